@@ -1,0 +1,132 @@
+# The build tree has the shape of an installed one: programs find their plugins beside them.
+VERSION = 1.0.0
+PREFIX ?= /usr/local
+BUILD ?= build
+JOBS ?= $(shell nproc)
+
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+LDFLAGS ?= -Wl,-z,relro,-z,now
+WERROR ?= -Werror
+WARNINGS = -Wall -Wextra $(WERROR) -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef \
+	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
+	-Wno-missing-field-initializers
+SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+# libcurl is not here: lib/http loads it on first use. A program keeps only what it calls.
+PACKAGES = libcjson libseccomp libpcre2-8
+PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -iquote lib -Iplugins/include \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl))
+LIBS := -Wl,--as-needed,--gc-sections $(shell pkg-config --libs $(PACKAGES)) -lunistring
+COMPILE = $(CC) $(PREPROCESS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) \
+	-fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
+LINK = $(CC) $(CFLAGS) $(LDFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
+PLUGIN_DIR = lib/agentpipe/plugins
+PLUGIN_NAMES = $(patsubst plugins/%/plugin.json,%,$(wildcard plugins/*/plugin.json))
+
+LIBRARY = $(BUILD)/obj/libagentpipe.a
+PROGRAMS = $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
+PLUGINS = $(foreach name,$(PLUGIN_NAMES), \
+	$(BUILD)/$(PLUGIN_DIR)/$(name)/plugin.json $(BUILD)/$(PLUGIN_DIR)/$(name)/$(name).so)
+MANUALS = $(patsubst doc/man/%.scd,$(BUILD)/man/%,$(wildcard doc/man/*.scd))
+UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$$PATH"
+
+.PHONY: all programs test-programs check check-live demo bench install clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: programs $(MANUALS)
+programs: $(PROGRAMS) $(PLUGINS)
+test-programs: programs $(UNIT_TESTS)
+
+# Files that EMBED takes in are not seen by -MMD.
+embedded = $(wildcard schemas/*.json) \
+	$(filter-out %.c %.h,$(wildcard $(dir $1)*.* $(dir $1)*/*.* $(dir $1)*/*/*.*))
+
+$(BUILD)/obj/%.o: %.c $$(if $$(findstring EMBED,$$(file <$$*.c)),$$(call embedded,$$*))
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(LIBRARY): $(call objects,lib/*/*.c) $(wildcard lib/*/)
+	rm -f $@
+	$(AR) qcs $@ $(filter %.o,$^)
+
+$(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/$(PLUGIN_DIR)/%.so: $$(call objects,plugins/$$(*D)/*.c) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -shared -o $@ $^ $(LIBS)
+
+$(BUILD)/$(PLUGIN_DIR)/%.json: plugins/%.json
+	install -D -m 644 $< $@
+
+$(BUILD)/man/%: doc/man/%.scd
+	@mkdir -p $(@D)
+	scdoc <$< >$@
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+check: all test-programs
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test-programs
+	tests/run $(BUILD) $(BUILD)/sanitized
+
+check-live: programs
+	$(WITH_PROGRAMS) contrib/with-model bats tests/live
+
+demo: programs
+	$(WITH_PROGRAMS) contrib/with-model contrib/demo/run
+
+bench: programs $(BUILD)/bench/instant-server
+	$(WITH_PROGRAMS) tests/bench/run $(BUILD)
+
+$(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS)
+
+install: all
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
+	for name in $(PLUGIN_NAMES); do \
+		install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(PLUGIN_DIR)/$$name" \
+			$(BUILD)/$(PLUGIN_DIR)/$$name/* || exit; \
+	done
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/agentpipe" plugins/include/agentpipe/*.h
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/agentpipe/schemas" schemas/*.json
+	for page in $(MANUALS); do \
+		install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man$${page##*.}" $$page || exit; \
+	done
+
+clean:
+	rm -rf $(BUILD)
+
+sources = $(shell find cmd lib plugins tests contrib .ci -type f $1)
+C_FILES = $(call sources,-name '*.[ch]')
+SHELL_FILES = $(call sources,-name '*.bats' -o -name '*.bash') \
+	$(shell grep -rlE '^.!(/bin/sh|/usr/bin/env bash)' tests contrib .ci)
+PYTHON_TOOLS = $(filter-out tests/%,$(call sources,-name '*.py'))
+WITH_VENV = PATH="$(abspath $(BUILD))/venv/bin:$$PATH"
+
+.PHONY: lint format
+lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck -x $(sort $(SHELL_FILES))
+	$(WITH_VENV) ruff check .
+	$(WITH_VENV) ruff format --check .
+	$(if $(PYTHON_TOOLS),$(WITH_VENV) mypy --strict $(PYTHON_TOOLS))
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard lib/*/*.h)
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(PREPROCESS) -fno-caret-diagnostics
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES)
+	$(WITH_VENV) ruff format .
+
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,170 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "base/io.h"
+#include "base/random.h"
+#include "base/text.h"
+
+const char *file_label(const char *path)
+{
+	return text_equal(path, "-") ? "stdin" : path;
+}
+
+int file_read(const char *path, struct buf *into, size_t max, struct error *why)
+{
+	AUTO_CLOSE int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+						    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	if (fd < 0 && errno == EINTR && interrupt_check(why) < 0)
+		return -1;
+	if (fd < 0)
+		return error_sys(why, FAULT_BAD_INPUT, "%s", file_label(path));
+	if (io_read_all(fd, into, max, why) < 0)
+		return error_prefix(why, "%s", file_label(path));
+	return 0;
+}
+
+int file_read_text(const char *path, struct buf *into, size_t max, struct error *why)
+{
+	if (file_read(path, into, max, why) < 0)
+		return -1;
+	if (text_check(into->data, into->length, why) < 0)
+		return error_prefix(why, "%s", file_label(path));
+	if (strlen(into->data) != into->length)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "%s: holds NUL bytes, so it is not UTF-8 text; save it as UTF-8",
+				 file_label(path));
+	text_normalise(into);
+	return 0;
+}
+
+/* The length of the path's folder part, with its last slash. */
+static int folder_length(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? (int)(slash - path) + 1 : 0;
+}
+
+/* Unlike realpath, this also follows a link to a file that does not exist yet. */
+static char *follow_links(const char *path)
+{
+	char *current = xstrdup(path);
+	char target[PATH_MAX];
+	ssize_t length;
+
+	for (int hops = 0; hops < 40 && (length = readlink(current, target, sizeof target)) > 0;
+	     hops++) {
+		AUTO_FREE char *link = current;
+
+		current = xasprintf("%.*s%.*s", target[0] == '/' ? 0 : folder_length(link), link,
+				    (int)length, target);
+	}
+	return current;
+}
+
+static int write_and_close(int *fd, const char *path, const void *bytes, size_t length,
+			   struct error *why)
+{
+	if (io_write(*fd, bytes, length, why) < 0)
+		return error_prefix(why, "cannot write %s", path);
+	/* Pipes and devices cannot be synced, and need not be. */
+	if ((fdatasync(*fd) < 0 && errno != EINVAL) || close(TAKE_FD(*fd)) < 0)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", path);
+	return 0;
+}
+
+static int copy_ownership(int fd, const struct stat *from)
+{
+	/* Only root may give a file away; for others the new file is simply theirs. */
+	if (fchown(fd, from->st_uid, from->st_gid) < 0 && errno != EPERM && errno != EINVAL)
+		return -1;
+	return fchmod(fd, from->st_mode & 07777);
+}
+
+int file_replace(const char *path, const void *bytes, size_t length, struct error *why)
+{
+	struct stat old;
+	bool exists = stat(path, &old) == 0;
+	bool in_place = exists ? !S_ISREG(old.st_mode) : errno != ENOENT;
+	AUTO_FREE char *target = follow_links(path);
+	AUTO_FREE char *draft =
+		xasprintf("%.*s.agentpipe-%s", folder_length(target), target, random_id().text);
+	AUTO_CLOSE int fd = in_place ? open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY) :
+				       open(draft, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL,
+					    exists ? 0600 : 0666);
+
+	if (fd < 0)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", path);
+	if (in_place)
+		return write_and_close(&fd, path, bytes, length, why);
+
+	int status = 0;
+
+	if (exists && copy_ownership(fd, &old) < 0)
+		status = error_sys(why, FAULT_WRITE_FAILED, "cannot keep the mode of %s", path);
+	if (status == 0)
+		status = write_and_close(&fd, path, bytes, length, why);
+	if (status == 0 && rename(draft, target) < 0)
+		status = error_sys(why, FAULT_WRITE_FAILED, "cannot replace %s", path);
+	if (status < 0)
+		unlink(draft);
+	return status;
+}
+
+int file_make_folders(const char *path, unsigned mode, struct error *why)
+{
+	for (const char *end = path; *end;) {
+		end = strchrnul(end + 1, '/');
+		AUTO_FREE char *folder = xstrndup(path, (size_t)(end - path));
+
+		if (access(folder, F_OK) < 0 && mkdir(folder, mode) < 0 && errno != EEXIST)
+			return error_sys(why, FAULT_WRITE_FAILED, "cannot create %s", folder);
+	}
+	return 0;
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+	const char *rest = text_after(path, folder);
+
+	return rest && (*rest == '\0' || *rest == '/' || text_equal(folder, "/"));
+}
+
+char *path_installed(const char *relative, struct error *why)
+{
+	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+
+	if (!program) {
+		error_sys(why, FAULT_BAD_CONFIG, "cannot find this program through /proc/self/exe");
+		return NULL;
+	}
+	*strrchr(program, '/') = '\0';
+	return xasprintf("%.*s%s", folder_length(program), program, relative);
+}
+
+char *path_user_folder(enum user_folder kind)
+{
+	static const struct {
+		const char *variable, *below_home;
+	} folders[] = {
+		[USER_CONFIG] = { "XDG_CONFIG_HOME", ".config" },
+		[USER_STATE] = { "XDG_STATE_HOME", ".local/state" },
+		[USER_CACHE] = { "XDG_CACHE_HOME", ".cache" },
+	};
+	const char *chosen = getenv(folders[kind].variable), *home = getenv("HOME");
+
+	if (chosen && chosen[0] == '/')
+		return xasprintf("%s/agentpipe", chosen);
+	if (home && home[0] == '/')
+		return xasprintf("%s/%s/agentpipe", home, folders[kind].below_home);
+	return NULL;
+}

@@ -1,0 +1,32 @@
+/* Whole files, and where ours are kept. Errors name the file. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* Reads a file of at most `max` bytes into an empty buffer; "-" is stdin. Pipes work too. */
+int file_read(const char *path, struct buf *into, size_t max, struct error *why);
+/* The same for text that a person saved: it must be UTF-8, and is normalised. */
+int file_read_text(const char *path, struct buf *into, size_t max, struct error *why);
+/* What to call a path in a message: "stdin" for "-". */
+const char *file_label(const char *path);
+
+/* Gives a file new contents by rename, so that it is whole or untouched. It follows symbolic links
+ * and keeps the mode and, if allowed, the owner. A device or pipe is simply written.
+ * Fails with FAULT_WRITE_FAILED. */
+int file_replace(const char *path, const void *bytes, size_t length, struct error *why);
+/* As mkdir -p. */
+int file_make_folders(const char *path, unsigned mode, struct error *why);
+
+/* Whether `path` is `folder` or lies below it. Both are absolute and resolved. */
+bool path_is_within(const char *path, const char *folder);
+
+/* A path below the prefix that this program runs from, such as "bin/agent-tools". The build tree
+ * has the shape of an installed one. The caller frees it. */
+char *path_installed(const char *relative, struct error *why);
+
+enum user_folder { USER_CONFIG, USER_STATE, USER_CACHE };
+
+/* agentpipe's XDG folder of that kind, which may not exist; NULL without a home folder.
+ * The caller frees it. */
+char *path_user_folder(enum user_folder kind);

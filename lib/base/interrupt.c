@@ -1,0 +1,142 @@
+#include "base/interrupt.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/time.h>
+
+enum { TICK_MS = 100, GRACE_TICKS = 20, POLL_MAX = 16 };
+
+static volatile sig_atomic_t caught_signal, timed_out, ticks;
+static int64_t started_at, timeout;
+static int output_fd = -1;
+
+static void start_ticking(int64_t delay_ms)
+{
+	struct itimerval timer = {
+		.it_value = { delay_ms / SECOND_MS, delay_ms % SECOND_MS * 1000 },
+		.it_interval = { 0, TICK_MS * 1000L },
+	};
+
+	setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+static void die_by(int signal_number)
+{
+	signal(signal_number, SIG_DFL);
+	raise(signal_number);
+}
+
+static void on_tick(int signal_number)
+{
+	(void)signal_number;
+	if (!caught_signal)
+		timed_out = 1;
+	ticks++;
+}
+
+static void on_signal(int signal_number)
+{
+	/* timeout(1) and make pass on a signal that the group already got: that is still one. */
+	if (caught_signal && ticks > 0)
+		die_by(signal_number);
+	if (caught_signal)
+		return;
+	caught_signal = signal_number;
+	ticks = 0;
+	start_ticking(TICK_MS);
+}
+
+void interrupt_catch(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+	sigset_t none;
+
+	started_at = clock_ms();
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_tick }, NULL);
+	for (size_t i = 0; i < COUNT_OF(signals); i++) {
+		struct sigaction inherited;
+
+		sigaction(signals[i], NULL, &inherited);
+		if (inherited.sa_handler != SIG_IGN)
+			sigaction(signals[i], &(struct sigaction){ .sa_handler = on_signal }, NULL);
+	}
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	/* A parent may have left these in a state that would lose our timer or our children. */
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void interrupt_after(int64_t timeout_ms)
+{
+	int64_t left = started_at + timeout_ms - clock_ms();
+
+	timeout = timeout_ms;
+	if (!caught_signal)
+		start_ticking(MAX(left, 1));
+}
+
+void interrupt_watch_output(int fd)
+{
+	output_fd = fd;
+}
+
+int interrupt_output_fd(void)
+{
+	return output_fd;
+}
+
+int interrupt_check(struct error *why)
+{
+	struct pollfd output = { .fd = output_fd };
+
+	if (caught_signal)
+		return error_set(why, FAULT_CANCELLED, "cancelled by SIG%s before the job was done",
+				 sigabbrev_np(caught_signal));
+	if (timed_out)
+		return error_set(why, FAULT_TIMEOUT, "not done after %s; raise --timeout",
+				 duration_format(timeout).text);
+	if (output_fd >= 0 && poll(&output, 1, 0) > 0)
+		return error_set(why, FAULT_BROKEN_PIPE, "stdout was closed");
+	return 0;
+}
+
+int interrupt_check_grace(struct error *why)
+{
+	return ticks < GRACE_TICKS ? 0 : interrupt_check(why);
+}
+
+int interrupt_poll(struct pollfd *fds, size_t count, int64_t deadline, struct error *why)
+{
+	struct pollfd all[POLL_MAX] = { { .fd = output_fd } };
+	int ready = 0;
+
+	assert(count < POLL_MAX);
+	for (size_t i = 0; i < count; i++)
+		all[i + 1] = fds[i];
+	do {
+		int64_t left = deadline - clock_ms();
+
+		if ((caught_signal || timed_out) && interrupt_check(why) < 0)
+			return -1;
+		ready = poll(all, count + 1, (int)MAX(0, MIN(left, INT_MAX)));
+		if (ready < 0 && errno != EINTR)
+			return error_sys(why, FAULT_INTERNAL_ERROR, "poll");
+		if (ready > 0 && all[0].revents)
+			return error_set(why, FAULT_BROKEN_PIPE, "stdout was closed");
+	} while (ready < 0 || (ready == 0 && clock_ms() < deadline));
+	for (size_t i = 0; i < count; i++)
+		fds[i].revents = all[i + 1].revents;
+	return ready;
+}
+
+int interrupt_exit(int exit_code)
+{
+	if (exit_code == EXIT_CANCELLED && caught_signal)
+		die_by(caught_signal);
+	return exit_code;
+}

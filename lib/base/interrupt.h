@@ -1,0 +1,36 @@
+/*
+ * The three things that end a process from outside: a signal, its timeout, and a stdout that
+ * nobody reads any more. Every wait in the libraries gives way to them.
+ *
+ * From the moment of a signal or the timeout, a timer interrupts system calls ten times a second.
+ * So a loop that calls interrupt_check on EINTR cannot miss one, wherever it was at the time.
+ * This state belongs to the process, and takes SIGALRM.
+ */
+#pragma once
+
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+/* Catches SIGINT, SIGTERM and SIGHUP, unless they were ignored (as under nohup). A second signal
+ * kills at once. SIGPIPE and SIGXFSZ become errors of the write that caused them. */
+void interrupt_catch(void);
+/* Sets the timeout, counted from interrupt_catch. */
+void interrupt_after(int64_t timeout_ms);
+/* Makes the loss of this descriptor's reader an interruption. */
+void interrupt_watch_output(int fd);
+/* That descriptor, or -1: for event loops of other libraries, which should wake when it fails. */
+int interrupt_output_fd(void);
+
+/* -1 with FAULT_CANCELLED, FAULT_TIMEOUT or FAULT_BROKEN_PIPE once the process should end. */
+int interrupt_check(struct error *why);
+/* As interrupt_check, but only two seconds after a signal or the timeout: for last words. */
+int interrupt_check_grace(struct error *why);
+
+/* As poll(2) on at most 15 descriptors, until a deadline on clock_ms, or NEVER.
+ * Returns how many are ready, 0 at the deadline, or -1 when interrupted. */
+int interrupt_poll(struct pollfd *fds, size_t count, int64_t deadline, struct error *why);
+
+/* For main to return. If the code is 130 and a signal was caught, dies by that signal instead. */
+int interrupt_exit(int exit_code);

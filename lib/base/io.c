@@ -1,0 +1,129 @@
+#include "base/io.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+
+#define READ_SIZE (64 * KIB)
+
+int io_write(int fd, const void *bytes, size_t length, struct error *why)
+{
+	for (size_t done = 0; done < length;) {
+		ssize_t written = write(fd, (const char *)bytes + done, length - done);
+
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return error_set(why,
+					 errno == EPIPE ? FAULT_BROKEN_PIPE : FAULT_WRITE_FAILED,
+					 "%s", strerror(errno));
+		if (done < length && interrupt_check_grace(why) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+ssize_t io_read_some(int fd, struct buf *into, struct error *why)
+{
+	for (;;) {
+		if (interrupt_poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, NEVER, why) <
+		    0)
+			return -1;
+		ssize_t got = read(fd, buf_reserve(into, READ_SIZE), READ_SIZE);
+
+		if (got >= 0) {
+			buf_advance(into, (size_t)got);
+			return got;
+		}
+		if (errno != EINTR && errno != EAGAIN)
+			return error_set(why, FAULT_BAD_INPUT, "%s", strerror(errno));
+	}
+}
+
+static int too_large(const char *what, size_t max, struct error *why)
+{
+	bool in_mib = max % MIB == 0;
+
+	return error_set(why, FAULT_BAD_INPUT, "%s than the limit of %zu %s", what,
+			 in_mib ? max / MIB : max, in_mib ? "MiB" : "bytes");
+}
+
+int io_read_all(int fd, struct buf *into, size_t max, struct error *why)
+{
+	size_t before = into->length;
+	ssize_t got;
+
+	while ((got = io_read_some(fd, into, why)) > 0)
+		if (into->length - before > max)
+			return too_large("larger", max, why);
+	return (int)got;
+}
+
+bool lines_ready(struct lines *lines)
+{
+	struct buf *pending = &lines->pending;
+
+	if (lines->scanned == pending->length)
+		return false;
+	const char *end =
+		memchr(pending->data + lines->scanned, '\n', pending->length - lines->scanned);
+
+	lines->scanned = end ? (size_t)(end - pending->data) : pending->length;
+	return end != NULL;
+}
+
+static int check_length(const struct lines *lines, struct error *why)
+{
+	if (lines->scanned - lines->start <= lines->max)
+		return 0;
+	too_large("is longer", lines->max, why);
+	return error_set(why, FAULT_BAD_INPUT, "line %zu %s", lines->number + 1, why->text);
+}
+
+int lines_fill(struct lines *lines, struct error *why)
+{
+	if (check_length(lines, why) < 0)
+		return -1;
+	buf_drop_front(&lines->pending, lines->start);
+	lines->scanned -= lines->start;
+	lines->start = 0;
+	ssize_t got = io_read_some(lines->fd, &lines->pending, why);
+
+	lines->at_end = got == 0;
+	return got < 0 ? -1 : 0;
+}
+
+int lines_next(struct lines *lines, struct line *line, struct error *why)
+{
+	while (!(line->terminated = lines_ready(lines)) && !lines->at_end)
+		if (lines_fill(lines, why) < 0)
+			return -1;
+	if (lines->start == lines->pending.length)
+		return 0;
+	if (check_length(lines, why) < 0)
+		return -1;
+	line->text = lines->pending.data + lines->start;
+	line->length = lines->scanned - lines->start;
+	lines->scanned += line->terminated;
+	lines->start = lines->scanned;
+	lines->number++;
+
+	if (line->length > 0 && line->text[line->length - 1] == '\r')
+		line->length--;
+	line->text[line->length] = '\0';
+	/* On any line, since files get joined by cat. */
+	if (text_after(line->text, UTF8_BOM)) {
+		line->text += 3;
+		line->length -= 3;
+	}
+	return 1;
+}
+
+void lines_release(struct lines *lines)
+{
+	buf_release(&lines->pending);
+}

@@ -1,0 +1,41 @@
+/* Reading and writing descriptors. Every call here gives way to an interruption. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* Writes everything, or fails with FAULT_BROKEN_PIPE or FAULT_WRITE_FAILED. The text of the error
+ * is the bare cause, for the caller to prefix. A write in progress gets a moment to finish. */
+int io_write(int fd, const void *bytes, size_t length, struct error *why);
+
+/* Appends what one read gives, and returns how much: 0 at the end, -1 with FAULT_BAD_INPUT. */
+ssize_t io_read_some(int fd, struct buf *into, struct error *why);
+/* Appends everything up to the end, and fails as soon as that is more than `max` bytes. */
+int io_read_all(int fd, struct buf *into, size_t max, struct error *why);
+
+/* Splits a descriptor into lines. Set fd and max, and leave the rest zero. */
+struct lines {
+	int fd;
+	size_t max;    /* a longer line is refused before it has all arrived */
+	size_t number; /* of the line last returned, from 1 */
+	bool at_end;
+	struct buf pending;
+	size_t start, scanned;
+};
+
+struct line {
+	char *text; /* without LF, CRLF or a byte order mark; valid until the next call */
+	size_t length;
+	bool terminated; /* false for a last line that lacks its LF */
+};
+
+/* Waits for a line: 1, 0 at the end, or -1. */
+int lines_next(struct lines *lines, struct line *line, struct error *why);
+/* For poll loops: while lines_ready is false and at_end is not set, poll fd and call lines_fill,
+ * which reads once. When either is true, lines_next will not wait. */
+bool lines_ready(struct lines *lines);
+int lines_fill(struct lines *lines, struct error *why);
+/* Does not close fd. */
+void lines_release(struct lines *lines);

@@ -1,0 +1,250 @@
+#include "base/options.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/text.h"
+
+enum { HELP_COLUMN = 30 };
+
+char *option_choice_word(const char *choices, int index)
+{
+	for (; index > 0; index--) {
+		choices = strchr(choices, '|');
+		if (!choices++)
+			return NULL;
+	}
+	return xstrndup(choices, strcspn(choices, "|"));
+}
+
+static int set_choice(int *field, const char *choices, const char *text, struct error *why)
+{
+	for (int index = 0;; index++) {
+		AUTO_FREE char *word = option_choice_word(choices, index);
+
+		if (!word)
+			return error_set(why, FAULT_BAD_INVOCATION, "expected one of %s, not '%s'",
+					 choices, text);
+		if (text_equal(word, text)) {
+			*field = index;
+			return 0;
+		}
+	}
+}
+
+static int set_count(int64_t *field, int least, const char *text, struct error *why)
+{
+	size_t digits = strspn(text, "0123456789");
+
+	if (digits == 0 || digits > 15 || text[digits] || strtoll(text, NULL, 10) < least)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "expected a whole number from %d up, not '%s'", least, text);
+	*field = strtoll(text, NULL, 10);
+	return 0;
+}
+
+static int set_duration(int64_t *field, const char *text, struct error *why)
+{
+	if (duration_parse(text) <= 0)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "expected a duration such as 500ms, 30s, 10m or 2h, not '%s'",
+				 text);
+	*field = duration_parse(text);
+	return 0;
+}
+
+int option_set(const struct option_spec *spec, void *settings, const char *text, struct error *why)
+{
+	void *field = (char *)settings + spec->offset;
+
+	switch (spec->kind) {
+	case OPTION_SWITCH:
+		*(bool *)field = text_equal(text, "true");
+		break;
+	case OPTION_TEXT:
+		free_pointee(field);
+		*(char **)field = xstrdup(text);
+		break;
+	case OPTION_LIST:
+		strings_add(field, text);
+		break;
+	case OPTION_COUNT:
+	case OPTION_POSITIVE:
+		return set_count(field, spec->kind == OPTION_POSITIVE, text, why);
+	case OPTION_DURATION:
+		return set_duration(field, text, why);
+	case OPTION_CHOICE:
+		return set_choice(field, spec->value, text, why);
+	}
+	return 0;
+}
+
+const struct option_spec *option_find(struct option_group *groups, const char *name,
+				      struct option_group **group)
+{
+	for (*group = groups; (*group)->specs; ++*group)
+		for (const struct option_spec *spec = (*group)->specs; spec->name; spec++)
+			if (text_equal(spec->name, name) ||
+			    (spec->letter && spec->letter == name[0] && !name[1]))
+				return spec;
+	return NULL;
+}
+
+bool option_was_given(const struct option_group *group, const struct option_spec *spec)
+{
+	return group->given >> (spec - group->specs) & 1;
+}
+
+static void describe_option(struct buf *out, const struct option_spec *spec)
+{
+	size_t start = out->length;
+
+	buf_puts(out, "  ");
+	if (spec->letter)
+		buf_printf(out, "-%c, ", spec->letter);
+	buf_printf(out, "--%s", spec->name);
+	if (spec->value)
+		buf_printf(out, " %s", spec->value);
+	if (out->length - start + 2 > HELP_COLUMN) {
+		buf_putc(out, '\n');
+		start = out->length;
+	}
+	buf_printf(out, "%*s%s\n", (int)(HELP_COLUMN - (out->length - start)), "", spec->help);
+}
+
+static void describe_command(struct buf *out, const struct command *command)
+{
+	const char *program = program_invocation_short_name;
+
+	buf_printf(out, "Usage: %s %s\n%s\n", program, command->usage, command->summary);
+	for (const struct option_group *group = command->groups; group->specs; group++) {
+		buf_printf(out, "\n%s:\n", group->title);
+		for (const struct option_spec *spec = group->specs; spec->name; spec++)
+			describe_option(out, spec);
+	}
+	buf_printf(out, "\nExample:\n  %s\n\nSee %s(1) and agentpipe(7).\n", command->example,
+		   program);
+}
+
+static int answer(const struct command *command, const char *flag, struct error *why)
+{
+	AUTO_BUF struct buf out = { 0 };
+
+	if (text_equal(flag, "--version"))
+		buf_printf(&out, "%s (agentpipe) %s\n", program_invocation_short_name, VERSION);
+	else
+		describe_command(&out, command);
+	return io_write(STDOUT_FILENO, out.data, out.length, why) < 0 ? -1 : 1;
+}
+
+/* Takes "--name", "--name=VALUE", "-x" or "-xVALUE"; returns how many words it used. */
+static int parse_flag(const struct command *command, char *const *words, struct error *why)
+{
+	const char *word = words[0];
+	bool is_long = word[1] == '-';
+	size_t length = is_long ? strcspn(word, "=") : 2;
+	AUTO_FREE char *flag = xstrndup(word, length);
+	const char *attached = word[length] ? word + length + is_long : NULL;
+	struct option_group *group;
+	const struct option_spec *spec = option_find(command->groups, flag + 1 + is_long, &group);
+
+	if (!spec || (is_long && !text_equal(spec->name, flag + 2)))
+		return error_set(why, FAULT_BAD_INVOCATION, "unknown option %s; see %s --help",
+				 flag, program_invocation_short_name);
+	bool is_switch = spec->kind == OPTION_SWITCH;
+	const char *value = is_switch ? "true" : attached ? attached : words[1];
+
+	if (is_switch && attached)
+		return error_set(why, FAULT_BAD_INVOCATION, "%s takes no value", flag);
+	if (!value)
+		return error_set(why, FAULT_BAD_INVOCATION, "%s needs a value: %s", flag,
+				 spec->value);
+	if (option_set(spec, group->settings, value, why) < 0)
+		return error_prefix(why, "%s", flag);
+	group->given |= UINT64_C(1) << (spec - group->specs);
+	return is_switch || attached ? 1 : 2;
+}
+
+int options_parse(const struct command *command, char *const *argv, struct error *why)
+{
+	bool flags_ended = false;
+
+	for (char *const *word = argv + 1; *word;) {
+		int used = 1;
+
+		if (flags_ended || (*word)[0] != '-' || text_equal(*word, "-")) {
+			if (!command->operands)
+				return error_set(why, FAULT_BAD_INVOCATION,
+						 "unexpected argument '%s'; see %s --help", *word,
+						 program_invocation_short_name);
+			strings_add(command->operands, *word);
+		} else if (text_equal(*word, "--")) {
+			flags_ended = true;
+		} else if (text_equal(*word, "--help") || text_equal(*word, "-h") ||
+			   text_equal(*word, "--version")) {
+			return answer(command, *word, why);
+		} else if ((used = parse_flag(command, word, why)) < 0) {
+			return -1;
+		}
+		word += used;
+	}
+	return 0;
+}
+
+static void add_flags(const struct option_spec *spec, const void *field, struct strings *argv)
+{
+	AUTO_FREE char *value = NULL;
+	const struct strings *list = field;
+	const int64_t *number = field;
+
+	switch (spec->kind) {
+	case OPTION_SWITCH:
+		if (*(const bool *)field)
+			strings_addf(argv, "--%s", spec->name);
+		break;
+	case OPTION_LIST:
+		for (size_t i = 0; i < list->count; i++)
+			strings_addf(argv, "--%s=%s", spec->name, list->items[i]);
+		break;
+	case OPTION_TEXT:
+		if (*(char *const *)field)
+			value = xstrdup(*(char *const *)field);
+		break;
+	case OPTION_COUNT:
+	case OPTION_POSITIVE:
+		if (*number > 0 || spec->kind == OPTION_COUNT)
+			value = xasprintf("%" PRId64, *number);
+		break;
+	case OPTION_DURATION:
+		if (*number > 0)
+			value = xstrdup(duration_format(*number).text);
+		break;
+	case OPTION_CHOICE:
+		value = option_choice_word(spec->value, *(const int *)field);
+		break;
+	}
+	if (value)
+		strings_addf(argv, "--%s=%s", spec->name, value);
+}
+
+void options_to_argv(const struct option_spec *specs, const void *settings, struct strings *argv)
+{
+	for (const struct option_spec *spec = specs; spec->name; spec++)
+		add_flags(spec, (const char *)settings + spec->offset, argv);
+}
+
+void options_release(const struct option_spec *specs, void *settings)
+{
+	for (const struct option_spec *spec = specs; spec->name; spec++) {
+		void *field = (char *)settings + spec->offset;
+
+		if (spec->kind == OPTION_LIST)
+			strings_release(field);
+		if (spec->kind == OPTION_TEXT)
+			free(TAKE(*(char **)field));
+	}
+}

@@ -1,0 +1,73 @@
+/*
+ * Command lines as tables, which also give --help and the keys of config files.
+ * A flag is never abbreviated, so a new one cannot break an old script.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buf.h"
+#include "base/error.h"
+
+enum option_kind {
+	OPTION_SWITCH,	 /* bool */
+	OPTION_TEXT,	 /* char *, owned; the last one given wins */
+	OPTION_LIST,	 /* struct strings; repeatable */
+	OPTION_COUNT,	 /* int64_t, from 0 */
+	OPTION_POSITIVE, /* int64_t, from 1 */
+	OPTION_DURATION, /* int64_t milliseconds, from 1 */
+	OPTION_CHOICE,	 /* an enum: the index among the words of `value`, as in "a|b|c" */
+};
+
+/* What a config file may do with an option. Zero is the safe answer. */
+enum option_scope {
+	SCOPE_TRUSTED, /* only a file that the user vouches for may set it */
+	SCOPE_FLAG,    /* no file may */
+	SCOPE_ANYONE,  /* a checkout's file may too */
+	SCOPE_LOWER,   /* a checkout's file may lower it; a number of 0 counts as unlimited */
+	SCOPE_TIGHTEN, /* a checkout's file may turn the switch on, or add to the list */
+};
+
+struct option_spec {
+	const char *name;  /* NULL ends a table */
+	const char *value; /* its name in --help; PATH, FILE and DIR mark paths */
+	enum option_kind kind;
+	size_t offset; /* of its field in the group's settings */
+	const char *help;
+	enum option_scope scope;
+	char letter;
+};
+
+/* Tables are shared between programs, so each fills in a struct of its own. */
+struct option_group {
+	const char *title;
+	const struct option_spec *specs; /* at most 64; NULL ends a list of groups */
+	void *settings;
+	uint64_t given; /* one bit for each spec that the command line set */
+};
+
+struct command {
+	const char *usage;   /* what follows the program's name */
+	const char *summary; /* one sentence */
+	const char *example;
+	struct option_group *groups;
+	struct strings *operands; /* NULL if there may be none */
+};
+
+/* Returns 0 to go on, 1 after answering --help or --version, or -1 with FAULT_BAD_INVOCATION. */
+int options_parse(const struct command *command, char *const *argv, struct error *why);
+
+/* Sets one option from its text; a switch takes "true" or "false". The error says what was
+ * expected, for the caller to prefix. */
+int option_set(const struct option_spec *spec, void *settings, const char *text, struct error *why);
+/* The spec of that long name and, in *group, where it was found; or NULL. */
+const struct option_spec *option_find(struct option_group *groups, const char *name,
+				      struct option_group **group);
+bool option_was_given(const struct option_group *group, const struct option_spec *spec);
+/* The word that an OPTION_CHOICE's value, such as "a|b|c", has at this index; the caller frees. */
+char *option_choice_word(const char *choices, int index);
+
+/* Adds the flags that would give another program these settings. */
+void options_to_argv(const struct option_spec *specs, const void *settings, struct strings *argv);
+/* Frees the text and lists in settings. */
+void options_release(const struct option_spec *specs, void *settings);
