@@ -1,0 +1,132 @@
+#include "event/event.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+static int parse_event(struct event *event, const struct line *line, struct error *why)
+{
+	event->text = line->text;
+	event->length = line->length;
+	event->json = json_parse(line->text, line->length, JSON_ENVELOPE, why);
+	if (!event->json)
+		return -1;
+	event->type = json_get_string(event->json, "type");
+	if (!event->type)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "not an event, which is an object with a \"type\"");
+	const cJSON *stated = json_get(event->json, "v");
+	int64_t version = stated ? json_integer(stated, 0) : EVENT_VERSION;
+
+	if (version < 1)
+		return error_set(why, FAULT_BAD_INPUT, "\"v\" must be a whole number from 1 up");
+	if (version > EVENT_VERSION)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "the event is of version %" PRId64
+				 ", newer than this program; upgrade agentpipe",
+				 version);
+	return 0;
+}
+
+int event_read(struct event_reader *reader, struct error *why)
+{
+	struct line line;
+	int got;
+
+	json_release(&reader->current.json);
+	do
+		got = lines_next(&reader->lines, &line, why);
+	while (got > 0 && strspn(line.text, " \t\r") == line.length);
+	if (got < 0)
+		return error_prefix(why, "%s", reader->name);
+	if (got == 0 || parse_event(&reader->current, &line, why) == 0)
+		return got;
+
+	bool looks_like_event = line.text[strspn(line.text, " \t")] == '{';
+
+	if (!reader->current.json && !line.terminated && looks_like_event)
+		return error_set(
+			why, FAULT_INCOMPLETE_STREAM,
+			"%s ends inside the event on line %zu (%s); was its writer killed?",
+			reader->name, reader->lines.number, why->text);
+	if (!reader->current.json && !looks_like_event)
+		error_prefix(why, "expected one JSON event a line, as agent-prompt writes them");
+	return error_prefix(why, "%s:%zu", reader->name, reader->lines.number);
+}
+
+void event_reader_release(struct event_reader *reader)
+{
+	json_release(&reader->current.json);
+	lines_release(&reader->lines);
+}
+
+bool event_is(const struct event *event, const char *type)
+{
+	return text_equal(event->type, type);
+}
+
+cJSON *event_new(const char *type)
+{
+	cJSON *event = cJSON_CreateObject();
+
+	json_add_string(event, "type", type);
+	return event;
+}
+
+static int write_line(struct event_writer *writer, struct buf *line, struct error *why)
+{
+	if (writer->broken)
+		return error_set(why, FAULT_WRITE_FAILED, "cannot write the stream any more");
+	buf_putc(line, '\n');
+	writer->broken = io_write(writer->fd, line->data, line->length, why) < 0;
+	return writer->broken ? error_prefix(why, "cannot write the stream") : 0;
+}
+
+static bool is_envelope_key(const char *key)
+{
+	return text_equal(key, "type") || text_equal(key, "v") || text_equal(key, "seq") ||
+	       text_equal(key, "ts");
+}
+
+int event_write(struct event_writer *writer, const cJSON *event, struct error *why)
+{
+	AUTO_BUF struct buf line = { 0 };
+
+	buf_puts(&line, "{\"type\":");
+	json_write(&line, json_get(event, "type"));
+	buf_printf(&line, ",\"v\":%d,\"seq\":%" PRId64 ",\"ts\":%" PRId64, EVENT_VERSION,
+		   ++writer->seq, clock_unix_ms());
+	JSON_EACH(member, event) {
+		if (is_envelope_key(member->string))
+			continue;
+		buf_putc(&line, ',');
+		json_write_string(&line, member->string);
+		buf_putc(&line, ':');
+		json_write(&line, member);
+	}
+	buf_putc(&line, '}');
+	if (line.length > EVENT_LINE_MAX)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "an event is longer than the limit of %zu MiB",
+				 EVENT_LINE_MAX / MIB);
+	return write_line(writer, &line, why);
+}
+
+void event_writer_follow(struct event_writer *writer, const struct event *event)
+{
+	int64_t seq = json_get_integer(event->json, "seq", 0);
+
+	if (seq > writer->seq && seq < INT64_MAX / 2)
+		writer->seq = seq;
+}
+
+int event_forward(struct event_writer *writer, const struct event *event, struct error *why)
+{
+	AUTO_BUF struct buf line = { 0 };
+
+	event_writer_follow(writer, event);
+	buf_reserve(&line, event->length + 1);
+	buf_append(&line, event->text, event->length);
+	return write_line(writer, &line, why);
+}

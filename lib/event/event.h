@@ -1,0 +1,55 @@
+/* Events: one JSON object a line. schemas/event.json describes each type. */
+#pragma once
+
+#include "base/io.h"
+#include "json/json.h"
+
+#define EVENT_VERSION 1
+/* Holds the 100 MiB of attachments that a prompt may have, encoded. */
+#define EVENT_LINE_MAX (256 * MIB)
+
+struct event {
+	const char *type;
+	cJSON *json; /* the reader's; members may be taken from it */
+	const char *text;
+	size_t length;
+};
+
+/* Start with EVENT_READER. Its `lines` can be polled, as base/io.h describes. */
+struct event_reader {
+	const char *name; /* for messages */
+	struct lines lines;
+	struct event current;
+};
+
+#define EVENT_READER(input_fd, input_name) \
+	((struct event_reader){ .name = (input_name), \
+				.lines = { .fd = (input_fd), .max = EVENT_LINE_MAX } })
+
+/* Waits for the next event, and leaves it in reader->current until the next call. Returns 1, 0 at
+ * the end, or -1: FAULT_INCOMPLETE_STREAM for a last line that was cut, else FAULT_BAD_INPUT. */
+int event_read(struct event_reader *reader, struct error *why);
+void event_reader_release(struct event_reader *reader);
+
+bool event_is(const struct event *event, const char *type);
+
+/* Start with { .fd = FD }. */
+struct event_writer {
+	int fd;
+	int64_t seq; /* the highest seen or written */
+	bool broken; /* a write failed, perhaps halfway: nothing more is written */
+};
+
+/* An object with its `type`, for the caller to fill in and write. */
+cJSON *event_new(const char *type);
+/* Writes the event with a fresh `v`, `seq` and `ts`, in place of any that it has. */
+int event_write(struct event_writer *writer, const cJSON *event, struct error *why);
+/* Numbers later events on from this one, which was read. */
+void event_writer_follow(struct event_writer *writer, const struct event *event);
+/* Writes the text of an event that was read, unchanged. */
+int event_forward(struct event_writer *writer, const struct event *event, struct error *why);
+
+/* Appends the text of a `content`: the string, or its text parts, joined by newlines. */
+void content_append_text(struct buf *out, const cJSON *content);
+/* FAULT_BAD_INPUT unless the value is a string, or a list of well-formed parts. */
+int content_check(const cJSON *content, struct error *why);

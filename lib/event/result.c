@@ -1,0 +1,115 @@
+#include "event/result.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "event/event.h"
+
+static const struct {
+	const char *name;
+	enum exit_code exit_code;
+} statuses[] = {
+	{ "succeeded", EXIT_DONE },
+	{ "timeout", EXIT_TIMEOUT },
+	{ "cancelled", EXIT_CANCELLED },
+	{ "limit_exceeded", EXIT_LIMIT },
+};
+
+static const char *status_name(enum exit_code exit_code)
+{
+	for (size_t i = 0; i < COUNT_OF(statuses); i++)
+		if (statuses[i].exit_code == exit_code)
+			return statuses[i].name;
+	return "failed";
+}
+
+static const char *category_name(enum exit_code exit_code)
+{
+	if (exit_code == EXIT_USAGE || exit_code == EXIT_CONFIG)
+		return "config";
+	return exit_code == EXIT_INTERNAL ? "internal" : "runtime";
+}
+
+cJSON *result_new(const struct error *failure)
+{
+	enum exit_code exit_code = failure ? error_exit_code(failure) : EXIT_DONE;
+	cJSON *result = event_new("result");
+
+	json_add_string(result, "status", status_name(exit_code));
+	json_add_integer(result, "exit_code", exit_code);
+	if (failure) {
+		cJSON *error = json_add_object(result, "error");
+
+		json_add_string(error, "category", category_name(exit_code));
+		json_add_string(error, "code", fault_name(failure->fault));
+		json_add_string(error, "message", failure->text);
+		json_add_bool(error, "retryable",
+			      failure->retryable || exit_code == EXIT_TRY_LATER);
+	}
+	return result;
+}
+
+cJSON *result_overrule(const cJSON *overruled, const struct error *failure)
+{
+	cJSON *result = result_new(failure);
+
+	JSON_EACH(member, overruled)
+		if (!json_get(result, member->string) && !text_equal(member->string, "output") &&
+		    !text_equal(member->string, "error") &&
+		    !text_equal(member->string, "reported_to"))
+			json_add_copy(result, member->string, member);
+	return result;
+}
+
+int result_exit_code(const cJSON *result)
+{
+	int64_t stated = json_get_integer(result, "exit_code", 0);
+
+	if (stated != 0)
+		return stated > 0 && stated <= 255 ? (int)stated : EXIT_RUNTIME;
+	for (size_t i = 0; i < COUNT_OF(statuses); i++)
+		if (text_equal(json_get_string(result, "status"), statuses[i].name))
+			return statuses[i].exit_code;
+	return EXIT_RUNTIME;
+}
+
+const char *result_message(const cJSON *result)
+{
+	return json_get_string_or(json_get(result, "error"), "message",
+				  "the run did not succeed, and its result gives no reason");
+}
+
+bool result_is_structured(const cJSON *result)
+{
+	JSON_EACH(passed, json_get(result, "verified"))
+		if (text_equal(json_get_string(passed, "kind"), "schema"))
+			return true;
+	return false;
+}
+
+/* Names this job's stderr, or gives NULL if the stream is not flowing through a pipe. */
+static char *stderr_name(int stream_fd)
+{
+	struct stat stream, errors;
+
+	if (fstat(stream_fd, &stream) < 0 || !S_ISFIFO(stream.st_mode) ||
+	    fstat(STDERR_FILENO, &errors) < 0)
+		return NULL;
+	return xasprintf("%x-%jx-%jx", (unsigned)getpgrp(), (uintmax_t)errors.st_dev,
+			 (uintmax_t)errors.st_ino);
+}
+
+void result_note_reported(cJSON *result, int output_fd)
+{
+	AUTO_FREE char *name = stderr_name(output_fd);
+
+	json_add_string(result, "reported_to", name);
+}
+
+bool result_was_reported_here(const cJSON *result, int input_fd)
+{
+	AUTO_FREE char *name = stderr_name(input_fd);
+
+	return text_equal(json_get_string(result, "reported_to"), name);
+}

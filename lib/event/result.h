@@ -1,0 +1,24 @@
+/* The `result` event, in which a pipeline's status travels to its last stage. */
+#pragma once
+
+#include "json/json.h"
+
+/* A result with its status and exit code: a success if `failure` is NULL. */
+cJSON *result_new(const struct error *failure);
+/* As result_new, but with the run's facts (model, usage, steps...) of the result it overrules. */
+cJSON *result_overrule(const cJSON *overruled, const struct error *failure);
+
+/* 0 only if the status is "succeeded" and the exit code does not say otherwise. A failure that
+ * gives no usable code gets the one that its status implies. */
+int result_exit_code(const cJSON *result);
+/* The reason for a failure, never NULL. Borrowed. */
+const char *result_message(const cJSON *result);
+/* Whether `verified` lists a schema, so that `output` is a parsed value and not text. */
+bool result_is_structured(const cJSON *result);
+
+/*
+ * The stages of a pipeline usually share one stderr, where a failure should appear once. The stage
+ * that fails reports it and notes where; a later stage then keeps quiet if that is its stderr too.
+ */
+void result_note_reported(cJSON *result, int output_fd);
+bool result_was_reported_here(const cJSON *result, int input_fd);
