@@ -1,0 +1,106 @@
+# Loaded by every test file. Each test starts in an empty workspace, with a home folder of its own
+# and none of the machine's environment. To run one file: make test-programs && bats tests/cli/FILE
+bats_require_minimum_version 1.5.0
+
+ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
+BUILD=${AGENT_TEST_BUILD:-$ROOT/build}
+IN_CI=${CI:-}
+# shellcheck disable=SC2034 # read by bats
+BATS_TEST_TIMEOUT=120
+
+common_setup() {
+	local name
+	for name in $(compgen -e); do
+		[[ $name == BATS_* ]] || export -n "${name?}"
+	done
+	T=$BATS_TEST_TMPDIR
+	mkdir "$T/home" "$T/tmp" "$T/work" "$T/sanitizer"
+	export PATH=$BUILD/bin:/usr/local/bin:/usr/bin:/bin HOME=$T/home TMPDIR=$T/tmp LC_ALL=C.UTF-8
+	# A report goes to a file, so that it fails the test whichever stage of a pipeline made it.
+	export ASAN_OPTIONS=log_path=$T/sanitizer/report UBSAN_OPTIONS=log_path=$T/sanitizer/report
+	cd "$T/work" || return
+}
+
+common_teardown() {
+	stop_server
+	if [[ -n $(ls "$T/sanitizer") ]]; then
+		cat "$T"/sanitizer/*
+		return 1
+	fi
+}
+
+# A file that needs more defines its own, and calls the common ones.
+setup() { common_setup; }
+teardown() { common_teardown; }
+
+# serve REPLY...: starts the scripted model (see tests/model_server.py) and points agent-run at it.
+serve() {
+	stop_server
+	mkdir -p "$T/server"
+	rm -f "$T/server/port"
+	python3 -S "$ROOT/tests/model_server.py" "$T/server" "$@" 3>&- &
+	SERVER_PID=$!
+	eventually test -e "$T/server/port"
+	PORT=$(<"$T/server/port")
+	export AGENT_MODEL=compat/scripted AGENT_BASE_URL=http://127.0.0.1:$PORT/v1
+}
+
+stop_server() {
+	[[ -n ${SERVER_PID:-} ]] || return 0
+	kill "$SERVER_PID"
+	wait "$SERVER_PID" || true
+	SERVER_PID=
+}
+
+# request N FILTER: applies a jq filter to the body of the Nth request.
+request() { sed -n "$1p" "$T/server/requests" | jq -cr ".body | $2"; }
+request_count() { wc -l <"$T/server/requests"; }
+
+# events TYPE FILTER [FILE]: applies a jq filter to each event of a type, in FILE or else $output.
+events() {
+	# shellcheck disable=SC2154 # set by bats
+	if [[ -n ${3:-} ]]; then cat "$3"; else printf '%s\n' "$output"; fi |
+		jq -cr --arg type "$1" "select(.type == \$type) | $2"
+}
+
+# eventually COMMAND...: waits up to 20 seconds for a command to succeed.
+eventually() {
+	local try
+	for ((try = 0; try < 1000; try++)); do
+		"$@" && return
+		sleep 0.02
+	done
+	echo "never came true: $*"
+	return 1
+}
+
+# A bare `! command` cannot fail a test.
+refute() {
+	if "$@"; then
+		echo "should have failed: $*"
+		return 1
+	fi
+}
+
+# equal ACTUAL EXPECTED
+equal() {
+	[[ $1 == "$2" ]] && return
+	printf 'expected: %s\n  actual: %s\n' "$2" "$1"
+	return 1
+}
+
+# contains TEXT PART
+contains() {
+	[[ $1 == *"$2"* ]] && return
+	printf 'expected to find: %s\n              in: %s\n' "$2" "$1"
+	return 1
+}
+
+# need_data NAME: sets DATA to a folder of outside test data. Only outside CI may it be missing.
+need_data() {
+	DATA=$ROOT/../shared/data/$1
+	[[ -d $DATA ]] && return
+	[[ -n $IN_CI ]] || skip "../shared/data/$1 is absent"
+	echo "../shared/data/$1 is absent"
+	return 1
+}
