@@ -13,7 +13,7 @@ const char *file_label(const char *path);
 
 /* Gives a file new contents by rename, so that it is whole or untouched. It follows symbolic links
  * and keeps the mode and, if allowed, the owner. A device or pipe is simply written.
- * Fails with FAULT_WRITE_FAILED. */
+ * Fails with FAULT_WRITE_FAILED, and errno is the cause. */
 int file_replace(const char *path, const void *bytes, size_t length, struct error *why);
 /* As mkdir -p. */
 int file_make_folders(const char *path, unsigned mode, struct error *why);

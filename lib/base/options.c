@@ -141,6 +141,12 @@ static int answer(const struct command *command, const char *flag, struct error 
 	return io_write(STDOUT_FILENO, out.data, out.length, why) < 0 ? -1 : 1;
 }
 
+static void note_order(const struct command *command, const char *name)
+{
+	if (command->order)
+		strings_add(command->order, name);
+}
+
 /* Takes "--name", "--name=VALUE", "-x" or "-xVALUE"; returns how many words it used. */
 static int parse_flag(const struct command *command, char *const *words, struct error *why)
 {
@@ -166,6 +172,7 @@ static int parse_flag(const struct command *command, char *const *words, struct 
 	if (option_set(spec, group->settings, value, why) < 0)
 		return error_prefix(why, "%s", flag);
 	group->given |= UINT64_C(1) << (spec - group->specs);
+	note_order(command, spec->name);
 	return is_switch || attached ? 1 : 2;
 }
 
@@ -182,6 +189,7 @@ int options_parse(const struct command *command, char *const *argv, struct error
 						 "unexpected argument '%s'; see %s --help", *word,
 						 program_invocation_short_name);
 			strings_add(command->operands, *word);
+			note_order(command, "");
 		} else if (text_equal(*word, "--")) {
 			flags_ended = true;
 		} else if (text_equal(*word, "--help") || text_equal(*word, "-h") ||

@@ -52,6 +52,7 @@ struct command {
 	const char *example;
 	struct option_group *groups;
 	struct strings *operands; /* NULL if there may be none */
+	struct strings *order;	  /* if set, gets each flag's long name, and "" for an operand */
 };
 
 /* Returns 0 to go on, 1 after answering --help or --version, or -1 with FAULT_BAD_INVOCATION. */
