@@ -1,0 +1,149 @@
+#include "prompt/prompt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "prompt/attach.h"
+#include "prompt/task.h"
+
+static bool is_same_file(int fd, int other_fd)
+{
+	struct stat one, other;
+
+	return fstat(fd, &one) == 0 && fstat(other_fd, &other) == 0 && S_ISREG(one.st_mode) &&
+	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+/* Forwards the earlier stream, all but its result, and notes whether a schema is still in force. */
+static int forward_earlier(struct filter *filter, const char *path, bool *has_schema,
+			   struct error *why)
+{
+	const struct event *event = &filter->input.current;
+	AUTO_CLOSE int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+						    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int got;
+
+	if (fd < 0 && errno == EINTR && interrupt_check(why) < 0)
+		return -1;
+	if (fd < 0)
+		return error_sys(why, FAULT_BAD_INPUT, "%s", file_label(path));
+	if (is_same_file(fd, filter->output.fd))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "%s is also the output; write the longer stream to a new file",
+				 file_label(path));
+	filter->input = EVENT_READER(fd, file_label(path));
+	while ((got = filter_next(filter, why)) > 0) {
+		const cJSON *schema = json_get(event->json, "schema");
+
+		if (event_is(event, "options") && schema)
+			*has_schema = !cJSON_IsNull(schema);
+	}
+	return got < 0 ? -1 : filter_need_result(filter, why);
+}
+
+static int add_schema(cJSON *events, const char *path, bool has_schema, struct error *why)
+{
+	if (path)
+		return error_set(why, FAULT_BAD_INVOCATION, "this build cannot take --schema");
+	if (has_schema)
+		json_add(json_add(events, NULL, event_new("options")), "schema",
+			 cJSON_CreateNull());
+	return 0;
+}
+
+static cJSON *add_message(cJSON *events, const char *role)
+{
+	cJSON *message = json_add(events, NULL, event_new("message"));
+
+	json_add_string(message, "role", role);
+	return message;
+}
+
+static int add_system_message(cJSON *events, const char *path, struct error *why)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	if (path && task_read_file(path, &text, why) < 0)
+		return -1;
+	if (text.length > 0)
+		json_add_string(add_message(events, "system"), "content", text.data);
+	return 0;
+}
+
+static bool says_something(const cJSON *content)
+{
+	JSON_EACH(part, content)
+		if (json_get(part, "data") || !text_is_blank(json_get_string(part, "text")))
+			return true;
+	return cJSON_IsString(content) && !text_is_blank(json_string(content));
+}
+
+static int add_user_message(cJSON *events, const struct prompt_settings *settings,
+			    struct error *why)
+{
+	AUTO_BUF struct buf task = { 0 };
+	cJSON *message = add_message(events, "user"), *content;
+
+	if (task_read(settings, &task, why) < 0)
+		return -1;
+	if (settings->attachments.count == 0) {
+		content = json_add_string(message, "content", buf_text(&task));
+	} else {
+		content = json_add_array(message, "content");
+		if (!text_is_blank(buf_text(&task))) {
+			cJSON *part = json_add_object(content, NULL);
+
+			json_add_string(part, "type", "text");
+			json_add_string(part, "text", task.data);
+		}
+		if (attach_files(content, &settings->attachments, why) < 0)
+			return -1;
+	}
+	if (says_something(content))
+		return 0;
+	error_set(why, FAULT_BAD_INPUT,
+		  "the prompt is empty; give the task in a file, with -m, or on stdin");
+	if (settings->task_files.count == 1)
+		error_prefix(why, "%s", file_label(settings->task_files.items[0]));
+	return -1;
+}
+
+static int write_prompt(struct event_writer *output, const struct prompt_settings *settings,
+			bool has_schema, struct error *why)
+{
+	AUTO_JSON cJSON *events = cJSON_CreateArray();
+
+	if (add_schema(events, settings->schema, has_schema, why) < 0 ||
+	    add_system_message(events, settings->system, why) < 0 ||
+	    add_user_message(events, settings, why) < 0)
+		return -1;
+	/* A signal may have ended the writer of a pipe too, leaving us a part of its text. */
+	if (interrupt_check(why) < 0)
+		return -1;
+	JSON_EACH(event, events)
+		if (event_write(output, event, why) < 0)
+			return -1;
+	return 0;
+}
+
+int prompt_run(struct filter *filter, struct prompt_settings *settings)
+{
+	bool has_schema = false;
+	struct error why;
+
+	if (prompt_settings_settle(settings, &why) < 0)
+		return filter_fail(filter, &why);
+	/* The earlier run goes first, since it may be what writes the files named here. */
+	if (settings->after && forward_earlier(filter, settings->after, &has_schema, &why) < 0)
+		return filter_fail(filter, &why);
+	if (filter_input_failed(filter))
+		return filter_pass_result(filter);
+	if (write_prompt(&filter->output, settings, has_schema, &why) < 0)
+		return filter_fail(filter, &why);
+	return EXIT_DONE;
+}
