@@ -1,0 +1,29 @@
+/* The file or folder that a call names, and errors about it in words that a model can act on. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "toolkit/tool.h"
+
+/* Starts as { 0 }. */
+struct place {
+	char *path; /* for system calls */
+	/* For results and events, and the same in every checkout: relative to the workspace, or
+	 * below the literal $TMPDIR, or else as the model wrote it. */
+	char *name;
+	bool is_outside; /* of those two */
+};
+
+#define AUTO_PLACE AUTO(place_release)
+void place_release(struct place *place);
+
+/* Takes the argument `path`, or the workspace if there is none. It need not exist. */
+int place_from_call(struct place *place, const struct tool *tool, struct error *why);
+
+/* Explains errno after an attempt to read (R_OK) or write (W_OK) the place. Returns -1. */
+int place_fail(const struct place *place, int attempt, struct error *why);
+/* Says what the place is instead of a regular file. Returns -1. */
+int place_refuse_kind(const struct place *place, const struct stat *status, struct error *why);
+
+/* Opens a regular file for reading. Anything else is refused without being opened or waited for. */
+int place_open(const struct place *place, struct stat *status, struct error *why);

@@ -1,0 +1,20 @@
+#include "toolkit/ripgrep.h"
+
+static int grep(struct tool *tool, struct error *why)
+{
+	AUTO_PLACE struct place place = { 0 };
+	const char *pattern = ripgrep_pattern(tool, why);
+	const struct ripgrep search = {
+		.flags = (const char *[]){ "--with-filename", "--line-number", "--no-heading",
+					   "--crlf", "--max-columns=400", "--max-columns-preview",
+					   "--regexp", pattern, NULL },
+		.separator = '\n',
+		.nothing = "no matches; binary and git-ignored files are not searched",
+	};
+
+	if (!pattern || place_from_call(&place, tool, why) < 0)
+		return -1;
+	return ripgrep_run(tool, &place, &search, why);
+}
+
+TOOL_PLUGIN(grep);

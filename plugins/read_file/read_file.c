@@ -1,0 +1,195 @@
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "toolkit/place.h"
+
+/* 5 MB once encoded, which is the most that every provider takes. */
+#define IMAGE_MAX ((size_t)3750000)
+#define CHUNK (64 * KIB)
+/* How far into a file a NUL makes it binary. */
+#define SNIFF_LENGTH (8 * KIB)
+
+/* A window that slides along the file, so that memory does not grow with it. */
+struct reader {
+	const struct place *place;
+	int fd;
+	struct buf window;
+	bool at_end;
+};
+
+static void reader_release(struct reader *reader)
+{
+	close_fd(&reader->fd);
+	buf_release(&reader->window);
+}
+
+/* Reads until the window is longer than `length`, or the file ends. */
+static int read_beyond(struct reader *reader, size_t length, struct error *why)
+{
+	while (!reader->at_end && reader->window.length <= length) {
+		ssize_t got = read(reader->fd, buf_reserve(&reader->window, CHUNK), CHUNK);
+
+		if (got < 0)
+			return place_fail(reader->place, R_OK, why);
+		buf_advance(&reader->window, (size_t)got);
+		reader->at_end = got == 0;
+	}
+	return 0;
+}
+
+static int show_image(struct tool *tool, struct reader *reader, const char *media_type,
+		      struct error *why)
+{
+	AUTO_JSON cJSON *part = tool_event("image", NULL);
+	AUTO_BUF struct buf encoded = { 0 };
+
+	if (read_beyond(reader, IMAGE_MAX, why) < 0)
+		return -1;
+	if (reader->window.length > IMAGE_MAX)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "%s is an image larger than the limit of %zu bytes; "
+				 "read a smaller copy",
+				 reader->place->name, IMAGE_MAX);
+	text_append_base64(&encoded, reader->window.data, reader->window.length);
+	json_add_string(part, "name", reader->place->name);
+	json_add_string(part, "media_type", media_type);
+	json_add_string(part, "data", encoded.data);
+	tool_emit(tool, part);
+	tool_note(tool, "%s: %s, %zu bytes", reader->place->name, media_type,
+		  reader->window.length);
+	return 0;
+}
+
+static int check_text(const struct reader *reader, struct error *why)
+{
+	const struct buf *window = &reader->window;
+
+	if (text_after(window->data, "\xFF\xFE") || text_after(window->data, "\xFE\xFF"))
+		return error_set(why, FAULT_BAD_INPUT,
+				 "%s is UTF-16, not UTF-8; read it with a command such as iconv",
+				 reader->place->name);
+	if (memchr(window->data, '\0', MIN(window->length, SNIFF_LENGTH)))
+		return error_set(
+			why, FAULT_BAD_INPUT,
+			"%s is a binary file, neither text nor a PNG, JPEG, GIF or WebP image; "
+			"look at it with a command such as od",
+			reader->place->name);
+	return 0;
+}
+
+/* Moves the window to the start of that line, and fills it. */
+static int skip_to(struct reader *reader, int64_t offset, struct error *why)
+{
+	struct buf *window = &reader->window;
+	int64_t line = 1;
+	bool inside_line = false;
+
+	while (line < offset && window->length > 0) {
+		size_t passed = 0;
+
+		while (line < offset && passed < window->length) {
+			const char *end =
+				memchr(window->data + passed, '\n', window->length - passed);
+
+			passed = end ? (size_t)(end + 1 - window->data) : window->length;
+			inside_line = !end;
+			line += !inside_line;
+		}
+		buf_drop_front(window, passed);
+		if (read_beyond(reader, TOOL_TEXT_MAX, why) < 0)
+			return -1;
+	}
+	if (offset > 1 && window->length == 0)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "offset %" PRId64
+				 " is past the end of %s, whose line count is %" PRId64,
+				 offset, reader->place->name, line - !inside_line);
+	return 0;
+}
+
+/* Replies with as many whole lines as fit, or else with the start of the first. */
+static void show_lines(struct tool *tool, const struct buf *window, int64_t offset, int64_t limit)
+{
+	struct buf *reply = &tool->reply;
+	size_t used = 0;
+	int64_t shown = 0;
+
+	for (; shown < limit && used < window->length; shown++) {
+		const char *start = window->data + used;
+		const char *end = memchr(start, '\n', window->length - used);
+		size_t length = end ? (size_t)(end + 1 - start) : window->length - used;
+		size_t before = reply->length;
+
+		tool_append_text(reply, start, length);
+		if (reply->length > TOOL_TEXT_MAX) {
+			buf_truncate(reply,
+				     shown ? before : text_floor(reply->data, TOOL_TEXT_MAX));
+			break;
+		}
+		used += length;
+	}
+	if (window->length == 0)
+		tool_note(tool, "the file is empty");
+	else if (shown == 0)
+		tool_note(tool,
+			  "line %" PRId64 " is too long, and is cut here; a command such as cut -b "
+			  "shows the rest; for later lines, if any, use offset=%" PRId64,
+			  offset, offset + 1);
+	else if (used < window->length)
+		tool_note(tool,
+			  "lines %" PRId64 "-%" PRId64 " shown; to go on, use offset=%" PRId64,
+			  offset, offset + shown - 1, offset + shown);
+}
+
+/* Models often write 0 for "from the start" and for "no limit". */
+static int get_count(const struct tool *tool, const char *name, int64_t *count, struct error *why)
+{
+	const cJSON *argument = json_get(tool->arguments, name);
+	int64_t given = json_is_number(argument) ? json_integer(argument, -1) : 0;
+
+	if (given < 0)
+		return error_set(why, FAULT_BAD_INPUT, "`%s` must be a number of lines, from 1 up",
+				 name);
+	if (given > 0)
+		*count = given;
+	return 0;
+}
+
+static int show_text(struct tool *tool, struct reader *reader, struct error *why)
+{
+	int64_t offset = 1, limit = INT64_MAX;
+
+	if (get_count(tool, "offset", &offset, why) < 0 ||
+	    get_count(tool, "limit", &limit, why) < 0 || check_text(reader, why) < 0)
+		return -1;
+	if (text_after(reader->window.data, UTF8_BOM))
+		buf_drop_front(&reader->window, strlen(UTF8_BOM));
+	if (read_beyond(reader, TOOL_TEXT_MAX, why) < 0 || skip_to(reader, offset, why) < 0)
+		return -1;
+	show_lines(tool, &reader->window, offset, limit);
+	return 0;
+}
+
+static int read_file(struct tool *tool, struct error *why)
+{
+	AUTO_PLACE struct place place = { 0 };
+	struct stat status;
+
+	if (place_from_call(&place, tool, why) < 0)
+		return -1;
+	AUTO(reader_release) struct reader reader = { &place, place_open(&place, &status, why) };
+
+	if (reader.fd < 0 || read_beyond(&reader, SNIFF_LENGTH, why) < 0)
+		return -1;
+	const char *media_type = image_media_type(reader.window.data, reader.window.length);
+
+	if (media_type ? show_image(tool, &reader, media_type, why) : show_text(tool, &reader, why))
+		return -1;
+	AUTO_JSON cJSON *event = tool_event("file_read", place.name);
+
+	tool_emit(tool, event);
+	return 0;
+}
+
+TOOL_PLUGIN(read_file);
