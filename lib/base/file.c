@@ -71,10 +71,21 @@ static char *follow_links(const char *path)
 	return current;
 }
 
-static int write_and_close(int *fd, const char *path, const void *bytes, size_t length,
-			   struct error *why)
+static char *draft_beside(const char *target)
 {
-	if (io_write(*fd, bytes, length, why) < 0)
+	return xasprintf("%.*s.agentpipe-%s", folder_length(target), target, random_id().text);
+}
+
+struct contents {
+	int source; /* a file, or -1 for the bytes */
+	const void *bytes;
+	size_t length;
+};
+
+static int write_and_close(int *fd, const char *path, struct contents contents, struct error *why)
+{
+	if (contents.source >= 0 ? io_write_file(*fd, contents.source, why) < 0 :
+				   io_write(*fd, contents.bytes, contents.length, why) < 0)
 		return error_prefix(why, "cannot write %s", path);
 	/* Pipes and devices cannot be synced, and need not be. */
 	if ((fdatasync(*fd) < 0 && errno != EINVAL) || close(TAKE_FD(*fd)) < 0)
@@ -90,14 +101,13 @@ static int copy_ownership(int fd, const struct stat *from)
 	return fchmod(fd, from->st_mode & 07777);
 }
 
-int file_replace(const char *path, const void *bytes, size_t length, struct error *why)
+static int replace(const char *path, struct contents contents, struct error *why)
 {
 	struct stat old;
 	bool exists = stat(path, &old) == 0;
 	bool in_place = exists ? !S_ISREG(old.st_mode) : errno != ENOENT;
 	AUTO_FREE char *target = follow_links(path);
-	AUTO_FREE char *draft =
-		xasprintf("%.*s.agentpipe-%s", folder_length(target), target, random_id().text);
+	AUTO_FREE char *draft = draft_beside(target);
 	AUTO_CLOSE int fd = in_place ? open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY) :
 				       open(draft, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL,
 					    exists ? 0600 : 0666);
@@ -105,19 +115,62 @@ int file_replace(const char *path, const void *bytes, size_t length, struct erro
 	if (fd < 0)
 		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", path);
 	if (in_place)
-		return write_and_close(&fd, path, bytes, length, why);
+		return write_and_close(&fd, path, contents, why);
 
 	int status = 0;
 
 	if (exists && copy_ownership(fd, &old) < 0)
 		status = error_sys(why, FAULT_WRITE_FAILED, "cannot keep the mode of %s", path);
 	if (status == 0)
-		status = write_and_close(&fd, path, bytes, length, why);
+		status = write_and_close(&fd, path, contents, why);
 	if (status == 0 && rename(draft, target) < 0)
 		status = error_sys(why, FAULT_WRITE_FAILED, "cannot replace %s", path);
 	if (status < 0)
 		unlink(draft);
 	return status;
+}
+
+int file_replace(const char *path, const void *bytes, size_t length, struct error *why)
+{
+	return replace(path, (struct contents){ -1, bytes, length }, why);
+}
+
+int file_replace_from(const char *path, int source, struct error *why)
+{
+	return replace(path, (struct contents){ .source = source }, why);
+}
+
+/* Whether file_replace would rename a draft onto the path: 1, 0, or -1 if it would fail. */
+static int needs_draft(const char *path)
+{
+	struct stat old;
+
+	if (stat(path, &old) < 0)
+		return errno == ENOENT && *path ? 1 : -1;
+	if (S_ISDIR(old.st_mode)) {
+		errno = EISDIR;
+		return -1;
+	}
+	return S_ISREG(old.st_mode) ? 1 : access(path, W_OK);
+}
+
+int file_open_spool(const char *destined, struct error *why)
+{
+	int beside = destined ? needs_draft(destined) : 0;
+	const char *folder = getenv("TMPDIR");
+
+	if (beside < 0)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", destined);
+	AUTO_FREE char *place = beside ? follow_links(destined) :
+					 xasprintf("%s/", folder && *folder ? folder : P_tmpdir);
+	AUTO_FREE char *name = draft_beside(place);
+	AUTO_CLOSE int fd = open(name, O_RDWR | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
+	/* It must not stand in for a standard descriptor that the caller's parent closed. */
+	int spool = fd < 0 || unlink(name) < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	if (spool < 0)
+		error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", beside ? destined : place);
+	return spool;
 }
 
 int file_make_folders(const char *path, unsigned mode, struct error *why)

@@ -15,6 +15,12 @@ const char *file_label(const char *path);
  * and keeps the mode and, if allowed, the owner. A device or pipe is simply written.
  * Fails with FAULT_WRITE_FAILED, and errno is the cause. */
 int file_replace(const char *path, const void *bytes, size_t length, struct error *why);
+/* The same, with the contents of an open regular file. */
+int file_replace_from(const char *path, int source, struct error *why);
+/* Opens a file with no name, which nobody sees and no crash leaves behind. If `destined` is not
+ * NULL, it is to hold that path's next contents, and one that plainly cannot be written fails now.
+ */
+int file_open_spool(const char *destined, struct error *why);
 /* As mkdir -p. */
 int file_make_folders(const char *path, unsigned mode, struct error *why);
 

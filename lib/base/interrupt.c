@@ -10,7 +10,7 @@
 enum { TICK_MS = 100, GRACE_TICKS = 20, POLL_MAX = 16 };
 
 static volatile sig_atomic_t caught_signal, timed_out, ticks;
-static int64_t started_at, timeout;
+static int64_t started_at, timeout, linger_ticks;
 static int output_fd = -1;
 
 static void start_ticking(int64_t delay_ms)
@@ -80,6 +80,11 @@ void interrupt_after(int64_t timeout_ms)
 		start_ticking(MAX(left, 1));
 }
 
+void interrupt_linger(int64_t ms)
+{
+	linger_ticks = ms / TICK_MS;
+}
+
 void interrupt_watch_output(int fd)
 {
 	output_fd = fd;
@@ -121,7 +126,8 @@ int interrupt_poll(struct pollfd *fds, size_t count, int64_t deadline, struct er
 	do {
 		int64_t left = deadline - clock_ms();
 
-		if ((caught_signal || timed_out) && interrupt_check(why) < 0)
+		if ((caught_signal || timed_out) && ticks >= linger_ticks &&
+		    interrupt_check(why) < 0)
 			return -1;
 		ready = poll(all, count + 1, (int)MAX(0, MIN(left, INT_MAX)));
 		if (ready < 0 && errno != EINTR)

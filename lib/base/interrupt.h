@@ -18,6 +18,8 @@
 void interrupt_catch(void);
 /* Sets the timeout, counted from interrupt_catch. */
 void interrupt_after(int64_t timeout_ms);
+/* Lets waits go on this long after a signal, so that a last stage hears what the others say. */
+void interrupt_linger(int64_t ms);
 /* Makes the loss of this descriptor's reader an interruption. */
 void interrupt_watch_output(int fd);
 /* That descriptor, or -1: for event loops of other libraries, which should wake when it fails. */

@@ -27,6 +27,17 @@ int io_write(int fd, const void *bytes, size_t length, struct error *why)
 	return 0;
 }
 
+int io_write_file(int fd, int source, struct error *why)
+{
+	AUTO_FREE char *block = xmalloc(READ_SIZE);
+	ssize_t got;
+
+	for (off_t done = 0; (got = pread(source, block, READ_SIZE, done)) > 0; done += got)
+		if (io_write(fd, block, (size_t)got, why) < 0 || interrupt_check_grace(why) < 0)
+			return -1;
+	return got < 0 ? error_set(why, FAULT_WRITE_FAILED, "%s", strerror(errno)) : 0;
+}
+
 ssize_t io_read_some(int fd, struct buf *into, struct error *why)
 {
 	for (;;) {

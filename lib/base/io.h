@@ -10,6 +10,9 @@
  * is the bare cause, for the caller to prefix. A write in progress gets a moment to finish. */
 int io_write(int fd, const void *bytes, size_t length, struct error *why);
 
+/* Writes the whole of a regular file, wherever its offset is. Fails as io_write does. */
+int io_write_file(int fd, int source, struct error *why);
+
 /* Appends what one read gives, and returns how much: 0 at the end, -1 with FAULT_BAD_INPUT. */
 ssize_t io_read_some(int fd, struct buf *into, struct error *why);
 /* Appends everything up to the end, and fails as soon as that is more than `max` bytes. */

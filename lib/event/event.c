@@ -55,6 +55,21 @@ int event_read(struct event_reader *reader, struct error *why)
 	return error_prefix(why, "%s:%zu", reader->name, reader->lines.number);
 }
 
+bool event_ready(struct event_reader *reader)
+{
+	struct lines *lines = &reader->lines;
+
+	while (lines_ready(lines)) {
+		const char *text = lines->pending.data + lines->start;
+
+		if (text[strspn(text, " \t\r")] != '\n')
+			return true;
+		lines->start = ++lines->scanned;
+		lines->number++;
+	}
+	return lines->at_end;
+}
+
 void event_reader_release(struct event_reader *reader)
 {
 	json_release(&reader->current.json);

@@ -29,6 +29,8 @@ struct event_reader {
 /* Waits for the next event, and leaves it in reader->current until the next call. Returns 1, 0 at
  * the end, or -1: FAULT_INCOMPLETE_STREAM for a last line that was cut, else FAULT_BAD_INPUT. */
 int event_read(struct event_reader *reader, struct error *why);
+/* Whether event_read would return without waiting. Unlike lines_ready, it sees past blank lines. */
+bool event_ready(struct event_reader *reader);
 void event_reader_release(struct event_reader *reader);
 
 bool event_is(const struct event *event, const char *type);
