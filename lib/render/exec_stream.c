@@ -1,0 +1,247 @@
+/* The `stream-json` format: the events of schemas/exec-event.json. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "event/result.h"
+#include "render/formats.h"
+#include "render/report.h"
+
+/* The text or the reasoning of the reply in progress. */
+struct text_item {
+	const char *type;
+	int64_t number; /* 0 until it has started */
+};
+
+struct exec_stream {
+	struct view view;
+	struct report report;
+	int64_t sequence, items;
+	struct buf ids; /* the turn's, as JSON members */
+	struct text_item message, reasoning;
+};
+
+/* Three times for every delta is too often for printf. */
+static void put_number(struct buf *out, int64_t number)
+{
+	char digits[20];
+	size_t start = sizeof digits;
+
+	do
+		digits[--start] = (char)('0' + number % 10);
+	while ((number /= 10) > 0);
+	buf_append(out, digits + start, sizeof digits - start);
+}
+
+/* Leaves the object open. */
+static struct buf *begin_event(struct exec_stream *stream, const char *type)
+{
+	struct buf *out = &stream->view.output->pending;
+	int64_t stamp = stream->view.turn.latest_ms;
+
+	buf_puts(out, "{\"schemaVersion\":");
+	put_number(out, EXEC_SCHEMA_VERSION);
+	buf_puts(out, ",\"sequence\":");
+	put_number(out, ++stream->sequence);
+	buf_puts(out, ",\"timestampMs\":");
+	put_number(out, stamp ? stamp : clock_unix_ms());
+	buf_putc(out, ',');
+	buf_append(out, stream->ids.data, stream->ids.length);
+	buf_puts(out, ",\"type\":\"");
+	buf_puts(out, type);
+	buf_putc(out, '"');
+	return out;
+}
+
+static void write_event(struct exec_stream *stream, const char *type, const cJSON *members)
+{
+	struct buf *out = begin_event(stream, type);
+
+	if (members)
+		buf_putc(out, ',');
+	members_write(out, members);
+	buf_puts(out, "}\n");
+}
+
+static void announce_turn(struct exec_stream *stream, const cJSON *opener)
+{
+	const struct turn *turn = &stream->view.turn;
+	AUTO_JSON cJSON *ids = cJSON_CreateObject();
+
+	report_add_ids(ids, turn, opener);
+	buf_truncate(&stream->ids, 0);
+	members_write(&stream->ids, ids);
+	if (stream->sequence == 0) {
+		bool resumed = json_get_bool(turn->start, "resumed");
+
+		write_event(stream, "exec.started", NULL);
+		write_event(stream, resumed ? "session.resumed" : "session.started", NULL);
+	}
+	write_event(stream, "turn.started", NULL);
+}
+
+static void on_turn_start(struct view *view, const cJSON *opener)
+{
+	struct exec_stream *stream = (struct exec_stream *)view;
+
+	report_clear(&stream->report);
+	announce_turn(stream, opener);
+}
+
+/* Leaves the item open, for its content. */
+static struct buf *begin_text_item(struct exec_stream *stream, const char *type,
+				   struct text_item *item)
+{
+	struct buf *out = begin_event(stream, type);
+
+	if (item->number == 0)
+		item->number = ++stream->items;
+	buf_puts(out, ",\"item\":{\"id\":\"item-");
+	put_number(out, item->number);
+	buf_puts(out, "\",\"type\":\"");
+	buf_puts(out, item->type);
+	buf_puts(out, "\",");
+	return out;
+}
+
+static void grow_item(struct exec_stream *stream, struct text_item *item, const char *text)
+{
+	if (!*text)
+		return;
+	struct buf *out =
+		begin_text_item(stream, item->number ? "item.updated" : "item.started", item);
+
+	buf_puts(out, "\"contentDelta\":");
+	json_write_string(out, text);
+	buf_puts(out, "}}\n");
+}
+
+static void discard_item(struct exec_stream *stream, struct text_item *item)
+{
+	if (item->number)
+		buf_puts(begin_text_item(stream, "item.updated", item),
+			 "\"contentDelta\":\"\",\"discarded\":true}}\n");
+	item->number = 0;
+}
+
+static void discard_reply(struct exec_stream *stream)
+{
+	discard_item(stream, &stream->reasoning);
+	discard_item(stream, &stream->message);
+}
+
+static void complete_item(struct exec_stream *stream, struct text_item *item, const char *text)
+{
+	if (!*text && !item->number)
+		return;
+	struct buf *out = begin_text_item(stream, "item.completed", item);
+
+	buf_puts(out, "\"content\":");
+	json_write_string(out, text);
+	buf_puts(out, "}}\n");
+	item->number = 0;
+}
+
+static void complete_reply(struct exec_stream *stream, const cJSON *message)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	content_append_text(&text, json_get(message, "content"));
+	complete_item(stream, &stream->reasoning, json_get_string_or(message, "reasoning", ""));
+	complete_item(stream, &stream->message, text.data);
+}
+
+static void write_call(struct exec_stream *stream, const cJSON *call, const cJSON *outcome,
+		       bool has_ended)
+{
+	AUTO_JSON cJSON *members = cJSON_CreateObject();
+	cJSON *item = json_add_object(members, "item");
+	const char *id = json_get_string_or(call, "id", "");
+
+	json_add_string(item, "id", id);
+	json_add_string(item, "type", "tool_call");
+	cJSON *tool_call = json_add_object(item, "toolCall");
+
+	json_add_string(tool_call, "id", id);
+	json_add_string(tool_call, "name", json_get_string_or(call, "name", ""));
+	json_add_string(tool_call, "status", has_ended ? status_of_call(outcome) : "running");
+	report_add_tool_io(tool_call, call, outcome);
+	if (count_of(outcome, "duration_ms") >= 0)
+		json_add_integer(tool_call, "durationMs", count_of(outcome, "duration_ms"));
+	write_event(stream, has_ended ? "item.completed" : "item.started", members);
+}
+
+static void on_event(struct view *view, const struct event *event)
+{
+	struct exec_stream *stream = (struct exec_stream *)view;
+
+	if (event_is(event, "delta")) {
+		bool thinks = text_equal(json_get_string(event->json, "kind"), "reasoning");
+
+		grow_item(stream, thinks ? &stream->reasoning : &stream->message,
+			  json_get_string_or(event->json, "text", ""));
+	} else if (event_is(event, "message")) {
+		if (text_equal(json_get_string(event->json, "role"), "assistant"))
+			complete_reply(stream, event->json);
+	} else if (event_is(event, "tool_call")) {
+		write_call(stream, event->json, NULL, false);
+	} else if (event_is(event, "retry")) {
+		discard_reply(stream);
+	}
+}
+
+static void on_call_end(struct view *view, const cJSON *call, const cJSON *outcome)
+{
+	struct exec_stream *stream = (struct exec_stream *)view;
+
+	write_call(stream, call, outcome, true);
+	report_add_call(&stream->report, call, outcome);
+}
+
+static void on_turn_end(struct view *view, const cJSON *result, bool is_last)
+{
+	struct exec_stream *stream = (struct exec_stream *)view;
+	AUTO_JSON cJSON *outcome = cJSON_CreateObject();
+
+	discard_reply(stream);
+	report_add_outcome(outcome, &view->turn, result);
+	write_event(stream,
+		    result_exit_code(result) == EXIT_DONE ? "turn.completed" : "turn.failed",
+		    outcome);
+	if (!is_last)
+		return;
+	buf_puts(begin_event(stream, "exec.completed"), ",\"result\":");
+	report_write(&stream->report, view, result);
+	buf_puts(&view->output->pending, "}\n");
+}
+
+static void on_failure_only(struct view *view, const cJSON *result)
+{
+	struct exec_stream *stream = (struct exec_stream *)view;
+
+	stream->sequence = 0;
+	announce_turn(stream, result);
+	on_turn_end(view, result, true);
+}
+
+static void on_release(struct view *view)
+{
+	struct exec_stream *stream = (struct exec_stream *)view;
+
+	report_clear(&stream->report);
+	buf_release(&stream->ids);
+}
+
+struct view *stream_json_view(struct output *output, bool include_tool_io)
+{
+	static const struct view_hooks hooks = { .turn_start = on_turn_start,
+						 .event = on_event,
+						 .call_end = on_call_end,
+						 .turn_end = on_turn_end,
+						 .failure_only = on_failure_only,
+						 .release = on_release };
+	struct exec_stream *stream = view_new(sizeof *stream, &hooks, output);
+
+	stream->report = REPORT(include_tool_io);
+	stream->message.type = "agent_message";
+	stream->reasoning.type = "reasoning";
+	return &stream->view;
+}

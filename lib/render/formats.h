@@ -1,0 +1,8 @@
+/* The views that write documents. agent-render(1) describes each. */
+#pragma once
+
+#include "render/view.h"
+
+struct view *text_view(struct output *output);
+struct view *json_view(struct output *output, bool include_tool_io);
+struct view *stream_json_view(struct output *output, bool include_tool_io);
