@@ -185,6 +185,14 @@ int file_make_folders(const char *path, unsigned mode, struct error *why)
 	return 0;
 }
 
+bool file_is_same(const char *path, const char *other)
+{
+	struct stat a, b;
+
+	return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
 bool path_is_within(const char *path, const char *folder)
 {
 	const char *rest = text_after(path, folder);

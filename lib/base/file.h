@@ -24,6 +24,8 @@ int file_open_spool(const char *destined, struct error *why);
 /* As mkdir -p. */
 int file_make_folders(const char *path, unsigned mode, struct error *why);
 
+/* Whether both paths lead to one file. */
+bool file_is_same(const char *path, const char *other);
 /* Whether `path` is `folder` or lies below it. Both are absolute and resolved. */
 bool path_is_within(const char *path, const char *folder);
 

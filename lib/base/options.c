@@ -99,6 +99,11 @@ bool option_was_given(const struct option_group *group, const struct option_spec
 	return group->given >> (spec - group->specs) & 1;
 }
 
+void option_mark_given(struct option_group *group, const struct option_spec *spec)
+{
+	group->given |= UINT64_C(1) << (spec - group->specs);
+}
+
 static void describe_option(struct buf *out, const struct option_spec *spec)
 {
 	size_t start = out->length;
@@ -171,7 +176,7 @@ static int parse_flag(const struct command *command, char *const *words, struct 
 				 spec->value);
 	if (option_set(spec, group->settings, value, why) < 0)
 		return error_prefix(why, "%s", flag);
-	group->given |= UINT64_C(1) << (spec - group->specs);
+	option_mark_given(group, spec);
 	note_order(command, spec->name);
 	return is_switch || attached ? 1 : 2;
 }

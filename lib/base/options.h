@@ -24,7 +24,8 @@ enum option_scope {
 	SCOPE_TRUSTED, /* only a file that the user vouches for may set it */
 	SCOPE_FLAG,    /* no file may */
 	SCOPE_ANYONE,  /* a checkout's file may too */
-	SCOPE_LOWER,   /* a checkout's file may lower it; a number of 0 counts as unlimited */
+	SCOPE_LOWER,   /* a checkout's file may lower it; 0 is unlimited, where it is no valid value
+			*/
 	SCOPE_TIGHTEN, /* a checkout's file may turn the switch on, or add to the list */
 };
 
@@ -65,6 +66,7 @@ int option_set(const struct option_spec *spec, void *settings, const char *text,
 const struct option_spec *option_find(struct option_group *groups, const char *name,
 				      struct option_group **group);
 bool option_was_given(const struct option_group *group, const struct option_spec *spec);
+void option_mark_given(struct option_group *group, const struct option_spec *spec);
 /* The word that an OPTION_CHOICE's value, such as "a|b|c", has at this index; the caller frees. */
 char *option_choice_word(const char *choices, int index);
 

@@ -15,6 +15,15 @@ size_t text_floor(const char *text, size_t offset)
 	return offset;
 }
 
+const char *text_tail(const char *text, size_t max)
+{
+	size_t length = strlen(text);
+
+	for (text += length - MIN(length, max); (*text & 0xC0) == 0x80;)
+		text++;
+	return text;
+}
+
 int text_check(const char *bytes, size_t length, struct error *why)
 {
 	const char *bad = (const char *)u8_check((const uint8_t *)bytes, length);

@@ -27,6 +27,9 @@ bool text_is_blank(const char *text);
 /* The start of the character that holds text[offset]: a place where the text may be cut. */
 size_t text_floor(const char *text, size_t offset);
 
+/* The last `max` bytes at most, from the start of a character. */
+const char *text_tail(const char *text, size_t max);
+
 /* FAULT_BAD_INPUT, with the line, unless the bytes are UTF-8. */
 int text_check(const char *bytes, size_t length, struct error *why);
 /* Makes a saved file what its author meant: no byte order mark, and LF for CRLF. */

@@ -91,6 +91,8 @@ cJSON *json_add_copy(cJSON *to, const char *key, const cJSON *value);
 cJSON *json_add_borrowed(cJSON *to, const char *key, const cJSON *value);
 /* Takes a string from a tree, or any C string. Does nothing if it is NULL. */
 cJSON *json_add_string(cJSON *to, const char *key, const char *string);
+/* As json_add_string, but takes the text over without a copy, and leaves the buffer empty. */
+cJSON *json_add_buf(cJSON *to, const char *key, struct buf *string);
 cJSON *json_add_integer(cJSON *to, const char *key, int64_t number);
 /* With twelve significant digits: for prices, not for data. */
 cJSON *json_add_double(cJSON *to, const char *key, double number);

@@ -92,6 +92,15 @@ bool json_has_nul(const char *string)
 	return strstr(string, JSON_NUL) != NULL;
 }
 
+static cJSON *adopt_string(struct buf *string)
+{
+	cJSON *value = cJSON_CreateNull();
+
+	value->type = cJSON_String;
+	value->valuestring = buf_detach(string);
+	return value;
+}
+
 cJSON *json_from_bytes(const char *bytes, size_t length)
 {
 	AUTO_BUF struct buf string = { 0 };
@@ -112,11 +121,7 @@ cJSON *json_from_bytes(const char *bytes, size_t length)
 		if (at++ < length)
 			buf_puts(&string, JSON_NUL);
 	}
-	cJSON *value = cJSON_CreateString("");
-
-	free(value->valuestring);
-	value->valuestring = buf_detach(&string);
-	return value;
+	return adopt_string(&string);
 }
 
 cJSON *json_add(cJSON *to, const char *key, cJSON *value)
@@ -148,6 +153,11 @@ cJSON *json_add_borrowed(cJSON *to, const char *key, const cJSON *value)
 cJSON *json_add_string(cJSON *to, const char *key, const char *string)
 {
 	return string ? json_add(to, key, cJSON_CreateString(string)) : NULL;
+}
+
+cJSON *json_add_buf(cJSON *to, const char *key, struct buf *string)
+{
+	return json_add(to, key, adopt_string(string));
 }
 
 cJSON *json_add_integer(cJSON *to, const char *key, int64_t number)
