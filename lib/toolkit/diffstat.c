@@ -118,63 +118,98 @@ static size_t number_lines(struct span before, struct span after, struct sequenc
 	return dictionary.count;
 }
 
-/* Myers's search, which is quick for few edits. Returns the lines kept, or -1 if it gives up. */
-static ptrdiff_t keep_by_search(const struct sequence *a, const struct sequence *b)
+/* Myers's search, which is quick for few edits. Returns the lines kept, or 0 with no steps left. */
+static size_t keep_by_search(struct sequence a, struct sequence b, ptrdiff_t *steps_left)
 {
-	ptrdiff_t n = (ptrdiff_t)a->count, m = (ptrdiff_t)b->count;
-	ptrdiff_t steps_left = SEARCH_STEPS + SEARCH_STEPS_PER_LINE * (n + m);
-	AUTO_FREE int32_t *storage = xcalloc(2 * (a->count + b->count) + 3, sizeof *storage);
+	ptrdiff_t n = (ptrdiff_t)a.count, m = (ptrdiff_t)b.count;
+
+	if (n == 0 || m == 0)
+		return 0;
+	AUTO_FREE int32_t *storage = xcalloc(2 * (a.count + b.count) + 3, sizeof *storage);
 	int32_t *reach = storage + n + m + 1; /* the furthest x on each diagonal, k = x - y */
 
-	for (ptrdiff_t edits = 0; steps_left > 0; edits++) {
-		for (ptrdiff_t k = -edits; k <= edits && steps_left-- > 0; k += 2) {
+	for (ptrdiff_t edits = 0; *steps_left > 0; edits++) {
+		for (ptrdiff_t k = -edits; k <= edits && --*steps_left > 0; k += 2) {
 			bool inserts = k == -edits || (k != edits && reach[k - 1] < reach[k + 1]);
 			ptrdiff_t x = inserts ? reach[k + 1] : reach[k - 1] + 1;
 
-			for (; x < n && x - k < m && a->ids[x] == b->ids[x - k]; x++)
-				steps_left--;
+			for (; x < n && x - k < m && a.ids[x] == b.ids[x - k]; x++)
+				--*steps_left;
 			if (x >= n && x - k >= m)
-				return (n + m - edits) / 2;
+				return (size_t)(n + m - edits) / 2;
 			reach[k] = (int32_t)x;
 		}
 	}
-	return -1;
+	return 0;
 }
 
-/* Pairs the nth copy of a line with its nth copy, and keeps the most pairs that are in order.
- * Where no line is repeated, no diff keeps more. */
-static size_t keep_by_pairing(const struct sequence *a, const struct sequence *b, size_t id_count)
+/* For each line of b, its place in a, or NONE: the nth copy of a line goes with its nth copy. */
+static uint32_t *pair_up(struct sequence a, struct sequence b, size_t id_count)
 {
 	AUTO_FREE uint32_t *unpaired = xreallocarray(NULL, id_count, sizeof *unpaired);
-	AUTO_FREE uint32_t *next_copy = xcalloc(a->count, sizeof *next_copy);
-	/* ends[i] is the earliest place in `a` at which i + 1 pairs in order can end. */
-	AUTO_FREE uint32_t *ends = xcalloc(a->count, sizeof *ends);
-	size_t kept = 0;
+	AUTO_FREE uint32_t *next_copy = xcalloc(a.count, sizeof *next_copy);
+	uint32_t *partners = xcalloc(b.count, sizeof *partners);
 
 	memset(unpaired, 0xFF, id_count * sizeof *unpaired);
-	for (size_t i = a->count; i-- > 0;) {
-		next_copy[i] = unpaired[a->ids[i]];
-		unpaired[a->ids[i]] = (uint32_t)i;
+	for (size_t i = a.count; i-- > 0;) {
+		next_copy[i] = unpaired[a.ids[i]];
+		unpaired[a.ids[i]] = (uint32_t)i;
 	}
-	for (size_t i = 0; i < b->count; i++) {
-		uint32_t partner = unpaired[b->ids[i]];
+	for (size_t i = 0; i < b.count; i++) {
+		partners[i] = unpaired[b.ids[i]];
+		if (partners[i] != NONE)
+			unpaired[b.ids[i]] = next_copy[partners[i]];
+	}
+	return partners;
+}
+
+/* Finds a longest rising chain of partners. Returns its last index; `previous` leads back. */
+static uint32_t find_chain(const uint32_t *partners, size_t count, uint32_t *previous)
+{
+	/* ends[i] is where the lowest chain of i + 1 ends. */
+	AUTO_FREE uint32_t *ends = xcalloc(count, sizeof *ends);
+	size_t longest = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
 		size_t low = 0;
 
-		if (partner == NONE)
+		if (partners[i] == NONE)
 			continue;
-		unpaired[b->ids[i]] = next_copy[partner];
-		for (size_t high = kept; low < high;) {
+		for (size_t high = longest; low < high;) {
 			size_t middle = (low + high) / 2;
 
-			if (ends[middle] < partner)
+			if (partners[ends[middle]] < partners[i])
 				low = middle + 1;
 			else
 				high = middle;
 		}
-		ends[low] = partner;
-		kept = MAX(kept, low + 1);
+		previous[i] = low > 0 ? ends[low - 1] : NONE;
+		ends[low] = i;
+		longest = MAX(longest, low + 1);
 	}
-	return kept;
+	return longest > 0 ? ends[longest - 1] : NONE;
+}
+
+/* Ends the sequence before that line, and returns the lines after it. */
+static struct sequence split_at(struct sequence *lines, size_t index)
+{
+	struct sequence rest = { lines->ids + index + 1, lines->count - index - 1 };
+
+	lines->count = index;
+	return rest;
+}
+
+/* As in patience diff: keeps the most pairs that are in order, and searches only between them. */
+static size_t keep_by_pairing(struct sequence a, struct sequence b, size_t id_count,
+			      ptrdiff_t steps_left)
+{
+	AUTO_FREE uint32_t *partners = pair_up(a, b, id_count);
+	AUTO_FREE uint32_t *previous = xcalloc(b.count, sizeof *previous);
+	size_t kept = 0;
+
+	for (uint32_t i = find_chain(partners, b.count, previous); i != NONE; i = previous[i])
+		kept += 1 + keep_by_search(split_at(&a, partners[i]), split_at(&b, i), &steps_left);
+	return kept + keep_by_search(a, b, &steps_left);
 }
 
 struct diffstat diffstat(const struct buf *before, const struct buf *after)
@@ -185,9 +220,12 @@ struct diffstat diffstat(const struct buf *before, const struct buf *after)
 
 	trim_common(&old, &new);
 	size_t id_count = number_lines(old, new, &a, &b);
-	ptrdiff_t found = a.count > 0 && b.count > 0 ? keep_by_search(&a, &b) : 0;
-	size_t kept = found >= 0 ? (size_t)found : keep_by_pairing(&a, &b, id_count);
+	ptrdiff_t steps = SEARCH_STEPS + SEARCH_STEPS_PER_LINE * (ptrdiff_t)(a.count + b.count);
+	ptrdiff_t steps_left = steps;
+	size_t kept = keep_by_search(a, b, &steps_left);
 
+	if (kept == 0 && steps_left <= 0)
+		kept = keep_by_pairing(a, b, id_count, steps);
 	free(a.ids);
 	free(b.ids);
 	return (struct diffstat){ .added = count_lines(new.start, new.length) - kept,
