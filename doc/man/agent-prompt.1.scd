@@ -1,0 +1,116 @@
+agent-prompt(1)
+
+# NAME
+
+agent-prompt - turn a task, files and images into events for agent-run
+
+# SYNOPSIS
+
+*agent-prompt* [_FILE_|*-*]... [*-m* _TEXT_]... [*--file* _PATH_]... [*--system* _FILE_]
+\[*--var* _NAME_=_VALUE_]... [*--schema* _FILE_] [*--after* _STREAM_|*-*]
+
+# DESCRIPTION
+
+*agent-prompt* is the first stage of a pipeline. It writes a prompt to stdout,
+one JSON event a line. The user's message comes last, once every file has been
+read, so that a part of a prompt is never run.
+
+The task is each _FILE_ and each *-m* _TEXT_, in the order given, with a blank
+line between them. Stdin is read for *-*, or when there is no _FILE_ and no *-m*
+and no option names stdin. It can be named only once.
+
+All text must be UTF-8. A byte order mark is dropped, and CRLF becomes LF. Blank
+lines before a task or a system prompt, and white space after it, are dropped.
+
+# OPTIONS
+
+*-m*, *--message* _TEXT_
+	The task, or a paragraph of it. Repeatable.
+
+*--file* _PATH_
+	Attach a text file, or a PNG, JPEG, GIF or WebP image, which is known by its
+	contents. Repeatable. _PATH_ may be *-* or a pipe, such as *<(git diff)*.
+	Attachments may be the whole prompt, with an empty task.
+
+	The model sees a name that is the same on every run: a relative path as
+	given; for an absolute path, its part below the current folder, or else its
+	last name; *stdin*; or, for a pipe, *attachment-* and its place in the list.
+
+*--system* _FILE_
+	Standing instructions, written as a system message. An empty file adds none.
+
+*--var* _NAME_=_VALUE_
+	Fill *{{*_NAME_*}}* in the task; spaces may stand inside the braces.
+	Repeatable, and the last value of a name wins. _NAME_ is a letter or \_, and
+	then letters, digits, \_ or -. Values, attachments and the system prompt are
+	never filled.
+
+	Once any *--var* is given, a placeholder without a value is an error. To keep
+	one as it is, give it itself: *--var 'x={{x}}'*.
+
+*--schema* _FILE_
+	A JSON Schema that the answer must match. It is checked now, before any
+	request, and goes into an *options* event with the files that it refers to.
+
+*--after* _STREAM_|*-*
+	Continue a conversation. The earlier stream is forwarded as it arrives, all
+	but its *result*, which must be a success. The other files are read after it
+	ends, so the earlier run may write them. An earlier schema is withdrawn
+	unless *--schema* is given again.
+
+*-h*, *--help*
+	Print a summary of the options.
+
+*--version*
+	Print the version.
+
+# LIMITS
+
+The task, the system prompt, and all attachments together may each be 100 MiB.
+An event may be 256 MiB once encoded.
+
+# EXIT STATUS
+
+A failure is also written as a *result* event, so that the last stage of the
+pipeline exits with the same status.
+
+*0*
+	The prompt was written.
+
+*2*
+	A bad option; a file that is missing, a folder, binary, not UTF-8 or too
+	large; an unfilled placeholder; a bad schema; or an empty prompt.
+
+*4*
+	The earlier stream ends without a result, or stdout cannot be written.
+
+*130*, *141*
+	A signal came, or stdout was closed.
+
+If the earlier stream ends in a failed result, that is forwarded, and its exit
+code is the status.
+
+# EXAMPLES
+
+Review a change:
+
+```
+agent-prompt -m 'Review this' --file <(git diff) | agent-run | agent-render
+```
+
+Use one task for many files:
+
+```
+agent-prompt port.txt --var file=src/io.c | agent-run | agent-render
+```
+
+Plan, and then act on the plan:
+
+```
+agent-prompt plan.txt | agent-run --sandbox readonly |
+	agent-prompt --after - -m 'Now do it.' | agent-run | agent-render
+```
+
+# SEE ALSO
+
+*agent-run*(1), *agent-render*(1), *agent-validate*(1), *agentpipe*(7)
