@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/buf.h"
+#include "base/io.h"
 #include "base/text.h"
 
 static const struct {
@@ -104,6 +105,9 @@ void complain(const char *format, ...)
 	va_start(arguments, format);
 	AUTO_FREE char *text = xvasprintf(format, arguments);
 	va_end(arguments);
+	/* agent-render's status line may lie past the cursor: erase it, or the two would mix. */
+	if (terminal_is_capable(STDERR_FILENO))
+		buf_puts(&line, "\033[J");
 	buf_printf(&line, "%s: ", program_invocation_short_name);
 	text_append_visible(&line, text, strlen(text), TEXT_ONE_LINE);
 	buf_putc(&line, '\n');

@@ -1,6 +1,7 @@
 #include "base/io.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
@@ -72,6 +73,13 @@ int io_read_all(int fd, struct buf *into, size_t max, struct error *why)
 		if (into->length - before > max)
 			return too_large("larger", max, why);
 	return (int)got;
+}
+
+bool terminal_is_capable(int fd)
+{
+	const char *kind = getenv("TERM");
+
+	return kind && *kind && !text_equal(kind, "dumb") && isatty(fd);
 }
 
 bool lines_ready(struct lines *lines)

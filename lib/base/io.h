@@ -18,6 +18,9 @@ ssize_t io_read_some(int fd, struct buf *into, struct error *why);
 /* Appends everything up to the end, and fails as soon as that is more than `max` bytes. */
 int io_read_all(int fd, struct buf *into, size_t max, struct error *why);
 
+/* Whether this is a terminal that takes control sequences, as far as TERM says. */
+bool terminal_is_capable(int fd);
+
 /* Splits a descriptor into lines. Set fd and max, and leave the rest zero. */
 struct lines {
 	int fd;
