@@ -12,6 +12,8 @@ static const struct option_spec specs[] = {
 	  "what to write; text, the answer alone, by default" },
 	{ "output", "FILE", OPTION_TEXT, FIELD(output), "write to FILE, whole and only on success",
 	  .letter = 'o' },
+	{ "progress", NULL, OPTION_SWITCH, FIELD(progress),
+	  "show the work on stderr, in plain lines" },
 	{ "include-tool-io", NULL, OPTION_SWITCH, FIELD(include_tool_io),
 	  "put arguments and results in JSON's toolCalls" },
 	{ 0 },

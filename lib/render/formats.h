@@ -6,3 +6,4 @@
 struct view *text_view(struct output *output);
 struct view *json_view(struct output *output, bool include_tool_io);
 struct view *stream_json_view(struct output *output, bool include_tool_io);
+struct view *markdown_view(struct output *output);

@@ -1,6 +1,5 @@
 #include "render/render.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include "base/text.h"
 #include "event/result.h"
 #include "render/formats.h"
+#include "render/pretty.h"
 
 /* How long the earlier stages have, after a signal, to say how far they got. */
 #define LINGER_MS SECOND_MS
@@ -29,9 +29,37 @@ static struct view *open_format(const struct render_settings *settings, struct o
 		return json_view(output, settings->include_tool_io);
 	case FORMAT_STREAM_JSON:
 		return stream_json_view(output, settings->include_tool_io);
+	case FORMAT_PRETTY:
+		return pretty_view(output, PRETTY_TRANSCRIPT);
+	case FORMAT_MARKDOWN:
+		return markdown_view(output);
 	default:
 		return text_view(output);
 	}
+}
+
+static bool is_pipe(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+static struct view *open_progress(const struct render_settings *settings, struct render *render)
+{
+	struct output *output = &render->output, *errors = &render->errors;
+	bool streams = settings->format != FORMAT_TEXT && settings->format != FORMAT_JSON;
+	bool shares_terminal = streams && !output->is_spool && output->is_terminal;
+
+	/* A stream on the terminal is its own progress, and so is pretty through tee. */
+	if (shares_terminal && errors->is_terminal)
+		return NULL;
+	if (settings->progress)
+		return pretty_view(errors, PRETTY_LOG);
+	if (!errors->is_terminal || (settings->format == FORMAT_PRETTY && is_pipe(output->fd)))
+		return NULL;
+	/* A reader such as jq may print at any moment, and would not erase a status line first. */
+	return pretty_view(errors, streams && is_pipe(output->fd) ? PRETTY_LOG : PRETTY_PROGRESS);
 }
 
 static void render_open(struct render *render, const struct render_settings *settings)
@@ -47,6 +75,7 @@ static void render_open(struct render *render, const struct render_settings *set
 		to_file ? output_to_file(settings->output) : output_to_fd(STDOUT_FILENO, "stdout");
 	render->errors = output_to_fd(STDERR_FILENO, "stderr");
 	render->format = open_format(settings, &render->output);
+	render->progress = open_progress(settings, render);
 }
 
 static void render_release(struct render *render)

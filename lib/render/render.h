@@ -3,13 +3,13 @@
 
 #include "base/error.h"
 
-#define RENDER_FORMATS "text|json|stream-json"
-enum render_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_STREAM_JSON };
+#define RENDER_FORMATS "text|json|stream-json|pretty|markdown"
+enum render_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_STREAM_JSON, FORMAT_PRETTY, FORMAT_MARKDOWN };
 
 struct render_settings {
 	enum render_format format;
 	char *output; /* NULL or "-" for stdout */
-	bool include_tool_io;
+	bool progress, include_tool_io;
 };
 
 /* Both report any failure, and return the exit code for main to pass to interrupt_exit. */

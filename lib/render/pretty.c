@@ -1,0 +1,322 @@
+#include "render/pretty.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "event/result.h"
+#include "render/phrase.h"
+#include "term/screen.h"
+
+enum { FRAME_MS = 125, TAIL_LINES = 3 };
+
+struct pretty {
+	struct view view;
+	enum pretty_mode mode;
+	struct screen screen;
+	int64_t started_at;   /* the turn, on clock_ms */
+	const char *activity; /* what the model is doing, for the status line */
+	bool reply_is_shown;  /* in part: the one in progress */
+	bool answer_is_shown, work_is_shown;
+	bool after_prose; /* the model's words came last, and a blank line is to set them off */
+};
+
+/* Starts a line of our own. */
+static struct screen *begin_line(struct pretty *pretty)
+{
+	screen_end_line(&pretty->screen);
+	if (pretty->after_prose)
+		screen_write(&pretty->screen, STYLE_PLAIN, "\n");
+	pretty->after_prose = false;
+	pretty->work_is_shown = true;
+	return &pretty->screen;
+}
+
+static void end_line_with(struct screen *screen, enum style style, const char *text)
+{
+	screen_write_clipped(screen, style, text);
+	screen_end_line(screen);
+}
+
+static void show_prose(struct pretty *pretty, const char *text)
+{
+	if (!pretty->reply_is_shown)
+		text += strspn(text, "\r\n");
+	if (!*text || pretty->mode != PRETTY_TRANSCRIPT)
+		return;
+	if (!pretty->reply_is_shown && (pretty->work_is_shown || pretty->after_prose))
+		screen_write(&pretty->screen, STYLE_PLAIN, "\n");
+	screen_write(&pretty->screen, STYLE_PLAIN, text);
+	pretty->reply_is_shown = pretty->after_prose = true;
+}
+
+/* The end of a failure's output is where the cause usually is. */
+static void show_tail(struct screen *screen, const char *text)
+{
+	const char *start = text + strlen(text);
+
+	while (start > text && strchr(" \t\r\n", start[-1]))
+		start--;
+	const char *end = start;
+
+	for (int lines = 0; start > text; start--)
+		if (start[-1] == '\n' && ++lines == TAIL_LINES)
+			break;
+	while (start < end) {
+		AUTO_FREE char *line = xstrndup(start, strcspn(start, "\n"));
+
+		screen_write(screen, STYLE_FAINT, "  | ");
+		end_line_with(screen, STYLE_FAINT, line);
+		start += strlen(line) + 1;
+	}
+}
+
+static void on_run_start(struct pretty *pretty, const cJSON *start)
+{
+	const char *model = json_get_string(start, "model");
+	const char *workspace = json_get_string(start, "workspace");
+	const char *sandbox = json_get_string(json_get(start, "sandbox"), "mode");
+	AUTO_BUF struct buf line = { 0 };
+
+	if (!model || pretty->mode == PRETTY_PROGRESS)
+		return;
+	buf_printf(&line, "running %s", model);
+	if (sandbox)
+		buf_printf(&line, " (sandbox: %s)", sandbox);
+	if (workspace)
+		buf_printf(&line, " in %s", workspace);
+	end_line_with(begin_line(pretty), STYLE_FAINT, line.data);
+}
+
+static void on_delta(struct pretty *pretty, const cJSON *delta)
+{
+	bool thinks = text_equal(json_get_string(delta, "kind"), "reasoning");
+
+	pretty->activity = thinks ? "thinking" : "writing";
+	if (!thinks)
+		show_prose(pretty, json_get_string_or(delta, "text", ""));
+}
+
+static void on_message(struct pretty *pretty, const cJSON *message)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	if (!text_equal(json_get_string(message, "role"), "assistant"))
+		return;
+	content_append_text(&text, json_get(message, "content"));
+	if (!pretty->reply_is_shown)
+		show_prose(pretty, text.data);
+	screen_end_line(&pretty->screen);
+	pretty->answer_is_shown = pretty->reply_is_shown;
+	pretty->reply_is_shown = false;
+	pretty->activity = NULL;
+	if (pretty->mode == PRETTY_TRANSCRIPT || pretty->view.turn.is_answered ||
+	    text_is_blank(text.data))
+		return;
+	screen_write(begin_line(pretty), STYLE_FAINT, "model: ");
+	end_line_with(&pretty->screen, STYLE_PLAIN, text.data + strspn(text.data, " \t\r\n"));
+}
+
+static void on_retry(struct pretty *pretty, const cJSON *retry)
+{
+	AUTO_BUF struct buf head = { 0 };
+	struct screen *screen = begin_line(pretty);
+
+	phrase_retry(&head, retry);
+	screen_printf(screen, STYLE_YELLOW, "%s%s: ", head.data,
+		      pretty->reply_is_shown ? ", dropping the reply above" : "");
+	end_line_with(screen, STYLE_PLAIN, json_get_string_or(retry, "reason", "no reason given"));
+	pretty->reply_is_shown = false;
+	pretty->activity = "retrying";
+}
+
+static void on_tool_call(struct pretty *pretty, const cJSON *call)
+{
+	AUTO_BUF struct buf subject = { 0 };
+	struct screen *screen = begin_line(pretty);
+
+	buf_putc(&subject, ' ');
+	phrase_subject(&subject, call);
+	screen_write(screen, STYLE_FAINT, "> ");
+	screen_write_clipped(screen, STYLE_BOLD, json_get_string_or(call, "name", "tool"));
+	end_line_with(screen, STYLE_PLAIN, subject.length > 1 ? subject.data : "");
+	pretty->answer_is_shown = false;
+}
+
+static void on_file_change(struct pretty *pretty, const cJSON *change)
+{
+	struct screen *screen = begin_line(pretty);
+	const char *kind = json_get_string(change, "change");
+	AUTO_FREE char *rest = xasprintf(" %s%s", json_get_string_or(change, "path", "?"),
+					 text_equal(kind, "create") ? " (new)" :
+					 text_equal(kind, "delete") ? " (deleted)" :
+								      "");
+
+	screen_printf(screen, STYLE_GREEN, "  +%" PRId64, MAX(count_of(change, "added"), 0));
+	screen_printf(screen, STYLE_RED, " -%" PRId64, MAX(count_of(change, "removed"), 0));
+	end_line_with(screen, STYLE_PLAIN, rest);
+}
+
+static void on_check(struct pretty *pretty, const cJSON *check)
+{
+	struct screen *screen = begin_line(pretty);
+	bool passed = text_equal(json_get_string(check, "status"), "passed");
+
+	screen_write(screen, passed ? STYLE_GREEN : STYLE_RED,
+		     passed ? "check passed: " : "check failed: ");
+	end_line_with(screen, STYLE_PLAIN, json_get_string_or(check, "command", "the schema"));
+	if (!passed)
+		show_tail(screen, json_get_string_or(check, "output", ""));
+}
+
+static void on_event(struct view *view, const struct event *event)
+{
+	static const struct {
+		const char *type;
+		void (*show)(struct pretty *pretty, const cJSON *event);
+	} handlers[] = {
+		{ "delta", on_delta },	       { "message", on_message },
+		{ "tool_call", on_tool_call }, { "file_change", on_file_change },
+		{ "retry", on_retry },	       { "check", on_check },
+		{ "run_start", on_run_start },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(handlers); i++) {
+		if (event_is(event, handlers[i].type)) {
+			handlers[i].show((struct pretty *)view, event->json);
+			return;
+		}
+	}
+}
+
+/* A quick success is not worth a line. */
+static void on_call_end(struct view *view, const cJSON *call, const cJSON *outcome)
+{
+	const char *status = status_of_call(outcome);
+	bool is_ok = text_equal(status, "ok");
+	int64_t duration = count_of(outcome, "duration_ms");
+	AUTO_BUF struct buf text = { 0 };
+
+	if (is_ok && duration < SECOND_MS)
+		return;
+	struct screen *screen = begin_line((struct pretty *)view);
+
+	buf_printf(&text, "  %s: %s", json_get_string_or(call, "name", "tool"), status);
+	if (duration >= SECOND_MS) {
+		buf_puts(&text, " after ");
+		phrase_duration(&text, duration);
+	}
+	end_line_with(screen, is_ok ? STYLE_FAINT : STYLE_RED, text.data);
+	if (is_ok)
+		return;
+	buf_truncate(&text, 0);
+	content_append_text(&text, json_get(outcome, "content"));
+	show_tail(screen, text.data);
+}
+
+static void on_turn_start(struct view *view, const cJSON *opener)
+{
+	struct pretty *pretty = (struct pretty *)view;
+
+	(void)opener;
+	pretty->started_at = clock_ms();
+	pretty->activity = NULL;
+	pretty->answer_is_shown = pretty->reply_is_shown = false;
+}
+
+static void show_summary(struct pretty *pretty, const cJSON *result)
+{
+	struct screen *screen = begin_line(pretty);
+	AUTO_BUF struct buf verdict = { 0 };
+	AUTO_BUF struct buf totals = { 0 };
+
+	phrase_verdict(&verdict, result);
+	phrase_totals(&totals, &pretty->view.turn, result);
+	screen_write_clipped(screen,
+			     result_exit_code(result) == EXIT_DONE ? STYLE_GREEN : STYLE_RED,
+			     verdict.data);
+	screen_write(screen, STYLE_FAINT, totals.data);
+	screen_end_line(screen);
+}
+
+static void on_turn_end(struct view *view, const cJSON *result, bool is_last)
+{
+	struct pretty *pretty = (struct pretty *)view;
+	bool succeeded = result_exit_code(result) == EXIT_DONE;
+	const cJSON *answer = json_get(result, "output");
+
+	if (succeeded && answer && !pretty->answer_is_shown && !pretty->reply_is_shown) {
+		AUTO_FREE char *value = answer_is_text(result) ? NULL : json_print(answer);
+
+		show_prose(pretty, value ? value : json_string(answer));
+	}
+	/* A bare answer needs no summary, nor does a failure before anything happened. */
+	if (pretty->work_is_shown || pretty->after_prose ||
+	    (succeeded && pretty->mode == PRETTY_LOG))
+		show_summary(pretty, result);
+	if (!succeeded && !is_last) {
+		screen_write(begin_line(pretty), STYLE_FAINT, "  | ");
+		end_line_with(&pretty->screen, STYLE_PLAIN, result_message(result));
+	}
+	screen_erase(&pretty->screen);
+}
+
+/* What matters most comes first, since a narrow window cuts the end off. */
+static void describe_status(struct buf *out, const struct pretty *pretty, int64_t elapsed)
+{
+	const struct turn *turn = &pretty->view.turn;
+	const cJSON *call = json_first(turn->calls);
+	const char *model = turn_fact(turn, NULL, "model");
+	const char *idle = turn->is_answered ? "finishing" : "waiting";
+	int64_t seconds = elapsed / SECOND_MS;
+
+	buf_printf(out, "%c %" PRId64 ":%02" PRId64 " %s", "-\\|/"[elapsed / FRAME_MS % 4],
+		   seconds / 60, seconds % 60,
+		   json_get_string_or(call, "name", pretty->activity ? pretty->activity : idle));
+	buf_printf(out, ", step %" PRId64, MAX(turn->steps + !(call || turn->is_answered), 1));
+	if (turn->usage) {
+		buf_puts(out, ", ");
+		phrase_tokens(out, turn->usage, turn->usage_incomplete);
+	}
+	if (model)
+		buf_printf(out, ", %s", model);
+}
+
+static int64_t on_idle(struct view *view)
+{
+	struct pretty *pretty = (struct pretty *)view;
+	int64_t now = clock_ms();
+	AUTO_BUF struct buf status = { 0 };
+
+	if (!pretty->screen.is_live || !view->turn.is_open)
+		return NEVER;
+	describe_status(&status, pretty, now - pretty->started_at);
+	screen_draw(&pretty->screen, status.data);
+	return now + FRAME_MS;
+}
+
+static void on_hide(struct view *view)
+{
+	screen_erase(&((struct pretty *)view)->screen);
+}
+
+static void on_release(struct view *view)
+{
+	screen_release(&((struct pretty *)view)->screen);
+}
+
+struct view *pretty_view(struct output *output, enum pretty_mode mode)
+{
+	static const struct view_hooks hooks = { .turn_start = on_turn_start,
+						 .event = on_event,
+						 .call_end = on_call_end,
+						 .turn_end = on_turn_end,
+						 .idle = on_idle,
+						 .hide = on_hide,
+						 .release = on_release };
+	struct pretty *pretty = view_new(sizeof *pretty, &hooks, output);
+
+	pretty->mode = mode;
+	pretty->screen = screen_open(mode == PRETTY_LOG ? -1 : output->fd, &output->pending);
+	return &pretty->view;
+}
