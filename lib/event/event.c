@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/text.h"
 
 static int parse_event(struct event *event, const struct line *line, struct error *why)
@@ -29,14 +29,33 @@ static int parse_event(struct event *event, const struct line *line, struct erro
 	return 0;
 }
 
+static int next_line(struct lines *lines, int64_t deadline, struct line *line, struct error *why)
+{
+	while (deadline != NEVER && !lines_ready(lines) && !lines->at_end) {
+		struct pollfd input = { .fd = lines->fd, .events = POLLIN };
+		int ready = interrupt_poll(&input, 1, deadline, why);
+
+		if (ready >= 0 && (ready == 0 || clock_ms() > deadline))
+			return error_set(why, FAULT_INCOMPLETE_STREAM, "no answer came in time");
+		if (ready < 0 || lines_fill(lines, why) < 0)
+			return -1;
+	}
+	return lines_next(lines, line, why);
+}
+
 int event_read(struct event_reader *reader, struct error *why)
+{
+	return event_read_by(reader, NEVER, why);
+}
+
+int event_read_by(struct event_reader *reader, int64_t deadline, struct error *why)
 {
 	struct line line;
 	int got;
 
 	json_release(&reader->current.json);
 	do
-		got = lines_next(&reader->lines, &line, why);
+		got = next_line(&reader->lines, deadline, &line, why);
 	while (got > 0 && strspn(line.text, " \t\r") == line.length);
 	if (got < 0)
 		return error_prefix(why, "%s", reader->name);

@@ -31,6 +31,8 @@ struct event_reader {
 int event_read(struct event_reader *reader, struct error *why);
 /* Whether event_read would return without waiting. Unlike lines_ready, it sees past blank lines. */
 bool event_ready(struct event_reader *reader);
+/* The same, but fails if the event has not come by a deadline on clock_ms. */
+int event_read_by(struct event_reader *reader, int64_t deadline, struct error *why);
 void event_reader_release(struct event_reader *reader);
 
 bool event_is(const struct event *event, const char *type);

@@ -74,7 +74,8 @@ int filter_finish(struct filter *filter, cJSON *result)
 	if (exit_code == EXIT_BROKEN_PIPE)
 		return exit_code;
 	if (exit_code != EXIT_DONE) {
-		complain("%s", result_message(result));
+		if (!result_was_reported_here(result, filter->output.fd))
+			complain("%s", result_message(result));
 		result_note_reported(result, filter->output.fd);
 	}
 	if (event_write(&filter->output, result, &why) < 0 && exit_code == EXIT_DONE)
