@@ -8,10 +8,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "json/json.h"
+#include "json/locate.h"
 
 #define NUMBER_MARK '\xFF' /* never part of UTF-8 */
 #define ENVELOPE_LEVELS 16
+
+static const char too_deep[] = "nested deeper than the limit of 512 levels";
 
 struct scan {
 	const char *start, *at, *end;
@@ -185,7 +187,7 @@ static bool scan_token(struct scan *scan)
 	case '{':
 		if (++scan->depth >
 		    JSON_DEPTH_MAX + (scan->flags & JSON_ENVELOPE ? ENVELOPE_LEVELS : 0))
-			return fail(scan, "nested deeper than the limit of 512 levels");
+			return fail(scan, too_deep);
 		break;
 	case ']':
 	case '}':
@@ -205,19 +207,15 @@ static bool scan_token(struct scan *scan)
 	return true;
 }
 
-static void report(const struct scan *scan, struct error *why)
+static void describe(const struct scan *scan, struct json_problem *problem)
 {
-	size_t line = 1, column = 1;
-
+	problem->line = problem->column = 1;
 	for (const char *at = scan->start; at < scan->at; at++) {
-		line += *at == '\n';
-		column = *at == '\n' ? 1 : column + ((*at & 0xC0) != 0x80);
+		problem->line += *at == '\n';
+		problem->column = *at == '\n' ? 1 : problem->column + ((*at & 0xC0) != 0x80);
 	}
-	if (memchr(scan->start, '\n', (size_t)(scan->end - scan->start)))
-		error_set(why, FAULT_BAD_INPUT, "line %zu, column %zu: %s", line, column,
-			  scan->problem);
-	else
-		error_set(why, FAULT_BAD_INPUT, "column %zu: %s", column, scan->problem);
+	problem->is_too_deep = scan->problem == too_deep;
+	error_set(&problem->why, FAULT_BAD_INPUT, "%s", scan->problem);
 }
 
 /* cJSON gives a place in the copy. Scanning again as far as that finds the token in the source. */
@@ -280,30 +278,37 @@ static const char *repeated_key(const cJSON *object, size_t count)
 	return NULL;
 }
 
-/* Takes the disguise off numbers, and checks keys. */
-static int finish(cJSON *value, enum json_flags flags, struct error *why)
+/* Takes the disguise off numbers, and checks keys. Returns the value at fault, or NULL. */
+static const cJSON *finish(cJSON *value, enum json_flags flags, struct error *why)
 {
+	const cJSON *culprit;
 	size_t count = 0;
 	const char *key;
 
-	if (value->string && value->string[0] == NUMBER_MARK)
-		return error_set(why, FAULT_BAD_INPUT, "the key %s needs double quotes",
-				 value->string + 1);
+	if (value->string && value->string[0] == NUMBER_MARK) {
+		error_set(why, FAULT_BAD_INPUT, "the key %s needs double quotes",
+			  value->string + 1);
+		return value;
+	}
 	if (value->type == cJSON_String && value->valuestring[0] == NUMBER_MARK) {
 		memmove(value->valuestring, value->valuestring + 1, strlen(value->valuestring));
 		value->type = cJSON_Raw;
 	}
 	for (cJSON *member = value->child; member; member = member->next, count++)
-		if (finish(member, flags, why) < 0)
-			return -1;
-	if (value->type == cJSON_Object && !(flags & JSON_FRAGMENTS) &&
-	    (key = repeated_key(value, count)))
-		return error_set(why, FAULT_BAD_INPUT, "the key \"%s\" appears twice in one object",
-				 key);
-	return 0;
+		if ((culprit = finish(member, flags, why)))
+			return culprit;
+	if (value->type != cJSON_Object || flags & JSON_FRAGMENTS ||
+	    !(key = repeated_key(value, count)))
+		return NULL;
+	error_set(why, FAULT_BAD_INPUT, "the key \"%s\" appears twice in one object", key);
+	culprit = json_get(value, key)->next;
+	while (strcmp(culprit->string, key) != 0)
+		culprit = culprit->next;
+	return culprit;
 }
 
-cJSON *json_parse(const char *text, size_t length, enum json_flags flags, struct error *why)
+cJSON *json_parse_located(const char *text, size_t length, enum json_flags flags,
+			  struct json_problem *problem)
 {
 	struct scan scan = {
 		.start = text, .at = text, .copied = text, .end = text + length, .flags = flags
@@ -323,10 +328,38 @@ cJSON *json_parse(const char *text, size_t length, enum json_flags flags, struct
 	}
 	buf_release(&scan.copy);
 	if (!value) {
-		report(&scan, why);
+		describe(&scan, problem);
 		return NULL;
 	}
-	return finish(value, flags, why) < 0 ? NULL : TAKE(value);
+	const cJSON *culprit = finish(value, flags, &problem->why);
+
+	if (!culprit)
+		return TAKE(value);
+	AUTO_FREE char *terminated = xstrndup(text, length);
+
+	json_find_lines(terminated, value, &culprit, &problem->line, 1);
+	problem->column = 0;
+	problem->is_too_deep = false;
+	return NULL;
+}
+
+cJSON *json_parse(const char *text, size_t length, enum json_flags flags, struct error *why)
+{
+	struct json_problem problem;
+	cJSON *value = json_parse_located(text, length, flags, &problem);
+
+	if (value)
+		return value;
+	bool has_lines = length > 0 && memchr(text, '\n', length);
+
+	*why = problem.why;
+	if (has_lines && problem.column)
+		error_prefix(why, "line %zu, column %zu", problem.line, problem.column);
+	else if (has_lines)
+		error_prefix(why, "line %zu", problem.line);
+	else if (problem.column)
+		error_prefix(why, "column %zu", problem.column);
+	return NULL;
 }
 
 cJSON *json_load(const char *path, struct error *why)
