@@ -11,7 +11,8 @@ struct schema_options {
 	enum schema_draft draft; /* for a schema without $schema */
 	struct strings resolve;	 /* URI-PREFIX=DIR */
 	bool assert_format;
-	bool trusted; /* one of ours: skip the check against its metaschema */
+	bool trusted;	      /* one of ours: skip the check against its metaschema */
+	bool locate_keywords; /* fill in the keyword locations of each fault */
 };
 
 struct schema;
@@ -33,24 +34,32 @@ struct schema *schema_compile(const cJSON *document, const struct schema_options
 cJSON *schema_bundle(const struct schema *schema);
 
 struct schema_fault {
-	char *pointer; /* to the value at fault; "" for the whole */
-	char *reason;  /* what was expected, and what was found */
+	char *pointer;	    /* to the value at fault; "" for the whole */
+	char *reason;	    /* what was expected, and what was found */
+	const cJSON *value; /* borrowed from what was validated; NULL from schema_read_answer */
+	/* With `locate_keywords`: the way to the keyword from the root, and its own URI. */
+	char *keyword_path, *keyword_uri;
 };
+
+#define SCHEMA_FAULTS_MAX 1000
 
 /* Starts as { 0 }. */
 struct schema_faults {
 	struct schema_fault *items;
 	size_t count;
+	bool cut_short; /* there may be more */
 };
 
 #define AUTO_FAULTS AUTO(schema_faults_release)
 void schema_faults_release(struct schema_faults *faults);
+/* The pointer, or "(root)" for the empty one. */
+const char *schema_fault_place(const struct schema_fault *fault);
 /* Appends "POINTER: reason" for each of the first few faults, joined by `separator`. */
 void schema_faults_describe(struct buf *out, const struct schema_faults *faults,
 			    const char *separator);
 
 /* Returns 1 if the value is valid; 0 if not, with the reasons in `faults` unless that is NULL;
- * or -1 if a limit was reached before there was a verdict. */
+ * or -1 if a limit was reached before there was a verdict. Earlier faults are replaced. */
 int schema_validate(struct schema *schema, const cJSON *value, struct schema_faults *faults,
 		    struct error *why);
 

@@ -1,0 +1,281 @@
+/* Walks down from a rejected value, into just those subschemas that the judge says it fails. */
+#include "schema/explain.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "schema/uri.h"
+
+/* The verdict is in, so the reasons get a fixed allowance beyond what the value's size needs. */
+#define EXPLAINING_STEPS 5000000
+#define EXPLAINING_STEPS_PER_VALUE 256
+
+struct explainer {
+	struct judge judge;
+	struct schema_faults *faults;
+	struct buf pointer, keyword_path, reason;
+	const cJSON *named; /* the member whose name, and not whose value, is being explained */
+};
+
+static char *keyword_uri(const struct node *node, const char *keyword)
+{
+	const struct resource *resource = node->place->resource;
+	AUTO_BUF struct buf pointer = { 0 };
+	struct buf uri = { 0 };
+
+	place_append_pointer(&pointer, node->place, resource->root);
+	buf_puts(&pointer, keyword);
+	buf_printf(&uri, "%s#", resource->uri);
+	uri_append_encoded(&uri, pointer.data);
+	return uri.data;
+}
+
+/* Records e->reason, and empties it. `keyword` is a JSON Pointer from the node's own place. */
+static void add_fault(struct explainer *e, const struct node *node, const char *keyword,
+		      const cJSON *value)
+{
+	struct schema_faults *faults = e->faults;
+	AUTO_FREE char *reason =
+		xasprintf("%s%s", e->named ? "in the property's name, " : "", e->reason.data);
+
+	buf_truncate(&e->reason, 0);
+	value = e->named ?: value;
+	for (size_t i = 0; i < faults->count; i++)
+		if (faults->items[i].value == value && text_equal(faults->items[i].reason, reason))
+			return;
+	faults->cut_short |= faults->count == SCHEMA_FAULTS_MAX;
+	if (faults->cut_short || e->judge.has_stopped)
+		return;
+	struct schema_fault *fault = PUSH(faults->items, faults->count);
+
+	*fault = (struct schema_fault){ xstrdup(buf_text(&e->pointer)), TAKE(reason), value };
+	if (e->judge.schema->locate_keywords) {
+		fault->keyword_path = xasprintf("%s%s", buf_text(&e->keyword_path), keyword);
+		fault->keyword_uri = keyword_uri(node, keyword);
+	}
+}
+
+static void blame_keyword(struct explainer *e, const struct node *node, const char *name,
+			  const cJSON *value)
+{
+	AUTO_BUF struct buf keyword = { 0 };
+
+	pointer_append(&keyword, name);
+	add_fault(e, node, keyword.data, value);
+}
+
+static void explain_node(struct explainer *e, struct node *node, const cJSON *value);
+
+/* Explains the failure, if there is one, of a subschema that is written inside the node. */
+static void explain_inner(struct explainer *e, const struct node *node, struct node *inner,
+			  const cJSON *value)
+{
+	size_t length = e->keyword_path.length;
+
+	if (!inner || e->faults->cut_short || judge_node(&e->judge, inner, value))
+		return;
+	place_append_pointer(&e->keyword_path, inner->place, node->place);
+	explain_node(e, inner, value);
+	buf_truncate(&e->keyword_path, length);
+}
+
+static void explain_member(struct explainer *e, const struct node *node, const struct rule *rule,
+			   struct node *inner, const cJSON *member, size_t index)
+{
+	size_t length = e->pointer.length, path_length = e->keyword_path.length;
+
+	if (!inner || e->faults->cut_short || judge_node(&e->judge, inner, member))
+		return;
+	if (rule->applies_to == TYPE_OBJECT)
+		pointer_append(&e->pointer, member->string);
+	else
+		buf_printf(&e->pointer, "/%zu", index);
+	place_append_pointer(&e->keyword_path, inner->place, node->place);
+	if (inner == rule->node && !inner->types) {
+		say_unexpected(&e->reason, node, rule, member);
+		add_fault(e, inner, "", member);
+	} else {
+		explain_node(e, inner, member);
+	}
+	buf_truncate(&e->keyword_path, path_length);
+	buf_truncate(&e->pointer, length);
+}
+
+static void explain_members(struct explainer *e, struct node *node, const struct rule *rule,
+			    const cJSON *container)
+{
+	AUTO_FREE bool *evaluated =
+		rule->kind == RULE_UNEVALUATED ? judge_evaluated(&e->judge, node, container) : NULL;
+	size_t index = 0;
+
+	for (const cJSON *member = container->child; member; member = member->next, index++) {
+		struct property_nodes nodes = { rule, member->string };
+
+		if (rule->kind == RULE_PROPERTIES)
+			for (struct node *inner;
+			     (inner = judge_next_property_node(&e->judge, &nodes));)
+				explain_member(e, node, rule, inner, member, index);
+		else if (!evaluated || !evaluated[index])
+			explain_member(e, node, rule, rule_item_node(rule, index), member, index);
+	}
+}
+
+static void explain_names(struct explainer *e, const struct node *node, const struct rule *rule,
+			  const cJSON *object)
+{
+	size_t length = e->pointer.length;
+
+	for (e->named = object->child; e->named; e->named = e->named->next) {
+		cJSON name = instance_of_name(e->named);
+
+		pointer_append(&e->pointer, e->named->string);
+		explain_inner(e, node, rule->node, &name);
+		buf_truncate(&e->pointer, length);
+	}
+}
+
+/* `keyword` asked for the names; `cause` is the property that they depend on, or NULL. */
+static void explain_missing(struct explainer *e, const struct node *node, const char *keyword,
+			    const cJSON *names, const char *cause, const cJSON *object)
+{
+	AUTO(table_release) struct table present = { 0 };
+
+	JSON_EACH(member, object)
+		table_put(&present, member->string, member);
+	JSON_EACH(name, names) {
+		if (e->faults->cut_short || table_get(&present, name->valuestring))
+			continue;
+		buf_puts(&e->reason, "expected the required property ");
+		say_json(&e->reason, name);
+		if (cause) {
+			buf_puts(&e->reason, " along with ");
+			say_name(&e->reason, cause);
+		}
+		buf_puts(&e->reason, ", found it missing");
+		blame_keyword(e, node, keyword, object);
+	}
+}
+
+static void explain_dependent(struct explainer *e, const struct node *node, const struct rule *rule,
+			      const cJSON *object)
+{
+	JSON_EACH(member, object) {
+		struct node *inner = table_get(&rule->names, member->string);
+
+		if (inner && inner->place == node->place)
+			explain_missing(e, node, rule->keyword->string, inner->rules[0].keyword,
+					member->string, object);
+		else
+			explain_inner(e, node, inner, object);
+	}
+}
+
+static void explain_reference(struct explainer *e, const struct rule *rule, const cJSON *value)
+{
+	size_t length = e->keyword_path.length;
+
+	pointer_append(&e->keyword_path, rule->keyword->string);
+	explain_node(e, rule->nodes[0], value);
+	buf_truncate(&e->keyword_path, length);
+}
+
+static void explain_branches(struct explainer *e, const struct node *node, const struct rule *rule,
+			     const cJSON *value)
+{
+	struct choices choices = { 0 };
+	size_t length = e->pointer.length;
+
+	for (size_t i = 0; i < rule->count; i++) {
+		if (judge_node(&e->judge, rule->nodes[i], value)) {
+			say_failed(&e->reason, &e->judge, rule, value);
+			return blame_keyword(e, node, rule->keyword->string, value);
+		}
+	}
+	const cJSON *culprit = nearest_choices(&e->judge, rule, value, &choices);
+
+	if (culprit) {
+		if (culprit != value)
+			pointer_append(&e->pointer, culprit->string);
+		say_not_among(&e->reason, &choices, culprit);
+		blame_keyword(e, node, rule->keyword->string, culprit);
+		buf_truncate(&e->pointer, length);
+	} else {
+		explain_inner(e, node, nearest_branch(&e->judge, rule, value), value);
+	}
+	free(choices.values);
+}
+
+static void explain_rule(struct explainer *e, struct node *node, const struct rule *rule,
+			 const cJSON *value)
+{
+	switch (rule->kind) {
+	case RULE_ITEMS:
+	case RULE_PROPERTIES:
+	case RULE_UNEVALUATED:
+		return explain_members(e, node, rule, value);
+	case RULE_NAMES:
+		return explain_names(e, node, rule, value);
+	case RULE_REQUIRED:
+		return explain_missing(e, node, "required", rule->keyword, NULL, value);
+	case RULE_DEPENDENT:
+		return explain_dependent(e, node, rule, value);
+	case RULE_REFERENCE:
+		return explain_reference(e, rule, value);
+	case RULE_ALL:
+		for (size_t i = 0; i < rule->count; i++)
+			explain_inner(e, node, rule->nodes[i], value);
+		return;
+	case RULE_ANY:
+	case RULE_ONE:
+		return explain_branches(e, node, rule, value);
+	case RULE_IF:
+		return explain_inner(e, node, judge_consequence(&e->judge, rule, value), value);
+	default:
+		say_failed(&e->reason, &e->judge, rule, value);
+		return blame_keyword(e, node, rule->keyword->string, value);
+	}
+}
+
+/* The node has rejected the value. */
+static void explain_node(struct explainer *e, struct node *node, const cJSON *value)
+{
+	enum type type = instance_type(value);
+
+	if (visit_repeats(&node->explained, e->judge.walk, value))
+		return;
+	if (!(node->types & type)) {
+		say_not_among(&e->reason, &(struct choices){ .types = node->types }, value);
+		return add_fault(e, node, cJSON_IsBool(node->place->json) ? "" : "/type", value);
+	}
+	if (!judge_enter(&e->judge))
+		return;
+	for (size_t i = 0; i < node->rule_count && !e->faults->cut_short; i++) {
+		const struct rule *rule = &node->rules[i];
+
+		if (rule->applies_to & type && !judge_rule(&e->judge, node, rule, value))
+			explain_rule(e, node, rule, value);
+	}
+	judge_leave(&e->judge);
+}
+
+void explain(struct schema *schema, const cJSON *value, struct schema_faults *faults)
+{
+	struct error limit;
+	struct explainer e = { judge_start(schema, value, &limit), faults };
+
+	e.judge.allowed_steps =
+		EXPLAINING_STEPS + EXPLAINING_STEPS_PER_VALUE * instance_count(value);
+	explain_node(&e, schema->root, value);
+	bool has_stopped = e.judge.has_stopped;
+
+	if (faults->count == 0) {
+		e.judge.has_stopped = false;
+		buf_puts(&e.reason, "expected a value that matches the schema; "
+				    "a limit ended the search for the place where it does not");
+		add_fault(&e, schema->root, "", value);
+	}
+	faults->cut_short |= has_stopped;
+	buf_release(&e.pointer);
+	buf_release(&e.keyword_path);
+	buf_release(&e.reason);
+}

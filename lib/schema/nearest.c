@@ -1,0 +1,259 @@
+#include <stdlib.h>
+
+#include "schema/explain.h"
+
+/* What each finding adds to a branch's distance from a value. A tag is a property that has to be
+ * one of a list of values, as "kind" does in most unions of objects. */
+enum {
+	WRONG_TYPE = 1000000,
+	WRONG_TAG = 1000,
+	WRONG_MEMBER_TYPE = 8,
+	WRONG_MEMBER = 4,
+	BROKEN_RULE = 10,
+	KNOWN_PROPERTY = -6,
+	RIGHT_TAG = -100,
+	/* Sums over a graph that fans out must not overflow. */
+	FARTHEST = 1000000000,
+};
+
+/* How far references are followed in search of something simple to say. */
+#define LOOK_AHEAD 8
+
+static bool lists_values(const struct rule *rule)
+{
+	return rule->kind == RULE_CONST || rule->kind == RULE_ENUM;
+}
+
+/* The `const` or `enum` that a node has, itself or behind references. */
+static const struct rule *value_list(const struct node *node, int reach)
+{
+	const struct rule *found = NULL;
+
+	for (size_t i = 0; !found && i < node->rule_count; i++) {
+		if (lists_values(&node->rules[i]))
+			found = &node->rules[i];
+		else if (node->rules[i].kind == RULE_REFERENCE && reach > 0)
+			found = value_list(node->rules[i].nodes[0], reach - 1);
+	}
+	return found;
+}
+
+static int64_t measure(struct judge *judge, struct node *node, const cJSON *value);
+
+static int64_t measure_member(struct judge *judge, struct node *node, const cJSON *member)
+{
+	if (judge_node(judge, node, member))
+		return 0;
+	if (!node->types)
+		return BROKEN_RULE;
+	int64_t distance = measure(judge, node, member);
+
+	if (distance >= WRONG_TYPE / 2)
+		return WRONG_MEMBER_TYPE;
+	return distance >= WRONG_TAG / 2 ? WRONG_MEMBER + 1 : WRONG_MEMBER;
+}
+
+static int64_t measure_properties(struct judge *judge, const struct rule *rule, const cJSON *object)
+{
+	int64_t distance = 0;
+
+	JSON_EACH(member, object) {
+		struct property_nodes nodes = { rule, member->string };
+
+		for (struct node *node; (node = judge_next_property_node(judge, &nodes));) {
+			const struct rule *list = value_list(node, LOOK_AHEAD);
+			int64_t own = measure_member(judge, node, member);
+			bool is_tag = list && (list->kind == RULE_CONST ||
+					       instance_size(list->keyword) == 1);
+
+			distance += own;
+			if (node != rule->node && node->types)
+				distance += KNOWN_PROPERTY;
+			if (is_tag)
+				distance += own ? WRONG_TAG : RIGHT_TAG;
+			else if (list)
+				distance += own ? 0 : RIGHT_TAG / 4;
+		}
+	}
+	return distance;
+}
+
+static int64_t measure_items(struct judge *judge, const struct rule *rule, const cJSON *array)
+{
+	int64_t distance = 0;
+	size_t index = 0;
+
+	JSON_EACH(item, array) {
+		struct node *node = rule_item_node(rule, index++);
+
+		distance += node ? measure_member(judge, node, item) : 0;
+	}
+	return distance;
+}
+
+static int64_t measure_values(const struct rule *rule, const cJSON *value)
+{
+	unsigned types = rule->kind == RULE_CONST ? instance_type(rule->keyword) : 0;
+
+	JSON_EACH(choice, rule->kind == RULE_ENUM ? rule->keyword : NULL)
+		types |= instance_type(choice);
+	types |= types & TYPE_NUMBER ? TYPE_NUMBER : 0;
+	return types & instance_type(value) ? 2 * BROKEN_RULE : WRONG_TYPE;
+}
+
+static int64_t measure_required(const struct rule *rule, const cJSON *object)
+{
+	int64_t missing = (int64_t)rule->names.count;
+
+	JSON_EACH(member, object)
+		missing -= table_get(&rule->names, member->string) != NULL;
+	return missing * BROKEN_RULE;
+}
+
+static int64_t measure_rule(struct judge *judge, struct node *node, const struct rule *rule,
+			    const cJSON *value)
+{
+	int64_t sum = 0;
+
+	switch (rule->kind) {
+	case RULE_PROPERTIES:
+		return measure_properties(judge, rule, value);
+	case RULE_ITEMS:
+		return measure_items(judge, rule, value);
+	case RULE_REQUIRED:
+		return measure_required(rule, value);
+	case RULE_REFERENCE:
+	case RULE_ALL:
+		for (size_t i = 0; i < rule->count; i++)
+			sum += measure(judge, rule->nodes[i], value);
+		return sum;
+	case RULE_ANY:
+	case RULE_ONE:
+		return measure(judge, nearest_branch(judge, rule, value), value);
+	case RULE_IF:
+		return measure(judge, judge_consequence(judge, rule, value), value);
+	default:
+		if (judge_rule(judge, node, rule, value))
+			return 0;
+		return lists_values(rule) ? measure_values(rule, value) : BROKEN_RULE;
+	}
+}
+
+static int64_t measure(struct judge *judge, struct node *node, const cJSON *value)
+{
+	enum type type = instance_type(value);
+	int64_t distance = 0;
+
+	if (!node)
+		return 0;
+	if (!(node->types & type))
+		return WRONG_TYPE;
+	if (node->measured.walk == judge->walk && node->measured.value == instance_identity(value))
+		return node->distance;
+	if (!judge_enter(judge))
+		return 0;
+	for (size_t i = 0; i < node->rule_count; i++)
+		if (node->rules[i].applies_to & type)
+			distance += measure_rule(judge, node, &node->rules[i], value);
+	judge_leave(judge);
+	node->measured = (struct visit){ judge->walk, instance_identity(value) };
+	return node->distance = MAX(-FARTHEST, MIN(distance, FARTHEST));
+}
+
+struct node *nearest_branch(struct judge *judge, const struct rule *rule, const cJSON *value)
+{
+	struct node *nearest = NULL;
+	int64_t least = INT64_MAX;
+
+	for (size_t i = 0; i < rule->count; i++) {
+		int64_t distance = measure(judge, rule->nodes[i], value);
+
+		if (distance < least) {
+			least = distance;
+			nearest = rule->nodes[i];
+		}
+	}
+	return nearest;
+}
+
+/* A search for the lists and types that reject an object's member, or else the value itself. */
+struct gathering {
+	struct judge *judge;
+	const cJSON *value, *member;
+	struct choices *choices;
+};
+
+static bool gather(const struct gathering *g, struct node *node, int reach);
+
+static bool gather_branches(const struct gathering *g, const struct rule *rule, int reach)
+{
+	struct choices before = *g->choices;
+
+	for (size_t i = 0; i < rule->count; i++) {
+		if (!gather(g, rule->nodes[i], reach)) {
+			g->choices->count = before.count;
+			g->choices->types = before.types;
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool gather_rule(const struct gathering *g, struct node *node, const struct rule *rule,
+			int reach)
+{
+	struct choices *choices = g->choices;
+
+	if (lists_values(rule) && !g->member && !judge_rule(g->judge, node, rule, g->value)) {
+		if (rule->kind == RULE_CONST)
+			*PUSH(choices->values, choices->count) = rule->keyword;
+		JSON_EACH(choice, rule->kind == RULE_ENUM ? rule->keyword : NULL)
+			*PUSH(choices->values, choices->count) = choice;
+		return true;
+	}
+	if (rule->kind == RULE_PROPERTIES && g->member) {
+		struct node *inner = table_get(&rule->names, g->member->string);
+
+		return inner && value_list(inner, LOOK_AHEAD) &&
+		       gather(&(struct gathering){ g->judge, g->member, NULL, choices }, inner,
+			      LOOK_AHEAD);
+	}
+	if (reach > 0 && (rule->kind == RULE_ANY || rule->kind == RULE_ONE))
+		return gather_branches(g, rule, reach - 1);
+	if (reach > 0 && (rule->kind == RULE_REFERENCE || rule->kind == RULE_ALL))
+		for (size_t i = 0; i < rule->count; i++)
+			if (gather(g, rule->nodes[i], reach - 1))
+				return true;
+	return false;
+}
+
+static bool gather(const struct gathering *g, struct node *node, int reach)
+{
+	bool is_wrong_type = !(node->types & instance_type(g->value)), found = false;
+
+	if (is_wrong_type && g->member)
+		return true;
+	if (!judge_enter(g->judge))
+		return false;
+	for (size_t i = 0; !found && i < node->rule_count; i++)
+		if (!is_wrong_type || lists_values(&node->rules[i]))
+			found = gather_rule(g, node, &node->rules[i], reach);
+	judge_leave(g->judge);
+	if (!found && is_wrong_type)
+		g->choices->types |= node->types;
+	return found || is_wrong_type;
+}
+
+const cJSON *nearest_choices(struct judge *judge, const struct rule *rule, const cJSON *value,
+			     struct choices *choices)
+{
+	struct gathering g = { judge, value, NULL, choices };
+
+	if (gather_branches(&g, rule, LOOK_AHEAD))
+		return value;
+	for (g.member = cJSON_IsObject(value) ? value->child : NULL; g.member;
+	     g.member = g.member->next)
+		if (gather_branches(&g, rule, LOOK_AHEAD) && choices->count > 0)
+			return g.member;
+	return NULL;
+}

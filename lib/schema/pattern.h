@@ -1,0 +1,19 @@
+/* The regular expressions of ECMA-262, matched by PCRE2 within a limit. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+struct pattern;
+
+/* Both take a string from a JSON tree, and fail with FAULT_BAD_SCHEMA. */
+
+/* Also takes, with the meaning that PCRE2 gives it, syntax that ECMA-262 lacks, such as (?i). */
+struct pattern *pattern_compile(const char *source, struct error *why);
+/* Whether the text is a regular expression by ECMA-262 alone. */
+bool pattern_is_valid(const char *source);
+
+void pattern_free(struct pattern *pattern);
+const char *pattern_source(const struct pattern *pattern);
+/* 1 if it matches anywhere in a string from a JSON tree, 0 if not, or -1 at the limit. */
+int pattern_search(struct pattern *pattern, const char *string);

@@ -1,0 +1,28 @@
+/* agent-validate: holds a stream's answer, or plain JSON, to a schema. */
+#pragma once
+
+#include "base/options.h"
+#include "event/filter.h"
+#include "schema/schema.h"
+
+enum validate_output { OUTPUT_TEXT, OUTPUT_BASIC };
+
+struct validate_settings {
+	bool document, lines;
+	enum validate_output output;
+	struct schema_options schema;
+};
+
+extern const struct option_spec validate_options[];
+
+/* FAULT_BAD_INVOCATION unless the flags and the operands make sense together. */
+int validate_check_settings(const struct validate_settings *settings,
+			    const struct strings *operands, struct error *why);
+
+/* Both return the exit code. */
+
+/* Ends the stream in a result. The path is NULL for the stream's own schema. */
+int validate_stream(struct filter *filter, const char *schema_path,
+		    const struct schema_options *options);
+/* The operands are the schema and the files; stdin if there are none. */
+int validate_files(const struct validate_settings *settings, const struct strings *operands);
