@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "prompt/attach.h"
 #include "prompt/task.h"
+#include "schema/schema.h"
 
 static bool is_same_file(int fd, int other_fd)
 {
@@ -46,13 +47,16 @@ static int forward_earlier(struct filter *filter, const char *path, bool *has_sc
 	return got < 0 ? -1 : filter_need_result(filter, why);
 }
 
+/* A schema is for one answer: an earlier one is replaced or withdrawn. */
 static int add_schema(cJSON *events, const char *path, bool has_schema, struct error *why)
 {
-	if (path)
-		return error_set(why, FAULT_BAD_INVOCATION, "this build cannot take --schema");
-	if (has_schema)
+	AUTO_SCHEMA struct schema *schema = path ? schema_load(path, NULL, why) : NULL;
+
+	if (path && !schema)
+		return -1;
+	if (schema || has_schema)
 		json_add(json_add(events, NULL, event_new("options")), "schema",
-			 cJSON_CreateNull());
+			 schema ? schema_bundle(schema) : cJSON_CreateNull());
 	return 0;
 }
 

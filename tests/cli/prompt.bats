@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # $ref and $(id) are meant as text
 load helpers
 
 PNG='\x89PNG\r\n\x1a\n\x00\x00\x00\x0dIHDR\xff\xfe'
@@ -62,7 +63,7 @@ refused() {
 	mkdir folder
 	echo rules >system
 	local flag
-	for flag in -- --file --system --after; do
+	for flag in -- --file --system --schema --after; do
 		refused 'absent: No such file' --system system -m hi "$flag" absent
 		refused 'folder: Is a directory' --system system -m hi "$flag" folder
 	done
@@ -139,7 +140,6 @@ refused() {
 }
 
 @test "--var fills the task once, and values stay text" {
-	# shellcheck disable=SC2016 # the point is that nothing expands it
 	local value='{{b}} $(id) \1 & %s a=b' other='${{ x.y }} {{}} {{1}} {{a'
 	echo "{{a}}|{{ b }}|{{{ab}}}|$other" >task
 	equal "$(content task --var "a=$value" --var b=old --var b= --var ab=é | jq -r .)" \
@@ -161,6 +161,36 @@ refused() {
 	refused 'expected NAME=VALUE' task --var =1
 	printf '{{a}}%.0s' {1..20000} >task
 	refused 'limit of 100 MiB' task --var "a=$(printf %100000s .)"
+}
+
+@test "--schema comes first, with its numbers as they were written" {
+	printf '\xef\xbb\xbf{"maximum":\r\n 9007199254740993.0}' >schema.json
+	run -0 agent-prompt -m hi --schema schema.json
+	equal "$(types)" 'options message'
+	contains "${lines[0]}" '"schema":{"maximum":9007199254740993.0}}'
+	run -0 agent-prompt -m hi --schema - <<<false
+	equal "$(events options .schema)" false
+}
+
+@test "--schema carries the files that it refers to, and no local path" {
+	mkdir schemas
+	echo '{"items": {"$ref": "item.json"}}' >schemas/list.json
+	echo '{"type": "integer"}' >schemas/item.json
+	run -0 agent-prompt -m hi --schema "$PWD/schemas/list.json"
+	refute contains "$output" "$T"
+	events options .schema >bundle.json
+	rm -r schemas
+	run -0 agent-validate --document bundle.json <<<'[1]'
+	run -1 agent-validate --document bundle.json <<<'["a"]'
+}
+
+@test "a bad schema is refused" {
+	local schema
+	for schema in '' '{"type":' '{"type": "text"}' '{"$ref": "absent.json"}' null; do
+		echo "$schema" >bad.json
+		refused bad.json -m hi --schema bad.json
+		equal "$(events result .error.code)" BAD_SCHEMA
+	done
 }
 
 @test "--after forwards the stream unchanged, drops its result and numbers on" {
@@ -218,6 +248,8 @@ refused() {
 	equal "$(jq -c 'del(.v, .seq, .ts)' <<<"${lines[2]}")" "$unset"
 	run -0 agent-prompt --after <(printf '%s\n' "$set" "$unset" "$SUCCESS") -m next
 	equal "$(types)" 'options options message'
+	run -0 agent-prompt --after <(printf '%s\n' "$set" "$SUCCESS") -m next --schema - <<<true
+	equal "$(events options .schema | xargs)" 'false true'
 }
 
 @test "a full disk is exit 4, and a closed pipe ends a wait for input with 141" {
