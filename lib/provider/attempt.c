@@ -1,0 +1,248 @@
+#include "provider/attempt.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "http/sse.h"
+#include "provider/failure.h"
+#include "provider/secret.h"
+
+/* A token takes some 250 bytes on the wire, so this is about a million of them. */
+#define WIRE_MAX (256 * MIB)
+#define ERROR_BODY_MAX MIB
+/* Keep-alives show that the server is there, but must not keep us for ever. */
+#define IDLE_PERIODS_WITHOUT_PROGRESS 4
+/* What is still due after the answer: its usage, and then the end of the body. */
+#define USAGE_WAIT_MS (3 * SECOND_MS)
+#define CLOSE_WAIT_MS 250
+
+struct receiver {
+	struct attempt *attempt;
+	struct http_exchange exchange;
+	struct sse sse;
+	struct buf body; /* kept until it proves to be a stream, and for the trace */
+	size_t received;
+	bool is_stream;
+};
+
+static int explain(const struct receiver *receiver, long status, struct buf *body,
+		   struct error *why)
+{
+	/* Before the text is cut short, perhaps inside the key. */
+	secret_mask(body, 0, receiver->attempt->client->model->key);
+	return failure_explain(status, buf_text(body), why);
+}
+
+static int transient(struct error *why)
+{
+	why->retryable = true;
+	return -1;
+}
+
+static int show_deltas(const struct client *client, struct reply *reply, bool at_end,
+		       struct error *why)
+{
+	static const enum channel order[] = { CHANNEL_REASONING, CHANNEL_TEXT };
+	const char *key = secret_if_real(client->model->key);
+
+	for (size_t i = 0; i < COUNT_OF(order); i++) {
+		struct pieced *channel = &reply->channels[order[i]];
+
+		secret_mask(&channel->text, channel->shown, key);
+		size_t ready =
+			channel->text.length - (at_end ? 0 : secret_overhang(&channel->text, key));
+
+		if (ready <= channel->shown)
+			continue;
+		AUTO_FREE char *text =
+			xstrndup(channel->text.data + channel->shown, ready - channel->shown);
+
+		channel->shown = ready;
+		if (client->on_delta && client->on_delta(client->context, order[i], text, why) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int decode(struct receiver *receiver, const cJSON *event, struct error *why)
+{
+	const struct client *client = receiver->attempt->client;
+	struct reply *reply = receiver->attempt->reply;
+	const cJSON *error = client->model->provider->api->decode(reply, event);
+
+	if (error) {
+		AUTO_BUF struct buf text = { 0 };
+
+		json_write(&text, json_get(error, "error") ?: error);
+		return explain(receiver, 200, &text, why);
+	}
+	if (reply->size + reply->blocked_reason.length > REPLY_MAX)
+		return error_set(
+			why, FAULT_PROVIDER_ERROR,
+			"the reply is past the limit of %zu MiB or %d calls; set --max-output-tokens",
+			REPLY_MAX / MIB, REPLY_CALLS_MAX);
+	return show_deltas(client, reply, false, why);
+}
+
+static void move_deadline(struct receiver *receiver, bool progressed)
+{
+	const struct reply *reply = receiver->attempt->reply;
+	struct http_exchange *exchange = &receiver->exchange;
+
+	if (reply->closed)
+		exchange->deadline = MIN(exchange->deadline, clock_ms() + CLOSE_WAIT_MS);
+	else if (progressed)
+		exchange->deadline = clock_ms() + IDLE_PERIODS_WITHOUT_PROGRESS * exchange->idle_ms;
+	else if (reply->stop != STOP_NONE)
+		exchange->deadline = MIN(exchange->deadline, clock_ms() + USAGE_WAIT_MS);
+	if (reply->stop != STOP_NONE)
+		exchange->idle_ms = MIN(exchange->idle_ms, USAGE_WAIT_MS);
+}
+
+static int on_event(void *context, const char *name, const struct buf *data, struct error *why)
+{
+	struct receiver *receiver = context;
+	struct reply *reply = receiver->attempt->reply;
+	size_t size_before = reply->size;
+
+	receiver->is_stream = true;
+	reply->closed = reply->closed || text_after(data->data, "[DONE]");
+	if (!reply->closed && !text_equal(name, "ping")) {
+		AUTO_JSON cJSON *event = json_parse(data->data, data->length, JSON_FRAGMENTS, why);
+
+		if (text_equal(name, "error") && !json_get(event, "error")) {
+			AUTO_BUF struct buf text = { 0 };
+
+			buf_puts(&text, data->data);
+			return explain(receiver, 200, &text, why);
+		}
+		if (!event) {
+			error_set(why, FAULT_PROVIDER_ERROR,
+				  "the reply was cut or garbled (%s); try again", why->text);
+			return transient(why);
+		}
+		if (decode(receiver, event, why) < 0)
+			return -1;
+	}
+	move_deadline(receiver, reply->size > size_before);
+	return 0;
+}
+
+static bool is_success(long status)
+{
+	return status / 100 == 2;
+}
+
+static int on_body(struct http_exchange *exchange, const char *bytes, size_t length,
+		   struct error *why)
+{
+	struct receiver *receiver = exchange->context;
+	size_t max = is_success(exchange->status) ? WIRE_MAX : ERROR_BODY_MAX;
+
+	receiver->received += length;
+	if (receiver->received > max)
+		return error_set(why, FAULT_PROVIDER_ERROR,
+				 "the server sent more than the limit of %zu MiB", max / MIB);
+	if (exchange->deadline == NEVER)
+		move_deadline(receiver, true);
+	if (!receiver->is_stream || receiver->attempt->client->trace.path)
+		buf_append(&receiver->body, bytes, length);
+	return is_success(exchange->status) ? sse_feed(&receiver->sse, bytes, length, why) : 0;
+}
+
+/* Some servers ignore the wish for a stream, and some addresses are no API at all. */
+static int decode_whole_body(struct receiver *receiver, struct error *why)
+{
+	const char *body = buf_text(&receiver->body);
+	const char *type = http_header(&receiver->exchange, "Content-Type") ?: "no stated type";
+	AUTO_JSON cJSON *document = json_parse(body, receiver->body.length, JSON_FRAGMENTS, why);
+
+	if (document) {
+		receiver->attempt->reply->closed = true;
+		return decode(receiver, cJSON_IsArray(document) ? json_first(document) : document,
+			      why);
+	}
+	if (text_is_blank(body) || strstr(type, "event-stream") || strstr(type, "json"))
+		return 0;
+	return error_set(why, FAULT_PROVIDER_ERROR,
+			 "the server answered with %s, not a model's reply; check the base URL",
+			 type);
+}
+
+static int complete(struct attempt *attempt, struct error *why)
+{
+	const struct model *model = attempt->client->model;
+	struct reply *reply = attempt->reply;
+
+	reply_complete(reply, attempt->ordinal);
+	for (size_t i = 0; i < reply->call_count; i++)
+		secret_mask(&reply->calls[i].arguments.text, 0, secret_if_real(model->key));
+	secret_mask(&reply->blocked_reason, 0, model->key);
+	if (show_deltas(attempt->client, reply, true, why) < 0)
+		return -1;
+	model->provider->api->finish(reply);
+	if (reply->stop != STOP_NONE)
+		return 0;
+	if (reply->closed && reply->size == 0)
+		error_set(why, FAULT_EMPTY_RESPONSE,
+			  "the server's reply holds no answer; try again");
+	else
+		error_set(why, FAULT_PROVIDER_ERROR,
+			  "the reply was cut before its end; try again, or raise --retries");
+	return transient(why);
+}
+
+static int receive(struct receiver *receiver, struct error *why)
+{
+	struct http_exchange *exchange = &receiver->exchange;
+	const struct reply *reply = receiver->attempt->reply;
+	bool failed = http_post(receiver->attempt->client->http, exchange, why) < 0;
+
+	if (failed && error_is_interruption(why))
+		return -1;
+	if (exchange->status >= 300)
+		return explain(receiver, exchange->status, &receiver->body, why);
+	/* Once the answer is whole, what becomes of the connection does not matter. */
+	if (failed &&
+	    (why->fault != FAULT_CONNECTION_FAILED || (reply->stop == STOP_NONE && !reply->closed)))
+		return -1;
+	if (!failed && sse_finish(&receiver->sse, why) < 0)
+		return -1;
+	if (!receiver->is_stream && decode_whole_body(receiver, why) < 0)
+		return -1;
+	return complete(receiver->attempt, why);
+}
+
+int attempt_run(struct attempt *attempt, struct error *why)
+{
+	struct client *client = attempt->client;
+	struct receiver receiver = {
+		.attempt = attempt,
+		.exchange = { .url = attempt->url,
+			      .headers = attempt->headers,
+			      .body = attempt->body,
+			      .idle_ms = client->idle_ms,
+			      .deadline = NEVER,
+			      .on_body = on_body,
+			      .context = &receiver },
+		.sse = { .on_event = on_event, .context = &receiver },
+	};
+	struct http_exchange *exchange = &receiver.exchange;
+
+	if (trace_request(&client->trace, exchange, why) < 0)
+		return -1;
+	int status = receive(&receiver, why);
+	const char *advice = http_header(exchange, "X-Should-Retry");
+
+	if (status < 0)
+		secret_mask_error(why, client->model->key);
+	if (status < 0 && exchange->status >= 400 && advice && !error_is_interruption(why))
+		why->retryable = text_equal(advice, "true");
+	attempt->status = exchange->status;
+	attempt->retry_after_ms = http_retry_after_ms(exchange);
+	if (trace_reply(&client->trace, exchange, &receiver.body, status < 0 ? why : NULL, why) < 0)
+		status = -1;
+	sse_release(&receiver.sse);
+	buf_release(&receiver.body);
+	strings_release(&exchange->reply_headers);
+	return status;
+}

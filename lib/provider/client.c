@@ -1,0 +1,117 @@
+#include "provider/client.h"
+
+#include <inttypes.h>
+
+#include "base/interrupt.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "provider/attempt.h"
+
+#define BACKOFF_FIRST_MS 500
+#define BACKOFF_MAX_MS (8 * SECOND_MS)
+/* Per-minute limits pass within this. For a longer wait, whoever started the run can do better. */
+#define SERVER_DELAY_MAX_MS (2 * MINUTE_MS)
+
+int client_open(struct client *client, struct error *why)
+{
+	client->trace.key = client->model->key;
+	if (trace_open(&client->trace, why) < 0)
+		return -1;
+	client->http = http_open(why);
+	return client->http ? 0 : -1;
+}
+
+void client_close(struct client *client)
+{
+	if (!client->model)
+		return;
+	http_close(&client->http);
+	trace_close(&client->trace);
+}
+
+/* The API's path goes before any query that the base URL has. */
+static char *join_url(const char *base, const char *path)
+{
+	const char *query = strchrnul(base, '?');
+	int length = (int)(query - base);
+
+	while (length > 0 && base[length - 1] == '/')
+		length--;
+	return xasprintf("%.*s%s%s%s", length, base, path,
+			 !*query	   ? "" :
+			 strchr(path, '?') ? "&" :
+					     "?",
+			 *query ? query + 1 : "");
+}
+
+/* Jitter keeps the jobs of one make -j from coming back together. It only ever adds to a delay
+ * that the server asked for. */
+static int64_t retry_delay(int64_t retry, int64_t server_delay_ms)
+{
+	int64_t backoff = MIN((int64_t)BACKOFF_FIRST_MS << MIN(retry - 1, 8), BACKOFF_MAX_MS);
+	int64_t base = server_delay_ms >= 0 ? server_delay_ms : backoff * 3 / 4;
+
+	return base + (int64_t)(random_bits() % (uint64_t)(MIN(base, backoff) / 3 + 1));
+}
+
+static int wait_to_retry(struct client *client, const struct attempt *attempt, int64_t retry,
+			 struct error *why)
+{
+	struct error cause = *why;
+
+	if (!cause.retryable)
+		return -1;
+	if (attempt->retry_after_ms > SERVER_DELAY_MAX_MS) {
+		error_prefix(why, "asked to wait %" PRId64 " seconds",
+			     attempt->retry_after_ms / SECOND_MS);
+		return error_recast(why, FAULT_RATE_LIMITED);
+	}
+	if (retry > client->retries)
+		return retry > 1 ? error_prefix(why, "after %" PRId64 " attempts", retry) : -1;
+	int64_t delay = retry_delay(retry, attempt->retry_after_ms);
+
+	if (client->on_retry(client->context, &cause, retry, delay, why) < 0)
+		return -1;
+	return interrupt_poll(NULL, 0, clock_ms() + delay + 1, why);
+}
+
+static void count_usage(struct client *client, const struct attempt *attempt)
+{
+	usage_add(&client->usage, &attempt->reply->usage);
+	if (attempt->status / 100 == 2 && !attempt->reply->usage.known)
+		client->usage_incomplete = true;
+}
+
+int client_ask(struct client *client, const struct request *request, struct reply *reply,
+	       struct error *why)
+{
+	const struct model *model = client->model;
+	AUTO_STRINGS struct strings headers = { 0 };
+	AUTO_BUF struct buf path = { 0 }, body = { 0 };
+	cJSON *encoded = model->provider->api->encode(model, request);
+
+	json_write(&body, encoded);
+	json_release(&encoded);
+	strings_add(&headers, "Content-Type: application/json");
+	model->provider->api->address(model, &path, &headers);
+	AUTO_FREE char *url = join_url(model->base_url, path.data);
+
+	for (int64_t retry = 1;; retry++) {
+		struct attempt attempt = { .client = client,
+					   .url = url,
+					   .headers = &headers,
+					   .body = &body,
+					   .reply = reply,
+					   .ordinal = request->conversation->count };
+		int status = attempt_run(&attempt, why);
+
+		count_usage(client, &attempt);
+		if (status == 0)
+			return 0;
+		client->request_was_refused = why->fault == FAULT_PROVIDER_ERROR &&
+					      (attempt.status == 400 || attempt.status == 422);
+		reply_release(reply);
+		if (wait_to_retry(client, &attempt, retry, why) < 0)
+			return -1;
+	}
+}

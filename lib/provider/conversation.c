@@ -1,0 +1,167 @@
+#include "provider/conversation.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "event/event.h"
+
+struct message *conversation_last(const struct conversation *conversation)
+{
+	return conversation->count ? &conversation->messages[conversation->count - 1] : NULL;
+}
+
+static int add_message(struct conversation *conversation, cJSON **event, struct error *why)
+{
+	static const char *const roles[] = { "system", "user", "assistant" };
+	size_t role = 0;
+
+	while (role < COUNT_OF(roles) && !text_equal(json_get_string(*event, "role"), roles[role]))
+		role++;
+	if (role == COUNT_OF(roles))
+		return error_set(why, FAULT_BAD_INPUT,
+				 "a message's \"role\" must be system, user or assistant");
+	if (content_check(json_get(*event, "content"), why) < 0)
+		return -1;
+	*PUSH(conversation->messages, conversation->count) =
+		(struct message){ .role = (enum role)role, .event = TAKE(*event) };
+	return 0;
+}
+
+static int add_call(struct conversation *conversation, cJSON **event, struct error *why)
+{
+	struct message *message = conversation_last(conversation);
+
+	if (!json_get_string(*event, "id") || !json_get_string(*event, "name") ||
+	    !cJSON_IsObject(json_get(*event, "arguments")))
+		return error_set(
+			why, FAULT_BAD_INPUT,
+			"a tool_call needs an \"id\", a \"name\" and an object of \"arguments\"");
+	/* A stream written by hand may leave out a message that has no text. */
+	if (!message || message->role != ROLE_ASSISTANT) {
+		message = PUSH(conversation->messages, conversation->count);
+		*message =
+			(struct message){ .role = ROLE_ASSISTANT, .event = event_new("message") };
+		json_add_string(message->event, "content", "");
+	}
+	PUSH(message->calls, message->call_count)->event = TAKE(*event);
+	return 0;
+}
+
+static int add_result(struct conversation *conversation, cJSON **event, struct error *why)
+{
+	struct message *message = conversation_last(conversation);
+	const char *id = json_get_string_or(*event, "id", "");
+
+	if (content_check(json_get(*event, "content"), why) < 0)
+		return -1;
+	for (size_t i = 0; message && i < message->call_count; i++) {
+		struct call *call = &message->calls[i];
+
+		if (!call->result && text_equal(json_get_string(call->event, "id"), id)) {
+			call->result = TAKE(*event);
+			return 0;
+		}
+	}
+	return error_set(why, FAULT_BAD_INPUT, "the tool_result \"%s\" answers no open tool_call",
+			 id);
+}
+
+int conversation_add(struct conversation *conversation, cJSON **event, struct error *why)
+{
+	const char *type = json_get_string(*event, "type");
+
+	if (text_equal(type, "message"))
+		return add_message(conversation, event, why);
+	if (text_equal(type, "tool_call"))
+		return add_call(conversation, event, why);
+	if (text_equal(type, "tool_result"))
+		return add_result(conversation, event, why);
+	return 0;
+}
+
+void conversation_release(struct conversation *conversation)
+{
+	for (size_t i = 0; i < conversation->count; i++) {
+		struct message *message = &conversation->messages[i];
+
+		for (size_t j = 0; j < message->call_count; j++) {
+			json_release(&message->calls[j].event);
+			json_release(&message->calls[j].result);
+		}
+		free(message->calls);
+		json_release(&message->event);
+	}
+	free(conversation->messages);
+	*conversation = (struct conversation){ 0 };
+}
+
+const cJSON *message_content(const struct message *message)
+{
+	return json_get(message->event, "content");
+}
+
+bool message_is_ours(const struct message *message)
+{
+	return text_equal(json_get_string(message->event, "origin"), "agent-run");
+}
+
+const cJSON *message_state(const struct message *message, const char *provider)
+{
+	const cJSON *state = json_get(message->event, "provider_state");
+
+	return text_equal(json_get_string(state, "provider"), provider) ? state : NULL;
+}
+
+bool part_is_image(const cJSON *part)
+{
+	return text_equal(json_get_string(part, "type"), "image");
+}
+
+static void append_paragraph(struct buf *out, const char *text)
+{
+	buf_puts(out, out->length > 0 ? "\n\n" : "");
+	buf_puts(out, text);
+}
+
+void part_append_paragraph(struct buf *out, const cJSON *part)
+{
+	if (!text_equal(json_get_string(part, "type"), "file")) {
+		append_paragraph(out, json_get_string(part, "text"));
+		return;
+	}
+	append_paragraph(out, "<file name=");
+	json_write(out, json_get(part, "name"));
+	buf_puts(out, ">\n");
+	buf_puts(out, json_get_string(part, "text"));
+	buf_puts(out, out->data[out->length - 1] == '\n' ? "</file>" : "\n</file>");
+}
+
+void content_append_paragraphs(struct buf *out, const cJSON *content)
+{
+	if (cJSON_IsString(content))
+		append_paragraph(out, json_string(content));
+	JSON_EACH(part, content)
+		if (!part_is_image(part))
+			part_append_paragraph(out, part);
+}
+
+void conversation_append_system(struct buf *out, const struct conversation *conversation)
+{
+	for (int ours = 1; ours >= 0; ours--) {
+		for (size_t i = 0; i < conversation->count; i++) {
+			const struct message *message = &conversation->messages[i];
+
+			if (message->role == ROLE_SYSTEM && message_is_ours(message) == ours)
+				content_append_paragraphs(out, message_content(message));
+		}
+	}
+}
+
+void call_append_result(struct buf *out, const struct call *call)
+{
+	content_append_paragraphs(out, json_get(call->result, "content"));
+	if (!call->result)
+		buf_puts(out, "The call was interrupted. It may or may not have taken effect.");
+	else if (out->length == 0)
+		buf_puts(out, "(no text)");
+}

@@ -1,0 +1,52 @@
+/* The history that a model is shown, made of the stream's own events. A call and its result belong
+ * to the message that made the call, so that nothing can part them. */
+#pragma once
+
+#include "json/json.h"
+
+enum role { ROLE_SYSTEM, ROLE_USER, ROLE_ASSISTANT };
+
+struct call {
+	cJSON *event;  /* tool_call */
+	cJSON *result; /* tool_result, or NULL while there is none */
+};
+
+struct message {
+	enum role role;
+	cJSON *event;
+	struct call *calls;
+	size_t call_count;
+};
+
+/* Starts as { 0 }. */
+struct conversation {
+	struct message *messages;
+	size_t count;
+};
+
+/* Takes over a message, tool_call or tool_result event, setting *event to NULL, and ignores other
+ * types. FAULT_BAD_INPUT if it is malformed or out of place. */
+int conversation_add(struct conversation *conversation, cJSON **event, struct error *why);
+/* NULL if there is none. Valid until the next message is added. */
+struct message *conversation_last(const struct conversation *conversation);
+void conversation_release(struct conversation *conversation);
+
+/* Appends the text of all system messages, agent-run's own first. */
+void conversation_append_system(struct buf *out, const struct conversation *conversation);
+
+const cJSON *message_content(const struct message *message);
+/* Whether agent-run wrote it, and not the user or the model. */
+bool message_is_ours(const struct message *message);
+/* Its provider_state if that provider made it; else NULL. */
+const cJSON *message_state(const struct message *message, const char *provider);
+
+bool part_is_image(const cJSON *part);
+
+/* These append what a model is shown, with a blank line after any text that is there already. */
+
+/* For a text or file part. */
+void part_append_paragraph(struct buf *out, const cJSON *part);
+/* For all of a content but its images. */
+void content_append_paragraphs(struct buf *out, const cJSON *content);
+/* For a call's result, even if it has none. */
+void call_append_result(struct buf *out, const struct call *call);

@@ -1,0 +1,150 @@
+#include "provider/failure.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+
+enum { EXCERPT_MAX = 400 };
+
+/* Providers agree on no code for these, so we look for their words anywhere in the error. */
+static const char *const overflow_signs[] = {
+	"context_length_exceeded",
+	"exceeds the context window",
+	"prompt is too long",
+	"request_too_large",
+	"model_context_window_exceeded",
+	"input token count",
+	"exceed_context_size_error",
+	"context size has been exceeded",
+	"maximum context length",
+	"reduce the length of the messages",
+	"context window exceeds limit",
+	"exceeded model token limit",
+	"input token length too long",
+	NULL,
+};
+static const char *const quota_signs[] = {
+	"insufficient_quota",
+	"credit_balance_exhausted",
+	"credit balance is too low",
+	"spend_limit",
+	"spend limit",
+	"usage_limit_exceeded",
+	"exceeded_current_quota_error",
+	"PerDay",
+	"insufficient balance",
+	NULL,
+};
+static const char *const rate_signs[] = {
+	"rate_limit", "rate limit", "too_many_requests", "RESOURCE_EXHAUSTED", NULL,
+};
+static const char *const key_signs[] = {
+	"invalid_api_key",
+	"authentication_error",
+	"API_KEY_INVALID",
+	NULL,
+};
+static const char *const request_signs[] = { "invalid_request", "invalid_prompt", NULL };
+static const char *const filter_signs[] = { "content_filter", "content_policy_violation", NULL };
+
+static bool mentions(const char *body, const char *const *signs)
+{
+	for (; *signs; signs++)
+		if (strcasestr(body, *signs))
+			return true;
+	return false;
+}
+
+static const cJSON *error_object(const cJSON *document)
+{
+	if (cJSON_IsArray(document))
+		document = json_first(document);
+	return json_get(document, "error") ?: document;
+}
+
+/* The server's own words, on one short line. */
+static char *excerpt(const cJSON *error, const char *body)
+{
+	const char *words = json_string(error)				 ?:
+				    json_get_string(error, "message")	 ?:
+				    json_get_string(error, "detail")	 ?:
+				    json_get_string(error, "status_msg") ?:
+									   body;
+	struct buf line = { 0 };
+
+	words += strspn(words, " \t\r\n");
+	size_t length = text_floor(words, strnlen(words, EXCERPT_MAX));
+
+	while (length > 0 && strchr(" \t\r\n.", words[length - 1]))
+		length--;
+	text_append_visible(&line, words, length, TEXT_ONE_LINE);
+	if (length == 0)
+		buf_puts(&line, "no reason given");
+	return line.data;
+}
+
+/* An error inside a stream has no status of its own, though it may name one. */
+static long implied_status(const cJSON *error, const char *body)
+{
+	const char *quoted = json_get_string(error, "code");
+	int64_t code = quoted ? strtol(quoted, NULL, 10) : json_get_integer(error, "code", 0);
+
+	if (code >= 400 && code <= 599)
+		return (long)code;
+	if (mentions(body, rate_signs))
+		return 429;
+	return mentions(body, request_signs) ? 400 : 500;
+}
+
+struct verdict {
+	enum fault fault;
+	const char *cause, *cure;
+	bool retryable;
+};
+
+static struct verdict judge(long status, const char *body)
+{
+	if (status != 429 && mentions(body, overflow_signs))
+		return (struct verdict){ FAULT_CONTEXT_OVERFLOW, "the conversation is too long",
+					 "shorten the task, or use a model with a larger window" };
+	if (status == 402 || mentions(body, quota_signs))
+		return (struct verdict){ FAULT_QUOTA_EXHAUSTED, "the quota is spent",
+					 "add credit, or try later" };
+	if (status == 429)
+		return (struct verdict){ FAULT_RATE_LIMITED, "the server limits the rate",
+					 "try later, or raise --retries", true };
+	if (status == 401 || status == 403 || mentions(body, key_signs))
+		return (struct verdict){ FAULT_AUTH_FAILED, "the server rejected the key",
+					 "set AGENT_API_KEY to a valid one" };
+	if (mentions(body, filter_signs))
+		return (struct verdict){ FAULT_REFUSED, "the provider's filter blocked the request",
+					 "reword the task" };
+	if (status == 408 || status == 409 || status >= 500)
+		return (struct verdict){ FAULT_PROVIDER_ERROR, "the server failed",
+					 "try later, or raise --retries", true };
+	if (status < 400)
+		return (struct verdict){ FAULT_PROVIDER_ERROR, "the server redirects",
+					 "give the final address as the base URL" };
+	if (status == 404 || status == 405)
+		return (struct verdict){
+			FAULT_PROVIDER_ERROR, "the server has no such model or path",
+			"check the model, and that the base URL ends at the API's version"
+		};
+	return (struct verdict){ FAULT_PROVIDER_ERROR, "the server refused the request",
+				 "--trace shows what was sent" };
+}
+
+int failure_explain(long status, const char *body, struct error *why)
+{
+	struct error ignored;
+	AUTO_JSON cJSON *document = json_parse(body, strlen(body), JSON_FRAGMENTS, &ignored);
+	const cJSON *error = error_object(document);
+	AUTO_FREE char *words = excerpt(error, body);
+	AUTO_FREE char *place =
+		status == 200 ? xstrdup("inside the reply") : xasprintf("HTTP %ld", status);
+	struct verdict verdict = judge(status == 200 ? implied_status(error, body) : status, body);
+
+	error_set(why, verdict.fault, "%s (%s: %s); %s", verdict.cause, place, words, verdict.cure);
+	why->retryable = verdict.retryable;
+	return -1;
+}

@@ -1,0 +1,18 @@
+/* Keeping the key out of everything that we write. */
+#pragma once
+
+#include "json/json.h"
+
+/* The key, or NULL if it is so short that it must be a placeholder such as "none". Masking one of
+ * those in a file's text or in an answer would do harm and no good. */
+const char *secret_if_real(const char *key);
+
+/* In each of these a NULL key masks nothing. */
+
+/* Replaces the key by "[key]" wherever it starts at or after `from`. */
+void secret_mask(struct buf *text, size_t from, const char *key);
+void secret_mask_error(struct error *why, const char *key);
+/* In every string of the tree. */
+void secret_mask_json(cJSON *value, const char *key);
+/* How many bytes at the end of a growing text might be the start of the key. */
+size_t secret_overhang(const struct buf *text, const char *key);

@@ -1,0 +1,39 @@
+#include "provider/usage.h"
+
+#define TOKENS_MAX INT64_C(1000000000000)
+
+void usage_add(struct usage *sum, const struct usage *part)
+{
+	if (!part->known)
+		return;
+	sum->cost_known = part->cost_known && (sum->cost_known || !sum->known);
+	sum->known = true;
+	sum->input += part->input;
+	sum->output += part->output;
+	sum->cache_read += part->cache_read;
+	sum->cache_write += part->cache_write;
+	sum->reasoning += part->reasoning;
+	sum->cost_usd += part->cost_usd;
+}
+
+void usage_describe(cJSON *event, const struct usage *usage)
+{
+	if (!usage->known)
+		return;
+	cJSON *tokens = json_add_object(event, "usage");
+
+	json_add_integer(tokens, "input_tokens", usage->input);
+	json_add_integer(tokens, "output_tokens", usage->output);
+	json_add_integer(tokens, "cache_read_tokens", usage->cache_read);
+	json_add_integer(tokens, "cache_write_tokens", usage->cache_write);
+	json_add_integer(tokens, "reasoning_tokens", usage->reasoning);
+	if (usage->cost_known)
+		json_add_double(tokens, "cost_usd", usage->cost_usd);
+}
+
+int64_t usage_count(const cJSON *object, const char *key)
+{
+	int64_t count = json_get_integer(object, key, 0);
+
+	return count > 0 && count < TOKENS_MAX ? count : 0;
+}

@@ -1,0 +1,20 @@
+/* What requests took, in the stream's terms. Unknown is not zero. */
+#pragma once
+
+#include "json/json.h"
+
+struct usage {
+	bool known;
+	int64_t input; /* neither read from nor written to a cache */
+	int64_t output, cache_read, cache_write;
+	int64_t reasoning; /* part of output */
+	bool cost_known;
+	double cost_usd;
+};
+
+/* A sum has a cost only if every known part has one. */
+void usage_add(struct usage *sum, const struct usage *part);
+/* Adds the member `usage`, if it is known. */
+void usage_describe(cJSON *event, const struct usage *usage);
+/* A count from a provider: 0 if it is absent or absurd. */
+int64_t usage_count(const cJSON *object, const char *key);
