@@ -1,0 +1,71 @@
+/* What agent-run itself tells the model before the first request. It all goes into the stream, and
+ * none of it differs between two checkouts or two days. */
+#include "base/embed.h"
+#include "provider/secret.h"
+#include "run/state.h"
+
+EMBED(system_prompt, "lib/run/system_prompt.txt");
+EMBED(system_prompt_no_tools, "lib/run/system_prompt_no_tools.txt");
+
+static bool has_our_system_prompt(const struct conversation *conversation)
+{
+	for (size_t i = 0; i < conversation->count; i++)
+		if (conversation->messages[i].role == ROLE_SYSTEM &&
+		    message_is_ours(&conversation->messages[i]))
+			return true;
+	return false;
+}
+
+static int add_instructions(struct run *run, struct buf *text, struct error *why)
+{
+	JSON_EACH(file, json_get(run->server.hello, "instructions")) {
+		const char *path = json_get_string_or(file, "path", "AGENTS.md");
+		cJSON *read = event_new("file_read");
+
+		buf_printf(text, "\nThe workspace's own instructions, from %s:\n%s\n", path,
+			   json_get_string_or(file, "text", ""));
+		json_add_string(read, "path", path);
+		if (emit_event(run, read, why) < 0)
+			return -1;
+	}
+	secret_mask(text, 0, secret_if_real(run->model.key));
+	return 0;
+}
+
+static int write_system_prompt(struct run *run, struct error *why)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	buf_puts(&text, run->settings->no_tools ? system_prompt_no_tools : system_prompt);
+	if (!run->settings->no_tools && add_instructions(run, &text, why) < 0)
+		return -1;
+	while (text.data[text.length - 1] == '\n')
+		buf_truncate(&text, text.length - 1);
+	return record_our_message(run, "system", &text, why);
+}
+
+/* These change from turn to turn, so they follow the task and leave the system prompt as it is. */
+static int write_terms(struct run *run, struct error *why)
+{
+	const struct strings *checks = &run->settings->checks;
+	AUTO_BUF struct buf text = { 0 };
+
+	if (checks->count > 0)
+		buf_puts(&text, "When you finish, this must pass:");
+	for (size_t i = 0; i < checks->count; i++)
+		buf_printf(&text, "\n$ %s", checks->items[i]);
+	if (run->schema) {
+		buf_puts(&text, text.length > 0 ? "\n\n" : "");
+		buf_puts(&text, "Your final reply must be only a JSON value that is valid under "
+				"this JSON Schema:\n");
+		json_write(&text, json_get(run->options, "schema"));
+	}
+	return text.length > 0 ? record_our_message(run, "user", &text, why) : 0;
+}
+
+int brief_model(struct run *run, struct error *why)
+{
+	if (!has_our_system_prompt(&run->conversation) && write_system_prompt(run, why) < 0)
+		return -1;
+	return write_terms(run, why);
+}

@@ -1,0 +1,159 @@
+/* The tools that the model is offered, and what becomes of its calls. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/embed.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "provider/secret.h"
+#include "run/state.h"
+
+EMBED(give_up_tool, "lib/run/give_up.json");
+
+int start_tools(struct run *run, struct error *why)
+{
+	const struct run_settings *settings = run->settings;
+	AUTO_STRINGS struct strings argv = { 0 }, environment = { 0 };
+
+	if (settings->no_tools && settings->checks.count == 0)
+		return 0;
+	AUTO_FREE char *program = path_installed("bin/agent-tools", why);
+
+	if (!program)
+		return -1;
+	strings_add(&argv, program);
+	options_to_argv(tool_options, &settings->tools, &argv);
+	for (char **variable = environ; *variable; variable++)
+		if (!model_key_is_in(&run->model, *variable))
+			strings_add(&environment, *variable);
+	return tool_server_start(&run->server, &argv, &environment, why);
+}
+
+int list_tools(struct run *run, struct error *why)
+{
+	run->tools = cJSON_CreateArray();
+	if (run->server.child.pid && tool_server_greet(&run->server, why) < 0)
+		return -1;
+	if (run->settings->no_tools)
+		return 0;
+	JSON_EACH(tool, json_get(run->server.hello, "tools"))
+		if (!text_equal(json_get_string(tool, "name"), "give_up"))
+			json_add_borrowed(run->tools, NULL, tool);
+	cJSON *give_up = json_parse(give_up_tool, strlen(give_up_tool), JSON_STRICT, why);
+
+	return json_add(run->tools, NULL, give_up) ? 0 : -1;
+}
+
+static cJSON *new_result(const cJSON *call, const char *status)
+{
+	cJSON *result = event_new("tool_result");
+
+	json_add_copy(result, "id", json_get(call, "id"));
+	json_add_copy(result, "name", json_get(call, "name"));
+	json_add_string(result, "status", status);
+	return result;
+}
+
+static cJSON *our_result(const cJSON *call, const char *status, const char *text)
+{
+	cJSON *result = new_result(call, status);
+
+	json_add_string(result, "content", text);
+	return result;
+}
+
+cJSON *call_tool(struct run *run, const cJSON *call, struct error *why)
+{
+	int64_t started_at = clock_ms();
+
+	if (tool_server_send(&run->server, call, why) < 0)
+		return NULL;
+	for (;;) {
+		AUTO_JSON cJSON *event = tool_server_receive(&run->server, call, why);
+
+		if (!event)
+			return NULL;
+		/* The key may lie in a file of the workspace. */
+		secret_mask_json(event, secret_if_real(run->model.key));
+		if (text_equal(json_get_string(event, "type"), "tool_result")) {
+			const char *status = json_get_string(event, "status");
+			bool is_known = text_equal(status, "ok") || text_equal(status, "denied");
+			cJSON *result = new_result(call, is_known ? status : "error");
+
+			json_add(result, "content", json_take(event, "content"));
+			json_add_integer(result, "duration_ms", clock_ms() - started_at);
+			return result;
+		}
+		if (emit_event(run, TAKE(event), why) < 0)
+			return NULL;
+	}
+}
+
+static const cJSON *find_tool(const struct run *run, const char *name)
+{
+	JSON_EACH(tool, run->tools)
+		if (text_equal(json_get_string(tool, "name"), name))
+			return tool;
+	return NULL;
+}
+
+/* Says why a call cannot even be tried, and returns whether that is so. */
+static bool find_objection(const struct run *run, const cJSON *call, struct buf *objection)
+{
+	const char *name = json_get_string(call, "name");
+	const char *written = json_get_string(call, "invalid_arguments");
+	struct error fault = { .text = "they are not an object" };
+
+	if (!find_tool(run, name)) {
+		buf_printf(objection, "There is no tool named %s. %s", name,
+			   json_first(run->tools) ? "The tools are:" : "Answer without tools.");
+		JSON_EACH(tool, run->tools)
+			buf_printf(objection, " %s%s", json_get_string_or(tool, "name", ""),
+				   tool->next ? "," : ".");
+	} else if (written) {
+		cJSON_Delete(json_parse(written, strlen(written), JSON_STRICT, &fault));
+		buf_printf(objection,
+			   "Not run: the arguments must be one JSON object (%s). Call %s again.",
+			   fault.text, name);
+	}
+	return objection->length > 0;
+}
+
+static int give_up(struct run *run, const cJSON *call, struct error *why)
+{
+	const char *reason = json_get_string(json_get(call, "arguments"), "reason");
+
+	if (record_event(run, our_result(call, "ok", "The run has ended."), why) < 0)
+		return -1;
+	return error_set(why, FAULT_GAVE_UP, "the model gave up: %s",
+			 reason && !text_is_blank(reason) ? reason : "it gave no reason");
+}
+
+static int answer_call(struct run *run, const cJSON *call, struct error *why)
+{
+	AUTO_BUF struct buf objection = { 0 };
+
+	/* However badly it is put, and whether or not it was offered, it is no success. */
+	if (text_equal(json_get_string(call, "name"), "give_up"))
+		return give_up(run, call, why);
+	cJSON *result = find_objection(run, call, &objection) ?
+				our_result(call, "error", objection.data) :
+				call_tool(run, call, why);
+
+	if (!result)
+		return -1;
+	run->denials += text_equal(json_get_string(result, "status"), "denied");
+	return record_event(run, result, why);
+}
+
+int run_calls(struct run *run, struct error *why)
+{
+	const struct message *message = conversation_last(&run->conversation);
+
+	/* In order, since a later call may rely on an earlier one. */
+	for (size_t i = 0; i < message->call_count; i++)
+		if (answer_call(run, message->calls[i].event, why) < 0)
+			return -1;
+	return 0;
+}

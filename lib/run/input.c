@@ -1,0 +1,124 @@
+/* The stream that agent-run is given. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "config/config.h"
+#include "run/state.h"
+
+static int take_options(struct run *run, cJSON *event, struct error *why)
+{
+	static const char *const names[] = { "schema", "model", "effort" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		AUTO_JSON cJSON *value = json_take(event, names[i]);
+
+		if (!value)
+			continue;
+		cJSON_Delete(json_take(run->options, names[i]));
+		if (cJSON_IsNull(value))
+			continue;
+		if (!text_equal(names[i], "schema") && !cJSON_IsString(value))
+			return error_set(why, FAULT_BAD_INPUT, "the option \"%s\" must be a string",
+					 names[i]);
+		json_add(run->options, names[i], TAKE(value));
+	}
+	return 0;
+}
+
+static int take_event(struct run *run, struct event *event, struct error *why)
+{
+	const char *session_id = json_get_string(event->json, "session_id");
+
+	if (event_is(event, "options"))
+		return take_options(run, event->json, why);
+	if (event_is(event, "run_start")) {
+		/* Whatever was asked before this has been taken up by another run. */
+		run->has_prompt = false;
+		free(run->session_id);
+		run->session_id = session_id ? xstrdup(session_id) : NULL;
+		return 0;
+	}
+	if (conversation_add(&run->conversation, &event->json, why) < 0)
+		return -1;
+	const struct message *last = conversation_last(&run->conversation);
+
+	if (!event->json && last->role != ROLE_SYSTEM)
+		run->has_prompt = last->role == ROLE_USER && !message_is_ours(last);
+	return 0;
+}
+
+int read_input(struct run *run, struct error *why)
+{
+	struct event_reader *input = &run->filter->input;
+	int got;
+
+	run->options = cJSON_CreateObject();
+	while ((got = filter_next(run->filter, why)) > 0)
+		if (take_event(run, &input->current, why) < 0)
+			return error_prefix(why, "%s:%zu", input->name, input->lines.number);
+	event_reader_release(input);
+	return got;
+}
+
+static bool says_nothing(const cJSON *content)
+{
+	JSON_EACH(part, content)
+		if (!text_equal(json_get_string(part, "type"), "text") ||
+		    !text_is_blank(json_get_string(part, "text")))
+			return false;
+	return text_is_blank(json_string(content) ?: "");
+}
+
+static int check_prompt(const struct run *run, struct error *why)
+{
+	const struct message *message = conversation_last(&run->conversation);
+
+	if (!run->has_prompt || run->filter->held.json)
+		return error_set(
+			why, FAULT_INCOMPLETE_STREAM,
+			"stdin %s; an earlier stage was killed, or agent-prompt is missing",
+			run->filter->input.lines.number ?
+				"does not end in a new message from the user" :
+				"is empty");
+	while (message->role != ROLE_USER)
+		message--;
+	if (says_nothing(message_content(message)))
+		return error_set(why, FAULT_BAD_INPUT,
+				 "the prompt is empty; say what is to be done");
+	return 0;
+}
+
+static int choose_model(struct run *run, struct error *why)
+{
+	const struct run_settings *settings = run->settings;
+	const char *model = settings->model_by_flag ? NULL : json_get_string(run->options, "model");
+	const char *effort =
+		settings->effort_by_flag ? NULL : json_get_string(run->options, "effort");
+
+	if (model && !config_same_provider(model, settings->model))
+		return error_set(why, FAULT_BAD_INPUT,
+				 "the stream asks for %s, but a stream cannot change the provider; "
+				 "pass --model",
+				 model);
+	run->model = (struct model){ .id = model ?: settings->model,
+				     .base_url = settings->base_url,
+				     .effort = effort ?: settings->effort,
+				     .max_output_tokens = settings->max_output_tokens };
+	return model_resolve(&run->model, why);
+}
+
+int accept_prompt(struct run *run, struct error *why)
+{
+	const cJSON *schema = json_get(run->options, "schema");
+
+	if (check_prompt(run, why) < 0)
+		return -1;
+	for (size_t i = 0; i < run->settings->checks.count; i++)
+		if (text_is_blank(run->settings->checks.items[i]))
+			return error_set(
+				why, FAULT_BAD_INVOCATION,
+				"--check is empty, and would always pass; is a variable unset?");
+	if (schema && !(run->schema = schema_compile(schema, NULL, why)))
+		return error_prefix(why, "the stream's schema");
+	return choose_model(run, why);
+}

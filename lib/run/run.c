@@ -1,0 +1,124 @@
+/* A run from its prompt to its result. */
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/random.h"
+#include "provider/secret.h"
+#include "run/state.h"
+
+/* The agent loop. What goes wrong in a tool goes to the model; all else ends it with a reason. */
+static int converse(struct run *run, struct error *why)
+{
+	int verdict = 0;
+
+	while (verdict == 0) {
+		if (ask_model(run, why) < 0)
+			return -1;
+		if (conversation_last(&run->conversation)->call_count > 0)
+			verdict = run_calls(run, why);
+		else
+			verdict = judge_answer(run, why);
+	}
+	return verdict < 0 ? -1 : 0;
+}
+
+static void describe_no_sandbox(cJSON *event, const struct tool_settings *tools)
+{
+	AUTO_FREE char *workspace = realpath(tools->cwd ?: ".", NULL);
+	AUTO_FREE char *mode = option_choice_word(SANDBOX_MODE_NAMES, (int)tools->mode);
+
+	json_add_string(event, "workspace", workspace ?: tools->cwd ?: ".");
+	cJSON *sandbox = json_add_object(event, "sandbox");
+
+	json_add_string(sandbox, "mode", mode);
+	json_add_string(sandbox, "tier", "none");
+	json_add_array(sandbox, "gaps");
+}
+
+static int announce(struct run *run, struct error *why)
+{
+	cJSON *event = event_new("run_start");
+	bool resumed = run->session_id != NULL;
+
+	run->run_id = xstrdup(random_id().text);
+	if (!resumed)
+		run->session_id = xstrdup(random_id().text);
+	json_add_string(event, "run_id", run->run_id);
+	json_add_string(event, "session_id", run->session_id);
+	json_add_bool(event, "resumed", resumed);
+	json_add_string(event, "model", run->model.id);
+	if (run->server.hello) {
+		json_add_copy(event, "workspace", json_get(run->server.hello, "workspace"));
+		json_add_copy(event, "sandbox", json_get(run->server.hello, "sandbox"));
+	} else {
+		describe_no_sandbox(event, &run->settings->tools);
+	}
+	return emit_event(run, event, why);
+}
+
+static int work(struct run *run, struct error *why)
+{
+	/* The tool server builds its sandbox while open_client loads libcurl. */
+	if (accept_prompt(run, why) < 0 || start_tools(run, why) < 0 || open_client(run, why) < 0 ||
+	    list_tools(run, why) < 0)
+		return -1;
+	if (announce(run, why) < 0 || brief_model(run, why) < 0 || converse(run, why) < 0)
+		return -1;
+	return tool_server_finish(&run->server, why);
+}
+
+static cJSON *describe_outcome(struct run *run, struct error *failure)
+{
+	if (failure)
+		secret_mask_error(failure, secret_if_real(run->model.key));
+	cJSON *result = result_new(failure);
+
+	if (!failure)
+		json_add(result, "output", TAKE(run->output));
+	json_add(result, "verified", TAKE(run->verified) ?: cJSON_CreateArray());
+	json_add_string(result, "run_id", run->run_id);
+	json_add_string(result, "session_id", run->session_id);
+	json_add_string(result, "model", run->model.id);
+	usage_describe(result, &run->client.usage);
+	if (run->client.usage_incomplete)
+		json_add_bool(result, "usage_incomplete", true);
+	json_add_integer(result, "steps", run->steps);
+	json_add_integer(result, "denials", run->denials);
+	json_add_integer(result, "duration_ms", clock_ms() - run->started_at);
+	json_add_copy(result, "reported_to", json_get(run->server.failure, "reported_to"));
+	return result;
+}
+
+static void run_release(struct run *run)
+{
+	client_close(&run->client);
+	model_release(&run->model);
+	conversation_release(&run->conversation);
+	schema_release(&run->schema);
+	json_release(&run->options);
+	json_release(&run->tools);
+	json_release(&run->output);
+	buf_release(&run->check_record.history);
+	free(run->session_id);
+	free(run->run_id);
+}
+
+int run_agent(const struct run_settings *settings, struct filter *filter)
+{
+	AUTO(run_release)
+	struct run run = { .settings = settings, .filter = filter, .started_at = clock_ms() };
+	struct error why;
+
+	if (settings->timeout_ms)
+		interrupt_after(settings->timeout_ms);
+	bool failed = read_input(&run, &why) < 0;
+
+	if (!failed && filter_input_failed(filter))
+		return filter_pass_result(filter);
+	failed = failed || work(&run, &why) < 0;
+	AUTO_JSON cJSON *result = describe_outcome(&run, failed ? &why : NULL);
+
+	/* Whoever reads the result may rely on every command being gone. */
+	tool_server_release(&run.server);
+	return filter_finish(filter, result);
+}

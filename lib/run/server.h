@@ -1,0 +1,34 @@
+/* The agent's end of a tool server: a child that prints `tools`, then answers each `tool_call`. */
+#pragma once
+
+#include "base/child.h"
+#include "event/event.h"
+
+/* Starts as { 0 }. */
+struct tool_server {
+	struct child child;
+	struct event_reader output;
+	struct event_writer input;
+	cJSON *hello;	/* its `tools` event */
+	cJSON *failure; /* the failed result that it ended with, if it did */
+};
+
+/* Unless they are interrupted, these fail with FAULT_TOOL_SERVER_FAILED, or with the fault that
+ * the server itself gave. */
+
+/* Does not wait for it. */
+int tool_server_start(struct tool_server *server, const struct strings *argv,
+		      const struct strings *environment, struct error *why);
+/* Waits for `tools`, and sets server->hello. */
+int tool_server_greet(struct tool_server *server, struct error *why);
+
+/* Sends a tool_call. */
+int tool_server_send(struct tool_server *server, const cJSON *call, struct error *why);
+/* Waits for the next event about that call, and hands it over: what the tool did, and last its
+ * tool_result. Whatever else the server says is dropped. */
+cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, struct error *why);
+
+/* Ends the server's input and waits until it and all its commands are gone. */
+int tool_server_finish(struct tool_server *server, struct error *why);
+/* Stops it at once, if it still runs. */
+void tool_server_release(struct tool_server *server);

@@ -1,0 +1,92 @@
+#include "run/settings.h"
+
+#include "base/clock.h"
+#include "config/config.h"
+
+#define AT(field) offsetof(struct run_settings, field)
+
+static const struct option_spec model_options[] = {
+	{ "model", "PROVIDER/NAME", OPTION_TEXT, AT(model), "the model (or AGENT_MODEL)" },
+	{ "base-url", "URL", OPTION_TEXT, AT(base_url),
+	  "its server, up to the API's version (or AGENT_BASE_URL)" },
+	{ "effort", "LEVEL", OPTION_TEXT, AT(effort), "how much it reasons: low, medium, high...",
+	  SCOPE_ANYONE },
+	{ "config", "FILE", OPTION_TEXT, AT(config), "read settings from this file too",
+	  SCOPE_FLAG },
+	{ 0 },
+};
+
+static const struct option_spec limit_options[] = {
+	{ "timeout", "D", OPTION_DURATION, AT(timeout_ms), "end the run after this long, as in 10m",
+	  SCOPE_LOWER },
+	{ "idle-timeout", "D", OPTION_DURATION, AT(idle_ms),
+	  "give up on a silent request (default: 5m)", SCOPE_LOWER },
+	{ "max-steps", "N", OPTION_POSITIVE, AT(max_steps),
+	  "make at most N requests (default: 200)", SCOPE_LOWER },
+	{ "max-output-tokens", "N", OPTION_POSITIVE, AT(max_output_tokens), "cap each reply",
+	  SCOPE_LOWER },
+	{ "retries", "N", OPTION_COUNT, AT(retries), "repeat a failed request (default: 4)",
+	  SCOPE_LOWER },
+	{ 0 },
+};
+
+static const struct option_spec done_options[] = {
+	{ "check", "COMMAND", OPTION_LIST, AT(checks), "must pass before the run succeeds" },
+	{ "max-fixes", "N", OPTION_COUNT, AT(max_fixes),
+	  "send a rejected answer back N times (default: 3)", SCOPE_LOWER },
+	{ 0 },
+};
+
+static const struct option_spec toolbox_options[] = {
+	{ "no-tools", NULL, OPTION_SWITCH, AT(no_tools), "give the model no tools", SCOPE_TIGHTEN },
+	{ 0 },
+};
+
+static const struct option_spec stream_options[] = {
+	{ "no-deltas", NULL, OPTION_SWITCH, AT(no_deltas), "write whole messages only",
+	  SCOPE_ANYONE },
+	{ "trace", "FILE", OPTION_TEXT, AT(trace), "record requests and replies, keys masked" },
+	{ 0 },
+};
+
+#define GROUPS(settings) \
+	{ \
+		{ "Model", model_options, settings }, { "Limits", limit_options, settings }, \
+			{ "When it is done", done_options, settings }, \
+			{ "Workspace and sandbox", tool_options, &(settings)->tools }, \
+			{ "Tools", toolbox_options, settings }, \
+			{ "Stream", stream_options, settings }, { 0 }, \
+	}
+
+int run_settings_read(struct run_settings *settings, char *const *argv, struct error *why)
+{
+	struct option_group groups[] = GROUPS(settings);
+	const struct command command = {
+		.usage = "[OPTION]... <EVENTS",
+		.summary =
+			"Asks a model, runs the tools that it calls, and goes on until it is done.",
+		.example = "agent-prompt task.txt | agent-run --check 'make test' | agent-render",
+		.groups = groups,
+	};
+
+	*settings = (struct run_settings){ .idle_ms = 5 * MINUTE_MS,
+					   .max_steps = 200,
+					   .retries = 4,
+					   .max_fixes = 3,
+					   .tools = TOOL_SETTINGS_DEFAULT };
+	int status = options_parse(&command, argv, why);
+
+	if (status != 0)
+		return status;
+	settings->model_by_flag = settings->model != NULL;
+	settings->effort_by_flag = settings->effort != NULL;
+	return config_apply(groups, settings->config, settings->tools.cwd ?: ".", why);
+}
+
+void run_settings_release(struct run_settings *settings)
+{
+	const struct option_group groups[] = GROUPS(settings);
+
+	for (const struct option_group *group = groups; group->specs; group++)
+		options_release(group->specs, group->settings);
+}

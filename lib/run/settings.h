@@ -1,0 +1,25 @@
+/* The flags of agent-run. */
+#pragma once
+
+#include "toolhost/settings.h"
+
+struct run_settings {
+	char *model, *base_url, *effort, *config;
+	bool model_by_flag, effort_by_flag; /* so that they outrank the stream's options */
+
+	int64_t timeout_ms, idle_ms, max_steps, max_output_tokens, retries;
+
+	struct strings checks;
+	int64_t max_fixes;
+
+	struct tool_settings tools;
+	bool no_tools;
+
+	bool no_deltas;
+	char *trace;
+};
+
+/* Takes them from the command line, the environment, config files and the defaults.
+ * Returns as options_parse. Release them whatever it returns. */
+int run_settings_read(struct run_settings *settings, char *const *argv, struct error *why);
+void run_settings_release(struct run_settings *settings);
