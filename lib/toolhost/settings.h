@@ -1,18 +1,24 @@
 /* The flags of agent-tools, which agent-run takes too and passes on. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/options.h"
-
-/* From the tightest to the loosest. */
-enum sandbox_mode { SANDBOX_READONLY, SANDBOX_WORKSPACE, SANDBOX_NONE };
-#define SANDBOX_MODE_NAMES "readonly|workspace|none"
+#include "sandbox/sandbox.h"
 
 struct tool_settings {
 	char *cwd;
 	enum sandbox_mode mode;
-	struct strings writable;
+	struct strings writable, readable, hide, protect; /* relative ones start at the workspace */
+	bool network;
+	struct strings env;
+	struct strings plugins;
+	int64_t tool_timeout;
 };
 
-#define TOOL_SETTINGS_DEFAULT ((struct tool_settings){ .mode = SANDBOX_WORKSPACE })
+#define TOOL_SETTINGS_DEFAULT \
+	((struct tool_settings){ .mode = SANDBOX_WORKSPACE, .tool_timeout = 10 * MINUTE_MS })
 
 extern const struct option_spec tool_options[];
+
+/* Borrows from the settings. */
+struct sandbox_request tool_sandbox_request(const struct tool_settings *settings);

@@ -1,0 +1,84 @@
+/* Guesses from a failure's text whether the sandbox caused it, and which flag would help. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/internal.h"
+
+enum { PATHS_EXAMINED = 50 };
+
+static bool mentions(const char *text, const char *phrases)
+{
+	AUTO_FREE char *copy = xstrdup(phrases);
+
+	for (char *rest = copy, *phrase; (phrase = strsep(&rest, "|"));)
+		if (strcasestr(text, phrase))
+			return true;
+	return false;
+}
+
+/* Whether the text names a file that exists, but that tools are not given. */
+static bool names_withheld_file(const struct sandbox *sandbox, const char *text)
+{
+	static const char breaks[] = " \t\n'\"`:,()[]\xE2";
+	int left = PATHS_EXAMINED;
+
+	for (const char *at = text; *(at += strspn(at, "\x80\x98")) && left > 0;) {
+		size_t length = strcspn(at, breaks);
+		AUTO_FREE char *word = at[0] == '/' ? xstrndup(at, length) : NULL;
+		AUTO_FREE char *path = word && left-- ? realpath(word, NULL) : NULL;
+
+		if (path && !place_covers(sandbox, path, PLACE_SYSTEM, PLACE_HIDDEN) &&
+		    !path_is_within(path, "/dev") && !path_is_within(path, "/proc") &&
+		    !path_is_within(sandbox->workspace, path) && !strstr(path, "/agentpipe-"))
+			return true;
+		at += length + strspn(at + length, breaks);
+	}
+	return false;
+}
+
+static const char *network_hint(const struct sandbox *sandbox, const char *text)
+{
+	bool landlock = sandbox->tier == TIER_LANDLOCK;
+
+	if (landlock && mentions(text, "address family not supported|EAFNOSUPPORT"))
+		return "this tier allows no Unix sockets here; agent-tools --probe says how to get one "
+		       "that does";
+	if (sandbox->network ||
+	    !mentions(text, "network is unreachable|ENETUNREACH|could not resolve|couldn't resolve|"
+			    "name resolution|EAI_AGAIN|couldn't connect to server|ENOTFOUND"))
+		return NULL;
+	return landlock ?
+		       "tools have no network, not even loopback; the user can allow it with "
+		       "--network" :
+		       "tools have no network but a loopback of their own; the user can allow it "
+		       "with --network";
+}
+
+static const char *file_hint(const struct sandbox *sandbox, const char *text)
+{
+	bool denied = mentions(text, "permission denied|EACCES");
+
+	if (sandbox->tier == TIER_LANDLOCK && denied)
+		return sandbox->mode == SANDBOX_READONLY ?
+			       "with --sandbox readonly, tools write only $TMPDIR; the user can let "
+			       "them read more with --readable" :
+			       "if it refused a path, use $TMPDIR (not /tmp), or the user can allow "
+			       "the path with --writable or --readable";
+	if (mentions(text, "read-only file system|EROFS"))
+		return sandbox->mode == SANDBOX_READONLY ?
+			       "with --sandbox readonly, tools write only $TMPDIR" :
+			       "that path is read-only; use $TMPDIR, or the user can allow it with "
+			       "--writable (never git's hooks and config, or .agent)";
+	if (mentions(text, "no such file|not found|ENOENT") && names_withheld_file(sandbox, text))
+		return "a path named above is outside it; the user can allow it with --readable";
+	return NULL;
+}
+
+const char *sandbox_hint(const struct sandbox *sandbox, const char *text)
+{
+	if (sandbox->tier == TIER_NONE)
+		return NULL;
+	return network_hint(sandbox, text) ?: file_hint(sandbox, text);
+}

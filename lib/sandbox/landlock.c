@@ -1,0 +1,158 @@
+/* Landlock: all of the file rules in its own tier, and a second line behind the mounts. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/landlock.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/internal.h"
+
+/* Distributions' headers lag behind their kernels. */
+#define FS(name) LANDLOCK_ACCESS_FS_##name
+#define FS_FIRST_ABI ((UINT64_C(1) << 13) - 1)
+#define FS_REFER (UINT64_C(1) << 13)
+#define FS_TRUNCATE (UINT64_C(1) << 14)
+#define FS_IOCTL_DEV (UINT64_C(1) << 15)
+#define FS_RESOLVE_UNIX (UINT64_C(1) << 16)
+#define SCOPE_SOCKETS_AND_SIGNALS UINT64_C(3)
+
+#define FS_READING (FS(READ_FILE) | FS(READ_DIR) | FS(EXECUTE))
+#define FS_WRITING \
+	((FS_FIRST_ABI | FS_REFER | FS_TRUNCATE) & ~(uint64_t)(FS(MAKE_CHAR) | FS(MAKE_BLOCK)))
+#define FS_OF_FILES (FS(READ_FILE) | FS(WRITE_FILE) | FS(EXECUTE) | FS_TRUNCATE | FS_IOCTL_DEV)
+
+struct ruleset {
+	struct {
+		uint64_t files, network, scopes;
+	} handled;
+	int fd;
+};
+
+int landlock_kernel_abi(void)
+{
+	long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+	const char *cap = getenv("AGENT_SANDBOX_ABI");
+
+	return (int)MAX(0, cap && cap[0] ? MIN(abi, strtol(cap, NULL, 10)) : abi);
+}
+
+/* A rule that cannot be added only leaves its path closed. */
+static void allow(const struct ruleset *rules, const char *path, uint64_t access)
+{
+	AUTO_CLOSE int fd = open_planned(path);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return;
+	struct landlock_path_beneath_attr rule = {
+		.parent_fd = fd,
+		.allowed_access = access & rules->handled.files &
+				  (S_ISDIR(status.st_mode) ? UINT64_MAX : FS_OF_FILES),
+	};
+
+	syscall(SYS_landlock_add_rule, rules->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+}
+
+/* Landlock can only grant whole trees. To leave something out of one, we grant its siblings. */
+static void allow_reading(const struct ruleset *rules, const struct view *view, const char *path)
+{
+	bool holds_hidden = false, listable = true;
+
+	for (size_t i = 0; i < view->count; i++) {
+		const struct region *region = &view->regions[i];
+		struct stat status;
+
+		if (region->access != ACCESS_NONE || !path_is_within(region->path, path))
+			continue;
+		if (text_equal(region->path, path))
+			return;
+		holds_hidden = true;
+		if (region->conceal_names && stat(region->path, &status) == 0)
+			listable &= !S_ISDIR(status.st_mode);
+	}
+	if (listable)
+		allow(rules, path, holds_hidden ? FS(READ_DIR) : FS_READING);
+	DIR *folder = holds_hidden ? opendir(path) : NULL;
+
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		AUTO_FREE char *inner = xasprintf("%s/%s", path[1] ? path : "", entry->d_name);
+
+		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+			allow_reading(rules, view, inner);
+	}
+	closedir(folder);
+}
+
+static void allow_outside_mounts(const struct ruleset *rules, const struct sandbox *sandbox,
+				 const struct sandbox_job *job, const struct view *view)
+{
+	static const char *const devices[] = { "/dev/null",   "/dev/zero",    "/dev/full",
+					       "/dev/random", "/dev/urandom", "/dev/tty" };
+
+	for (size_t i = 0; i < view->count; i++)
+		if (view->regions[i].access == ACCESS_READ)
+			allow_reading(rules, view, view->regions[i].path);
+	for (size_t i = 0; i < COUNT_OF(devices); i++)
+		allow(rules, devices[i], FS_OF_FILES);
+	allow_reading(rules, view, "/proc");
+
+	/* POSIX semaphores live there, but it must not undo a rule for something inside it. */
+	bool shm_is_free = true;
+
+	for (size_t i = 0; i < sandbox->place_count; i++)
+		shm_is_free &= !path_is_within(sandbox->places[i].path, "/dev/shm");
+	if (shm_is_free && job->rights & RIGHT_WRITE && job->rights & RIGHT_EXEC)
+		allow(rules, "/dev/shm", FS_WRITING);
+}
+
+static void allow_inside_mounts(const struct ruleset *rules, const struct sandbox *sandbox,
+				const struct sandbox_job *job)
+{
+	allow(rules, "/", FS_READING);
+	allow(rules, "/dev", FS_WRITING | FS_IOCTL_DEV);
+	if (job->temp && job->rights & RIGHT_WRITE)
+		allow(rules, temp_inside(sandbox, job), FS_WRITING);
+}
+
+int landlock_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
+		   const struct view *view, struct error *why)
+{
+	int abi = sandbox->landlock_abi;
+	struct ruleset rules = {
+		.handled.files = FS_FIRST_ABI | FS_REFER | (abi >= ABI_TRUNCATE ? FS_TRUNCATE : 0) |
+				 (abi >= ABI_DEVICE_IOCTL ? FS_IOCTL_DEV : 0) |
+				 (abi >= ABI_UNIX_PATHS ? FS_RESOLVE_UNIX : 0),
+		.handled.scopes = abi >= ABI_SCOPES ? SCOPE_SOCKETS_AND_SIGNALS : 0,
+	};
+
+	/* The first ABI forbids every rename between folders, which compilers need. */
+	if (abi < ABI_RENAME && sandbox->tier == TIER_NAMESPACES)
+		return 0;
+	if (abi < ABI_RENAME)
+		return error_set(why, FAULT_SANDBOX_UNAVAILABLE, "%s",
+				 abi ? "Landlock is older than Linux 5.19" :
+				       "the kernel offers no Landlock");
+	AUTO_CLOSE int fd =
+		(int)syscall(SYS_landlock_create_ruleset, &rules.handled, sizeof rules.handled, 0);
+
+	if ((rules.fd = fd) < 0)
+		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot make Landlock rules");
+	if (sandbox->tier == TIER_NAMESPACES)
+		allow_inside_mounts(&rules, sandbox, job);
+	else
+		allow_outside_mounts(&rules, sandbox, job, view);
+	for (size_t i = 0; i < view->count; i++)
+		if (view->regions[i].access == ACCESS_WRITE)
+			allow(&rules, view->regions[i].path, FS_WRITING);
+	if (syscall(SYS_landlock_restrict_self, fd, 0) < 0)
+		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot apply Landlock rules");
+	return 0;
+}

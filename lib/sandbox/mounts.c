@@ -1,0 +1,264 @@
+/* The namespaces tier: a root that holds only what the process may see. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/mount.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/internal.h"
+
+#define HARMLESS (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+
+struct root {
+	int fd;
+	int *frames; /* empty file systems that hold mount points, and end up read-only */
+	size_t frame_count;
+	struct strings framed; /* the folders of /tmp that have one */
+};
+
+static int set_attributes(int mount, unsigned attributes, unsigned flags)
+{
+	struct mount_attr change = { .attr_set = attributes };
+
+	return (int)syscall(SYS_mount_setattr, mount, "", AT_EMPTY_PATH | flags, &change,
+			    sizeof change);
+}
+
+static int new_mount(const char *type, const char *key, const char *value, unsigned attributes)
+{
+	AUTO_CLOSE int context = (int)syscall(SYS_fsopen, type, FSOPEN_CLOEXEC);
+
+	if (context < 0 ||
+	    (key && syscall(SYS_fsconfig, context, FSCONFIG_SET_STRING, key, value, 0) < 0) ||
+	    syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+		return -1;
+	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, attributes);
+}
+
+static int new_frame(struct root *root)
+{
+	int frame = new_mount("tmpfs", "mode", "755", HARMLESS);
+
+	if (frame < 0)
+		return -1;
+	*PUSH(root->frames, root->frame_count) = frame;
+	return dup(frame);
+}
+
+static int copy_mount(const char *path, unsigned attributes)
+{
+	AUTO_CLOSE int source = open_planned(path);
+
+	if (source < 0)
+		return -1;
+	AUTO_CLOSE int copy = (int)syscall(SYS_open_tree, source, "",
+					   OPEN_TREE_CLONE | AT_EMPTY_PATH | AT_RECURSIVE);
+
+	return copy < 0 || set_attributes(copy, attributes, AT_RECURSIVE) < 0 ? -1 : TAKE_FD(copy);
+}
+
+/* Opens a path of the new root, making what is missing. It follows no link, since a tool may have
+ * left one in the temporary folder. */
+static int make_path(const struct root *root, const char *path, mode_t type)
+{
+	AUTO_FREE char *copy = xstrdup(path + 1);
+	AUTO_CLOSE int at = dup(root->fd);
+
+	for (char *rest = copy, *name; at >= 0 && (name = strsep(&rest, "/")) && name[0];) {
+		bool folder = rest || type == S_IFDIR;
+		int flags = O_PATH | O_NOFOLLOW | (folder ? O_DIRECTORY : 0);
+		AUTO_CLOSE int parent = at;
+
+		if (text_equal(name, ".."))
+			at = -1;
+		else if ((at = openat(parent, name, flags)) < 0 && errno == ENOENT &&
+			 (folder ? mkdirat(parent, name, 0755) : mknodat(parent, name, 0644, 0)) ==
+				 0)
+			at = openat(parent, name, flags);
+	}
+	return TAKE_FD(at);
+}
+
+static int move_onto(int mount, int target)
+{
+	return (int)syscall(SYS_move_mount, mount, "", target, "",
+			    MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
+}
+
+/* Takes the mount over. It may be -1, with errno set. */
+static int attach(const struct root *root, int new, const char *path, struct error *why)
+{
+	AUTO_CLOSE int mount = new;
+	struct stat status;
+	AUTO_CLOSE int target = mount < 0 || fstat(mount, &status) < 0 ?
+					-1 :
+					make_path(root, path, status.st_mode & S_IFMT);
+
+	if (target < 0 || move_onto(mount, target) < 0)
+		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot mount %s", path);
+	return 0;
+}
+
+static bool make_link(const struct root *root, const char *path, const char *target)
+{
+	const char *name = strrchr(path, '/') + 1;
+	AUTO_FREE char *folder = xstrndup(path, (size_t)(name - path));
+	AUTO_CLOSE int parent = make_path(root, folder, S_IFDIR);
+
+	return parent >= 0 && symlinkat(target, parent, name) == 0;
+}
+
+static int add_devices(struct root *root, unsigned rights, struct error *why)
+{
+	static const char *const devices[] = { "/dev/null", "/dev/zero", "/dev/full", "/dev/random",
+					       "/dev/urandom" };
+	static const char *const links[][2] = {
+		{ "/dev/fd", "/proc/self/fd" }, { "/dev/stdin", "fd/0" },
+		{ "/dev/stdout", "fd/1" },	{ "/dev/stderr", "fd/2" },
+		{ "/dev/ptmx", "pts/ptmx" },
+	};
+	unsigned usable = MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY;
+
+	if (attach(root, new_frame(root), "/dev", why) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(devices); i++)
+		if (attach(root, copy_mount(devices[i], usable), devices[i], why) < 0)
+			return -1;
+	for (size_t i = 0; i < COUNT_OF(links); i++)
+		make_link(root, links[i][0], links[i][1]);
+	if (!(rights & RIGHT_WRITE))
+		return 0;
+	if (attach(root, copy_mount("/dev/tty", usable), "/dev/tty", why) < 0 ||
+	    attach(root, new_mount("tmpfs", "size", "1g", HARMLESS), "/dev/shm", why) < 0)
+		return -1;
+	return attach(root, new_mount("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID), "/dev/pts",
+		      why);
+}
+
+/* A workspace in /tmp/a/b gets a frame at /tmp/a. Without it, the folders above the workspace would
+ * be part of the temporary folder, and a write to ../x would seem to work. */
+static int frame_in_temp(struct root *root, const char *path, struct error *why)
+{
+	const char *below = text_after(path, "/tmp/");
+	const char *end = below ? strchr(below, '/') : NULL;
+	AUTO_FREE char *top = end ? xstrndup(path, (size_t)(end - path)) : xstrdup(path);
+
+	if (!below || strings_contain(&root->framed, top))
+		return 0;
+	strings_add(&root->framed, top);
+	return end ? attach(root, new_frame(root), top, why) : 0;
+}
+
+static int region_mount(struct root *root, const struct region *region)
+{
+	struct stat status;
+
+	if (region->access != ACCESS_NONE)
+		return copy_mount(region->path,
+				  HARMLESS |
+					  (region->access == ACCESS_READ ? MOUNT_ATTR_RDONLY : 0));
+	if (lstat(region->path, &status) < 0)
+		return -1;
+	/* A device on a mount that forbids devices cannot be opened, even by root. */
+	return S_ISDIR(status.st_mode) ? new_frame(root) :
+					 copy_mount("/dev/null", HARMLESS | MOUNT_ATTR_RDONLY);
+}
+
+static int add_regions(struct root *root, const struct view *view, bool own_tmp, struct error *why)
+{
+	for (size_t i = 0; i < view->count; i++) {
+		const struct region *region = &view->regions[i];
+
+		if (text_equal(region->path, "/"))
+			continue;
+		if (own_tmp && frame_in_temp(root, region->path, why) < 0)
+			return -1;
+		int mount = region_mount(root, region);
+
+		if (mount < 0 && errno == ENOENT)
+			continue;
+		if (attach(root, mount, region->path, why) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static bool is_mounted(const struct view *view, const char *path)
+{
+	const struct region *region = view_find(view, path);
+
+	return region && region->access != ACCESS_NONE;
+}
+
+/* Programs expect /bin to lead to /usr/bin, and the home folder to exist. */
+static void add_landmarks(const struct root *root, const struct sandbox *sandbox,
+			  const struct view *view)
+{
+	const char *folders[] = { sandbox->workspace, sandbox->home };
+
+	for (size_t i = 0; i < COUNT_OF(folders); i++) {
+		AUTO_CLOSE int made = folders[i] && !is_mounted(view, folders[i]) ?
+					      make_path(root, folders[i], S_IFDIR) :
+					      -1;
+	}
+	for (size_t i = 0; i < sandbox->place_count; i++) {
+		const struct sandbox_place *place = &sandbox->places[i];
+
+		if (place->alias && !is_mounted(view, place->alias) &&
+		    is_mounted(view, place->path))
+			make_link(root, place->alias, place->path);
+	}
+}
+
+/* The new root lies on top of the old one, where our own paths do not see it until chroot. */
+static int start_root(struct root *root, const struct view *view, struct error *why)
+{
+	const struct region *everything = view_find(view, "/");
+	AUTO_CLOSE int old = open("/", O_PATH);
+
+	if (syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+	    (root->fd = everything ? region_mount(root, everything) : new_frame(root)) < 0 ||
+	    move_onto(root->fd, old) < 0)
+		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot mount a new root");
+	return 0;
+}
+
+static void root_release(struct root *root)
+{
+	for (size_t i = 0; i < root->frame_count; i++)
+		close(root->frames[i]);
+	free(root->frames);
+	strings_release(&root->framed);
+	close_fd(&root->fd);
+}
+
+int mounts_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
+		 const struct view *view, struct error *why)
+{
+	AUTO(root_release) struct root root = { .fd = -1 };
+	bool own_tmp = text_equal(temp_inside(sandbox, job), "/tmp");
+	unsigned sealed = HARMLESS | MOUNT_ATTR_RDONLY;
+
+	/* /proc is read-only because root needs no capability to write /proc/sys. */
+	if (start_root(&root, view, why) < 0 || add_devices(&root, job->rights, why) < 0 ||
+	    attach(&root, new_mount("proc", NULL, NULL, sealed | MOUNT_ATTR_NOEXEC), "/proc", why) <
+		    0)
+		return -1;
+	if (own_tmp && attach(&root, copy_mount(job->temp->path, HARMLESS), "/tmp", why) < 0)
+		return -1;
+	if (own_tmp && !(job->rights & RIGHT_WRITE))
+		*PUSH(root.frames, root.frame_count) = make_path(&root, "/tmp", S_IFDIR);
+	if (add_regions(&root, view, own_tmp, why) < 0)
+		return -1;
+	add_landmarks(&root, sandbox, view);
+	for (size_t i = 0; i < root.frame_count; i++)
+		if (set_attributes(root.frames[i], sealed, 0) < 0)
+			return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot seal the root");
+	if (fchdir(root.fd) < 0 || chroot(".") < 0)
+		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot enter the new root");
+	return 0;
+}

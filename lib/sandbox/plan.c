@@ -1,0 +1,216 @@
+/* From the flags to a list of places. */
+#include <errno.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/internal.h"
+
+void place_add(struct sandbox *sandbox, const char *path, enum place_kind kind)
+{
+	char *real = access(path, F_OK) == 0 ? realpath(path, NULL) : NULL;
+
+	if (real)
+		*PUSH(sandbox->places, sandbox->place_count) = (struct sandbox_place){
+			.path = real,
+			.alias = text_equal(path, real) ? NULL : xstrdup(path),
+			.kind = kind,
+		};
+}
+
+bool place_covers(const struct sandbox *sandbox, const char *path, enum place_kind first,
+		  enum place_kind last)
+{
+	for (size_t i = 0; i < sandbox->place_count; i++) {
+		const struct sandbox_place *place = &sandbox->places[i];
+
+		if (place->kind >= first && place->kind <= last &&
+		    path_is_within(path, place->path))
+			return true;
+	}
+	return false;
+}
+
+bool sandbox_may_write(const struct sandbox *sandbox, const char *path)
+{
+	return place_covers(sandbox, path, PLACE_PRODUCTS, PLACE_WRITABLE);
+}
+
+void sandbox_add_control(struct sandbox *sandbox, const char *path)
+{
+	strings_add(&sandbox->controls, path);
+	place_add(sandbox, path, PLACE_PROTECTED);
+}
+
+static char *find_home(void)
+{
+	const char *home = getenv("HOME");
+
+	if (!home || home[0] != '/') {
+		const struct passwd *user = getpwuid(geteuid());
+
+		home = user ? user->pw_dir : NULL;
+	}
+	return home ? realpath(home, NULL) : NULL;
+}
+
+static bool is_folder(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static int find_workspace(struct sandbox *sandbox, const char *cwd, struct error *why)
+{
+	sandbox->home = find_home();
+	sandbox->workspace = realpath(cwd ?: ".", NULL);
+	if (!sandbox->workspace)
+		return error_sys(why, FAULT_BAD_INVOCATION, "--cwd %s", cwd ?: ".");
+	if (!is_folder(sandbox->workspace))
+		return error_set(why, FAULT_BAD_INVOCATION, "--cwd %s: not a folder", cwd);
+	if (!cwd && path_is_within(sandbox->home ?: "/", sandbox->workspace))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "the workspace %s is or holds the home folder; "
+				 "change to a project's folder, or name the workspace with --cwd",
+				 sandbox->workspace);
+	return 0;
+}
+
+/* Config files have no shell to expand "~/". */
+static char *absolute(const struct sandbox *sandbox, const char *given)
+{
+	if (sandbox->home && given[0] == '~' && (given[1] == '/' || !given[1]))
+		return xasprintf("%s%s", sandbox->home, given + 1);
+	return given[0] == '/' ? xstrdup(given) : xasprintf("%s/%s", sandbox->workspace, given);
+}
+
+static int plan_grant(struct sandbox *sandbox, const char *given, enum place_kind kind,
+		      struct error *why)
+{
+	const char *flag = kind == PLACE_WRITABLE ? "--writable" : "--readable";
+	AUTO_FREE char *path = absolute(sandbox, given);
+	AUTO_FREE char *real = realpath(path, NULL);
+
+	if (!given[0])
+		return error_set(why, FAULT_BAD_INVOCATION, "%s needs a path, not ''", flag);
+	if (!real && errno == ENOENT)
+		return error_set(why, FAULT_BAD_INVOCATION, "%s %s does not exist; create it first",
+				 flag, given);
+	if (!real)
+		return error_sys(why, FAULT_BAD_INVOCATION, "%s %s", flag, given);
+	if (kind == PLACE_WRITABLE && !is_folder(real))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--writable %s is a file, and edits replace files; name a folder",
+				 given);
+	/* A checkout must not choose what `--writable src` means. */
+	if (path_is_within(path, sandbox->workspace) && !strstr(path, "/..") &&
+	    !path_is_within(real, sandbox->workspace))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "%s %s is a link out of the workspace; if you mean %s, name that",
+				 flag, given, real);
+	if (kind == PLACE_WRITABLE && place_covers(sandbox, real, PLACE_PROTECTED, PLACE_PROTECTED))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--writable %s is protected, and always read-only to tools",
+				 given);
+	place_add(sandbox, path, kind);
+	return 0;
+}
+
+static int plan_hidden(struct sandbox *sandbox, const char *given, struct error *why)
+{
+	AUTO_FREE char *path = absolute(sandbox, given);
+	AUTO_FREE char *real = realpath(path, NULL);
+
+	if (text_equal(real, sandbox->workspace))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--hide %s is the workspace itself; name what to hide in it",
+				 given);
+	place_add(sandbox, path, PLACE_HIDDEN);
+	return 0;
+}
+
+/* The file need not exist yet: it is protected from each worker that starts after it does. */
+static void plan_run_file(struct sandbox *sandbox, const char *given)
+{
+	AUTO_FREE char *path = absolute(sandbox, given);
+	char *real = realpath(path, NULL);
+
+	if (!real) {
+		char *slash = strrchr(path, '/');
+
+		*slash = '\0';
+		AUTO_FREE char *folder = realpath(path, NULL);
+
+		real = xasprintf("%s/%s", folder ?: path, slash + 1);
+	}
+	strings_add(&sandbox->run_files, real);
+	*PUSH(sandbox->places, sandbox->place_count) =
+		(struct sandbox_place){ .path = real, .kind = PLACE_PROTECTED };
+}
+
+static int plan_places(struct sandbox *sandbox, const struct sandbox_request *request,
+		       struct error *why)
+{
+	enum place_kind kind = request->mode == SANDBOX_READONLY ? PLACE_READABLE :
+			       request->writable->count		 ? PLACE_PRODUCTS :
+								   PLACE_WRITABLE;
+	AUTO_FREE char *settings = absolute(sandbox, ".agent");
+	int status = 0;
+
+	/* First, so that nothing is granted by default inside them. */
+	for (size_t i = 0; i < request->hide->count && status == 0; i++)
+		status = plan_hidden(sandbox, request->hide->items[i], why);
+	plan_system(sandbox);
+	plan_repository(sandbox, kind);
+	place_add(sandbox, sandbox->workspace, kind);
+	sandbox_add_control(sandbox, settings);
+	for (size_t i = 0; i < request->protect->count; i++)
+		plan_run_file(sandbox, request->protect->items[i]);
+	for (size_t i = 0; i < request->readable->count && status == 0; i++)
+		status = plan_grant(sandbox, request->readable->items[i], PLACE_READABLE, why);
+	for (size_t i = 0; i < request->writable->count && status == 0; i++)
+		status = plan_grant(sandbox, request->writable->items[i], PLACE_WRITABLE, why);
+	return status;
+}
+
+static int check_mode(const struct sandbox_request *request, struct error *why)
+{
+	if (request->mode == SANDBOX_NONE && (request->writable->count || request->hide->count))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "%s cannot be enforced with --sandbox none; drop one of them",
+				 request->hide->count ? "--hide" : "--writable");
+	if (request->mode == SANDBOX_READONLY && request->writable->count)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--writable contradicts --sandbox readonly; drop one of them");
+	return 0;
+}
+
+int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request, struct error *why)
+{
+	sandbox->mode = request->mode;
+	sandbox->network = request->network || request->mode == SANDBOX_NONE;
+	sandbox->landlock_abi = landlock_kernel_abi();
+	if (check_mode(request, why) < 0 || find_workspace(sandbox, request->cwd, why) < 0 ||
+	    plan_environment(sandbox, request->env, why) < 0)
+		return -1;
+	return plan_places(sandbox, request, why);
+}
+
+void sandbox_release(struct sandbox *sandbox)
+{
+	for (size_t i = 0; i < sandbox->place_count; i++) {
+		free(sandbox->places[i].path);
+		free(sandbox->places[i].alias);
+	}
+	free(sandbox->places);
+	free(sandbox->workspace);
+	free(sandbox->repository);
+	free(sandbox->home);
+	strings_release(&sandbox->controls);
+	strings_release(&sandbox->run_files);
+	strings_release(&sandbox->environment);
+}

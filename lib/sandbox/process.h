@@ -1,0 +1,32 @@
+/*
+ * A confined process, and its keeper. The keeper is its unconfined parent, and does one thing: when
+ * the process ends, or we stop it, or we die, the keeper kills everything that the process started.
+ */
+#pragma once
+
+#include "sandbox/sandbox.h"
+#include "sandbox/temp.h"
+
+struct sandbox_job {
+	unsigned rights;
+	const char *code;				/* one more folder to read, or NULL */
+	const struct temp *temp;			/* NULL for none */
+	void (*main)(int channel, const void *context); /* runs confined, in the workspace */
+	const void *context;
+};
+
+/* Zeroed when there is no process. */
+struct confined {
+	pid_t keeper;
+	int channel;  /* a socket to main */
+	int chatter;  /* a pipe from its stdout and stderr */
+	int lifeline; /* a socket to the keeper: readable once the process has ended */
+};
+
+/* Returns once the process is confined, or fails with FAULT_SANDBOX_UNAVAILABLE. */
+int confined_start(struct confined *process, const struct sandbox *sandbox,
+		   const struct sandbox_job *job, struct error *why);
+/* Asks for the end without waiting, so that several can end at once. */
+void confined_dismiss(const struct confined *process);
+/* Returns its wait status, when nothing that it started is left. Does nothing without a process. */
+int confined_stop(struct confined *process);

@@ -1,0 +1,121 @@
+/* Finds what git needs in order to commit from the workspace, and what in that must not change. */
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/internal.h"
+
+static mode_t type_of(const char *folder, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	struct stat status;
+
+	return lstat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
+}
+
+/* The search stops short of the home folder, where some keep a repository of their dotfiles. */
+static char *find_top(const struct sandbox *sandbox)
+{
+	AUTO_FREE char *folder = xstrdup(sandbox->workspace);
+
+	while (!type_of(folder, ".git")) {
+		*strrchr(folder, '/') = '\0';
+		if (!folder[0] || path_is_within(sandbox->home ?: "/", folder))
+			return NULL;
+	}
+	/* Anyone can leave a .git in /tmp. */
+	struct stat status;
+	bool shared = stat(folder, &status) == 0 && status.st_mode & S_ISVTX;
+
+	return shared && !text_equal(folder, sandbox->workspace) ? NULL : TAKE(folder);
+}
+
+/* Resolves the path that a one-line file holds after `prefix`. */
+static char *follow_pointer(const char *folder, const char *name, const char *prefix)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	AUTO_BUF struct buf line = { 0 };
+	struct error ignored;
+
+	if (type_of(folder, name) != S_IFREG || file_read(path, &line, PATH_MAX, &ignored) < 0)
+		return NULL;
+	buf_truncate(&line, strcspn(line.data, "\r\n"));
+	const char *target = text_after(line.data, prefix);
+
+	if (!target)
+		return NULL;
+	AUTO_FREE char *full = xasprintf("%s/%s", target[0] == '/' ? "" : folder, target);
+
+	return realpath(full, NULL);
+}
+
+/* A checkout can put any path in its .git file. We believe it only if the folder names the checkout
+ * in turn (a linked worktree), or belongs to a repository above it (a submodule). */
+static char *find_common_folder(const char *top, const char *own)
+{
+	AUTO_FREE char *pointer = xasprintf("%s/.git", top);
+	AUTO_FREE char *back = follow_pointer(own, "gitdir", "");
+	const char *modules = strstr(own, "/.git/modules/");
+	AUTO_FREE char *common = xstrdup(own);
+
+	if (path_is_within(own, top))
+		return TAKE(common);
+	if (text_equal(back, pointer)) {
+		*strrchr(common, '/') = '\0';
+		char *name = strrchr(common, '/');
+
+		if (!text_equal(name, "/worktrees"))
+			return NULL;
+		*name = '\0';
+		return type_of(common, "objects") ? TAKE(common) : NULL;
+	}
+	AUTO_FREE char *above = modules ? xstrndup(own, (size_t)(modules - own)) : NULL;
+
+	return above && path_is_within(top, above) ? TAKE(common) : NULL;
+}
+
+static void add_control(struct sandbox *sandbox, const char *folder, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+
+	sandbox_add_control(sandbox, path);
+}
+
+static void grant(struct sandbox *sandbox, const char *path, enum place_kind kind)
+{
+	if (!place_covers(sandbox, path, PLACE_HIDDEN, PLACE_HIDDEN))
+		place_add(sandbox, path, kind);
+}
+
+void plan_repository(struct sandbox *sandbox, enum place_kind kind)
+{
+	char *top = find_top(sandbox);
+
+	sandbox->repository = top ?: xstrdup(sandbox->workspace);
+	if (!top)
+		return;
+	grant(sandbox, top, PLACE_READABLE);
+
+	bool plain = type_of(top, ".git") == S_IFDIR;
+	AUTO_FREE char *own =
+		plain ? xasprintf("%s/.git", top) : follow_pointer(top, ".git", "gitdir: ");
+	AUTO_FREE char *common = own ? find_common_folder(top, own) : NULL;
+
+	if (!plain)
+		add_control(sandbox, top, ".git");
+	if (!common)
+		return;
+	grant(sandbox, common, kind);
+	add_control(sandbox, common, "hooks");
+	add_control(sandbox, common, "config");
+	/* These two would make git take its config and hooks from elsewhere. */
+	add_control(sandbox, common, "commondir");
+	add_control(sandbox, common, "config.worktree");
+	if (!text_equal(own, common)) {
+		add_control(sandbox, own, "commondir");
+		add_control(sandbox, own, "config.worktree");
+	}
+}

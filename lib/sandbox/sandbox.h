@@ -1,0 +1,91 @@
+/*
+ * What the kernel lets a tool do. A sandbox is planned once from the flags, and each process
+ * started in it is confined for life, with all its descendants. doc/sandbox.md has the rules.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* From the tightest to the loosest. */
+enum sandbox_mode { SANDBOX_READONLY, SANDBOX_WORKSPACE, SANDBOX_NONE };
+#define SANDBOX_MODE_NAMES "readonly|workspace|none"
+
+/* From the strongest to the weakest. */
+enum sandbox_tier { TIER_NAMESPACES, TIER_LANDLOCK, TIER_NONE };
+
+/* Without any of these, a process can compute, and read the system's own files. */
+enum sandbox_right {
+	RIGHT_READ = 1 << 0,
+	RIGHT_WRITE = 1 << 1,
+	RIGHT_EXEC = 1 << 2,
+	RIGHT_NETWORK = 1 << 3,
+	RIGHT_LOOPBACK = 1 << 4, /* a network of its own, where the tier can make one */
+	RIGHT_CHECK = 1 << 5,	 /* RIGHT_WRITE covers the workspace in spite of --writable */
+};
+
+/* The flags of the same names. Relative paths start at the workspace. */
+struct sandbox_request {
+	const char *cwd;
+	enum sandbox_mode mode;
+	const struct strings *writable, *readable, *hide, *protect, *env;
+	bool network;
+};
+
+/* Where one path has two kinds, the later one counts. */
+enum place_kind {
+	PLACE_SYSTEM,	 /* readable even without RIGHT_READ */
+	PLACE_SECRET,	 /* hidden by default */
+	PLACE_READABLE,	 /* with RIGHT_READ */
+	PLACE_PRODUCTS,	 /* writable with RIGHT_CHECK, else readable */
+	PLACE_WRITABLE,	 /* with RIGHT_WRITE */
+	PLACE_PROTECTED, /* never writable */
+	PLACE_HIDDEN,	 /* by --hide */
+};
+
+struct sandbox_place {
+	char *path;  /* absolute, with no links */
+	char *alias; /* the path that led here, if that went through a link */
+	enum place_kind kind;
+};
+
+struct sandbox {
+	enum sandbox_mode mode;
+	enum sandbox_tier tier;
+	int landlock_abi; /* 0 without Landlock */
+	bool network;
+	char *workspace;
+	char *repository; /* the top of the checkout that holds the workspace, else the workspace */
+	char *home;	  /* NULL if there is none */
+	struct sandbox_place *places;
+	size_t place_count;
+	struct strings controls;  /* files that steer git or agentpipe, and so must not change */
+	struct strings run_files; /* by --protect: agent-run itself may change them */
+	struct strings environment;
+};
+
+/* Fills in a zeroed sandbox, all but its tier. Release it even after a failure. */
+int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request, struct error *why);
+/* Guards one more path as git's hooks are guarded. */
+void sandbox_add_control(struct sandbox *sandbox, const char *path);
+void sandbox_release(struct sandbox *sandbox);
+
+const char *sandbox_tier_name(enum sandbox_tier tier);
+/* The range of tiers to try, which AGENT_SANDBOX_TIER narrows. */
+int sandbox_tier_range(const struct sandbox *sandbox, enum sandbox_tier *first,
+		       enum sandbox_tier *last, struct error *why);
+/* FAULT_BAD_INVOCATION if the tier cannot give a guard that was asked for. */
+int sandbox_check_guards(const struct sandbox *sandbox, struct error *why);
+
+struct sandbox_gap {
+	const char *name, *meaning;
+};
+
+/* Walks the default guards that the tier lacks: start from NULL, and stop at NULL. */
+const struct sandbox_gap *sandbox_next_gap(const struct sandbox *sandbox,
+					   const struct sandbox_gap *after);
+
+/* If a failure's text looks like the sandbox's doing: a sentence that names the flag. Else NULL. */
+const char *sandbox_hint(const struct sandbox *sandbox, const char *text);

@@ -1,0 +1,138 @@
+/* What tools may read outside the workspace, and the secrets within that which they may not. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/internal.h"
+
+/* Each list is words. A relative path starts at the home folder. */
+
+static const char system_paths[] =
+	"/usr /bin /sbin /lib /lib32 /lib64 /etc /etc/resolv.conf /opt /sys /snap /nix/store "
+	"/gnu/store /run/current-system /var/lib/dpkg /var/lib/texmf /var/cache/fontconfig "
+	"/home/linuxbrew/.linuxbrew";
+
+static const char toolchain_paths[] =
+	".cargo .rustup .nvm .volta .bun .deno .pyenv .rbenv .asdf .sdkman .ghcup .opam .elan "
+	".m2/repository go/bin go/pkg .local/bin .local/lib .local/pipx .local/share/pipx "
+	".local/share/uv/python .local/share/uv/tools .local/share/mise .local/share/gem";
+
+static const char git_settings[] = ".gitconfig .config/git .gitignore .gitignore_global";
+
+static const char toolchain_variables[] =
+	"CARGO_HOME RUSTUP_HOME GOROOT JAVA_HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT NVM_DIR";
+
+static const char beside_bin[] = "lib lib64 libexec include pyvenv.cfg";
+
+static const char secret_paths[] =
+	"/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssl/private /etc/krb5.keytab "
+	"/etc/ssh/ssh_host_rsa_key /etc/ssh/ssh_host_ecdsa_key /etc/ssh/ssh_host_ed25519_key "
+	".ssh .gnupg .aws .azure .kube .docker .netrc .npmrc .pypirc .pgpass .vault-token "
+	".git-credentials .config/git/credentials .config/gh .config/gcloud .password-store "
+	".local/share/keyrings .cargo/credentials .cargo/credentials.toml .m2/settings.xml "
+	".gem/credentials .cache/huggingface/token .mozilla .config/google-chrome "
+	".config/chromium .bash_history .zsh_history";
+
+static bool holds_home(const struct sandbox *sandbox, const char *path)
+{
+	return path_is_within(sandbox->home ?: "/", path);
+}
+
+static void add_default(struct sandbox *sandbox, const char *path, enum place_kind kind)
+{
+	size_t before = sandbox->place_count;
+
+	/* A link in the workspace would let a checkout choose what is granted. */
+	if (kind != PLACE_SECRET && path_is_within(path, sandbox->workspace))
+		return;
+	place_add(sandbox, path, kind);
+	if (sandbox->place_count == before || kind == PLACE_SECRET)
+		return;
+	struct sandbox_place *added = &sandbox->places[before];
+
+	if (place_covers(sandbox, added->path, PLACE_HIDDEN, PLACE_HIDDEN) ||
+	    text_equal(added->path, sandbox->home)) {
+		free(added->path);
+		free(added->alias);
+		sandbox->place_count--;
+	}
+}
+
+static void add_words(struct sandbox *sandbox, const char *folder, const char *words,
+		      enum place_kind kind)
+{
+	AUTO_FREE char *copy = xstrdup(words);
+
+	for (char *rest = copy, *word; (word = strsep(&rest, " "));) {
+		if (word[0] != '/' && !folder)
+			continue;
+		AUTO_FREE char *path =
+			word[0] == '/' ? xstrdup(word) : xasprintf("%s/%s", folder, word);
+
+		add_default(sandbox, path, kind);
+	}
+}
+
+static bool add_toolchain(struct sandbox *sandbox, const char *path)
+{
+	AUTO_FREE char *real = path && path[0] == '/' ? realpath(path, NULL) : NULL;
+
+	if (!real || holds_home(sandbox, real) || text_equal(real, "/tmp"))
+		return false;
+	add_default(sandbox, path, PLACE_SYSTEM);
+	return true;
+}
+
+/* The folders of the tools' PATH, and the libraries that go with them. */
+static void add_search_path(struct sandbox *sandbox)
+{
+	AUTO_FREE char *copy = NULL;
+
+	for (size_t i = 0; i < sandbox->environment.count; i++) {
+		const char *value = text_after(sandbox->environment.items[i], "PATH=");
+
+		if (value) {
+			free(copy);
+			copy = xstrdup(value);
+		}
+	}
+	for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));) {
+		if (place_covers(sandbox, folder, PLACE_SYSTEM, PLACE_SYSTEM) ||
+		    !add_toolchain(sandbox, folder))
+			continue;
+		char *name = strrchr(folder, '/');
+
+		if (text_equal(name, "/bin")) {
+			*name = '\0';
+			add_words(sandbox, folder, beside_bin, PLACE_SYSTEM);
+		}
+	}
+}
+
+void plan_system(struct sandbox *sandbox)
+{
+	AUTO_FREE char *variables = xstrdup(toolchain_variables);
+	const char *named = getenv("HOME");
+	const char *home = named && named[0] == '/' ? named : sandbox->home;
+
+	add_words(sandbox, NULL, system_paths, PLACE_SYSTEM);
+	/* A service's home is often in /opt. It is no more public there than in /home. */
+	if (sandbox->home && !path_is_within(sandbox->home, "/usr") &&
+	    place_covers(sandbox, sandbox->home, PLACE_SYSTEM, PLACE_SYSTEM))
+		place_add(sandbox, sandbox->home, PLACE_SECRET);
+	add_words(sandbox, home, toolchain_paths, PLACE_SYSTEM);
+	add_words(sandbox, home, git_settings, PLACE_READABLE);
+	for (char *rest = variables, *name; (name = strsep(&rest, " "));)
+		add_toolchain(sandbox, getenv(name));
+	add_search_path(sandbox);
+
+	add_words(sandbox, home, secret_paths, PLACE_SECRET);
+	add_words(sandbox, getenv("CARGO_HOME"), "credentials credentials.toml", PLACE_SECRET);
+	for (enum user_folder kind = USER_CONFIG; kind <= USER_CACHE; kind++) {
+		AUTO_FREE char *ours = path_user_folder(kind);
+
+		if (ours)
+			add_default(sandbox, ours, PLACE_SECRET);
+	}
+}

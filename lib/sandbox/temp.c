@@ -1,0 +1,86 @@
+#include "sandbox/temp.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void remove_tree(char *path)
+{
+	FTS *walk = fts_open((char *[]){ path, NULL }, FTS_PHYSICAL | FTS_XDEV, NULL);
+
+	if (!walk)
+		return;
+	for (const FTSENT *entry; (entry = fts_read(walk));) {
+		if (entry->fts_info == FTS_D)
+			chmod(entry->fts_accpath, S_IRWXU); /* Go, for one, leaves them read-only */
+		else if (unlink(entry->fts_accpath) < 0)
+			rmdir(entry->fts_accpath);
+	}
+	fts_close(walk);
+}
+
+static _Noreturn void be_janitor(char *path, int leases)
+{
+	sigset_t all;
+	char nothing;
+
+	/* Whatever kills our maker by group or by name must miss us. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	setpgid(0, 0);
+	prctl(PR_SET_NAME, "agent-janitor");
+	dup2(leases, STDIN_FILENO);
+	closefrom(STDOUT_FILENO);
+	if (chdir("/") < 0 || read(STDIN_FILENO, &nothing, 1) < 0)
+		_exit(EXIT_INTERNAL);
+	remove_tree(path);
+	_exit(EXIT_DONE);
+}
+
+int temp_make(struct temp *temp, struct error *why)
+{
+	const char *chosen = getenv("TMPDIR") ?: "";
+	AUTO_FREE char *parent = realpath(chosen, NULL) ?: realpath("/tmp", NULL);
+	AUTO_FREE char *path = xasprintf("%s/agentpipe-XXXXXX", parent ?: "/tmp");
+	int ends[2];
+
+	if (!mkdtemp(path))
+		return error_sys(why, FAULT_BAD_CONFIG,
+				 "cannot make a folder in %s (set TMPDIR to a writable one)",
+				 parent ?: "/tmp");
+	AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	pid_t janitor = fd < 0 || pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+
+	if (janitor < 0) {
+		error_sys(why, FAULT_INTERNAL_ERROR, "cannot look after %s", path);
+		rmdir(path);
+		return -1;
+	}
+	if (janitor == 0)
+		be_janitor(path, ends[0]);
+	close(ends[0]);
+	*temp = (struct temp){ .janitor = janitor, .lease = ends[1] };
+	temp->path = TAKE(path);
+	temp->fd = TAKE_FD(fd);
+	return 0;
+}
+
+void temp_remove(struct temp *temp)
+{
+	if (!temp->path)
+		return;
+	close(temp->lease);
+	close(temp->fd);
+	kill(temp->janitor, SIGCONT);
+	TEMP_FAILURE_RETRY(waitpid(temp->janitor, NULL, 0));
+	if (access(temp->path, F_OK) == 0)
+		remove_tree(temp->path);
+	free(temp->path);
+	*temp = (struct temp){ 0 };
+}

@@ -1,0 +1,18 @@
+/* A private temporary folder that goes away even if its maker is killed. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* Zeroed when there is no folder. */
+struct temp {
+	char *path;
+	int fd;
+	pid_t janitor; /* removes the folder once every copy of `lease` is closed */
+	int lease;
+};
+
+int temp_make(struct temp *temp, struct error *why);
+/* Waits until the folder is gone. Stop the processes that use it first. */
+void temp_remove(struct temp *temp);

@@ -1,0 +1,92 @@
+/* What each tier can and cannot promise. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/internal.h"
+
+const char *sandbox_tier_name(enum sandbox_tier tier)
+{
+	return (const char *[]){ "namespaces", "landlock", "none" }[tier];
+}
+
+int sandbox_tier_range(const struct sandbox *sandbox, enum sandbox_tier *first,
+		       enum sandbox_tier *last, struct error *why)
+{
+	const char *pinned = getenv("AGENT_SANDBOX_TIER") ?: "";
+
+	*first = text_equal(pinned, "landlock") ? TIER_LANDLOCK : TIER_NAMESPACES;
+	*last = text_equal(pinned, "namespaces") ? TIER_NAMESPACES : TIER_LANDLOCK;
+	if (sandbox->mode == SANDBOX_NONE)
+		*first = *last = TIER_NONE;
+	if (pinned[0] && *first != *last)
+		return error_set(why, FAULT_BAD_CONFIG,
+				 "AGENT_SANDBOX_TIER must be namespaces or landlock, not '%s'",
+				 pinned);
+	return 0;
+}
+
+int sandbox_check_guards(const struct sandbox *sandbox, struct error *why)
+{
+	for (size_t i = 0; sandbox->tier == TIER_LANDLOCK && i < sandbox->place_count; i++) {
+		const struct sandbox_place *place = &sandbox->places[i];
+
+		if (place->kind == PLACE_HIDDEN &&
+		    (path_is_within(place->path, sandbox->workspace) ||
+		     sandbox_may_write(sandbox, place->path)))
+			return error_set(why, FAULT_BAD_INVOCATION,
+					 "--hide %s: the landlock tier cannot hide a path in the "
+					 "workspace or a writable folder; move it out, or see "
+					 "agent-tools --probe",
+					 place->path);
+	}
+	return 0;
+}
+
+static bool writable_holds(const struct sandbox *sandbox, enum place_kind kind)
+{
+	for (size_t i = 0; i < sandbox->place_count; i++)
+		if (sandbox->places[i].kind == kind &&
+		    sandbox_may_write(sandbox, sandbox->places[i].path))
+			return true;
+	return false;
+}
+
+enum { PROTECTED, CREDENTIALS, METADATA, MEMORY, LIST, SIGNALS, SOCKETS, COUNT, GAP_COUNT };
+
+static const struct sandbox_gap gaps[GAP_COUNT] = {
+	[PROTECTED] = { "protected-files",
+			"git's hooks and config, .agent/ and the run's own files can be written" },
+	[CREDENTIALS] = { "credentials", "credentials inside a writable folder can be read" },
+	[METADATA] = { "outside-metadata",
+		       "modes, owners and times of files outside the workspace can be changed" },
+	[MEMORY] = { "shared-memory", "/dev/shm is shared with other programs" },
+	[LIST] = { "process-list", "other processes and their command lines can be seen" },
+	[SIGNALS] = { "signals", "the user's other processes can be signalled" },
+	[SOCKETS] = { "unix-sockets", "a Unix socket in a readable folder can be connected to" },
+	[COUNT] = { "process-count", "the kernel does not limit the number of root's processes" },
+};
+
+const struct sandbox_gap *sandbox_next_gap(const struct sandbox *sandbox,
+					   const struct sandbox_gap *after)
+{
+	bool landlock = sandbox->tier == TIER_LANDLOCK;
+	const bool open[GAP_COUNT] = {
+		[PROTECTED] = landlock && sandbox->mode != SANDBOX_READONLY,
+		[CREDENTIALS] = landlock && writable_holds(sandbox, PLACE_SECRET),
+		[METADATA] = landlock,
+		[MEMORY] = landlock,
+		[LIST] = landlock,
+		[SIGNALS] = landlock && sandbox->landlock_abi < ABI_SCOPES,
+		[SOCKETS] = !landlock && sandbox->landlock_abi < ABI_UNIX_PATHS,
+		[COUNT] = getuid() == 0,
+	};
+
+	if (sandbox->tier == TIER_NONE)
+		return NULL;
+	for (ptrdiff_t i = after ? after - gaps + 1 : 0; i < GAP_COUNT; i++)
+		if (open[i])
+			return &gaps[i];
+	return NULL;
+}

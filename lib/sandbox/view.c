@@ -1,0 +1,120 @@
+/* From the places of a plan to what one process may do in each. */
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/internal.h"
+
+int open_planned(const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
+
+	return (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+}
+
+const struct region *view_find(const struct view *view, const char *path)
+{
+	for (size_t i = view->count; i-- > 0;)
+		if (path_is_within(path, view->regions[i].path))
+			return &view->regions[i];
+	return NULL;
+}
+
+static struct region *add_region(struct view *view, const char *path, size_t length,
+				 enum access access)
+{
+	AUTO_FREE char *copy = xstrndup(path, length);
+	struct region *last = view->count ? &view->regions[view->count - 1] : NULL;
+
+	if (!last || !text_equal(last->path, copy)) {
+		last = PUSH(view->regions, view->count);
+		last->path = TAKE(copy);
+	}
+	last->access = access;
+	return last;
+}
+
+/* A guarded file could be carried off by renaming a folder above it. So each such folder becomes a
+ * region too: a mount point, which stays where it is. */
+static void pin_folders(struct view *view, const char *outer, const char *path)
+{
+	for (const char *end = path + strlen(outer); *end && (end = strchr(end + 1, '/'));)
+		add_region(view, path, (size_t)(end - path), ACCESS_WRITE);
+}
+
+static enum access granted(enum place_kind kind, unsigned rights)
+{
+	bool writes = rights & RIGHT_WRITE;
+
+	if (kind == PLACE_SYSTEM)
+		return ACCESS_READ;
+	if (writes && (kind == PLACE_WRITABLE || (kind == PLACE_PRODUCTS && rights & RIGHT_CHECK)))
+		return ACCESS_WRITE;
+	return writes || rights & RIGHT_READ ? ACCESS_READ : ACCESS_NONE;
+}
+
+static void apply(struct view *view, const struct sandbox_place *place, unsigned rights)
+{
+	const struct region *outer = view_find(view, place->path);
+	enum access around = outer ? outer->access : ACCESS_NONE;
+	bool hides = place->kind == PLACE_SECRET || place->kind == PLACE_HIDDEN;
+	enum access access = hides ? ACCESS_NONE :
+			     place->kind == PLACE_PROTECTED ?
+				     MIN(around, ACCESS_READ) :
+				     MAX(around, granted(place->kind, rights));
+
+	if (access == around)
+		return;
+	if (around == ACCESS_WRITE)
+		pin_folders(view, outer->path, place->path);
+	add_region(view, place->path, strlen(place->path), access)->conceal_names =
+		place->kind == PLACE_HIDDEN;
+}
+
+static int compare_places(const void *first, const void *second)
+{
+	const struct sandbox_place *a = first, *b = second;
+
+	return strcmp(a->path, b->path) ?: (int)a->kind - (int)b->kind;
+}
+
+struct view view_make(const struct sandbox *sandbox, const struct sandbox_job *job)
+{
+	size_t count = sandbox->place_count;
+	AUTO_FREE struct sandbox_place *places = xcalloc(count + 2, sizeof *places);
+	struct view view = { 0 };
+
+	memcpy(places, sandbox->places, count * sizeof *places);
+	if (job->code)
+		places[count++] =
+			(struct sandbox_place){ .path = (char *)job->code, .kind = PLACE_SYSTEM };
+	if (job->temp && text_equal(temp_inside(sandbox, job), job->temp->path))
+		places[count++] =
+			(struct sandbox_place){ .path = job->temp->path, .kind = PLACE_WRITABLE };
+	qsort(places, count, sizeof *places, compare_places);
+	for (size_t i = 0; i < count; i++)
+		apply(&view, &places[i], job->rights);
+	return view;
+}
+
+void view_release(struct view *view)
+{
+	for (size_t i = 0; i < view->count; i++)
+		free(view->regions[i].path);
+	free(view->regions);
+}
+
+const char *temp_inside(const struct sandbox *sandbox, const struct sandbox_job *job)
+{
+	bool takes_tmp = sandbox->tier == TIER_NAMESPACES;
+
+	if (!job->temp)
+		return NULL;
+	for (size_t i = 0; i < sandbox->place_count; i++)
+		takes_tmp &= !text_equal(sandbox->places[i].path, "/tmp");
+	return takes_tmp && job->rights & (RIGHT_READ | RIGHT_WRITE) ? "/tmp" : job->temp->path;
+}

@@ -1,0 +1,121 @@
+#include "sandbox/watch.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/internal.h"
+
+/* A small file is known by its bytes, so that touching it is no change. Others go by their inode.
+ */
+#define BYTES_MAX (64 * KIB)
+#define STATE_MAX (4 * MIB)
+enum { DEPTH_MAX = 32 };
+
+static void describe(struct buf *state, const struct sandbox *sandbox, const char *path, int depth);
+
+static int counts(const struct dirent *entry)
+{
+	return !text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..") &&
+	       !text_equal(strrchr(entry->d_name, '.'), ".sample");
+}
+
+static void describe_folder(struct buf *state, const struct sandbox *sandbox, const char *path,
+			    int depth)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(path, &entries, counts, alphasort);
+
+	if (count < 0)
+		buf_puts(state, "unreadable");
+	for (int i = 0; i < count; i++) {
+		AUTO_FREE char *inner = xasprintf("%s/%s", path, entries[i]->d_name);
+
+		describe(state, sandbox, inner, depth + 1);
+		free(entries[i]);
+	}
+}
+
+static void describe(struct buf *state, const struct sandbox *sandbox, const char *path, int depth)
+{
+	struct stat status;
+
+	if (strings_contain(&sandbox->run_files, path) || lstat(path, &status) < 0)
+		return;
+	if (S_ISDIR(status.st_mode) && depth < DEPTH_MAX) {
+		describe_folder(state, sandbox, path, depth);
+		return;
+	}
+	size_t size = (size_t)status.st_size;
+	ssize_t got = -1;
+
+	buf_append(state, path, strlen(path) + 1);
+	buf_printf(state, "%o %zu ", status.st_mode & (S_IFMT | S_IXUSR), size);
+	if (S_ISLNK(status.st_mode)) {
+		got = readlink(path, buf_reserve(state, PATH_MAX), PATH_MAX);
+	} else if (S_ISREG(status.st_mode) && size <= BYTES_MAX && state->length < STATE_MAX) {
+		AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+		got = fd < 0 ? -1 : read(fd, buf_reserve(state, size), size);
+	}
+	if (got >= 0)
+		buf_advance(state, (size_t)got);
+	else
+		buf_printf(state, "%ju %jd.%ld", (uintmax_t)status.st_ino,
+			   (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+static void add(struct watch *watch, const struct sandbox *sandbox, const char *path)
+{
+	size_t count = watch->paths.count;
+
+	if (!sandbox_may_write(sandbox, path))
+		return;
+	describe(PUSH(watch->states, count), sandbox, path, 0);
+	strings_add(&watch->paths, path);
+}
+
+void watch_start(struct watch *watch, const struct sandbox *sandbox)
+{
+	for (size_t i = 0; sandbox->tier != TIER_NONE && i < sandbox->controls.count; i++) {
+		const char *path = sandbox->controls.items[i];
+		AUTO_FREE char *real = realpath(path, NULL);
+
+		/* A mount can cover neither a link nor what is not there. */
+		if (!text_equal(path, real))
+			add(watch, sandbox, path);
+		if (real && sandbox->tier == TIER_LANDLOCK)
+			add(watch, sandbox, real);
+	}
+}
+
+int watch_check(const struct watch *watch, const struct sandbox *sandbox, struct error *why)
+{
+	for (size_t i = 0; i < watch->paths.count; i++) {
+		const struct buf *before = &watch->states[i];
+		AUTO_BUF struct buf now = { 0 };
+
+		describe(&now, sandbox, watch->paths.items[i], 0);
+		if (now.length != before->length ||
+		    memcmp(buf_text(&now), buf_text(before), now.length) != 0)
+			return error_set(why, FAULT_PROTECTED_FILE_CHANGED,
+					 "%s is protected, and was changed during the run; "
+					 "inspect it before you run git or an agent here",
+					 watch->paths.items[i]);
+	}
+	return 0;
+}
+
+void watch_release(struct watch *watch)
+{
+	for (size_t i = 0; i < watch->paths.count; i++)
+		buf_release(&watch->states[i]);
+	free(watch->states);
+	strings_release(&watch->paths);
+}

@@ -1,0 +1,114 @@
+#include "toolhost/host.h"
+
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "toolhost/state.h"
+
+static int prepare(struct host *host, struct error *why)
+{
+	struct sandbox_request request = tool_sandbox_request(host->settings);
+	const struct catalog *catalog = &host->catalog;
+
+	if (sandbox_plan(&host->sandbox, &request, why) < 0 ||
+	    catalog_load(&host->catalog, host->settings, why) < 0)
+		return -1;
+	host->stations = xcalloc(catalog->plugin_count, sizeof *host->stations);
+	/* Or the model could put its own code where the network is. */
+	for (size_t i = 0; i < catalog->plugin_count; i++)
+		if (catalog->plugins[i].named_network)
+			sandbox_add_control(&host->sandbox, catalog->plugins[i].library);
+	return 0;
+}
+
+static cJSON *describe_sandbox(const struct sandbox *sandbox)
+{
+	AUTO_FREE char *mode = option_choice_word(SANDBOX_MODE_NAMES, (int)sandbox->mode);
+	cJSON *description = cJSON_CreateObject();
+
+	json_add_string(description, "mode", mode);
+	json_add_string(description, "tier", sandbox_tier_name(sandbox->tier));
+	cJSON *gaps = json_add_array(description, "gaps");
+
+	for (const struct sandbox_gap *gap = NULL; (gap = sandbox_next_gap(sandbox, gap));)
+		json_add_string(gaps, NULL, gap->name);
+	return description;
+}
+
+static int greet(struct host *host, struct error *why)
+{
+	AUTO(worker_stop) struct worker scout = { 0 };
+	AUTO_JSON cJSON *event = event_new("tools");
+
+	if (survey_start(&scout, &host->sandbox, why) < 0)
+		return -1;
+	json_add_string(event, "workspace", host->sandbox.workspace);
+	json_add(event, "sandbox", describe_sandbox(&host->sandbox));
+	json_add(event, "tools", catalog_describe(&host->catalog));
+	if (!json_add(event, "instructions", survey_instructions(&scout, &host->sandbox, why)))
+		return -1;
+	return event_write(host->output, event, why);
+}
+
+static int answer_calls(struct host *host, struct error *why)
+{
+	struct inbox *inbox = &host->inbox;
+
+	watch_start(&host->watch, &host->sandbox);
+	while (inbox->count > 0 || !inbox->closed) {
+		struct pollfd input = inbox_poll_fd(inbox);
+
+		if (interrupt_poll(&input, 1, inbox->count > 0 ? 0 : NEVER, why) < 0)
+			return -1;
+		inbox_take(inbox, input.revents);
+		if (inbox->count > 0 && answer_call(host, why) < 0)
+			return -1;
+	}
+	if (inbox->failed)
+		*why = inbox->failure;
+	return inbox->failed ? -1 : 0;
+}
+
+static void stop_workers(struct host *host)
+{
+	size_t count = host->stations ? host->catalog.plugin_count : 0;
+
+	for (size_t i = 0; i < count; i++)
+		confined_dismiss(&host->stations[i].worker.process);
+	for (size_t i = 0; i < count; i++)
+		worker_stop(&host->stations[i].worker);
+	temp_remove(&host->temp);
+}
+
+static void host_release(struct host *host)
+{
+	free(host->stations);
+	watch_release(&host->watch);
+	sandbox_release(&host->sandbox);
+	catalog_release(&host->catalog);
+	json_release(&host->inbox.calls);
+	json_release(&host->inbox.upstream);
+}
+
+int host_serve(struct filter *filter, const struct tool_settings *settings, bool list_only)
+{
+	AUTO(host_release)
+	struct host host = {
+		.settings = settings,
+		.output = &filter->output,
+		.inbox = { .reader = &filter->input, .calls = cJSON_CreateArray() },
+	};
+	struct error why;
+	bool failed = prepare(&host, &why) < 0 || greet(&host, &why) < 0 ||
+		      (!list_only && answer_calls(&host, &why) < 0);
+
+	stop_workers(&host);
+	/* A background job may have done it since the last call. It outranks any other ending. */
+	if (watch_check(&host.watch, &host.sandbox, &why) < 0 || failed)
+		return filter_fail(filter, &why);
+	if (!host.inbox.upstream || result_exit_code(host.inbox.upstream) == EXIT_DONE)
+		return EXIT_DONE;
+	if (event_write(host.output, host.inbox.upstream, &why) < 0)
+		return error_report(&why);
+	return result_exit_code(host.inbox.upstream);
+}

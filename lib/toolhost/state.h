@@ -1,0 +1,52 @@
+/* What the files of the host share. */
+#pragma once
+
+#include "event/filter.h"
+#include "sandbox/watch.h"
+#include "toolhost/catalog.h"
+#include "toolhost/worker.h"
+
+/* Calls that have been read and not yet answered. Each is a copy of its event. */
+struct inbox {
+	struct event_reader *reader;
+	cJSON *calls; /* the first is the one that runs */
+	size_t count;
+	cJSON *upstream; /* a result that nothing has followed */
+	bool closed, failed;
+	struct error failure; /* held back until the calls before it are answered */
+};
+
+/* What to poll for more input; its fd is -1 when none is wanted. */
+struct pollfd inbox_poll_fd(const struct inbox *inbox);
+/* Takes the events that have arrived, after one read if `readable`. */
+void inbox_take(struct inbox *inbox, bool readable);
+bool inbox_first_is_cancelled(const struct inbox *inbox);
+void inbox_drop_first(struct inbox *inbox);
+
+/* A plugin's worker, and its record. */
+struct station {
+	struct worker worker;
+	int crashes; /* in a row */
+};
+
+struct host {
+	const struct tool_settings *settings;
+	struct event_writer *output;
+	struct inbox inbox;
+	struct catalog catalog;
+	struct sandbox sandbox;
+	struct watch watch;
+	struct station *stations; /* one for each plugin */
+	struct temp temp;	  /* made on first use */
+	struct archive archive;
+};
+
+/* Runs the first call of the inbox and writes its events. Fails only if the run cannot go on. */
+int answer_call(struct host *host, struct error *why);
+
+/* Sets the sandbox's tier to the best one in which a worker really starts, and leaves it running.
+ * On trying one tier, the error is the bare reason. */
+int survey_start(struct worker *scout, struct sandbox *sandbox, struct error *why);
+int survey_try_tier(struct worker *scout, const struct sandbox *sandbox, struct error *why);
+/* Has that worker read the AGENTS.md files, and returns them as `instructions`. */
+cJSON *survey_instructions(struct worker *scout, const struct sandbox *sandbox, struct error *why);

@@ -1,0 +1,173 @@
+/* run_command: a shell line, with its output and how it ended. */
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "job.h"
+#include "sandbox/sweep.h"
+#include "toolkit/tool.h"
+
+/* The kernel's limit for one argument. */
+#define COMMAND_MAX (128 * KIB - 1)
+#define READ_SIZE (64 * KIB)
+/* For what writes on behalf of a shell that has ended, such as >(tee log), to finish. */
+#define LINGER_MS 50
+
+struct run {
+	struct tool *tool;
+	struct child shell;
+	bool mid_line; /* the output so far does not end in a newline */
+};
+
+static int start_shell(struct run *run, const char *command, struct error *why)
+{
+	static const char *const shells[] = { "bash", "/bin/sh" };
+
+	if (!command)
+		return error_set(why, FAULT_BAD_INPUT, "`command` must be a string");
+	if (json_has_nul(command))
+		return error_set(why, FAULT_BAD_INPUT, "a command cannot hold a NUL character");
+	if (strlen(command) > COMMAND_MAX)
+		return error_set(
+			why, FAULT_BAD_INPUT,
+			"the command is longer than 128 KiB; write it to a file, and run that");
+	for (size_t i = 0; i < COUNT_OF(shells); i++) {
+		char *argv[] = { (char *)shells[i], "-c", "--", (char *)command, NULL };
+
+		run->shell = (struct child){ .argv = argv, .out = CHILD_PIPE, .err = CHILD_MERGE };
+		int status = child_start(&run->shell, why);
+
+		run->shell.argv = NULL;
+		if (status == 0 || errno != ENOENT)
+			return status;
+	}
+	return -1;
+}
+
+/* Returns how much it passed on, and closes the pipe at its end. */
+static size_t relay(struct run *run)
+{
+	char bytes[READ_SIZE];
+	ssize_t got = TEMP_FAILURE_RETRY(read(run->shell.out_fd, bytes, sizeof bytes));
+
+	if (got <= 0) {
+		close_fd(&run->shell.out_fd);
+		return 0;
+	}
+	run->tool->call->write(run->tool->call, bytes, (size_t)got);
+	run->mid_line = bytes[got - 1] != '\n';
+	return (size_t)got;
+}
+
+/* Passes output on until `ended` is readable, which returns true, or until the deadline.
+ * If `ended` is -1, it waits for the end of the output instead. */
+static bool relay_until(struct run *run, int ended, int64_t deadline)
+{
+	while (ended >= 0 || run->shell.out_fd >= 0) {
+		struct pollfd fds[] = { { run->shell.out_fd, POLLIN }, { ended, POLLIN } };
+		int64_t left = deadline - clock_ms();
+
+		if (left <= 0)
+			return false;
+		poll(fds, COUNT_OF(fds), (int)MIN(left, HOUR_MS));
+		if (fds[1].revents)
+			break;
+		if (fds[0].revents)
+			relay(run);
+	}
+	return true;
+}
+
+/* All that the shell itself wrote is passed on, however slow the machine. */
+static void relay_rest(struct run *run)
+{
+	int waiting = 0;
+
+	if (run->shell.out_fd >= 0)
+		ioctl(run->shell.out_fd, FIONREAD, &waiting);
+	while (waiting > 0 && run->shell.out_fd >= 0)
+		waiting -= (int)relay(run);
+	relay_until(run, -1, clock_ms() + LINGER_MS);
+}
+
+static int leave_running(struct run *run, bool has_ended, struct error *why)
+{
+	int number = job_adopt(&run->shell, has_ended, why);
+
+	if (number < 0) {
+		sweep_session(run->shell.pid);
+		close_fd(&run->shell.out_fd);
+		return -1;
+	}
+	tool_note(run->tool,
+		  "%s in the background; output goes to $TMPDIR/job-%d.log; "
+		  "stop it with: kill -- -$(cat $TMPDIR/job-%d.pid)",
+		  has_ended ? "something still runs" : "running", number, number);
+	return 0;
+}
+
+/* Returns whether the command succeeded. */
+static bool follow(struct run *run, int64_t timeout)
+{
+	AUTO_CLOSE int ended = (int)syscall(SYS_pidfd_open, run->shell.pid, 0);
+	bool in_time = relay_until(run, ended, clock_ms() + timeout);
+	int status = 0;
+	struct error why;
+
+	if (!in_time)
+		sweep_session(run->shell.pid);
+	pid_t reaped = (pid_t)TEMP_FAILURE_RETRY(waitpid(run->shell.pid, &status, 0));
+
+	relay_rest(run);
+	if (run->shell.out_fd >= 0 && leave_running(run, true, &why) < 0)
+		tool_note(run->tool, "what it left running was stopped: %s", why.text);
+	if (!in_time)
+		tool_note(
+			run->tool,
+			"timed out after %s, and was killed; start what never ends with `background`",
+			duration_format(timeout).text);
+	else if (status != 0)
+		tool_note(run->tool, "%s", child_ending(status).text);
+	return in_time && reaped > 0 && status == 0;
+}
+
+static bool run_command(struct run *run)
+{
+	const cJSON *arguments = run->tool->arguments;
+	/* The host sets it in every call, within the user's limit. */
+	double seconds = json_double(json_get(arguments, "timeout"), 0);
+	struct error why;
+
+	if (start_shell(run, json_get_string(arguments, "command"), &why) == 0) {
+		if (!json_get_bool(arguments, "background"))
+			return follow(run, MAX((int64_t)(seconds * SECOND_MS), 1));
+		if (leave_running(run, false, &why) == 0)
+			return true;
+	}
+	tool_note(run->tool, "%s", why.text);
+	return false;
+}
+
+/* Not TOOL_PLUGIN: here the output streams, and the verdict follows it. */
+static int serve(struct agent_call *call)
+{
+	struct error why;
+	AUTO_JSON cJSON *arguments =
+		json_parse(call->arguments, strlen(call->arguments), JSON_STRICT, &why);
+	struct tool tool = { .call = call, .arguments = arguments };
+	struct run run = { .tool = &tool };
+	bool succeeded = run_command(&run);
+
+	if (run.mid_line && tool.reply.length > 0)
+		call->write(call, "\n", 1);
+	call->write(call, buf_text(&tool.reply), tool.reply.length);
+	buf_release(&tool.reply);
+	return !succeeded;
+}
+
+const struct agent_plugin agent_plugin = { sizeof agent_plugin, AGENT_PLUGIN_ABI, serve };
