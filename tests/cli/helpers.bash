@@ -104,3 +104,13 @@ need_data() {
 	echo "../shared/data/$1 is absent"
 	return 1
 }
+
+# calls NAME ARGUMENTS...: a reply for `serve` in which the model calls these tools.
+calls() { jq -cn '{calls: [$ARGS.positional | _nwise(2) | [.[0], (.[1] | fromjson)]]}' --args "$@"; }
+# runs COMMAND: a reply in which it runs this command.
+runs() { jq -cn --arg command "$1" '{calls: [["run_command", {$command}]]}'; }
+# says TEXT: a reply in which it answers.
+says() { jq -cn --arg text "$1" '{$text}'; }
+
+# agent FLAG...: gives agent-run a short prompt.
+agent() { agent-run "$@" <<<'{"type":"message","role":"user","content":"hi"}'; }
