@@ -190,7 +190,7 @@ static cJSON *encode(const struct model *model, const struct request *request)
 		json_add_integer(body, "max_tokens", model->max_output_tokens);
 	if (json_first(request->tools))
 		add_tools(json_add_array(body, "tools"), request->tools);
-	if (json_first(request->tools) && request->schema)
+	if (json_first(request->tools) && (request->schema || request->forbid_calls))
 		json_add_string(body, "tool_choice", "none");
 	if (request->schema)
 		add_schema(json_add_object(body, "response_format"), request->schema);

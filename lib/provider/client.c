@@ -77,6 +77,8 @@ static int wait_to_retry(struct client *client, const struct attempt *attempt, i
 
 static void count_usage(struct client *client, const struct attempt *attempt)
 {
+	if (client->model->priced)
+		usage_apply_price(&attempt->reply->usage, &client->model->price);
 	usage_add(&client->usage, &attempt->reply->usage);
 	if (attempt->status / 100 == 2 && !attempt->reply->usage.known)
 		client->usage_incomplete = true;

@@ -16,6 +16,9 @@ struct message {
 	cJSON *event;
 	struct call *calls;
 	size_t call_count;
+	/* What comes before it is no longer what the model saw when it wrote it. An API that binds
+	 * reasoning to its prefix then leaves the reasoning out. */
+	bool prefix_changed;
 };
 
 /* Starts as { 0 }. */

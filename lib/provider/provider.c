@@ -52,7 +52,7 @@ static int find_base_url(struct model *model, struct error *why)
 
 static int find_key(struct model *model, struct error *why)
 {
-	const char *variable = "AGENT_API_KEY", *key = getenv(variable);
+	const char *variable = "AGENT_API_KEY", *key = model->is_fallback ? NULL : getenv(variable);
 
 	if ((!key || text_is_blank(key)) && model->provider->key_variable)
 		key = getenv(variable = model->provider->key_variable);

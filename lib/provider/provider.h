@@ -12,6 +12,7 @@ struct request {
 	const cJSON *tools; /* a list of {name, description, parameters}; may be empty */
 	/* Asks for an answer in this shape, with no call. Only one that api->can_enforce. */
 	const cJSON *schema;
+	bool forbid_calls; /* the tools stay listed, for the cache's sake, but none may be called */
 };
 
 struct api {
@@ -44,6 +45,12 @@ struct model {
 	char *key;		   /* NULL for none */
 	const char *effort;	   /* NULL for the model's default */
 	int64_t max_output_tokens; /* 0 for the provider's default */
+	/* Stands in for a model of another provider, whose AGENT_API_KEY it must not get. */
+	bool is_fallback;
+
+	bool priced; /* so that usage has a cost even if the provider states none */
+	struct price price;
+	int64_t context_window; /* in tokens; 0 if unknown */
 };
 
 /* Fills in the rest of a model from its id, base_url and effort, which it borrows, and from the

@@ -2,6 +2,18 @@
 
 #define TOKENS_MAX INT64_C(1000000000000)
 
+void usage_apply_price(struct usage *usage, const struct price *price)
+{
+	if (!usage->known || usage->cost_known)
+		return;
+	usage->cost_known = true;
+	usage->cost_usd =
+		((double)usage->input * price->input + (double)usage->output * price->output +
+		 (double)usage->cache_read * price->cache_read +
+		 (double)usage->cache_write * price->cache_write) /
+		1e6;
+}
+
 void usage_add(struct usage *sum, const struct usage *part)
 {
 	if (!part->known)

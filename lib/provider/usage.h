@@ -12,6 +12,13 @@ struct usage {
 	double cost_usd;
 };
 
+/* In US dollars for a million tokens. */
+struct price {
+	double input, output, cache_read, cache_write;
+};
+
+/* Gives known usage a cost, unless it has one. */
+void usage_apply_price(struct usage *usage, const struct price *price);
 /* A sum has a cost only if every known part has one. */
 void usage_add(struct usage *sum, const struct usage *part);
 /* Adds the member `usage`, if it is known. */
