@@ -189,6 +189,21 @@ static bool can_be_flat(const struct schema *schema, const struct dialect *diale
 	return !schema->is_dynamic && !dialect->metaschema;
 }
 
+/* Compiling followed only the references that are in use. The others must not name files either. */
+static void resolve_unused_references(struct registry *registry)
+{
+	for (size_t i = 0; i < registry->place_count; i++) {
+		const struct place *place = registry->places[i];
+		const char *reference = json_get_string(place->json, "$ref") ?:
+						json_get_string(place->json, "$dynamicRef");
+		struct error ignored;
+
+		if (reference && !place->nodes && is_bundled(place->resource->document) &&
+		    !registry_resolve(registry, place->resource, reference, &ignored))
+			registry->needs_location |= *reference != '#';
+	}
+}
+
 static cJSON *copy_as_it_is(const struct document *document)
 {
 	enum schema_draft draft = document->resource->dialect.draft;
@@ -209,6 +224,7 @@ cJSON *schema_bundle(const struct schema *schema)
 			     draft_is_legacy(dialect->draft) ? "definitions" : "$defs",
 			     can_be_flat(schema, dialect) };
 
+	resolve_unused_references(registry);
 	if (!registry->needs_location)
 		return copy_as_it_is(main);
 	JSON_EACH(definition, json_get(main->json, b.definitions))

@@ -122,10 +122,11 @@ static void explain_absence(const char *uri, struct error *why)
 			  "%s cannot be read: this schema may not refer to files",
 			  text_after(uri, URI_OF_MEMORY) ?: uri);
 	else
-		error_set(why, FAULT_BAD_SCHEMA,
-			  "%s is not here, and nothing is fetched; save it beside the schema, "
-			  "or give agent-validate --resolve URI-PREFIX=DIR",
-			  uri);
+		error_set(
+			why, FAULT_BAD_SCHEMA,
+			"%s is not here, and nothing is fetched; refer to a file beside the schema, "
+			"or give agent-validate --resolve URI-PREFIX=DIR",
+			uri);
 }
 
 static struct document *fetch_file(struct registry *registry, const char *uri,
@@ -159,7 +160,11 @@ struct document *document_fetch(struct registry *registry, const char *uri,
 {
 	const char *text = official_metaschema(uri);
 
-	if (registry->is_closed || registry->document_count >= DOCUMENTS_MAX) {
+	if (registry->is_closed) {
+		error_set(why, FAULT_BAD_SCHEMA, "%s is no part of the schema", uri);
+		return NULL;
+	}
+	if (registry->document_count >= DOCUMENTS_MAX) {
 		error_set(why, FAULT_BAD_SCHEMA, "the schema has more than the limit of %d files",
 			  DOCUMENTS_MAX);
 		return NULL;

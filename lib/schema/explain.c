@@ -9,11 +9,14 @@
 /* The verdict is in, so the reasons get a fixed allowance beyond what the value's size needs. */
 #define EXPLAINING_STEPS 5000000
 #define EXPLAINING_STEPS_PER_VALUE 256
+/* A pointer holds names from the value, so it can be of any length. */
+#define POINTER_BYTES_MAX (4 * MIB)
 
 struct explainer {
 	struct judge judge;
 	struct schema_faults *faults;
 	struct buf pointer, keyword_path, reason;
+	size_t pointer_bytes;
 	const cJSON *named; /* the member whose name, and not whose value, is being explained */
 };
 
@@ -43,11 +46,13 @@ static void add_fault(struct explainer *e, const struct node *node, const char *
 	for (size_t i = 0; i < faults->count; i++)
 		if (faults->items[i].value == value && text_equal(faults->items[i].reason, reason))
 			return;
-	faults->cut_short |= faults->count == SCHEMA_FAULTS_MAX;
+	faults->cut_short |=
+		faults->count == SCHEMA_FAULTS_MAX || e->pointer_bytes > POINTER_BYTES_MAX;
 	if (faults->cut_short || e->judge.has_stopped)
 		return;
 	struct schema_fault *fault = PUSH(faults->items, faults->count);
 
+	e->pointer_bytes += e->pointer.length + e->keyword_path.length;
 	*fault = (struct schema_fault){ xstrdup(buf_text(&e->pointer)), TAKE(reason), value };
 	if (e->judge.schema->locate_keywords) {
 		fault->keyword_path = xasprintf("%s%s", buf_text(&e->keyword_path), keyword);

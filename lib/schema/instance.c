@@ -80,9 +80,11 @@ bool instance_equal(const cJSON *a, const cJSON *b)
 	return !a && !b;
 }
 
-static uint64_t hash_value(uint64_t seed, const cJSON *value)
+static uint64_t hash_value(uint64_t seed, const cJSON *value, size_t *count)
 {
 	uint64_t hash = hash_mix(seed, (uint64_t)value->type & 0xFF);
+
+	++*count;
 
 	if (value->type & cJSON_String)
 		return hash_text(hash, value->valuestring);
@@ -93,11 +95,19 @@ static uint64_t hash_value(uint64_t seed, const cJSON *value)
 	}
 	JSON_EACH(member, value) {
 		if (value->type & cJSON_Object)
-			hash += hash_text(hash_value(seed, member), member->string);
+			hash += hash_text(hash_value(seed, member, count), member->string);
 		else
-			hash = hash_mix(hash_mix(hash, seed), hash_value(seed, member));
+			hash = hash_mix(hash_mix(hash, seed), hash_value(seed, member, count));
 	}
 	return hash;
+}
+
+const void *instance_number_key(const cJSON *number)
+{
+	struct number exact = number_read(number->valuestring);
+
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed */
+	return (const void *)(uintptr_t)(number_hash(0, &exact) | 1);
 }
 
 static bool find_repeat_by_hash(const cJSON *array, size_t count, struct repeat *found)
@@ -113,13 +123,14 @@ static bool find_repeat_by_hash(const cJSON *array, size_t count, struct repeat 
 	uint32_t index = 0;
 
 	JSON_EACH(item, array) {
-		uint64_t hash = hash_value(seed, item);
+		uint64_t hash = hash_value(seed, item, &found->values_hashed);
 		uint32_t check = (uint32_t)(hash >> 32);
 		size_t at = hash % capacity;
 
 		for (; seen[at].item; at = (at + 1) % capacity) {
 			if (seen[at].check == check && instance_equal(seen[at].item, item)) {
-				*found = (struct repeat){ seen[at].index, index, item };
+				*found = (struct repeat){ seen[at].index, index, item,
+							  found->values_hashed };
 				return true;
 			}
 		}
@@ -132,9 +143,9 @@ bool instance_find_repeat(const cJSON *array, struct repeat *found)
 {
 	size_t count = instance_size(array);
 
+	*found = (struct repeat){ 0 };
 	if (count > FEW_ITEMS)
 		return find_repeat_by_hash(array, count, found);
-	*found = (struct repeat){ 0 };
 	for (found->item = array->child; found->item; found->item = found->item->next) {
 		found->first = 0;
 		for (const cJSON *earlier = array->child; earlier != found->item;

@@ -53,9 +53,13 @@ size_t instance_size(const cJSON *value);
 size_t instance_count(const cJSON *value);
 bool instance_equal(const cJSON *a, const cJSON *b);
 
+/* A key for table_put_at that equal numbers share, and others almost never. */
+const void *instance_number_key(const cJSON *number);
+
 struct repeat {
 	size_t first, second;
 	const cJSON *item;
+	size_t values_hashed; /* what the search cost, whether or not it found one */
 };
 
 /* Finds the first item of an array that equals an earlier one. */

@@ -20,7 +20,11 @@ struct memo {
 
 struct judge judge_start(struct schema *schema, const cJSON *whole, struct error *why)
 {
-	return (struct judge){ schema, whole, ++schema->walks, .next_audit = STEPS_PER_AUDIT,
+	return (struct judge){ schema,
+			       whole,
+			       ++schema->walks,
+			       .next_audit = STEPS_PER_AUDIT,
+			       .pattern_credit = PATTERN_CREDIT,
 			       .why = why };
 }
 
@@ -71,7 +75,7 @@ bool judge_pattern(struct judge *judge, struct pattern *pattern, const char *str
 {
 	if (judge->has_stopped)
 		return false;
-	int found = pattern_search(pattern, string);
+	int found = pattern_search(pattern, string, &judge->pattern_credit);
 
 	if (found >= 0)
 		return found;
@@ -87,6 +91,12 @@ static bool passes_enum(const struct rule *rule, const cJSON *value)
 {
 	if (value->type & cJSON_String)
 		return table_get(&rule->names, value->valuestring) != NULL;
+	if (value->type & cJSON_Raw) {
+		const cJSON *likely = table_get_at(&rule->numbers, instance_number_key(value));
+
+		if (!likely || instance_equal(likely, value))
+			return likely != NULL;
+	}
 	JSON_EACH(choice, rule->keyword)
 		if (instance_equal(choice, value))
 			return true;
@@ -111,11 +121,13 @@ static bool passes_size(const struct rule *rule, const cJSON *value)
 	return size >= rule->least && size <= rule->most;
 }
 
-static __attribute__((noinline)) bool passes_unique(const cJSON *array)
+static __attribute__((noinline)) bool passes_unique(struct judge *judge, const cJSON *array)
 {
 	struct repeat repeat;
+	bool repeats = instance_find_repeat(array, &repeat);
 
-	return !instance_find_repeat(array, &repeat);
+	judge->steps += repeat.values_hashed;
+	return (judge->steps < judge->next_audit || audit(judge)) && !repeats;
 }
 
 static bool passes_items(struct judge *judge, const struct rule *rule, const cJSON *array)
@@ -260,7 +272,7 @@ bool judge_rule(struct judge *judge, struct node *node, const struct rule *rule,
 	case RULE_CONTAINS:
 		return passes_contains(judge, rule, value);
 	case RULE_UNIQUE:
-		return passes_unique(value);
+		return passes_unique(judge, value);
 	case RULE_REQUIRED:
 		return passes_required(rule, value);
 	case RULE_PROPERTIES:

@@ -8,7 +8,7 @@ struct judge {
 	struct schema *schema;
 	const cJSON *whole;
 	uint64_t walk;
-	size_t steps, next_audit, allowed_steps;
+	size_t steps, next_audit, allowed_steps, pattern_credit;
 	int depth;
 	bool has_stopped;
 	struct error *why;

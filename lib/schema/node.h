@@ -14,7 +14,7 @@
 /* With the fields that each uses. */
 enum rule_kind {
 	RULE_CONST,
-	RULE_ENUM,     /* names: its strings */
+	RULE_ENUM,     /* names: its strings; numbers: by instance_number_key */
 	RULE_MINIMUM,  /* number, is_exclusive */
 	RULE_MAXIMUM,  /* the same */
 	RULE_MULTIPLE, /* number */
@@ -54,6 +54,7 @@ struct rule {
 		};
 		struct pattern *pattern, **patterns;
 		struct format *format;
+		struct table numbers;
 	};
 };
 

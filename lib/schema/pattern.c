@@ -15,9 +15,9 @@
 #include "schema/ecma.h"
 
 #define SHORT_SUBJECT 512
-#define SHORT_MATCH_LIMIT 10000
-#define METERED_STEPS 10000000
-#define METERED_STEPS_PER_BYTE 32
+#define ANCHORED_MATCH_LIMIT 4000
+#define MATCH_LIMIT_PER_START 100
+#define STEPS_EARNED_PER_BYTE 32
 #define BYTES_SCANNED_PER_STEP 16
 #define HEAP_LIMIT_KIB (256 * 1024)
 
@@ -25,6 +25,7 @@ struct pattern {
 	char *source;
 	struct translation translation;
 	pcre2_code *plain, *metered;
+	bool has_tried_metered;
 	pcre2_match_data *match;
 	pcre2_match_context *limits;
 };
@@ -55,6 +56,7 @@ struct pattern *pattern_compile(const char *source, struct error *why)
 {
 	struct pattern *pattern = xcalloc(1, sizeof *pattern);
 	PCRE2_UCHAR message[128];
+	uint32_t options;
 	int problem;
 
 	pattern->source = xstrdup(source);
@@ -68,7 +70,9 @@ struct pattern *pattern_compile(const char *source, struct error *why)
 	}
 	pattern->match = pcre2_match_data_create(1, NULL);
 	pattern->limits = pcre2_match_context_create(NULL);
-	pcre2_set_match_limit(pattern->limits, SHORT_MATCH_LIMIT);
+	pcre2_pattern_info(pattern->plain, PCRE2_INFO_ALLOPTIONS, &options);
+	pcre2_set_match_limit(pattern->limits, options & PCRE2_ANCHORED ? ANCHORED_MATCH_LIMIT :
+									  MATCH_LIMIT_PER_START);
 	return pattern;
 }
 
@@ -112,16 +116,19 @@ static int charge(pcre2_callout_block *step, void *data)
 	return ++meter->steps > meter->allowed ? PCRE2_ERROR_CALLOUT : 0;
 }
 
-static int search_metered(struct pattern *pattern, const char *string)
+static int search_metered(struct pattern *pattern, const char *string, size_t *credit)
 {
 	AUTO_BUF struct buf subject = { 0 };
 	int outcome;
 
-	if (!pattern->metered)
+	if (!pattern->has_tried_metered)
 		pattern->metered = compile(&pattern->translation, PCRE2_AUTO_CALLOUT, &outcome);
+	pattern->has_tried_metered = true;
 	json_unpack(&subject, string);
 
-	struct meter meter = { .allowed = METERED_STEPS + METERED_STEPS_PER_BYTE * subject.length };
+	/* Trying each part of the pattern once at each place is honest work. */
+	size_t earned = (STEPS_EARNED_PER_BYTE + strlen(pattern->source)) * subject.length;
+	struct meter meter = { .allowed = *credit + earned };
 	pcre2_match_context *limits = pcre2_match_context_create(NULL);
 	/* It keeps the memory that a match needed, which here may be much. */
 	pcre2_match_data *match = pcre2_match_data_create(1, NULL);
@@ -134,10 +141,11 @@ static int search_metered(struct pattern *pattern, const char *string)
 			      subject.length, 0, 0, match, limits);
 	pcre2_match_data_free(match);
 	pcre2_match_context_free(limits);
+	*credit = MIN(*credit, meter.allowed - MIN(meter.steps, meter.allowed));
 	return outcome;
 }
 
-int pattern_search(struct pattern *pattern, const char *string)
+int pattern_search(struct pattern *pattern, const char *string, size_t *credit)
 {
 	size_t length = strlen(string);
 	int outcome = PCRE2_ERROR_MATCHLIMIT;
@@ -147,6 +155,6 @@ int pattern_search(struct pattern *pattern, const char *string)
 		outcome = pcre2_match(pattern->plain, (PCRE2_SPTR)string, length, 0, 0,
 				      pattern->match, pattern->limits);
 	if (outcome < PCRE2_ERROR_NOMATCH)
-		outcome = search_metered(pattern, string);
+		outcome = search_metered(pattern, string, credit);
 	return outcome < PCRE2_ERROR_NOMATCH ? -1 : outcome >= 0;
 }

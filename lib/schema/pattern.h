@@ -15,5 +15,9 @@ bool pattern_is_valid(const char *source);
 
 void pattern_free(struct pattern *pattern);
 const char *pattern_source(const struct pattern *pattern);
-/* 1 if it matches anywhere in a string from a JSON tree, 0 if not, or -1 at the limit. */
-int pattern_search(struct pattern *pattern, const char *string);
+
+/* The steps that the searches in one document may take, beyond what each earns by its length. */
+#define PATTERN_CREDIT 20000000
+
+/* 1 if it matches anywhere in a string from a JSON tree, 0 if not, or -1 if the credit runs out. */
+int pattern_search(struct pattern *pattern, const char *string, size_t *credit);

@@ -83,21 +83,22 @@ void place_append_pointer(struct buf *out, const struct place *place, const stru
 		pointer_append(out, place->json->string);
 }
 
-/* A bundle carries its metaschemas among its definitions. */
+/* A bundle carries its metaschemas among its definitions, each under its URI. */
 static struct document *find_metaschema(const struct scan *scan, const char *uri,
 					const struct resource *from)
 {
 	struct registry *registry = scan->registry;
 	const cJSON *root = scan->document->json;
+	const cJSON *bundled = json_get(json_get(root, "$defs"), uri) ?:
+				       json_get(json_get(root, "definitions"), uri);
 
 	for (size_t i = 0; i < registry->document_count; i++)
 		if (text_equal(registry->documents[i]->uri, uri))
 			return registry->documents[i];
 	if (text_equal(json_get_string(root, "$id"), uri))
 		return document_from_json(registry, root, uri);
-	JSON_EACH(definition, json_get(root, "$defs") ?: json_get(root, "definitions"))
-		if (text_equal(json_get_string(definition, "$id"), uri))
-			return document_from_json(registry, definition, uri);
+	if (bundled)
+		return document_from_json(registry, bundled, uri);
 	return document_fetch(registry, uri, from, scan->why);
 }
 

@@ -118,6 +118,16 @@ static void add_names(struct rule *rule, const cJSON *list)
 			table_put(&rule->names, item->valuestring, item);
 }
 
+static void compile_enum(struct builder *b)
+{
+	struct rule *rule = add_rule(b, RULE_ENUM, KEY_ENUM);
+
+	add_names(rule, rule->keyword);
+	JSON_EACH(choice, rule->keyword)
+		if (json_is_number(choice))
+			table_put_at(&rule->numbers, instance_number_key(choice), choice);
+}
+
 static void compile_required(struct builder *b, struct node *node, const cJSON *list)
 {
 	JSON_EACH(name, list)
@@ -270,7 +280,7 @@ static void compile_assertion(struct builder *b, enum keyword keyword, const cJS
 		add_rule(b, RULE_CONST, keyword);
 		return;
 	case KEY_ENUM:
-		return add_names(add_rule(b, RULE_ENUM, keyword), value);
+		return compile_enum(b);
 	case KEY_MINIMUM:
 	case KEY_EXCLUSIVE_MINIMUM:
 		return compile_bound(b, RULE_MINIMUM, keyword, KEY_EXCLUSIVE_MINIMUM);
@@ -376,6 +386,8 @@ void rules_release(struct node *node)
 
 		if (rule->kind == RULE_PROPERTIES)
 			free(rule->patterns);
+		if (rule->kind == RULE_ENUM)
+			table_release(&rule->numbers);
 		table_release(&rule->names);
 		free(rule->nodes);
 	}

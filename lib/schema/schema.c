@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "base/options.h"
 #include "schema/explain.h"
 #include "schema/uri.h"
 
@@ -111,8 +111,12 @@ static int check_place(const struct registry *registry, struct checkers *checker
 	if (verdict == 1)
 		return 0;
 	if (faults.count > 0) {
+		AUTO_FREE char *draft =
+			option_choice_word(SCHEMA_DRAFT_NAMES, (int)resource->dialect.draft);
+
 		culprit = table_get_at(&originals, faults.items[0].value) ?: faults.items[0].value;
-		error_set(why, FAULT_BAD_SCHEMA, "not a valid schema: %s", faults.items[0].reason);
+		error_set(why, FAULT_BAD_SCHEMA, "not a valid schema in draft %s: %s", draft,
+			  faults.items[0].reason);
 	}
 	return document_blame(resource->document, culprit, why);
 }

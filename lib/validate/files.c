@@ -4,14 +4,15 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "json/locate.h"
+#include "json/arena.h"
 #include "validate/validate.h"
 
 struct checker {
 	const struct validate_settings *settings;
 	struct schema *schema;
 	const char *file;
-	bool found_invalid;
+	struct json_arena arena;
+	enum exit_code exit_code;
 	bool cannot_write;
 };
 
@@ -82,7 +83,8 @@ static int report_basic(struct checker *checker, const struct source *source,
 static int report(struct checker *checker, const struct source *source,
 		  const struct schema_faults *faults, const size_t *lines, struct error *why)
 {
-	checker->found_invalid |= faults->count > 0;
+	if (faults->count > 0 && checker->exit_code == EXIT_DONE)
+		checker->exit_code = EXIT_NO;
 	if (checker->settings->output == OUTPUT_BASIC)
 		return report_basic(checker, source, faults, lines, why);
 	if (faults->count > 0)
@@ -96,10 +98,12 @@ static int report_not_json(struct checker *checker, const struct source *source,
 	size_t line = source->line + problem->line - 1;
 	AUTO_BUF struct buf reason = { 0 };
 
-	if (problem->is_too_deep)
-		return error_set(why, FAULT_BAD_INPUT, "%s:%zu: no verdict: %s", checker->file,
-				 line, problem->why.text);
-	buf_puts(&reason, "expected JSON, found a fault");
+	if (problem->is_too_deep) {
+		complain("%s:%zu: no verdict: %s", checker->file, line, problem->why.text);
+		checker->exit_code = EXIT_USAGE;
+		return 0;
+	}
+	buf_puts(&reason, "expected JSON, found a syntax error");
 	if (problem->column)
 		buf_printf(&reason, " at column %zu", problem->column);
 	buf_printf(&reason, ": %s", problem->why.text);
@@ -109,9 +113,24 @@ static int report_not_json(struct checker *checker, const struct source *source,
 	return report(checker, source, &(struct schema_faults){ &fault, 1 }, &line, why);
 }
 
+/* The faults are few, and those of one line keep their order. */
+static void sort_by_line(struct schema_faults *faults, size_t *lines)
+{
+	for (size_t i = 1; i < faults->count; i++) {
+		struct schema_fault fault = faults->items[i];
+		size_t line = lines[i], at = i;
+
+		for (; at > 0 && lines[at - 1] > line; at--) {
+			faults->items[at] = faults->items[at - 1];
+			lines[at] = lines[at - 1];
+		}
+		faults->items[at] = fault;
+		lines[at] = line;
+	}
+}
+
 static int report_faults(struct checker *checker, const struct source *source,
-			 const cJSON *document, const struct schema_faults *faults,
-			 struct error *why)
+			 const cJSON *document, struct schema_faults *faults, struct error *why)
 {
 	AUTO_FREE const cJSON **values = xcalloc(faults->count, sizeof(const cJSON *));
 	AUTO_FREE size_t *lines = xcalloc(faults->count, sizeof *lines);
@@ -121,22 +140,26 @@ static int report_faults(struct checker *checker, const struct source *source,
 	json_find_lines(source->text, document, values, lines, faults->count);
 	for (size_t i = 0; i < faults->count; i++)
 		lines[i] += source->line - 1;
+	sort_by_line(faults, lines);
 	return report(checker, source, faults, lines, why);
 }
 
 static int check_source(struct checker *checker, const struct source *source, struct error *why)
 {
 	struct json_problem problem;
-	AUTO_JSON cJSON *document =
-		json_parse_located(source->text, source->length, JSON_STRICT, &problem);
+	const cJSON *document =
+		json_arena_parse(&checker->arena, source->text, source->length, &problem);
 	AUTO_FAULTS struct schema_faults faults = { 0 };
 
 	if (!document)
 		return report_not_json(checker, source, &problem, why);
 	int verdict = schema_validate(checker->schema, document, &faults, why);
 
+	/* Reaching a limit takes time, and the lines that follow are likely to reach it too. */
 	if (verdict < 0)
-		return error_prefix(why, "%s:%zu", checker->file, source->line);
+		return error_set(why, why->fault, "%s:%zu: %s%s", checker->file, source->line,
+				 why->text,
+				 checker->settings->lines ? " (later lines were not checked)" : "");
 	if (verdict == 0)
 		return report_faults(checker, source, document, &faults, why);
 	return report(checker, source, &faults, NULL, why);
@@ -184,7 +207,6 @@ int validate_files(const struct validate_settings *settings, const struct string
 	options.locate_keywords = settings->output == OUTPUT_BASIC;
 	AUTO_SCHEMA struct schema *schema = schema_load(operands->items[0], &options, &why);
 	struct checker checker = { settings, schema };
-	int exit_code = EXIT_DONE;
 
 	if (!schema)
 		return error_report(&why);
@@ -192,7 +214,8 @@ int validate_files(const struct validate_settings *settings, const struct string
 	     *path && !checker.cannot_write; path++) {
 		checker.file = file_label(*path);
 		if ((settings->lines ? check_lines : check_document)(&checker, *path, &why) < 0)
-			exit_code = error_report(&why);
+			checker.exit_code = error_report(&why);
 	}
-	return exit_code == EXIT_DONE && checker.found_invalid ? EXIT_NO : exit_code;
+	json_arena_release(&checker.arena);
+	return checker.exit_code;
 }
