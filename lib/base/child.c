@@ -51,7 +51,7 @@ static int spawn(struct child *child, const posix_spawn_file_actions_t *plan)
 			    child->environment ? child->environment : environ);
 }
 
-static void close_pipes(struct child *child)
+void child_close_pipes(struct child *child)
 {
 	close_fd(&child->in_fd);
 	close_fd(&child->out_fd);
@@ -80,7 +80,7 @@ int child_start(struct child *child, struct error *why)
 		close_fd(&theirs[i]);
 	if (!cause)
 		return 0;
-	close_pipes(child);
+	child_close_pipes(child);
 	child->pid = 0;
 	errno = cause;
 	return error_sys(why, FAULT_BAD_CONFIG, "cannot start %s", child->argv[0]);
@@ -108,7 +108,7 @@ int child_finish(struct child *child, int64_t patience_ms)
 
 	if (child->pid <= 0)
 		return 0;
-	close_pipes(child);
+	child_close_pipes(child);
 	if (!ends_within(child->pid, patience_ms, &status)) {
 		kill(-child->pid, SIGTERM);
 		if (!ends_within(child->pid, SECOND_MS, &status)) {

@@ -30,6 +30,8 @@ struct child {
  */
 int child_start(struct child *child, struct error *why);
 
+/* Of a child that was started. */
+void child_close_pipes(struct child *child);
 /* Closes the pipes and gives the child `patience_ms` to end; then sends its group SIGTERM, and a
  * second later SIGKILL. Returns its wait status. Does nothing, and returns 0, without a child. */
 int child_finish(struct child *child, int64_t patience_ms);

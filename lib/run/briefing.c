@@ -18,7 +18,7 @@ static bool has_our_system_prompt(const struct conversation *conversation)
 
 static int add_instructions(struct run *run, struct buf *text, struct error *why)
 {
-	JSON_EACH(file, json_get(run->server.hello, "instructions")) {
+	JSON_EACH(file, json_get(run->servers[0].hello, "instructions")) {
 		const char *path = json_get_string_or(file, "path", "AGENTS.md");
 		cJSON *read = event_new("file_read");
 

@@ -1,49 +1,8 @@
-/* The tools that the model is offered, and what becomes of its calls. */
-#include <stdlib.h>
-#include <unistd.h>
-
+/* What becomes of the model's calls. */
 #include "base/clock.h"
-#include "base/embed.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "provider/secret.h"
 #include "run/state.h"
-
-EMBED(give_up_tool, "lib/run/give_up.json");
-
-int start_tools(struct run *run, struct error *why)
-{
-	const struct run_settings *settings = run->settings;
-	AUTO_STRINGS struct strings argv = { 0 }, environment = { 0 };
-
-	if (settings->no_tools && settings->checks.count == 0)
-		return 0;
-	AUTO_FREE char *program = path_installed("bin/agent-tools", why);
-
-	if (!program)
-		return -1;
-	strings_add(&argv, program);
-	options_to_argv(tool_options, &settings->tools, &argv);
-	for (char **variable = environ; *variable; variable++)
-		if (!model_key_is_in(&run->model, *variable))
-			strings_add(&environment, *variable);
-	return tool_server_start(&run->server, &argv, &environment, why);
-}
-
-int list_tools(struct run *run, struct error *why)
-{
-	run->tools = cJSON_CreateArray();
-	if (run->server.child.pid && tool_server_greet(&run->server, why) < 0)
-		return -1;
-	if (run->settings->no_tools)
-		return 0;
-	JSON_EACH(tool, json_get(run->server.hello, "tools"))
-		if (!text_equal(json_get_string(tool, "name"), "give_up"))
-			json_add_borrowed(run->tools, NULL, tool);
-	cJSON *give_up = json_parse(give_up_tool, strlen(give_up_tool), JSON_STRICT, why);
-
-	return json_add(run->tools, NULL, give_up) ? 0 : -1;
-}
 
 static cJSON *new_result(const cJSON *call, const char *status)
 {
@@ -66,11 +25,15 @@ static cJSON *our_result(const cJSON *call, const char *status, const char *text
 cJSON *call_tool(struct run *run, const cJSON *call, struct error *why)
 {
 	int64_t started_at = clock_ms();
+	/* A server times a call out by itself. This is for one that has stopped doing anything. */
+	int64_t deadline = started_at + run->settings->tools.tool_timeout + MINUTE_MS;
+	struct tool_server *server = NULL;
 
-	if (tool_server_send(&run->server, call, why) < 0)
+	find_tool(run, json_get_string(call, "name"), &server);
+	if (tool_server_send(server, call, why) < 0)
 		return NULL;
 	for (;;) {
-		AUTO_JSON cJSON *event = tool_server_receive(&run->server, call, why);
+		AUTO_JSON cJSON *event = tool_server_receive(server, call, deadline, why);
 
 		if (!event)
 			return NULL;
@@ -90,22 +53,15 @@ cJSON *call_tool(struct run *run, const cJSON *call, struct error *why)
 	}
 }
 
-static const cJSON *find_tool(const struct run *run, const char *name)
-{
-	JSON_EACH(tool, run->tools)
-		if (text_equal(json_get_string(tool, "name"), name))
-			return tool;
-	return NULL;
-}
-
 /* Says why a call cannot even be tried, and returns whether that is so. */
 static bool find_objection(const struct run *run, const cJSON *call, struct buf *objection)
 {
 	const char *name = json_get_string(call, "name");
 	const char *written = json_get_string(call, "invalid_arguments");
 	struct error fault = { .text = "they are not an object" };
+	struct tool_server *server;
 
-	if (!find_tool(run, name)) {
+	if (run->settings->no_tools || !find_tool(run, name, &server)) {
 		buf_printf(objection, "There is no tool named %s. %s", name,
 			   json_first(run->tools) ? "The tools are:" : "Answer without tools.");
 		JSON_EACH(tool, run->tools)

@@ -122,3 +122,8 @@ int accept_prompt(struct run *run, struct error *why)
 		return error_prefix(why, "the stream's schema");
 	return choose_model(run, why);
 }
+
+bool holds_key(const struct run *run, const char *variable)
+{
+	return model_key_is_in(&run->model, variable);
+}

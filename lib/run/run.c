@@ -47,9 +47,9 @@ static int announce(struct run *run, struct error *why)
 	json_add_string(event, "session_id", run->session_id);
 	json_add_bool(event, "resumed", resumed);
 	json_add_string(event, "model", run->model.id);
-	if (run->server.hello) {
-		json_add_copy(event, "workspace", json_get(run->server.hello, "workspace"));
-		json_add_copy(event, "sandbox", json_get(run->server.hello, "sandbox"));
+	if (run->server_count > 0) {
+		json_add_copy(event, "workspace", json_get(run->servers[0].hello, "workspace"));
+		json_add_copy(event, "sandbox", json_get(run->servers[0].hello, "sandbox"));
 	} else {
 		describe_no_sandbox(event, &run->settings->tools);
 	}
@@ -64,7 +64,7 @@ static int work(struct run *run, struct error *why)
 		return -1;
 	if (announce(run, why) < 0 || brief_model(run, why) < 0 || converse(run, why) < 0)
 		return -1;
-	return tool_server_finish(&run->server, why);
+	return finish_tools(run, why);
 }
 
 static cJSON *describe_outcome(struct run *run, struct error *failure)
@@ -85,7 +85,9 @@ static cJSON *describe_outcome(struct run *run, struct error *failure)
 	json_add_integer(result, "steps", run->steps);
 	json_add_integer(result, "denials", run->denials);
 	json_add_integer(result, "duration_ms", clock_ms() - run->started_at);
-	json_add_copy(result, "reported_to", json_get(run->server.failure, "reported_to"));
+	for (size_t i = 0; i < run->server_count; i++)
+		if (run->servers[i].reported_failure)
+			result_note_reported(result, run->filter->output.fd);
 	return result;
 }
 
@@ -119,6 +121,6 @@ int run_agent(const struct run_settings *settings, struct filter *filter)
 	AUTO_JSON cJSON *result = describe_outcome(&run, failed ? &why : NULL);
 
 	/* Whoever reads the result may rely on every command being gone. */
-	tool_server_release(&run.server);
+	stop_tools(&run);
 	return filter_finish(filter, result);
 }

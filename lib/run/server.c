@@ -1,14 +1,15 @@
 #include "run/server.h"
 
+#include <signal.h>
+
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "event/result.h"
 
-#define START_MS MINUTE_MS
-#define FINISH_MS MINUTE_MS
-/* A server times its calls out by itself. This is for one that has stopped doing anything. */
-#define CALL_MS (10 * MINUTE_MS)
-#define CALL_MARGIN_MS MINUTE_MS
+#define START_MS (2 * MINUTE_MS)
+#define FINISH_MS (30 * SECOND_MS)
+/* A server ends its commands and itself when it loses its pipes. */
+#define STOP_MS (2 * SECOND_MS)
 
 int tool_server_start(struct tool_server *server, const struct strings *argv,
 		      const struct strings *environment, struct error *why)
@@ -17,11 +18,13 @@ int tool_server_start(struct tool_server *server, const struct strings *argv,
 
 	server->child = (struct child){ .argv = argv->items,
 					.environment = environment->items ?: empty,
+					.folder = server->child.folder,
 					.in = CHILD_PIPE,
 					.out = CHILD_PIPE,
 					.err = CHILD_INHERIT };
 	if (child_start(&server->child, why) < 0)
 		return -1;
+	server->group = server->is_foreign ? server->child.pid : 0;
 	server->output = EVENT_READER(server->child.out_fd, "the tool server's output");
 	server->input = (struct event_writer){ .fd = server->child.in_fd };
 	return 0;
@@ -30,15 +33,15 @@ int tool_server_start(struct tool_server *server, const struct strings *argv,
 /* A server can fail the run, but its word never makes one succeed. */
 static int adopt_failure(struct tool_server *server, struct error *why)
 {
-	server->failure = TAKE(server->output.current.json);
-	const char *code = json_get_string_or(json_get(server->failure, "error"), "code", "");
+	const cJSON *result = server->output.current.json;
+	const char *code = json_get_string_or(json_get(result, "error"), "code", "");
 
-	error_set(why, fault_by_name(code), "%s", result_message(server->failure));
+	error_set(why, fault_by_name(code), "%s", result_message(result));
 	if (error_is_interruption(why) || !text_equal(fault_name(why->fault), code)) {
-		json_release(&server->failure);
 		why->fault = FAULT_TOOL_SERVER_FAILED;
-		error_prefix(why, "the tool server stopped");
+		return error_prefix(why, "the tool server stopped");
 	}
+	server->reported_failure = !server->is_foreign && json_get(result, "reported_to");
 	return -1;
 }
 
@@ -57,9 +60,48 @@ static int next_event(struct tool_server *server, int64_t deadline, struct error
 
 static int report_death(struct tool_server *server, struct error *why)
 {
-	return error_set(why, FAULT_TOOL_SERVER_FAILED,
-			 "the tool server %s in the middle of the run; run it again",
-			 child_ending(child_finish(&server->child, SECOND_MS)).text);
+	return error_set(why, FAULT_TOOL_SERVER_FAILED, "the tool server %s %s",
+			 child_ending(child_finish(&server->child, SECOND_MS)).text,
+			 server->hello ? "in the middle of the run; run it again" :
+					 "before it listed its tools; try its command by itself");
+}
+
+static bool is_portable_name(const char *name)
+{
+	static const char allowed[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789-";
+	size_t length = strspn(name, allowed);
+
+	return length > 0 && length <= 64 && !name[length] && !strchr("0123456789-", name[0]);
+}
+
+/* Fills in what a short server leaves out. One that names no sandbox has none. */
+static int complete_hello(cJSON *hello, struct error *why)
+{
+	cJSON *sandbox = (cJSON *)json_get(hello, "sandbox") ?: json_add_object(hello, "sandbox");
+
+	if (!json_get(hello, "workspace"))
+		json_add_string(hello, "workspace", "");
+	if (!cJSON_IsObject(sandbox))
+		return error_set(why, FAULT_TOOL_SERVER_FAILED,
+				 "the tool server's \"sandbox\" is not an object");
+	if (!json_get(sandbox, "mode"))
+		json_add_string(sandbox, "mode", "none");
+	if (!json_get(sandbox, "tier"))
+		json_add_string(sandbox, "tier", "none");
+	if (!json_get(sandbox, "gaps"))
+		json_add_array(sandbox, "gaps");
+	JSON_EACH(tool, json_get(hello, "tools")) {
+		const char *name = json_get_string_or(tool, "name", "");
+
+		if (!is_portable_name(name) || !cJSON_IsObject(json_get(tool, "parameters")))
+			return error_set(
+				why, FAULT_TOOL_SERVER_FAILED,
+				"the tool server's tool \"%s\" needs a name of up to 64 letters, digits, "
+				"_ or -, and a schema as \"parameters\"",
+				name);
+	}
+	return 0;
 }
 
 int tool_server_greet(struct tool_server *server, struct error *why)
@@ -73,7 +115,15 @@ int tool_server_greet(struct tool_server *server, struct error *why)
 		return error_set(why, FAULT_TOOL_SERVER_FAILED,
 				 "the tool server's first line is not a \"tools\" event");
 	server->hello = TAKE(event->json);
-	return 0;
+	return complete_hello(server->hello, why);
+}
+
+bool tool_server_supports(const struct tool_server *server, const char *feature)
+{
+	JSON_EACH(each, json_get(server->hello, "supports"))
+		if (text_equal(json_string(each), feature))
+			return true;
+	return false;
 }
 
 int tool_server_send(struct tool_server *server, const cJSON *call, struct error *why)
@@ -86,29 +136,31 @@ int tool_server_send(struct tool_server *server, const cJSON *call, struct error
 
 static bool belongs_to(const struct event *event, const cJSON *call)
 {
-	struct error ignored;
-
 	if (event_is(event, "tool_result"))
-		return text_equal(json_get_string(event->json, "id"),
-				  json_get_string(call, "id")) &&
-		       content_check(json_get(event->json, "content"), &ignored) == 0;
+		return text_equal(json_get_string(event->json, "id"), json_get_string(call, "id"));
 	return event_is(event, "file_read") || event_is(event, "file_change") ||
 	       event_is(event, "todo");
 }
 
-cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, struct error *why)
+cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_t deadline,
+			   struct error *why)
 {
-	double asked_s = json_double(json_get(json_get(call, "arguments"), "timeout"), 0);
-	int64_t asked_ms = (int64_t)MIN(MAX(asked_s, 0), 1e7) * SECOND_MS;
-	int64_t deadline = clock_ms() + MAX(asked_ms, CALL_MS) + CALL_MARGIN_MS;
+	struct event *event = &server->output.current;
 	int got;
 
-	while ((got = next_event(server, deadline, why)) > 0)
-		if (belongs_to(&server->output.current, call))
-			return TAKE(server->output.current.json);
+	while ((got = next_event(server, deadline, why)) > 0 && !belongs_to(event, call))
+		;
 	if (got == 0)
 		report_death(server, why);
-	return NULL;
+	if (got <= 0)
+		return NULL;
+	if (event_is(event, "tool_result") &&
+	    content_check(json_get(event->json, "content"), why) < 0) {
+		error_prefix(why, "the tool server's result");
+		error_recast(why, FAULT_TOOL_SERVER_FAILED);
+		return NULL;
+	}
+	return TAKE(event->json);
 }
 
 int tool_server_finish(struct tool_server *server, struct error *why)
@@ -135,8 +187,10 @@ int tool_server_finish(struct tool_server *server, struct error *why)
 
 void tool_server_release(struct tool_server *server)
 {
-	child_finish(&server->child, 0);
+	child_finish(&server->child, STOP_MS);
+	/* A server of the user's may not clean up after itself. */
+	if (server->group)
+		kill(-server->group, SIGKILL);
 	event_reader_release(&server->output);
 	json_release(&server->hello);
-	json_release(&server->failure);
 }

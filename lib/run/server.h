@@ -4,13 +4,15 @@
 #include "base/child.h"
 #include "event/event.h"
 
-/* Starts as { 0 }. */
+/* Starts as zero, but for is_foreign and child.folder. */
 struct tool_server {
+	bool is_foreign; /* a --tool-server, which may be on another machine */
 	struct child child;
+	pid_t group; /* of a foreign server and its children */
 	struct event_reader output;
 	struct event_writer input;
-	cJSON *hello;	/* its `tools` event */
-	cJSON *failure; /* the failed result that it ended with, if it did */
+	cJSON *hello;	       /* its `tools` event */
+	bool reported_failure; /* it failed the run, and said why on our stderr */
 };
 
 /* Unless they are interrupted, these fail with FAULT_TOOL_SERVER_FAILED, or with the fault that
@@ -21,12 +23,15 @@ int tool_server_start(struct tool_server *server, const struct strings *argv,
 		      const struct strings *environment, struct error *why);
 /* Waits for `tools`, and sets server->hello. */
 int tool_server_greet(struct tool_server *server, struct error *why);
+/* Whether that event declares a feature under `supports`. */
+bool tool_server_supports(const struct tool_server *server, const char *feature);
 
 /* Sends a tool_call. */
 int tool_server_send(struct tool_server *server, const cJSON *call, struct error *why);
 /* Waits for the next event about that call, and hands it over: what the tool did, and last its
  * tool_result. Whatever else the server says is dropped. */
-cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, struct error *why);
+cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_t deadline,
+			   struct error *why);
 
 /* Ends the server's input and waits until it and all its commands are gone. */
 int tool_server_finish(struct tool_server *server, struct error *why);

@@ -38,6 +38,10 @@ static const struct option_spec done_options[] = {
 };
 
 static const struct option_spec toolbox_options[] = {
+	{ "tool-server", "COMMAND", OPTION_LIST, AT(tool_servers),
+	  "take tools from this, not from agent-tools" },
+	{ "mcp-config", "FILE", OPTION_LIST, AT(mcp_configs),
+	  "add the tools of these MCP servers" },
 	{ "no-tools", NULL, OPTION_SWITCH, AT(no_tools), "give the model no tools", SCOPE_TIGHTEN },
 	{ 0 },
 };

@@ -13,6 +13,7 @@ struct run_settings {
 	int64_t max_fixes;
 
 	struct tool_settings tools;
+	struct strings tool_servers, mcp_configs;
 	bool no_tools;
 
 	bool no_deltas;

@@ -27,7 +27,8 @@ struct run {
 
 	struct model model;
 	struct client client;
-	struct tool_server server;
+	struct tool_server *servers;
+	size_t server_count;
 	cJSON *tools; /* those that the model is offered */
 	char *run_id;
 	int64_t steps, denials;
@@ -42,6 +43,9 @@ int read_input(struct run *run, struct error *why);
 /* Then holds them to what a prompt must be, and resolves the model and the schema. */
 int accept_prompt(struct run *run, struct error *why);
 
+/* Whether this NAME=VALUE must be kept from every child. */
+bool holds_key(const struct run *run, const char *variable);
+
 /* briefing.c: tells the model where it is, and how its answer will be judged. */
 int brief_model(struct run *run, struct error *why);
 
@@ -49,12 +53,20 @@ int brief_model(struct run *run, struct error *why);
 int open_client(struct run *run, struct error *why);
 int ask_model(struct run *run, struct error *why);
 
-/* calls.c */
+/* toolbox.c */
 int start_tools(struct run *run, struct error *why);
+/* Waits for the servers, and sets run->tools. */
 int list_tools(struct run *run, struct error *why);
+/* The tool's entry, and its server; a later server's tool replaces an earlier one's. Or NULL. */
+const cJSON *find_tool(const struct run *run, const char *name, struct tool_server **server);
+/* Lets the servers end by themselves, and hears their last word. */
+int finish_tools(struct run *run, struct error *why);
+void stop_tools(struct run *run);
+
+/* calls.c */
 /* Answers each call of the last message. */
 int run_calls(struct run *run, struct error *why);
-/* Has the tool server carry out one call, and returns its result. */
+/* Has a tool that exists carry out one call, and returns its result. */
 cJSON *call_tool(struct run *run, const cJSON *call, struct error *why);
 
 /* judge.c: returns 1 if the last message is a good answer, or 0 after asking for a fix. */

@@ -1,0 +1,139 @@
+agent-run(1)
+
+# NAME
+
+agent-run - ask a model, run the tools it calls, and go on until the job is done
+
+# SYNOPSIS
+
+*agent-run* [_OPTION_]... <_EVENTS_
+
+# DESCRIPTION
+
+*agent-run* reads a prompt as JSON events, forwards them, and writes the events
+of the run after them, ending with a *result*. The input must end in a message
+from the user. If it ends in a failed result instead, that is forwarded and no
+work is done.
+
+It holds the key and runs no tool. Calls go, one at a time and in order, to a
+tool server, by default *agent-tools*(1). The model also has *give_up*, which
+ends the run with exit 1.
+
+The system prompt is a short one of our own, then the workspace's AGENTS.md,
+then the user's. It is stored in the stream and reused when that is continued.
+
+A duration _D_ has a unit: *500ms*, *30s*, *10m*, *2h*. Options can also stand in
+a config file; see *agentpipe-config*(5).
+
+# MODEL
+
+*--model* _PROVIDER_/_NAME_
+	The model. The provider *compat* is any Chat Completions server.
+
+*--base-url* _URL_
+	The server, up to the API's version: *http://127.0.0.1:8080/v1*.
+	Redirects are not followed.
+
+*--effort* _LEVEL_
+	How much the model reasons, such as *low* or *high*.
+
+*--config* _FILE_
+	Read settings from this file too, and trust it.
+
+# LIMITS
+
+*--timeout* _D_
+	End the run with exit 6. The time counts from the start of the process, so
+	it includes the wait for input. Default: none.
+
+*--idle-timeout* _D_
+	Fail a request that is silent for this long, or that sends only keep-alives
+	for four times as long. It is then retried. Default: 5m.
+
+*--max-steps* _N_
+	End the run with exit 7 after _N_ requests, retries aside. Default: 200.
+
+*--max-output-tokens* _N_
+	Cap each reply. One that is cut at the cap fails the run, and its calls are
+	not made.
+
+*--retries* _N_
+	How often to repeat a request after a lost connection, a cut reply, or a
+	status of 408, 409, 429 or 500 and up. The delay is the server's, or else
+	doubles from half a second to eight, with jitter. A server that asks for more
+	than two minutes ends the run with exit 75. Default: 4.
+
+A reply may hold 16 MiB of text and 1024 calls.
+
+# WHEN IT IS DONE
+
+*--check* _COMMAND_
+	When the model has answered, run this in the sandbox. If it fails, the model
+	gets its output and goes on. Repeatable; all must pass. A check may write the
+	workspace in spite of *--writable*.
+
+*--max-fixes* _N_
+	How often a failed check goes back to the model before the run ends with
+	exit 1; and how often, for each answer, a mismatch with the prompt's schema
+	does before exit 4. Default: 3.
+
+# TOOLS
+
+*--cwd*, *--sandbox*, *--writable*, *--readable*, *--hide*, *--protect*, *--network*,
+*--env*, *--plugin* and *--tool-timeout* go to *agent-tools*(1), and are described
+there.
+
+*--tool-server* _COMMAND_
+	Take tools from this shell command, which starts in the workspace, in place
+	of *agent-tools*. Repeatable; a later server's tool replaces an earlier one of
+	the same name. Such a server confines itself, so the flags above are refused
+	beside it, unless it declares support or reports the same *--sandbox*.
+
+*--mcp-config* _FILE_
+	Add the tools of the MCP servers in this file, through *agent-mcp*(1).
+	Repeatable. They run outside the sandbox, so each needs an allow rule.
+
+*--no-tools*
+	Offer the model no tool, and do not read AGENTS.md.
+
+# STREAM
+
+*--no-deltas*
+	Write whole messages only.
+
+*--trace* _FILE_
+	Write each request and reply to a private file, one JSON object a line.
+
+*-h*, *--help*, *--version*
+	Print a summary of the options, or the version.
+
+# ENVIRONMENT
+
+*AGENT_MODEL*, *AGENT_BASE_URL*
+	Stand for *--model* and *--base-url*.
+
+*AGENT_API_KEY*
+	The key. No child process inherits it. It is replaced by *[key]* in errors and
+	traces and, if it has 16 characters or more, in replies and tool results.
+
+*https_proxy*, *http_proxy*, *all_proxy*, *no_proxy*, *CURL_CA_BUNDLE*, *SSL_CERT_FILE*, *SSL_CERT_DIR*
+	As for *curl*(1).
+
+# EXIT STATUS
+
+See *agentpipe*(7). After SIGINT, SIGTERM or SIGHUP, *agent-run* stops every
+command, writes a cancelled result, and dies by the signal. A second signal ends
+it at once.
+
+# EXAMPLE
+
+```
+agent-prompt -m 'Make the tests pass.' |
+	agent-run --check 'make test' --writable src --timeout 20m |
+	agent-render
+```
+
+# SEE ALSO
+
+*agent-prompt*(1), *agent-render*(1), *agent-tools*(1), *agentpipe-config*(5),
+*agentpipe*(7)

@@ -1,0 +1,98 @@
+agentpipe(7)
+
+# NAME
+
+agentpipe - an LLM agent as Unix filters: the stream and the exit codes
+
+# SYNOPSIS
+
+*agent-prompt* _task.txt_ | *agent-run* | *agent-render*
+
+# THE STREAM
+
+Prompts, output and stored sessions are the same format: one JSON object a line,
+in UTF-8. Readers need only *type*, so this is a whole prompt:
+
+```
+{"type":"message","role":"user","content":"hi"}
+```
+
+Writers add *v* (1), *seq*, which rises along the stream, and *ts*, in Unix
+milliseconds. Filters forward each event's text unchanged, unknown types and
+members too, and refuse a higher *v*. A byte order mark, CRLF and blank lines are
+accepted. A line may be 256 MiB long and nested 512 levels deep; a key may not
+appear twice in an object. _share/agentpipe/schemas/event.json_ describes every
+member.
+
+[[ *type*
+:[ *Meaning*
+|  message
+:  what the system, the user or the model says
+|  options
+:  a schema, model or effort; never a right or a provider
+|  run_start
+:  the model, the workspace, the sandbox and its gaps
+|  delta
+:  new characters of a reply; the whole message follows
+|  retry
+:  a request is repeated; voids the deltas since the last message
+|  tool_call, tool_result
+:  all the calls of a step, then the result of each
+|  file_read, file_change
+:  what a file tool touched
+|  usage
+:  the tokens of a step, where the provider tells them
+|  check
+:  a verdict of the schema or of a --check
+|  result
+:  how the run ended: status, exit_code, output or error, verified, usage
+
+# STATUS
+
+A plain shell keeps only the last stage's exit code, so status travels in the
+stream. A filter that fails ends with a failed *result*. A filter whose input
+ends in one forwards it, does no work, and exits with its code. Input that just
+stops is INCOMPLETE_STREAM. Stages that share a stderr print a failure once.
+
+Each exit code is given with the values of *error.code* that lead to it.
+
+*0*
+	Done: the model finished, did not give up, and every schema and check passed.
+
+*1*
+	It ran, and the answer is no: GAVE_UP, CHECK_FAILED, DOCUMENT_INVALID.
+
+*2*
+	A bad flag or input: BAD_INVOCATION, BAD_INPUT, BAD_SCHEMA.
+
+*3*
+	The set-up is wrong: BAD_CONFIG, AUTH_FAILED, SANDBOX_UNAVAILABLE.
+
+*4*
+	The run failed: PROVIDER_ERROR, CONNECTION_FAILED, CONTEXT_OVERFLOW, REFUSED,
+	EMPTY_RESPONSE, OUTPUT_TRUNCATED, STRUCTURED_OUTPUT_INVALID,
+	INCOMPLETE_STREAM, TOOL_SERVER_FAILED, PROTECTED_FILE_CHANGED, WRITE_FAILED,
+	OUTPUT_LAST_MESSAGE_WRITE_FAILED.
+
+*6*
+	*--timeout* ran out: TIMEOUT.
+
+*7*
+	A limit was reached: STEP_LIMIT.
+
+*70*
+	A fault of ours: INTERNAL_ERROR.
+
+*75*
+	Try later: RATE_LIMITED, QUOTA_EXHAUSTED.
+
+*130*
+	A signal came: CANCELLED. The stage that caught it dies by it.
+
+*141*
+	Stdout was closed: BROKEN_PIPE. Nothing more is written or requested.
+
+# SEE ALSO
+
+*agent-prompt*(1), *agent-run*(1), *agent-tools*(1), *agent-validate*(1),
+*agent-render*(1), *agentpipe-config*(5)

@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# The installed tree, and the manual's agreement with the programs.
+load helpers
+
+manual() { tr -d '*\\' <"$ROOT/doc/man/$1.scd"; }
+
+@test "an installed tree runs from anywhere, with the checkout gone" {
+	[[ $BUILD == "$ROOT/build" ]] || skip 'the sanitized build is not for installing'
+	mkdir "$T/checkout"
+	cp -a "$ROOT"/{GNUmakefile,cmd,lib,plugins,schemas,doc,contrib} "$T/checkout"
+	tar -C "$ROOT" -cf - --exclude={sanitized,venv,tidy,interop,bench,unit} build | tar -C "$T/checkout" -xf -
+	make -s -C "$T/checkout" install DESTDIR="$T/stage" PREFIX=/opt/agent
+	rm -r "$T/checkout"
+	mv "$T/stage/opt/agent" "$T/moved here"
+	mkdir "$T/links"
+	ln -s "$T/moved here"/bin/* "$T/links"
+	serve "$(calls write_file '{"path": "a", "content": "x"}' run_command '{"command": "cp a b"}')" '{"text": "done"}'
+	PATH=$T/links:/usr/bin:/bin run -0 sh -c 'agent-prompt -m hi | agent-run | agent-render'
+	equal "$output $(<b)" 'done x'
+	ls "$T/moved here"/{include/agentpipe/plugin.h,share/man/man1/agent-run.1,share/agentpipe/schemas/event.json}
+}
+
+@test "every program has --version, --help with an example, and a man page with all its flags" {
+	local program flag
+	for program in "$ROOT"/cmd/*.c; do
+		program=$(basename "$program" .c)
+		run -0 "$program" --version
+		contains "$output" "$program (agentpipe) "
+		run -0 "$program" --help
+		contains "$output" $'Example:\n  '
+		# A program that passes agent-run's flags on may leave them to its page.
+		for flag in $(sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p' <<<"$output"); do
+			if [[ $program != agent-exec ]] || ! manual agent-run.1 | grep -qwe "$flag"; then
+				manual "$program.1" | grep -qwe "$flag" || equal "$program.1 lacks $flag" ''
+			fi
+		done
+	done
+}
+
+@test "agentpipe(7) names every error code and every event that a run writes" {
+	local name
+	for name in $(sed -n 's/^\tX(\([A-Z_]*\),.*/\1/p' "$ROOT/lib/base/error.h") \
+		$(jq -r '.allOf[].if.properties.type.const' "$ROOT/schemas/event.json" | grep -vx 'tools\|cancel'); do
+		manual agentpipe.7 | grep -qw "$name" || equal "agentpipe.7 lacks $name" ''
+	done
+}
+
+@test "the filters load neither libcurl nor libarchive at start-up" {
+	local program
+	for program in prompt run tools validate render; do
+		refute grep -E 'libcurl|libarchive' <(ldd "$BUILD/bin/agent-$program")
+	done
+}
