@@ -1,0 +1,192 @@
+agent-render(1)
+
+# NAME
+
+agent-render - turn a run's events into its answer, JSON or a transcript
+
+# SYNOPSIS
+
+*agent-render* [*--format* _FORMAT_] [*-o* _FILE_] [*--progress*] [*--include-tool-io*] [_STREAM_]
+
+# DESCRIPTION
+
+*agent-render* is the last stage of a pipeline. It reads events from _STREAM_,
+or from stdin, and exits with the code of the *result* that ends them. So the
+pipeline's status is true even under plain *sh*(1).
+
+A result counts only if the input ends after it. A stream that ends in anything
+else, or is empty, is *INCOMPLETE_STREAM*: an earlier stage was killed.
+
+The reason for a failure goes to stderr as one line, unless the stage that failed
+has already put it there.
+
+# OPTIONS
+
+*--format* _FORMAT_
+	*text* (the default), *json*, *stream-json*, *pretty* or *markdown*.
+
+*-o*, *--output* _FILE_
+	Write to _FILE_ instead of stdout, by rename and only on success. After a
+	failure or a signal, _FILE_ is as it was, and the two JSON formats write the
+	failed result to stdout. A _FILE_ that plainly cannot be written fails before
+	any input is read, which stops the earlier stages too.
+
+	Symbolic links are followed, and the mode is kept. A device or pipe is written
+	in place, also only on success. *-* is stdout.
+
+*--progress*
+	Show the work on stderr in plain lines, wherever stderr goes. See *PROGRESS*.
+
+*--include-tool-io*
+	Give each entry of *toolCalls* its *input*, and its *output* or *error*.
+
+# FORMATS
+
+## text
+
+The answer, on success only, with a newline added if it lacks one. Under a
+schema, or if it is not a string, the answer is compact JSON with its numbers as
+they were written; a string then keeps its quotes.
+
+A pipe or file gets the bytes unchanged. On a terminal, control characters are
+shown as escapes such as *\\x1b*.
+
+## json
+
+One line in the format of *mcode exec*, also on failure, and also for a bad
+flag. Its schema is _exec-result.json_.
+
+*status*
+	*succeeded*, *failed*, *timeout*, *cancelled* or *limit_exceeded*.
+
+*output*, *error*
+	The first on success; otherwise the second, with *category*, *code*, *message*
+	and *retryable*.
+
+*runId*, *sessionId*, *turnId*, *model*, *durationMs*
+	The first two are *none* if no run had started.
+
+*usage*, *usageSource*, *usageIncomplete*
+	A count that the provider did not give is absent, never 0.
+
+*toolCalls*
+	*toolCallId*, *toolName* and *status*: *ok*, *error*, *denied* or *unfinished*.
+
+*fileChanges*
+	One entry for each file that a tool reported: *path*, *type* (*create*, *modify*
+	or *delete*), *linesAdded* and *linesDeleted*.
+
+If the stream has several turns, as after *agent-prompt --after*, all of this is
+about the last.
+
+## stream-json
+
+The events of *mcode exec*, as the run goes. Their schema is _exec-event.json_.
+
+```
+exec.started
+session.started | session.resumed
+turn.started                                    once for each turn
+    item.started, item.updated, item.completed
+turn.completed | turn.failed
+exec.completed                                  with the json object as result
+```
+
+An item is an *agent_message*, *reasoning* or *tool_call*. Text comes as
+*contentDelta* and then whole as *content*; with *agent-run --no-deltas*, only
+whole. If a reply is retried or breaks off, its items get a last *item.updated*
+with *"discarded": true*, and never complete. Tool calls always carry their input
+and output.
+
+## pretty
+
+The model's text as it arrives, tool calls, the last lines of each that failed,
+changed files, retries, checks and a summary.
+
+```
+> run_command make test
+  run_command: error after 1.4s
+  | sum(2, 3): expected 5, got -1
+> edit_file sum.c
+  +1 -1 sum.c
+
+sum() subtracted; it adds now.
+
+check passed: make test
+done in 5.9s, 3 steps, 3.2k tokens, 1 file changed (+1 -1)
+```
+
+On a terminal it adds colour, wraps words, and keeps one status line with the
+time, activity, step, tokens and model. A background job draws no status line.
+
+## markdown
+
+A transcript of every turn: prompts, replies, tool calls with their whole output,
+checks and results. It leaves out reasoning and the system prompt of *agent-run*.
+
+Messages are block quotes. They keep their emphasis, lists, tables and code; HTML,
+links and images in them are shown as written, so opening a transcript loads
+nothing. Everything from a tool is code.
+
+# PROGRESS
+
+Progress is *pretty* without the answer. It appears unasked when stderr is a
+terminal, unless that terminal is already showing *pretty*, *markdown* or
+*stream-json*. *--progress* writes it anywhere, without colour or status line.
+
+In progress and in *pretty*, control characters are always shown as escapes. A
+backslash is put into *::* at the start of a line, and into *##[* or *##*_word_*[*
+anywhere, which CI systems would take for a command.
+
+# SIGNALS
+
+After SIGINT, SIGTERM or SIGHUP, *agent-render* reads on for at most a second, so
+that the run's own account of itself can arrive. It then ends the format with a
+cancelled result and dies by the signal.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If set and not empty, no colour is used.
+
+*TERM*
+	If unset or *dumb*, a terminal gets plain lines.
+
+*TMPDIR*
+	Holds long lists of tool calls, and output meant for a device or pipe, in files
+	that have no name.
+
+# EXIT STATUS
+
+That of the stream's result (see *agentpipe*(7)), or:
+
+*2*
+	A bad flag, a missing _STREAM_, or a line that is not an event. A line may be
+	256 MiB long, and nested 512 deep.
+
+*4*
+	*INCOMPLETE_STREAM*; *WRITE_FAILED*, for stdout; or
+	*OUTPUT_LAST_MESSAGE_WRITE_FAILED*, for *-o*.
+
+*141*
+	Stdout was closed. Nothing is printed, and the earlier stages stop.
+
+# EXAMPLES
+
+A Makefile rule whose target exists only if the job was done:
+
+```
+notes.md: task.txt
+	agent-prompt $< | agent-run | agent-render --progress -o $@
+```
+
+Watch a run, and read it again later:
+
+```
+agent-prompt task.txt | agent-run | tee run.jsonl | agent-render --format pretty
+agent-render --format markdown run.jsonl >run.md
+```
+
+# SEE ALSO
+
+*agent-prompt*(1), *agent-run*(1), *agent-validate*(1), *agentpipe*(7)
