@@ -67,7 +67,7 @@ flag. Its schema is _exec-result.json_.
 	The first two are *none* if no run had started.
 
 *usage*, *usageSource*, *usageIncomplete*
-	A count that the provider did not give is absent, never 0.
+	If the provider gave no counts, *usage* is absent, not zero.
 
 *toolCalls*
 	*toolCallId*, *toolName* and *status*: *ok*, *error*, *denied* or *unfinished*.

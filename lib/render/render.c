@@ -198,6 +198,9 @@ static void deliver(struct render *render)
 	if (output_check(output, &why) < 0 && (succeeded || why.fault == FAULT_BROKEN_PIPE)) {
 		overrule(render, &why);
 		heed_interruption(render);
+	} else if (!output->is_spool && interrupt_check(&why) < 0 && why.fault == FAULT_CANCELLED) {
+		/* A signal came while a slow reader held up the last write. */
+		heed_interruption(render);
 	}
 	if (output->is_spool && result_exit_code(render->held) != EXIT_DONE)
 		fail_to_stdout(render);

@@ -50,7 +50,7 @@ ends() {
 	open 80 'agent-render <feed'
 	head -n 9 "$SAMPLE" >&7
 	eventually shows 'run_command, step 1'
-	echo '{"type":"result","status":"succeeded","output":"a\u001b[2Jb\rc"}' >&7
+	printf '%s\n' '{"type":"result","status":"succeeded","output":"a\u001b[2Jb\rc"}' >&7
 	ends 0
 	contains "$(screen)" $'> run_command make test\na\\x1b[2Jb\\x0dc\n'
 	equal "$(status_lines)" 0
@@ -95,6 +95,14 @@ ends() {
 	eventually shows finishing
 	ends 4
 	refute grep -P '\e\[[0-9;]*m' "$T/bytes"
+}
+
+@test "a background job draws no status line" {
+	open 80 'set -m; agent-render --format pretty <feed & wait $!'
+	head -n 9 "$SAMPLE" >&7
+	eventually shows 'make test'
+	ends 4
+	refute grep 'step 1' "$T/bytes"
 }
 
 @test "TERM=dumb and --progress give plain lines" {

@@ -239,6 +239,18 @@ finish() {
 	equal "$(field '.toolCalls[].status')" unfinished
 }
 
+@test "a signal during the last write is not a success either" {
+	jq -cn '{type: "result", status: "succeeded", output: ("x" * 1000000)}' >in
+	mkfifo slow
+	agent-render in >slow 3>&- &
+	exec 7<slow
+	read -rn 1 _ <&7
+	kill -TERM $!
+	cat <&7 >/dev/null
+	wait $! || status=$?
+	equal "$status" 143
+}
+
 @test "-o has no temporary to leave behind, even after SIGKILL" {
 	start --format stream-json -o answer
 	equal "$(ls -A)" ''
@@ -249,7 +261,7 @@ finish() {
 
 @test "the manual has every option of --help" {
 	run -0 agent-render --help
-	for flag in $(grep '^  -' <<<"$output" | grep -oE -- '--[a-z-]+'); do
+	grep '^  -' <<<"$output" | grep -oE -- '--[a-z-]+' | while read -r flag; do
 		grep -qF -- "*$flag*" "$ROOT/doc/man/agent-render.1.scd"
 	done
 	contains "$output" --include-tool-io
