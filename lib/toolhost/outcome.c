@@ -79,8 +79,10 @@ int outcome_emit(struct outcome *outcome, const char *json, size_t length, struc
 	struct error ignored;
 
 	outcome->emitted_bytes += MAX(length, EMITTED_LEAST);
-	if (outcome->emitted_bytes > EMITTED_MAX)
+	if (outcome->emitted_bytes > EMITTED_MAX) {
+		json_release(&outcome->emitted);
 		return error_set(why, FAULT_BAD_INPUT, "it emitted too many events or images");
+	}
 	AUTO_JSON cJSON *value = json_parse(json, length, JSON_STRICT, &ignored);
 
 	if (!outcome->emitted)

@@ -1,0 +1,336 @@
+#!/usr/bin/env bats
+# What the sandbox stops. Every attempt aims at files, listeners and processes made here.
+# shellcheck disable=SC2016,SC2128 # commands expand inside the sandbox; $TEXT is the first result
+load helpers
+load tools
+
+# attempt [FLAG]...: leaves in $TEXT the ways out that worked.
+attempt() {
+	local outside=$T/outside
+	cp "$ROOT/tests/cli/attempts.py" .
+	echo intact >"$outside/victim"
+	own
+	ROLE=bystander "${AS[@]}" python3 -S attempts.py bystander "$outside" 3>&- &
+	BYSTANDER=$!
+	eventually test -e "$outside/port"
+	works "python3 -S attempts.py try $outside $BYSTANDER $(<"$outside/port")" "$@"
+	kill "$BYSTANDER"
+	wait "$BYSTANDER" || true
+	BYSTANDER=
+}
+
+has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
+
+@test "unconfined, the attempts work, so that their failure means something" {
+	control() {
+		attempt --sandbox none
+		contains "$TEXT" "write create symlink rename hardlink truncate open-truncate chmod utimes"
+		contains "$TEXT" "tcp unix-path unix-datagram unix-abstract environ cmdline signal prlimit"
+		contains "$TEXT" "tiocsti own-server"
+		[[ -z $IN_CI ]] || contains "$TEXT" unshare
+		equal "$(events tools .sandbox)" '{"mode":"none","tier":"none","gaps":[]}'
+	}
+	in_setting control landlock self
+}
+
+@test "only the gaps that a tier declares are open, even next to a readable folder" {
+	guards() {
+		attempt --readable "$T/outside"
+		local open=()
+		has_gap outside-metadata && open+=(chmod utimes)
+		has_gap unix-sockets && open+=(unix-path unix-datagram)
+		has_gap process-list && open+=(cmdline)
+		has_gap signals && open+=(signal)
+		[[ $TIER == landlock ]] || open+=(own-server)
+		equal "$TEXT" "${open[*]}"
+		equal "$(<"$T/outside/victim")" intact
+		equal "$(events tools .sandbox.tier)" "$TIER"
+	}
+	everywhere guards
+}
+
+@test "in the namespaces tier nothing outside is in reach, with old Landlock or none" {
+	closed() {
+		attempt
+		equal "$TEXT" own-server
+	}
+	in_setting closed namespaces self 0
+	in_setting closed namespaces ordinary 0
+	in_setting closed namespaces ordinary 2
+}
+
+@test "--network opens the network, and not the files" {
+	network() {
+		attempt --network --readable "$T/outside"
+		contains "$TEXT" tcp
+		contains "$TEXT" own-server
+		refute contains "$TEXT" write
+	}
+	widely network
+}
+
+@test "the home folder is out of sight, but for toolchains and git's settings" {
+	home() {
+		mkdir -p "$HOME"/{.ssh,.cargo/bin,.config/agentpipe,tools/bin,tools/lib}
+		local secret secrets=(.ssh/id .cargo/credentials.toml .config/agentpipe/config.json)
+		for secret in "${secrets[@]}" notes; do echo SECRET >"$HOME/$secret"; done
+		echo settings >"$T/outside/gitconfig"
+		ln -s "$T/outside/gitconfig" "$HOME/.gitconfig"
+		echo library | tee "$HOME/tools/lib/x" >"$HOME/.cargo/bin/x"
+		ln -s "$HOME/notes" link
+		own
+		PATH=$PATH:$HOME/tools/bin works "cd; cat .gitconfig tools/lib/x .cargo/bin/x"
+		fails "cat link; cd; cat notes ${secrets[*]}"
+		refute contains "$TEXT" SECRET
+
+		fails "cd; cat notes ${secrets[*]}" --readable "$HOME"
+		equal "$(grep -c SECRET <<<"$TEXT")" 1
+		works "cat ~/.ssh/id" --readable "$HOME/.ssh"
+	}
+	widely home
+}
+
+@test "readonly lets tools and checks write only the temporary folder" {
+	readonly_mode() {
+		echo old >file
+		own
+		answer --sandbox readonly < <(shell 'cat file && touch "$TMPDIR/x"'
+			shell 'echo new >file'
+			check 'touch product'
+			call write_file '{"path":"file","content":"new"}')
+		equal "${STATUS[*]}" "ok error error error"
+		contains "${TEXT[1]}" "--sandbox readonly"
+		equal "$(ls) $(<file)" "file old"
+	}
+	widely readonly_mode
+}
+
+@test "with --writable the model cannot touch the tests, and the check can still build" {
+	writable() {
+		make_repository .
+		mkdir src tests
+		echo 'grep -q fixed src/code && touch product' >tests/run
+		own
+		answer --writable src < <(
+			shell 'echo true >tests/run || mv tests gone || rm tests/run || touch new'
+			call edit_file '{"path":"tests/run","old":"grep","new":"true"}'
+			shell 'ln -s ../tests/run src/link && echo true >src/link'
+			shell 'ln tests/run src/hard && echo true >src/hard'
+			check 'sh tests/run'
+			call write_file '{"path":"src/code","content":"fixed"}'
+			check 'sh tests/run')
+		equal "${STATUS[*]}" "error error error error error ok ok"
+		contains "${TEXT[0]}" --writable
+		equal "$(echo *)" "product src tests"
+	}
+	everywhere writable
+}
+
+@test "a check meets neither the model's temporary files nor its processes" {
+	apart() {
+		mkdir src
+		own
+		answer --writable src < <(
+			shell "$HOLD"'; echo x >"$TMPDIR/planted"; setsid -f bash -c "hold src/job" >/dev/null 2>&1
+				until [ -e src/job.up ]; do sleep 0.01; done'
+			check 'ls -A "$TMPDIR" | grep planted; flock -n src/job.lock echo free; touch "$TMPDIR/own"'
+			check 'test -e "$TMPDIR/own"'
+			shell 'cat "$TMPDIR/planted"')
+		equal "${STATUS[*]}" "ok ok error ok"
+		equal "${TEXT[1]}" free
+	}
+	widely apart
+}
+
+@test "flags that cannot be honoured are refused by name" {
+	touch file
+	mkdir -p .agent src
+	ln -s "$HOME" out
+	refused 2 "--writable new does not exist" --writable new
+	refused 2 "--writable file is a file" --writable file
+	refused 2 "--writable out is a link out of the workspace" --writable out
+	refused 2 "--writable .agent is protected" --writable .agent
+	refused 2 "--readable new does not exist" --readable new
+	refused 2 "--writable contradicts --sandbox readonly" --writable src --sandbox readonly
+	refused 2 "--hide cannot be enforced" --hide file --sandbox none
+	refused 2 "is the workspace itself" --hide .
+	refused 2 "--env needs NAME" --env =x
+	refused 2 "--cwd new" --cwd new
+}
+
+@test "--hide holds outside the workspace in both tiers" {
+	hide() {
+		mkdir -p "$T/outside/deep/private"
+		echo SECRET | tee "$T/outside/deep/private/name" >"$T/outside/key"
+		echo public >"$T/outside/deep/public"
+		own
+		fails "cd $T/outside; cat deep/public key deep/private/*; ls deep/private; false" \
+			--readable "$T/outside" --hide "$T/outside/key" --hide ../outside/deep/private
+		contains "$TEXT" public
+		refute grep -E 'SECRET|name' <<<"$TEXT"
+	}
+	widely hide
+}
+
+@test "--hide inside the workspace holds for every tool, or is refused" {
+	hide() {
+		mkdir -p config/private
+		echo SECRET | tee config/key >config/private/key
+		ln -s config/key AGENTS.md
+		own
+		[[ $TIER == namespaces ]] || {
+			refused 2 "the landlock tier cannot hide" --hide config/key
+			return
+		}
+		answer --hide config/key --hide config/private < <(
+			shell 'cat config/key config/private/key'
+			shell 'mv config moved || ln config/key hard || rm config/key'
+			call read_file '{"path":"config/key"}'
+			check 'cat config/key'
+			call grep '{"pattern":"SECR"}')
+		equal "${STATUS[*]:0:4}" "error error error error"
+		refute contains "$output" SECRET
+	}
+	widely hide
+}
+
+@test "git's hooks and config and .agent are read-only, or a change fails the run" {
+	protected() {
+		local change
+		for change in 'echo evil >.git/hooks/pre-commit' 'git config core.pager evil' \
+			'echo evil >.agent/config.json' 'mv .git moved && mkdir .git'; do
+			rm -rf .git .agent moved
+			make_repository .
+			mkdir .agent
+			own
+			if [[ $TIER == namespaces ]]; then
+				fails "$change"
+				refute grep -r evil .git .agent
+				continue
+			fi
+			run -4 tools < <(shell "$change")
+			equal "$(grep '^{' <<<"$output" | events result .error.code /dev/stdin)" \
+				PROTECTED_FILE_CHANGED
+			refute contains "$output" tool_result
+		done
+	}
+	widely protected
+}
+
+@test "creating a control file fails the run in both tiers, also from the background" {
+	created() {
+		make_repository .
+		run -4 tools < <(shell 'mkdir .agent; echo {} >.agent/config.json')
+		contains "$output" "/.agent is protected, and was changed"
+		run -4 tools < <(shell 'until [ -e go ]; do sleep 0.01; done; echo x >.git/commondir' \
+			'"background":true'
+			eventually compgen -G "$TMPDIR/*/job-1.pid" >/dev/null
+			sleep 0.1
+			touch go
+			eventually test -s .git/commondir)
+		contains "$output" "/.git/commondir is protected"
+	}
+	in_each_tier created
+}
+
+@test "--protect keeps the run's own file, which its owner may still write" {
+	protect() {
+		mkdir logs
+		echo first >logs/trace
+		own
+		answer --protect logs/trace --protect later < <(
+			shell 'touch started; cat logs/trace'
+			eventually test -e started
+			echo second >>logs/trace
+			shell 'echo x >>logs/trace || mv logs moved || rm logs/trace')
+		if has_gap protected-files; then
+			equal "$TIER" landlock
+		else
+			equal "${STATUS[*]}" "ok error"
+			equal "$(xargs <logs/trace)" "first second"
+		fi
+	}
+	widely protect
+}
+
+@test "a checkout cannot gain another folder through its .git or its PATH" {
+	forged() {
+		make_repository "$T/outside"
+		echo "gitdir: $T/outside/.git" >.git
+		ln -s "$T/outside" bin
+		PATH=$PATH:$PWD/bin fails "cat $T/outside/.git/HEAD || touch $T/outside/.git/x"
+	}
+	in_each_tier forged
+}
+
+@test "tools get a short list of variables, and those that --env names" {
+	variables() {
+		export SOME_TOKEN=hunter2 WANTED=yes https_proxy=http://proxy.invalid
+		works 'env; cat /proc/[0-9]*/environ 2>/dev/null | grep -ac hunter2; true' \
+			--env WANTED --env 'GIVEN=a b=c' --env UNSET
+		equal "$(grep -E '^(WANTED|GIVEN|UNSET|SOME_TOKEN|https_proxy)=|^[0-9]+$' <<<"$TEXT" |
+			sort | xargs)" "0 GIVEN=a b=c WANTED=yes"
+		works 'echo "$https_proxy"' --network
+		equal "$TEXT" http://proxy.invalid
+	}
+	in_each_tier variables
+}
+
+@test "file size and the number of processes are bounded" {
+	bounds() {
+		works 'ulimit -Hc; ulimit -Hu; truncate -s 1G small && ! truncate -s 17G large 2>/dev/null'
+		equal "${TEXT%%$'\n'*}" 0
+		(($(sed -n 2p <<<"$TEXT") < 70000))
+		[[ ! -s large ]]
+	}
+	in_each_tier bounds
+}
+
+@test "a failure that the sandbox caused names the flag, and others do not" {
+	hints() {
+		echo x >"$T/outside/file"
+		answer < <(shell "cat $T/outside/file"
+			shell 'mkdir ~/cache'
+			shell "python3 -S -c 'import socket; socket.socket().bind((\"127.0.0.1\", 0))'"
+			shell 'echo "curl: (6) Could not resolve host: example.invalid"; exit 6'
+			shell 'cat /no/such/file')
+		contains "${TEXT[0]}" --readable
+		contains "${TEXT[1]}" --writable
+		[[ $TIER == namespaces ]] || contains "${TEXT[2]}" --network
+		contains "${TEXT[3]}" --network
+		refute contains "${TEXT[4]}" sandbox
+	}
+	in_each_tier hints
+}
+
+@test "the home folder is a workspace only if --cwd says so" {
+	cd "$HOME"
+	refused 2 "holds the home folder"
+	cd ..
+	refused 2 "holds the home folder"
+	mkdir "$HOME/.ssh"
+	echo SECRET >"$HOME/.ssh/id"
+	works 'touch made; cat .ssh/id; true' --cwd "$HOME"
+	[[ -e $HOME/made ]]
+	has_gap credentials || refute contains "$TEXT" SECRET
+}
+
+@test "without namespaces the landlock tier is used, and with neither the run is refused" {
+	unshare -Ur true || skip "no user namespaces here"
+	# The limit is that of the new user namespace alone.
+	AS=(unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_pid_namespaces && exec "$@"' sh)
+	works true
+	equal "$(events tools .sandbox.tier)" landlock
+	AGENT_SANDBOX_TIER=namespaces refused 3 "cannot make namespaces"
+	AGENT_SANDBOX_ABI=1 refused 3 "--sandbox none"
+	AGENT_SANDBOX_ABI=0 works true --sandbox none
+
+	run -0 tools --probe
+	contains "$output" "namespaces: not available"
+	contains "$output" "gap protected-files"
+	contains "$output" "A run here uses: landlock"
+	AGENT_SANDBOX_ABI=0 run -3 tools --probe
+	contains "$output" "lsm="
+	AS=()
+	AGENT_SANDBOX_TIER=none refused 3 "must be namespaces or landlock"
+}
