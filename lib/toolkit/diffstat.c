@@ -143,8 +143,10 @@ static size_t keep_by_search(struct sequence a, struct sequence b, ptrdiff_t *st
 	return 0;
 }
 
-/* For each line of b, its place in a, or NONE: the nth copy of a line goes with its nth copy. */
-static uint32_t *pair_up(struct sequence a, struct sequence b, size_t id_count)
+enum pairing { UNIQUE_LINES, NTH_COPY_WITH_NTH };
+
+/* For each line of b, its place in a, or NONE. */
+static uint32_t *pair_up(struct sequence a, struct sequence b, size_t id_count, enum pairing how)
 {
 	AUTO_FREE uint32_t *unpaired = xreallocarray(NULL, id_count, sizeof *unpaired);
 	AUTO_FREE uint32_t *next_copy = xcalloc(a.count, sizeof *next_copy);
@@ -157,6 +159,8 @@ static uint32_t *pair_up(struct sequence a, struct sequence b, size_t id_count)
 	}
 	for (size_t i = 0; i < b.count; i++) {
 		partners[i] = unpaired[b.ids[i]];
+		if (partners[i] != NONE && how == UNIQUE_LINES && next_copy[partners[i]] != NONE)
+			partners[i] = NONE;
 		if (partners[i] != NONE)
 			unpaired[b.ids[i]] = next_copy[partners[i]];
 	}
@@ -201,9 +205,9 @@ static struct sequence split_at(struct sequence *lines, size_t index)
 
 /* As in patience diff: keeps the most pairs that are in order, and searches only between them. */
 static size_t keep_by_pairing(struct sequence a, struct sequence b, size_t id_count,
-			      ptrdiff_t steps_left)
+			      enum pairing how, ptrdiff_t steps_left)
 {
-	AUTO_FREE uint32_t *partners = pair_up(a, b, id_count);
+	AUTO_FREE uint32_t *partners = pair_up(a, b, id_count, how);
 	AUTO_FREE uint32_t *previous = xcalloc(b.count, sizeof *previous);
 	size_t kept = 0;
 
@@ -224,8 +228,12 @@ struct diffstat diffstat(const struct buf *before, const struct buf *after)
 	ptrdiff_t steps_left = steps;
 	size_t kept = keep_by_search(a, b, &steps_left);
 
-	if (kept == 0 && steps_left <= 0)
-		kept = keep_by_pairing(a, b, id_count, steps);
+	if (kept == 0 && steps_left <= 0) {
+		size_t like_code = keep_by_pairing(a, b, id_count, UNIQUE_LINES, steps);
+		size_t like_data = keep_by_pairing(a, b, id_count, NTH_COPY_WITH_NTH, steps);
+
+		kept = MAX(like_code, like_data);
+	}
 	free(a.ids);
 	free(b.ids);
 	return (struct diffstat){ .added = count_lines(new.start, new.length) - kept,

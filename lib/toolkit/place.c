@@ -9,8 +9,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define TEMPORARY "$TMPDIR"
-
 void place_release(struct place *place)
 {
 	free(place->path);
@@ -45,37 +43,26 @@ static char *resolve(const char *path)
 	return xasprintf("%s/%s", text_equal(folder, "/") ? "" : folder, name);
 }
 
-/* What follows the folder in the path, without a slash before it; NULL if it lies elsewhere. */
-static const char *below(const char *path, const char *folder)
+static void choose_name(struct place *place, const char *given)
 {
-	if (!folder || !path_is_within(path, folder))
-		return NULL;
-	path += strlen(folder);
-	return path + (*path == '/');
-}
-
-static void choose_name(struct place *place, const char *given, const char *temporary_folder)
-{
-	AUTO_FREE char *resolved = resolve(place->path);
+	AUTO_FREE char *resolved = resolve(given);
 	AUTO_FREE char *workspace = getcwd(NULL, 0);
-	AUTO_FREE char *temporary = realpath(temporary_folder, NULL);
-	const char *in_workspace = below(resolved, workspace);
-	const char *in_temporary = below(resolved, temporary);
 
-	/* Either may hold the other; the inner one counts. */
-	if (in_workspace && (!in_temporary || in_workspace >= in_temporary))
-		place->name = xstrdup(*in_workspace ? in_workspace : ".");
-	else if (in_temporary)
-		place->name = xasprintf(TEMPORARY "%s%s", *in_temporary ? "/" : "", in_temporary);
-	else
+	place->is_outside = !workspace || !path_is_within(resolved, workspace);
+	if (place->is_outside) {
 		place->name = xstrdup(given);
-	place->is_outside = !in_workspace && !in_temporary;
+		return;
+	}
+	const char *inside = resolved + strlen(workspace);
+
+	inside += *inside == '/';
+	place->name = xstrdup(*inside ? inside : ".");
 }
 
 int place_from_call(struct place *place, const struct tool *tool, struct error *why)
 {
 	const char *given = json_get_string_or(tool->arguments, "path", "");
-	const char *rest = text_after(given, TEMPORARY), *temporary = getenv("TMPDIR");
+	const char *rest = text_after(given, "$TMPDIR"), *temporary = getenv("TMPDIR");
 
 	if (json_has_nul(given))
 		return error_set(why, FAULT_BAD_INPUT,
@@ -83,13 +70,13 @@ int place_from_call(struct place *place, const struct tool *tool, struct error *
 	if (strlen(given) >= PATH_MAX)
 		return error_set(why, FAULT_BAD_INPUT, "the path is longer than %d bytes",
 				 PATH_MAX - 1);
-	if (!temporary || !*temporary)
-		temporary = "/tmp";
-	if (rest && (*rest == '/' || !*rest))
-		place->path = xasprintf("%s%s", temporary, rest);
-	else
+	if (rest && (*rest == '/' || !*rest)) {
+		place->path = xasprintf("%s%s", temporary && *temporary ? temporary : "/tmp", rest);
+		place->name = xstrdup(given);
+	} else {
 		place->path = xstrdup(*given ? given : ".");
-	choose_name(place, given, temporary);
+		choose_name(place, place->path);
+	}
 	return 0;
 }
 

@@ -8,10 +8,9 @@
 /* Starts as { 0 }. */
 struct place {
 	char *path; /* for system calls */
-	/* For results and events, and the same in every checkout: relative to the workspace, or
-	 * below the literal $TMPDIR, or else as the model wrote it. */
+	/* For results and events: relative to the workspace, or else as the model wrote it. */
 	char *name;
-	bool is_outside; /* of those two */
+	bool is_outside; /* it is neither in the workspace nor named by $TMPDIR */
 };
 
 #define AUTO_PLACE AUTO(place_release)

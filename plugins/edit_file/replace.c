@@ -44,14 +44,17 @@ static void list_endings(const struct edit *edit, struct buf *endings)
 	buf_putc(endings, ending);
 }
 
-/* Where the text that `old` and `new` both end with starts, in `new`. */
+/* Where the text that `old` and `new` both end with starts in `new`, after what both begin with. */
 static size_t find_common_tail(const struct buf *old, const struct buf *new)
 {
-	size_t in_old = old->length, in_new = new->length;
+	size_t shorter = MIN(old->length, new->length), head = 0, tail = 0;
 
-	for (; in_old > 0 && in_new > 0 && old->data[in_old - 1] == new->data[in_new - 1]; in_old--)
-		in_new--;
-	return in_new;
+	while (head < shorter && old->data[head] == new->data[head])
+		head++;
+	while (head + tail < shorter &&
+	       old->data[old->length - tail - 1] == new->data[new->length - tail - 1])
+		tail++;
+	return new->length - tail;
 }
 
 /* `endings` has those of the `count` line breaks in the match, and then that of its last line. */
