@@ -13,7 +13,7 @@ WARNINGS = -Wall -Wextra $(WERROR) -Wshadow -Wconversion -Wformat=2 -Wvla -Wunde
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 # libcurl is not here: lib/http loads it on first use. A program keeps only what it calls.
-PACKAGES = libcjson libseccomp libpcre2-8
+PACKAGES = libcjson libseccomp libpcre2-8 libmd
 PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -iquote lib -Iplugins/include \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl))
 LIBS := -Wl,--as-needed,--gc-sections $(shell pkg-config --libs $(PACKAGES)) -lunistring

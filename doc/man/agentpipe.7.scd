@@ -78,13 +78,13 @@ Each exit code is given with the values of *error.code* that lead to it.
 	*--timeout* ran out: TIMEOUT.
 
 *7*
-	A limit was reached: STEP_LIMIT.
+	A limit was reached: STEP_LIMIT, TOKEN_LIMIT, COST_LIMIT, LOOP_DETECTED.
 
 *70*
 	A fault of ours: INTERNAL_ERROR.
 
 *75*
-	Try later: RATE_LIMITED, QUOTA_EXHAUSTED.
+	Try later: RATE_LIMITED, QUOTA_EXHAUSTED, SESSION_BUSY.
 
 *130*
 	A signal came: CANCELLED. The stage that caught it dies by it.

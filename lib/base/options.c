@@ -57,6 +57,18 @@ static int set_duration(int64_t *field, const char *text, struct error *why)
 	return 0;
 }
 
+static int set_money(int64_t *field, const char *text, struct error *why)
+{
+	char *end;
+	double millionths = strtod(text, &end) * 1e6 + 0.5;
+
+	if (*end || strspn(text, "0123456789.") == 0 || millionths < 1 || millionths > 1e15)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "expected dollars as a plain number, such as 0.50, not '%s'", text);
+	*field = (int64_t)millionths;
+	return 0;
+}
+
 int option_set(const struct option_spec *spec, void *settings, const char *text, struct error *why)
 {
 	void *field = (char *)settings + spec->offset;
@@ -77,6 +89,8 @@ int option_set(const struct option_spec *spec, void *settings, const char *text,
 		return set_count(field, spec->kind == OPTION_POSITIVE, text, why);
 	case OPTION_DURATION:
 		return set_duration(field, text, why);
+	case OPTION_MONEY:
+		return set_money(field, text, why);
 	case OPTION_CHOICE:
 		return set_choice(field, spec->value, text, why);
 	}
@@ -235,6 +249,10 @@ static void add_flags(const struct option_spec *spec, const void *field, struct 
 	case OPTION_DURATION:
 		if (*number > 0)
 			value = xstrdup(duration_format(*number).text);
+		break;
+	case OPTION_MONEY:
+		if (*number > 0)
+			value = xasprintf("%.6f", (double)*number / 1e6);
 		break;
 	case OPTION_CHOICE:
 		value = option_choice_word(spec->value, *(const int *)field);

@@ -112,7 +112,6 @@ static int check_trust_list(const cJSON *list, struct error *why)
 static int set_value(const struct option_spec *spec, void *settings, const cJSON *value,
 		     struct error *why)
 {
-	bool is_count = spec->kind == OPTION_COUNT || spec->kind == OPTION_POSITIVE;
 	bool is_path = text_equal(spec->value, "PATH") || text_equal(spec->value, "FILE") ||
 		       text_equal(spec->value, "DIR");
 	AUTO_FREE char *text = NULL;
@@ -121,7 +120,7 @@ static int set_value(const struct option_spec *spec, void *settings, const cJSON
 		return error_set(why, FAULT_BAD_CONFIG, "expected true or false");
 	if (cJSON_IsString(value) && !json_has_nul(json_string(value)))
 		text = is_path ? expand_home(json_string(value)) : xstrdup(json_string(value));
-	else if (spec->kind == OPTION_SWITCH || spec->kind == OPTION_DURATION || is_count)
+	else if (spec->kind != OPTION_TEXT && spec->kind != OPTION_LIST)
 		text = json_print(value);
 	else
 		return error_set(why, FAULT_BAD_CONFIG, "expected a string");
