@@ -155,19 +155,29 @@ static bool scan_number(struct scan *scan)
 	return true;
 }
 
+static bool looks_at(const struct scan *scan, const char *word)
+{
+	size_t length = strlen(word);
+
+	return length <= (size_t)(scan->end - scan->at) && memcmp(scan->at, word, length) == 0;
+}
+
 static bool scan_word(struct scan *scan)
 {
 	static const char *const words[] = { "true", "false", "null" };
 
 	for (size_t i = 0; i < COUNT_OF(words); i++) {
-		size_t length = strlen(words[i]);
-
-		if (length <= (size_t)(scan->end - scan->at) &&
-		    memcmp(scan->at, words[i], length) == 0) {
-			scan->at += length;
+		if (looks_at(scan, words[i])) {
+			scan->at += strlen(words[i]);
 			return true;
 		}
 	}
+	if (looks_at(scan, "NaN") || looks_at(scan, "Infinity"))
+		return fail(scan, "JSON has no NaN or Infinity; write null or a string");
+	if (looks_at(scan, "True") || looks_at(scan, "False") || looks_at(scan, "None"))
+		return fail(scan, "not JSON: write true, false or null");
+	if (looks_at(scan, "```"))
+		return fail(scan, "not JSON: a Markdown code fence");
 	if (*scan->at == '/' || *scan->at == '#')
 		return fail(scan, "JSON has no comments");
 	if (*scan->at == '\0' || (unsigned char)*scan->at >= 0xF8)
@@ -223,7 +233,7 @@ static void locate_bad_structure(struct scan *scan, size_t offset)
 {
 	const char *token = scan->start;
 	char before = '\0', current = '\0';
-	bool unfinished = scan->depth > 0 && offset >= scan->copy.length;
+	bool unfinished = scan->depth > 0 && offset >= scan->copy.length, is_outside = false;
 
 	scan->at = scan->copied = scan->start;
 	scan->depth = 0;
@@ -234,6 +244,7 @@ static void locate_bad_structure(struct scan *scan, size_t offset)
 			token = scan->at;
 			before = current;
 			current = *token;
+			is_outside = scan->depth == 0;
 		}
 		scan_token(scan);
 		/* After a comma in an object, cJSON points one byte past the fault. */
@@ -245,6 +256,8 @@ static void locate_bad_structure(struct scan *scan, size_t offset)
 		scan->problem = "empty, where JSON was expected";
 	else if (before == ',' && (current == '}' || current == ']'))
 		scan->problem = "JSON allows no comma before a closing bracket";
+	else if (is_outside && before && !strchr(",:]}", current))
+		scan->problem = "a second value, where only one was expected";
 	else if (unfinished)
 		scan->problem = "the text ends before its brackets are closed";
 	else
