@@ -30,10 +30,12 @@ static const struct rule *value_list(const struct node *node, int reach)
 	const struct rule *found = NULL;
 
 	for (size_t i = 0; !found && i < node->rule_count; i++) {
-		if (lists_values(&node->rules[i]))
-			found = &node->rules[i];
-		else if (node->rules[i].kind == RULE_REFERENCE && reach > 0)
-			found = value_list(node->rules[i].nodes[0], reach - 1);
+		const struct rule *rule = &node->rules[i];
+
+		if (lists_values(rule))
+			return rule;
+		if (rule->kind == RULE_REFERENCE && reach > 0)
+			found = value_list(rule->nodes[0], reach - 1);
 	}
 	return found;
 }

@@ -162,7 +162,7 @@ static int check_source(struct checker *checker, const struct source *source, st
 				 checker->settings->lines ? " (later lines were not checked)" : "");
 	if (verdict == 0)
 		return report_faults(checker, source, document, &faults, why);
-	return report(checker, source, &faults, NULL, why);
+	return report(checker, source, &faults, &source->line, why);
 }
 
 static int check_document(struct checker *checker, const char *path, struct error *why)
