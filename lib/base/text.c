@@ -58,6 +58,13 @@ void text_append_visible(struct buf *out, const char *bytes, size_t length, enum
 {
 	buf_reserve(out, length);
 	for (size_t i = 0; i < length;) {
+		size_t start = i;
+
+		while (i < length && bytes[i] >= ' ' && bytes[i] <= '~')
+			i++;
+		buf_append(out, bytes + start, i - start);
+		if (i == length)
+			break;
 		ucs4_t c;
 		int size = u8_mbtoucr(&c, (const uint8_t *)bytes + i, length - i);
 
