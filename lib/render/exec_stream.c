@@ -19,16 +19,19 @@ struct exec_stream {
 	struct text_item message, reasoning;
 };
 
-/* Three times for every delta is too often for printf. */
-static void put_number(struct buf *out, int64_t number)
+/* Every delta becomes an event, so the fixed parts are laid down without printf or a tree. */
+enum { FIXED_PARTS_MAX = 160 };
+
+static char *put_number(char *at, int64_t number)
 {
 	char digits[20];
 	size_t start = sizeof digits;
+	uint64_t rest = (uint64_t)number;
 
 	do
-		digits[--start] = (char)('0' + number % 10);
-	while ((number /= 10) > 0);
-	buf_append(out, digits + start, sizeof digits - start);
+		digits[--start] = (char)('0' + rest % 10);
+	while ((rest /= 10) > 0);
+	return mempcpy(at, digits + start, sizeof digits - start);
 }
 
 /* Leaves the object open. */
@@ -36,18 +39,14 @@ static struct buf *begin_event(struct exec_stream *stream, const char *type)
 {
 	struct buf *out = &stream->view.output->pending;
 	int64_t stamp = stream->view.turn.latest_ms;
+	char *start = buf_reserve(out, FIXED_PARTS_MAX + stream->ids.length), *at = start;
 
-	buf_puts(out, "{\"schemaVersion\":");
-	put_number(out, EXEC_SCHEMA_VERSION);
-	buf_puts(out, ",\"sequence\":");
-	put_number(out, ++stream->sequence);
-	buf_puts(out, ",\"timestampMs\":");
-	put_number(out, stamp ? stamp : clock_unix_ms());
-	buf_putc(out, ',');
-	buf_append(out, stream->ids.data, stream->ids.length);
-	buf_puts(out, ",\"type\":\"");
-	buf_puts(out, type);
-	buf_putc(out, '"');
+	at = put_number(stpcpy(at, "{\"schemaVersion\":"), EXEC_SCHEMA_VERSION);
+	at = put_number(stpcpy(at, ",\"sequence\":"), ++stream->sequence);
+	at = put_number(stpcpy(at, ",\"timestampMs\":"), stamp ? stamp : clock_unix_ms());
+	at = stpcpy(stpcpy(at, ","), stream->ids.data);
+	at = stpcpy(stpcpy(stpcpy(at, ",\"type\":\""), type), "\"");
+	buf_advance(out, (size_t)(at - start));
 	return out;
 }
 
@@ -91,14 +90,13 @@ static struct buf *begin_text_item(struct exec_stream *stream, const char *type,
 				   struct text_item *item)
 {
 	struct buf *out = begin_event(stream, type);
+	char *start = buf_reserve(out, FIXED_PARTS_MAX), *at = start;
 
 	if (item->number == 0)
 		item->number = ++stream->items;
-	buf_puts(out, ",\"item\":{\"id\":\"item-");
-	put_number(out, item->number);
-	buf_puts(out, "\",\"type\":\"");
-	buf_puts(out, item->type);
-	buf_puts(out, "\",");
+	at = put_number(stpcpy(at, ",\"item\":{\"id\":\"item-"), item->number);
+	at = stpcpy(stpcpy(stpcpy(at, "\",\"type\":\""), item->type), "\",");
+	buf_advance(out, (size_t)(at - start));
 	return out;
 }
 
