@@ -25,7 +25,12 @@
 	X(multi_poll) \
 	X(multi_info_read) \
 	X(multi_remove_handle) \
-	X(multi_cleanup)
+	X(multi_cleanup) \
+	X(url) \
+	X(url_set) \
+	X(url_get) \
+	X(url_cleanup) \
+	X(free)
 
 struct libcurl {
 #define X(name) __typeof__(curl_##name) *name;

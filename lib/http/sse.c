@@ -1,11 +1,18 @@
 #include "http/sse.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 
 static int dispatch(struct sse *sse, struct error *why)
 {
 	int status = 0;
 
+	if (sse->id.data) {
+		buf_release(&sse->last_id);
+		sse->last_id = sse->id;
+		sse->id = (struct buf){ 0 };
+	}
 	if (!text_is_blank(buf_text(&sse->data))) {
 		buf_truncate(&sse->data, sse->data.length - 1);
 		status = sse->on_event(sse->context, buf_text(&sse->name), &sse->data, why);
@@ -29,6 +36,11 @@ static int end_line(struct sse *sse, struct error *why)
 	} else if ((value = text_after(line, "event:"))) {
 		buf_truncate(&sse->name, 0);
 		buf_puts(&sse->name, value + (*value == ' '));
+	} else if ((value = text_after(line, "id:"))) {
+		buf_truncate(&sse->id, 0);
+		buf_puts(&sse->id, value + (*value == ' '));
+	} else if ((value = text_after(line, "retry:")) && !value[strspn(value, " 0123456789")]) {
+		sse->retry_ms = strtoll(value, NULL, 10);
 	}
 	buf_truncate(&sse->line, 0);
 	return 0;
@@ -61,9 +73,17 @@ int sse_finish(struct sse *sse, struct error *why)
 	return end_line(sse, why) < 0 ? -1 : dispatch(sse, why);
 }
 
-void sse_release(struct sse *sse)
+void sse_restart(struct sse *sse)
 {
 	buf_release(&sse->line);
 	buf_release(&sse->name);
 	buf_release(&sse->data);
+	buf_release(&sse->id);
+	sse->after_cr = false;
+}
+
+void sse_release(struct sse *sse)
+{
+	sse_restart(sse);
+	buf_release(&sse->last_id);
 }

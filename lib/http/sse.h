@@ -1,6 +1,8 @@
 /* Server-sent events, from bytes that may be split anywhere. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/buf.h"
 #include "base/error.h"
 
@@ -12,7 +14,12 @@ struct sse {
 	int (*on_event)(void *context, const char *name, const struct buf *data, struct error *why);
 	void *context;
 
-	struct buf line, name, data;
+	/* For resuming a stream: the id of the last whole event, and the pause that the server asks
+	 * for. They stay as they are until it sends others. */
+	struct buf last_id;
+	int64_t retry_ms;
+
+	struct buf line, name, data, id;
 	bool after_cr;
 };
 
@@ -20,4 +27,6 @@ struct sse {
 int sse_feed(struct sse *sse, const char *bytes, size_t length, struct error *why);
 /* At the end of the body: delivers a last event that lacks its blank line. */
 int sse_finish(struct sse *sse, struct error *why);
+/* Drops an event that was cut, so that the stream which resumes this one can be fed. */
+void sse_restart(struct sse *sse);
 void sse_release(struct sse *sse);

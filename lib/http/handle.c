@@ -1,0 +1,149 @@
+#include "http/handle.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define CONNECT_MS (30 * SECOND_MS)
+
+static size_t on_header(char *line, size_t size, size_t length, void *context)
+{
+	struct handle *handle = context;
+	struct http_exchange *exchange = handle->exchange;
+	AUTO_FREE char *header = xstrndup(line, size * length);
+
+	header[strcspn(header, "\r\n")] = '\0';
+	/* A proxy's reply, or an interim one, comes before the one that counts. */
+	if (text_after(header, "HTTP/")) {
+		strings_release(&exchange->reply_headers);
+		exchange->status = strtol(header + strcspn(header, " "), NULL, 10);
+	} else if (*header) {
+		strings_add(&exchange->reply_headers, header);
+	}
+	return length;
+}
+
+static size_t on_body(char *bytes, size_t size, size_t length, void *context)
+{
+	struct handle *handle = context;
+
+	handle->body_refused =
+		handle->exchange->on_body(handle->exchange, bytes, size * length, handle->why) < 0;
+	return handle->body_refused ? length + 1 : length;
+}
+
+static const char *setting(const char *variable)
+{
+	const char *value = getenv(variable);
+
+	return value && *value ? value : NULL;
+}
+
+static void choose_authorities(struct handle *handle)
+{
+	const char *bundle = setting("CURL_CA_BUNDLE"), *folder = NULL;
+
+	if (!bundle) {
+		bundle = setting("SSL_CERT_FILE");
+		folder = setting("SSL_CERT_DIR");
+	}
+	if (bundle)
+		curl.easy_setopt(handle->easy, CURLOPT_CAINFO, bundle);
+	if (folder)
+		curl.easy_setopt(handle->easy, CURLOPT_CAPATH, folder);
+#if CURL_AT_LEAST_VERSION(7, 84, 0)
+	if (bundle || folder)
+		return;
+	/* Parsing the whole bundle takes 40 ms; in the hashed folder one certificate is read. */
+	curl.easy_getinfo(handle->easy, CURLINFO_CAINFO, &bundle);
+	curl.easy_getinfo(handle->easy, CURLINFO_CAPATH, &folder);
+	if (bundle && folder) {
+		handle->skipped_bundle = xstrdup(bundle);
+		curl.easy_setopt(handle->easy, CURLOPT_CAINFO, NULL);
+	}
+#endif
+}
+
+int handle_open(struct handle *handle, struct error *why)
+{
+	handle->easy = curl.easy_init();
+	if (!handle->easy)
+		return error_set(why, FAULT_INTERNAL_ERROR, "libcurl cannot make a handle");
+	curl.easy_setopt(handle->easy, CURLOPT_NOSIGNAL, 1L);
+	curl.easy_setopt(handle->easy, CURLOPT_USERAGENT, "agentpipe/" VERSION);
+	curl.easy_setopt(handle->easy, CURLOPT_ERRORBUFFER, handle->detail);
+	curl.easy_setopt(handle->easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MS);
+	curl.easy_setopt(handle->easy, CURLOPT_TCP_KEEPALIVE, 1L);
+	curl.easy_setopt(handle->easy, CURLOPT_HEADERFUNCTION, on_header);
+	curl.easy_setopt(handle->easy, CURLOPT_HEADERDATA, handle);
+	curl.easy_setopt(handle->easy, CURLOPT_WRITEFUNCTION, on_body);
+	curl.easy_setopt(handle->easy, CURLOPT_WRITEDATA, handle);
+	choose_authorities(handle);
+	return 0;
+}
+
+void handle_release(struct handle *handle)
+{
+	curl.easy_cleanup(handle->easy);
+	curl.slist_free_all(handle->headers);
+	free(handle->skipped_bundle);
+}
+
+void handle_prepare(struct handle *handle, struct http_exchange *exchange, struct error *why)
+{
+	curl.slist_free_all(handle->headers);
+	/* Without this, a large body waits a second for servers that never say "100 Continue". */
+	handle->headers = curl.slist_append(NULL, "Expect:");
+	for (size_t i = 0; i < exchange->headers->count; i++)
+		handle->headers = curl.slist_append(handle->headers, exchange->headers->items[i]);
+	handle->exchange = exchange;
+	handle->why = why;
+	handle->detail[0] = '\0';
+	handle->body_refused = false;
+	curl.easy_setopt(handle->easy, CURLOPT_URL, exchange->url);
+	curl.easy_setopt(handle->easy, CURLOPT_HTTPHEADER, handle->headers);
+	if (!exchange->body)
+		return;
+	curl.easy_setopt(handle->easy, CURLOPT_POSTFIELDSIZE_LARGE,
+			 (curl_off_t)exchange->body->length);
+	curl.easy_setopt(handle->easy, CURLOPT_POSTFIELDS, exchange->body->data);
+}
+
+/* People add their own authority to the bundle alone. */
+bool handle_widen_trust(struct handle *handle, CURLcode verdict)
+{
+	if (verdict != CURLE_PEER_FAILED_VERIFICATION || !handle->skipped_bundle)
+		return false;
+	curl.easy_setopt(handle->easy, CURLOPT_CAINFO, handle->skipped_bundle);
+	free(TAKE(handle->skipped_bundle));
+	handle->detail[0] = '\0';
+	return true;
+}
+
+int handle_explain(const struct handle *handle, CURLcode verdict, const char *url_name,
+		   struct error *why)
+{
+	const char *cause = *handle->detail ? handle->detail : curl.easy_strerror(verdict);
+
+	switch (verdict) {
+	case CURLE_PEER_FAILED_VERIFICATION:
+	case CURLE_SSL_CACERT_BADFILE:
+		return error_set(why, FAULT_CONNECTION_FAILED,
+				 "%s; name the server's certificate authority in CURL_CA_BUNDLE",
+				 cause);
+	case CURLE_URL_MALFORMAT:
+	case CURLE_UNSUPPORTED_PROTOCOL:
+		return error_set(why, FAULT_BAD_CONFIG, "%s; check the %s and the proxy", cause,
+				 url_name);
+	default:
+		if (handle->exchange->status)
+			error_set(why, FAULT_CONNECTION_FAILED,
+				  "%s; the reply was cut, so try again", cause);
+		else
+			error_set(why, FAULT_CONNECTION_FAILED,
+				  "%s; check the %s, and that the server is up", cause, url_name);
+		why->retryable = true;
+		return -1;
+	}
+}
