@@ -1,0 +1,66 @@
+#include "rpc/channel.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+void rpc_channel_release(struct rpc_channel *channel)
+{
+	lines_release(&channel->input);
+	buf_release(&channel->outgoing);
+}
+
+struct pollfd rpc_channel_input_poll(const struct rpc_channel *channel)
+{
+	return (struct pollfd){ channel->input.at_end ? -1 : channel->input.fd, POLLIN };
+}
+
+struct pollfd rpc_channel_output_poll(const struct rpc_channel *channel)
+{
+	return (struct pollfd){ channel->outgoing.length > 0 ? channel->output : -1, POLLOUT };
+}
+
+int rpc_channel_send(struct rpc_channel *channel, const cJSON *message, struct error *why)
+{
+	if (channel->outgoing.length > RPC_MESSAGE_MAX)
+		return error_set(why, FAULT_WRITE_FAILED, "it has stopped reading its input");
+	json_write(&channel->outgoing, message);
+	buf_putc(&channel->outgoing, '\n');
+	rpc_channel_flush(channel);
+	return 0;
+}
+
+void rpc_channel_flush(struct rpc_channel *channel)
+{
+	struct buf *outgoing = &channel->outgoing;
+
+	while (channel->sent < outgoing->length) {
+		ssize_t written = write(channel->output, outgoing->data + channel->sent,
+					outgoing->length - channel->sent);
+
+		if (written < 0 && (errno == EAGAIN || errno == EINTR))
+			return;
+		if (written < 0)
+			break;
+		channel->sent += (size_t)written;
+	}
+	buf_truncate(outgoing, 0);
+	channel->sent = 0;
+}
+
+int rpc_channel_fill(struct rpc_channel *channel, struct error *why)
+{
+	return lines_fill(&channel->input, why);
+}
+
+int rpc_channel_next(struct rpc_channel *channel, struct line *line, struct error *why)
+{
+	while (lines_ready(&channel->input) || channel->input.at_end) {
+		int got = lines_next(&channel->input, line, why);
+
+		if (got <= 0 || !text_is_blank(line->text))
+			return got;
+	}
+	return 0;
+}
