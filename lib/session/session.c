@@ -1,0 +1,132 @@
+/* The lock, and writing. */
+#include "session/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+
+#define CANCEL_MS (15 * SECOND_MS)
+#define CANCEL_POLL_MS 10
+
+pid_t session_owner(int fd)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+
+	if (fcntl(fd, F_GETLK, &lock) < 0 || lock.l_type == F_UNLCK)
+		return 0;
+	return lock.l_pid > 0 ? lock.l_pid : -1;
+}
+
+int session_cancel(int fd, struct error *why)
+{
+	int64_t deadline = clock_ms() + CANCEL_MS;
+	pid_t owner = session_owner(fd);
+
+	if (owner == 0)
+		return 0;
+	if (owner < 0)
+		return error_set(
+			why, FAULT_SESSION_BUSY,
+			"it runs in another container or on another machine; cancel it there");
+	if (kill(owner, SIGTERM) < 0 && errno != ESRCH)
+		return error_sys(why, FAULT_SESSION_BUSY, "cannot stop process %d", owner);
+	while (session_owner(fd) == owner) {
+		if (clock_ms() > deadline)
+			return error_set(why, FAULT_SESSION_BUSY,
+					 "process %d does not heed SIGTERM; kill it", owner);
+		if (interrupt_poll(NULL, 0, clock_ms() + CANCEL_POLL_MS, why) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int take_lock(int fd, enum if_running if_running, struct error *why)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+
+	while (fcntl(fd, if_running == IF_RUNNING_WAIT ? F_SETLKW : F_SETLK, &lock) < 0) {
+		if (errno != EINTR && errno != EAGAIN && errno != EACCES)
+			return error_sys(why, FAULT_WRITE_FAILED, "cannot lock it");
+		if (interrupt_check(why) < 0)
+			return -1;
+		if (if_running == IF_RUNNING_FAIL)
+			return error_set(
+				why, FAULT_SESSION_BUSY,
+				"another run is using it; try later, or pass --if-running wait or cancel");
+		/* The pause is for a reader's lock, whose holder is not ours to cancel. */
+		if (if_running == IF_RUNNING_CANCEL &&
+		    (session_cancel(fd, why) < 0 ||
+		     interrupt_poll(NULL, 0, clock_ms() + CANCEL_POLL_MS, why) < 0))
+			return -1;
+	}
+	return 0;
+}
+
+int session_open(struct session *session, const char *path, enum if_running if_running,
+		 struct error *why)
+{
+	for (;;) {
+		AUTO_CLOSE int fd =
+			open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600);
+		struct stat held, named;
+
+		if (fd < 0 || fstat(fd, &held) < 0)
+			return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", path);
+		if (!S_ISREG(held.st_mode))
+			return error_set(why, FAULT_BAD_INVOCATION,
+					 "%s is not a regular file, so no run could resume from it",
+					 path);
+		if (take_lock(fd, if_running, why) < 0)
+			return error_prefix(why, "%s", path);
+		/* The run that we waited for may have set the file aside, or it was pruned. */
+		if (stat(path, &named) == 0 && named.st_dev == held.st_dev &&
+		    named.st_ino == held.st_ino) {
+			*session = (struct session){ xstrdup(path), { .fd = TAKE_FD(fd) } };
+			return 0;
+		}
+	}
+}
+
+void session_close(struct session *session)
+{
+	if (session->path)
+		close_fd(&session->writer.fd);
+	free(TAKE(session->path));
+}
+
+int session_append(struct session *session, const cJSON *event, int64_t seq, struct error *why)
+{
+	struct event_writer *writer = &session->writer;
+	off_t size = lseek(writer->fd, 0, SEEK_END);
+
+	writer->seq = size == 0 ? seq - 1 : MAX(writer->seq, seq - 1);
+	if (event_write(writer, event, why) == 0)
+		return 0;
+	/* Should this fail too, the next session_load cuts the part off. */
+	if (ftruncate(writer->fd, size) < 0)
+		writer->broken = true;
+	return error_prefix(why, "%s", session->path);
+}
+
+int session_set_aside(struct session *session, struct error *why)
+{
+	/* Whoever else might take the same number would need our lock. */
+	for (unsigned number = 1;; number++) {
+		AUTO_FREE char *old = xasprintf("%s.%u", session->path, number);
+		struct stat status;
+
+		if (lstat(old, &status) == 0)
+			continue;
+		if (rename(session->path, old) < 0)
+			return error_sys(why, FAULT_WRITE_FAILED, "cannot keep the old %s as %s",
+					 session->path, old);
+		session_close(session);
+		return 0;
+	}
+}
