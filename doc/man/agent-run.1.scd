@@ -37,6 +37,10 @@ a config file; see *agentpipe-config*(5).
 *--effort* _LEVEL_
 	How much the model reasons, such as *low* or *high*.
 
+*--fallback-model* _PROVIDER_/_NAME_
+	Go on with this model, for the rest of the run, when the first one's quota is
+	spent or its failures outlast the retries. Its key is looked for at the start.
+
 *--config* _FILE_
 	Read settings from this file too, and trust it.
 
@@ -53,6 +57,16 @@ a config file; see *agentpipe-config*(5).
 *--max-steps* _N_
 	End the run with exit 7 after _N_ requests, retries aside. Default: 200.
 
+*--max-total-tokens* _N_, *--max-cost* _USD_
+	Make no request once this much is used, and end with exit 7. Cached tokens
+	and compaction count. The request that crosses the limit is paid for, and an
+	answer in it stands. Without a price for the model, or with a server that
+	tells no usage, the limit cannot be enforced: exit 2.
+
+*--context-window* _TOKENS_
+	Compact the conversation before it comes near this size. Default: the
+	model's, where it is known. A provider's overflow error compacts it too.
+
 *--max-output-tokens* _N_
 	Cap each reply. One that is cut at the cap fails the run, and its calls are
 	not made.
@@ -62,6 +76,10 @@ a config file; see *agentpipe-config*(5).
 	status of 408, 409, 429 or 500 and up. The delay is the server's, or else
 	doubles from half a second to eight, with jitter. A server that asks for more
 	than two minutes ends the run with exit 75. Default: 4.
+
+Limits count for one invocation. The model is told once when one is near. A model
+that repeats a step, or a circle of up to three, with the same results is told
+so in the third round and stopped in the sixth, with exit 7.
 
 A reply may hold 16 MiB of text and 1024 calls.
 
@@ -95,6 +113,31 @@ there.
 
 *--no-tools*
 	Offer the model no tool, and do not read AGENTS.md.
+
+# MEMORY
+
+By default each run is stored as a new session; see *agent-session*(1). Of these
+options, only *--if-running* goes with another.
+
+*--journal* _FILE_
+	Store the run in this file. If it holds an unfinished or failed run with the
+	same prompt, resume that. After a success, or with another prompt, the file
+	is renamed to _FILE_.1, or the next free number, and the run starts afresh.
+
+*--session* _ID_
+	Add a turn to this session, which is started if there is none. An unfinished
+	or failed last turn with the same prompt is resumed. The output has this turn
+	only. A session belongs to the workspace in which it was started.
+
+*--continue*
+	The same, with the workspace's latest session.
+
+*--no-session*
+	Store nothing.
+
+*--if-running* *fail*|*wait*|*cancel*
+	When another run has the session or journal: exit 75, wait for it, or stop it
+	and take over. Default: *fail*.
 
 # STREAM
 

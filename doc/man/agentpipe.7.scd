@@ -44,6 +44,10 @@ member.
 :  the tokens of a step, where the provider tells them
 |  check
 :  a verdict of the schema or of a --check
+|  compaction
+:  the model now sees a shorter conversation
+|  turn
+:  in a stored session, a prompt follows
 |  result
 :  how the run ended: status, exit_code, output or error, verified, usage
 

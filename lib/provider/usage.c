@@ -43,6 +43,19 @@ void usage_describe(cJSON *event, const struct usage *usage)
 		json_add_double(tokens, "cost_usd", usage->cost_usd);
 }
 
+void usage_read(struct usage *usage, const cJSON *tokens)
+{
+	if (tokens)
+		*usage = (struct usage){ .known = true,
+					 .input = usage_count(tokens, "input_tokens"),
+					 .output = usage_count(tokens, "output_tokens"),
+					 .cache_read = usage_count(tokens, "cache_read_tokens"),
+					 .cache_write = usage_count(tokens, "cache_write_tokens"),
+					 .reasoning = usage_count(tokens, "reasoning_tokens"),
+					 .cost_known = json_is_number(json_get(tokens, "cost_usd")),
+					 .cost_usd = json_double(json_get(tokens, "cost_usd"), 0) };
+}
+
 int64_t usage_count(const cJSON *object, const char *key)
 {
 	int64_t count = json_get_integer(object, key, 0);

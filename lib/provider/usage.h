@@ -23,5 +23,7 @@ void usage_apply_price(struct usage *usage, const struct price *price);
 void usage_add(struct usage *sum, const struct usage *part);
 /* Adds the member `usage`, if it is known. */
 void usage_describe(cJSON *event, const struct usage *usage);
+/* Reads back what usage_describe wrote under `usage`; does nothing if that is NULL. */
+void usage_read(struct usage *usage, const cJSON *tokens);
 /* A count from a provider: 0 if it is absent or absurd. */
 int64_t usage_count(const cJSON *object, const char *key);

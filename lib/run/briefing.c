@@ -1,7 +1,7 @@
 /* What agent-run itself tells the model before the first request. It all goes into the stream, and
  * none of it differs between two checkouts or two days. */
 #include "base/embed.h"
-#include "provider/secret.h"
+#include "base/text.h"
 #include "run/state.h"
 
 EMBED(system_prompt, "lib/run/system_prompt.txt");
@@ -28,7 +28,6 @@ static int add_instructions(struct run *run, struct buf *text, struct error *why
 		if (emit_event(run, read, why) < 0)
 			return -1;
 	}
-	secret_mask(text, 0, secret_if_real(run->model.key));
 	return 0;
 }
 
@@ -41,7 +40,18 @@ static int write_system_prompt(struct run *run, struct error *why)
 		return -1;
 	while (text.data[text.length - 1] == '\n')
 		buf_truncate(&text, text.length - 1);
-	return record_our_message(run, "system", &text, why);
+	return tell_model(run, "system", why, "%s", text.data);
+}
+
+/* Whether a resumed turn has them already. */
+static bool terms_stand(const struct conversation *conversation, const char *terms)
+{
+	const struct message *task = latest_task(conversation);
+
+	for (const struct message *each = conversation_last(conversation); each != task; each--)
+		if (message_is_for(each, "terms"))
+			return text_equal(json_string(message_content(each)), terms);
+	return false;
 }
 
 /* These change from turn to turn, so they follow the task and leave the system prompt as it is. */
@@ -60,7 +70,9 @@ static int write_terms(struct run *run, struct error *why)
 				"this JSON Schema:\n");
 		json_write(&text, json_get(run->options, "schema"));
 	}
-	return text.length > 0 ? record_our_message(run, "user", &text, why) : 0;
+	if (text.length == 0 || terms_stand(&run->conversation, text.data))
+		return 0;
+	return tell_model(run, "terms", why, "%s", text.data);
 }
 
 int brief_model(struct run *run, struct error *why)

@@ -1,7 +1,6 @@
 /* What becomes of the model's calls. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "provider/secret.h"
 #include "run/state.h"
 
 static cJSON *new_result(const cJSON *call, const char *status)
@@ -37,8 +36,7 @@ cJSON *call_tool(struct run *run, const cJSON *call, struct error *why)
 
 		if (!event)
 			return NULL;
-		/* The key may lie in a file of the workspace. */
-		secret_mask_json(event, secret_if_real(run->model.key));
+		mask_keys(run, event);
 		if (text_equal(json_get_string(event, "type"), "tool_result")) {
 			const char *status = json_get_string(event, "status");
 			bool is_known = text_equal(status, "ok") || text_equal(status, "denied");
@@ -111,5 +109,24 @@ int run_calls(struct run *run, struct error *why)
 	for (size_t i = 0; i < message->call_count; i++)
 		if (answer_call(run, message->calls[i].event, why) < 0)
 			return -1;
+	return watch_for_loop(run, why);
+}
+
+int close_interrupted_calls(struct run *run, struct error *why)
+{
+	const struct message *message = conversation_last(&run->conversation);
+	const char *text =
+		"The run was interrupted during this call, which may or may not have taken "
+		"effect. Look before you repeat it.";
+
+	for (size_t i = 0; i < message->call_count; i++) {
+		const struct call *call = &message->calls[i];
+
+		if (call->result)
+			continue;
+		if (record_event(run, our_result(call->event, "error", text), why) < 0)
+			return -1;
+		text = "Not run: the run was interrupted before this call.";
+	}
 	return 0;
 }

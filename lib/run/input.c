@@ -27,18 +27,16 @@ static int take_options(struct run *run, cJSON *event, struct error *why)
 
 static int take_event(struct run *run, struct event *event, struct error *why)
 {
-	const char *session_id = json_get_string(event->json, "session_id");
-
+	if (run->prompt && !event_is(event, "delta") && !event_is(event, "turn"))
+		json_add_copy(run->prompt, NULL, event->json);
 	if (event_is(event, "options"))
 		return take_options(run, event->json, why);
 	if (event_is(event, "run_start")) {
 		/* Whatever was asked before this has been taken up by another run. */
 		run->has_prompt = false;
-		free(run->session_id);
-		run->session_id = session_id ? xstrdup(session_id) : NULL;
-		return 0;
+		run->is_resumed = true;
 	}
-	if (conversation_add(&run->conversation, &event->json, why) < 0)
+	if (add_to_history(&run->conversation, &event->json, why) < 0)
 		return -1;
 	const struct message *last = conversation_last(&run->conversation);
 
@@ -53,6 +51,7 @@ int read_input(struct run *run, struct error *why)
 	int got;
 
 	run->options = cJSON_CreateObject();
+	run->prompt = run->settings->no_session ? NULL : cJSON_CreateArray();
 	while ((got = filter_next(run->filter, why)) > 0)
 		if (take_event(run, &input->current, why) < 0)
 			return error_prefix(why, "%s:%zu", input->name, input->lines.number);
@@ -71,8 +70,6 @@ static bool says_nothing(const cJSON *content)
 
 static int check_prompt(const struct run *run, struct error *why)
 {
-	const struct message *message = conversation_last(&run->conversation);
-
 	if (!run->has_prompt || run->filter->held.json)
 		return error_set(
 			why, FAULT_INCOMPLETE_STREAM,
@@ -80,9 +77,7 @@ static int check_prompt(const struct run *run, struct error *why)
 			run->filter->input.lines.number ?
 				"does not end in a new message from the user" :
 				"is empty");
-	while (message->role != ROLE_USER)
-		message--;
-	if (says_nothing(message_content(message)))
+	if (says_nothing(message_content(latest_task(&run->conversation))))
 		return error_set(why, FAULT_BAD_INPUT,
 				 "the prompt is empty; say what is to be done");
 	return 0;
@@ -104,7 +99,39 @@ static int choose_model(struct run *run, struct error *why)
 				     .base_url = settings->base_url,
 				     .effort = effort ?: settings->effort,
 				     .max_output_tokens = settings->max_output_tokens };
-	return model_resolve(&run->model, why);
+	return model_resolve(&run->model, why) < 0 ? -1 : check_price(run, &run->model, why);
+}
+
+/* Now, and not at three in the morning when it is needed. */
+static int choose_fallback(struct run *run, struct error *why)
+{
+	const char *id = run->settings->fallback_model;
+
+	if (!id)
+		return 0;
+	bool same_provider = config_same_provider(id, run->model.id);
+
+	run->fallback = (struct model){ .id = id,
+					.is_fallback = !same_provider,
+					.base_url = same_provider ? run->model.base_url : NULL,
+					.effort = run->model.effort,
+					.max_output_tokens = run->model.max_output_tokens };
+	if (model_resolve(&run->fallback, why) < 0)
+		return error_prefix(why, "--fallback-model");
+	return check_price(run, &run->fallback, why);
+}
+
+static int find_workspace(struct run *run, struct error *why)
+{
+	const char *folder = run->settings->tools.cwd ?: ".";
+	AUTO_FREE char *path = realpath(folder, NULL);
+
+	if (!path)
+		return error_sys(why, FAULT_BAD_INVOCATION, "the workspace %s", folder);
+	AUTO_JSON cJSON *name = json_from_bytes(path, strlen(path));
+
+	run->workspace = xstrdup(json_string(name));
+	return 0;
 }
 
 int accept_prompt(struct run *run, struct error *why)
@@ -120,10 +147,13 @@ int accept_prompt(struct run *run, struct error *why)
 				"--check is empty, and would always pass; is a variable unset?");
 	if (schema && !(run->schema = schema_compile(schema, NULL, why)))
 		return error_prefix(why, "the stream's schema");
-	return choose_model(run, why);
+	if (choose_model(run, why) < 0 || choose_fallback(run, why) < 0)
+		return -1;
+	return find_workspace(run, why);
 }
 
 bool holds_key(const struct run *run, const char *variable)
 {
-	return model_key_is_in(&run->model, variable);
+	return model_key_is_in(&run->model, variable) ||
+	       (run->fallback.id && model_key_is_in(&run->fallback, variable));
 }

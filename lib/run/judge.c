@@ -55,7 +55,7 @@ static int reject_shape(struct run *run, const struct schema_faults *faults, str
 	buf_puts(&text, "Your reply is not valid under the JSON Schema:\n");
 	schema_faults_describe(&text, faults, "\n");
 	buf_puts(&text, "\nReply again with only the corrected JSON value.");
-	return record_our_message(run, "user", &text, why);
+	return tell_model(run, "fix", why, "%s", text.data);
 }
 
 static int judge_shape(struct run *run, const char *answer, struct error *why)
@@ -144,17 +144,18 @@ static int judge_work(struct run *run, struct error *why)
 		buf_printf(&report, "How your earlier attempts ended:\n\n%s", record->history.data);
 	buf_puts(&record->history, summary.data);
 	buf_puts(&report, "The job is not done. Find the cause and fix it, then finish again.");
-	return record_our_message(run, "user", &report, why);
+	return tell_model(run, "fix", why, "%s", report.data);
 }
 
 int judge_answer(struct run *run, struct error *why)
 {
-	const char *answer = json_string(message_content(conversation_last(&run->conversation)));
+	AUTO_BUF struct buf answer = { 0 };
 
+	content_append_text(&answer, message_content(conversation_last(&run->conversation)));
 	json_release(&run->output);
 	json_release(&run->verified);
 	run->verified = cJSON_CreateArray();
-	int verdict = judge_shape(run, answer, why);
+	int verdict = judge_shape(run, answer.data, why);
 
 	if (verdict > 0)
 		verdict = judge_work(run, why);

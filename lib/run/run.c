@@ -12,22 +12,24 @@ static int converse(struct run *run, struct error *why)
 	int verdict = 0;
 
 	while (verdict == 0) {
-		if (ask_model(run, why) < 0)
-			return -1;
-		if (conversation_last(&run->conversation)->call_count > 0)
+		const struct message *last = conversation_last(&run->conversation);
+
+		if (last->role == ROLE_ASSISTANT && last->call_count == 0)
+			verdict = judge_answer(run, why);
+		else if (last->role == ROLE_ASSISTANT && !last->calls[0].result)
 			verdict = run_calls(run, why);
 		else
-			verdict = judge_answer(run, why);
+			verdict = ask_model(run, why);
 	}
 	return verdict < 0 ? -1 : 0;
 }
 
-static void describe_no_sandbox(cJSON *event, const struct tool_settings *tools)
+static void describe_no_sandbox(cJSON *event, const struct run *run)
 {
-	AUTO_FREE char *workspace = realpath(tools->cwd ?: ".", NULL);
-	AUTO_FREE char *mode = option_choice_word(SANDBOX_MODE_NAMES, (int)tools->mode);
+	AUTO_FREE char *mode =
+		option_choice_word(SANDBOX_MODE_NAMES, (int)run->settings->tools.mode);
 
-	json_add_string(event, "workspace", workspace ?: tools->cwd ?: ".");
+	json_add_string(event, "workspace", run->workspace);
 	cJSON *sandbox = json_add_object(event, "sandbox");
 
 	json_add_string(sandbox, "mode", mode);
@@ -38,31 +40,30 @@ static void describe_no_sandbox(cJSON *event, const struct tool_settings *tools)
 static int announce(struct run *run, struct error *why)
 {
 	cJSON *event = event_new("run_start");
-	bool resumed = run->session_id != NULL;
 
 	run->run_id = xstrdup(random_id().text);
-	if (!resumed)
-		run->session_id = xstrdup(random_id().text);
 	json_add_string(event, "run_id", run->run_id);
 	json_add_string(event, "session_id", run->session_id);
-	json_add_bool(event, "resumed", resumed);
+	json_add_bool(event, "resumed", run->is_resumed);
 	json_add_string(event, "model", run->model.id);
 	if (run->server_count > 0) {
 		json_add_copy(event, "workspace", json_get(run->servers[0].hello, "workspace"));
 		json_add_copy(event, "sandbox", json_get(run->servers[0].hello, "sandbox"));
 	} else {
-		describe_no_sandbox(event, &run->settings->tools);
+		describe_no_sandbox(event, run);
 	}
 	return emit_event(run, event, why);
 }
 
 static int work(struct run *run, struct error *why)
 {
-	/* The tool server builds its sandbox while open_client loads libcurl. */
-	if (accept_prompt(run, why) < 0 || start_tools(run, why) < 0 || open_client(run, why) < 0 ||
-	    list_tools(run, why) < 0)
+	if (accept_prompt(run, why) < 0 || open_memory(run, why) < 0)
 		return -1;
-	if (announce(run, why) < 0 || brief_model(run, why) < 0 || converse(run, why) < 0)
+	/* The tool server builds its sandbox while open_client loads libcurl. */
+	if (start_tools(run, why) < 0 || open_client(run, why) < 0 || list_tools(run, why) < 0)
+		return -1;
+	if (announce(run, why) < 0 || replay_turn(run, why) < 0 || brief_model(run, why) < 0 ||
+	    converse(run, why) < 0)
 		return -1;
 	return finish_tools(run, why);
 }
@@ -75,10 +76,11 @@ static cJSON *describe_outcome(struct run *run, struct error *failure)
 
 	if (!failure)
 		json_add(result, "output", TAKE(run->output));
-	json_add(result, "verified", TAKE(run->verified) ?: cJSON_CreateArray());
+	if (!json_add_copy(result, "verified", run->verified))
+		json_add_array(result, "verified");
 	json_add_string(result, "run_id", run->run_id);
 	json_add_string(result, "session_id", run->session_id);
-	json_add_string(result, "model", run->model.id);
+	json_add_string(result, "model", (run->client.model ?: &run->model)->id);
 	usage_describe(result, &run->client.usage);
 	if (run->client.usage_incomplete)
 		json_add_bool(result, "usage_incomplete", true);
@@ -95,6 +97,12 @@ static void run_release(struct run *run)
 {
 	client_close(&run->client);
 	model_release(&run->model);
+	model_release(&run->fallback);
+	session_close(&run->session);
+	json_release(&run->prompt);
+	json_release(&run->replay);
+	json_release(&run->verified);
+	free(run->workspace);
 	conversation_release(&run->conversation);
 	schema_release(&run->schema);
 	json_release(&run->options);
@@ -122,5 +130,12 @@ int run_agent(const struct run_settings *settings, struct filter *filter)
 
 	/* Whoever reads the result may rely on every command being gone. */
 	stop_tools(&run);
+	if (run.session.path &&
+	    session_append(&run.session, result, filter->output.seq + 1, &why) < 0 && !failed) {
+		json_release(&result);
+		result = describe_outcome(&run, &why);
+	}
+	/* And on the session being free for the next stage. */
+	session_close(&run.session);
 	return filter_finish(filter, result);
 }

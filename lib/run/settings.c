@@ -11,6 +11,8 @@ static const struct option_spec model_options[] = {
 	  "its server, up to the API's version (or AGENT_BASE_URL)" },
 	{ "effort", "LEVEL", OPTION_TEXT, AT(effort), "how much it reasons: low, medium, high...",
 	  SCOPE_ANYONE },
+	{ "fallback-model", "PROVIDER/NAME", OPTION_TEXT, AT(fallback_model),
+	  "go on with this if the model is not to be had" },
 	{ "config", "FILE", OPTION_TEXT, AT(config), "read settings from this file too",
 	  SCOPE_FLAG },
 	{ 0 },
@@ -23,6 +25,12 @@ static const struct option_spec limit_options[] = {
 	  "give up on a silent request (default: 5m)", SCOPE_LOWER },
 	{ "max-steps", "N", OPTION_POSITIVE, AT(max_steps),
 	  "make at most N requests (default: 200)", SCOPE_LOWER },
+	{ "max-total-tokens", "N", OPTION_POSITIVE, AT(max_total_tokens),
+	  "make no request after N tokens", SCOPE_LOWER },
+	{ "max-cost", "USD", OPTION_MONEY, AT(max_cost), "make no request after spending this",
+	  SCOPE_LOWER },
+	{ "context-window", "TOKENS", OPTION_POSITIVE, AT(context_window),
+	  "compact the conversation to stay within this", SCOPE_LOWER },
 	{ "max-output-tokens", "N", OPTION_POSITIVE, AT(max_output_tokens), "cap each reply",
 	  SCOPE_LOWER },
 	{ "retries", "N", OPTION_COUNT, AT(retries), "repeat a failed request (default: 4)",
@@ -46,6 +54,19 @@ static const struct option_spec toolbox_options[] = {
 	{ 0 },
 };
 
+static const struct option_spec memory_options[] = {
+	{ "journal", "FILE", OPTION_TEXT, AT(journal),
+	  "store the run here, and resume it if it is unfinished", SCOPE_FLAG },
+	{ "session", "ID", OPTION_TEXT, AT(session), "continue this session, or start it",
+	  SCOPE_FLAG },
+	{ "continue", NULL, OPTION_SWITCH, AT(continues), "continue the workspace's latest session",
+	  SCOPE_FLAG },
+	{ "no-session", NULL, OPTION_SWITCH, AT(no_session), "store nothing" },
+	{ "if-running", IF_RUNNING_NAMES, OPTION_CHOICE, AT(if_running),
+	  "if another run has the session (default: fail)" },
+	{ 0 },
+};
+
 static const struct option_spec stream_options[] = {
 	{ "no-deltas", NULL, OPTION_SWITCH, AT(no_deltas), "write whole messages only",
 	  SCOPE_ANYONE },
@@ -59,6 +80,7 @@ static const struct option_spec stream_options[] = {
 			{ "When it is done", done_options, settings }, \
 			{ "Workspace and sandbox", tool_options, &(settings)->tools }, \
 			{ "Tools", toolbox_options, settings }, \
+			{ "Memory", memory_options, settings }, \
 			{ "Stream", stream_options, settings }, { 0 }, \
 	}
 
@@ -84,7 +106,15 @@ int run_settings_read(struct run_settings *settings, char *const *argv, struct e
 		return status;
 	settings->model_by_flag = settings->model != NULL;
 	settings->effort_by_flag = settings->effort != NULL;
-	return config_apply(groups, settings->config, settings->tools.cwd ?: ".", why);
+	int memories = !!settings->journal + !!settings->session + settings->continues;
+
+	if (memories + settings->no_session > 1)
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"give only one of --journal, --session, --continue and --no-session");
+	status = config_apply(groups, settings->config, settings->tools.cwd ?: ".", why);
+	settings->no_session = settings->no_session && memories == 0;
+	return status;
 }
 
 void run_settings_release(struct run_settings *settings)

@@ -1,13 +1,16 @@
 /* The flags of agent-run. */
 #pragma once
 
+#include "session/session.h"
 #include "toolhost/settings.h"
 
 struct run_settings {
-	char *model, *base_url, *effort, *config;
+	char *model, *base_url, *effort, *fallback_model, *config;
 	bool model_by_flag, effort_by_flag; /* so that they outrank the stream's options */
 
 	int64_t timeout_ms, idle_ms, max_steps, max_output_tokens, retries;
+	int64_t max_total_tokens, context_window;
+	int64_t max_cost; /* in millionths of a dollar */
 
 	struct strings checks;
 	int64_t max_fixes;
@@ -15,6 +18,10 @@ struct run_settings {
 	struct tool_settings tools;
 	struct strings tool_servers, mcp_configs;
 	bool no_tools;
+
+	char *journal, *session;
+	bool continues, no_session;
+	enum if_running if_running;
 
 	bool no_deltas;
 	char *trace;

@@ -2,7 +2,9 @@
  * the run. */
 #pragma once
 
+#include "base/digest.h"
 #include "provider/client.h"
+#include "run/history.h"
 #include "run/run.h"
 #include "run/server.h"
 #include "schema/schema.h"
@@ -11,6 +13,13 @@
 struct record {
 	int64_t rejections;
 	struct buf history;
+};
+
+/* For each length of a circle of steps, from 1: how many steps in a row have repeated it. */
+enum { CIRCLE_STEPS_MAX = 3 };
+struct circles {
+	struct digest earlier[CIRCLE_STEPS_MAX];
+	size_t repeats[CIRCLE_STEPS_MAX];
 };
 
 struct run {
@@ -23,15 +32,28 @@ struct run {
 	bool has_prompt; /* it ends in a request that no run has taken up */
 	cJSON *options;	 /* the stream's, merged */
 	struct schema *schema;
-	char *session_id;
+	cJSON *prompt; /* its events, until they are stored; NULL with --no-session */
 
-	struct model model;
-	struct client client;
+	char *workspace, *session_id;
+	struct session session;
+	bool is_resumed; /* the conversation was begun by an earlier run */
+	cJSON *replay;	 /* what that run did in this turn; NULL in a new turn */
+	bool gave_up_before;
+	struct usage earlier_usage;
+
+	struct model model, fallback;
+	struct client client; /* its model is the one in use */
 	struct tool_server *servers;
 	size_t server_count;
 	cJSON *tools; /* those that the model is offered */
 	char *run_id;
 	int64_t steps, denials;
+
+	struct usage last_usage;
+	bool was_warned_of_limit;
+	struct circles circles;
+	size_t tools_size;
+	double bytes_per_token; /* 0 until a provider has counted */
 
 	struct record schema_record, check_record;
 	bool schema_unenforceable;
@@ -46,12 +68,39 @@ int accept_prompt(struct run *run, struct error *why);
 /* Whether this NAME=VALUE must be kept from every child. */
 bool holds_key(const struct run *run, const char *variable);
 
+/* memory.c: locks the session or journal, and either stores the prompt or takes up the stored turn
+ * that has the same one. */
+int open_memory(struct run *run, struct error *why);
+/* Writes what that turn did, and closes what it left open. */
+int replay_turn(struct run *run, struct error *why);
+
 /* briefing.c: tells the model where it is, and how its answer will be judged. */
 int brief_model(struct run *run, struct error *why);
 
 /* step.c: one request. The reply becomes the conversation's last message. */
 int open_client(struct run *run, struct error *why);
 int ask_model(struct run *run, struct error *why);
+/* A request that is no step and no part of the conversation. Only its usage is written. */
+int ask_aside(struct run *run, const struct request *request, struct reply *reply,
+	      struct error *why);
+
+/* limits.c */
+int check_price(const struct run *run, const struct model *model, struct error *why);
+int check_usage_is_told(const struct run *run, const struct usage *usage, struct error *why);
+/* Before any request. */
+int check_spending(const struct run *run, struct error *why);
+/* Before a step. */
+int check_limits(const struct run *run, struct error *why);
+int warn_of_limits(struct run *run, struct error *why);
+/* After the calls of a step. */
+int watch_for_loop(struct run *run, struct error *why);
+
+/* compact.c: compacts if the next request would come near the model's window. */
+int make_room(struct run *run, struct error *why);
+/* After FAULT_CONTEXT_OVERFLOW, which stands if there is nothing to leave out. */
+int recover_from_overflow(struct run *run, struct error *why);
+/* From the usage of a request for the conversation as it is now. */
+void learn_token_size(struct run *run, const struct usage *usage);
 
 /* toolbox.c */
 int start_tools(struct run *run, struct error *why);
@@ -66,6 +115,8 @@ void stop_tools(struct run *run);
 /* calls.c */
 /* Answers each call of the last message. */
 int run_calls(struct run *run, struct error *why);
+/* Answers those that an earlier run left open, without running any. */
+int close_interrupted_calls(struct run *run, struct error *why);
 /* Has a tool that exists carry out one call, and returns its result. */
 cJSON *call_tool(struct run *run, const cJSON *call, struct error *why);
 
@@ -75,5 +126,8 @@ int judge_answer(struct run *run, struct error *why);
 /* record.c: each writes an event and takes it over; record_event adds it to the conversation. */
 int emit_event(struct run *run, cJSON *event, struct error *why);
 int record_event(struct run *run, cJSON *event, struct error *why);
-/* A message in agent-run's own words. Empties the text. */
-int record_our_message(struct run *run, const char *role, struct buf *text, struct error *why);
+/* A message to the model in agent-run's own words. schemas/event.json lists the purposes. */
+int tell_model(struct run *run, const char *purpose, struct error *why, const char *format, ...)
+	PRINTF_LIKE(4);
+/* In every string of what came from a tool, since a key may lie in a file of the workspace. */
+void mask_keys(const struct run *run, cJSON *value);

@@ -1,8 +1,9 @@
 /* One step: a request, and its reply turned into events. */
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "run/state.h"
+
+/* Each frees a quarter of the history or more. */
+enum { OVERFLOWS_MAX = 4 };
 
 static int on_delta(void *run, enum channel channel, const char *text, struct error *why)
 {
@@ -13,9 +14,10 @@ static int on_delta(void *run, enum channel channel, const char *text, struct er
 	return emit_event(run, delta, why);
 }
 
-static int on_retry(void *run, const struct error *cause, int64_t attempt, int64_t delay_ms,
+static int on_retry(void *context, const struct error *cause, int64_t attempt, int64_t delay_ms,
 		    struct error *why)
 {
+	struct run *run = context;
 	cJSON *retry = event_new("retry");
 	/* The cure is for when the retries have run out. */
 	AUTO_FREE char *reason = xstrdup(cause->text);
@@ -26,6 +28,8 @@ static int on_retry(void *run, const struct error *cause, int64_t attempt, int64
 	json_add_string(retry, "reason", reason);
 	json_add_integer(retry, "attempt", attempt);
 	json_add_integer(retry, "delay_ms", delay_ms);
+	if (run->client.model == &run->fallback)
+		json_add_string(retry, "model", run->fallback.id);
 	return emit_event(run, retry, why);
 }
 
@@ -56,20 +60,44 @@ static const cJSON *schema_to_enforce(const struct run *run)
 
 	if (!schema || run->schema_unenforceable || (json_first(run->tools) && !is_first_repair))
 		return NULL;
-	return run->model.provider->api->can_enforce(schema) ? schema : NULL;
+	return run->client.model->provider->api->can_enforce(schema) ? schema : NULL;
 }
 
+static bool is_unavailable(const struct error *why)
+{
+	return why->retryable || error_exit_code(why) == EXIT_TRY_LATER;
+}
+
+/* A request, with the three ways of mending it that retrying as it is cannot give. */
 static int request_reply(struct run *run, struct reply *reply, struct error *why)
 {
-	struct request request = { &run->conversation, run->tools, schema_to_enforce(run) };
+	for (int overflows = 0;;) {
+		struct request request = { .conversation = &run->conversation,
+					   .tools = run->tools,
+					   .schema = schema_to_enforce(run) };
 
-	if (client_ask(&run->client, &request, reply, why) == 0)
-		return 0;
-	if (!request.schema || !run->client.request_was_refused)
-		return -1;
-	/* Not every server has the feature. The instruction is in the conversation anyway. */
-	run->schema_unenforceable = true;
-	return on_retry(run, why, 1, 0, why) < 0 ? -1 : request_reply(run, reply, why);
+		if (client_ask(&run->client, &request, reply, why) == 0)
+			return 0;
+		struct error cause = *why;
+
+		if (cause.fault == FAULT_CONTEXT_OVERFLOW && overflows++ < OVERFLOWS_MAX) {
+			if (recover_from_overflow(run, why) < 0)
+				return -1;
+		} else if (is_unavailable(&cause) && run->fallback.id &&
+			   run->client.model != &run->fallback) {
+			run->client.model = &run->fallback;
+			run->client.trace.key = run->fallback.key;
+			run->schema_unenforceable = false;
+		} else if (request.schema && run->client.request_was_refused) {
+			/* Not every server has the feature, and the model was told anyway. */
+			run->schema_unenforceable = true;
+		} else {
+			return -1;
+		}
+		if (on_retry(run, &cause, 1, 0, why) < 0 || check_spending(run, why) < 0 ||
+		    make_room(run, why) < 0)
+			return -1;
+	}
 }
 
 static int refuse_partial_reply(const struct run *run, const struct reply *reply, struct error *why)
@@ -103,7 +131,7 @@ static cJSON *message_event(const struct run *run, struct reply *reply)
 		json_add_string(ids, NULL, reply->calls[i].id);
 	if (reply->state)
 		json_add_string(json_add(message, "provider_state", TAKE(reply->state)), "provider",
-				run->model.provider->name);
+				run->client.model->provider->name);
 	return message;
 }
 
@@ -124,26 +152,51 @@ static cJSON *call_event(const struct reply_call *call)
 static int emit_usage(struct run *run, const struct reply *reply, struct error *why)
 {
 	cJSON *event = event_new("usage");
+	struct usage session = run->earlier_usage;
 
+	usage_add(&session, &run->client.usage);
 	json_add_integer(event, "step", run->steps);
+	usage_describe(event, &session);
+	json_add(event, "session_usage", json_take(event, "usage"));
 	usage_describe(event, &reply->usage);
-	return emit_event(run, event, why);
+	if (emit_event(run, event, why) < 0)
+		return -1;
+	return check_usage_is_told(run, &reply->usage, why);
+}
+
+static int record_reply(struct run *run, struct reply *reply, struct error *why)
+{
+	if (record_event(run, message_event(run, reply), why) < 0)
+		return -1;
+	for (size_t i = 0; i < reply->call_count; i++)
+		if (record_event(run, call_event(&reply->calls[i]), why) < 0)
+			return -1;
+	return 0;
 }
 
 int ask_model(struct run *run, struct error *why)
 {
 	AUTO_REPLY struct reply reply = { 0 };
 
-	if (run->steps == run->settings->max_steps)
-		return error_set(why, FAULT_STEP_LIMIT,
-				 "not done after %" PRId64 " step%s; raise --max-steps", run->steps,
-				 run->steps == 1 ? "" : "s");
-	run->steps++;
-	if (request_reply(run, &reply, why) < 0 || refuse_partial_reply(run, &reply, why) < 0 ||
-	    record_event(run, message_event(run, &reply), why) < 0)
+	if (check_limits(run, why) < 0 || warn_of_limits(run, why) < 0 || make_room(run, why) < 0 ||
+	    check_spending(run, why) < 0)
 		return -1;
-	for (size_t i = 0; i < reply.call_count; i++)
-		if (record_event(run, call_event(&reply.calls[i]), why) < 0)
-			return -1;
-	return emit_usage(run, &reply, why);
+	run->steps++;
+	if (request_reply(run, &reply, why) < 0)
+		return -1;
+	run->last_usage = reply.usage;
+	learn_token_size(run, &reply.usage);
+	if (reply.stop == STOP_DONE && record_reply(run, &reply, why) < 0)
+		return -1;
+	return emit_usage(run, &reply, why) < 0 ? -1 : refuse_partial_reply(run, &reply, why);
+}
+
+int ask_aside(struct run *run, const struct request *request, struct reply *reply,
+	      struct error *why)
+{
+	run->client.on_delta = NULL;
+	int status = client_ask(&run->client, request, reply, why);
+
+	run->client.on_delta = run->settings->no_deltas ? NULL : on_delta;
+	return status < 0 ? -1 : emit_usage(run, reply, why);
 }

@@ -55,6 +55,7 @@ static int start_default_server(struct run *run, struct error *why)
 		return -1;
 	options_to_argv(tool_options, &run->settings->tools, &argv);
 	protect(&argv, run->settings->trace);
+	protect(&argv, run->settings->journal);
 	return start_server(run, (struct tool_server){ 0 }, &argv, NULL, why);
 }
 
@@ -177,7 +178,12 @@ static int offer_tools(struct run *run, struct error *why)
 	}
 	cJSON *give_up = json_parse(give_up_tool, strlen(give_up_tool), JSON_STRICT, why);
 
-	return json_add(run->tools, NULL, give_up) ? 0 : -1;
+	if (!json_add(run->tools, NULL, give_up))
+		return -1;
+	AUTO_FREE char *printed = json_print(run->tools);
+
+	run->tools_size = strlen(printed);
+	return 0;
 }
 
 int list_tools(struct run *run, struct error *why)

@@ -85,7 +85,7 @@ load helpers
 	equal "$(events file_read .path)" AGENTS.md
 }
 
-@test "a conversation continues through --after, with its session and system prompt" {
+@test "a conversation continues through --after, with its system prompt" {
 	echo first >AGENTS.md
 	serve "$(runs 'echo second >AGENTS.md')" '{"text": "one"}' '{"text": "two"}'
 	run -0 sh -c 'agent-prompt -m a | agent-run | agent-prompt --after - -m b | agent-run'
@@ -93,7 +93,6 @@ load helpers
 	equal "$(request 3 '.messages |= .[:4]')" "$(request 2 .)"
 	equal "$(request 3 '[.messages[4:][].content]')" '["one","b"]'
 	equal "$(events run_start .resumed | xargs)" 'false true'
-	equal "$(events run_start .session_id | uniq | wc -l)" 1
 }
 
 @test "a call in the input is history, and is never run" {

@@ -1,0 +1,198 @@
+/*
+ * Keeping the conversation within the model's window. The means are tried from the one that loses
+ * least: drop old output, summarise old steps (or else drop them), cut the latest output, and last
+ * give up even the latest step. Each frees much more than is needed at once, so that the requests
+ * between two compactions only append, and hit the provider's cache.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "run/state.h"
+
+/* With less room than this, a model cannot work. */
+#define ROOM_MIN ((size_t)1500)
+#define CLIP_MIN ((size_t)400)
+#define BYTES_PER_TOKEN_MAX 4.0
+#define BYTES_PER_WORD 8
+
+static struct history_size measure(const struct run *run)
+{
+	struct history_size size = history_measure(&run->conversation);
+
+	size.fixed += run->tools_size;
+	return size;
+}
+
+static double bytes_per_token(const struct run *run)
+{
+	return run->bytes_per_token > 0 ? run->bytes_per_token : BYTES_PER_TOKEN_MAX;
+}
+
+static int64_t estimate_tokens(const struct run *run)
+{
+	struct history_size size = measure(run);
+
+	return (int64_t)((double)(size.fixed + size.movable) / bytes_per_token(run));
+}
+
+void learn_token_size(struct run *run, const struct usage *usage)
+{
+	int64_t tokens = usage->input + usage->cache_read + usage->cache_write;
+	struct history_size size = measure(run);
+
+	if (tokens > 0)
+		run->bytes_per_token = MIN(BYTES_PER_TOKEN_MAX,
+					   (double)(size.fixed + size.movable) / (double)tokens);
+}
+
+/* How many of the last steps fit in `room`; at least one. */
+static size_t steps_within(const struct conversation *conversation, size_t room)
+{
+	size_t steps = 0, size = 0;
+
+	for (size_t i = conversation->count; i-- > 0;) {
+		size += message_size(&conversation->messages[i]);
+		if (size > room)
+			break;
+		steps += conversation->messages[i].role == ROLE_ASSISTANT;
+	}
+	return MAX(steps, 1);
+}
+
+static cJSON *compaction_event(const char *method, size_t kept_steps)
+{
+	cJSON *event = event_new("compaction");
+
+	json_add_string(event, "method", method);
+	json_add_integer(event, "kept_steps", (int64_t)kept_steps);
+	return event;
+}
+
+static int carry_out(struct run *run, cJSON *compaction, struct error *why)
+{
+	AUTO_JSON cJSON *event = compaction;
+
+	json_add_integer(event, "tokens_before", estimate_tokens(run));
+	if (!apply_compaction(&run->conversation, event))
+		return 0;
+	json_add_integer(event, "tokens_after", estimate_tokens(run));
+	return emit_event(run, TAKE(event), why);
+}
+
+/* Leaves the summary empty if the model gives none that is of use. */
+static int summarise(struct run *run, size_t cut, size_t room, struct buf *summary,
+		     struct error *why)
+{
+	AUTO_FREE struct message *messages = xcalloc(cut + 1, sizeof *messages);
+	AUTO_REPLY struct reply reply = { 0 };
+	AUTO_BUF struct buf text = { 0 };
+
+	buf_printf(&text,
+		   "The steps above are about to be removed from your memory. Call no tool now. "
+		   "In at most %zu words, summarise what you need to go on: what is done, what you "
+		   "found out (with file names and exact values), what failed, and what is left.",
+		   MIN(room / BYTES_PER_WORD, 1000));
+	AUTO_JSON cJSON *instruction = our_message("notice", text.data);
+
+	memcpy(messages, run->conversation.messages, cut * sizeof *messages);
+	messages[cut] = (struct message){ .role = ROLE_USER, .event = instruction };
+	struct conversation older = { .messages = messages, .count = cut + 1 };
+	struct request request = { .conversation = &older,
+				   .tools = run->tools,
+				   .forbid_calls = true };
+
+	if (check_spending(run, why) < 0)
+		return -1;
+	if (ask_aside(run, &request, &reply, why) < 0)
+		return error_is_interruption(why) || why->fault == FAULT_WRITE_FAILED ||
+				       why->fault == FAULT_BAD_INVOCATION ?
+			       -1 :
+			       0;
+	const struct buf *said = &reply.channels[CHANNEL_TEXT].text;
+
+	if (reply.stop == STOP_DONE && reply.call_count == 0 && !text_is_blank(buf_text(said)))
+		buf_append(summary, said->data, text_floor(said->data, MIN(said->length, room)));
+	return 0;
+}
+
+static int fold_steps(struct run *run, size_t kept_steps, size_t room, struct error *why)
+{
+	size_t cut = start_of_last_steps(&run->conversation, kept_steps);
+	AUTO_BUF struct buf summary = { 0 };
+
+	if (cut <= start_of_first_step(&run->conversation))
+		return 0;
+	if (summarise(run, cut, MAX(room / 3, CLIP_MIN), &summary, why) < 0)
+		return -1;
+	cJSON *event = compaction_event(summary.length ? "summary" : "drop", kept_steps);
+
+	json_add_string(event, "summary", summary.data);
+	return carry_out(run, event, why);
+}
+
+static int clip_last_step(struct run *run, size_t room, struct error *why)
+{
+	const struct conversation *conversation = &run->conversation;
+	size_t calls = conversation->messages[start_of_last_steps(conversation, 1)].call_count;
+	cJSON *event = compaction_event("clip", 1);
+
+	json_add_integer(event, "clip_bytes", (int64_t)MAX(room / 2 / MAX(calls, 1), CLIP_MIN));
+	return carry_out(run, event, why);
+}
+
+/* Tries to bring the movable part well below `room`. */
+static int compact(struct run *run, size_t room, struct error *why)
+{
+	const struct conversation *conversation = &run->conversation;
+
+	if (carry_out(run, compaction_event("trim", steps_within(conversation, room / 3)), why) < 0)
+		return -1;
+	if (measure(run).movable > room * 2 / 3 &&
+	    fold_steps(run, steps_within(conversation, room / 3), room, why) < 0)
+		return -1;
+	if (measure(run).movable > room && clip_last_step(run, room, why) < 0)
+		return -1;
+	return measure(run).movable > room ? fold_steps(run, 0, room, why) : 0;
+}
+
+int make_room(struct run *run, struct error *why)
+{
+	int64_t window = run->settings->context_window ?: run->client.model->context_window;
+
+	if (window == 0)
+		return 0;
+	int64_t for_reply = MIN(MAX(window / 5, run->client.model->max_output_tokens), window / 2);
+	size_t whole = (size_t)((double)window * bytes_per_token(run));
+	size_t limit = (size_t)((double)(window - for_reply) * bytes_per_token(run));
+	struct history_size size = measure(run);
+
+	if (size.fixed + ROOM_MIN > limit)
+		limit = whole;
+	if (size.fixed + size.movable <= limit)
+		return 0;
+	if (size.fixed + ROOM_MIN <= limit && compact(run, limit - size.fixed, why) < 0)
+		return -1;
+	size = measure(run);
+	/* Our count is a guess, so a window that the user did not set is the provider's to judge.
+	 */
+	if (size.fixed + size.movable <= whole || !run->settings->context_window)
+		return 0;
+	return error_set(why, FAULT_CONTEXT_OVERFLOW,
+			 "the task and tools leave no room in %" PRId64 " tokens (the request has "
+			 "about %" PRId64 "); shorten the task, or raise --context-window",
+			 window, estimate_tokens(run));
+}
+
+int recover_from_overflow(struct run *run, struct error *why)
+{
+	struct error overflow = *why;
+	size_t before = measure(run).movable;
+
+	if (compact(run, before * 3 / 4, why) < 0)
+		return -1;
+	if (measure(run).movable < before)
+		return 0;
+	*why = overflow;
+	return -1;
+}

@@ -1,0 +1,31 @@
+/* How events make up a conversation, and how a compaction event makes it shorter. The same code
+ * serves a live run and a stored one, so a resumed run sees just what the first one saw. */
+#pragma once
+
+#include "provider/conversation.h"
+
+/* As conversation_add, but a compaction event is applied too. */
+int add_to_history(struct conversation *conversation, cJSON **event, struct error *why);
+/* Returns whether that changed anything. */
+bool apply_compaction(struct conversation *conversation, const cJSON *event);
+
+/* A message in agent-run's own words. Its role is the user's, unless the purpose is "system". */
+cJSON *our_message(const char *purpose, const char *text);
+bool message_is_for(const struct message *message, const char *purpose);
+/* The last message that the user wrote; NULL if there is none. */
+const struct message *latest_task(const struct conversation *conversation);
+
+/* Where the last `steps` steps begin. A step is a reply, with its calls and their results. */
+size_t start_of_last_steps(const struct conversation *conversation, size_t steps);
+/* The count of messages if there is none. */
+size_t start_of_first_step(const struct conversation *conversation);
+
+/* Sizes are roughly the bytes of a request. */
+size_t message_size(const struct message *message);
+
+struct history_size {
+	size_t fixed;	/* the system prompt and the task, which no compaction touches */
+	size_t movable; /* the rest */
+};
+
+struct history_size history_measure(const struct conversation *conversation);

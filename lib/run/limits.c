@@ -1,0 +1,138 @@
+/* What ends a run that would otherwise go on: steps, tokens, cost, and going round in circles. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "run/state.h"
+
+/* Rounds of the same steps with the same results. */
+enum { ROUNDS_TO_WARN = 3, ROUNDS_TO_STOP = 6 };
+
+static int64_t tokens_of(const struct usage *usage)
+{
+	return usage->input + usage->cache_read + usage->cache_write + usage->output;
+}
+
+static int64_t millionths_of(const struct usage *usage)
+{
+	return (int64_t)(usage->cost_usd * 1e6 + 0.5);
+}
+
+int check_price(const struct run *run, const struct model *model, struct error *why)
+{
+	if (!run->settings->max_cost || model->priced)
+		return 0;
+	return error_set(why, FAULT_BAD_INVOCATION,
+			 "--max-cost needs a price for %s; give one under \"prices\" in the config",
+			 model->id);
+}
+
+int check_usage_is_told(const struct run *run, const struct usage *usage, struct error *why)
+{
+	const struct run_settings *settings = run->settings;
+
+	if (usage->known || (!settings->max_total_tokens && !settings->max_cost))
+		return 0;
+	return error_set(why, FAULT_BAD_INVOCATION,
+			 "%s cannot be enforced, as the server tells no usage; use --max-steps",
+			 settings->max_cost ? "--max-cost" : "--max-total-tokens");
+}
+
+int check_spending(const struct run *run, struct error *why)
+{
+	const struct run_settings *settings = run->settings;
+	const struct usage *used = &run->client.usage;
+
+	if (settings->max_total_tokens && tokens_of(used) >= settings->max_total_tokens)
+		return error_set(why, FAULT_TOKEN_LIMIT,
+				 "not done after %" PRId64 " tokens; raise --max-total-tokens",
+				 tokens_of(used));
+	if (settings->max_cost && millionths_of(used) >= settings->max_cost)
+		return error_set(why, FAULT_COST_LIMIT, "not done after $%.4f; raise --max-cost",
+				 used->cost_usd);
+	return 0;
+}
+
+int check_limits(const struct run *run, struct error *why)
+{
+	if (run->steps == run->settings->max_steps)
+		return error_set(why, FAULT_STEP_LIMIT,
+				 "not done after %" PRId64 " step%s; raise --max-steps", run->steps,
+				 run->steps == 1 ? "" : "s");
+	return check_spending(run, why);
+}
+
+/* Within a tenth of the limit, or within two steps like the last. */
+static bool is_near(int64_t used, int64_t last_step, int64_t limit)
+{
+	return limit > 0 && used > 0 && limit - used <= MAX(limit / 10, 2 * last_step);
+}
+
+int warn_of_limits(struct run *run, struct error *why)
+{
+	const struct run_settings *settings = run->settings;
+	const struct usage *used = &run->client.usage, *last = &run->last_usage;
+	int64_t steps_left = settings->max_steps - run->steps;
+	AUTO_FREE char *left = NULL;
+
+	if (run->was_warned_of_limit)
+		return 0;
+	if (is_near(tokens_of(used), tokens_of(last), settings->max_total_tokens))
+		left = xstrdup("few tokens");
+	else if (is_near(millionths_of(used), millionths_of(last), settings->max_cost))
+		left = xstrdup("little money");
+	else if (run->steps > 0 && steps_left <= MAX(settings->max_steps / 10, 1))
+		left = xasprintf("%" PRId64 " repl%s", steps_left, steps_left == 1 ? "y" : "ies");
+	else
+		return 0;
+	run->was_warned_of_limit = true;
+	return tell_model(run, "notice", why,
+			  "The run is near its limit: you have %s left. Finish the job and answer, "
+			  "or call give_up if you cannot.",
+			  left);
+}
+
+static struct digest step_digest(const struct message *step)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	for (size_t i = 0; i < step->call_count; i++) {
+		const struct call *call = &step->calls[i];
+
+		json_write(&text, json_get(call->event, "name"));
+		json_write(&text, json_get(call->event, "arguments"));
+		json_write(&text, json_get(call->event, "invalid_arguments"));
+		json_write(&text, json_get(call->result, "content"));
+	}
+	return digest_of(text.data, text.length);
+}
+
+int watch_for_loop(struct run *run, struct error *why)
+{
+	const struct message *step = conversation_last(&run->conversation);
+	struct circles *circles = &run->circles;
+	struct digest latest = step_digest(step);
+	size_t rounds = 0;
+
+	for (size_t i = 0; i < CIRCLE_STEPS_MAX; i++) {
+		size_t length = i + 1;
+		bool repeats = strcmp(latest.text, circles->earlier[i].text) == 0;
+
+		circles->repeats[i] = repeats ? circles->repeats[i] + 1 : 0;
+		if (!rounds && repeats && circles->repeats[i] % length == 0)
+			rounds = circles->repeats[i] / length + 1;
+	}
+	memmove(circles->earlier + 1, circles->earlier, sizeof circles->earlier - sizeof latest);
+	circles->earlier[0] = latest;
+	if (rounds >= ROUNDS_TO_STOP)
+		return error_set(why, FAULT_LOOP_DETECTED,
+				 "the model keeps calling %s with the same result; "
+				 "make the task clearer, or use another model",
+				 json_get_string(step->calls[0].event, "name"));
+	if (rounds != ROUNDS_TO_WARN)
+		return 0;
+	return tell_model(
+		run, "notice", why,
+		"You have made the same call %d times, with the same result. Repeating it "
+		"will end the run. Do something different, answer, or call give_up.",
+		ROUNDS_TO_WARN);
+}

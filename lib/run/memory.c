@@ -1,0 +1,249 @@
+/* The run's session or journal: which file it is, and whether the run resumes what is in it. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "run/state.h"
+#include "session/store.h"
+
+enum { TITLE_CHARACTERS = 80 };
+
+static bool is_type(const cJSON *event, const char *type)
+{
+	return text_equal(json_get_string(event, "type"), type);
+}
+
+/* Of what the prompt says, whenever and by whichever run it was written. */
+static struct digest prompt_digest(const cJSON *prompt)
+{
+	static const char *const members[] = { "role",	 "content", "name",  "arguments",
+					       "schema", "model",   "effort" };
+	AUTO_BUF struct buf text = { 0 };
+
+	JSON_EACH(event, prompt) {
+		if (is_type(event, "run_start"))
+			continue;
+		for (size_t i = 0; i < COUNT_OF(members); i++) {
+			if (!json_get(event, members[i]))
+				continue;
+			buf_puts(&text, members[i]);
+			json_write(&text, json_get(event, members[i]));
+		}
+	}
+	return digest_of(text.data, text.length);
+}
+
+static void add_title(cJSON *turn, const struct conversation *conversation)
+{
+	AUTO_BUF struct buf task = { 0 }, title = { 0 };
+	size_t characters = 0;
+
+	content_append_text(&task, message_content(latest_task(conversation)));
+	for (const char *at = task.data; *at; at++) {
+		bool is_space = strchr(" \t\r\n", *at);
+
+		if (is_space && (title.length == 0 || strchr(" \t\r\n", at[1])))
+			continue;
+		if ((*at & 0xC0) != 0x80 && characters++ == TITLE_CHARACTERS)
+			break;
+		buf_putc(&title, is_space ? ' ' : *at);
+	}
+	json_add_buf(turn, "title", &title);
+}
+
+/* All but the session's id, which is not known yet. */
+static cJSON *describe_turn(const struct run *run)
+{
+	cJSON *turn = event_new("turn");
+
+	json_add_string(turn, "workspace", run->workspace);
+	add_title(turn, &run->conversation);
+	json_add_string(turn, "prompt_sha256", prompt_digest(run->prompt).text);
+	json_add_integer(turn, "prompt_events", cJSON_GetArraySize(run->prompt));
+	return turn;
+}
+
+static int store_prompt(struct run *run, cJSON *turn, struct error *why)
+{
+	json_add_string(turn, "session_id", run->session_id);
+	if (session_append(&run->session, turn, 0, why) < 0)
+		return -1;
+	JSON_EACH(event, run->prompt) {
+		int64_t seq = json_get_integer(event, "seq", 0);
+
+		if (session_append(&run->session, event, MIN(seq, run->filter->output.seq), why) <
+		    0)
+			return -1;
+	}
+	return 0;
+}
+
+/* The stored turn that this one takes up again: the last, if it has the same prompt and did not
+ * succeed. Else NULL. */
+static const cJSON *find_open_turn(const cJSON *stored, const cJSON *turn)
+{
+	const cJSON *open = NULL;
+
+	JSON_EACH(event, stored) {
+		if (is_type(event, "turn"))
+			open = event;
+		if (is_type(event, "result") && result_exit_code(event) == EXIT_DONE)
+			open = NULL;
+	}
+	return text_equal(json_get_string(open, "prompt_sha256"),
+			  json_get_string(turn, "prompt_sha256")) ?
+		       open :
+		       NULL;
+}
+
+static int check_workspace(const struct run *run, const cJSON *stored, struct error *why)
+{
+	const char *workspace = json_get_string_or(json_first(stored), "workspace", run->workspace);
+
+	if (text_equal(workspace, run->workspace))
+		return 0;
+	return error_set(why, FAULT_BAD_INVOCATION,
+			 "%s belongs to the workspace %s; run it there, or start a new one",
+			 run->session.path, workspace);
+}
+
+/* Keeps what the open turn did, for the output: to its readers this is one run. */
+static void keep_for_replay(struct run *run, const cJSON *open_turn)
+{
+	int64_t prompt_left = json_get_integer(open_turn, "prompt_events", 0);
+
+	run->replay = cJSON_CreateArray();
+	for (const cJSON *event = open_turn->next; event; event = event->next) {
+		if (is_type(event, "result"))
+			run->gave_up_before = text_equal(
+				json_get_string(json_get(event, "error"), "code"), "GAVE_UP");
+		if (prompt_left-- <= 0 && !is_type(event, "run_start") &&
+		    !is_type(event, "result") && !is_type(event, "retry") &&
+		    !is_type(event, "usage"))
+			json_add_copy(run->replay, NULL, event);
+	}
+}
+
+/* Empties the list. */
+static int recall(struct run *run, cJSON *events, struct error *why)
+{
+	while (events->child) {
+		AUTO_JSON cJSON *event = cJSON_DetachItemFromArray(events, 0);
+
+		if (is_type(event, "usage"))
+			usage_read(&run->earlier_usage, json_get(event, "session_usage"));
+		if (add_to_history(&run->conversation, &event, why) < 0)
+			return error_prefix(why, "%s", run->session.path);
+	}
+	return 0;
+}
+
+static int take_up(struct run *run, cJSON *stored, cJSON *turn, struct error *why)
+{
+	const cJSON *open_turn = find_open_turn(stored, turn);
+
+	if (check_workspace(run, stored, why) < 0)
+		return -1;
+	if (!run->session_id)
+		run->session_id =
+			xstrdup(json_get_string_or(stored->child, "session_id", random_id().text));
+	run->is_resumed = true;
+	if (open_turn)
+		keep_for_replay(run, open_turn);
+	conversation_release(&run->conversation);
+	if (recall(run, stored, why) < 0)
+		return -1;
+	if (run->replay)
+		return 0;
+	return store_prompt(run, turn, why) < 0 ? -1 : recall(run, run->prompt, why);
+}
+
+static int open_file(struct run *run, const char *path, cJSON *turn, struct error *why)
+{
+	for (;;) {
+		if (session_open(&run->session, path, run->settings->if_running, why) < 0)
+			return -1;
+		AUTO_JSON cJSON *stored = session_load(&run->session, why);
+
+		if (!stored)
+			return -1;
+		if (!stored->child)
+			break;
+		if (!run->settings->journal || find_open_turn(stored, turn))
+			return take_up(run, stored, turn, why);
+		if (session_set_aside(&run->session, why) < 0)
+			return -1;
+	}
+	if (!run->session_id)
+		run->session_id = xstrdup(random_id().text);
+	return store_prompt(run, turn, why);
+}
+
+static int open_stored(struct run *run, cJSON *turn, struct error *why)
+{
+	const struct run_settings *settings = run->settings;
+	bool was_asked_for = settings->session || settings->continues;
+
+	run->session_id = settings->continues ? store_latest(run->workspace, why) :
+						xstrdup(settings->session ?: random_id().text);
+	if (!run->session_id)
+		return -1;
+	AUTO_FREE char *path = store_path(run->session_id, why);
+	AUTO_FREE char *folder = path ? store_folder(why) : NULL;
+
+	if (folder && file_make_folders(folder, 0700, why) == 0 &&
+	    open_file(run, path, turn, why) == 0)
+		return 0;
+	/* Containers often have no home to write to, and this run did not ask for a session. */
+	if (was_asked_for || run->session.path || (folder && (errno == ENOSPC || errno == EDQUOT)))
+		return -1;
+	if (folder)
+		complain("keeping no session: %s; pass --no-session, or set XDG_STATE_HOME",
+			 why->text);
+	return 0;
+}
+
+int open_memory(struct run *run, struct error *why)
+{
+	const struct run_settings *settings = run->settings;
+
+	if (!run->prompt) {
+		run->session_id = xstrdup(random_id().text);
+		return 0;
+	}
+	AUTO_JSON cJSON *turn = describe_turn(run);
+	int status = settings->journal ? open_file(run, settings->journal, turn, why) :
+					 open_stored(run, turn, why);
+
+	json_release(&run->prompt);
+	/* A file that was refused, or has only part of the prompt, must not get our result. */
+	if (status < 0)
+		session_close(&run->session);
+	return status;
+}
+
+int replay_turn(struct run *run, struct error *why)
+{
+	AUTO_JSON cJSON *events = TAKE(run->replay);
+
+	JSON_EACH(event, events)
+		if (event_write(&run->filter->output, event, why) < 0)
+			return -1;
+	if (!events)
+		return 0;
+	const struct message *last = conversation_last(&run->conversation);
+
+	if (last->call_count > 0 && close_interrupted_calls(run, why) < 0)
+		return -1;
+	/* Or the same command would end in the same way, without asking the model at all. */
+	if (last->role == ROLE_ASSISTANT &&
+	    (run->gave_up_before ||
+	     (last->call_count == 0 && text_is_blank(json_string(message_content(last)) ?: ""))))
+		return tell_model(
+			run, "notice", why,
+			"The run stopped there, and was started again. Go on with the job.");
+	return 0;
+}
