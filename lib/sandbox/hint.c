@@ -66,7 +66,7 @@ static const char *file_hint(const struct sandbox *sandbox, const char *text)
 			       "them read more with --readable" :
 			       "if it refused a path, use $TMPDIR (not /tmp), or the user can allow "
 			       "the path with --writable or --readable";
-	if (mentions(text, "read-only file system|EROFS"))
+	if (mentions(text, "read-only file system|EROFS|could not write config file"))
 		return sandbox->mode == SANDBOX_READONLY ?
 			       "with --sandbox readonly, tools write only $TMPDIR" :
 			       "that path is read-only; use $TMPDIR, or the user can allow it with "

@@ -9,9 +9,21 @@
 #include "base/text.h"
 #include "sandbox/internal.h"
 
+/* As realpath, which takes a system call for each folder: too slow for a hundred candidates. */
+static char *resolve(const char *path)
+{
+	AUTO_CLOSE int direct = open_planned(path);
+	bool is_tidy = !strstr(path, "//") && !strstr(path, "/./") && !strstr(path, "/..") &&
+		       !strchr("/.", path[strlen(path) - 1]);
+
+	if (direct < 0 && errno == ENOENT)
+		return NULL;
+	return direct >= 0 && is_tidy ? xstrdup(path) : realpath(path, NULL);
+}
+
 void place_add(struct sandbox *sandbox, const char *path, enum place_kind kind)
 {
-	char *real = access(path, F_OK) == 0 ? realpath(path, NULL) : NULL;
+	char *real = resolve(path);
 
 	if (real)
 		*PUSH(sandbox->places, sandbox->place_count) = (struct sandbox_place){

@@ -24,7 +24,7 @@ enum { START_PATIENCE_MS = 30000, STOP_PATIENCE_MS = 5000, STOP_SLICE_MS = 100 }
 
 struct launch {
 	const struct sandbox *sandbox;
-	const struct sandbox_job *job;
+	struct sandbox_job job;
 	struct view view;
 	int fds[FD_COUNT];
 	unsigned long namespaces;
@@ -56,9 +56,9 @@ static _Noreturn void be_confined(const struct launch *launch)
 	if (setsid() < 0 || open("/dev/null", O_RDONLY) < 0 || chdir(sandbox->workspace) < 0)
 		error_sys(&why, FAULT_SANDBOX_UNAVAILABLE, "cannot enter the workspace");
 	else if (sandbox->tier != TIER_NONE)
-		confine(sandbox, launch->job, &launch->view, &why);
+		confine(sandbox, &launch->job, &launch->view, &why);
 	report(&why);
-	launch->job->main(CHANNEL, launch->job->context);
+	launch->job.main(CHANNEL, launch->job.context);
 	_exit(EXIT_DONE);
 }
 
@@ -101,7 +101,7 @@ static int furnish_namespaces(const struct launch *launch, struct error *why)
 		return -1;
 	if (launch->namespaces & CLONE_NEWNET && raise_loopback(why) < 0)
 		return -1;
-	return mounts_enter(launch->sandbox, launch->job, &launch->view, why);
+	return mounts_enter(launch->sandbox, &launch->job, &launch->view, why);
 }
 
 static void arrange_descriptors(const int wanted[FD_COUNT])
@@ -147,7 +147,7 @@ static _Noreturn void be_keeper(const struct launch *launch)
 	setpgid(0, 0);
 	prctl(PR_SET_NAME, "agent-keeper");
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-	environment_enter(launch->sandbox, temp_inside(launch->sandbox, launch->job));
+	environment_enter(launch->sandbox, temp_inside(launch->sandbox, &launch->job));
 	if (launch->namespaces && furnish_namespaces(launch, &why) < 0)
 		report(&why);
 	pid_t process = fork();
@@ -170,22 +170,36 @@ static _Noreturn void be_keeper(const struct launch *launch)
 	_exit(write(LIFELINE, &status, sizeof status) < 0 ? EXIT_RUNTIME : EXIT_DONE);
 }
 
-static pid_t fork_into_namespaces(struct launch *launch)
+static pid_t clone_into(struct launch *launch, unsigned long namespaces)
 {
-	unsigned rights = launch->job->rights;
 	pid_t pid = -1;
 
-	/* Who has neither right cannot make a socket that would reach anything. */
-	launch->namespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC;
-	if (rights & RIGHT_LOOPBACK && !(rights & RIGHT_NETWORK))
-		launch->namespaces |= CLONE_NEWNET;
 	/* Root is better off without a user namespace: see map_user. */
+	launch->namespaces = namespaces;
 	if (launch->uid == 0)
 		pid = (pid_t)syscall(SYS_clone, launch->namespaces | SIGCHLD, 0, 0, 0, 0);
 	if (pid >= 0)
 		return pid;
 	launch->namespaces |= CLONE_NEWUSER;
 	return (pid_t)syscall(SYS_clone, launch->namespaces | SIGCHLD, 0, 0, 0, 0);
+}
+
+/* A namespace takes time to make, so none is made for what seccomp refuses anyway. */
+static pid_t fork_into_namespaces(struct launch *launch)
+{
+	unsigned *rights = &launch->job.rights;
+	unsigned long wanted =
+		CLONE_NEWNS | CLONE_NEWPID | (*rights & RIGHT_EXEC ? CLONE_NEWIPC : 0);
+
+	if (*rights & RIGHT_LOOPBACK) {
+		pid_t pid = clone_into(launch, wanted | CLONE_NEWNET);
+
+		if (pid >= 0)
+			return pid;
+		/* Some machines forbid just this one. No sockets at all is as safe. */
+		*rights &= ~(unsigned)RIGHT_LOOPBACK;
+	}
+	return clone_into(launch, wanted);
 }
 
 static pid_t start_keeper(struct launch *launch, struct error *why)
@@ -195,7 +209,7 @@ static pid_t start_keeper(struct launch *launch, struct error *why)
 
 	/* Should a keeper be killed, what it kept falls to us. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-	launch->view = view_make(launch->sandbox, launch->job);
+	launch->view = view_make(launch->sandbox, &launch->job);
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &before);
 	pid_t keeper = isolated ? fork_into_namespaces(launch) : fork();
@@ -242,7 +256,7 @@ static int launch_process(struct confined *process, struct launch *launch, struc
 	AUTO(pair_release) struct pair channel = { { -1, -1 } };
 	AUTO(pair_release) struct pair lifeline = { { -1, -1 } };
 	AUTO(pair_release) struct pair chatter = { { -1, -1 } };
-	const struct temp *temp = launch->job->temp;
+	const struct temp *temp = launch->job.temp;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel.ends) < 0 ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline.ends) < 0 ||
@@ -269,7 +283,7 @@ int confined_start(struct confined *process, const struct sandbox *sandbox,
 		   const struct sandbox_job *job, struct error *why)
 {
 	struct launch launch = { .sandbox = sandbox,
-				 .job = job,
+				 .job = *job,
 				 .uid = geteuid(),
 				 .gid = getegid(),
 				 .could_write = access(sandbox->workspace, W_OK) == 0 };

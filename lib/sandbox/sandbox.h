@@ -22,7 +22,7 @@ enum sandbox_right {
 	RIGHT_WRITE = 1 << 1,
 	RIGHT_EXEC = 1 << 2,
 	RIGHT_NETWORK = 1 << 3,
-	RIGHT_LOOPBACK = 1 << 4, /* a network of its own, where the tier can make one */
+	RIGHT_LOOPBACK = 1 << 4, /* instead: a network of its own, if the tier can make one */
 	RIGHT_CHECK = 1 << 5,	 /* RIGHT_WRITE covers the workspace in spite of --writable */
 };
 

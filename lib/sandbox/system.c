@@ -65,7 +65,7 @@ static void add_words(struct sandbox *sandbox, const char *folder, const char *w
 	AUTO_FREE char *copy = xstrdup(words);
 
 	for (char *rest = copy, *word; (word = strsep(&rest, " "));) {
-		if (word[0] != '/' && !folder)
+		if (word[0] != '/' && (!folder || folder[0] != '/'))
 			continue;
 		AUTO_FREE char *path =
 			word[0] == '/' ? xstrdup(word) : xasprintf("%s/%s", folder, word);

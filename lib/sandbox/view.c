@@ -115,6 +115,6 @@ const char *temp_inside(const struct sandbox *sandbox, const struct sandbox_job 
 	if (!job->temp)
 		return NULL;
 	for (size_t i = 0; i < sandbox->place_count; i++)
-		takes_tmp &= !text_equal(sandbox->places[i].path, "/tmp");
+		takes_tmp &= !path_is_within("/tmp", sandbox->places[i].path);
 	return takes_tmp && job->rights & (RIGHT_READ | RIGHT_WRITE) ? "/tmp" : job->temp->path;
 }

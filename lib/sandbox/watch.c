@@ -22,8 +22,11 @@ static void describe(struct buf *state, const struct sandbox *sandbox, const cha
 
 static int counts(const struct dirent *entry)
 {
-	return !text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..") &&
-	       !text_equal(strrchr(entry->d_name, '.'), ".sample");
+	const char *suffix = strrchr(entry->d_name, '.');
+
+	/* Git never runs its sample hooks, and they would be most of what there is to read. */
+	return !text_equal(suffix, ".sample") && !text_equal(entry->d_name, ".") &&
+	       !text_equal(entry->d_name, "..");
 }
 
 static void describe_folder(struct buf *state, const struct sandbox *sandbox, const char *path,
@@ -112,8 +115,35 @@ int watch_check(const struct watch *watch, const struct sandbox *sandbox, struct
 	return 0;
 }
 
+static bool is_guarded_by_mount(const struct sandbox *sandbox, const struct sandbox_place *place)
+{
+	if (place->kind == PLACE_PROTECTED)
+		return sandbox_may_write(sandbox, place->path);
+	return (place->kind == PLACE_SECRET || place->kind == PLACE_HIDDEN) &&
+	       (place_covers(sandbox, place->path, PLACE_SYSTEM, PLACE_SYSTEM) ||
+		place_covers(sandbox, place->path, PLACE_READABLE, PLACE_WRITABLE));
+}
+
+bool watch_mounts_lost(struct watch *watch, const struct sandbox *sandbox)
+{
+	AUTO_BUF struct buf before = watch->mounted;
+
+	watch->mounted = (struct buf){ 0 };
+	for (size_t i = 0; sandbox->tier == TIER_NAMESPACES && i < sandbox->place_count; i++) {
+		const struct sandbox_place *place = &sandbox->places[i];
+		struct statx file;
+
+		if (is_guarded_by_mount(sandbox, place) &&
+		    statx(AT_FDCWD, place->path, 0, STATX_INO | STATX_BTIME, &file) == 0)
+			buf_printf(&watch->mounted, "%llu %lld.%u ", file.stx_ino,
+				   file.stx_btime.tv_sec, file.stx_btime.tv_nsec);
+	}
+	return !text_equal(buf_text(&before), buf_text(&watch->mounted));
+}
+
 void watch_release(struct watch *watch)
 {
+	buf_release(&watch->mounted);
 	for (size_t i = 0; i < watch->paths.count; i++)
 		buf_release(&watch->states[i]);
 	free(watch->states);

@@ -105,7 +105,6 @@ static int run_check(struct call *call, struct error *why)
 	struct host *host = call->host;
 	struct worker worker = { 0 };
 	struct temp temp = { 0 };
-	bool had_shell = worker_is_running(&host->stations[call->tool->plugin].worker);
 
 	for (size_t i = 0; i < host->catalog.plugin_count; i++)
 		if (host->catalog.plugins[i].rights & RIGHT_EXEC)
@@ -116,8 +115,6 @@ static int run_check(struct call *call, struct error *why)
 
 	worker_stop(&worker);
 	temp_remove(&temp);
-	if (had_shell && call->outcome.state != OUTCOME_OK)
-		outcome_note(&call->outcome, "any background jobs were stopped before the check");
 	return status;
 }
 
@@ -164,6 +161,9 @@ static int run_call(struct call *call, struct error *why)
 	if (!host->temp.path && temp_make(&host->temp, why) < 0)
 		return -1;
 	host->archive.folder = host->temp.fd;
+	if (watch_mounts_lost(&host->watch, &host->sandbox))
+		for (size_t i = 0; i < host->catalog.plugin_count; i++)
+			worker_stop(&host->stations[i].worker);
 	call->plugin = &host->catalog.plugins[call->tool->plugin];
 	if ((is_check ? run_check(call, why) : run_for_model(call, why)) < 0)
 		return -1;

@@ -96,19 +96,12 @@ static void mourn(struct worker *worker, struct outcome *outcome)
 static int take_frame(const struct frame_header *header, const char *bytes, struct outcome *outcome,
 		      struct error *why)
 {
-	switch (header->kind) {
-	case FRAME_TEXT:
+	if (header->kind == FRAME_TEXT)
 		return outcome_write(outcome, bytes, header->length, why);
-	case FRAME_EMIT:
+	if (header->kind == FRAME_EMIT)
 		return outcome_emit(outcome, bytes, header->length, why);
-	case FRAME_OK:
-	case FRAME_ERROR:
-		outcome->state = header->kind == FRAME_OK ? OUTCOME_OK : OUTCOME_ERROR;
-		return 0;
-	default:
-		return error_set(why, FAULT_BAD_INPUT,
-				 "it wrote to a descriptor that is not its own");
-	}
+	outcome->state = header->kind == FRAME_OK ? OUTCOME_OK : OUTCOME_ERROR;
+	return 0;
 }
 
 static int take_frames(struct buf *incoming, struct outcome *outcome, struct error *why)
@@ -118,14 +111,14 @@ static int take_frames(struct buf *incoming, struct outcome *outcome, struct err
 
 	while (outcome->state == OUTCOME_PENDING && incoming->length - at >= sizeof header) {
 		memcpy(&header, incoming->data + at, sizeof header);
-		if (header.kind == FRAME_EMIT && header.length > FRAME_MAX)
+		if (header.kind == FRAME_CALL || header.kind > FRAME_ERROR)
+			return error_set(why, FAULT_BAD_INPUT,
+					 "it wrote to a descriptor that is not its own");
+		if (header.length > FRAME_MAX)
 			return error_set(why, FAULT_BAD_INPUT,
 					 "it emitted more than %zu MiB at once", FRAME_MAX / MIB);
-		if (header.kind <= FRAME_ERROR && header.length <= FRAME_MAX &&
-		    incoming->length - at - sizeof header < header.length)
+		if (incoming->length - at - sizeof header < header.length)
 			break;
-		if (header.length > FRAME_MAX)
-			header.kind = FRAME_CALL;
 		if (take_frame(&header, incoming->data + at + sizeof header, outcome, why) < 0)
 			return -1;
 		at += sizeof header + header.length;

@@ -28,7 +28,7 @@ load tools
 		answer < <(shell 'git init -q && touch a && git add a'
 			shell 'git commit'
 			shell 'git commit -qm one && git log')
-		equal "${STATUS[*]}" "ok error ok"
+		equal "${VERDICT[*]}" "ok error ok"
 	}
 	in_each_tier fresh
 }
@@ -93,7 +93,7 @@ load tools
 		chmod 700 .
 		answer < <(shell 'touch new && chmod +x file'
 			call edit_file '{"path":"file","old":"old","new":"new"}')
-		equal "${STATUS[*]} $(stat -c %U file) $(<file)" "ok ok nobody new"
+		equal "${VERDICT[*]} $(stat -c %U file) $(<file)" "ok ok nobody new"
 	}
 	in_each_tier foreign
 }

@@ -98,7 +98,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 			shell 'echo new >file'
 			check 'touch product'
 			call write_file '{"path":"file","content":"new"}')
-		equal "${STATUS[*]}" "ok error error error"
+		equal "${VERDICT[*]}" "ok error error error"
 		contains "${TEXT[1]}" "--sandbox readonly"
 		equal "$(ls) $(<file)" "file old"
 	}
@@ -119,7 +119,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 			check 'sh tests/run'
 			call write_file '{"path":"src/code","content":"fixed"}'
 			check 'sh tests/run')
-		equal "${STATUS[*]}" "error error error error error ok ok"
+		equal "${VERDICT[*]}" "error error error error error ok ok"
 		contains "${TEXT[0]}" --writable
 		equal "$(echo *)" "product src tests"
 	}
@@ -136,7 +136,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 			check 'ls -A "$TMPDIR" | grep planted; flock -n src/job.lock echo free; touch "$TMPDIR/own"'
 			check 'test -e "$TMPDIR/own"'
 			shell 'cat "$TMPDIR/planted"')
-		equal "${STATUS[*]}" "ok ok error ok"
+		equal "${VERDICT[*]}" "ok ok error ok"
 		equal "${TEXT[1]}" free
 	}
 	widely apart
@@ -159,7 +159,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 }
 
 @test "--hide holds outside the workspace in both tiers" {
-	hide() {
+	hide_outside() {
 		mkdir -p "$T/outside/deep/private"
 		echo SECRET | tee "$T/outside/deep/private/name" >"$T/outside/key"
 		echo public >"$T/outside/deep/public"
@@ -169,7 +169,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 		contains "$TEXT" public
 		refute grep -E 'SECRET|name' <<<"$TEXT"
 	}
-	widely hide
+	widely hide_outside
 }
 
 @test "--hide inside the workspace holds for every tool, or is refused" {
@@ -188,7 +188,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 			call read_file '{"path":"config/key"}'
 			check 'cat config/key'
 			call grep '{"pattern":"SECR"}')
-		equal "${STATUS[*]:0:4}" "error error error error"
+		equal "${VERDICT[*]:0:4}" "error error error error"
 		refute contains "$output" SECRET
 	}
 	widely hide
@@ -246,7 +246,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 		if has_gap protected-files; then
 			equal "$TIER" landlock
 		else
-			equal "${STATUS[*]}" "ok error"
+			equal "${VERDICT[*]}" "ok error"
 			equal "$(xargs <logs/trace)" "first second"
 		fi
 	}
@@ -306,7 +306,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 @test "the home folder is a workspace only if --cwd says so" {
 	cd "$HOME"
 	refused 2 "holds the home folder"
-	cd ..
+	cd "$T"
 	refused 2 "holds the home folder"
 	mkdir "$HOME/.ssh"
 	echo SECRET >"$HOME/.ssh/id"
@@ -333,4 +333,37 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	contains "$output" "lsm="
 	AS=()
 	AGENT_SANDBOX_TIER=none refused 3 "must be namespaces or landlock"
+}
+
+@test "where only network namespaces are forbidden, commands get no sockets" {
+	unshare -Ur true || skip "no user namespaces here"
+	AS=(unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_net_namespaces && exec "$@"' sh)
+	fails "python3 -S -c 'import socket; socket.socket()'"
+	contains "$TEXT" "Network is unreachable"
+	equal "$(events tools .sandbox.tier)" namespaces
+}
+
+@test "a hidden file stays hidden after an editor has saved it" {
+	saved() {
+		echo SECRET >key
+		answer --hide key < <(shell 'touch started'
+			eventually test -e started
+			echo SECRET >key.new
+			mv key.new key
+			shell 'cat key')
+		equal "${VERDICT[*]}" "ok error"
+	}
+	in_setting saved namespaces self
+}
+
+@test "the workspace may be, or hold, the temporary folder" {
+	holds() {
+		answer --cwd "$T" < <(shell 'echo x >"$TMPDIR/a" && touch made'
+			call read_file '{"path":"$TMPDIR/a"}')
+		equal "${VERDICT[*]}" "ok ok"
+		[[ -e $T/made ]]
+		is_empty "$TMPDIR"
+		works "touch \"\$TMPDIR/a\" && ls $T/outside && ! touch $T/outside/x" --readable /
+	}
+	in_each_tier holds
 }

@@ -58,7 +58,7 @@ order() { for word; do call unruly "{\"do\":\"$word\"}"; done; }
 		plugin
 		answer --plugin "$PLUGIN" --tool-timeout 1s < <(
 			order 'print crash' fine exit fine hang fine scribble fine print)
-		equal "${STATUS[*]}" "error ok error ok error ok error ok ok"
+		equal "${VERDICT[*]}" "error ok error ok error ok error ok ok"
 		contains "${TEXT[0]}" "crashed: it was killed by SIGKILL, after printing"
 		contains "${TEXT[2]}" "exited with status 0"
 		contains "${TEXT[4]}" "timed out after 1s (--tool-timeout)"
@@ -70,7 +70,7 @@ order() { for word; do call unruly "{\"do\":\"$word\"}"; done; }
 @test "a flood of text or events is cut off" {
 	plugin
 	answer --plugin "$PLUGIN" < <(order flood storm fine)
-	equal "${STATUS[*]}" "error error ok"
+	equal "${VERDICT[*]}" "error error ok"
 	contains "${TEXT[0]}" "passed the limit of 256 MiB"
 	contains "${TEXT[1]}" "too many events"
 	equal "$(jq -r .type <<<"$output" | uniq | xargs)" "tools tool_result"
@@ -79,7 +79,7 @@ order() { for word; do call unruly "{\"do\":\"$word\"}"; done; }
 @test "a plugin that keeps crashing is given up on" {
 	plugin
 	answer --plugin "$PLUGIN" < <(order crash crash fine crash crash crash fine && shell true)
-	equal "${STATUS[*]}" "error error ok error error error error ok"
+	equal "${VERDICT[*]}" "error error ok error error error error ok"
 	contains "${TEXT[6]}" "crashed 3 times in a row"
 }
 

@@ -1,5 +1,5 @@
 # For the tests of agent-tools and its sandbox. Load it after helpers.
-# shellcheck disable=SC2154 # bats sets $output, and helpers.bash the rest
+# shellcheck disable=SC2016,SC2034,SC2154 # variables are shared with bats, the helpers and the tests
 
 AS=()     # runs a command as the user under test
 TOOLS=agent-tools
@@ -27,22 +27,22 @@ check() { call run_command "{\"command\":$(quote "$1")},\"check\":true"; }
 
 tools() { "${AS[@]}" "$TOOLS" "$@"; }
 
-# answer [FLAG]... <CALLS: runs agent-tools, which must succeed, and fills STATUS and TEXT from 0.
+# answer [FLAG]... <CALLS: runs agent-tools, which must succeed, and fills VERDICT and TEXT from 0.
 answer() {
 	output=$(tools "$@")
 	printf '%s\n' "${output#*$'\n'}" | cut -c1-1500
 	local fields i
 	mapfile -d '' fields < <(jq -j 'select(.type == "tool_result") | .status, "\u0000",
-		(.content | tostring | gsub("\u0000"; "") | rtrimstr("\n")), "\u0000"' <<<"$output")
-	STATUS=() TEXT=()
+		(.content | tostring | rtrimstr("\n")), "\u0000"' <<<"$output")
+	VERDICT=() TEXT=()
 	for ((i = 0; i < ${#fields[@]}; i += 2)); do
-		STATUS+=("${fields[i]}") TEXT+=("${fields[i + 1]}")
+		VERDICT+=("${fields[i]}") TEXT+=("${fields[i + 1]}")
 	done
 }
 
 # works COMMAND [FLAG]... and fails COMMAND [FLAG]...: one command, whose text is left in $TEXT.
-works() { answer "${@:2}" < <(shell "$1") && equal "${STATUS[*]}" ok; }
-fails() { answer "${@:2}" < <(shell "$1") && equal "${STATUS[*]}" error; }
+works() { answer "${@:2}" < <(shell "$1") && equal "${VERDICT[*]}" ok; }
+fails() { answer "${@:2}" < <(shell "$1") && equal "${VERDICT[*]}" error; }
 
 # refused CODE PART [FLAG]...: agent-tools ends at once, with this exit code and reason.
 refused() {
@@ -120,7 +120,6 @@ make_repository() {
 }
 
 # A process that holds a lock for as long as it lives shows that from inside any namespace.
-# shellcheck disable=SC2034 # for the tests
 HOLD='hold() { exec 9>"$1.lock"; flock 9; touch "$1.up"; exec sleep 100; }; export -f hold'
 is_gone() { flock -n "$1.lock" true; }
 is_empty() { [[ -z $(ls -A "$1") ]]; }

@@ -55,7 +55,7 @@ load tools
 		call run_command '{"command":"touch ran\u0000x"}'
 		shell "touch ran #$(printf '%0140000d' 0)"
 		shell 'echo fine' '"timeout":null')
-	equal "${STATUS[*]}" "error error error error error error ok"
+	equal "${VERDICT[*]}" "error error error error error error ok"
 	contains "${TEXT[0]}" "the tools are read_file, write_file"
 	contains "${TEXT[1]}" "takes: command, timeout (optional)"
 	contains "${TEXT[2]}" /command
@@ -69,7 +69,7 @@ load tools
 		shell 'printf "a\377b"'
 		shell '-x'
 		shell 'yes | head -1')
-	equal "${STATUS[*]}" "error error ok error ok"
+	equal "${VERDICT[*]}" "error error ok error ok"
 	equal "${TEXT[0]}" $'out\nerr\nend\n[exited with status 3]'
 	equal "${TEXT[1]}" "[was killed by SIGSEGV]"
 	equal "${TEXT[2]}" $'a\xef\xbf\xbdb'
@@ -86,7 +86,7 @@ load tools
 	alone() {
 		answer < <(shell 'cat; ls /proc/self/fd | xargs'
 			shell 'read -r line </dev/tty')
-		equal "${STATUS[*]} $TEXT" "ok error 0 1 2 3"
+		equal "${VERDICT[*]} $TEXT" "ok error 0 1 2 3"
 	}
 	in_each_tier alone
 }
@@ -97,7 +97,7 @@ load tools
 			shell "$HOLD; echo before; set -m; hold child & wait" '"timeout":0.3'
 			shell 'sleep 100' '"timeout":1e9'
 			shell 'flock -w 0.4 child.lock true && ! flock -n job.lock true')
-		equal "${STATUS[*]}" "ok error error ok"
+		equal "${VERDICT[*]}" "ok error error ok"
 		contains "${TEXT[1]}" $'before\n[timed out after 300ms'
 		contains "${TEXT[2]}" "timed out after 500ms"
 	}
@@ -107,7 +107,7 @@ load tools
 @test "a child left in the background holds nothing up, and its later output is kept" {
 	answer < <(shell '(until [ -e go ]; do sleep 0.01; done; echo late) & echo early'
 		shell 'touch go; until grep late "$TMPDIR/job-1.log"; do sleep 0.01; done' '"timeout":20')
-	equal "${STATUS[*]}" "ok ok"
+	equal "${VERDICT[*]}" "ok ok"
 	contains "${TEXT[0]}" $'early\n[something still runs'
 }
 
@@ -130,7 +130,7 @@ load tools
 		answer < <(shell 'ln -s "$PWD/planted" "$TMPDIR/output-1.log"; seq 100000; exit 1'
 			shell 'head -100000 "$TMPDIR/output-2.log" | cmp - <(seq 100000)'
 			call read_file '{"path":"$TMPDIR/output-2.log","offset":50000,"limit":1}')
-		equal "${STATUS[*]}" "error ok ok"
+		equal "${VERDICT[*]}" "error ok ok"
 		((${#TEXT} > 28000 && ${#TEXT} <= 30000))
 		contains "$TEXT" 'the whole output is in $TMPDIR/output-2.log]'
 		equal "$(awk '/^[0-9]/ && $0 != last + 1 { jumps++ } /^[0-9]/ { last = $0 }
@@ -156,7 +156,7 @@ load tools
 			eventually test -e job.up
 			printf '{"type":"cancel","id":"%s"}\n' unknown waiting running
 			shell 'flock -n job.lock true')
-		equal "${STATUS[*]}" "error error ok"
+		equal "${VERDICT[*]}" "error error ok"
 		contains "${TEXT[0]}" cancelled
 		[[ ! -e ran ]]
 	}
@@ -224,7 +224,7 @@ ends_with() {
 			shell 'flock -n daemon.lock true'
 			shell "$daemon"'; kill -9 $(cut -d" " -f4 /proc/$PPID/stat) $PPID'
 			shell 'flock -n daemon.lock true')
-		equal "${STATUS[*]}" "error ok error ok"
+		equal "${VERDICT[*]}" "error ok error ok"
 		contains "$TEXT" "killed by SIGKILL"
 	}
 	widely parricide

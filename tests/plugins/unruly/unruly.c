@@ -46,7 +46,7 @@ static void emit_all_sorts(struct agent_call *call)
 
 static int call(struct agent_call *call)
 {
-	static const char block[1 << 16];
+	static char block[1 << 16];
 	const char *order = call->arguments;
 
 	if (strstr(order, "print"))
@@ -63,7 +63,7 @@ static int call(struct agent_call *call)
 	while (strstr(order, "hang"))
 		pause();
 	while (strstr(order, "flood"))
-		call->write(call, block, sizeof block);
+		call->write(call, memset(block, 'x', sizeof block), sizeof block);
 	while (strstr(order, "storm"))
 		emit_all_sorts(call);
 	say(call, strstr(order, "powers") ? powers : getenv("SOME_TOKEN") ?: "done");

@@ -1,0 +1,182 @@
+agent-tools(1)
+
+# NAME
+
+agent-tools - run tool calls in a sandbox
+
+# SYNOPSIS
+
+*agent-tools* [*--cwd* _DIR_] [*--sandbox* _MODE_] [_OPTION_]...
+
+*agent-tools* *--list*|*--probe* [_OPTION_]...
+
+# DESCRIPTION
+
+*agent-tools* is the tool server that *agent-run*(1) starts, and it works alone
+too. It writes a *tools* event, then answers each *tool_call* on stdin, in order,
+with the call's *file_read* and *file_change* events and one *tool_result*.
+
+The tools are *read_file*, *write_file*, *edit_file*, *glob*, *grep* and
+*run_command*. Each is a plugin. A plugin runs in a worker process of its own,
+which starts on first use and is confined before the plugin is loaded.
+
+By default tools read the system, toolchains and the workspace's repository, and
+write the workspace and a private *$TMPDIR*. They have no network, and do not
+see the rest of the home folder. Git's hooks and config, and _.agent_, are
+read-only. _doc/sandbox.md_ has the rules, the two tiers that enforce them, and
+what is not protected.
+
+However *agent-tools* ends, even by SIGKILL, every process that a tool started
+is killed and *$TMPDIR* is removed.
+
+# OPTIONS
+
+A relative _PATH_ starts at the workspace, except for *--plugin*, and *~/* stands
+for the home folder. Options that take a _PATH_ or _NAME_ are repeatable.
+
+*--cwd* _DIR_
+	The workspace; by default, the current folder. One that is or holds the home
+	folder is refused unless this option names it.
+
+*--sandbox* *readonly*|*workspace*|*none*
+	*workspace* is the default. With *readonly*, tools and checks write only
+	*$TMPDIR*. With *none*, they are not confined.
+
+*--writable* _PATH_
+	Let tools write this folder, which must exist, in place of the workspace. To
+	add to the workspace, give *--writable .* too. A check may still write the
+	workspace.
+
+*--readable* _PATH_
+	Let tools read this file or folder too.
+
+*--hide* _PATH_
+	Keep this file or folder from every tool and check. A path that does not
+	exist at the start is passed over. The *landlock* tier refuses one that is
+	inside the workspace or a writable folder.
+
+*--protect* _PATH_
+	Keep this read-only to tools. *agent-run* passes its own files. Inside a
+	writable folder, the *landlock* tier cannot, and declares the gap
+	*protected-files*.
+
+*--network*
+	Let commands use the network, and pass them the proxy and CA variables.
+
+*--env* _NAME_[=_VALUE_]
+	Give tools this variable, with our value if none is given. They otherwise get
+	only a short list, such as *PATH*, *HOME* and the locale.
+
+*--plugin* _NAME_|_PATH_
+	Add the tools of an installed plugin, or of the folder _PATH_, which must hold
+	a slash. They replace tools of the same name. See *PLUGINS*.
+
+*--tool-timeout* _DURATION_
+	The most that a call or a check may take. The default is 10m. A command's own
+	*timeout* can only be shorter.
+
+*--list*
+	Write the *tools* event, and end.
+
+*--probe*
+	Say which tiers work on this machine, their gaps, and what to change.
+
+# EVENTS
+
+*tools*
+	The workspace, the sandbox's mode, tier and gaps, the tools, and as
+	*instructions* each _AGENTS.md_ from the top of the repository down to the
+	workspace. These are read inside the sandbox. Each must be UTF-8, of at most
+	256 KiB; one that tools cannot read, or that is no regular file, is left out.
+
+*tool_call*
+	An unknown tool, arguments that do not match its schema, a crash and a timeout
+	each give a result with the status *error*, and the next call runs.
+
+	Of more than 30,000 bytes of text, the result has the head and the tail, and
+	names a file such as _$TMPDIR/output-1.log_ that has it all. A call that writes
+	more than 256 MiB is stopped.
+
+*tool_call* of *run_command*, with *"check": true*
+	A check. The model's background jobs are killed first, and it runs in a fresh
+	worker with a fresh *$TMPDIR*.
+
+*cancel*
+	Ends the call of that *id*, or without one all that have been read, with an
+	error result. If the call was running, its tool's background jobs end too.
+
+Other events are ignored, but a failed *result* at the end is passed on.
+
+# COMMANDS
+
+*run_command* runs its *command* in a new *bash*(1), or *sh*(1) if there is none,
+with no stdin and no terminal. The result is its stdout and stderr together. The
+status is *ok* if it exited with 0; otherwise a last line says how it ended, and
+if the sandbox is the likely cause, which option would help.
+
+With *background*, the call returns at once. The job's output goes to
+_$TMPDIR/job-N.log_, and _$TMPDIR/job-N.pid_ holds its process group. A child that
+a command leaves behind on its output becomes such a job too.
+
+# PLUGINS
+
+A plugin is a folder with a _plugin.json_, which _schemas/plugin.json_ describes,
+and a shared object built against *<agentpipe/plugin.h>*. The manifest's *needs*
+says what its worker may do besides computing and reading the system's files:
+
+[[ *read*
+:[ read what tools may read
+|  *write*
+:  read that, and write what tools may write
+|  *exec*
+:  start programs
+|  *network*
+:  use the network, even without *--network*
+
+Anything else fails with an errno. What a plugin prints is dropped, or shown if
+it crashes. After three crashes in a row, its calls are refused.
+
+# ENVIRONMENT
+
+*AGENT_SANDBOX_TIER*
+	*namespaces* or *landlock*: use this tier or fail. By default the first that
+	works is used.
+
+*AGENT_SANDBOX_ABI*
+	Use no Landlock feature newer than this version, to see how an older kernel
+	behaves.
+
+*TMPDIR*
+	Where the private temporary folder is made.
+
+# EXIT STATUS
+
+[[ 0
+:[ every call was answered, well or not
+|  2
+:  a bad option, event, plugin or _AGENTS.md_; a guard that cannot be given
+|  3
+:  no sandbox can be had
+|  4
+:  a protected file was changed, or the output cannot be written
+|  130
+:  a signal
+|  141
+:  stdout was closed
+
+A failure also ends the stream with a *result*.
+
+# EXAMPLE
+
+Run the tests with no network, and with only _build_ to write:
+
+```
+jq -nc '{type: "tool_call", id: "1", name: "run_command",
+         arguments: {command: "make test"}}' |
+	agent-tools --writable build |
+	jq -r 'select(.type == "tool_result").content'
+```
+
+# SEE ALSO
+
+*agent-run*(1), *agentpipe*(7)
