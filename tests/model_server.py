@@ -4,12 +4,15 @@ Usage: model_server.py FOLDER [--tls CERT KEY] REPLY...
 
 It listens on a free loopback port, writes that to FOLDER/port, and logs each request as one line
 of FOLDER/requests: {"path", "headers", "body", "connection", "time"}. The nth request gets the nth
-REPLY, and the last is repeated. A REPLY is a JSON object, or @FILE for one kept in a file:
+REPLY, in the API that its path names (see model_apis.py), and the last is repeated.
+A REPLY is a JSON object, or @FILE for one kept in a file:
 
   text, reasoning   what the model says
   calls             [[NAME, ARGUMENTS]...]; ARGUMENTS given as a string are sent as they are
-  finish            the finish reason, or null for none
+  finish            the finish reason, or null for a stream that ends without one
   usage             the usage object, or null for none
+                    (both as Chat Completions has them; what the others lack is sent as it is)
+  events            the stream's events, in place of all the above
   raw               the exact body, in place of all the above (U+DC80..U+DCFF stand for bytes)
   status, headers   default 200, with the content type of an event stream
   body              a JSON body, in place of a stream
@@ -30,40 +33,15 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-
-def chunks(reply, step):
-    def delta(**members):
-        return {"choices": [{"index": 0, "delta": members}]}
-
-    if "reasoning" in reply:
-        yield delta(reasoning_content=reply["reasoning"])
-    text = reply.get("text", "")
-    size = max(4, len(text) // 8)
-    for start in range(0, len(text), size):
-        yield delta(content=text[start : start + size])
-    for index, (name, arguments) in enumerate(reply.get("calls", [])):
-        source = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        opening = {"name": name, "arguments": source[:3]}
-        call_id = f"call_{step}_{index}"
-        yield delta(tool_calls=[{"index": index, "id": call_id, "function": opening}])
-        yield delta(tool_calls=[{"index": index, "function": {"arguments": source[3:]}}])
-    finish = reply.get("finish", "tool_calls" if "calls" in reply else "stop")
-    if finish:
-        yield {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}
-        usage = reply.get("usage", {"prompt_tokens": 10, "completion_tokens": 5})
-        if usage:
-            yield {"choices": [], "usage": usage}
+import model_apis
 
 
-def body_of(reply, step):
+def body_of(reply, step, path):
     if "raw" in reply:
         return reply["raw"].encode(errors="surrogateescape")
     if "body" in reply:
         return json.dumps(reply["body"]).encode()
-    events = [json.dumps(chunk) for chunk in chunks(reply, step)]
-    if reply.get("finish", True):
-        events.append("[DONE]")
-    return "".join(f"data: {event}\n\n" for event in events).encode()
+    return model_apis.stream(reply, step, path).encode()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -105,7 +83,7 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in (headers | reply.get("headers", {})).items():
             self.send_header(name, value)
         self.end_headers()
-        body, then = body_of(reply, step), reply.get("then")
+        body, then = body_of(reply, step, self.path), reply.get("then")
         self.send_body(body, reply.get("bytewise"))
         while then == "repeat":
             self.send_body(body * 100, False)

@@ -211,6 +211,9 @@ static int apply_key(struct option_group *groups, const struct config_file *file
 		return 0;
 	if (text_equal(key, TRUSTED_KEY))
 		return file->trusted ? check_trust_list(value, why) : ignore(file, key);
+	/* No flag stands for these. They reach lib/provider in the layers. */
+	if (text_equal(key, "providers") || text_equal(key, "prices"))
+		return file->trusted ? 0 : ignore(file, key);
 	if (!spec)
 		return error_set(
 			why, FAULT_BAD_CONFIG,
@@ -261,8 +264,18 @@ static int apply_environment(struct option_group *groups, struct error *why)
 	return 0;
 }
 
+static void add_layer(cJSON *layers, const struct config_file *file)
+{
+	cJSON *layer = layers && file->json && file->trusted ? json_add_object(layers, NULL) : NULL;
+
+	if (!layer)
+		return;
+	json_add_string(layer, "source", file->path);
+	json_add_copy(layer, "settings", file->json);
+}
+
 int config_apply(struct option_group *groups, const char *named, const char *workspace,
-		 struct error *why)
+		 cJSON *layers, struct error *why)
 {
 	AUTO_FREE char *user_folder = path_user_folder(USER_CONFIG);
 	AUTO_FREE char *checkout = find_checkout(workspace);
@@ -279,6 +292,9 @@ int config_apply(struct option_group *groups, const char *named, const char *wor
 	    load(&project, false, why) < 0)
 		return -1;
 	project.trusted = vouches_for(&user, checkout) || vouches_for(&given, checkout);
+	add_layer(layers, &user);
+	add_layer(layers, &project);
+	add_layer(layers, &given);
 	if (apply_environment(groups, why) < 0 || apply_file(groups, &user, why) < 0 ||
 	    apply_file(groups, &project, why) < 0)
 		return -1;

@@ -2,15 +2,19 @@
 #pragma once
 
 #include "base/options.h"
+#include "json/json.h"
 
 /*
  * Fills in the options that the command line left open, from the environment, the file `named` (if
  * not NULL), the workspace's .agent/config.json and the user's config.json, in that order of
  * precedence. A checkout's file is held to each option's scope, with a warning for what is ignored,
  * unless the user's own files list it as trusted. Fails with FAULT_BAD_CONFIG, naming the place.
+ *
+ * The array `layers`, if not NULL, gets {"source": PATH, "settings": {...}} for each trusted file,
+ * from the lowest precedence up. A profile's layer also has "profile", its name.
  */
 int config_apply(struct option_group *groups, const char *named, const char *workspace,
-		 struct error *why);
+		 cJSON *layers, struct error *why);
 
 /* Whether a model is of the provider that the user chose, as `chosen` (PROVIDER/NAME, or NULL)
  * says. With no model chosen, the user's server can only be a compat one. */

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#define STRAY_MAX (64 * KIB)
+
 static int dispatch(struct sse *sse, struct error *why)
 {
 	int status = 0;
@@ -41,6 +43,9 @@ static int end_line(struct sse *sse, struct error *why)
 		buf_puts(&sse->id, value + (*value == ' '));
 	} else if ((value = text_after(line, "retry:")) && !value[strspn(value, " 0123456789")]) {
 		sse->retry_ms = strtoll(value, NULL, 10);
+	} else if (*line != ':') {
+		buf_append(&sse->stray, line,
+			   MIN((size_t)(end - line), STRAY_MAX - sse->stray.length));
 	}
 	buf_truncate(&sse->line, 0);
 	return 0;
@@ -79,6 +84,7 @@ void sse_restart(struct sse *sse)
 	buf_release(&sse->name);
 	buf_release(&sse->data);
 	buf_release(&sse->id);
+	buf_release(&sse->stray);
 	sse->after_cr = false;
 }
 

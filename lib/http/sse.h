@@ -21,6 +21,7 @@ struct sse {
 
 	struct buf line, name, data, id;
 	bool after_cr;
+	struct buf stray; /* the start of the lines that are no part of any event, joined */
 };
 
 /* Fails with on_event's error, or FAULT_PROVIDER_ERROR for an event past the limit. */

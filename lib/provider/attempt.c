@@ -27,9 +27,16 @@ struct receiver {
 static int explain(const struct receiver *receiver, long status, struct buf *body,
 		   struct error *why)
 {
+	struct attempt *attempt = receiver->attempt;
+	const struct model *model = attempt->client->model;
+
 	/* Before the text is cut short, perhaps inside the key. */
-	secret_mask(body, 0, receiver->attempt->client->model->key);
-	return failure_explain(status, buf_text(body), why);
+	secret_mask(body, 0, model->key);
+	struct failure failure = failure_explain(status, buf_text(body), model->key_cure, why);
+
+	attempt->retry_after_ms = failure.retry_after_ms;
+	attempt->state_was_refused = failure.blames_state;
+	return -1;
 }
 
 static int transient(struct error *why)
@@ -67,12 +74,12 @@ static int decode(struct receiver *receiver, const cJSON *event, struct error *w
 {
 	const struct client *client = receiver->attempt->client;
 	struct reply *reply = receiver->attempt->reply;
-	const cJSON *error = client->model->provider->api->decode(reply, event);
+	const cJSON *error = client->model->provider->api->decode(client->model, reply, event);
 
 	if (error) {
 		AUTO_BUF struct buf text = { 0 };
 
-		json_write(&text, json_get(error, "error") ?: error);
+		json_write(&text, event_holds_error(error) ? json_get(error, "error") : error);
 		return explain(receiver, 200, &text, why);
 	}
 	if (reply->size + reply->blocked_reason.length > REPLY_MAX)
@@ -156,16 +163,32 @@ static int decode_whole_body(struct receiver *receiver, struct error *why)
 	const char *type = http_header(&receiver->exchange, "Content-Type") ?: "no stated type";
 	AUTO_JSON cJSON *document = json_parse(body, receiver->body.length, JSON_FRAGMENTS, why);
 
-	if (document) {
-		receiver->attempt->reply->closed = true;
-		return decode(receiver, cJSON_IsArray(document) ? json_first(document) : document,
-			      why);
+	receiver->attempt->reply->closed = document != NULL;
+	if (cJSON_IsArray(document)) {
+		JSON_EACH(event, document)
+			if (decode(receiver, event, why) < 0)
+				return -1;
+		return 0;
 	}
+	if (document)
+		return decode(receiver, document, why);
 	if (text_is_blank(body) || strstr(type, "event-stream") || strstr(type, "json"))
 		return 0;
 	return error_set(why, FAULT_PROVIDER_ERROR,
 			 "the server answered with %s, not a model's reply; check the base URL",
 			 type);
+}
+
+/* Google breaks off a stream with an error that is plain JSON, and no event. */
+static int decode_stray_error(struct receiver *receiver, struct error *why)
+{
+	struct buf *stray = &receiver->sse.stray;
+	struct error ignored;
+	AUTO_JSON cJSON *document =
+		json_parse(buf_text(stray), stray->length, JSON_FRAGMENTS, &ignored);
+	const cJSON *event = cJSON_IsArray(document) ? json_first(document) : document;
+
+	return event_holds_error(event) ? explain(receiver, 200, stray, why) : 0;
 }
 
 static int complete(struct attempt *attempt, struct error *why)
@@ -174,12 +197,14 @@ static int complete(struct attempt *attempt, struct error *why)
 	struct reply *reply = attempt->reply;
 
 	reply_complete(reply, attempt->ordinal);
+	model->provider->api->finish(reply);
 	for (size_t i = 0; i < reply->call_count; i++)
 		secret_mask(&reply->calls[i].arguments.text, 0, secret_if_real(model->key));
 	secret_mask(&reply->blocked_reason, 0, model->key);
+	if (reply->state)
+		secret_mask_json(reply->state, secret_if_real(model->key));
 	if (show_deltas(attempt->client, reply, true, why) < 0)
 		return -1;
-	model->provider->api->finish(reply);
 	if (reply->stop != STOP_NONE)
 		return 0;
 	if (reply->closed && reply->size == 0)
@@ -209,6 +234,8 @@ static int receive(struct receiver *receiver, struct error *why)
 		return -1;
 	if (!receiver->is_stream && decode_whole_body(receiver, why) < 0)
 		return -1;
+	if (reply->stop == STOP_NONE && decode_stray_error(receiver, why) < 0)
+		return -1;
 	return complete(receiver->attempt, why);
 }
 
@@ -230,6 +257,7 @@ int attempt_run(struct attempt *attempt, struct error *why)
 
 	if (trace_request(&client->trace, exchange, why) < 0)
 		return -1;
+	attempt->retry_after_ms = -1;
 	int status = receive(&receiver, why);
 	const char *advice = http_header(exchange, "X-Should-Retry");
 
@@ -238,7 +266,7 @@ int attempt_run(struct attempt *attempt, struct error *why)
 	if (status < 0 && exchange->status >= 400 && advice && !error_is_interruption(why))
 		why->retryable = text_equal(advice, "true");
 	attempt->status = exchange->status;
-	attempt->retry_after_ms = http_retry_after_ms(exchange);
+	attempt->retry_after_ms = MAX(attempt->retry_after_ms, http_retry_after_ms(exchange));
 	if (trace_reply(&client->trace, exchange, &receiver.body, status < 0 ? why : NULL, why) < 0)
 		status = -1;
 	sse_release(&receiver.sse);

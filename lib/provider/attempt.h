@@ -15,6 +15,7 @@ struct attempt {
 	/* Set by attempt_run. */
 	long status;
 	int64_t retry_after_ms; /* -1 unless the server named a delay */
+	bool state_was_refused;
 };
 
 /* On failure why->retryable says whether another attempt may succeed. */

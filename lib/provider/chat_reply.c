@@ -1,8 +1,7 @@
 /* Replies in the Chat Completions API, as its many servers really send them. */
-#include <stdlib.h>
-
 #include "base/text.h"
 #include "provider/chat.h"
+#include "provider/think.h"
 
 /* Servers send "" and null where they mean to send nothing. */
 static const char *nonempty(const cJSON *object, const char *key)
@@ -20,7 +19,6 @@ static cJSON *member_object(cJSON *object, const char *key)
 static void decode_usage(struct usage *usage, const cJSON *from)
 {
 	const cJSON *input = json_get(from, "prompt_tokens_details");
-	double cost = json_double(json_get(from, "cost"), -1);
 
 	if (!json_is_number(json_get(from, "prompt_tokens")))
 		return;
@@ -32,11 +30,8 @@ static void decode_usage(struct usage *usage, const cJSON *from)
 		.cache_write = usage_count(input, "cache_write_tokens"),
 		.reasoning = usage_count(json_get(from, "completion_tokens_details"),
 					 "reasoning_tokens"),
-		.cost_known = cost >= 0 && cost < 1e9,
 	};
-	usage->input =
-		MAX(0, usage_count(from, "prompt_tokens") - usage->cache_read - usage->cache_write);
-	usage->cost_usd = usage->cost_known ? cost : 0;
+	usage_take_prompt(usage, from, "prompt_tokens");
 }
 
 /* By the book the index says which call a delta belongs to. But some servers leave it out, some
@@ -76,16 +71,43 @@ static void decode_call(struct reply *reply, const cJSON *delta)
 		return;
 	if (!call)
 		call = reply_add_call(reply, index);
-	if (id && !call->id)
-		call->id = xstrdup(id);
-	if (name && !call->name)
-		call->name = xstrdup(name);
+	reply_name_call(call, id, name);
 	reply_add_fragment(reply, &call->arguments, printed ?: json_string(arguments));
 	if (cJSON_IsObject(extra)) {
 		json_release(&call->state);
 		call->state = cJSON_CreateObject();
 		json_add_copy(call->state, "extra_content", extra);
 	}
+}
+
+static const char *detail_text_key(const cJSON *detail)
+{
+	const char *type = json_get_string(detail, "type");
+
+	if (text_equal(type, "reasoning.summary"))
+		return "summary";
+	return text_equal(type, "reasoning.text") ? "text" : NULL;
+}
+
+/* OpenRouter streams each block in pieces, its signature last, and wants whole blocks back.
+ * All may have the same index, so a block ends only at its signature or at another type. */
+static void decode_detail(struct reply *reply, const cJSON *detail, bool is_shown)
+{
+	struct reply_part *part = reply->part_count ? &reply->parts[reply->part_count - 1] : NULL;
+	const char *key = detail_text_key(detail), *text = key ? nonempty(detail, key) : NULL;
+	int64_t index = json_get_integer(detail, "index", -1);
+
+	if (!part || !text_equal(key, detail_text_key(part->members)) || index != part->index ||
+	    (text && nonempty(part->members, "signature"))) {
+		part = reply_add_part(reply, PART_OPAQUE, index);
+		reply_keep(reply, part, detail, NULL);
+	} else if (nonempty(detail, "signature")) {
+		reply_keep(reply, part, detail, NULL);
+	}
+	if (is_shown)
+		reply_add_fragment(reply, &part->text, text);
+	else
+		reply_add_text(reply, part, text);
 }
 
 static void decode_reasoning(struct reply *reply, const cJSON *delta)
@@ -99,19 +121,29 @@ static void decode_reasoning(struct reply *reply, const cJSON *delta)
 		if (!json_get(members, "reasoning_content"))
 			json_add_string(members, "reasoning_content", "");
 	}
-	reply_add_fragment(reply, &reply->channels[CHANNEL_REASONING],
-			   text ?: nonempty(delta, "reasoning"));
+	text = text ?: nonempty(delta, "reasoning");
+	reply_add_fragment(reply, &reply->channels[CHANNEL_REASONING], text);
+	JSON_EACH(detail, json_get(delta, "reasoning_details"))
+		if (cJSON_IsObject(detail) && reply->size <= REPLY_MAX)
+			decode_detail(reply, detail, text != NULL);
 }
 
-static void decode_delta(struct reply *reply, const cJSON *delta)
+static void decode_text(const struct model *model, struct reply *reply, const char *fragment)
+{
+	if (fragment && json_get_bool(model->provider->settings, "think_tags"))
+		think_add_fragment(reply, fragment);
+	else
+		reply_add_fragment(reply, &reply->channels[CHANNEL_TEXT], fragment);
+}
+
+static void decode_delta(const struct model *model, struct reply *reply, const cJSON *delta)
 {
 	const cJSON *content = json_get(delta, "content");
-	struct pieced *text = &reply->channels[CHANNEL_TEXT];
 
 	decode_reasoning(reply, delta);
-	reply_add_fragment(reply, text, json_string(content));
+	decode_text(model, reply, json_string(content));
 	JSON_EACH(part, content)
-		reply_add_fragment(reply, text, json_get_string(part, "text"));
+		decode_text(model, reply, json_get_string(part, "text"));
 	JSON_EACH(call, json_get(delta, "tool_calls"))
 		if (reply->size <= REPLY_MAX)
 			decode_call(reply, call);
@@ -121,29 +153,30 @@ static void decode_delta(struct reply *reply, const cJSON *delta)
 /* Returns false for a reason that tells of a failure. */
 static bool decode_stop(struct reply *reply, const char *reason)
 {
-	static const struct {
-		const char *reason;
-		enum stop stop;
-	} reasons[] = {
-		{ "stop", STOP_DONE },		{ "tool_calls", STOP_DONE },
-		{ "function_call", STOP_DONE }, { "end_turn", STOP_DONE },
-		{ "tool_use", STOP_DONE },	{ "stop_sequence", STOP_DONE },
-		{ "eos", STOP_DONE },		{ "eos_token", STOP_DONE },
-		{ "length", STOP_CAP },		{ "max_tokens", STOP_CAP },
-		{ "model_length", STOP_CAP },	{ "content_filter", STOP_BLOCKED },
-		{ "refusal", STOP_BLOCKED },	{ "safety", STOP_BLOCKED },
+	static const struct stop_name reasons[] = {
+		{ "stop", STOP_DONE },
+		{ "tool_calls", STOP_DONE },
+		{ "function_call", STOP_DONE },
+		{ "end_turn", STOP_DONE },
+		{ "tool_use", STOP_DONE },
+		{ "stop_sequence", STOP_DONE },
+		{ "eos", STOP_DONE },
+		{ "eos_token", STOP_DONE },
+		{ "length", STOP_CAP },
+		{ "max_tokens", STOP_CAP },
+		{ "model_length", STOP_CAP },
+		{ "content_filter", STOP_BLOCKED },
+		{ "refusal", STOP_BLOCKED },
+		{ "safety", STOP_BLOCKED },
+		{ 0 },
 	};
+	enum stop stop = stop_by_name(reasons, reason);
 
-	for (size_t i = 0; i < COUNT_OF(reasons); i++) {
-		if (strcasecmp(reason, reasons[i].reason) == 0) {
-			reply->stop = MAX(reply->stop, reasons[i].stop);
-			return true;
-		}
-	}
-	return false;
+	reply->stop = MAX(reply->stop, stop);
+	return stop != STOP_NONE;
 }
 
-const cJSON *chat_decode(struct reply *reply, const cJSON *event)
+const cJSON *chat_decode(const struct model *model, struct reply *reply, const cJSON *event)
 {
 	const cJSON *choice = json_first(json_get(event, "choices"));
 	const cJSON *groq = json_get(event, "x_groq"), *minimax = json_get(event, "base_resp");
@@ -153,13 +186,13 @@ const cJSON *chat_decode(struct reply *reply, const cJSON *event)
 	for (size_t i = 0; i < COUNT_OF(holders); i++)
 		decode_usage(&reply->usage, json_get(holders[i], "usage"));
 	for (size_t i = 0; i < COUNT_OF(holders); i++)
-		if (json_first(json_get(holders[i], "error")) || nonempty(holders[i], "error"))
+		if (event_holds_error(holders[i]))
 			return holders[i];
 	if (json_get_integer(minimax, "status_code", 0) != 0)
 		return minimax;
 	if (text_equal(json_get_string(event, "object"), "error"))
 		return event;
-	decode_delta(reply, json_get(choice, "delta") ?: json_get(choice, "message"));
+	decode_delta(model, reply, json_get(choice, "delta") ?: json_get(choice, "message"));
 	/* A reason that we do not know ("error", "abort"...) is no evidence of a whole answer. */
 	return reason && !decode_stop(reply, reason) ? choice : NULL;
 }
@@ -176,10 +209,32 @@ static bool looks_whole(const struct reply *reply)
 	return reply->call_count > 0 || reply->channels[CHANNEL_TEXT].text.length > 0;
 }
 
+static void store_details(struct reply *reply)
+{
+	cJSON *members = member_object(reply_state(reply), CHAT_STATE_MESSAGE);
+	cJSON *details = json_add_array(members, "reasoning_details");
+
+	for (size_t i = 0; i < reply->part_count; i++) {
+		struct reply_part *part = &reply->parts[i];
+		const char *key = detail_text_key(part->members);
+
+		if (key && part->text.text.length > 0)
+			part_set(part, key, cJSON_CreateString(part->text.text.data));
+		json_add(details, NULL, TAKE(part->members));
+	}
+}
+
 void chat_finish(struct reply *reply)
 {
 	cJSON *members = (cJSON *)json_get(reply->state, CHAT_STATE_MESSAGE);
+	struct think_tags *think = &reply->think;
 
+	think_add_fragment(reply, NULL);
+	buf_truncate(&think->raw.text, think->opening_length);
+	if (think->opening_length > 0)
+		json_add_buf(reply_state(reply), CHAT_STATE_OPENING, &think->raw.text);
+	if (reply->part_count > 0)
+		store_details(reply);
 	if (reply->blocked_reason.length > 0)
 		reply->stop = STOP_BLOCKED;
 	/* Some servers end with [DONE] and never give a reason. */

@@ -1,13 +1,21 @@
 /* Requests in the Chat Completions API. */
 #include "base/text.h"
 #include "provider/chat.h"
+#include "provider/items.h"
 #include "provider/strict.h"
 
-static void address(const struct model *model, struct buf *path, struct strings *headers)
+static void locate(const struct model *model, struct buf *path)
 {
+	(void)model;
 	buf_puts(path, "/chat/completions");
-	if (model->key)
-		strings_addf(headers, "Authorization: Bearer %s", model->key);
+}
+
+static bool lacks(const struct model *model, const char *feature)
+{
+	JSON_EACH(name, json_get(model->provider->settings, "lacks"))
+		if (text_equal(json_string(name), feature))
+			return true;
+	return false;
 }
 
 static cJSON *add_message(cJSON *messages, const char *role)
@@ -16,15 +24,6 @@ static cJSON *add_message(cJSON *messages, const char *role)
 
 	json_add_string(message, "role", role);
 	return message;
-}
-
-static void add_members(cJSON *to, const cJSON *members)
-{
-	if (!cJSON_IsObject(members))
-		return;
-	JSON_EACH(member, members)
-		if (!json_get(to, member->string))
-			json_add_borrowed(to, member->string, member);
 }
 
 /* What the user says before the model next speaks. Many chat templates demand that roles
@@ -36,27 +35,17 @@ struct user_turn {
 
 static void end_text_part(struct user_turn *turn)
 {
-	if (turn->text.length == 0)
-		return;
-	cJSON *part = json_add_object(turn->parts, NULL);
-
-	json_add_string(part, "type", "text");
-	json_add_buf(part, "text", &turn->text);
+	if (turn->text.length > 0)
+		json_add_buf(add_typed(turn->parts, NULL, "text"), "text", &turn->text);
 }
 
 static void say_image(struct user_turn *turn, const cJSON *image)
 {
-	struct buf url = { 0 };
-
 	if (!turn->parts)
 		turn->parts = cJSON_CreateArray();
 	end_text_part(turn);
-	cJSON *part = json_add_object(turn->parts, NULL);
-
-	buf_printf(&url, "data:%s;base64,", json_get_string(image, "media_type"));
-	buf_puts(&url, json_get_string(image, "data"));
-	json_add_string(part, "type", "image_url");
-	json_add_buf(json_add_object(part, "image_url"), "url", &url);
+	add_data_url(json_add_object(add_typed(turn->parts, NULL, "image_url"), "image_url"), "url",
+		     image);
 }
 
 static void say(struct user_turn *turn, const cJSON *content)
@@ -98,18 +87,35 @@ static void add_call(cJSON *calls, const cJSON *event, const cJSON *state)
 	add_members(call, json_get(json_get(state, CHAT_STATE_CALLS), id));
 }
 
-static void add_assistant(cJSON *messages, const struct message *from, const cJSON *state)
+/* Claude's signatures cover everything before them, behind a gateway too. */
+static bool is_bound_to_prefix(const cJSON *members)
 {
+	const cJSON *detail = json_first(json_get(members, "reasoning_details"));
+
+	return text_after(json_get_string_or(detail, "format", ""), "anthropic") != NULL;
+}
+
+static void add_assistant(cJSON *messages, const struct provider *provider,
+			  const struct message *from)
+{
+	const cJSON *state = message_state(from, provider->name);
+	const cJSON *members = json_get(state, CHAT_STATE_MESSAGE);
 	cJSON *message = add_message(messages, "assistant");
-	struct buf text = { 0 };
+	AUTO_BUF struct buf text = { 0 }, content = { 0 };
 
 	content_append_paragraphs(&text, message_content(from));
-	json_add_buf(message, "content", &text);
+	buf_puts(&content, json_get_string_or(state, CHAT_STATE_OPENING, ""));
+	buf_puts(&content, buf_text(&text));
+	json_add_buf(message, "content", &content);
 	cJSON *calls = from->call_count ? json_add_array(message, "tool_calls") : NULL;
 
 	for (size_t i = 0; i < from->call_count; i++)
 		add_call(calls, from->calls[i].event, state);
-	add_members(message, json_get(state, CHAT_STATE_MESSAGE));
+	if (!from->prefix_changed || !is_bound_to_prefix(members))
+		add_members(message, members);
+	if (json_get_bool(provider->settings, "reasoning_required") &&
+	    !json_get(message, "reasoning_content"))
+		json_add_string(message, "reasoning_content", "(none)");
 }
 
 /* A result cannot hold an image in this API, so the user shows it afterwards. */
@@ -144,34 +150,39 @@ static void add_history(cJSON *messages, const struct model *model,
 
 		if (message->role == ROLE_USER)
 			say(&turn, message_content(message));
-		if (message->role != ROLE_ASSISTANT)
+		if (message->role != ROLE_ASSISTANT || message_is_empty(message))
 			continue;
 		end_turn(messages, &turn);
-		add_assistant(messages, message, message_state(message, model->provider->name));
+		add_assistant(messages, model->provider, message);
 		for (size_t j = 0; j < message->call_count; j++)
 			add_result(messages, &message->calls[j], &turn);
 	}
 	end_turn(messages, &turn);
 }
 
-static void add_tools(cJSON *list, const cJSON *tools)
+static void add_tools(cJSON *body, const struct model *model, const struct request *request)
 {
-	JSON_EACH(from, tools) {
-		cJSON *tool = json_add_object(list, NULL);
+	bool forbidden = request_forbids_calls(request);
 
-		json_add_string(tool, "type", "function");
-		cJSON *function = json_add_object(tool, "function");
+	if (!json_first(request->tools) || (forbidden && lacks(model, "tool_choice")))
+		return;
+	cJSON *list = json_add_array(body, "tools");
 
-		json_add_borrowed(function, "name", json_get(from, "name"));
-		json_add_borrowed(function, "description", json_get(from, "description"));
-		json_add_borrowed(function, "parameters", json_get(from, "parameters"));
-	}
+	JSON_EACH(tool, request->tools)
+		describe_tool(json_add_object(add_typed(list, NULL, "function"), "function"), tool,
+			      "parameters");
+	if (forbidden)
+		json_add_string(body, "tool_choice", "none");
 }
 
-static void add_schema(cJSON *format, const cJSON *schema)
+static void add_schema(cJSON *body, const struct model *model, const cJSON *schema)
 {
-	json_add_string(format, "type", "json_schema");
-	cJSON *named = json_add_object(format, "json_schema");
+	if (lacks(model, "json_schema")) {
+		add_typed(body, "response_format", "json_object");
+		return;
+	}
+	cJSON *named =
+		json_add_object(add_typed(body, "response_format", "json_schema"), "json_schema");
 
 	json_add_string(named, "name", "answer");
 	json_add_bool(named, "strict", true);
@@ -180,6 +191,8 @@ static void add_schema(cJSON *format, const cJSON *schema)
 
 static cJSON *encode(const struct model *model, const struct request *request)
 {
+	const cJSON *settings = model->provider->settings;
+	const char *marked = json_get_string(settings, "cache_mark_prefix");
 	cJSON *body = cJSON_CreateObject();
 
 	json_add_string(body, "model", model->name);
@@ -187,19 +200,22 @@ static cJSON *encode(const struct model *model, const struct request *request)
 	json_add_bool(json_add_object(body, "stream_options"), "include_usage", true);
 	json_add_string(body, "reasoning_effort", model->effort);
 	if (model->max_output_tokens)
-		json_add_integer(body, "max_tokens", model->max_output_tokens);
-	if (json_first(request->tools))
-		add_tools(json_add_array(body, "tools"), request->tools);
-	if (json_first(request->tools) && (request->schema || request->forbid_calls))
-		json_add_string(body, "tool_choice", "none");
+		json_add_integer(body, json_get_string_or(settings, "cap_field", "max_tokens"),
+				 model->max_output_tokens);
+	if (marked && text_after(model->name, marked))
+		add_typed(body, "cache_control", "ephemeral");
+	add_tools(body, model, request);
 	if (request->schema)
-		add_schema(json_add_object(body, "response_format"), request->schema);
+		add_schema(body, model, request->schema);
 	add_history(json_add_array(body, "messages"), model, request->conversation);
 	return body;
 }
 
 const struct api chat_api = {
-	.address = address,
+	.name = "chat",
+	.efforts = (const char *const[]){ "none", "minimal", "low", "medium", "high", "xhigh",
+					  "max", NULL },
+	.locate = locate,
 	.encode = encode,
 	.decode = chat_decode,
 	.finish = chat_finish,

@@ -77,11 +77,60 @@ static int wait_to_retry(struct client *client, const struct attempt *attempt, i
 
 static void count_usage(struct client *client, const struct attempt *attempt)
 {
-	if (client->model->priced)
-		usage_apply_price(&attempt->reply->usage, &client->model->price);
+	usage_apply_price(&attempt->reply->usage, &client->model->price);
 	usage_add(&client->usage, &attempt->reply->usage);
 	if (attempt->status / 100 == 2 && !attempt->reply->usage.known)
 		client->usage_incomplete = true;
+}
+
+static void add_header(struct strings *headers, const char *header, const cJSON *overrides)
+{
+	AUTO_FREE char *name = xstrndup(header, strcspn(header, ":"));
+
+	JSON_EACH(override, overrides)
+		if (strcasecmp(override->string, name) == 0)
+			return;
+	strings_add(headers, header);
+}
+
+static void list_headers(const struct model *model, struct strings *headers)
+{
+	const struct provider *provider = model->provider;
+	const cJSON *own =
+		model->server_is_foreign ? NULL : json_get(provider->settings, "headers");
+	const char *carrier = json_get_string_or(provider->settings, "key_header",
+						 provider->api->key_header ?: "Authorization");
+
+	add_header(headers, "Content-Type: application/json", own);
+	if (provider->api->version_header)
+		add_header(headers, provider->api->version_header, own);
+	if (model->key) {
+		bool is_bearer = strcasecmp(carrier, "Authorization") == 0;
+		AUTO_FREE char *header =
+			xasprintf("%s: %s%s", carrier, is_bearer ? "Bearer " : "", model->key);
+
+		add_header(headers, header, own);
+	}
+	JSON_EACH(header, own)
+		strings_addf(headers, "%s: %s", header->string, json_string(header));
+}
+
+/* As RFC 7386, but what the body has borrowed is only ever replaced whole. */
+static void apply_patch(cJSON *to, const cJSON *patch)
+{
+	JSON_EACH(member, patch) {
+		AUTO_JSON cJSON *old = json_take(to, member->string);
+
+		if (cJSON_IsObject(member)) {
+			bool is_open = cJSON_IsObject(old) && !(old->type & cJSON_IsReference);
+
+			apply_patch(json_add(to, member->string,
+					     is_open ? TAKE(old) : cJSON_CreateObject()),
+				    member);
+		} else if (!cJSON_IsNull(member)) {
+			json_add_borrowed(to, member->string, member);
+		}
+	}
 }
 
 int client_ask(struct client *client, const struct request *request, struct reply *reply,
@@ -92,10 +141,11 @@ int client_ask(struct client *client, const struct request *request, struct repl
 	AUTO_BUF struct buf path = { 0 }, body = { 0 };
 	cJSON *encoded = model->provider->api->encode(model, request);
 
+	apply_patch(encoded, json_get(model->provider->settings, "body"));
 	json_write(&body, encoded);
 	json_release(&encoded);
-	strings_add(&headers, "Content-Type: application/json");
-	model->provider->api->address(model, &path, &headers);
+	list_headers(model, &headers);
+	model->provider->api->locate(model, &path);
 	AUTO_FREE char *url = join_url(model->base_url, path.data);
 
 	for (int64_t retry = 1;; retry++) {
@@ -112,6 +162,7 @@ int client_ask(struct client *client, const struct request *request, struct repl
 			return 0;
 		client->request_was_refused = why->fault == FAULT_PROVIDER_ERROR &&
 					      (attempt.status == 400 || attempt.status == 422);
+		client->state_was_refused = attempt.state_was_refused;
 		reply_release(reply);
 		if (wait_to_retry(client, &attempt, retry, why) < 0)
 			return -1;

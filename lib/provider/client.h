@@ -1,7 +1,7 @@
 /* Asking a model: one step of a run, with its retries. */
 #pragma once
 
-#include "provider/provider.h"
+#include "provider/api.h"
 #include "provider/trace.h"
 
 struct client {
@@ -21,6 +21,7 @@ struct client {
 
 	struct http *http;
 	bool request_was_refused; /* the last failure was a 400 or its like */
+	bool state_was_refused;	  /* and it was over a provider_state */
 };
 
 int client_open(struct client *client, struct error *why);

@@ -112,6 +112,34 @@ const cJSON *message_state(const struct message *message, const char *provider)
 	return text_equal(json_get_string(state, "provider"), provider) ? state : NULL;
 }
 
+bool message_is_empty(const struct message *message)
+{
+	const cJSON *content = message_content(message);
+
+	JSON_EACH(part, content)
+		if (!text_is_blank(json_get_string_or(part, "text", "")))
+			return false;
+	return message->call_count == 0 && text_is_blank(json_string(content) ?: "");
+}
+
+bool message_is_paused(const struct message *message)
+{
+	return json_get_bool(json_get(message->event, "provider_state"), "paused");
+}
+
+bool conversation_drop_state(struct conversation *conversation)
+{
+	bool dropped = false;
+
+	for (size_t i = 0; i < conversation->count; i++) {
+		AUTO_JSON cJSON *state =
+			json_take(conversation->messages[i].event, "provider_state");
+
+		dropped = dropped || state;
+	}
+	return dropped;
+}
+
 bool part_is_image(const cJSON *part)
 {
 	return text_equal(json_get_string(part, "type"), "image");
@@ -162,6 +190,6 @@ void call_append_result(struct buf *out, const struct call *call)
 	content_append_paragraphs(out, json_get(call->result, "content"));
 	if (!call->result)
 		buf_puts(out, "The call was interrupted. It may or may not have taken effect.");
-	else if (out->length == 0)
+	else if (text_is_blank(buf_text(out)))
 		buf_puts(out, "(no text)");
 }

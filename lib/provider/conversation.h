@@ -42,6 +42,12 @@ const cJSON *message_content(const struct message *message);
 bool message_is_ours(const struct message *message);
 /* Its provider_state if that provider made it; else NULL. */
 const cJSON *message_state(const struct message *message, const char *provider);
+/* Whether it has neither calls nor any text but blanks. */
+bool message_is_empty(const struct message *message);
+/* Whether the provider broke off in mid-turn: it is no answer, and a new request continues it. */
+bool message_is_paused(const struct message *message);
+/* Removes every provider_state, and returns whether there was any. */
+bool conversation_drop_state(struct conversation *conversation);
 
 bool part_is_image(const cJSON *part);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 enum { EXCERPT_MAX = 400 };
@@ -33,19 +34,35 @@ static const char *const quota_signs[] = {
 	"exceeded_current_quota_error",
 	"PerDay",
 	"insufficient balance",
+	"billing_error",
 	NULL,
 };
 static const char *const rate_signs[] = {
 	"rate_limit", "rate limit", "too_many_requests", "RESOURCE_EXHAUSTED", NULL,
 };
 static const char *const key_signs[] = {
-	"invalid_api_key",
-	"authentication_error",
-	"API_KEY_INVALID",
+	"invalid_api_key", "authentication_error", "permission_error", "API_KEY_INVALID", NULL,
+};
+static const char *const request_signs[] = {
+	"invalid_request", "invalid_prompt", "invalid_image", "not_found_error", NULL,
+};
+static const char *const filter_signs[] = { "content_filter", "policy_violation", "bio_policy",
+					    NULL };
+/* Reasoning from another model or account, or from before a change to the tools or the prompt. */
+static const char *const state_signs[] = {
+	"bound to a different conversation",
+	"in `thinking` block",
+	"in thinking block",
+	"`redacted_thinking` block",
+	"invalid_encrypted_content",
+	"encrypted content",
+	"Items are not persisted",
+	"required 'reasoning' item",
+	"required following item",
+	"thought signature",
+	"thought_signature",
 	NULL,
 };
-static const char *const request_signs[] = { "invalid_request", "invalid_prompt", NULL };
-static const char *const filter_signs[] = { "content_filter", "content_policy_violation", NULL };
 
 static bool mentions(const char *body, const char *const *signs)
 {
@@ -91,6 +108,17 @@ static long implied_status(const cJSON *error, const char *body)
 
 	if (code >= 400 && code <= 599)
 		return (long)code;
+	/* MiniMax has numbers of its own. */
+	switch (json_get_integer(error, "status_code", 0)) {
+	case 1002:
+		return 429;
+	case 1004:
+		return 401;
+	case 1008:
+		return 402;
+	default:
+		break;
+	}
 	if (mentions(body, rate_signs))
 		return 429;
 	return mentions(body, request_signs) ? 400 : 500;
@@ -102,7 +130,7 @@ struct verdict {
 	bool retryable;
 };
 
-static struct verdict judge(long status, const char *body)
+static struct verdict judge(long status, const char *body, const char *key_cure)
 {
 	if (status != 429 && mentions(body, overflow_signs))
 		return (struct verdict){ FAULT_CONTEXT_OVERFLOW, "the conversation is too long",
@@ -115,7 +143,7 @@ static struct verdict judge(long status, const char *body)
 					 "try later, or raise --retries", true };
 	if (status == 401 || status == 403 || mentions(body, key_signs))
 		return (struct verdict){ FAULT_AUTH_FAILED, "the server rejected the key",
-					 "set AGENT_API_KEY to a valid one" };
+					 key_cure };
 	if (mentions(body, filter_signs))
 		return (struct verdict){ FAULT_REFUSED, "the provider's filter blocked the request",
 					 "reword the task" };
@@ -134,7 +162,17 @@ static struct verdict judge(long status, const char *body)
 				 "--trace shows what was sent" };
 }
 
-int failure_explain(long status, const char *body, struct error *why)
+/* Google's way to say Retry-After. */
+static int64_t named_delay_ms(const cJSON *error)
+{
+	JSON_EACH(detail, json_get(error, "details"))
+		if (json_get_string(detail, "retryDelay"))
+			return duration_parse(json_get_string(detail, "retryDelay"));
+	return -1;
+}
+
+struct failure failure_explain(long status, const char *body, const char *key_cure,
+			       struct error *why)
 {
 	struct error ignored;
 	AUTO_JSON cJSON *document = json_parse(body, strlen(body), JSON_FRAGMENTS, &ignored);
@@ -142,9 +180,13 @@ int failure_explain(long status, const char *body, struct error *why)
 	AUTO_FREE char *words = excerpt(error, body);
 	AUTO_FREE char *place =
 		status == 200 ? xstrdup("inside the reply") : xasprintf("HTTP %ld", status);
-	struct verdict verdict = judge(status == 200 ? implied_status(error, body) : status, body);
+	struct verdict verdict =
+		judge(status == 200 ? implied_status(error, body) : status, body, key_cure);
 
 	error_set(why, verdict.fault, "%s (%s: %s); %s", verdict.cause, place, words, verdict.cure);
 	why->retryable = verdict.retryable;
-	return -1;
+	return (struct failure){ .retry_after_ms = named_delay_ms(error),
+				 .blames_state = verdict.fault == FAULT_PROVIDER_ERROR &&
+						 !verdict.retryable &&
+						 mentions(body, state_signs) };
 }

@@ -3,6 +3,12 @@
 
 #include "json/json.h"
 
+struct failure {
+	int64_t retry_after_ms; /* the delay that the error itself names, or -1 */
+	bool blames_state;	/* the request may pass without any provider_state */
+};
+
 /* Sets the fault, whether to retry, and a message with the cure. `status` is the HTTP status, 200
- * for an error inside a stream. `body` is the error's text, which is often JSON. Returns -1. */
-int failure_explain(long status, const char *body, struct error *why);
+ * for an error inside a stream. `body` is the error's text, which is often JSON. */
+struct failure failure_explain(long status, const char *body, const char *key_cure,
+			       struct error *why);

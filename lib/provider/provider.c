@@ -1,115 +1,154 @@
 #include "provider/provider.h"
 
-#include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 
+#include "base/embed.h"
 #include "base/text.h"
-#include "provider/secret.h"
+#include "provider/api.h"
+#include "schema/schema.h"
 
-static const struct provider providers[] = {
-	{ .name = "compat", .api = &chat_api },
-};
+EMBED(provider_presets, "lib/provider/presets.json");
+EMBED(providers_schema, "schemas/providers.json");
 
-static const char *const efforts[] = { "none", "minimal", "low", "medium", "high", "xhigh", "max" };
-
-static int find_provider(struct model *model, struct error *why)
+static cJSON *parse_ours(const char *text)
 {
-	if (!model->id)
-		return error_set(
-			why, FAULT_BAD_CONFIG,
-			"no model is chosen; set AGENT_MODEL or pass --model, as in compat/NAME");
-	for (size_t i = 0; i < COUNT_OF(providers); i++) {
-		const char *rest = text_after(model->id, providers[i].name);
+	struct error impossible;
 
-		if (rest && rest[0] == '/' && rest[1]) {
-			model->provider = &providers[i];
-			model->name = rest + 1;
-			return 0;
-		}
-	}
-	return error_set(why, FAULT_BAD_CONFIG,
-			 "the model '%s' is not PROVIDER/NAME with a known provider; "
-			 "for any Chat Completions server, write compat/NAME",
-			 model->id);
+	return json_parse(text, strlen(text), JSON_STRICT, &impossible);
 }
 
-static int find_base_url(struct model *model, struct error *why)
+static int check_layer(const cJSON *layer, struct error *why)
 {
-	if (!model->base_url)
-		model->base_url = model->provider->base_url;
-	if (!model->base_url)
-		return error_set(why, FAULT_BAD_CONFIG,
-				 "%s needs a server; set AGENT_BASE_URL or pass --base-url, "
-				 "as in http://127.0.0.1:8080/v1",
-				 model->provider->name);
-	if (strncasecmp(model->base_url, "http://", 7) != 0 &&
-	    strncasecmp(model->base_url, "https://", 8) != 0)
-		return error_set(why, FAULT_BAD_CONFIG,
-				 "the base URL must start with http:// or https://");
-	return 0;
-}
-
-static int find_key(struct model *model, struct error *why)
-{
-	const char *variable = "AGENT_API_KEY", *key = model->is_fallback ? NULL : getenv(variable);
-
-	if ((!key || text_is_blank(key)) && model->provider->key_variable)
-		key = getenv(variable = model->provider->key_variable);
-	if (!key || text_is_blank(key))
+	if (!layer_get(layer, "providers") && !layer_get(layer, "prices"))
 		return 0;
-	/* A key pasted into a CI secret often brings a line end with it. */
-	key += strspn(key, " \t\r\n");
-	size_t length = 0;
+	AUTO_JSON cJSON *document = parse_ours(providers_schema);
+	AUTO_SCHEMA struct schema *schema =
+		schema_compile(document, &(struct schema_options){ .trusted = true }, why);
+	AUTO_FAULTS struct schema_faults faults = { 0 };
+	int valid =
+		schema ? schema_validate(schema, json_get(layer, "settings"), &faults, why) : -1;
 
-	while (isgraph((unsigned char)key[length]))
-		length++;
-	if (!text_is_blank(key + length))
-		return error_set(
-			why, FAULT_BAD_CONFIG,
-			"%s holds a space or a character that no key has; set it to the key alone",
-			variable);
-	model->key = xstrndup(key, length);
-	return 0;
+	if (valid > 0)
+		return 0;
+	if (valid == 0)
+		error_set(why, FAULT_BAD_CONFIG, "%s: %s", schema_fault_place(faults.items),
+			  faults.items->reason);
+	error_prefix(why, "%s", json_get_string(layer, "source"));
+	return error_recast(why, FAULT_BAD_CONFIG);
 }
 
-static int check_effort(const struct model *model, struct error *why)
+void settings_override(cJSON *to, const cJSON *from)
 {
-	for (size_t i = 0; i < COUNT_OF(efforts); i++)
-		if (!model->effort || text_equal(model->effort, efforts[i]))
-			return 0;
-	return error_set(
-		why, FAULT_BAD_INVOCATION,
-		"the effort must be none, minimal, low, medium, high, xhigh or max, not '%s'",
-		model->effort);
+	JSON_EACH(member, from) {
+		cJSON_Delete(json_take(to, member->string));
+		if (!cJSON_IsNull(member))
+			json_add_copy(to, member->string, member);
+	}
 }
 
-int model_resolve(struct model *model, struct error *why)
+static void add_key_variables(struct strings *to, const cJSON *settings)
 {
-	if (find_provider(model, why) < 0 || find_base_url(model, why) < 0 ||
-	    check_effort(model, why) < 0)
-		return -1;
-	return find_key(model, why);
+	const cJSON *names = json_get(settings, "key_variable");
+
+	if (cJSON_IsString(names))
+		strings_add(to, json_string(names));
+	JSON_EACH(name, names)
+		strings_add(to, json_string(name));
 }
 
-void model_release(struct model *model)
+static void take_entry(struct provider *provider, const cJSON *providers, const char *source)
 {
-	free(TAKE(model->key));
+	const cJSON *entry = json_get(providers, provider->name);
+
+	JSON_EACH(each, providers)
+		add_key_variables(&provider->all_key_variables, each);
+	if (!entry)
+		return;
+	if (!provider->settings)
+		provider->settings = cJSON_CreateObject();
+	if (json_get(entry, "base_url"))
+		provider->base_url_source = source;
+	settings_override(provider->settings, entry);
 }
 
-bool model_key_is_in(const struct model *model, const char *variable)
+static const struct api *find_api(const char *name)
 {
-	/* Also those of providers that are reached through compat. */
-	static const char *const key_variables[] = {
-		"AGENT_API_KEY",	"OPENAI_API_KEY",     "ANTHROPIC_API_KEY", "GEMINI_API_KEY",
-		"GOOGLE_API_KEY",	"OPENROUTER_API_KEY", "DEEPSEEK_API_KEY",  "GROQ_API_KEY",
-		"AZURE_OPENAI_API_KEY", "MINIMAX_API_KEY",    "MOONSHOT_API_KEY",
-	};
-	AUTO_FREE char *name = xstrndup(variable, strcspn(variable, "="));
-	const char *key = secret_if_real(model->key);
+	static const struct api *const apis[] = { &responses_api, &anthropic_api, &gemini_api };
 
-	for (size_t i = 0; i < COUNT_OF(key_variables); i++)
-		if (text_equal(name, key_variables[i]))
-			return true;
-	return key && strstr(variable, key);
+	for (size_t i = 0; i < COUNT_OF(apis); i++)
+		if (text_equal(name, apis[i]->name))
+			return apis[i];
+	return &chat_api;
+}
+
+static void refuse_name(const char *name, const struct provider_config *config, struct error *why)
+{
+	AUTO_STRINGS struct strings names = { 0 };
+	AUTO_BUF struct buf list = { 0 };
+
+	provider_list(config, &names);
+	for (size_t i = 0; i < names.count; i++)
+		buf_printf(&list, "%s%s", i ? ", " : "", names.items[i]);
+	error_set(why, FAULT_BAD_CONFIG,
+		  "'%s' is not a known provider (%s); "
+		  "for any Chat Completions server, write compat/NAME",
+		  name, list.data);
+}
+
+struct provider *provider_find(const char *name, const struct provider_config *config,
+			       struct error *why)
+{
+	AUTO_JSON cJSON *presets = parse_ours(provider_presets);
+	AUTO_PROVIDER struct provider *provider = xcalloc(1, sizeof *provider);
+
+	provider->name = xstrdup(name);
+	take_entry(provider, json_get(presets, "providers"), NULL);
+	EACH_LAYER(layer, config) {
+		if (check_layer(layer, why) < 0)
+			return NULL;
+		take_entry(provider, layer_get(layer, "providers"),
+			   json_get_string(layer, "source"));
+	}
+	if (!provider->settings) {
+		refuse_name(name, config, why);
+		return NULL;
+	}
+	provider->api = find_api(json_get_string(provider->settings, "api"));
+	add_key_variables(&provider->key_variables, provider->settings);
+	return TAKE(provider);
+}
+
+void provider_release(struct provider **address)
+{
+	struct provider *provider = TAKE(*address);
+
+	if (!provider)
+		return;
+	free(provider->name);
+	json_release(&provider->settings);
+	strings_release(&provider->key_variables);
+	strings_release(&provider->all_key_variables);
+	free(provider);
+}
+
+static void add_names(struct strings *names, const cJSON *providers)
+{
+	JSON_EACH(entry, providers)
+		if (entry->string && !strings_contain(names, entry->string))
+			strings_add(names, entry->string);
+}
+
+void provider_list(const struct provider_config *config, struct strings *names)
+{
+	AUTO_JSON cJSON *presets = parse_ours(provider_presets);
+
+	add_names(names, json_get(presets, "providers"));
+	EACH_LAYER(layer, config)
+		add_names(names, layer_get(layer, "providers"));
+}
+
+bool provider_needs_key(const struct provider *provider)
+{
+	return provider->key_variables.count > 0 &&
+	       !json_get_bool(provider->settings, "key_optional");
 }

@@ -1,62 +1,41 @@
-/* Providers, and the APIs that they speak. An API turns a request into JSON and a stream of JSON
- * into a reply; the connection, framing, retries and errors are the client's, for all of them. */
+/* Providers: the presets, with whatever the user's config adds or overrides.
+ * schemas/providers.json describes the data. */
 #pragma once
 
-#include "provider/conversation.h"
-#include "provider/reply.h"
+#include "json/json.h"
 
-struct model;
-
-struct request {
-	const struct conversation *conversation;
-	const cJSON *tools; /* a list of {name, description, parameters}; may be empty */
-	/* Asks for an answer in this shape, with no call. Only one that api->can_enforce. */
-	const cJSON *schema;
-	bool forbid_calls; /* the tools stay listed, for the cache's sake, but none may be called */
+/* What the user has set, as far as it bears on providers. */
+struct provider_config {
+	cJSON *layers;	       /* from config_apply */
+	bool base_url_by_flag; /* so that it is for whichever model is chosen */
 };
-
-struct api {
-	/* Gives what follows the base URL, and the headers that carry the key. */
-	void (*address)(const struct model *, struct buf *path, struct strings *headers);
-	/* The body may borrow from the request. */
-	cJSON *(*encode)(const struct model *, const struct request *);
-	/* Adds one event of the stream to the reply, or a whole reply from a server that did not
-	 * stream. Returns the object that describes an error, if the event is one; else NULL. */
-	const cJSON *(*decode)(struct reply *, const cJSON *event);
-	/* At the end of a stream that reported no error: whatever must wait for all of it. */
-	void (*finish)(struct reply *);
-	bool (*can_enforce)(const cJSON *schema);
-};
-
-extern const struct api chat_api;
 
 struct provider {
-	const char *name;
+	char *name;
 	const struct api *api;
-	const char *base_url;	  /* NULL if the user must give one */
-	const char *key_variable; /* the usual one, or NULL */
+	cJSON *settings;	     /* its entry under "providers", merged */
+	const char *base_url_source; /* the file that gave its base_url; NULL for a preset's */
+	struct strings key_variables;
+	struct strings all_key_variables; /* of every provider */
 };
 
-struct model {
-	const struct provider *provider;
-	const char *id;	  /* PROVIDER/NAME */
-	const char *name; /* NAME */
-	const char *base_url;
-	char *key;		   /* NULL for none */
-	const char *effort;	   /* NULL for the model's default */
-	int64_t max_output_tokens; /* 0 for the provider's default */
-	/* Stands in for a model of another provider, whose AGENT_API_KEY it must not get. */
-	bool is_fallback;
+/* A NULL config stands for an empty one, and the result borrows from it. Fails with
+ * FAULT_BAD_CONFIG if the name is unknown, or the config's providers or prices are malformed. */
+struct provider *provider_find(const char *name, const struct provider_config *config,
+			       struct error *why);
+#define AUTO_PROVIDER AUTO(provider_release)
+void provider_release(struct provider **provider);
 
-	bool priced; /* so that usage has a cost even if the provider states none */
-	struct price price;
-	int64_t context_window; /* in tokens; 0 if unknown */
-};
+/* Adds the name of each provider. */
+void provider_list(const struct provider_config *config, struct strings *names);
+bool provider_needs_key(const struct provider *provider);
 
-/* Fills in the rest of a model from its id, base_url and effort, which it borrows, and from the
- * environment. Fails with FAULT_BAD_CONFIG, or FAULT_BAD_INVOCATION for the effort. */
-int model_resolve(struct model *model, struct error *why);
-void model_release(struct model *model);
+/* Gives `to` each member of `from`, in place of any that it has. A null only removes. */
+void settings_override(cJSON *to, const cJSON *from);
 
-/* Whether this NAME=VALUE names any provider's key, or holds this model's. */
-bool model_key_is_in(const struct model *model, const char *variable);
+#define EACH_LAYER(layer, config) JSON_EACH(layer, (config) ? (config)->layers : NULL)
+
+static inline const cJSON *layer_get(const cJSON *layer, const char *key)
+{
+	return json_get(json_get(layer, "settings"), key);
+}

@@ -4,7 +4,10 @@
 
 #include "base/text.h"
 
-static void pieced_release(struct pieced *pieced)
+/* What a part, and each event that adds to one, counts against REPLY_MAX at the least. */
+enum { PART_OVERHEAD = 4096, MEMBER_OVERHEAD = 256 };
+
+void pieced_release(struct pieced *pieced)
 {
 	buf_release(&pieced->text);
 	buf_release(&pieced->cut_character);
@@ -21,6 +24,13 @@ void reply_release(struct reply *reply)
 		json_release(&reply->calls[i].state);
 	}
 	free(reply->calls);
+	for (size_t i = 0; i < reply->part_count; i++) {
+		pieced_release(&reply->parts[i].text);
+		json_release(&reply->parts[i].members);
+	}
+	free(reply->parts);
+	pieced_release(&reply->think.raw);
+	json_release(&reply->failure);
 	buf_release(&reply->blocked_reason);
 	json_release(&reply->state);
 	*reply = (struct reply){ 0 };
@@ -43,11 +53,133 @@ struct reply_call *reply_add_call(struct reply *reply, int64_t index)
 	return call;
 }
 
+void reply_name_call(struct reply_call *call, const char *id, const char *name)
+{
+	if (id && *id && !call->id)
+		call->id = xstrdup(id);
+	if (name && *name && !call->name)
+		call->name = xstrdup(name);
+}
+
 cJSON *reply_state(struct reply *reply)
 {
 	if (!reply->state)
 		reply->state = cJSON_CreateObject();
 	return reply->state;
+}
+
+struct reply_part *reply_add_part(struct reply *reply, enum part_kind kind, int64_t index)
+{
+	struct reply_part *part = PUSH(reply->parts, reply->part_count);
+
+	*part = (struct reply_part){ .kind = kind, .index = index, .call = reply->call_count };
+	if (kind == PART_CALL)
+		reply_add_call(reply, index);
+	else
+		reply->size += PART_OVERHEAD;
+	return part;
+}
+
+struct reply_part *reply_find_part(const struct reply *reply, int64_t index)
+{
+	for (size_t i = reply->part_count; i-- > 0;)
+		if (reply->parts[i].index == index)
+			return &reply->parts[i];
+	return NULL;
+}
+
+void reply_add_text(struct reply *reply, struct reply_part *part, const char *fragment)
+{
+	struct pieced *channel =
+		&reply->channels[part->kind == PART_TEXT ? CHANNEL_TEXT : CHANNEL_REASONING];
+	size_t before = channel->text.length;
+
+	reply_add_fragment(reply, channel, fragment);
+	part->received += channel->text.length - before;
+	part->end = channel->text.length;
+	if (fragment && part->kind == PART_OPAQUE)
+		json_join_fragment(&part->text.text, &part->text.cut_character, fragment);
+}
+
+void part_set(struct reply_part *part, const char *key, cJSON *value)
+{
+	if (value && !cJSON_ReplaceItemInObjectCaseSensitive(part->members, key, value))
+		json_add(part->members, key, value);
+}
+
+static bool is_listed(const char *key, const char *const *list)
+{
+	while (list && *list && !text_equal(key, *list))
+		list++;
+	return list && *list;
+}
+
+void reply_keep(struct reply *reply, struct reply_part *part, const cJSON *from,
+		const char *const *except)
+{
+	if (!part->members)
+		part->members = cJSON_CreateObject();
+	JSON_EACH(member, cJSON_IsObject(from) ? from : NULL) {
+		AUTO_BUF struct buf text = { 0 };
+		struct error ignored;
+
+		if (is_listed(member->string, except) || reply->size > REPLY_MAX)
+			continue;
+		/* Read again, so that the stream gets no repeated key and no half of a character.
+		 */
+		json_write(&text, member);
+		reply->size += text.length + MEMBER_OVERHEAD;
+		part_set(part, member->string,
+			 json_parse(text.data, text.length, JSON_STRICT, &ignored));
+	}
+}
+
+void reply_store_parts(struct reply *reply, const char *api)
+{
+	static const char *const kinds[] = { "text", "call", "opaque" };
+	AUTO_JSON cJSON *list = cJSON_CreateArray();
+	bool is_plain = !reply->state;
+
+	for (size_t i = 0; i < reply->part_count; i++) {
+		struct reply_part *part = &reply->parts[i];
+		cJSON *entry = json_add_object(list, NULL);
+
+		is_plain = is_plain && !json_first(part->members) &&
+			   (i == 0 || part->kind == PART_CALL);
+		json_add_string(entry, "kind", kinds[part->kind]);
+		if (part->kind == PART_TEXT)
+			json_add_integer(entry, "end", (int64_t)part->end);
+		if (json_first(part->members))
+			json_add(entry, "members", TAKE(part->members));
+	}
+	if (is_plain)
+		return;
+	json_add_string(reply_state(reply), "api", api);
+	json_add(reply->state, "parts", TAKE(list));
+}
+
+enum stop stop_by_name(const struct stop_name *table, const char *reason)
+{
+	while (table->name && strcasecmp(table->name, reason) != 0)
+		table++;
+	return table->stop;
+}
+
+bool event_holds_error(const cJSON *event)
+{
+	return json_first(json_get(event, "error")) || *json_get_string_or(event, "error", "");
+}
+
+const cJSON *reply_fail(struct reply *reply, int status, const char *reason, const char *message)
+{
+	AUTO_FREE char *text =
+		xasprintf("it ended with %s%s%s", reason, message ? ": " : "", message ?: "");
+
+	json_release(&reply->failure);
+	reply->failure = cJSON_CreateObject();
+	json_add_integer(reply->failure, "code", status);
+	json_add_string(reply->failure, "message", text);
+	return reply->failure;
 }
 
 static void pieced_flush(struct pieced *pieced)
@@ -76,6 +208,8 @@ void reply_complete(struct reply *reply, size_t ordinal)
 {
 	for (size_t i = 0; i < COUNT_OF(reply->channels); i++)
 		pieced_flush(&reply->channels[i]);
+	for (size_t i = 0; i < reply->part_count; i++)
+		pieced_flush(&reply->parts[i].text);
 	for (size_t i = 0; i < reply->call_count; i++) {
 		struct reply_call *call = &reply->calls[i];
 

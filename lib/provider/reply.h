@@ -29,6 +29,26 @@ struct reply_call {
 	cJSON *state; /* what must go back with this call, or NULL */
 };
 
+enum part_kind { PART_TEXT, PART_CALL, PART_OPAQUE };
+
+/* Native APIs want a reply back in the pieces, and the order, that it came in. */
+struct reply_part {
+	enum part_kind kind;
+	int64_t index;	    /* the provider's own; -1 for none */
+	cJSON *members;	    /* what must go back with it, or NULL; all of an opaque part */
+	size_t received;    /* bytes of text so far */
+	size_t end;	    /* of a text, in its channel */
+	size_t call;	    /* a call's place in the reply */
+	struct pieced text; /* an opaque part's own */
+};
+
+struct think_tags {
+	enum { THINK_BEFORE, THINK_INSIDE, THINK_AFTER, THINK_ANSWER } phase;
+	struct pieced raw;
+	size_t done;	       /* how much of it has been dealt with */
+	size_t opening_length; /* how much of it comes before the answer */
+};
+
 struct reply {
 	struct pieced channels[2];
 	struct reply_call *calls;
@@ -39,6 +59,13 @@ struct reply {
 	struct usage usage;
 	cJSON *state; /* becomes the message's provider_state; NULL for none */
 	size_t size;  /* what counts against REPLY_MAX */
+
+	/* For decoders alone. */
+	struct reply_part *parts;
+	size_t part_count;
+	enum stop announced; /* becomes the stop once the stream is closed */
+	struct think_tags think;
+	cJSON *failure;
 };
 
 #define AUTO_REPLY AUTO(reply_release)
@@ -47,8 +74,38 @@ void reply_release(struct reply *reply);
 /* For decoders. A fragment is a string of a JSON_FRAGMENTS tree, or NULL for nothing. */
 void reply_add_fragment(struct reply *reply, struct pieced *to, const char *fragment);
 struct reply_call *reply_add_call(struct reply *reply, int64_t index);
+/* Neither replaces one that the call has. Either may be NULL or empty. */
+void reply_name_call(struct reply_call *call, const char *id, const char *name);
+void pieced_release(struct pieced *pieced);
 /* The state object, made on first use. */
 cJSON *reply_state(struct reply *reply);
+
+/* A part is valid until the next is added. PART_CALL adds its call too. */
+struct reply_part *reply_add_part(struct reply *reply, enum part_kind kind, int64_t index);
+/* The latest with that index, or NULL. */
+struct reply_part *reply_find_part(const struct reply *reply, int64_t index);
+/* Adds a fragment to a text part, or reasoning to an opaque one. */
+void reply_add_text(struct reply *reply, struct reply_part *part, const char *fragment);
+/* Copies an object's members to the part, but those in `except`, a list that ends in NULL. */
+void reply_keep(struct reply *reply, struct reply_part *part, const cJSON *from,
+		const char *const *except);
+/* Takes the value over, as that member. Does nothing if it is NULL. */
+void part_set(struct reply_part *part, const char *key, cJSON *value);
+/* Moves the parts to the state, unless the text and calls say all there is to say. */
+void reply_store_parts(struct reply *reply, const char *api);
+
+struct stop_name {
+	const char *name; /* NULL ends a table */
+	enum stop stop;
+};
+
+/* STOP_NONE for a reason that the table lacks, which is no evidence of a whole answer. */
+enum stop stop_by_name(const struct stop_name *table, const char *reason);
+/* Whether it has an "error" that is not null or empty. */
+bool event_holds_error(const cJSON *event);
+/* An error for `decode` to return: the reply ended for this reason, with an optional message.
+ * `status` is the HTTP status that it amounts to, or 0 if a retry may help. */
+const cJSON *reply_fail(struct reply *reply, int status, const char *reason, const char *message);
 
 /* When the stream has ended: flushes cut characters, and gives each call an id of its own.
  * Ids that we make depend only on `ordinal`, the reply's place in the conversation. */

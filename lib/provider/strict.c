@@ -2,44 +2,36 @@
 
 #include "base/text.h"
 
+/* OpenAI's limits. The others state none, and refuse what they find too large. */
 enum { LEVELS_MAX = 10, PROPERTIES_MAX = 5000, ENUM_VALUES_MAX = 1000 };
+/* References can make a small schema unfold without end. */
+enum { DEPTH_MAX = 64, VISITS_MAX = 100000 };
 
-struct totals {
-	int properties, enum_values;
+#define COMMON_KEYWORDS \
+	"$schema $defs $ref title description type enum anyOf properties required " \
+	"additionalProperties items minItems "
+
+struct subset {
+	const char *keywords; /* with spaces between them */
+	bool (*allows)(const cJSON *schema);
+	bool allows_recursion;
 };
 
-static bool fits(const cJSON *schema, int level, struct totals *totals);
+struct survey {
+	const struct subset *subset;
+	const cJSON *root;
+	int properties, enum_values, visits, depth;
+};
 
-static bool is_known_keyword(const char *keyword)
+static bool fits(const cJSON *schema, int level, struct survey *survey);
+
+static bool is_among(const char *word, const char *words)
 {
-	static const char *const keywords[] = {
-		"$schema",
-		"$defs",
-		"definitions",
-		"$ref",
-		"title",
-		"description",
-		"type",
-		"enum",
-		"const",
-		"anyOf",
-		"properties",
-		"required",
-		"additionalProperties",
-		"items",
-		"minItems",
-		"maxItems",
-		"pattern",
-		"minimum",
-		"maximum",
-		"exclusiveMinimum",
-		"exclusiveMaximum",
-		"multipleOf",
-	};
-
-	for (size_t i = 0; i < COUNT_OF(keywords); i++)
-		if (text_equal(keyword, keywords[i]))
+	for (size_t length; *words; words += length + (words[length] == ' ')) {
+		length = strcspn(words, " ");
+		if (strncmp(word, words, length) == 0 && !word[length])
 			return true;
+	}
 	return false;
 }
 
@@ -51,59 +43,157 @@ static bool has_type(const cJSON *schema, const char *type)
 	return text_equal(json_get_string(schema, "type"), type);
 }
 
-static bool all_fit(const cJSON *schemas, int level, struct totals *totals)
+static bool all_fit(const cJSON *schemas, int level, struct survey *survey)
 {
 	JSON_EACH(schema, schemas)
-		if (!fits(schema, level, totals))
+		if (!fits(schema, level, survey))
 			return false;
 	return true;
 }
 
-/* Closed, with every property required. A valid schema repeats no name in `required`. */
-static bool object_fits(const cJSON *schema, struct totals *totals)
+/* Only the root, and definitions at the root, can be referred to everywhere. */
+static const cJSON *resolve(const cJSON *root, const char *reference)
+{
+	const char *name;
+
+	if ((name = text_after(reference, "#/$defs/")))
+		return json_get(json_get(root, "$defs"), name);
+	if ((name = text_after(reference, "#/definitions/")))
+		return json_get(json_get(root, "definitions"), name);
+	return text_equal(reference, "#") ? root : NULL;
+}
+
+static bool reference_fits(const cJSON *schema, int level, struct survey *survey)
+{
+	const cJSON *target = resolve(survey->root, json_get_string(schema, "$ref"));
+
+	if (!target || cJSON_GetArraySize(schema) != 1)
+		return false;
+	/* A cycle runs into the limit on depth. */
+	return survey->subset->allows_recursion || fits(target, level, survey);
+}
+
+static bool says_what_it_is(const cJSON *schema)
+{
+	JSON_EACH(keyword, schema)
+		if (is_among(keyword->string, "type anyOf oneOf allOf enum"))
+			return true;
+	return false;
+}
+
+static bool node_fits(const cJSON *schema, int level, struct survey *survey)
+{
+	const cJSON *items = json_get(schema, "items");
+	const cJSON *others = json_get(schema, "additionalProperties");
+
+	JSON_EACH(keyword, schema) {
+		if (!is_among(keyword->string, survey->subset->keywords))
+			return false;
+		if (is_among(keyword->string, "anyOf oneOf allOf $defs definitions") &&
+		    !all_fit(keyword, level, survey))
+			return false;
+		if (is_among(keyword->string, "properties prefixItems") &&
+		    !all_fit(keyword, level + 1, survey))
+			return false;
+	}
+	survey->properties += cJSON_GetArraySize(json_get(schema, "properties"));
+	survey->enum_values += cJSON_GetArraySize(json_get(schema, "enum"));
+	if (survey->properties > PROPERTIES_MAX || survey->enum_values > ENUM_VALUES_MAX ||
+	    !says_what_it_is(schema) || !survey->subset->allows(schema))
+		return false;
+	if (cJSON_IsObject(others) && !fits(others, level + 1, survey))
+		return false;
+	if (!items)
+		return !has_type(schema, "array") || json_get(schema, "prefixItems");
+	return fits(items, level + 1, survey);
+}
+
+static bool fits(const cJSON *schema, int level, struct survey *survey)
+{
+	if (!cJSON_IsObject(schema) || level > LEVELS_MAX || survey->depth == DEPTH_MAX ||
+	    ++survey->visits > VISITS_MAX)
+		return false;
+	survey->depth++;
+	bool verdict = json_get_string(schema, "$ref") ? reference_fits(schema, level, survey) :
+							 node_fits(schema, level, survey);
+
+	survey->depth--;
+	return verdict;
+}
+
+static bool is_within(const cJSON *schema, const struct subset *subset)
+{
+	return fits(schema, 1, &(struct survey){ .subset = subset, .root = schema });
+}
+
+static bool is_closed(const cJSON *schema)
+{
+	return !has_type(schema, "object") ||
+	       cJSON_IsFalse(json_get(schema, "additionalProperties"));
+}
+
+/* Every property is required. A valid schema repeats no name in `required`. */
+static bool openai_allows(const cJSON *schema)
 {
 	const cJSON *properties = json_get(schema, "properties");
 	const cJSON *required = json_get(schema, "required");
-	int count = cJSON_GetArraySize(properties);
 
-	totals->properties += count;
-	if (!cJSON_IsFalse(json_get(schema, "additionalProperties")) ||
-	    totals->properties > PROPERTIES_MAX || cJSON_GetArraySize(required) != count)
-		return false;
 	JSON_EACH(name, required)
 		if (!json_get(properties, json_string(name)))
 			return false;
-	return true;
-}
-
-static bool fits(const cJSON *schema, int level, struct totals *totals)
-{
-	const char *reference = json_get_string(schema, "$ref");
-	const cJSON *items = json_get(schema, "items");
-
-	if (!cJSON_IsObject(schema) || level > LEVELS_MAX)
-		return false;
-	if (reference)
-		return reference[0] == '#' && cJSON_GetArraySize(schema) == 1;
-	JSON_EACH(keyword, schema)
-		if (!is_known_keyword(keyword->string))
-			return false;
-	totals->enum_values += cJSON_GetArraySize(json_get(schema, "enum"));
-	if (!json_get(schema, "type") && !json_get(schema, "anyOf") && !json_get(schema, "enum"))
-		return false;
-	if (has_type(schema, "object") && !object_fits(schema, totals))
-		return false;
-	if ((has_type(schema, "array") || items) && !fits(items, level + 1, totals))
-		return false;
-	return totals->enum_values <= ENUM_VALUES_MAX &&
-	       all_fit(json_get(schema, "properties"), level + 1, totals) &&
-	       all_fit(json_get(schema, "anyOf"), level, totals) &&
-	       all_fit(json_get(schema, "$defs"), level, totals) &&
-	       all_fit(json_get(schema, "definitions"), level, totals);
+	return is_closed(schema) && cJSON_GetArraySize(required) == cJSON_GetArraySize(properties);
 }
 
 bool schema_fits_openai(const cJSON *schema)
 {
+	static const struct subset subset = {
+		COMMON_KEYWORDS "definitions const maxItems pattern minimum maximum "
+				"exclusiveMinimum exclusiveMaximum multipleOf",
+		openai_allows,
+		.allows_recursion = true,
+	};
+
 	return text_equal(json_get_string(schema, "type"), "object") &&
-	       !json_get(schema, "anyOf") && fits(schema, 1, &(struct totals){ 0 });
+	       !json_get(schema, "anyOf") && is_within(schema, &subset);
+}
+
+static bool anthropic_allows(const cJSON *schema)
+{
+	JSON_EACH(value, json_get(schema, "enum"))
+		if (cJSON_IsObject(value) || cJSON_IsArray(value))
+			return false;
+	const cJSON *constant = json_get(schema, "const");
+
+	return is_closed(schema) && !cJSON_IsObject(constant) && !cJSON_IsArray(constant) &&
+	       json_get_integer(schema, "minItems", 0) <= 1 &&
+	       is_among(json_get_string_or(schema, "format", "date"),
+			"date-time time date duration email hostname uri ipv4 ipv6 uuid");
+}
+
+bool schema_fits_anthropic(const cJSON *schema)
+{
+	static const struct subset subset = {
+		COMMON_KEYWORDS "definitions const allOf pattern format",
+		anthropic_allows,
+	};
+
+	return is_within(schema, &subset);
+}
+
+static bool gemini_allows(const cJSON *schema)
+{
+	JSON_EACH(value, json_get(schema, "enum"))
+		if (!cJSON_IsString(value) && !json_is_number(value))
+			return false;
+	return true;
+}
+
+bool schema_fits_gemini(const cJSON *schema)
+{
+	static const struct subset subset = {
+		COMMON_KEYWORDS "oneOf prefixItems maxItems minimum maximum format",
+		gemini_allows,
+	};
+
+	return is_within(schema, &subset);
 }

@@ -1,7 +1,10 @@
-/* The subsets of JSON Schema that providers can enforce while a model writes. */
+/* The subsets of JSON Schema that providers can enforce while a model writes. Each takes a valid
+ * schema. One that does not fit is still given to the model in words, and checked by us. */
 #pragma once
 
 #include "json/json.h"
 
 /* OpenAI's strict mode, which Chat Completions servers have taken over. */
 bool schema_fits_openai(const cJSON *schema);
+bool schema_fits_anthropic(const cJSON *schema);
+bool schema_fits_gemini(const cJSON *schema);

@@ -19,10 +19,13 @@ int trace_open(struct trace *trace, struct error *why)
 	return 0;
 }
 
-static bool is_credential(const char *header)
+/* In a request, any header of the user's may be a credential. */
+static bool is_credential(const char *header, bool is_request)
 {
 	AUTO_FREE char *name = xstrndup(header, strcspn(header, ":"));
 
+	if (is_request)
+		return !text_equal(name, "Content-Type") && !text_after(name, "anthropic-");
 	return strcasestr(name, "authorization") || strcasestr(name, "api-key") ||
 	       strcasestr(name, "cookie");
 }
@@ -40,7 +43,9 @@ static cJSON *new_entry(const char *type, const struct strings *headers)
 		AUTO_FREE char *masked =
 			xasprintf("%.*s: [key]", (int)strcspn(header, ":"), header);
 
-		json_add_string(list, NULL, is_credential(header) ? masked : header);
+		json_add_string(list, NULL,
+				is_credential(header, text_equal(type, "request")) ? masked :
+										     header);
 	}
 	return entry;
 }

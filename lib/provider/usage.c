@@ -4,13 +4,17 @@
 
 void usage_apply_price(struct usage *usage, const struct price *price)
 {
-	if (!usage->known || usage->cost_known)
+	int64_t prompt = usage->input + usage->cache_read + usage->cache_write;
+	const struct rates *rates =
+		prompt > price->long_above ? &price->long_prompt : &price->usual;
+
+	if (!price->known || !usage->known || usage->cost_known)
 		return;
 	usage->cost_known = true;
 	usage->cost_usd =
-		((double)usage->input * price->input + (double)usage->output * price->output +
-		 (double)usage->cache_read * price->cache_read +
-		 (double)usage->cache_write * price->cache_write) /
+		((double)usage->input * rates->input + (double)usage->output * rates->output +
+		 (double)usage->cache_read * rates->cache_read +
+		 (double)usage->cache_write * rates->cache_write) /
 		1e6;
 }
 
@@ -61,4 +65,19 @@ int64_t usage_count(const cJSON *object, const char *key)
 	int64_t count = json_get_integer(object, key, 0);
 
 	return count > 0 && count < TOKENS_MAX ? count : 0;
+}
+
+void usage_update(int64_t *count, const cJSON *object, const char *key)
+{
+	if (json_is_number(json_get(object, key)))
+		*count = usage_count(object, key);
+}
+
+void usage_take_prompt(struct usage *usage, const cJSON *object, const char *key)
+{
+	double cost = json_double(json_get(object, "cost"), -1);
+
+	usage->input = MAX(0, usage_count(object, key) - usage->cache_read - usage->cache_write);
+	usage->cost_known = cost >= 0 && cost < 1e9;
+	usage->cost_usd = usage->cost_known ? cost : 0;
 }

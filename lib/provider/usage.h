@@ -13,11 +13,17 @@ struct usage {
 };
 
 /* In US dollars for a million tokens. */
-struct price {
+struct rates {
 	double input, output, cache_read, cache_write;
 };
 
-/* Gives known usage a cost, unless it has one. */
+struct price {
+	bool known;
+	struct rates usual, long_prompt;
+	int64_t long_above; /* a prompt with more tokens makes its whole request dearer */
+};
+
+/* Gives one request's usage a cost, if both are known and it has none. */
 void usage_apply_price(struct usage *usage, const struct price *price);
 /* A sum has a cost only if every known part has one. */
 void usage_add(struct usage *sum, const struct usage *part);
@@ -27,3 +33,7 @@ void usage_describe(cJSON *event, const struct usage *usage);
 void usage_read(struct usage *usage, const cJSON *tokens);
 /* A count from a provider: 0 if it is absent or absurd. */
 int64_t usage_count(const cJSON *object, const char *key);
+/* Replaces a count, unless the member is absent or null. */
+void usage_update(int64_t *count, const cJSON *object, const char *key);
+/* Sets `input` from a count that includes the cached tokens, and the cost if one is stated. */
+void usage_take_prompt(struct usage *usage, const cJSON *object, const char *key);

@@ -96,6 +96,7 @@ static int choose_model(struct run *run, struct error *why)
 				 "pass --model",
 				 model);
 	run->model = (struct model){ .id = model ?: settings->model,
+				     .config = &settings->providers,
 				     .base_url = settings->base_url,
 				     .effort = effort ?: settings->effort,
 				     .max_output_tokens = settings->max_output_tokens };
@@ -112,8 +113,9 @@ static int choose_fallback(struct run *run, struct error *why)
 	bool same_provider = config_same_provider(id, run->model.id);
 
 	run->fallback = (struct model){ .id = id,
+					.config = run->model.config,
 					.is_fallback = !same_provider,
-					.base_url = same_provider ? run->model.base_url : NULL,
+					.base_url = same_provider ? run->settings->base_url : NULL,
 					.effort = run->model.effort,
 					.max_output_tokens = run->model.max_output_tokens };
 	if (model_resolve(&run->fallback, why) < 0)

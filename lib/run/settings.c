@@ -106,13 +106,16 @@ int run_settings_read(struct run_settings *settings, char *const *argv, struct e
 		return status;
 	settings->model_by_flag = settings->model != NULL;
 	settings->effort_by_flag = settings->effort != NULL;
+	settings->providers =
+		(struct provider_config){ cJSON_CreateArray(), settings->base_url != NULL };
 	int memories = !!settings->journal + !!settings->session + settings->continues;
 
 	if (memories + settings->no_session > 1)
 		return error_set(
 			why, FAULT_BAD_INVOCATION,
 			"give only one of --journal, --session, --continue and --no-session");
-	status = config_apply(groups, settings->config, settings->tools.cwd ?: ".", why);
+	status = config_apply(groups, settings->config, settings->tools.cwd ?: ".",
+			      settings->providers.layers, why);
 	settings->no_session = settings->no_session && memories == 0;
 	return status;
 }
@@ -123,4 +126,5 @@ void run_settings_release(struct run_settings *settings)
 
 	for (const struct option_group *group = groups; group->specs; group++)
 		options_release(group->specs, group->settings);
+	json_release(&settings->providers.layers);
 }

@@ -1,12 +1,14 @@
 /* The flags of agent-run. */
 #pragma once
 
+#include "provider/provider.h"
 #include "session/session.h"
 #include "toolhost/settings.h"
 
 struct run_settings {
 	char *model, *base_url, *effort, *fallback_model, *config;
 	bool model_by_flag, effort_by_flag; /* so that they outrank the stream's options */
+	struct provider_config providers;
 
 	int64_t timeout_ms, idle_ms, max_steps, max_output_tokens, retries;
 	int64_t max_total_tokens, context_window;

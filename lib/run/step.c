@@ -68,7 +68,7 @@ static bool is_unavailable(const struct error *why)
 	return why->retryable || error_exit_code(why) == EXIT_TRY_LATER;
 }
 
-/* A request, with the three ways of mending it that retrying as it is cannot give. */
+/* A request, with the four ways of mending it that retrying as it is cannot give. */
 static int request_reply(struct run *run, struct reply *reply, struct error *why)
 {
 	for (int overflows = 0;;) {
@@ -88,6 +88,9 @@ static int request_reply(struct run *run, struct reply *reply, struct error *why
 			run->client.model = &run->fallback;
 			run->client.trace.key = run->fallback.key;
 			run->schema_unenforceable = false;
+		} else if (run->client.state_was_refused &&
+			   conversation_drop_state(&run->conversation)) {
+			/* It was made for another model or other tools, and can be done without. */
 		} else if (request.schema && run->client.request_was_refused) {
 			/* Not every server has the feature, and the model was told anyway. */
 			run->schema_unenforceable = true;

@@ -126,6 +126,6 @@ with_options() { printf '%s\n' "$1" '{"type":"message","role":"user","content":"
 	equal "$(jq -r '.properties | keys[]' "$ROOT/schemas/config.json" | sort | xargs)" \
 		"$({
 			agent-run --help | sed -n 's/^  --\([a-z-]*\).*/\1/p' | grep -vx 'cwd\|config\|journal\|session\|continue' | tr - _
-			printf '%s\n' "\$schema" trusted_workspaces
+			printf '%s\n' "\$schema" trusted_workspaces providers prices
 		} | sort | xargs)"
 }

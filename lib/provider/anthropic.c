@@ -1,0 +1,291 @@
+/* Anthropic's Messages API. */
+#include "base/text.h"
+#include "provider/items.h"
+#include "provider/strict.h"
+
+/* The API demands a cap. Every current model allows these. */
+enum { CAP_DEFAULT = 32000, CAP_FOR_TOP_EFFORTS = 64000 };
+
+static void locate(const struct model *model, struct buf *path)
+{
+	(void)model;
+	buf_puts(path, "/messages");
+}
+
+static void add_image(cJSON *blocks, const cJSON *image)
+{
+	cJSON *source = add_typed(add_typed(blocks, NULL, "image"), "source", "base64");
+
+	json_add_borrowed(source, "media_type", json_get(image, "media_type"));
+	json_add_borrowed(source, "data", json_get(image, "data"));
+}
+
+static void add_result(cJSON *block, struct item *item)
+{
+	json_add_string(block, "tool_use_id", item->id);
+	if (call_failed(item->call))
+		json_add_bool(block, "is_error", true);
+	if (!call_has_image(item->call)) {
+		json_add_buf(block, "content", &item->text);
+		return;
+	}
+	cJSON *content = json_add_array(block, "content");
+
+	json_add_buf(add_typed(content, NULL, "text"), "text", &item->text);
+	JSON_EACH(part, json_get(item->call->result, "content"))
+		if (part_is_image(part))
+			add_image(content, part);
+}
+
+static void add_call(cJSON *block, const struct item *item)
+{
+	json_add_string(block, "id", item->id);
+	json_add_string(block, "name", item->name);
+	json_add_borrowed(block, "input", json_get(item->call->event, "arguments"));
+	add_members(block, item->members);
+}
+
+static void add_item(cJSON *messages, struct item *item)
+{
+	/* A signature covers everything before it. */
+	if (item->kind == ITEM_OPAQUE && item->message->prefix_changed &&
+	    strstr(json_get_string_or(item->members, "type", ""), "thinking"))
+		return;
+	cJSON *blocks =
+		turn_parts(messages, item_is_from_user(item) ? "user" : "assistant", "content");
+
+	switch (item->kind) {
+	case ITEM_USER_TEXT:
+	case ITEM_TEXT:
+		json_add_buf(add_typed(blocks, NULL, "text"), "text", &item->text);
+		break;
+	case ITEM_USER_IMAGE:
+		add_image(blocks, item->image);
+		break;
+	case ITEM_RESULT:
+		add_result(add_typed(blocks, NULL, "tool_result"), item);
+		break;
+	case ITEM_CALL:
+		add_call(add_typed(blocks, NULL, "tool_use"), item);
+		break;
+	case ITEM_OPAQUE:
+		json_add_borrowed(blocks, NULL, item->members);
+		break;
+	}
+}
+
+static int64_t choose_cap(const struct model *model)
+{
+	bool is_top = text_equal(model->effort, "xhigh") || text_equal(model->effort, "max");
+
+	return model->max_output_tokens ?: is_top ? CAP_FOR_TOP_EFFORTS : CAP_DEFAULT;
+}
+
+static void add_output_settings(cJSON *body, const struct model *model, const cJSON *schema)
+{
+	AUTO_JSON cJSON *output = cJSON_CreateObject();
+	int64_t budget = model_thinking_budget(model);
+
+	json_add_integer(body, "max_tokens", choose_cap(model));
+	if (budget) {
+		json_add_integer(add_typed(body, "thinking", "enabled"), "budget_tokens", budget);
+	} else if (model->effort) {
+		json_add_string(add_typed(body, "thinking", "adaptive"), "display", "summarized");
+		json_add_string(output, "effort", model->effort);
+	}
+	if (schema)
+		json_add_borrowed(add_typed(output, "format", "json_schema"), "schema", schema);
+	if (json_first(output))
+		json_add(body, "output_config", TAKE(output));
+}
+
+/* Its cache mark lets other runs, and this one after a compaction, share it and the tools. */
+static void add_system(cJSON *body, const struct conversation *conversation)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	conversation_append_system(&text, conversation);
+	if (text_is_blank(buf_text(&text)))
+		return;
+	cJSON *block = add_typed(json_add_array(body, "system"), NULL, "text");
+
+	json_add_buf(block, "text", &text);
+	add_typed(block, "cache_control", "ephemeral");
+}
+
+static cJSON *encode(const struct model *model, const struct request *request)
+{
+	cJSON *body = cJSON_CreateObject();
+
+	json_add_string(body, "model", model->name);
+	json_add_bool(body, "stream", true);
+	add_output_settings(body, model, request->schema);
+	/* This marks the last block, and leaves the messages as they were. */
+	add_typed(body, "cache_control", "ephemeral");
+	cJSON *tools = json_first(request->tools) ? json_add_array(body, "tools") : NULL;
+
+	JSON_EACH(tool, request->tools)
+		describe_tool(json_add_object(tools, NULL), tool, "input_schema");
+	if (request_forbids_calls(request))
+		add_typed(body, "tool_choice", "none");
+	add_system(body, request->conversation);
+	items_encode(json_add_array(body, "messages"), model, request, add_item);
+	return body;
+}
+
+/* Each count is a running total, and an event may leave any of them out. */
+static void decode_usage(struct usage *usage, const cJSON *from)
+{
+	usage->known = usage->known || json_is_number(json_get(from, "input_tokens"));
+	usage_update(&usage->input, from, "input_tokens");
+	usage_update(&usage->output, from, "output_tokens");
+	usage_update(&usage->cache_read, from, "cache_read_input_tokens");
+	usage_update(&usage->cache_write, from, "cache_creation_input_tokens");
+	usage_update(&usage->reasoning, json_get(from, "output_tokens_details"), "thinking_tokens");
+}
+
+static void open_block(struct reply *reply, int64_t index, const cJSON *block)
+{
+	const char *type = json_get_string(block, "type");
+
+	if (text_equal(type, "text")) {
+		reply_add_text(reply, reply_add_part(reply, PART_TEXT, index),
+			       json_get_string(block, "text"));
+	} else if (text_equal(type, "tool_use")) {
+		struct reply_part *part = reply_add_part(reply, PART_CALL, index);
+
+		reply_name_call(&reply->calls[part->call], json_get_string(block, "id"),
+				json_get_string(block, "name"));
+		reply_keep(reply, part, block, (const char *[]){ "type", "id", "name", NULL });
+	} else if (type) {
+		struct reply_part *part = reply_add_part(reply, PART_OPAQUE, index);
+
+		reply_keep(reply, part, block, NULL);
+		reply_add_text(reply, part, json_get_string(block, "thinking"));
+	}
+}
+
+static void decode_delta(struct reply *reply, int64_t index, const cJSON *delta)
+{
+	struct reply_part *part = reply_find_part(reply, index);
+	const char *text = json_get_string(delta, "text");
+
+	if (text && (!part || part->kind != PART_TEXT))
+		part = reply_add_part(reply, PART_TEXT, index);
+	if (!part)
+		return;
+	if (part->kind == PART_TEXT) {
+		reply_add_text(reply, part, text);
+		return;
+	}
+	reply_add_fragment(
+		reply, part->kind == PART_CALL ? &reply->calls[part->call].arguments : &part->text,
+		json_get_string(delta, "partial_json"));
+	if (part->kind == PART_CALL)
+		return;
+	reply_add_text(reply, part, json_get_string(delta, "thinking"));
+	if (json_get_string(delta, "signature"))
+		reply_keep(reply, part, delta, (const char *[]){ "type", NULL });
+}
+
+static const cJSON *decode_stop(struct reply *reply, const cJSON *from)
+{
+	static const struct stop_name reasons[] = {
+		{ "end_turn", STOP_DONE },
+		{ "tool_use", STOP_DONE },
+		{ "stop_sequence", STOP_DONE },
+		{ "pause_turn", STOP_DONE },
+		{ "max_tokens", STOP_CAP },
+		{ "refusal", STOP_BLOCKED },
+		{ 0 },
+	};
+	const char *reason = json_get_string(from, "stop_reason");
+
+	if (!reason)
+		return NULL;
+	reply->announced = stop_by_name(reasons, reason);
+	if (reply->announced == STOP_NONE)
+		return reply_fail(reply, 0, reason, NULL);
+	if (text_equal(reason, "pause_turn") && !json_get(reply->state, "paused"))
+		json_add_bool(reply_state(reply), "paused", true);
+	buf_puts(&reply->blocked_reason,
+		 json_get_string_or(json_get(from, "stop_details"), "explanation", ""));
+	return NULL;
+}
+
+static const cJSON *decode_message(struct reply *reply, const cJSON *message)
+{
+	int64_t index = 0;
+
+	decode_usage(&reply->usage, json_get(message, "usage"));
+	JSON_EACH(block, json_get(message, "content"))
+		if (reply->size <= REPLY_MAX)
+			open_block(reply, index++, block);
+	return decode_stop(reply, message);
+}
+
+static const cJSON *decode(const struct model *model, struct reply *reply, const cJSON *event)
+{
+	const char *type = json_get_string(event, "type");
+	int64_t index = json_get_integer(event, "index", -1);
+
+	(void)model;
+	if (event_holds_error(event))
+		return event;
+	if (text_equal(type, "message_start"))
+		return decode_message(reply, json_get(event, "message"));
+	if (text_equal(type, "message"))
+		return decode_message(reply, event);
+	if (text_equal(type, "message_delta")) {
+		decode_usage(&reply->usage, json_get(event, "usage"));
+		return decode_stop(reply, json_get(event, "delta"));
+	}
+	if (text_equal(type, "content_block_start"))
+		open_block(reply, index, json_get(event, "content_block"));
+	else if (text_equal(type, "content_block_delta"))
+		decode_delta(reply, index, json_get(event, "delta"));
+	else if (text_equal(type, "message_stop"))
+		reply->closed = true;
+	return NULL;
+}
+
+static void close_block(struct reply *reply, struct reply_part *part)
+{
+	const char *text = buf_text(&part->text.text);
+	struct error ignored;
+
+	if (part->kind == PART_CALL) {
+		struct buf *arguments = &reply->calls[part->call].arguments.text;
+		AUTO_JSON cJSON *opening = json_take(part->members, "input");
+
+		/* Some servers give all the arguments at the start, and no delta. */
+		if (opening && text_is_blank(buf_text(arguments)))
+			json_write(arguments, opening);
+	} else if (json_get(part->members, "thinking")) {
+		part_set(part, "thinking", cJSON_CreateString(text));
+	} else if (*text) {
+		part_set(part, "input", json_parse(text, strlen(text), JSON_STRICT, &ignored));
+	}
+}
+
+static void finish(struct reply *reply)
+{
+	if (reply->closed)
+		reply->stop = reply->announced;
+	for (size_t i = 0; i < reply->part_count; i++)
+		close_block(reply, &reply->parts[i]);
+	reply_store_parts(reply, anthropic_api.name);
+}
+
+const struct api anthropic_api = {
+	.name = "anthropic",
+	.key_header = "x-api-key",
+	/* Gateways may know no later one. */
+	.version_header = "anthropic-version: 2023-06-01",
+	.efforts = (const char *const[]){ "low", "medium", "high", "xhigh", "max", NULL },
+	.locate = locate,
+	.encode = encode,
+	.decode = decode,
+	.finish = finish,
+	.can_enforce = schema_fits_anthropic,
+};

@@ -1,0 +1,246 @@
+#include "provider/items.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "schema/table.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+enum { NAME_LENGTH_MAX = 64 };
+
+struct walk {
+	cJSON *list;
+	void (*add)(cJSON *, struct item *);
+	const cJSON *tools;
+	struct strings ids; /* of every call so far */
+	struct table taken;
+};
+
+static void put(struct walk *walk, struct item item)
+{
+	walk->add(walk->list, &item);
+	buf_release(&item.text);
+}
+
+static void put_user_text(struct walk *walk, const struct message *message, struct buf text)
+{
+	if (text_is_blank(buf_text(&text)))
+		buf_release(&text);
+	else
+		put(walk, (struct item){ ITEM_USER_TEXT, message, text });
+}
+
+static void put_user(struct walk *walk, const struct message *message)
+{
+	const cJSON *content = message_content(message);
+	struct buf text = { 0 };
+
+	buf_puts(&text, json_string(content) ?: "");
+	JSON_EACH(part, content) {
+		if (!part_is_image(part)) {
+			part_append_paragraph(&text, part);
+			continue;
+		}
+		put_user_text(walk, message, text);
+		text = (struct buf){ 0 };
+		put(walk, (struct item){ ITEM_USER_IMAGE, message, .image = part });
+	}
+	put_user_text(walk, message, text);
+}
+
+static char *portable(const char *name)
+{
+	char *copy = *name ? xstrndup(name, NAME_LENGTH_MAX) : xstrdup("_");
+
+	for (char *at = copy; *(at += strspn(at, NAME_CHARACTERS));)
+		*at = '_';
+	return copy;
+}
+
+/* Other servers make ids such as "functions.grep:0", and use them again in every reply. */
+static void choose_id(struct walk *walk, const struct call *call)
+{
+	AUTO_FREE char *id = portable(json_get_string(call->event, "id"));
+
+	for (size_t n = walk->ids.count; table_get(&walk->taken, id); n++) {
+		free(id);
+		id = xasprintf("call_again_%zu", n);
+	}
+	strings_add(&walk->ids, id);
+	table_put(&walk->taken, walk->ids.items[walk->ids.count - 1], call);
+}
+
+/* A model may have called a tool that does not exist, by a name that this API refuses. */
+static char *choose_name(const struct walk *walk, const struct call *call)
+{
+	const char *name = json_get_string(call->event, "name");
+
+	JSON_EACH(tool, walk->tools)
+		if (text_equal(json_get_string(tool, "name"), name))
+			return xstrdup(name);
+	return portable(name);
+}
+
+/* An assistant's message on its way out. */
+struct speech {
+	const struct message *message;
+	struct buf text;
+	size_t text_done, calls_done;
+	char *const *ids;
+	const cJSON **call_members;
+};
+
+static void put_text(struct walk *walk, struct speech *speech, int64_t end, const cJSON *members)
+{
+	size_t from = speech->text_done, length = speech->text.length;
+	struct buf text = { 0 };
+
+	/* Someone may have edited the stream since the offset was taken. */
+	if (end >= 0 && (size_t)end < length)
+		length = MAX(from, text_floor(speech->text.data, (size_t)end));
+	buf_append(&text, buf_text(&speech->text) + from, length - from);
+	speech->text_done = length;
+	if (members || !text_is_blank(text.data))
+		put(walk, (struct item){ ITEM_TEXT, speech->message, text, .members = members });
+	else
+		buf_release(&text);
+}
+
+static void put_call(struct walk *walk, const struct speech *speech, enum item_kind kind, size_t i)
+{
+	const struct call *call = &speech->message->calls[i];
+	AUTO_FREE char *name = choose_name(walk, call);
+	struct item item = { kind,	   speech->message,
+			     .call = call, .id = speech->ids[i],
+			     .name = name, .members = speech->call_members[i] };
+
+	if (kind == ITEM_RESULT)
+		call_append_result(&item.text, call);
+	put(walk, item);
+}
+
+static void put_part(struct walk *walk, struct speech *speech, const cJSON *part)
+{
+	const char *kind = json_get_string(part, "kind");
+	const cJSON *members = json_get(part, "members");
+
+	if (!cJSON_IsObject(members))
+		members = NULL;
+	if (text_equal(kind, "text")) {
+		put_text(walk, speech, json_get_integer(part, "end", -1), members);
+	} else if (text_equal(kind, "opaque") && members) {
+		put(walk, (struct item){ ITEM_OPAQUE, speech->message, .members = members });
+	} else if (text_equal(kind, "call") && speech->calls_done < speech->message->call_count) {
+		speech->call_members[speech->calls_done] = members;
+		put_call(walk, speech, ITEM_CALL, speech->calls_done++);
+	}
+}
+
+static void put_assistant(struct walk *walk, const struct message *message, const cJSON *state)
+{
+	AUTO_FREE const cJSON **call_members = xcalloc(message->call_count + 1, sizeof(void *));
+	struct speech speech = { .message = message, .call_members = call_members };
+
+	if (!json_first(walk->list)) {
+		struct buf opening = { 0 };
+
+		buf_puts(&opening, "(no text)");
+		put_user_text(walk, message, opening);
+	}
+	for (size_t i = 0; i < message->call_count; i++)
+		choose_id(walk, &message->calls[i]);
+	if (message->call_count > 0)
+		speech.ids = walk->ids.items + walk->ids.count - message->call_count;
+	content_append_paragraphs(&speech.text, message_content(message));
+	JSON_EACH(part, json_get(state, "parts"))
+		put_part(walk, &speech, part);
+	/* Whatever the state does not place: everything, for another provider's message. */
+	put_text(walk, &speech, -1, NULL);
+	while (speech.calls_done < message->call_count)
+		put_call(walk, &speech, ITEM_CALL, speech.calls_done++);
+	for (size_t i = 0; i < message->call_count; i++)
+		put_call(walk, &speech, ITEM_RESULT, i);
+	buf_release(&speech.text);
+}
+
+void items_encode(cJSON *list, const struct model *model, const struct request *request,
+		  void (*add)(cJSON *, struct item *))
+{
+	const struct provider *provider = model->provider;
+	struct walk walk = { .list = list, .add = add, .tools = request->tools };
+
+	for (size_t i = 0; i < request->conversation->count; i++) {
+		const struct message *message = &request->conversation->messages[i];
+		const cJSON *state = message_state(message, provider->name);
+
+		if (!text_equal(json_get_string(state, "api"), provider->api->name))
+			state = NULL;
+		if (message->role == ROLE_USER)
+			put_user(&walk, message);
+		else if (message->role == ROLE_ASSISTANT &&
+			 (!message_is_empty(message) || (state && message_is_paused(message))))
+			put_assistant(&walk, message, state);
+	}
+	table_release(&walk.taken);
+	strings_release(&walk.ids);
+}
+
+cJSON *turn_parts(cJSON *list, const char *role, const char *key)
+{
+	cJSON *last = list->child ? list->child->prev : NULL;
+
+	if (text_equal(json_get_string(last, "role"), role))
+		return (cJSON *)json_get(last, key);
+	last = json_add_object(list, NULL);
+	json_add_string(last, "role", role);
+	return json_add_array(last, key);
+}
+
+cJSON *add_typed(cJSON *to, const char *key, const char *type)
+{
+	cJSON *object = json_add_object(to, key);
+
+	json_add_string(object, "type", type);
+	return object;
+}
+
+void add_members(cJSON *to, const cJSON *members)
+{
+	if (!cJSON_IsObject(members))
+		return;
+	JSON_EACH(member, members)
+		if (!json_get(to, member->string))
+			json_add_borrowed(to, member->string, member);
+}
+
+void add_data_url(cJSON *to, const char *key, const cJSON *image)
+{
+	struct buf url = { 0 };
+
+	buf_printf(&url, "data:%s;base64,", json_get_string(image, "media_type"));
+	buf_puts(&url, json_get_string(image, "data"));
+	json_add_buf(to, key, &url);
+}
+
+void describe_tool(cJSON *to, const cJSON *tool, const char *key)
+{
+	const cJSON *parameters = json_get(tool, "parameters");
+
+	json_add_borrowed(to, "name", json_get(tool, "name"));
+	json_add_borrowed(to, "description", json_get(tool, "description"));
+	/* Arguments are always an object, but servers want to be told. */
+	add_members(add_typed(to, key, "object"), parameters);
+}
+
+bool call_failed(const struct call *call)
+{
+	return !call->result || !text_equal(json_get_string_or(call->result, "status", "ok"), "ok");
+}
+
+bool call_has_image(const struct call *call)
+{
+	JSON_EACH(part, json_get(call->result, "content"))
+		if (part_is_image(part))
+			return true;
+	return false;
+}

@@ -1,0 +1,54 @@
+/*
+ * A conversation as one flat list, in the form that the native APIs all ask for, whichever provider
+ * it began with: it opens with the user, no text is blank, every call has a result and an id of its
+ * own, and results come before whatever else the user says. The items of a conversation are the
+ * first items of any longer one, so that a request only appends to the one before.
+ */
+#pragma once
+
+#include "provider/api.h"
+
+enum item_kind {
+	ITEM_USER_TEXT,
+	ITEM_USER_IMAGE,
+	ITEM_RESULT,
+	ITEM_TEXT,
+	ITEM_CALL,
+	ITEM_OPAQUE, /* reasoning, or anything else that must go back as it came */
+};
+
+struct item {
+	enum item_kind kind;
+	const struct message *message;
+	struct buf text;    /* of a text or a result; the encoder may take it over */
+	const cJSON *image; /* the part */
+	/* For a call or a result. */
+	const struct call *call;
+	const char *id, *name;
+	/* Those of the reply_part, if this provider made the message; for a result, its call's. */
+	const cJSON *members;
+};
+
+static inline bool item_is_from_user(const struct item *item)
+{
+	return item->kind <= ITEM_RESULT;
+}
+
+/* Has `add` put each item on the list. */
+void items_encode(cJSON *list, const struct model *model, const struct request *request,
+		  void (*add)(cJSON *list, struct item *));
+
+/* For encoders. */
+
+/* The array `key` of the list's last turn if that has the role; else of a new turn. */
+cJSON *turn_parts(cJSON *list, const char *role, const char *key);
+/* Adds an object with that "type". */
+cJSON *add_typed(cJSON *to, const char *key, const char *type);
+/* Lends an object the members that it lacks. */
+void add_members(cJSON *to, const cJSON *members);
+void add_data_url(cJSON *to, const char *key, const cJSON *image);
+/* Adds a tool's name, its description and, under `key`, its parameters. */
+void describe_tool(cJSON *to, const cJSON *tool, const char *key);
+/* Whether the call failed, was denied or has no result. */
+bool call_failed(const struct call *call);
+bool call_has_image(const struct call *call);

@@ -1,0 +1,44 @@
+/* A model as a run uses it: its provider, server, key and price. */
+#pragma once
+
+#include "provider/provider.h"
+#include "provider/usage.h"
+
+struct model {
+	/* Set by the caller, and borrowed. */
+	const char *id; /* PROVIDER/NAME */
+	const struct provider_config *config;
+	/* From the flag, the environment or the config, or NULL. model_resolve replaces it by the
+	 * provider's own if it is NULL, or was configured for another provider. */
+	const char *base_url;
+	const char *effort;	   /* NULL for the model's default */
+	int64_t max_output_tokens; /* 0 for the provider's default */
+	/* Stands in for a model of another provider, whose AGENT_API_KEY it must not get. */
+	bool is_fallback;
+
+	/* Set by model_resolve, as far as it got. */
+	struct provider *provider;
+	const char *name;	     /* NAME */
+	const char *base_url_source; /* "--base-url", "AGENT_BASE_URL", a file or "the preset" */
+	/* The server was not named for this provider, whose key and headers it must not get. */
+	bool server_is_foreign;
+	char *key;	  /* NULL for none */
+	char *key_source; /* a variable, "key_command" or the key file; NULL for none */
+	char *key_cure;	  /* what to do if it is missing or rejected */
+
+	bool priced; /* usage will have a cost: from the price, or as the provider states it */
+	struct price price;
+	int64_t context_window; /* in tokens; 0 if unknown */
+	cJSON *facts;		/* its entry under "prices", merged */
+};
+
+/* Fails with FAULT_BAD_CONFIG, or FAULT_BAD_INVOCATION for the effort. It looks for the key last,
+ * and may run the key_command. Release the model whatever it returns. */
+int model_resolve(struct model *model, struct error *why);
+void model_release(struct model *model);
+
+/* Whether this NAME=VALUE names any provider's key, or holds this model's. */
+bool model_key_is_in(const struct model *model, const char *variable);
+
+/* How many tokens the effort stands for, if the model takes a budget and not a level; else 0. */
+int64_t model_thinking_budget(const struct model *model);
