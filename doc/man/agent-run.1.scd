@@ -95,6 +95,29 @@ A reply may hold 16 MiB of text and 1024 calls.
 	exit 1; and how often, for each answer, a mismatch with the prompt's schema
 	does before exit 4. Default: 3.
 
+# PERMISSION
+
+A refused call gets a *denied* result at once, which names the rule that it
+needs. _doc/permissions.md_ in the source has the patterns in full.
+
+*--permission* *listed*|*ask*|*smart*|*full*|*off*
+	*listed* runs what an allow rule names. *smart*, the default, also runs what
+	a sandbox confines, which is nothing under *--sandbox none*. *full* runs
+	everything. Deny rules and a built-in deny list hold in all modes but *off*.
+	*ask* needs someone to answer, and is exit 2.
+
+*--allow* _RULE_, *--deny* _RULE_
+	A rule is _TOOL_ or _TOOL_:_PATTERN_, such as *run_command:git*,
+	*write_file:src/* or *mcp\_\_github\_\_\**. An allow rule must hold for every
+	command in a line. A deny rule outranks it. Repeatable.
+
+*--policy* _FILE_
+	Read an *allowlist*, which implies *listed*, and limits from a JSON file.
+	Flags outrank it, and tools cannot change it.
+
+*--max-denials* _N_
+	End the run with exit 5 at _N_ refusals in a row. Default: 3.
+
 # TOOLS
 
 *--cwd*, *--sandbox*, *--writable*, *--readable*, *--hide*, *--protect*, *--network*,

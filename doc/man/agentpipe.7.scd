@@ -78,6 +78,9 @@ Each exit code is given with the values of *error.code* that lead to it.
 	INCOMPLETE_STREAM, TOOL_SERVER_FAILED, PROTECTED_FILE_CHANGED, WRITE_FAILED,
 	OUTPUT_LAST_MESSAGE_WRITE_FAILED.
 
+*5*
+	It needs a person: PERMISSION_DENIED, after *--max-denials* refusals in a row.
+
 *6*
 	*--timeout* ran out: TIMEOUT.
 

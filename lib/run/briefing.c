@@ -64,6 +64,7 @@ static int write_terms(struct run *run, struct error *why)
 		buf_puts(&text, "When you finish, this must pass:");
 	for (size_t i = 0; i < checks->count; i++)
 		buf_printf(&text, "\n$ %s", checks->items[i]);
+	describe_permissions(run, &text);
 	if (run->schema) {
 		buf_puts(&text, text.length > 0 ? "\n\n" : "");
 		buf_puts(&text, "Your final reply must be only a JSON value that is valid under "

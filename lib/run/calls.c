@@ -13,7 +13,7 @@ static cJSON *new_result(const cJSON *call, const char *status)
 	return result;
 }
 
-static cJSON *our_result(const cJSON *call, const char *status, const char *text)
+cJSON *our_result(const cJSON *call, const char *status, const char *text)
 {
 	cJSON *result = new_result(call, status);
 
@@ -93,12 +93,9 @@ static int answer_call(struct run *run, const cJSON *call, struct error *why)
 		return give_up(run, call, why);
 	cJSON *result = find_objection(run, call, &objection) ?
 				our_result(call, "error", objection.data) :
-				call_tool(run, call, why);
+				call_if_permitted(run, call, why);
 
-	if (!result)
-		return -1;
-	run->denials += text_equal(json_get_string(result, "status"), "denied");
-	return record_event(run, result, why);
+	return result ? record_result(run, result, why) : -1;
 }
 
 int run_calls(struct run *run, struct error *why)

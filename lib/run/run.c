@@ -60,7 +60,8 @@ static int work(struct run *run, struct error *why)
 	if (accept_prompt(run, why) < 0 || open_memory(run, why) < 0)
 		return -1;
 	/* The tool server builds its sandbox while open_client loads libcurl. */
-	if (start_tools(run, why) < 0 || open_client(run, why) < 0 || list_tools(run, why) < 0)
+	if (start_tools(run, why) < 0 || open_client(run, why) < 0 || list_tools(run, why) < 0 ||
+	    review_permissions(run, why) < 0)
 		return -1;
 	if (announce(run, why) < 0 || replay_turn(run, why) < 0 || brief_model(run, why) < 0 ||
 	    converse(run, why) < 0)

@@ -79,6 +79,7 @@ static const struct option_spec stream_options[] = {
 		{ "Model", model_options, settings }, { "Limits", limit_options, settings }, \
 			{ "When it is done", done_options, settings }, \
 			{ "Workspace and sandbox", tool_options, &(settings)->tools }, \
+			{ "Permission", policy_options, &(settings)->policy }, \
 			{ "Tools", toolbox_options, settings }, \
 			{ "Memory", memory_options, settings }, \
 			{ "Stream", stream_options, settings }, { 0 }, \
@@ -99,6 +100,7 @@ int run_settings_read(struct run_settings *settings, char *const *argv, struct e
 					   .max_steps = 200,
 					   .retries = 4,
 					   .max_fixes = 3,
+					   .policy = POLICY_DEFAULT,
 					   .tools = TOOL_SETTINGS_DEFAULT };
 	int status = options_parse(&command, argv, why);
 
@@ -117,7 +119,7 @@ int run_settings_read(struct run_settings *settings, char *const *argv, struct e
 	status = config_apply(groups, settings->config, settings->tools.cwd ?: ".",
 			      settings->providers.layers, why);
 	settings->no_session = settings->no_session && memories == 0;
-	return status;
+	return status < 0 ? -1 : policy_complete(&settings->policy, groups, why);
 }
 
 void run_settings_release(struct run_settings *settings)

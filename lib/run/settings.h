@@ -1,6 +1,7 @@
 /* The flags of agent-run. */
 #pragma once
 
+#include "policy/settings.h"
 #include "provider/provider.h"
 #include "session/session.h"
 #include "toolhost/settings.h"
@@ -17,6 +18,7 @@ struct run_settings {
 	struct strings checks;
 	int64_t max_fixes;
 
+	struct policy policy;
 	struct tool_settings tools;
 	struct strings tool_servers, mcp_configs;
 	bool no_tools;

@@ -47,7 +47,7 @@ struct run {
 	size_t server_count;
 	cJSON *tools; /* those that the model is offered */
 	char *run_id;
-	int64_t steps, denials;
+	int64_t steps, denials, denials_in_a_row;
 
 	struct usage last_usage;
 	bool was_warned_of_limit;
@@ -119,6 +119,17 @@ int run_calls(struct run *run, struct error *why);
 int close_interrupted_calls(struct run *run, struct error *why);
 /* Has a tool that exists carry out one call, and returns its result. */
 cJSON *call_tool(struct run *run, const cJSON *call, struct error *why);
+/* A result in agent-run's own words. */
+cJSON *our_result(const cJSON *call, const char *status, const char *text);
+
+/* permission.c: holds the rules against the tools that were listed. */
+int review_permissions(const struct run *run, struct error *why);
+/* Appends what the model should know of them, if anything. */
+void describe_permissions(const struct run *run, struct buf *text);
+/* As call_tool, for a call of the model's: a refusal is a result too. */
+cJSON *call_if_permitted(struct run *run, const cJSON *call, struct error *why);
+/* As record_event, but too many refusals in a row end the run. */
+int record_result(struct run *run, cJSON *result, struct error *why);
 
 /* judge.c: returns 1 if the last message is a good answer, or 0 after asking for a fix. */
 int judge_answer(struct run *run, struct error *why);

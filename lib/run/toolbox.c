@@ -55,6 +55,7 @@ static int start_default_server(struct run *run, struct error *why)
 		return -1;
 	options_to_argv(tool_options, &run->settings->tools, &argv);
 	protect(&argv, run->settings->trace);
+	protect(&argv, run->settings->policy.file);
 	protect(&argv, run->settings->journal);
 	return start_server(run, (struct tool_server){ 0 }, &argv, NULL, why);
 }

@@ -1,0 +1,10 @@
+/* The built-in deny list. Each function returns what would be done, as in "wipe the home folder",
+ * or NULL if that is not on the list. */
+#pragma once
+
+#include "policy/path.h"
+#include "policy/shell.h"
+
+/* Takes a located path. */
+const char *forbidden_write(const struct site *site, const char *path);
+const char *forbidden_command(const struct site *site, const struct shell_line *line);

@@ -1,0 +1,31 @@
+/*
+ * Host rules. agent-run judges a call's URL by them and hands them on, as the call's `rules`, for
+ * the tool to judge each redirect and each resolved address. A plugin can link this file alone.
+ *
+ * A pattern is a name, *.name for all below it, an address, or a range such as 10.0.0.0/8. All
+ * but a range may end in :PORT, with an IPv6 address then in brackets.
+ */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "json/json.h"
+
+struct url_host {
+	char name[256]; /* in lower case, without a final dot; an address in its usual form */
+	int port;
+	bool is_address;
+	struct in6_addr address; /* IPv4 is mapped into IPv6 */
+};
+
+/* False unless it is an http or https URL in which no parser could find another host. */
+bool url_host_read(struct url_host *host, const char *url);
+/* From a name or an address alone, as a resolver gives it. */
+bool url_host_set(struct url_host *host, const char *name, int port);
+
+bool url_host_pattern_is_valid(const char *pattern);
+bool url_host_matches(const struct url_host *host, const char *pattern);
+/* The first pattern of an array that matches, or NULL. */
+const char *url_host_find(const struct url_host *host, const cJSON *patterns);
+/* By a call's `rules`, which may be NULL. */
+bool url_host_is_permitted(const struct url_host *host, const cJSON *rules);

@@ -1,0 +1,36 @@
+/* Where a path leads, and whether a rule's pattern covers it. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Stands for the tools' private folder, whose real name only their server knows. */
+#define PATH_TEMPORARY "/$TMPDIR"
+
+/* Where the tools work. */
+struct site {
+	const char *workspace, *home; /* absolute */
+	bool is_remote;		      /* so no link can be followed from here */
+};
+
+enum path_links {
+	LINKS_KEPT,
+	LINKS_FOLLOWED,
+	LINKS_FOLLOWED_BUT_LAST, /* as rm and mv take a name */
+};
+
+/*
+ * An absolute path without . or .., which need not exist; the caller frees it. A relative one
+ * starts at `folder`, and one that starts with $TMPDIR at PATH_TEMPORARY.
+ * NULL if a tool might arrive elsewhere: through /proc, by leaving $TMPDIR, or in a loop of links.
+ */
+char *path_locate(const struct site *site, const char *folder, const char *path,
+		  enum path_links links);
+/* With the home folder for a leading ~. The caller frees it. */
+char *path_expand_home(const struct site *site, const char *path);
+
+/* Both take a located path. Where there is doubt, an allow pattern covers less and a deny more. */
+bool path_is_allowed_by(const struct site *site, const char *path, const char *pattern);
+bool path_is_denied_by(const struct site *site, const char *path, const char *pattern);
+/* The allow pattern for just this located path, which is the same in every checkout if `given`,
+ * the path as it was written, is. The caller frees it. */
+char *path_pattern_for(const struct site *site, const char *path, const char *given);

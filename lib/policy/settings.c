@@ -1,0 +1,122 @@
+#include "policy/settings.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "json/json.h"
+#include "policy/arguments.h"
+#include "policy/rule.h"
+
+#define AT(field) offsetof(struct policy, field)
+#define POLICY_MAX MIB
+
+const struct option_spec policy_options[] = {
+	{ "permission", PERMISSION_MODE_NAMES, OPTION_CHOICE, AT(mode),
+	  "which calls may run (default: smart)", SCOPE_LOWER },
+	{ "allow", "RULE", OPTION_LIST, AT(allow), "permit TOOL or TOOL:PATTERN" },
+	{ "deny", "RULE", OPTION_LIST, AT(deny), "refuse it, whatever is allowed", SCOPE_TIGHTEN },
+	{ "policy", "FILE", OPTION_TEXT, AT(file), "read an allowlist and limits from this file" },
+	{ "max-denials", "N", OPTION_POSITIVE, AT(max_denials),
+	  "end the run at N refusals in a row (default: 3)", SCOPE_LOWER },
+	{ 0 },
+};
+
+static int set_unless_given(struct option_group *groups, const char *flag, const char *text,
+			    struct error *why)
+{
+	struct option_group *group;
+	const struct option_spec *spec = option_find(groups, flag, &group);
+
+	if (!spec || option_was_given(group, spec))
+		return 0;
+	return option_set(spec, group->settings, text, why);
+}
+
+static int read_allowlist(struct policy *policy, const cJSON *list, struct error *why)
+{
+	if (!cJSON_IsObject(list) && !cJSON_IsArray(list))
+		return error_set(why, FAULT_BAD_INPUT, "expected an object or a list of rules");
+	JSON_EACH(entry, list) {
+		const char *rule = entry->string ?: json_string(entry);
+
+		if (!rule)
+			return error_set(why, FAULT_BAD_INPUT, "expected each rule as a string");
+		if (entry->string &&
+		    !is_listed(json_string(entry) ?: "", "AlwaysThisSession AlwaysThisProject"))
+			return error_set(
+				why, FAULT_BAD_INPUT,
+				"\"%s\": expected \"AlwaysThisSession\" or "
+				"\"AlwaysThisProject\"; to grant nothing, leave the rule out",
+				rule);
+		if (rule_check(rule, why) < 0)
+			return error_prefix(why, "\"%s\"", rule);
+		strings_add(&policy->allow, rule);
+	}
+	return 0;
+}
+
+static int read_member(struct policy *policy, struct option_group *groups, const cJSON *member,
+		       struct error *why)
+{
+	static const struct option_spec milestones = { .kind = OPTION_COUNT,
+						       .offset = AT(max_milestones) };
+	const char *key = member->string;
+	AUTO_FREE char *text = json_print(member);
+
+	if (text_equal(key, "allowlist"))
+		return read_allowlist(policy, member, why) < 0 ?
+			       -1 :
+			       set_unless_given(groups, "permission", "listed", why);
+	if (text_equal(key, "bg_circuit_k"))
+		return set_unless_given(groups, "max-denials", text, why);
+	if (text_equal(key, "bg_max_fix_attempts"))
+		return set_unless_given(groups, "max-fixes", text, why);
+	if (text_equal(key, "bg_max_auto"))
+		return option_set(&milestones, policy, text, why);
+	/* To pass over one of these would be to drop a guard. */
+	if (strcasestr(key, "allow") || strcasestr(key, "deny") || strcasestr(key, "list"))
+		return error_set(why, FAULT_BAD_INPUT,
+				 "no such member; rules go in \"allowlist\", or in --deny");
+	if (!text_equal(key, "$schema"))
+		complain("%s: ignoring \"%s\", which is not part of a policy", policy->file, key);
+	return 0;
+}
+
+static int read_file(struct policy *policy, struct option_group *groups, struct error *why)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	if (!*policy->file || text_equal(policy->file, "-"))
+		return error_set(why, FAULT_BAD_INVOCATION, "--policy needs a file, not '%s'",
+				 policy->file);
+	if (file_read_text(policy->file, &text, POLICY_MAX, why) < 0)
+		return -1;
+	AUTO_JSON cJSON *json = json_parse(text.data, text.length, JSON_STRICT, why);
+
+	if (json && !cJSON_IsObject(json))
+		error_set(why, FAULT_BAD_INPUT, "expected an object, with an \"allowlist\"");
+	if (!cJSON_IsObject(json))
+		return error_prefix(why, "%s", policy->file);
+	JSON_EACH(member, json) {
+		if (read_member(policy, groups, member, why) < 0) {
+			error_prefix(why, "%s: \"%s\"", policy->file, member->string);
+			return error_recast(why, FAULT_BAD_INPUT);
+		}
+	}
+	return 0;
+}
+
+static int check_rules(const struct strings *rules, const char *flag, struct error *why)
+{
+	for (size_t i = 0; i < rules->count; i++)
+		if (rule_check(rules->items[i], why) < 0)
+			return error_prefix(why, "%s '%s'", flag, rules->items[i]);
+	return 0;
+}
+
+int policy_complete(struct policy *policy, struct option_group *groups, struct error *why)
+{
+	if (check_rules(&policy->allow, "--allow", why) < 0 ||
+	    check_rules(&policy->deny, "--deny", why) < 0)
+		return -1;
+	return policy->file ? read_file(policy, groups, why) : 0;
+}

@@ -1,0 +1,31 @@
+/* The flags that say which calls are authorised, and the policy file. */
+#pragma once
+
+#include "base/options.h"
+
+/* From the tightest to the loosest, which is how a checkout's config is held in check. */
+enum permission_mode {
+	PERMISSION_LISTED,
+	PERMISSION_ASK,
+	PERMISSION_SMART,
+	PERMISSION_FULL,
+	PERMISSION_OFF,
+};
+#define PERMISSION_MODE_NAMES "listed|ask|smart|full|off"
+
+struct policy {
+	enum permission_mode mode;
+	struct strings allow, deny;
+	char *file;
+	int64_t max_denials;
+	int64_t max_milestones; /* from the file; 0 for no limit */
+};
+
+#define POLICY_DEFAULT ((struct policy){ .mode = PERMISSION_SMART, .max_denials = 3 })
+
+extern const struct option_spec policy_options[];
+
+/* Follows config_apply, with the same groups, one of which is policy_options for this policy.
+ * Reads the policy file into every option that no flag has set, and checks the form of the rules.
+ * Fails with exit code 2. */
+int policy_complete(struct policy *policy, struct option_group *groups, struct error *why);
