@@ -8,12 +8,14 @@
 
 #include "base/alloc.h"
 
-#define YEAR_MS (HOUR_MS * 24 * 366)
+#define YEAR_MS (366 * DAY_MS)
 
 static const struct {
 	const char *name;
 	int64_t ms;
-} units[] = { { "h", HOUR_MS }, { "m", MINUTE_MS }, { "s", SECOND_MS }, { "ms", 1 } };
+} units[] = {
+	{ "d", DAY_MS }, { "h", HOUR_MS }, { "m", MINUTE_MS }, { "s", SECOND_MS }, { "ms", 1 }
+};
 
 static int64_t read_clock(clockid_t clock)
 {

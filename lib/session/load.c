@@ -22,13 +22,13 @@ static void loader_release(struct loader *loader)
 }
 
 /* The file is only ever cut if it is plainly one of ours. */
-static int check_start(const struct session *session, struct error *why)
+static int check_start(int fd, const char *name, struct error *why)
 {
 	char start[64] = "";
-	ssize_t length = pread(session->writer.fd, start, sizeof start - 1, 0);
+	ssize_t length = pread(fd, start, sizeof start - 1, 0);
 
 	if (length < 0)
-		return error_sys(why, FAULT_BAD_INPUT, "%s", session->path);
+		return error_sys(why, FAULT_BAD_INPUT, "%s", name);
 	const char *text = text_after(start, UTF8_BOM) ?: start;
 
 	text += strspn(text, " \t\r\n");
@@ -37,7 +37,7 @@ static int check_start(const struct session *session, struct error *why)
 	if (memcmp(text, HEADER_START, MIN(left, strlen(HEADER_START))) == 0)
 		return 0;
 	return error_set(why, FAULT_BAD_INPUT,
-			 "%s is not a journal, and stays as it is; name a new file", session->path);
+			 "%s is not a journal, and stays as it is; name a new file", name);
 }
 
 static int64_t events_that_belong_to(const struct event *event)
@@ -48,12 +48,11 @@ static int64_t events_that_belong_to(const struct event *event)
 					    0;
 }
 
-static void take_event(struct loader *loader, struct session *session)
+static void take_event(struct loader *loader)
 {
 	struct event *event = &loader->reader.current;
 	const struct lines *lines = &loader->reader.lines;
 
-	event_writer_follow(&session->writer, event);
 	loader->missing = loader->missing > 0 ? loader->missing - 1 : events_that_belong_to(event);
 	json_add(loader->group, NULL, TAKE(event->json));
 	if (loader->missing > 0)
@@ -78,23 +77,33 @@ static int mend_end(const struct session *session, off_t whole_size, struct erro
 	return 0;
 }
 
-cJSON *session_load(struct session *session, struct error *why)
+cJSON *session_read(int fd, const char *name, off_t *whole_size, struct error *why)
 {
 	AUTO(loader_release)
-	struct loader loader = { .reader = EVENT_READER(session->writer.fd, session->path),
+	struct loader loader = { .reader = EVENT_READER(fd, name),
 				 .events = cJSON_CreateArray(),
 				 .group = cJSON_CreateArray() };
-	const struct lines *lines = &loader.reader.lines;
 	int got;
 
-	if (check_start(session, why) < 0)
+	if (check_start(fd, name, why) < 0)
 		return NULL;
 	while ((got = event_read(&loader.reader, why)) > 0)
-		take_event(&loader, session);
+		take_event(&loader);
 	/* A last line without its end was cut, or is the zeros that a power cut leaves. */
-	bool was_cut = got < 0 && lines->at_end && !loader.reader.current.json;
+	bool was_cut = loader.reader.lines.at_end && !loader.reader.current.json;
 
-	if ((got < 0 && !was_cut) || mend_end(session, loader.whole_size, why) < 0)
+	*whole_size = loader.whole_size;
+	return got < 0 && !was_cut ? NULL : TAKE(loader.events);
+}
+
+cJSON *session_load(struct session *session, struct error *why)
+{
+	off_t whole_size;
+	AUTO_JSON cJSON *events = session_read(session->writer.fd, session->path, &whole_size, why);
+
+	if (!events || mend_end(session, whole_size, why) < 0)
 		return NULL;
-	return TAKE(loader.events);
+	JSON_EACH(event, events)
+		event_writer_follow(&session->writer, &(struct event){ .json = (cJSON *)event });
+	return TAKE(events);
 }

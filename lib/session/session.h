@@ -38,6 +38,8 @@ int session_set_aside(struct session *session, struct error *why);
 
 /* For others than the writer, who must not disturb it. */
 
+/* As session_load, but it only tells how much of the file is whole. */
+cJSON *session_read(int fd, const char *name, off_t *whole_size, struct error *why);
 /* The process that holds the file's lock: 0 for none, -1 for one that cannot be signalled from
  * here, in another container or on another machine. */
 pid_t session_owner(int fd);

@@ -1,0 +1,189 @@
+/* The commands that take one session. */
+#include "session/commands.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "event/result.h"
+#include "session/session.h"
+#include "session/summary.h"
+
+#define FOLLOW_POLL_MS 50
+
+static int open_named(const char *name, struct error *why)
+{
+	struct error ignored;
+	AUTO_FREE char *stored = store_path(name, &ignored);
+	int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+	AUTO_CLOSE int fd = stored ? open(stored, flags) : -1;
+	struct stat status;
+
+	if (fd < 0)
+		fd = open(name, flags);
+	if (fd < 0 && errno == ENOENT)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "there is no session or journal %s; see agent-session list", name);
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return error_sys(why, FAULT_BAD_INPUT, "%s", name);
+	if (!S_ISREG(status.st_mode))
+		return error_set(why, FAULT_BAD_INPUT, "%s is not a regular file", name);
+	return TAKE_FD(fd);
+}
+
+/* Passes on the whole events that are there now. Part of a line waits for its end. */
+static int pass_on(struct event_reader *reader, struct event_writer *output, struct error *why)
+{
+	struct lines *lines = &reader->lines;
+
+	for (;;) {
+		lines->at_end = false;
+		while (event_ready(reader))
+			if (event_read(reader, why) < 0 ||
+			    event_forward(output, &reader->current, why) < 0)
+				return -1;
+		if (lines_fill(lines, why) < 0)
+			return error_prefix(why, "%s", reader->name);
+		if (lines->at_end)
+			return 0;
+	}
+}
+
+static int print_stream(const char *name, bool follows, struct error *why)
+{
+	AUTO_CLOSE int fd = open_named(name, why);
+	AUTO(event_reader_release) struct event_reader reader = EVENT_READER(fd, name);
+	struct event_writer output = { .fd = STDOUT_FILENO };
+
+	if (fd < 0)
+		return -1;
+	interrupt_watch_output(STDOUT_FILENO);
+	for (bool more = true; more;) {
+		/* Asked first, so that a run's last words are read after it has gone. */
+		more = follows && session_owner(fd) != 0;
+		if (pass_on(&reader, &output, why) < 0 ||
+		    (more && interrupt_poll(NULL, 0, clock_ms() + FOLLOW_POLL_MS, why) < 0))
+			return -1;
+	}
+	if (!follows)
+		return EXIT_DONE;
+	AUTO_JSON cJSON *result = session_last_result(fd);
+
+	if (!result)
+		return error_set(why, FAULT_INCOMPLETE_STREAM,
+				 "the run of %s was killed; give its command again to resume it",
+				 name);
+	return result_exit_code(result);
+}
+
+static int show(const struct session_settings *settings, struct error *why)
+{
+	return print_stream(settings->operands.items[1], false, why);
+}
+
+static int follow(const struct session_settings *settings, struct error *why)
+{
+	return print_stream(settings->operands.items[1], true, why);
+}
+
+static int cancel(const struct session_settings *settings, struct error *why)
+{
+	const char *name = settings->operands.items[1];
+	AUTO_CLOSE int fd = open_named(name, why);
+
+	if (fd < 0)
+		return -1;
+	return session_cancel(fd, why) < 0 ? error_prefix(why, "%s", name) : EXIT_DONE;
+}
+
+static void replace_string(cJSON *object, const char *key, const char *string)
+{
+	if (string && json_get(object, key))
+		cJSON_ReplaceItemInObjectCaseSensitive(object, key, cJSON_CreateString(string));
+}
+
+static int store_copy(cJSON *events, const char *id, const char *workspace, struct error *why)
+{
+	AUTO(session_close) struct session copy = { 0 };
+	AUTO_FREE char *path = store_path(id, why);
+	AUTO_FREE char *folder = path ? store_folder(why) : NULL;
+
+	if (!folder || file_make_folders(folder, 0700, why) < 0 ||
+	    session_open(&copy, path, IF_RUNNING_FAIL, why) < 0)
+		return -1;
+	if (lseek(copy.writer.fd, 0, SEEK_END) > 0)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "there is a session %s already; choose another id", id);
+	for (cJSON *event = events->child; event; event = event->next) {
+		replace_string(event, "session_id", id);
+		if (text_equal(json_get_string(event, "type"), "turn"))
+			replace_string(event, "workspace", workspace);
+		if (session_append(&copy, event, 0, why) < 0) {
+			unlink(path);
+			return -1;
+		}
+	}
+	return 0;
+}
+
+static int fork_session(const struct session_settings *settings, struct error *why)
+{
+	const char *name = settings->operands.items[1];
+	AUTO_FREE char *id = xstrdup(settings->operands.items[2] ?: random_id().text);
+	AUTO_FREE char *workspace = NULL, *line = xasprintf("%s\n", id);
+	AUTO_CLOSE int fd = open_named(name, why);
+	off_t whole_size;
+	AUTO_JSON cJSON *events = fd < 0 ? NULL : session_read(fd, name, &whole_size, why);
+
+	if (!events || session_chosen_workspace(settings, &workspace, why) < 0 ||
+	    store_copy(events, id, workspace, why) < 0)
+		return -1;
+	if (io_write(STDOUT_FILENO, line, strlen(line), why) < 0)
+		return error_prefix(why, "cannot write stdout");
+	return EXIT_DONE;
+}
+
+static const struct {
+	const char *name, *usage;
+	size_t operands_min, operands_max;
+	int (*run)(const struct session_settings *, struct error *);
+} commands[] = {
+	{ "list", "[--json] [--cwd DIR]", 0, 0, session_list },
+	{ "show", "SESSION", 1, 1, show },
+	{ "follow", "SESSION", 1, 1, follow },
+	{ "fork", "SESSION [NEW-ID] [--cwd DIR]", 1, 2, fork_session },
+	{ "cancel", "SESSION", 1, 1, cancel },
+	{ "prune", "[--older-than D] [--keep N] [--cwd DIR] [--dry-run]", 0, 0, session_prune },
+};
+
+static bool takes_flags(const char *usage, const struct strings *flags)
+{
+	for (size_t i = 0; i < flags->count; i++)
+		if (!strstr(usage, flags->items[i]))
+			return false;
+	return true;
+}
+
+int session_command(const struct session_settings *settings, struct error *why)
+{
+	const struct strings *words = &settings->operands;
+
+	for (size_t i = 0; words->count > 0 && i < COUNT_OF(commands); i++) {
+		if (!text_equal(words->items[0], commands[i].name))
+			continue;
+		if (words->count - 1 < commands[i].operands_min ||
+		    words->count - 1 > commands[i].operands_max ||
+		    !takes_flags(commands[i].usage, &settings->flags))
+			return error_set(why, FAULT_BAD_INVOCATION, "usage: agent-session %s %s",
+					 commands[i].name, commands[i].usage);
+		return commands[i].run(settings, why);
+	}
+	return error_set(
+		why, FAULT_BAD_INVOCATION,
+		"expected list, show, follow, fork, cancel or prune; see agent-session --help");
+}
