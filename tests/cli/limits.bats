@@ -1,0 +1,145 @@
+#!/usr/bin/env bats
+# Long runs: limits, loops, the fallback model and compaction.
+load helpers
+
+# steps COUNT COMMAND: sets REPLIES to that many different calls.
+steps() {
+	mapfile -t REPLIES < <(jq -cn --argjson count "$1" --arg command "$2" \
+		'range($count) | {calls: [["run_command", {command: "\($command) # \(.)"}]]}')
+}
+
+last_said() { request "$1" '.messages[-1].content'; }
+OVERFLOW='{"status": 400, "body": {"error": {"code": "context_length_exceeded", "message": "too long"}}}'
+
+@test "--max-total-tokens warns the model once, then ends the run with the usage so far" {
+	steps 9 true
+	serve "${REPLIES[@]}"
+	run -7 --separate-stderr agent --max-total-tokens 60
+	equal "$(events result '[.status, .error.code, .steps, .usage.input_tokens]')" '["limit_exceeded","TOKEN_LIMIT",4,40]'
+	contains "$(last_said 3)" 'near its limit'
+	equal "$(events message 'select(.purpose == "notice").role')" user
+}
+
+@test "an answer in the request that crosses a limit stands" {
+	serve '{"text": "done"}'
+	run -0 agent --max-total-tokens 1
+}
+
+@test "the model is told when its steps run out" {
+	steps 3 true
+	serve "${REPLIES[@]}"
+	run -7 agent --max-steps 3
+	contains "$(last_said 3)" '1 reply left'
+}
+
+@test "--max-cost goes by the user's prices, and is refused without any" {
+	steps 9 true
+	serve "${REPLIES[@]}"
+	run -2 agent --max-cost 1
+	contains "$output" 'needs a price for compat/scripted'
+	echo '{"prices": {"compat/scripted": {"input": 10000, "output": 20000}}, "max_cost": 0.5}' >prices.json
+	run -7 --separate-stderr agent --config prices.json
+	equal "$(events result '[.error.code, .usage.cost_usd]') $(request_count)" '["COST_LIMIT",0.6] 3'
+	run -2 agent --max-cost '$1'
+}
+
+@test "a limit on tokens is refused, not dropped, if the server tells no usage" {
+	serve '{"calls": [["run_command", {"command": "touch ran"}]], "usage": null}'
+	run -2 agent --max-total-tokens 1000
+	contains "$output" 'cannot be enforced'
+	[[ ! -e ran ]]
+}
+
+@test "a model that repeats a call with one result is told so, then stopped" {
+	serve "$(runs true)"
+	run -7 --separate-stderr agent
+	contains "$(last_said 4)" 'same call 3 times'
+	equal "$(events result '[.error.code, .steps]')" '["LOOP_DETECTED",6]'
+}
+
+@test "so is one that goes round two calls, but not one whose results change" {
+	for _ in {1..7}; do REPLIES+=("$(runs true)" "$(runs false)"); done
+	serve "${REPLIES[@]}"
+	run -7 --separate-stderr agent
+	equal "$(events result .steps)" 12
+	serve "$(runs 'echo >>n; wc -l <n')"
+	run -7 --separate-stderr agent --max-steps 8
+	equal "$(events result .error.code)" STEP_LIMIT
+}
+
+@test "--fallback-model takes over from a spent quota at once, and stays" {
+	serve '{"status": 402}' "$(runs true)" '{"text": "done"}'
+	run -0 agent --fallback-model compat/spare
+	equal "$(jq -r .body.model "$T/server/requests" | xargs)" 'scripted spare spare'
+	equal "$(events retry .model) $(events result '[.model, .steps]')" 'compat/spare ["compat/spare",2]'
+}
+
+@test "it serves after an overload outlasts the retries, and not after a fault of the request" {
+	serve '{"status": 529, "headers": {"retry-after-ms": "1"}}'
+	run -4 agent --fallback-model compat/spare --retries 1
+	equal "$(jq -r .body.model "$T/server/requests" | xargs)" 'scripted scripted spare spare'
+	serve '{"status": 401}'
+	run -3 agent --fallback-model compat/spare
+	run -3 agent --fallback-model nowhere/spare
+	equal "$(request_count)" 1
+}
+
+@test "200 steps complete in a window of 8,000 tokens" {
+	echo 'Keep this rule.' >AGENTS.md
+	run -0 python3 "$ROOT/tests/long_run.py" 200 8000 --context-window 8000 --journal j.jsonl
+	equal "$(events result '[.output, .steps]')" '["done",200]'
+	equal "$(events compaction .method | sort -u | xargs) $(events retry .)" 'clip summary trim '
+	equal "$(events tool_result .content j.jsonl | grep -c 'dropped\|cut to fit')" 0
+	equal "$(events result .usage.output_tokens)" "$(events usage .usage.output_tokens | jq -s add)"
+}
+
+@test "so they do when only the provider's errors tell of the window" {
+	echo 'Keep this rule.' >AGENTS.md
+	run -0 python3 "$ROOT/tests/long_run.py" 60 8000
+	contains "$(events retry .reason)" 'too long'
+}
+
+@test "old output goes first, and needs no request" {
+	steps 4 'seq 500'
+	serve "${REPLIES[@]}" "$OVERFLOW" '{"text": "done"}'
+	run -0 agent
+	equal "$(events compaction .method) $(request_count)" 'trim 6'
+	contains "$(request 6 '.messages[3].content')" dropped
+	equal "$(request 6 '.messages[-2:]')" "$(request 5 '.messages[-2:]')"
+}
+
+@test "a summary is asked for with no call allowed, and a resumed run sees the same history" {
+	steps 8 true
+	serve "${REPLIES[@]}" "$OVERFLOW" "$(says 'I ran true.')" '{"status": 400}' '{"text": "done"}'
+	run -4 --separate-stderr agent --journal j --check true
+	equal "$(request 10 '[.tool_choice, (.tools | length)]')" "[\"none\",$(request 9 '.tools | length')]"
+	[[ $(request 11 '.messages[1].content') == hi*'$ true'*'I ran true.' ]]
+	equal "$(events delta .)$(events result '[.steps, .usage.output_tokens]')" '[9,45]'
+	run -0 agent --journal j --check true
+	equal "$(request 12 .)" "$(request 11 .)"
+	equal "$(events tool_call .id j | wc -l)" 8
+}
+
+@test "if the summary fails or calls a tool, the oldest whole steps are dropped" {
+	steps 8 true
+	for summary in "$OVERFLOW" "$(runs 'touch ran')"; do
+		serve "${REPLIES[@]}" "$OVERFLOW" "$summary" '{"text": "done"}'
+		run -0 agent
+		equal "$(events compaction .method)" drop
+		equal "$(request 11 '[.messages[] | .tool_calls[]?.id, .tool_call_id // empty] | .[-2:]')" '["call_8_0","call_8_0"]'
+		equal "$(request 11 '.messages[2].role')" assistant
+	done
+	[[ ! -e ran ]]
+}
+
+@test "a compaction that does not help ends the run" {
+	steps 8 'seq 500'
+	serve "${REPLIES[@]}" "$OVERFLOW"
+	run -4 --separate-stderr agent
+	equal "$(events result .error.code)" CONTEXT_OVERFLOW
+	(($(request_count) < 20))
+	serve '{"text": "done"}'
+	run -4 agent --context-window 100
+	contains "$output" 'raise --context-window'
+	equal "$(request_count)" 0
+}
