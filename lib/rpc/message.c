@@ -13,9 +13,7 @@ enum rpc_kind rpc_kind(const cJSON *message)
 
 	if (json_get_string(message, "method"))
 		return id_of(message) ? RPC_REQUEST : RPC_NOTIFICATION;
-	if (error && !cJSON_IsNull(error) && json_get(message, "id"))
-		return RPC_ERROR;
-	if (json_is_number(json_get(error, "code")))
+	if (error && !cJSON_IsNull(error))
 		return RPC_ERROR;
 	return id_of(message) && json_get(message, "result") ? RPC_RESULT : RPC_INVALID;
 }
@@ -24,8 +22,10 @@ bool rpc_answers(const cJSON *message, int64_t id)
 {
 	if (json_get(message, "method"))
 		return false;
+	int64_t code = json_get_integer(json_get(message, "error"), "code", 0);
+
 	if (!id_of(message))
-		return rpc_kind(message) == RPC_ERROR;
+		return code == RPC_PARSE_ERROR || code == RPC_INVALID_REQUEST;
 	return json_integer(id_of(message), ~id) == id;
 }
 

@@ -17,8 +17,8 @@ enum rpc_kind { RPC_INVALID, RPC_REQUEST, RPC_NOTIFICATION, RPC_RESULT, RPC_ERRO
 
 /* Goes by the members alone: `jsonrpc` is not checked, and a null `error` is none. */
 enum rpc_kind rpc_kind(const cJSON *message);
-/* Whether this is the response to our request. An error without an id is taken to be, since that
- * is how a peer refuses what it could not read. */
+/* Whether this is the response to our request. A peer's word that it could not read a message has
+ * no id, and is taken to be. */
 bool rpc_answers(const cJSON *message, int64_t id);
 /* Appends the message in a text, or each one of a batch, to an array. */
 int rpc_parse(cJSON *messages, const char *text, size_t length, struct error *why);

@@ -1,0 +1,160 @@
+agent-mcp(1)
+
+# NAME
+
+agent-mcp - a tool server in front of MCP servers
+
+# SYNOPSIS
+
+*agent-mcp* [*--list*] [*--cwd* _DIR_] [*--tool-timeout* _DURATION_] _FILE_...
+
+# DESCRIPTION
+
+*agent-mcp* starts the Model Context Protocol servers that each _FILE_ lists, all
+at once, and writes one *tools* event. It then answers each *tool_call* on stdin
+with a *tool_result*, in order, until stdin ends. A *cancel* event drops the call
+with its *id*, running or waiting. *agent-run --mcp-config* starts it for you.
+
+It speaks stdio, Streamable HTTP and the older HTTP+SSE, in the stateless
+revision 2026-07-28 and the handshake revisions up to 2025-11-25.
+
+MCP servers run outside the sandbox, with all your rights. *agent-mcp* checks no
+permissions; under *agent-run* their tools need an allow rule.
+
+# OPTIONS
+
+*--list*
+	Write the *tools* event, and end. Only then may a _FILE_ be *-*.
+
+*--cwd* _DIR_
+	The workspace, in which servers start. The default is the current folder.
+
+*--tool-timeout* _DURATION_
+	The most that one call may take. The default is 10m.
+
+*--help*, *--version*
+	Print the usage or the version.
+
+# CONFIGURATION
+
+```
+{"mcpServers": {
+  "db":   {"command": "db-mcp", "args": ["--read-only"],
+           "env": {"DB_URL": "${DB_URL:-postgres:///dev}"}},
+  "bugs": {"url": "https://bugs.example.com/mcp",
+           "headers": {"Authorization": "Bearer ${BUGS_TOKEN}"}}
+}}
+```
+
+A server in a later _FILE_ replaces one of the same name. Unknown members are
+ignored. The schema is _mcp-config.json_.
+
+*command*, *args*
+	The program of a stdio server, and its arguments. No shell reads them.
+
+*env*
+	Its variables. It inherits only HOME, LOGNAME, PATH, SHELL, TERM and USER.
+
+*cwd*
+	Where it starts, relative to the workspace.
+
+*url*, *headers*
+	The endpoint of an HTTP server, and headers for every request. Those that the
+	protocol sets, such as Accept, are ignored. A redirect is followed only to the
+	same scheme, host and port. Proxies and certificate authorities come from the
+	variables that *curl*(1) reads.
+
+*type*
+	*stdio*, *http* (also *streamable-http*) or *sse*. A *url* without a type is
+	tried as *http*, then as *sse*.
+
+*start_timeout*
+	How long the server may take to list its tools. The default is *"30s"*.
+
+*elicitation*
+	What becomes of a form that the server asks a user to fill in. By default,
+	*decline*, since such a form often asks for consent. With *defaults* it is
+	accepted if every required field has a default.
+
+*disabled*
+	If *true*, the server is left out.
+
+In *command*, *args*, *cwd*, *url* and the values of *env* and *headers*,
+*${*_NAME_*}* or *${env:*_NAME_*}* stands for a variable, which must be set.
+*${*_NAME_*:-*_DEFAULT_*}* gives _DEFAULT_ if it is unset or empty. Any other
+dollar sign stays. A provider's key, such as OPENAI_API_KEY, counts as unset: give
+a server a key of its own, under another name.
+
+No error shows a header's value or the URL. A header or variable whose name holds
+authorization, key, token, secret, password or cookie is taken for a credential,
+and if it is 16 bytes or longer it is also masked in results.
+
+# TOOLS
+
+A tool is named *mcp\_\_*_SERVER_*\_\_*_TOOL_, with an underscore for each character
+that is not an ASCII letter, a digit or a hyphen. A name that is taken, or longer
+than 64 characters, is shortened and ends in a hash of the original names.
+*--list* shows them.
+
+A description is cut at 8 KiB. A tool is left out, with a warning, if its schema
+is not of an object, is over 128 KiB or misuses *x-mcp-header*, or if it runs only
+as an MCP task. The list is read once.
+
+A result holds the server's text, embedded text resources and links; its
+*structuredContent* if there is no text; and up to 8 PNG, JPEG, GIF or WebP images
+of 3.75 MB each. A note stands for anything else. Of more than 30 KB of text, the
+head and the tail are kept.
+
+# FAILURES
+
+If a server does not start, *agent-mcp* ends with a failed *result* that has the
+cause and the end of the server's stderr. That stderr is shown only in errors.
+
+Later, a server that dies or stalls costs one error result:
+
+- After a death, the next call starts it again. After three in a row with no
+  answer between them, a stdio server is given up on.
+- After a timeout or *cancel*, the server is told. A stdio server that does not
+  respond within two seconds of the next call is restarted.
+- An HTTP session that has expired is opened again, and a cut stream is resumed
+  where the server allows it. A call whose reply is lost is repeated, once, only
+  if the tool declares itself read-only or idempotent.
+
+However *agent-mcp* ends, by SIGKILL too, each stdio server loses its stdin, gets
+SIGTERM after 0.3 seconds, and 0.5 seconds later is killed with every process
+that it started.
+
+# LIMITS
+
+Only tools are used: no OAuth, prompts, resource listing, sampling, roots or tasks.
+There may be 100 servers, and a message may have 32 MiB.
+
+# EXIT STATUS
+
+*0*
+	Stdin ended and every call was answered, whatever the results were.
+
+*2*
+	A bad flag, a file that cannot be read, or a malformed event.
+
+*3*
+	A bad config, a command that cannot be run, or a rejected token.
+
+*4*
+	A server failed to start.
+
+*130*, *141*
+	A signal, or stdout was closed.
+
+# EXAMPLES
+
+```
+agent-mcp --list .mcp.json | jq -r '.tools[].name'
+
+echo '{"type":"tool_call","id":"1","name":"mcp__db__query",
+  "arguments":{"sql":"select 1"}}' | jq -c . | agent-mcp .mcp.json
+```
+
+# SEE ALSO
+
+*agent-run*(1), *agent-tools*(1), *agentpipe*(7)
