@@ -1,0 +1,3 @@
+.PHONY: test
+test:
+	@PYTHONPATH=src python3 -B tests/check_rectangle.py
