@@ -24,6 +24,7 @@ enum sandbox_right {
 	RIGHT_NETWORK = 1 << 3,
 	RIGHT_LOOPBACK = 1 << 4, /* instead: a network of its own, if the tier can make one */
 	RIGHT_CHECK = 1 << 5,	 /* RIGHT_WRITE covers the workspace in spite of --writable */
+	RIGHT_OWN_CODE = 1 << 6, /* it runs no tool, and is spared the slow list of system calls */
 };
 
 /* The flags of the same names. Relative paths start at the workspace. */

@@ -196,5 +196,7 @@ int syscalls_restrict(const struct sandbox *sandbox, unsigned rights, struct err
 {
 	if (load(SCMP_ACT_ALLOW, refuse_arguments, sandbox, rights, why) < 0)
 		return -1;
+	if (rights & RIGHT_OWN_CODE)
+		return 0;
 	return load(SCMP_ACT_ERRNO(ENOSYS), list_calls, sandbox, rights, why);
 }

@@ -46,6 +46,10 @@ static void add_default(struct sandbox *sandbox, const char *path, enum place_ki
 	/* A link in the workspace would let a checkout choose what is granted. */
 	if (kind != PLACE_SECRET && path_is_within(path, sandbox->workspace))
 		return;
+	/* Hiding costs time, and most users cannot read the system's secrets anyway. */
+	if (kind == PLACE_SECRET && text_after(path, "/etc/") && access(path, R_OK) < 0 &&
+	    access(path, X_OK) < 0)
+		return;
 	place_add(sandbox, path, kind);
 	if (sandbox->place_count == before || kind == PLACE_SECRET)
 		return;

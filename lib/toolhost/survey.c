@@ -52,9 +52,9 @@ static int read_instructions(struct agent_call *call)
 int survey_try_tier(struct worker *scout, const struct sandbox *sandbox, struct error *why)
 {
 	static const struct guest reader = { .call = read_instructions };
+	struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_OWN_CODE };
 
-	return worker_start(scout, sandbox, (struct sandbox_job){ .rights = RIGHT_READ }, &reader,
-			    why);
+	return worker_start(scout, sandbox, job, &reader, why);
 }
 
 int survey_start(struct worker *scout, struct sandbox *sandbox, struct error *why)
