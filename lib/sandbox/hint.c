@@ -8,12 +8,13 @@
 
 enum { PATHS_EXAMINED = 50 };
 
+/* Phrases match in any case, but errno's names exactly: ModuleNotFoundError is no ENOTFOUND. */
 static bool mentions(const char *text, const char *phrases)
 {
 	AUTO_FREE char *copy = xstrdup(phrases);
 
 	for (char *rest = copy, *phrase; (phrase = strsep(&rest, "|"));)
-		if (strcasestr(text, phrase))
+		if (phrase[0] == 'E' ? strstr(text, phrase) : strcasestr(text, phrase))
 			return true;
 	return false;
 }
@@ -21,10 +22,10 @@ static bool mentions(const char *text, const char *phrases)
 /* Whether the text names a file that exists, but that tools are not given. */
 static bool names_withheld_file(const struct sandbox *sandbox, const char *text)
 {
-	static const char breaks[] = " \t\n'\"`:,()[]\xE2";
+	static const char breaks[] = " \t\n'\"`:,()[]\u2018\u2019";
 	int left = PATHS_EXAMINED;
 
-	for (const char *at = text; *(at += strspn(at, "\x80\x98")) && left > 0;) {
+	for (const char *at = text; *at && left > 0;) {
 		size_t length = strcspn(at, breaks);
 		AUTO_FREE char *word = at[0] == '/' ? xstrndup(at, length) : NULL;
 		AUTO_FREE char *path = word && left-- ? realpath(word, NULL) : NULL;
@@ -43,17 +44,16 @@ static const char *network_hint(const struct sandbox *sandbox, const char *text)
 	bool landlock = sandbox->tier == TIER_LANDLOCK;
 
 	if (landlock && mentions(text, "address family not supported|EAFNOSUPPORT"))
-		return "this tier allows no Unix sockets here; agent-tools --probe says how to get one "
-		       "that does";
+		return "Unix sockets need the namespaces tier; see agent-tools --probe";
 	if (sandbox->network ||
-	    !mentions(text, "network is unreachable|ENETUNREACH|could not resolve|couldn't resolve|"
-			    "name resolution|EAI_AGAIN|couldn't connect to server|ENOTFOUND"))
+	    !mentions(
+		    text,
+		    "network is unreachable|ENETUNREACH|not resolve host|"
+		    "n't resolve host|name resolution|EAI_AGAIN|couldn't connect to server|ENOTFOUND"))
 		return NULL;
-	return landlock ?
-		       "tools have no network, not even loopback; the user can allow it with "
-		       "--network" :
-		       "tools have no network but a loopback of their own; the user can allow it "
-		       "with --network";
+	if (landlock)
+		return "tools have no network, not even loopback; the user can allow it with --network";
+	return "tools have only a loopback of their own; the user can allow more with --network";
 }
 
 static const char *file_hint(const struct sandbox *sandbox, const char *text)

@@ -19,6 +19,7 @@ void place_add(struct sandbox *sandbox, const char *path, enum place_kind kind);
 /* Whether the path lies within a place whose kind is in this range. */
 bool place_covers(const struct sandbox *sandbox, const char *path, enum place_kind first,
 		  enum place_kind last);
+void sandbox_add_control(struct sandbox *sandbox, const char *path);
 bool sandbox_may_write(const struct sandbox *sandbox, const char *path);
 
 void plan_system(struct sandbox *sandbox);
@@ -50,6 +51,10 @@ void view_release(struct view *view);
 int open_planned(const char *path);
 
 /* Confining. Each acts on the calling process, and fails with FAULT_SANDBOX_UNAVAILABLE. */
+
+/* In the namespaces tier, the temporary folder is /tmp as well. But the workspace may be mounted
+ * there, and emptying $TMPDIR must not reach it. */
+#define TEMP_MOUNT "/agentpipe-tmp"
 
 /* Where the process finds its temporary folder; NULL if it has none. */
 const char *temp_inside(const struct sandbox *sandbox, const struct sandbox_job *job);

@@ -61,26 +61,32 @@ static int copy_mount(const char *path, unsigned attributes)
 	return copy < 0 || set_attributes(copy, attributes, AT_RECURSIVE) < 0 ? -1 : TAKE_FD(copy);
 }
 
-/* Opens a path of the new root, making what is missing. It follows no link, since a tool may have
- * left one in the temporary folder. */
+/* It follows no link, since a tool may have left one in the temporary folder. */
+static int open_or_make(int folder, const char *name, mode_t type)
+{
+	int flags = O_PATH | O_NOFOLLOW | (type == S_IFDIR ? O_DIRECTORY : 0);
+	int fd = openat(folder, name, flags);
+
+	if (fd >= 0 || errno != ENOENT)
+		return fd;
+	int made = type == S_IFDIR ? mkdirat(folder, name, 0755) : mknodat(folder, name, 0644, 0);
+
+	return made < 0 ? -1 : openat(folder, name, flags);
+}
+
+/* Opens a path of the new root, making what is missing. */
 static int make_path(const struct root *root, const char *path, mode_t type)
 {
 	AUTO_FREE char *copy = xstrdup(path + 1);
-	AUTO_CLOSE int at = dup(root->fd);
+	int at = dup(root->fd);
 
 	for (char *rest = copy, *name; at >= 0 && (name = strsep(&rest, "/")) && name[0];) {
-		bool folder = rest || type == S_IFDIR;
-		int flags = O_PATH | O_NOFOLLOW | (folder ? O_DIRECTORY : 0);
 		AUTO_CLOSE int parent = at;
 
-		if (text_equal(name, ".."))
-			at = -1;
-		else if ((at = openat(parent, name, flags)) < 0 && errno == ENOENT &&
-			 (folder ? mkdirat(parent, name, 0755) : mknodat(parent, name, 0644, 0)) ==
-				 0)
-			at = openat(parent, name, flags);
+		at = text_equal(name, "..") ? -1 :
+					      open_or_make(parent, name, rest ? S_IFDIR : type);
 	}
-	return TAKE_FD(at);
+	return at;
 }
 
 static int move_onto(int mount, int target)
@@ -94,15 +100,16 @@ static int attach(const struct root *root, int new, const char *path, struct err
 {
 	AUTO_CLOSE int mount = new;
 	struct stat status;
-	AUTO_CLOSE int target = mount < 0 || fstat(mount, &status) < 0 ?
-					-1 :
-					make_path(root, path, status.st_mode & S_IFMT);
+	AUTO_CLOSE int target = -1;
 
+	if (mount >= 0 && fstat(mount, &status) == 0)
+		target = make_path(root, path, status.st_mode & S_IFMT);
 	if (target < 0 || move_onto(mount, target) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot mount %s", path);
 	return 0;
 }
 
+/* Best effort: where a link is missing, less is in reach. */
 static bool make_link(const struct root *root, const char *path, const char *target)
 {
 	const char *name = strrchr(path, '/') + 1;
@@ -137,6 +144,19 @@ static int add_devices(struct root *root, unsigned rights, struct error *why)
 		return -1;
 	return attach(root, new_mount("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID), "/dev/pts",
 		      why);
+}
+
+static int add_temp(struct root *root, const struct sandbox_job *job, struct error *why)
+{
+	static const char *const paths[] = { TEMP_MOUNT, "/tmp" };
+
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		if (attach(root, copy_mount(job->temp->path, HARMLESS), paths[i], why) < 0)
+			return -1;
+		if (!(job->rights & RIGHT_WRITE))
+			*PUSH(root->frames, root->frame_count) = make_path(root, paths[i], S_IFDIR);
+	}
+	return 0;
 }
 
 /* A workspace in /tmp/a/b gets a frame at /tmp/a. Without it, the folders above the workspace would
@@ -200,11 +220,9 @@ static void add_landmarks(const struct root *root, const struct sandbox *sandbox
 {
 	const char *folders[] = { sandbox->workspace, sandbox->home };
 
-	for (size_t i = 0; i < COUNT_OF(folders); i++) {
-		AUTO_CLOSE int made = folders[i] && !is_mounted(view, folders[i]) ?
-					      make_path(root, folders[i], S_IFDIR) :
-					      -1;
-	}
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (folders[i] && !is_mounted(view, folders[i]))
+			close(make_path(root, folders[i], S_IFDIR));
 	for (size_t i = 0; i < sandbox->place_count; i++) {
 		const struct sandbox_place *place = &sandbox->places[i];
 
@@ -240,7 +258,7 @@ int mounts_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
 		 const struct view *view, struct error *why)
 {
 	AUTO(root_release) struct root root = { .fd = -1 };
-	bool own_tmp = text_equal(temp_inside(sandbox, job), "/tmp");
+	bool own_tmp = text_equal(temp_inside(sandbox, job), TEMP_MOUNT);
 	unsigned sealed = HARMLESS | MOUNT_ATTR_RDONLY;
 
 	/* /proc is read-only because root needs no capability to write /proc/sys. */
@@ -248,10 +266,8 @@ int mounts_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
 	    attach(&root, new_mount("proc", NULL, NULL, sealed | MOUNT_ATTR_NOEXEC), "/proc", why) <
 		    0)
 		return -1;
-	if (own_tmp && attach(&root, copy_mount(job->temp->path, HARMLESS), "/tmp", why) < 0)
+	if (own_tmp && add_temp(&root, job, why) < 0)
 		return -1;
-	if (own_tmp && !(job->rights & RIGHT_WRITE))
-		*PUSH(root.frames, root.frame_count) = make_path(&root, "/tmp", S_IFDIR);
 	if (add_regions(&root, view, own_tmp, why) < 0)
 		return -1;
 	add_landmarks(&root, sandbox, view);

@@ -57,6 +57,13 @@ void sandbox_add_control(struct sandbox *sandbox, const char *path)
 	place_add(sandbox, path, PLACE_PROTECTED);
 }
 
+void sandbox_guard_code(struct sandbox *sandbox, const char *path)
+{
+	/* In every view, so that below /tmp it is a mount point that no tool can remove. */
+	place_add(sandbox, path, PLACE_SYSTEM);
+	sandbox_add_control(sandbox, path);
+}
+
 static char *find_home(void)
 {
 	const char *home = getenv("HOME");
@@ -141,6 +148,10 @@ static int plan_hidden(struct sandbox *sandbox, const char *given, struct error 
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--hide %s is the workspace itself; name what to hide in it",
 				 given);
+	if (real && (path_is_within(real, "/proc") || path_is_within(real, "/dev")) &&
+	    !text_after(real, "/dev/shm/"))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--hide %s: /proc and /dev cannot be hidden", given);
 	place_add(sandbox, path, PLACE_HIDDEN);
 	return 0;
 }

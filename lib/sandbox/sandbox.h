@@ -69,8 +69,8 @@ struct sandbox {
 
 /* Fills in a zeroed sandbox, all but its tier. Release it even after a failure. */
 int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request, struct error *why);
-/* Guards one more path as git's hooks are guarded. */
-void sandbox_add_control(struct sandbox *sandbox, const char *path);
+/* Guards a file of code as git's hooks are guarded. */
+void sandbox_guard_code(struct sandbox *sandbox, const char *path);
 void sandbox_release(struct sandbox *sandbox);
 
 const char *sandbox_tier_name(enum sandbox_tier tier);

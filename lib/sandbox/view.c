@@ -46,26 +46,26 @@ static void pin_folders(struct view *view, const char *outer, const char *path)
 		add_region(view, path, (size_t)(end - path), ACCESS_WRITE);
 }
 
-static enum access granted(enum place_kind kind, unsigned rights)
+static enum access access_in(enum place_kind kind, enum access around, unsigned rights)
 {
 	bool writes = rights & RIGHT_WRITE;
 
-	if (kind == PLACE_SYSTEM)
-		return ACCESS_READ;
+	if (kind == PLACE_SECRET || kind == PLACE_HIDDEN)
+		return ACCESS_NONE;
+	if (kind == PLACE_PROTECTED)
+		return MIN(around, ACCESS_READ);
 	if (writes && (kind == PLACE_WRITABLE || (kind == PLACE_PRODUCTS && rights & RIGHT_CHECK)))
 		return ACCESS_WRITE;
-	return writes || rights & RIGHT_READ ? ACCESS_READ : ACCESS_NONE;
+	if (kind == PLACE_SYSTEM || writes || rights & RIGHT_READ)
+		return MAX(around, ACCESS_READ);
+	return around;
 }
 
 static void apply(struct view *view, const struct sandbox_place *place, unsigned rights)
 {
 	const struct region *outer = view_find(view, place->path);
 	enum access around = outer ? outer->access : ACCESS_NONE;
-	bool hides = place->kind == PLACE_SECRET || place->kind == PLACE_HIDDEN;
-	enum access access = hides ? ACCESS_NONE :
-			     place->kind == PLACE_PROTECTED ?
-				     MIN(around, ACCESS_READ) :
-				     MAX(around, granted(place->kind, rights));
+	enum access access = access_in(place->kind, around, rights);
 
 	if (access == around)
 		return;
@@ -116,5 +116,5 @@ const char *temp_inside(const struct sandbox *sandbox, const struct sandbox_job 
 		return NULL;
 	for (size_t i = 0; i < sandbox->place_count; i++)
 		takes_tmp &= !path_is_within("/tmp", sandbox->places[i].path);
-	return takes_tmp && job->rights & (RIGHT_READ | RIGHT_WRITE) ? "/tmp" : job->temp->path;
+	return takes_tmp && job->rights & (RIGHT_READ | RIGHT_WRITE) ? TEMP_MOUNT : job->temp->path;
 }

@@ -17,7 +17,7 @@ static int prepare(struct host *host, struct error *why)
 	/* Or the model could put its own code where the network is. */
 	for (size_t i = 0; i < catalog->plugin_count; i++)
 		if (catalog->plugins[i].named_network)
-			sandbox_add_control(&host->sandbox, catalog->plugins[i].library);
+			sandbox_guard_code(&host->sandbox, catalog->plugins[i].library);
 	return 0;
 }
 

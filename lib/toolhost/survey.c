@@ -30,10 +30,14 @@ static int emit_instructions(struct agent_call *call, const char *path)
 	}
 	if (text_is_blank(text.data))
 		return 0;
+	/* However it was saved, it ends in one newline. */
+	while (strchr(" \t\r\n", text.data[text.length - 1]))
+		buf_truncate(&text, text.length - 1);
+	buf_putc(&text, '\n');
 	AUTO_JSON cJSON *entry = cJSON_CreateObject();
 
 	json_add_string(entry, "path", path);
-	json_add_string(entry, "text", text.data);
+	json_add_string(entry, "text", text.data + strspn(text.data, "\n"));
 	AUTO_FREE char *json = json_print(entry);
 
 	call->emit(call, json);

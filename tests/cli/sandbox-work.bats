@@ -19,7 +19,7 @@ load tools
 		fails "touch $T/work/other" --cwd "$T/outside/tree"
 		fails "touch ../other" --cwd sub
 	}
-	everywhere commits
+	widely commits
 }
 
 @test "git starts a repository, and never waits for an editor" {

@@ -154,6 +154,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	refused 2 "--writable contradicts --sandbox readonly" --writable src --sandbox readonly
 	refused 2 "--hide cannot be enforced" --hide file --sandbox none
 	refused 2 "is the workspace itself" --hide .
+	refused 2 "cannot be hidden" --hide /proc
 	refused 2 "--env needs NAME" --env =x
 	refused 2 "--cwd new" --cwd new
 }
@@ -293,7 +294,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 			shell 'mkdir ~/cache'
 			shell "python3 -S -c 'import socket; socket.socket().bind((\"127.0.0.1\", 0))'"
 			shell 'echo "curl: (6) Could not resolve host: example.invalid"; exit 6'
-			shell 'cat /no/such/file')
+			shell 'cat /no/such/file; python3 -S -c "import no_such_module"')
 		contains "${TEXT[0]}" --readable
 		contains "${TEXT[1]}" --writable
 		[[ $TIER == namespaces ]] || contains "${TEXT[2]}" --network
@@ -366,4 +367,24 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 		works "touch \"\$TMPDIR/a\" && ls $T/outside && ! touch $T/outside/x" --readable /
 	}
 	in_each_tier holds
+}
+
+@test "emptying the temporary folder spares a workspace that lies in /tmp" {
+	spared() {
+		touch precious
+		works 'touch "$TMPDIR/scratch"; rm -rf "${TMPDIR:?}"/* 2>/dev/null; [ ! -e "$TMPDIR/scratch" ]'
+		[[ -e precious ]]
+	}
+	in_each_tier spared
+}
+
+@test "in the namespaces tier, /tmp is the temporary folder for every tool" {
+	shared() {
+		local name=agentpipe-test-$RANDOM$RANDOM
+		answer < <(shell "echo text >/tmp/$name && cat \$TMPDIR/$name"
+			call read_file "{\"path\":\"/tmp/$name\"}")
+		equal "${TEXT[*]}" "text text"
+		[[ ! -e /tmp/$name ]]
+	}
+	in_setting shared namespaces ordinary
 }

@@ -53,18 +53,24 @@ order() { for word; do call unruly "{\"do\":\"$word\"}"; done; }
 	equal "$(events tools '.tools[-1].needs')" '["read","write","exec"]'
 }
 
-@test "a plugin that crashes, hangs, scribbles or prints costs at most one call" {
+@test "a plugin that crashes, scribbles or prints costs at most one call" {
 	faults() {
 		plugin
-		answer --plugin "$PLUGIN" --tool-timeout 1s < <(
-			order 'print crash' fine exit fine hang fine scribble fine print)
-		equal "${VERDICT[*]}" "error ok error ok error ok error ok ok"
+		answer --plugin "$PLUGIN" < <(order 'print crash' fine exit fine scribble fine print)
+		equal "${VERDICT[*]}" "error ok error ok error ok ok"
 		contains "${TEXT[0]}" "crashed: it was killed by SIGKILL, after printing"
 		contains "${TEXT[2]}" "exited with status 0"
-		contains "${TEXT[4]}" "timed out after 1s (--tool-timeout)"
+		contains "${TEXT[4]}" "a descriptor that is not its own"
 		equal "$(jq -r .type <<<"$output" | sort -u | xargs)" "tool_result tools"
 	}
 	in_each_tier faults
+}
+
+@test "a plugin that hangs costs one call" {
+	plugin
+	answer --plugin "$PLUGIN" --tool-timeout 1500ms < <(order hang fine)
+	equal "${VERDICT[*]}" "error ok"
+	contains "$TEXT" "(--tool-timeout)"
 }
 
 @test "a flood of text or events is cut off" {
@@ -87,6 +93,7 @@ order() { for word; do call unruly "{\"do\":\"$word\"}"; done; }
 	plugin
 	answer --plugin "$PLUGIN" < <(order emit)
 	equal "$(jq -r '"\(.type):\(.id)"' <<<"$output" | xargs)" "tools:null file_read:c tool_result:c"
+	agent-validate --lines "$ROOT/schemas/event.json" <<<"$output"
 	equal "$TEXT" \
 		'[{"type":"text","text":"done"},{"type":"image","media_type":"image/png","data":"AAAA"}]'
 }

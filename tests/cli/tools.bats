@@ -25,6 +25,7 @@ load tools
 		call read_file '{"path":"a"}' two)
 	equal "$(jq -r '"\(.type):\(.id)"' <<<"$output" | xargs)" \
 		"tools:null file_change:one tool_result:one file_read:two tool_result:two"
+	agent-validate --lines "$ROOT/schemas/event.json" <<<"$output"
 }
 
 @test "a stream with a byte order mark, CRLF, blank lines and other events is the same stream" {
@@ -93,15 +94,20 @@ load tools
 
 @test "a timeout kills the command's processes, keeps its output and spares other jobs" {
 	timeouts() {
-		answer --tool-timeout 500ms < <(shell "$HOLD; hold job" '"background":true'
-			shell "$HOLD; echo before; set -m; hold child & wait" '"timeout":0.3'
-			shell 'sleep 100' '"timeout":1e9'
-			shell 'flock -w 0.4 child.lock true && ! flock -n job.lock true')
-		equal "${VERDICT[*]}" "ok error error ok"
-		contains "${TEXT[1]}" $'before\n[timed out after 300ms'
-		contains "${TEXT[2]}" "timed out after 500ms"
+		answer < <(shell "$HOLD; hold job" '"background":true'
+			shell 'until [ -e job.up ]; do sleep 0.01; done'
+			shell "$HOLD; echo before; set -m; hold child & wait" '"timeout":1'
+			shell 'flock -w 20 child.lock true && ! flock -n job.lock true')
+		equal "${VERDICT[*]}" "ok ok error ok"
+		contains "${TEXT[2]}" $'before\n[timed out after 1s'
 	}
 	in_each_tier timeouts
+}
+
+@test "the model cannot ask for more time than --tool-timeout" {
+	answer --tool-timeout 50ms < <(shell 'sleep 100' '"timeout":1e9' && shell 'sleep 100')
+	contains "${TEXT[0]}" "timed out after 50ms"
+	equal "${TEXT[1]}" "${TEXT[0]}"
 }
 
 @test "a child left in the background holds nothing up, and its later output is kept" {
@@ -239,12 +245,12 @@ ends_with() {
 		mkfifo a/AGENTS.md
 		echo SECRET >"$HOME/secret"
 		ln -s "$HOME/secret" a/b/AGENTS.md
-		echo own >a/b/c/CLAUDE.md
+		printf '\nown\n \n\n' >a/b/c/CLAUDE.md
 		ln -s CLAUDE.md a/b/c/AGENTS.md
 		own
 		run -0 tools --list --cwd a/b/c
 		equal "$(events tools .instructions)" \
-			'[{"path":"../../../AGENTS.md","text":"top\nrules"},{"path":"AGENTS.md","text":"own\n"}]'
+			'[{"path":"../../../AGENTS.md","text":"top\nrules\n"},{"path":"AGENTS.md","text":"own\n"}]'
 	}
 	widely instructions
 }

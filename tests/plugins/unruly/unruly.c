@@ -50,7 +50,7 @@ static int call(struct agent_call *call)
 	const char *order = call->arguments;
 
 	if (strstr(order, "print"))
-		for (int i = 0; i < 20000; i++)
+		for (int i = 0; i < 5000; i++)
 			puts("{\"type\":\"chatter\"}");
 	if (strstr(order, "crash"))
 		raise(SIGKILL);
