@@ -33,7 +33,7 @@ MANUALS = $(patsubst doc/man/%.scd,$(BUILD)/man/%,$(wildcard doc/man/*.scd))
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$$PATH"
 
-.PHONY: all programs test-programs check check-live demo bench install clean
+.PHONY: all programs test-programs check check-live check-interop demo bench install clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -79,6 +79,9 @@ check: all test-programs
 
 check-live: programs
 	$(WITH_PROGRAMS) contrib/with-model bats tests/live
+
+check-interop: programs
+	$(WITH_PROGRAMS) bats tests/interop
 
 demo: programs
 	$(WITH_PROGRAMS) contrib/with-model contrib/demo/run
