@@ -28,12 +28,22 @@ static const char *closing_brace(const char *text)
 	return NULL;
 }
 
+static bool names_provider_key(const char *name)
+{
+	/* Any provider knows the variables of all. Kept, since that takes parsing the presets. */
+	static struct model any;
+	struct error unused;
+
+	any.provider = any.provider ?: provider_find("compat", NULL, &unused);
+	return !any.provider || model_key_is_in(&any, name);
+}
+
 static int expand(struct buf *out, const char *text, int depth, struct error *why);
 
 static int substitute(struct buf *out, const char *name, const char *fallback, int depth,
 		      struct error *why)
 {
-	bool is_key = model_key_is_in(&(struct model){ 0 }, name);
+	bool is_key = names_provider_key(name);
 	const char *value = is_key ? NULL : getenv(name);
 
 	if (fallback && (!value || !*value))
