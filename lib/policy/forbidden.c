@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "policy/arguments.h"
 
+#define INTO "-t --target-directory"
+
 enum targets {
 	ALL_OPERANDS,
 	LAST_OPERAND, /* unless an option names the target */
@@ -18,25 +20,23 @@ enum targets {
 static const struct writer {
 	const char *names;
 	enum targets targets;
+	bool spares_referent; /* given a link, it changes only the link */
 	const char *valued;   /* options that take a value */
 	const char *naming;   /* those of them whose value is the target */
 	const char *wiping;   /* options with which it ruins a whole tree */
-	bool spares_referent; /* given a link, it changes only the link */
 } writers[] = {
-	{ "rm", ALL_OPERANDS, .wiping = "-r -R --recursive", .spares_referent = true },
+	{ "rm", ALL_OPERANDS, .spares_referent = true, .wiping = "-r -R --recursive" },
 	{ "rmdir unlink", ALL_OPERANDS, .spares_referent = true },
-	{ "mv", ALL_OPERANDS, "-t --target-directory", "-t --target-directory",
-	  .spares_referent = true },
-	{ "chmod chown chgrp", ALL_OPERANDS, "--reference", .wiping = "-R --recursive" },
+	{ "mv", ALL_OPERANDS, .spares_referent = true, .valued = INTO, .naming = INTO },
+	{ "chmod chown chgrp", ALL_OPERANDS, .valued = "--reference", .wiping = "-R --recursive" },
 	{ "tee touch truncate shred mkdir mkfs mke2fs wipefs blkdiscard", ALL_OPERANDS,
-	  "-r --reference" },
-	{ "cp install", LAST_OPERAND, "-t --target-directory -m -o -g", "-t --target-directory" },
-	{ "ln", LAST_OPERAND, "-t --target-directory", "-t --target-directory",
-	  .spares_referent = true },
+	  .valued = "-r --reference" },
+	{ "cp install", LAST_OPERAND, .valued = INTO " -m -o -g", .naming = INTO },
+	{ "ln", LAST_OPERAND, .spares_referent = true, .valued = INTO, .naming = INTO },
 	{ "rsync scp", LAST_OPERAND, .wiping = "--delete" },
-	{ "sed perl", AFTER_SCRIPT, "-e -f --expression --file" },
-	{ "curl", NO_OPERAND, "-o --output", "-o --output" },
-	{ "wget", NO_OPERAND, "-O -P --output-document", "-O -P --output-document" },
+	{ "sed perl", AFTER_SCRIPT, .valued = "-e -f --expression --file" },
+	{ "curl", NO_OPERAND, .valued = "-o --output", .naming = "-o --output" },
+	{ "wget", NO_OPERAND, .valued = "-O -P", .naming = "-O -P --output-document" },
 };
 
 /* A shell's progress along a line. */

@@ -1,5 +1,7 @@
 #include "policy/settings.h"
 
+#include <inttypes.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "json/json.h"
@@ -60,7 +62,8 @@ static int read_member(struct policy *policy, struct option_group *groups, const
 	static const struct option_spec milestones = { .kind = OPTION_COUNT,
 						       .offset = AT(max_milestones) };
 	const char *key = member->string;
-	AUTO_FREE char *text = json_print(member);
+	int64_t count = json_integer(member, -1);
+	AUTO_FREE char *text = count < 0 ? json_print(member) : xasprintf("%" PRId64, count);
 
 	if (text_equal(key, "allowlist"))
 		return read_allowlist(policy, member, why) < 0 ?

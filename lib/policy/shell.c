@@ -133,10 +133,12 @@ static bool read_keyword(struct lexer *lexer, const char *word)
 		begin_function(lexer, name.text.data);
 	} else if (text_equal(word, "coproc")) {
 		line_object(lexer->line, "a coprocess");
+	} else if (text_equal(word, "time") && *lexer->at == '-') {
+		/* It may be the keyword or the program, whose options differ. */
+		line_object(lexer->line, "options of time");
+		return false;
 	} else {
-		/* With options, `time` is read as the program of that name. */
-		return is_listed(word, "! if then elif else fi while until do done esac") ||
-		       (text_equal(word, "time") && *lexer->at != '-');
+		return is_listed(word, "! if then elif else fi while until do done esac time");
 	}
 	return true;
 }

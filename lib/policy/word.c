@@ -294,9 +294,11 @@ static void read_plain(struct lexer *lexer, struct buf *out)
 	char byte = *lexer->at++;
 	struct lexer ahead = { .at = lexer->at };
 
-	/* At the end of a word, {, {}, [ and [[ stand for themselves. */
+	/* A last { or {} stands for itself, as do the words [ and [[. But a[ starts a subscript. */
 	lexer_take(&ahead, byte == '{' ? "}" : "[");
-	bool opens = (byte == '{' || byte == '[') && at_word(&ahead);
+	bool opens = (byte == '{' && at_word(&ahead)) ||
+		     (byte == '[' &&
+		      (at_word(&ahead) || !(out->length == 0 || text_equal(out->data, "["))));
 
 	if (opens || byte == '*' || byte == '?')
 		buf_puts(out, SHELL_WILD);

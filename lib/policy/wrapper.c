@@ -12,31 +12,32 @@ enum payload {
 
 static const struct wrapper {
 	const char *names;
-	enum payload payload;
 	const char *valued;   /* options that take a value */
 	const char *scripted; /* those of them whose value is a script */
 	const char *idle;     /* options with which it runs nothing */
-	int own_operands;
+	enum payload payload;
+	int own_operands; /* before the payload */
 } wrappers[] = {
-	{ "sudo doas", COMMAND,
+	{ "sudo doas",
 	  "-u -g -h -p -r -t -C -D -R -T -U --user --group --host --prompt --chdir --chroot" },
-	{ "env", COMMAND, "-u -C -S --unset --chdir --split-string", "-S --split-string" },
-	{ "command", COMMAND, .idle = "-v -V" },
-	{ "builtin busybox nohup setsid", COMMAND },
-	{ "exec", COMMAND, "-a" },
-	{ "time", COMMAND, "-f -o --format --output" },
-	{ "nice ionice", COMMAND, "-c -n --adjustment --class --classdata" },
-	{ "stdbuf", COMMAND, "-i -o -e --input --output --error" },
-	{ "strace", COMMAND, "-e -o -p -s -u -E -P" },
-	{ "timeout", COMMAND, "-k -s --kill-after --signal", .own_operands = 1 },
-	{ "chroot chrt taskset", COMMAND, .own_operands = 1 },
-	{ "flock", COMMAND, "-c -w -E --command --timeout", "-c --command", .own_operands = 1 },
-	{ "xargs", COMMAND,
+	{ "env", "-u -C -S --unset --chdir --split-string", "-S --split-string" },
+	{ "command", .idle = "-v -V" },
+	{ "builtin busybox nohup setsid" },
+	{ "exec", "-a" },
+	{ "time", "-f -o --format --output" },
+	{ "nice ionice", "-c -n --adjustment --class --classdata" },
+	{ "stdbuf", "-i -o -e --input --output --error" },
+	{ "strace", "-e -o -p -s -u -E -P" },
+	{ "timeout", "-k -s --kill-after --signal", .own_operands = 1 },
+	{ "chroot chrt taskset", .own_operands = 1 },
+	{ "flock", "-c -w -E --command --timeout", "-c --command", .own_operands = 1 },
+	{ "xargs",
 	  "-a -d -n -s -E -I -L -P --arg-file --delimiter --max-args --max-chars --max-procs" },
-	{ "eval trap", SCRIPT },
-	{ "watch", SCRIPT, "-n --interval" },
-	{ "sh ash bash dash ksh zsh", SHELL, "-o -O --rcfile --init-file", .idle = "-n" },
-	{ "su runuser script", NOTHING, "-c --command", "-c --command" },
+	{ "eval trap", .payload = SCRIPT },
+	{ "watch", "-n --interval", .payload = SCRIPT },
+	{ "sh ash bash dash ksh zsh", "-o -O --rcfile --init-file", .idle = "-n",
+	  .payload = SHELL },
+	{ "su runuser script", "-c --command", "-c --command", .payload = NOTHING },
 };
 
 static void add_command(struct shell_command *outer, size_t from, size_t to)
@@ -86,7 +87,7 @@ static bool find_payload(struct shell_command *command, const struct wrapper *wr
 			return false;
 		}
 		if (*arguments->option || !value || wrapper->payload == NOTHING ||
-		    text_equal(value, "-"))
+		    text_equal(value, "-") || (wrapper->payload == SHELL && *value == '+'))
 			continue;
 		if (wrapper->payload == COMMAND && strchr(value, '='))
 			line_object(&command->inner, ASSIGNMENT);

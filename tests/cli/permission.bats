@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Which calls a run makes. tests/unit/policy.c has the verdicts, those on dangerous commands too.
+# shellcheck disable=SC2016,SC2154
 load helpers
 
 DONE='{"text": "done"}'
@@ -108,7 +109,7 @@ rejected() {
 }
 
 @test "flags outrank the policy file" {
-	printf '\xef\xbb\xbf{"allowlist": ["write_file"],\r\n"bg_circuit_k": 1, "bg_max_fix_attempts": 2, "model": "a"}' >p
+	printf '\xef\xbb\xbf{"allowlist": ["write_file"],\r\n"bg_circuit_k": 1, "bg_max_auto": 2.0, "bg_max_fix_attempts": 2, "model": "a"}' >p
 	serve "$(runs true)" "$(writes a)" "$(runs 'echo a')" "$DONE"
 	run -1 --separate-stderr agent --max-denials 3 --max-fixes 0 --deny write_file:a \
 		--allow run_command:echo --policy p --check false

@@ -163,7 +163,7 @@ TEST(what_hides_a_command_is_refused_by_name)
 	refused("a here-", RUN, LIST("git <<A\nx\nA", "git <<-'A'\n\tA", "git <<<a"));
 	refused("${...}", RUN, LIST("git ${a:=b}", "git ${a@P}", "git ${a[b]}", "git ${ x; }"));
 	refused("arithmetic", RUN, LIST("git $((a))", "git $[a]", "((a))"));
-	refused("expanded", RUN, LIST("$A", "git$A", "gi?", "{x,git}", "[g]it"));
+	refused("expanded", RUN, LIST("$A", "git$A", "gi?", "{x,git}", "[g]it", "git[ & ]"));
 	refused("variables", RUN,
 		LIST("test -v 'a[$(x)]'", "test $_ a", "printf -v PATH .", "printf %1n PATH",
 		     "export PATH=."));
@@ -171,8 +171,8 @@ TEST(what_hides_a_command_is_refused_by_name)
 		LIST("git 'a", "git \"a", "(git", "git)", "git >", ">&-x git"));
 	refused("plain commands", RUN,
 		LIST("git() { git; }", "function git { git; }", "for PATH in .; do git; done",
-		     "case a in a) git;; esac", "[[ a ]]", "coproc git", "git {a}>/dev/null",
-		     "git &>/dev/null x", "git $'a'", "git a (x)"));
+		     "case a in a) git;; esac", "[[ a ]]", "coproc git", "time -x git",
+		     "git {a}>/dev/null", "git &>/dev/null x", "git $'a'", "git a (x)"));
 	passes(RUN, LIST("test -f \"$TMPDIR/a\"", "printf '%s%%n' $A"));
 	refused("NUL", RUN, LIST("git" JSON_NUL));
 }
@@ -217,8 +217,8 @@ TEST(a_deny_rule_sees_through_disguises)
 		     "env -u A B=1 rm", "nice -n 5 nohup timeout 5s rm", "command rm", "exec rm",
 		     "busybox rm", "a | xargs -0 -I {} rm {}", "find . -exec rm {} \\;",
 		     "bash -lc 'a && rm b'", "bash -o pipefail -c rm", "sh -c \"sh -c 'rm a'\"",
-		     "su -c rm", "eval 'rm a'", "trap 'rm a' EXIT", "(rm)", "((rm a); b)",
-		     "a $(rm)", "a \"`rm`\"", "a `b \\`rm\\``", "a <(rm)", "A=$(rm)",
+		     "su -c rm", "sh +e -c rm", "eval 'rm a'", "trap 'rm a' EXIT", "(rm)",
+		     "((rm a); b)", "a $(rm)", "a \"`rm`\"", "a `b \\`rm\\``", "a <(rm)", "A=$(rm)",
 		     "a ${b:-$(rm)}", "a $((1 + $(rm)))", "a $((1 << 2))\nrm", "a=($(rm))",
 		     "[[ -n $(rm) ]]", "for a in b; do rm; done", "for a do rm; done",
 		     "for ((;;)) do rm; done", "case a in b) c;; (d|e) rm;; esac",
@@ -329,7 +329,7 @@ TEST(a_path_is_judged_where_it_leads)
 TEST(a_deny_pattern_covers_more)
 {
 	use(PERMISSION_FULL, NONE,
-	    LIST(WRITE ":to-src/*", "read_file:.env", "read_file:./top", "read_file:~/notes",
+	    LIST("write_file:to-src/*", "read_file:.env", "read_file:./top", "read_file:~/notes",
 		 "read_file:src/dangling"));
 	refused("--deny", "edit_file", LIST("to-src/a", "src/a/b", "src/up/src/a"));
 	refused("--deny", "read_file",

@@ -17,6 +17,10 @@ static size_t line_count = 300;
 
 /* In a form, L stands for a list, C for a command, N for a name and W for a word. The first few of
  * each kind end the recursion. None holds a loop that could go on, or a path but /dev/null. */
+static const char *const scripts[] = {
+	/* Not inside $(...), where bash 5.2 loses the semicolon that follows one. */
+	"L", "L", "L", "N <<E; N\n$(N) '\nE\nL", "N <<-'E' | N\n$(N)\n\tE\nL",
+};
 static const char *const lists[] = {
 	"C", "C", "C; L", "C && L", "C || L", "C | L", "C & L", "C\nL", "C # W\nL", "C |& L",
 };
@@ -41,8 +45,6 @@ static const char *const commands[] = {
 	"N >f W",
 	"for v in W; do L; done",
 	"case k in j) N;; k|W) L;; esac",
-	"{ N <<E\n$(N) '\nE\n}",
-	"{ N <<-'E'\n$(N)\n\tE\n}",
 	"N <<<W",
 	"[[ W && k ]]",
 	"{ g() { N; }; g; }",
@@ -153,7 +155,8 @@ static void compare(const struct strings *lines, bool may_make_files)
 			assert_true(may_make_files);
 			continue;
 		}
-		const char *text = lines->items[strtoul(entry, &command, 10)];
+		size_t index = strtoul(entry, &command, 10);
+		const char *text = index < lines->count ? lines->items[index] : "";
 
 		for (char *mark = command; (mark = strchr(mark, '\036'));)
 			*mark = '\n';
@@ -171,7 +174,7 @@ TEST(every_command_of_a_sound_line_is_seen)
 	while (lines.count < line_count) {
 		AUTO_BUF struct buf text = { 0 };
 
-		expand(&text, "L", 0);
+		expand(&text, PICK(scripts), 0);
 		strings_add(&lines, text.data);
 	}
 	compare(&lines, true);
@@ -185,7 +188,7 @@ TEST(a_line_without_an_obstacle_does_nothing_unseen)
 		AUTO_SHELL_LINE struct shell_line line = { 0 };
 		AUTO_BUF struct buf sound = { 0 };
 
-		expand(&sound, "L", 0);
+		expand(&sound, PICK(scripts), 0);
 		AUTO_FREE char *text = buf_detach(&sound);
 
 		for (long splinter = random() % 3; splinter >= 0; splinter--) {
