@@ -44,6 +44,20 @@ a config file; see *agentpipe-config*(5).
 *--config* _FILE_
 	Read settings from this file too, and trust it.
 
+*--profile* _NAME_
+	Take settings from this profile of the config; see *agentpipe-config*(5).
+
+# SYSTEM PROMPT
+
+Give one form of each. The text must not be empty. A new turn of a session that
+comes with any of these gets a new system prompt; otherwise the stored one stands.
+
+*--system-prompt* _TEXT_, *--system-prompt-file* _FILE_
+	Use this in place of our own text. AGENTS.md still follows it.
+
+*--append-system-prompt* _TEXT_, *--append-system-prompt-file* _FILE_
+	Add this, after AGENTS.md.
+
 # LIMITS
 
 *--timeout* _D_

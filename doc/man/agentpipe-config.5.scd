@@ -27,21 +27,46 @@ The first of these to give a setting wins. Lists that can only tighten, such as
 
 . a flag
 . an *options* event in the stream, for the model and the effort
+. the profile that *--profile* names
 . the environment
 . the file named by *--config*
 . _.agent/config.json_, in the workspace or above it, up to the repository's root
 . _$XDG_CONFIG_HOME/agentpipe/config.json_, by default in _~/.config_
+
+*system_prompt* and *system_prompt_file* are one setting, and so are the two forms
+of *append_system_prompt*. *agent-exec status* shows where each value came from.
+
+# PROFILES
+
+A profile is a named agent, chosen by *--profile* _NAME_. It may hold any key but
+*profiles* and *trusted_workspaces*; what it leaves out comes from the rest of the
+config. If several files have a profile of that name, each applies, in the order
+above. A name that none has is exit 3.
+
+```
+{
+  "profiles": {
+    "auditor": {
+      "system_prompt": "You audit C code for memory errors.",
+      "model": "anthropic/claude-sonnet-4-5",
+      "sandbox": "readonly",
+      "max_cost": 2
+    },
+    "writer": {"append_system_prompt_file": "~/style.md", "no_tools": true}
+  }
+}
+```
 
 # TRUST
 
 Anyone can put a file in a repository, so a checkout's _.agent/config.json_ may
 only name another model of the user's provider, set the effort and
 *no_deltas*, lower limits, and tighten rights. Anything else in it is ignored
-with a warning.
+with a warning, a system prompt too. The same holds for its profiles.
 
 It counts in full when *--config* names it, or when the checkout is in or below
 a folder that the user's own file lists under *trusted_workspaces*.
 
 # SEE ALSO
 
-*agent-run*(1), *agentpipe*(7), and the schema in _share/agentpipe/schemas/config.json_
+*agent-run*(1), *agent-exec*(1), *agentpipe*(7), and the schema in _share/agentpipe/schemas/config.json_

@@ -18,6 +18,12 @@ const char *file_label(const char *path)
 	return text_equal(path, "-") ? "stdin" : path;
 }
 
+bool path_is_stdin(const char *path)
+{
+	return text_equal(path, "-") || text_equal(path, "/dev/stdin") ||
+	       text_equal(path, "/dev/fd/0") || text_equal(path, "/proc/self/fd/0");
+}
+
 int file_read(const char *path, struct buf *into, size_t max, struct error *why)
 {
 	AUTO_CLOSE int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
@@ -198,6 +204,14 @@ bool path_is_within(const char *path, const char *folder)
 	const char *rest = text_after(path, folder);
 
 	return rest && (*rest == '\0' || *rest == '/' || text_equal(folder, "/"));
+}
+
+char *path_with_home(const char *path)
+{
+	const char *home = getenv("HOME");
+	bool in_home = home && path[0] == '~' && (path[1] == '/' || !path[1]);
+
+	return in_home ? xasprintf("%s%s", home, path + 1) : xstrdup(path);
 }
 
 char *path_installed(const char *relative, struct error *why)

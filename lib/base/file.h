@@ -8,6 +8,8 @@
 int file_read(const char *path, struct buf *into, size_t max, struct error *why);
 /* The same for text that a person saved: it must be UTF-8, and is normalised. */
 int file_read_text(const char *path, struct buf *into, size_t max, struct error *why);
+/* True for "-" and the other names of stdin; false for NULL. */
+bool path_is_stdin(const char *path);
 /* What to call a path in a message: "stdin" for "-". */
 const char *file_label(const char *path);
 
@@ -28,6 +30,9 @@ int file_make_folders(const char *path, unsigned mode, struct error *why);
 bool file_is_same(const char *path, const char *other);
 /* Whether `path` is `folder` or lies below it. Both are absolute and resolved. */
 bool path_is_within(const char *path, const char *folder);
+
+/* A copy, with the home folder for a leading "~" or "~/". The caller frees it. */
+char *path_with_home(const char *path);
 
 /* A path below the prefix that this program runs from, such as "bin/agent-tools". The build tree
  * has the shape of an installed one. The caller frees it. */

@@ -12,6 +12,7 @@ enum { TICK_MS = 100, GRACE_TICKS = 20, POLL_MAX = 16 };
 static volatile sig_atomic_t caught_signal, timed_out, ticks;
 static int64_t started_at, timeout, linger_ticks;
 static int output_fd = -1;
+static void (*pass_on)(int signal_number, bool is_second);
 
 static void start_ticking(int64_t delay_ms)
 {
@@ -40,10 +41,14 @@ static void on_tick(int signal_number)
 static void on_signal(int signal_number)
 {
 	/* timeout(1) and make pass on a signal that the group already got: that is still one. */
-	if (caught_signal && ticks > 0)
-		die_by(signal_number);
-	if (caught_signal)
+	if (caught_signal && ticks == 0)
 		return;
+	if (pass_on)
+		pass_on(signal_number, caught_signal != 0);
+	if (caught_signal) {
+		die_by(signal_number);
+		return;
+	}
 	caught_signal = signal_number;
 	ticks = 0;
 	start_ticking(TICK_MS);
@@ -69,6 +74,11 @@ void interrupt_catch(void)
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void interrupt_pass_on(void (*hook)(int signal_number, bool is_second))
+{
+	pass_on = hook;
 }
 
 void interrupt_after(int64_t timeout_ms)

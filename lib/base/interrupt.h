@@ -16,6 +16,8 @@
 /* Catches SIGINT, SIGTERM and SIGHUP, unless they were ignored (as under nohup). A second signal
  * kills at once. SIGPIPE and SIGXFSZ become errors of the write that caused them. */
 void interrupt_catch(void);
+/* Has the handler call this for the first signal, and for a second just before it kills. */
+void interrupt_pass_on(void (*hook)(int signal_number, bool is_second));
 /* Sets the timeout, counted from interrupt_catch. */
 void interrupt_after(int64_t timeout_ms);
 /* Lets waits go on this long after a signal, so that a last stage hears what the others say. */

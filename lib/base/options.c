@@ -64,7 +64,8 @@ static int set_money(int64_t *field, const char *text, struct error *why)
 
 	if (*end || strspn(text, "0123456789.") == 0 || millionths < 1 || millionths > 1e15)
 		return error_set(why, FAULT_BAD_INVOCATION,
-				 "expected dollars as a plain number, such as 0.50, not '%s'", text);
+				 "expected dollars as a plain number, such as 0.50, not '%s'",
+				 text);
 	*field = (int64_t)millionths;
 	return 0;
 }
@@ -106,6 +107,12 @@ const struct option_spec *option_find(struct option_group *groups, const char *n
 			    (spec->letter && spec->letter == name[0] && !name[1]))
 				return spec;
 	return NULL;
+}
+
+bool option_is_path(const struct option_spec *spec)
+{
+	return text_equal(spec->value, "PATH") || text_equal(spec->value, "FILE") ||
+	       text_equal(spec->value, "DIR");
 }
 
 bool option_was_given(const struct option_group *group, const struct option_spec *spec)

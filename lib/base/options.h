@@ -66,6 +66,7 @@ int option_set(const struct option_spec *spec, void *settings, const char *text,
 /* The spec of that long name and, in *group, where it was found; or NULL. */
 const struct option_spec *option_find(struct option_group *groups, const char *name,
 				      struct option_group **group);
+bool option_is_path(const struct option_spec *spec);
 bool option_was_given(const struct option_group *group, const struct option_spec *spec);
 void option_mark_given(struct option_group *group, const struct option_spec *spec);
 /* The word that an OPTION_CHOICE's value, such as "a|b|c", has at this index; the caller frees. */

@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "prompt/settings.h"
 
 /* The way from here to an absolute path, or only its last name if it lies elsewhere. */
 static char *shorten(const char *path)
@@ -27,7 +26,7 @@ static char *choose_name(const char *path, size_t position)
 {
 	struct stat file;
 
-	if (prompt_names_stdin(path))
+	if (path_is_stdin(path))
 		return xstrdup("stdin");
 	if (text_after(path, "/dev/fd/") || (text_after(path, "/proc/") && strstr(path, "/fd/")) ||
 	    stat(path, &file) < 0 || !S_ISREG(file.st_mode))

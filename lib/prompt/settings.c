@@ -1,5 +1,6 @@
 #include "prompt/settings.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "prompt/template.h"
 
@@ -23,21 +24,15 @@ void prompt_settings_release(struct prompt_settings *settings)
 	strings_release(&settings->order);
 }
 
-bool prompt_names_stdin(const char *path)
-{
-	return text_equal(path, "-") || text_equal(path, "/dev/stdin") ||
-	       text_equal(path, "/dev/fd/0") || text_equal(path, "/proc/self/fd/0");
-}
-
 static int count_stdin_readers(const struct prompt_settings *settings)
 {
-	int readers = prompt_names_stdin(settings->system) + prompt_names_stdin(settings->schema) +
-		      prompt_names_stdin(settings->after);
+	int readers = path_is_stdin(settings->system) + path_is_stdin(settings->schema) +
+		      path_is_stdin(settings->after);
 
 	for (size_t i = 0; i < settings->task_files.count; i++)
-		readers += prompt_names_stdin(settings->task_files.items[i]);
+		readers += path_is_stdin(settings->task_files.items[i]);
 	for (size_t i = 0; i < settings->attachments.count; i++)
-		readers += prompt_names_stdin(settings->attachments.items[i]);
+		readers += path_is_stdin(settings->attachments.items[i]);
 	return readers;
 }
 

@@ -18,6 +18,3 @@ void prompt_settings_release(struct prompt_settings *settings);
 /* Adds stdin as the task if none is named and nothing else reads it. Then finds the faults that
  * need no file to be read, and fails with FAULT_BAD_INVOCATION or FAULT_BAD_INPUT. */
 int prompt_settings_settle(struct prompt_settings *settings, struct error *why);
-
-/* True for "-" and the other names of stdin; false for NULL. */
-bool prompt_names_stdin(const char *path);

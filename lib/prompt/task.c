@@ -21,7 +21,7 @@ static void trim(struct buf *text)
 
 int task_read_file(const char *path, struct buf *text, struct error *why)
 {
-	if (prompt_names_stdin(path) && isatty(STDIN_FILENO))
+	if (path_is_stdin(path) && isatty(STDIN_FILENO))
 		complain("reading from the terminal; end with Ctrl-D, or see --help");
 	if (file_read_text(path, text, TASK_MAX, why) < 0)
 		return -1;

@@ -22,6 +22,8 @@ static int add_message(struct conversation *conversation, cJSON **event, struct 
 				 "a message's \"role\" must be system, user or assistant");
 	if (content_check(json_get(*event, "content"), why) < 0)
 		return -1;
+	for (size_t i = 0; role == ROLE_SYSTEM && i < conversation->count; i++)
+		conversation->messages[i].prefix_changed = true;
 	*PUSH(conversation->messages, conversation->count) =
 		(struct message){ .role = (enum role)role, .event = TAKE(*event) };
 	return 0;
@@ -173,15 +175,28 @@ void content_append_paragraphs(struct buf *out, const cJSON *content)
 			part_append_paragraph(out, part);
 }
 
+const struct message *conversation_our_system_prompt(const struct conversation *conversation)
+{
+	for (size_t i = conversation->count; i-- > 0;) {
+		const struct message *message = &conversation->messages[i];
+
+		if (message->role == ROLE_SYSTEM && message_is_ours(message))
+			return message;
+	}
+	return NULL;
+}
+
 void conversation_append_system(struct buf *out, const struct conversation *conversation)
 {
-	for (int ours = 1; ours >= 0; ours--) {
-		for (size_t i = 0; i < conversation->count; i++) {
-			const struct message *message = &conversation->messages[i];
+	const struct message *ours = conversation_our_system_prompt(conversation);
 
-			if (message->role == ROLE_SYSTEM && message_is_ours(message) == ours)
-				content_append_paragraphs(out, message_content(message));
-		}
+	if (ours)
+		content_append_paragraphs(out, message_content(ours));
+	for (size_t i = 0; i < conversation->count; i++) {
+		const struct message *message = &conversation->messages[i];
+
+		if (message->role == ROLE_SYSTEM && !message_is_ours(message))
+			content_append_paragraphs(out, message_content(message));
 	}
 }
 

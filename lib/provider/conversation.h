@@ -34,7 +34,9 @@ int conversation_add(struct conversation *conversation, cJSON **event, struct er
 struct message *conversation_last(const struct conversation *conversation);
 void conversation_release(struct conversation *conversation);
 
-/* Appends the text of all system messages, agent-run's own first. */
+/* The latest system message of agent-run's own, which replaces any before it; or NULL. */
+const struct message *conversation_our_system_prompt(const struct conversation *conversation);
+/* Appends the text of that, and then of the user's system messages. */
 void conversation_append_system(struct buf *out, const struct conversation *conversation);
 
 const cJSON *message_content(const struct message *message);

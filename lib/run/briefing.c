@@ -7,15 +7,6 @@
 EMBED(system_prompt, "lib/run/system_prompt.txt");
 EMBED(system_prompt_no_tools, "lib/run/system_prompt_no_tools.txt");
 
-static bool has_our_system_prompt(const struct conversation *conversation)
-{
-	for (size_t i = 0; i < conversation->count; i++)
-		if (conversation->messages[i].role == ROLE_SYSTEM &&
-		    message_is_ours(&conversation->messages[i]))
-			return true;
-	return false;
-}
-
 static int add_instructions(struct run *run, struct buf *text, struct error *why)
 {
 	JSON_EACH(file, json_get(run->servers[0].hello, "instructions")) {
@@ -31,15 +22,34 @@ static int add_instructions(struct run *run, struct buf *text, struct error *why
 	return 0;
 }
 
+static void end_line(struct buf *text)
+{
+	while (text->data[text->length - 1] == '\n')
+		buf_truncate(text, text->length - 1);
+	buf_putc(text, '\n');
+}
+
+/* A stored one stands, unless a new turn comes with the user's own. */
 static int write_system_prompt(struct run *run, struct error *why)
 {
+	const struct run_settings *settings = run->settings;
+	const struct message *stored = conversation_our_system_prompt(&run->conversation);
+	const char *own = settings->system_prompt.text, *appended = settings->appended_prompt.text;
+	bool is_new_turn = conversation_last(&run->conversation) == latest_task(&run->conversation);
 	AUTO_BUF struct buf text = { 0 };
 
-	buf_puts(&text, run->settings->no_tools ? system_prompt_no_tools : system_prompt);
-	if (!run->settings->no_tools && add_instructions(run, &text, why) < 0)
+	if (stored && !(is_new_turn && (own || appended)))
+		return 0;
+	buf_puts(&text, own ?: settings->no_tools ? system_prompt_no_tools : system_prompt);
+	end_line(&text);
+	if (!settings->no_tools && add_instructions(run, &text, why) < 0)
 		return -1;
-	while (text.data[text.length - 1] == '\n')
-		buf_truncate(&text, text.length - 1);
+	end_line(&text);
+	buf_printf(&text, "\n%s", appended ?: "");
+	end_line(&text);
+	buf_truncate(&text, text.length - 1);
+	if (stored && text_equal(json_string(message_content(stored)), text.data))
+		return 0;
 	return tell_model(run, "system", why, "%s", text.data);
 }
 
@@ -78,7 +88,7 @@ static int write_terms(struct run *run, struct error *why)
 
 int brief_model(struct run *run, struct error *why)
 {
-	if (!has_our_system_prompt(&run->conversation) && write_system_prompt(run, why) < 0)
+	if (write_system_prompt(run, why) < 0)
 		return -1;
 	return write_terms(run, why);
 }

@@ -17,7 +17,7 @@ static bool is_type(const cJSON *event, const char *type)
 }
 
 /* Of what the prompt says, whenever and by whichever run it was written. */
-static struct digest prompt_digest(const cJSON *prompt)
+static struct digest prompt_digest(const cJSON *prompt, const struct run_settings *settings)
 {
 	static const char *const members[] = { "role",	 "content", "name",  "arguments",
 					       "schema", "model",   "effort" };
@@ -33,6 +33,10 @@ static struct digest prompt_digest(const cJSON *prompt)
 			json_write(&text, json_get(event, members[i]));
 		}
 	}
+	if (settings->system_prompt.text)
+		buf_printf(&text, "system_prompt%s", settings->system_prompt.text);
+	if (settings->appended_prompt.text)
+		buf_printf(&text, "append_system_prompt%s", settings->appended_prompt.text);
 	return digest_of(text.data, text.length);
 }
 
@@ -61,7 +65,7 @@ static cJSON *describe_turn(const struct run *run)
 
 	json_add_string(turn, "workspace", run->workspace);
 	add_title(turn, &run->conversation);
-	json_add_string(turn, "prompt_sha256", prompt_digest(run->prompt).text);
+	json_add_string(turn, "prompt_sha256", prompt_digest(run->prompt, run->settings).text);
 	json_add_integer(turn, "prompt_events", cJSON_GetArraySize(run->prompt));
 	return turn;
 }

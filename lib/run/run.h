@@ -2,7 +2,7 @@
 #pragma once
 
 #include "event/filter.h"
-#include "run/settings.h"
+#include "settings/settings.h"
 
 /* Reads a prompt from the filter, runs it to its end and writes the result. Returns the exit code.
  * When it returns, no process that it started is left. */

@@ -1,8 +1,10 @@
-#include "run/settings.h"
+#include "settings/settings.h"
 
 #include "base/clock.h"
-#include "config/config.h"
+#include "base/file.h"
+#include "base/text.h"
 
+#define SYSTEM_PROMPT_MAX (100 * MIB)
 #define AT(field) offsetof(struct run_settings, field)
 
 static const struct option_spec model_options[] = {
@@ -15,6 +17,18 @@ static const struct option_spec model_options[] = {
 	  "go on with this if the model is not to be had" },
 	{ "config", "FILE", OPTION_TEXT, AT(config), "read settings from this file too",
 	  SCOPE_FLAG },
+	{ "profile", "NAME", OPTION_TEXT, AT(profile), "be this agent of the config", SCOPE_FLAG },
+	{ 0 },
+};
+
+static const struct option_spec system_options[] = {
+	{ "system-prompt", "TEXT", OPTION_TEXT, AT(system_prompt.text),
+	  "use this in place of ours" },
+	{ "system-prompt-file", "FILE", OPTION_TEXT, AT(system_prompt.file),
+	  "the same, from a file" },
+	{ "append-system-prompt", "TEXT", OPTION_TEXT, AT(appended_prompt.text), "add this to it" },
+	{ "append-system-prompt-file", "FILE", OPTION_TEXT, AT(appended_prompt.file),
+	  "the same, from a file" },
 	{ 0 },
 };
 
@@ -76,7 +90,9 @@ static const struct option_spec stream_options[] = {
 
 #define GROUPS(settings) \
 	{ \
-		{ "Model", model_options, settings }, { "Limits", limit_options, settings }, \
+		{ "Model", model_options, settings }, \
+			{ "System prompt", system_options, settings }, \
+			{ "Limits", limit_options, settings }, \
 			{ "When it is done", done_options, settings }, \
 			{ "Workspace and sandbox", tool_options, &(settings)->tools }, \
 			{ "Permission", policy_options, &(settings)->policy }, \
@@ -85,9 +101,91 @@ static const struct option_spec stream_options[] = {
 			{ "Stream", stream_options, settings }, { 0 }, \
 	}
 
+void run_settings_init(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX])
+{
+	const struct option_group ours[RUN_GROUPS_MAX] = GROUPS(settings);
+
+	memcpy(groups, ours, sizeof ours);
+	*settings = (struct run_settings){ .idle_ms = 5 * MINUTE_MS,
+					   .max_steps = 200,
+					   .retries = 4,
+					   .max_fixes = 3,
+					   .policy = POLICY_DEFAULT,
+					   .tools = TOOL_SETTINGS_DEFAULT };
+}
+
+static int check_forms(const struct prompt_text *prompt, const char *flag, struct error *why)
+{
+	if (prompt->text && prompt->file)
+		return error_set(why, FAULT_BAD_INVOCATION, "give only one of --%s and --%s-file",
+				 flag, flag);
+	return 0;
+}
+
+int run_settings_configure(struct run_settings *settings, struct config_request request,
+			   struct error *why)
+{
+	struct tool_settings *tools = &settings->tools;
+	bool writes_nothing = tools->mode == SANDBOX_READONLY && tools->writable.count == 0;
+	int memories = !!settings->journal + !!settings->session + settings->continues;
+
+	if (memories + settings->no_session > 1)
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"give only one of --journal, --session, --continue and --no-session");
+	if (check_forms(&settings->system_prompt, "system-prompt", why) < 0 ||
+	    check_forms(&settings->appended_prompt, "append-system-prompt", why) < 0)
+		return -1;
+	settings->model_by_flag = settings->model != NULL;
+	settings->effort_by_flag = settings->effort != NULL;
+	settings->providers =
+		(struct provider_config){ cJSON_CreateArray(), settings->base_url != NULL };
+	request.workspace = tools->cwd ?: ".";
+	request.named = settings->config;
+	request.profile = settings->profile;
+	request.layers = settings->providers.layers;
+	if (config_apply(&request, why) < 0)
+		return -1;
+	/* These flags outrank another key of the config, too. */
+	settings->no_session = settings->no_session && memories == 0;
+	if (writes_nothing)
+		strings_release(&tools->writable);
+	return 0;
+}
+
+static int read_prompt(struct prompt_text *prompt, const char *flag, struct error *why)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	if (path_is_stdin(prompt->file))
+		return error_set(why, FAULT_BAD_INVOCATION, "--%s-file needs a file, not stdin",
+				 flag);
+	if (prompt->file && file_read_text(prompt->file, &text, SYSTEM_PROMPT_MAX, why) < 0)
+		return error_prefix(why, "--%s-file", flag);
+	if (prompt->file)
+		prompt->text = buf_detach(&text);
+	if (!prompt->text)
+		return 0;
+	if (text_is_blank(prompt->text))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--%s is empty; give it text, or leave it out", flag);
+	return text_check(prompt->text, strlen(prompt->text), why) < 0 ?
+		       error_prefix(why, "--%s", flag) :
+		       0;
+}
+
+int run_settings_read_files(struct run_settings *settings, struct option_group *groups,
+			    struct error *why)
+{
+	if (read_prompt(&settings->system_prompt, "system-prompt", why) < 0 ||
+	    read_prompt(&settings->appended_prompt, "append-system-prompt", why) < 0)
+		return -1;
+	return policy_complete(&settings->policy, groups, why);
+}
+
 int run_settings_read(struct run_settings *settings, char *const *argv, struct error *why)
 {
-	struct option_group groups[] = GROUPS(settings);
+	struct option_group groups[RUN_GROUPS_MAX];
 	const struct command command = {
 		.usage = "[OPTION]... <EVENTS",
 		.summary =
@@ -96,30 +194,14 @@ int run_settings_read(struct run_settings *settings, char *const *argv, struct e
 		.groups = groups,
 	};
 
-	*settings = (struct run_settings){ .idle_ms = 5 * MINUTE_MS,
-					   .max_steps = 200,
-					   .retries = 4,
-					   .max_fixes = 3,
-					   .policy = POLICY_DEFAULT,
-					   .tools = TOOL_SETTINGS_DEFAULT };
+	run_settings_init(settings, groups);
 	int status = options_parse(&command, argv, why);
 
 	if (status != 0)
 		return status;
-	settings->model_by_flag = settings->model != NULL;
-	settings->effort_by_flag = settings->effort != NULL;
-	settings->providers =
-		(struct provider_config){ cJSON_CreateArray(), settings->base_url != NULL };
-	int memories = !!settings->journal + !!settings->session + settings->continues;
-
-	if (memories + settings->no_session > 1)
-		return error_set(
-			why, FAULT_BAD_INVOCATION,
-			"give only one of --journal, --session, --continue and --no-session");
-	status = config_apply(groups, settings->config, settings->tools.cwd ?: ".",
-			      settings->providers.layers, why);
-	settings->no_session = settings->no_session && memories == 0;
-	return status < 0 ? -1 : policy_complete(&settings->policy, groups, why);
+	if (run_settings_configure(settings, (struct config_request){ .groups = groups }, why) < 0)
+		return -1;
+	return run_settings_read_files(settings, groups, why);
 }
 
 void run_settings_release(struct run_settings *settings)
