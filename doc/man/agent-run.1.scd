@@ -127,7 +127,7 @@ needs. _doc/permissions.md_ in the source has the patterns in full.
 
 *--policy* _FILE_
 	Read an *allowlist*, which implies *listed*, and limits from a JSON file.
-	Flags outrank it, and tools cannot change it.
+	Flags outrank it. The sandbox protects it, or else a change fails the run.
 
 *--max-denials* _N_
 	End the run with exit 5 at _N_ refusals in a row. Default: 3.

@@ -66,7 +66,7 @@ static int work(struct run *run, struct error *why)
 	if (announce(run, why) < 0 || replay_turn(run, why) < 0 || brief_model(run, why) < 0 ||
 	    converse(run, why) < 0)
 		return -1;
-	return finish_tools(run, why);
+	return finish_tools(run, why) < 0 ? -1 : watch_policy_file(run, why);
 }
 
 static cJSON *describe_outcome(struct run *run, struct error *failure)

@@ -128,6 +128,8 @@ int review_permissions(const struct run *run, struct error *why);
 void describe_permissions(const struct run *run, struct buf *text);
 /* As call_tool, for a call of the model's: a refusal is a result too. */
 cJSON *call_if_permitted(struct run *run, const cJSON *call, struct error *why);
+/* Where the sandbox cannot protect the policy file, a change to it fails the run. */
+int watch_policy_file(const struct run *run, struct error *why);
 /* As record_event, but too many refusals in a row end the run. */
 int record_result(struct run *run, cJSON *result, struct error *why);
 

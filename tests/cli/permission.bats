@@ -130,9 +130,20 @@ rejected() {
 		equal "$status $(statuses)" '0 error denied'
 		cmp a/p "$T/original"
 	else
-		contains "$(events run_start .sandbox.gaps)" protected-files
-		refute grep -qx ok <(events tool_result .status | tail -n +2)
+		equal "$status $(events result .error.code)" '4 PROTECTED_FILE_CHANGED'
 	fi
+}
+
+@test "where the sandbox cannot protect the policy file, a change to it fails the run" {
+	export AGENT_SANDBOX_TIER=landlock
+	agent-tools --list >/dev/null || skip 'this kernel has no Landlock'
+	echo '{"allowlist": ["run_command"]}' >p
+	serve "$(runs 'cat p')" "$(runs 'echo >>p')" "$(runs true)" "$DONE"
+	run -4 --separate-stderr agent --policy p
+	equal "$(statuses) $(events result .error.code)" 'ok ok PROTECTED_FILE_CHANGED'
+	serve "$DONE"
+	run -4 agent --policy p --check 'echo >>p'
+	contains "$output" 'the policy file p was changed'
 }
 
 @test "a policy or rule that does not mean what it seems to is exit 2" {
