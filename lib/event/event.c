@@ -113,6 +113,14 @@ static int write_line(struct event_writer *writer, struct buf *line, struct erro
 	if (writer->broken)
 		return error_set(why, FAULT_WRITE_FAILED, "cannot write the stream any more");
 	buf_putc(line, '\n');
+	if (writer->corked || writer->queue.length > 0) {
+		buf_append(&writer->queue, line->data, line->length);
+		if (writer->corked)
+			return 0;
+		buf_release(line);
+		*line = writer->queue;
+		writer->queue = (struct buf){ 0 };
+	}
 	writer->broken = io_write(writer->fd, line->data, line->length, why) < 0;
 	return writer->broken ? error_prefix(why, "cannot write the stream") : 0;
 }

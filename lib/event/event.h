@@ -41,6 +41,8 @@ bool event_is(const struct event *event, const char *type);
 struct event_writer {
 	int fd;
 	int64_t seq; /* the highest seen or written */
+	bool corked; /* lines wait in `queue` until one is written without this */
+	struct buf queue;
 	bool broken; /* a write failed, perhaps halfway: nothing more is written */
 };
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/text.h"
 
 struct filter filter_open(void)
 {
@@ -22,7 +23,20 @@ static void drop_held(struct filter *filter)
 void filter_release(struct filter *filter)
 {
 	drop_held(filter);
+	buf_release(&filter->output.queue);
 	event_reader_release(&filter->input);
+}
+
+static int forward(struct filter *filter, const struct event *event, struct error *why)
+{
+	bool is_prompt = event_is(event, "message") && !json_get(event->json, "origin") &&
+			 text_equal(json_get_string(event->json, "role"), "user");
+
+	filter->output.corked = filter->withholds_prompts && is_prompt;
+	int status = event_forward(&filter->output, event, why);
+
+	filter->output.corked = false;
+	return status;
 }
 
 int filter_next(struct filter *filter, struct error *why)
@@ -33,7 +47,7 @@ int filter_next(struct filter *filter, struct error *why)
 	while ((got = event_read(&filter->input, why)) > 0) {
 		drop_held(filter);
 		if (!event_is(event, "result"))
-			return event_forward(&filter->output, event, why) < 0 ? -1 : 1;
+			return forward(filter, event, why) < 0 ? -1 : 1;
 		event_writer_follow(&filter->output, event);
 		filter->held = *event;
 		filter->held.json = TAKE(event->json);

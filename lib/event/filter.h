@@ -19,6 +19,10 @@ struct filter {
 	struct event_reader input; /* stdin, unless replaced before the first read */
 	struct event_writer output;
 	struct event held; /* a result that nothing has followed; its json is NULL if none */
+	/* For a filter that will add a prompt of its own. Should it be killed, its output must not
+	 * end in an earlier one, which agent-run would take for the job. So one goes out only
+	 * together with the event that follows it. */
+	bool withholds_prompts;
 };
 
 #define AUTO_FILTER AUTO(filter_release)

@@ -38,6 +38,7 @@ static int forward_earlier(struct filter *filter, const char *path, bool *has_sc
 				 "%s is also the output; write the longer stream to a new file",
 				 file_label(path));
 	filter->input = EVENT_READER(fd, file_label(path));
+	filter->withholds_prompts = true;
 	while ((got = filter_next(filter, why)) > 0) {
 		const cJSON *schema = json_get(event->json, "schema");
 

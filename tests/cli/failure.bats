@@ -203,6 +203,19 @@ ends_with() {
 	equal "$(request_count)" 0
 }
 
+@test "a killed agent-prompt --after never leaves the earlier task standing as the job" {
+	serve '{"text": "done"}'
+	mkfifo earlier
+	exec 7<>earlier
+	agent-prompt --after earlier -m second >stream 3>&- &
+	printf '%s\n' '{"type":"options"}' '{"type":"message","role":"user","content":"first"}' >&7
+	eventually test -s stream
+	eventually grep -q '^State:.S' "/proc/$!/status"
+	kill -KILL $!
+	run -4 agent-run <stream
+	equal "$(request_count)" 0
+}
+
 @test "a killed agent-run, whose commands die with it" {
 	start_long_command
 	kill -KILL "$RUN"
