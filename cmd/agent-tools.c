@@ -28,6 +28,7 @@ static int run(struct tool_settings *settings, char *const *argv)
 		.groups =
 			(struct option_group[]){
 				{ "Workspace and sandbox", tool_options, settings },
+				{ "From agent-run", run_file_options, settings },
 				{ "Instead of serving", action_options, &actions },
 				{ 0 } },
 	};
@@ -47,5 +48,6 @@ int main(int argc, char **argv)
 
 	(void)argc;
 	options_release(tool_options, &settings);
+	options_release(run_file_options, &settings);
 	return interrupt_exit(exit_code);
 }

@@ -134,7 +134,7 @@ needs. _doc/permissions.md_ in the source has the patterns in full.
 
 # TOOLS
 
-*--cwd*, *--sandbox*, *--writable*, *--readable*, *--hide*, *--protect*, *--network*,
+*--cwd*, *--sandbox*, *--writable*, *--readable*, *--hide*, *--network*,
 *--env*, *--plugin* and *--tool-timeout* go to *agent-tools*(1), and are described
 there.
 

@@ -55,10 +55,10 @@ for the home folder. Options that take a _PATH_ or _NAME_ are repeatable.
 	exist at the start is passed over. The *landlock* tier refuses one that is
 	inside the workspace or a writable folder.
 
-*--protect* _PATH_
-	Keep this read-only to tools. *agent-run* passes its own files. Inside a
-	writable folder, the *landlock* tier cannot, and declares the gap
-	*protected-files*.
+*--run-file* _PATH_
+	How *agent-run* names its journal, trace and policy file, which are among the
+	files that are protected by default. Inside a writable folder the *landlock*
+	tier cannot protect any, and declares the gap *protected-files*.
 
 *--network*
 	Let commands use the network, and pass them the proxy and CA variables.

@@ -39,20 +39,27 @@ static int forward(struct filter *filter, const struct event *event, struct erro
 	return status;
 }
 
-int filter_next(struct filter *filter, struct error *why)
+bool filter_hold_result(struct filter *filter)
 {
 	struct event *event = &filter->input.current;
+
+	drop_held(filter);
+	if (!event_is(event, "result"))
+		return false;
+	event_writer_follow(&filter->output, event);
+	filter->held = *event;
+	filter->held.json = TAKE(event->json);
+	filter->held.text = xstrndup(event->text, event->length);
+	return true;
+}
+
+int filter_next(struct filter *filter, struct error *why)
+{
 	int got;
 
-	while ((got = event_read(&filter->input, why)) > 0) {
-		drop_held(filter);
-		if (!event_is(event, "result"))
-			return forward(filter, event, why) < 0 ? -1 : 1;
-		event_writer_follow(&filter->output, event);
-		filter->held = *event;
-		filter->held.json = TAKE(event->json);
-		filter->held.text = xstrndup(event->text, event->length);
-	}
+	while ((got = event_read(&filter->input, why)) > 0)
+		if (!filter_hold_result(filter))
+			return forward(filter, &filter->input.current, why) < 0 ? -1 : 1;
 	return got;
 }
 

@@ -33,6 +33,9 @@ void filter_release(struct filter *filter);
 
 /* As event_read on filter->input, but the event has been forwarded, and is never a result. */
 int filter_next(struct filter *filter, struct error *why);
+/* For a filter that reads by itself: drops any result that is held, and holds the current event if
+ * that is one. Returns whether it is. */
+bool filter_hold_result(struct filter *filter);
 /* After the input has ended: whether it did so in a failed result. */
 bool filter_input_failed(const struct filter *filter);
 /* After the input has ended: FAULT_INCOMPLETE_STREAM unless a result is held. */

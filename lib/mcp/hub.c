@@ -191,7 +191,6 @@ static void hub_release(struct hub *hub)
 	mcp_config_release(&hub->config);
 	free(hub->workspace);
 	json_release(&hub->inbox.calls);
-	json_release(&hub->inbox.upstream);
 }
 
 int mcp_serve(struct filter *filter, const struct mcp_settings *settings)
@@ -200,7 +199,7 @@ int mcp_serve(struct filter *filter, const struct mcp_settings *settings)
 	struct hub hub = {
 		.settings = settings,
 		.output = &filter->output,
-		.inbox = { .reader = &filter->input, .calls = cJSON_CreateArray() },
+		.inbox = { .filter = filter, .calls = cJSON_CreateArray() },
 	};
 	struct error why;
 	bool failed = start(&hub, &why) < 0 || greet(&hub, &why) < 0 ||
@@ -209,9 +208,5 @@ int mcp_serve(struct filter *filter, const struct mcp_settings *settings)
 	stop_servers(&hub);
 	if (failed)
 		return filter_fail(filter, &why);
-	if (!hub.inbox.upstream || result_exit_code(hub.inbox.upstream) == EXIT_DONE)
-		return EXIT_DONE;
-	if (event_write(hub.output, hub.inbox.upstream, &why) < 0)
-		return error_report(&why);
-	return result_exit_code(hub.inbox.upstream);
+	return filter_input_failed(filter) ? filter_pass_result(filter) : EXIT_DONE;
 }

@@ -3,7 +3,7 @@
 
 #include "mcp/directory.h"
 #include "mcp/mcp.h"
-#include "toolhost/state.h"
+#include "toolhost/inbox.h"
 
 struct hub {
 	const struct mcp_settings *settings;

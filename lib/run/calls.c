@@ -44,6 +44,7 @@ cJSON *call_tool(struct run *run, const cJSON *call, struct error *why)
 
 			json_add(result, "content", json_take(event, "content"));
 			json_add_integer(result, "duration_ms", clock_ms() - started_at);
+			json_add(result, "retired", json_take(event, "retired"));
 			return result;
 		}
 		if (emit_event(run, TAKE(event), why) < 0)
@@ -65,6 +66,10 @@ static bool find_objection(const struct run *run, const cJSON *call, struct buf 
 		JSON_EACH(tool, run->tools)
 			buf_printf(objection, " %s%s", json_get_string_or(tool, "name", ""),
 				   tool->next ? "," : ".");
+	} else if (strings_contain(&run->retired_tools, name)) {
+		buf_printf(objection,
+			   "%s kept crashing earlier in this run, and is off. Take another way.",
+			   name);
 	} else if (written) {
 		cJSON_Delete(json_parse(written, strlen(written), JSON_STRICT, &fault));
 		buf_printf(objection,

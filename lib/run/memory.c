@@ -124,6 +124,8 @@ static void keep_for_replay(struct run *run, const cJSON *open_turn)
 		if (is_type(event, "result"))
 			run->gave_up_before = text_equal(
 				json_get_string(json_get(event, "error"), "code"), "GAVE_UP");
+		JSON_EACH(name, json_get(event, "retired"))
+			strings_add(&run->retired_tools, json_string(name) ?: "");
 		if (prompt_left-- <= 0 && !is_type(event, "run_start") &&
 		    !is_type(event, "result") && !is_type(event, "retry") &&
 		    !is_type(event, "usage"))

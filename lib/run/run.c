@@ -102,6 +102,7 @@ static void run_release(struct run *run)
 	session_close(&run->session);
 	json_release(&run->prompt);
 	json_release(&run->replay);
+	strings_release(&run->retired_tools);
 	json_release(&run->verified);
 	free(run->workspace);
 	conversation_release(&run->conversation);

@@ -39,6 +39,7 @@ struct run {
 	bool is_resumed; /* the conversation was begun by an earlier run */
 	cJSON *replay;	 /* what that run did in this turn; NULL in a new turn */
 	bool gave_up_before;
+	struct strings retired_tools; /* those that its tool server gave up on */
 	struct usage earlier_usage;
 
 	struct model model, fallback;

@@ -42,9 +42,9 @@ static void protect(struct strings *argv, const char *path)
 	if (!path || text_after(path, "/dev/") || text_after(path, "/proc/"))
 		return;
 	if (path[0] == '/' || !folder)
-		strings_addf(argv, "--protect=%s", path);
+		strings_addf(argv, "--run-file=%s", path);
 	else
-		strings_addf(argv, "--protect=%s/%s", folder, path);
+		strings_addf(argv, "--run-file=%s/%s", folder, path);
 }
 
 static int start_default_server(struct run *run, struct error *why)

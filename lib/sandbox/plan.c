@@ -191,8 +191,8 @@ static int plan_places(struct sandbox *sandbox, const struct sandbox_request *re
 	plan_repository(sandbox, kind);
 	place_add(sandbox, sandbox->workspace, kind);
 	sandbox_add_control(sandbox, settings);
-	for (size_t i = 0; i < request->protect->count; i++)
-		plan_run_file(sandbox, request->protect->items[i]);
+	for (size_t i = 0; i < request->run_files->count; i++)
+		plan_run_file(sandbox, request->run_files->items[i]);
 	for (size_t i = 0; i < request->readable->count && status == 0; i++)
 		status = plan_grant(sandbox, request->readable->items[i], PLACE_READABLE, why);
 	for (size_t i = 0; i < request->writable->count && status == 0; i++)

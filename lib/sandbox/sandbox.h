@@ -31,7 +31,7 @@ enum sandbox_right {
 struct sandbox_request {
 	const char *cwd;
 	enum sandbox_mode mode;
-	const struct strings *writable, *readable, *hide, *protect, *env;
+	const struct strings *writable, *readable, *hide, *run_files, *env;
 	bool network;
 };
 
@@ -63,7 +63,7 @@ struct sandbox {
 	struct sandbox_place *places;
 	size_t place_count;
 	struct strings controls;  /* files that steer git or agentpipe, and so must not change */
-	struct strings run_files; /* by --protect: agent-run itself may change them */
+	struct strings run_files; /* by --run-file: agent-run itself may change them */
 	struct strings environment;
 };
 

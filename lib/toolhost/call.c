@@ -16,6 +16,7 @@ struct call {
 	const struct plugin *plugin;
 	int64_t time_limit;
 	struct outcome outcome;
+	bool retires_plugin; /* its crash was one too many */
 };
 
 /* The tool keeps the time, so that its worker and background jobs survive a timeout. */
@@ -96,6 +97,7 @@ static int run_for_model(struct call *call, struct error *why)
 	int status = run_in(call, &station->worker, &call->host->temp, 0, why);
 
 	station->crashes = call->outcome.crashed ? station->crashes + 1 : 0;
+	call->retires_plugin = station->crashes == CRASHES_MAX;
 	return status;
 }
 
@@ -231,6 +233,16 @@ static cJSON *make_content(const struct outcome *outcome)
 	return has_image ? TAKE(parts) : TAKE(text);
 }
 
+/* So that a run that is resumed, with a new server, need not find it out again. */
+static void list_retired_tools(cJSON *names, const struct call *call)
+{
+	const struct catalog *catalog = &call->host->catalog;
+
+	for (size_t i = 0; i < catalog->tool_count; i++)
+		if (catalog->tools[i].plugin == call->tool->plugin)
+			json_add_string(names, NULL, catalog->tools[i].name);
+}
+
 static int write_result(const struct call *call, int64_t duration, struct error *why)
 {
 	AUTO_JSON cJSON *result = event_new("tool_result");
@@ -240,6 +252,8 @@ static int write_result(const struct call *call, int64_t duration, struct error 
 	json_add_string(result, "status", call->outcome.state == OUTCOME_OK ? "ok" : "error");
 	json_add(result, "content", make_content(&call->outcome));
 	json_add_integer(result, "duration_ms", duration);
+	if (call->retires_plugin)
+		list_retired_tools(json_add_array(result, "retired"), call);
 	return event_write(call->host->output, result, why);
 }
 

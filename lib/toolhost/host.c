@@ -87,7 +87,6 @@ static void host_release(struct host *host)
 	sandbox_release(&host->sandbox);
 	catalog_release(&host->catalog);
 	json_release(&host->inbox.calls);
-	json_release(&host->inbox.upstream);
 }
 
 int host_serve(struct filter *filter, const struct tool_settings *settings, bool list_only)
@@ -96,7 +95,7 @@ int host_serve(struct filter *filter, const struct tool_settings *settings, bool
 	struct host host = {
 		.settings = settings,
 		.output = &filter->output,
-		.inbox = { .reader = &filter->input, .calls = cJSON_CreateArray() },
+		.inbox = { .filter = filter, .calls = cJSON_CreateArray() },
 	};
 	struct error why;
 	bool failed = prepare(&host, &why) < 0 || greet(&host, &why) < 0 ||
@@ -106,9 +105,5 @@ int host_serve(struct filter *filter, const struct tool_settings *settings, bool
 	/* A background job may have done it since the last call. It outranks any other ending. */
 	if (watch_check(&host.watch, &host.sandbox, &why) < 0 || failed)
 		return filter_fail(filter, &why);
-	if (!host.inbox.upstream || result_exit_code(host.inbox.upstream) == EXIT_DONE)
-		return EXIT_DONE;
-	if (event_write(host.output, host.inbox.upstream, &why) < 0)
-		return error_report(&why);
-	return result_exit_code(host.inbox.upstream);
+	return filter_input_failed(filter) ? filter_pass_result(filter) : EXIT_DONE;
 }

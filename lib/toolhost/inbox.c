@@ -1,6 +1,7 @@
 /* Input is read ahead while a call runs, since a `cancel` may be in it. */
+#include "toolhost/inbox.h"
+
 #include "base/text.h"
-#include "toolhost/state.h"
 
 enum { READ_AHEAD_MAX = 1024 };
 
@@ -8,7 +9,7 @@ struct pollfd inbox_poll_fd(const struct inbox *inbox)
 {
 	bool wanted = !inbox->closed && inbox->count < READ_AHEAD_MAX;
 
-	return (struct pollfd){ wanted ? inbox->reader->lines.fd : -1, POLLIN };
+	return (struct pollfd){ wanted ? inbox->filter->input.lines.fd : -1, POLLIN };
 }
 
 /* Without an id, it cancels them all. */
@@ -24,16 +25,15 @@ static int take_event(struct inbox *inbox, struct event *event, struct error *wh
 {
 	const char *id = json_get_string(event->json, "id");
 
-	json_release(&inbox->upstream);
-	if (event_is(event, "result")) {
-		inbox->upstream = TAKE(event->json);
-	} else if (event_is(event, "cancel")) {
+	if (filter_hold_result(inbox->filter))
+		return 0;
+	if (event_is(event, "cancel")) {
 		cancel(inbox, id);
 	} else if (event_is(event, "tool_call")) {
 		if (!id)
-			return error_set(why, FAULT_BAD_INPUT,
-					 "%s:%zu: a tool_call needs the string \"id\"",
-					 inbox->reader->name, inbox->reader->lines.number);
+			return error_set(
+				why, FAULT_BAD_INPUT, "%s:%zu: a tool_call needs the string \"id\"",
+				inbox->filter->input.name, inbox->filter->input.lines.number);
 		cJSON_Delete(json_take(event->json, "cancelled"));
 		json_add(inbox->calls, NULL, TAKE(event->json));
 		inbox->count++;
@@ -43,7 +43,7 @@ static int take_event(struct inbox *inbox, struct event *event, struct error *wh
 
 void inbox_take(struct inbox *inbox, bool readable)
 {
-	struct event_reader *reader = inbox->reader;
+	struct event_reader *reader = &inbox->filter->input;
 	int got = readable && lines_fill(&reader->lines, &inbox->failure) < 0 ?
 			  error_prefix(&inbox->failure, "%s", reader->name) :
 			  1;

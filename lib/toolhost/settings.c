@@ -11,13 +11,17 @@ const struct option_spec tool_options[] = {
 	  "let tools write this folder, not the workspace" },
 	{ "readable", "PATH", OPTION_LIST, AT(readable), "let tools read this too" },
 	{ "hide", "PATH", OPTION_LIST, AT(hide), "keep this from tools' sight", SCOPE_TIGHTEN },
-	{ "protect", "PATH", OPTION_LIST, AT(protect), "keep this read-only to tools",
-	  SCOPE_TIGHTEN },
 	{ "network", NULL, OPTION_SWITCH, AT(network), "let commands use the network" },
 	{ "env", "NAME[=VALUE]", OPTION_LIST, AT(env), "give tools this variable" },
 	{ "plugin", "NAME|PATH", OPTION_LIST, AT(plugins), "add the tools of a plugin" },
 	{ "tool-timeout", "DURATION", OPTION_DURATION, AT(tool_timeout),
 	  "the most a call or check may take (default: 10m)", SCOPE_LOWER },
+	{ 0 },
+};
+
+const struct option_spec run_file_options[] = {
+	{ "run-file", "PATH", OPTION_LIST, AT(run_files),
+	  "a file of the run, protected as git's hooks are" },
 	{ 0 },
 };
 
@@ -28,7 +32,7 @@ struct sandbox_request tool_sandbox_request(const struct tool_settings *settings
 					 .writable = &settings->writable,
 					 .readable = &settings->readable,
 					 .hide = &settings->hide,
-					 .protect = &settings->protect,
+					 .run_files = &settings->run_files,
 					 .env = &settings->env,
 					 .network = settings->network };
 }

@@ -8,7 +8,8 @@
 struct tool_settings {
 	char *cwd;
 	enum sandbox_mode mode;
-	struct strings writable, readable, hide, protect; /* relative ones start at the workspace */
+	struct strings writable, readable, hide,
+		run_files; /* relative ones start at the workspace */
 	bool network;
 	struct strings env;
 	struct strings plugins;
@@ -19,6 +20,8 @@ struct tool_settings {
 	((struct tool_settings){ .mode = SANDBOX_WORKSPACE, .tool_timeout = 10 * MINUTE_MS })
 
 extern const struct option_spec tool_options[];
+/* For agent-tools alone. A tier may lack this guard, so it is not one for users to ask for. */
+extern const struct option_spec run_file_options[];
 
 /* Borrows from the settings. */
 struct sandbox_request tool_sandbox_request(const struct tool_settings *settings);

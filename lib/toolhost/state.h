@@ -4,24 +4,8 @@
 #include "event/filter.h"
 #include "sandbox/watch.h"
 #include "toolhost/catalog.h"
+#include "toolhost/inbox.h"
 #include "toolhost/worker.h"
-
-/* Calls that have been read and not yet answered. Each is a copy of its event. */
-struct inbox {
-	struct event_reader *reader;
-	cJSON *calls; /* the first is the one that runs */
-	size_t count;
-	cJSON *upstream; /* a result that nothing has followed */
-	bool closed, failed;
-	struct error failure; /* held back until the calls before it are answered */
-};
-
-/* What to poll for more input; its fd is -1 when none is wanted. */
-struct pollfd inbox_poll_fd(const struct inbox *inbox);
-/* Takes the events that have arrived, after one read if `readable`. */
-void inbox_take(struct inbox *inbox, bool readable);
-bool inbox_first_is_cancelled(const struct inbox *inbox);
-void inbox_drop_first(struct inbox *inbox);
 
 /* A plugin's worker, and its record. */
 struct station {

@@ -234,12 +234,12 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	in_each_tier created
 }
 
-@test "--protect keeps the run's own file, which its owner may still write" {
+@test "--run-file keeps the run's own file, which its owner may still write" {
 	protect() {
 		mkdir logs
 		echo first >logs/trace
 		own
-		answer --protect logs/trace --protect later < <(
+		answer --run-file logs/trace --run-file later < <(
 			shell 'touch started; cat logs/trace'
 			eventually test -e started
 			echo second >>logs/trace

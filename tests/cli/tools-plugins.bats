@@ -89,6 +89,17 @@ order() { for word; do call unruly "{\"do\":\"$word\"}"; done; }
 	contains "${TEXT[6]}" "crashed 3 times in a row"
 }
 
+@test "a resumed run remembers that" {
+	local crash='{"calls": [["unruly", {"do": "crash"}]]}' fine='{"calls": [["unruly", {"do": "fine"}]]}'
+	plugin
+	serve "$crash" "$crash" "$crash" '{"status": 400}' "$fine" '{"text": "done"}' "$fine" '{"text": "done"}'
+	run -4 agent --plugin "$PLUGIN" --journal j
+	run -0 agent --plugin "$PLUGIN" --journal j
+	contains "$(request 6 '.messages[-1].content')" 'kept crashing earlier in this run'
+	run -0 agent --plugin "$PLUGIN" --journal j
+	equal "$(events tool_result .status)" ok
+}
+
 @test "of what a plugin emits, only images and well-formed file events pass" {
 	plugin
 	answer --plugin "$PLUGIN" < <(order emit)
