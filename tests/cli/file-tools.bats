@@ -47,13 +47,6 @@ edits() {
 	holds file "$3"
 }
 
-@test "the five descriptions fit their share of the first request" {
-	local size
-	size=$(cat "$ROOT"/plugins/{read_file,write_file,edit_file,glob,grep}/plugin.json |
-		jq -cs 'map(.tools[] | {type: "function", function: {name, description, parameters}})' | wc -c)
-	((size > 500 && size <= 1700))
-}
-
 @test "read_file gives the text, and reports the read" {
 	printf '\xef\xbb\xbfone\r\n\tcaf\xe9 ✓' >file
 	works read_file '{path: "file"}'

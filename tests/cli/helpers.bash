@@ -9,10 +9,8 @@ IN_CI=${CI:-}
 BATS_TEST_TIMEOUT=120
 
 common_setup() {
-	local name
-	for name in $(compgen -e); do
-		[[ $name == BATS_* ]] || export -n "${name?}"
-	done
+	# shellcheck disable=SC2046 # one word a name
+	export -n $(compgen -e -X 'BATS_*')
 	T=$BATS_TEST_TMPDIR
 	mkdir "$T/home" "$T/tmp" "$T/work" "$T/sanitizer"
 	export PATH=$BUILD/bin:/usr/local/bin:/usr/bin:/bin HOME=$T/home TMPDIR=$T/tmp LC_ALL=C.UTF-8
@@ -21,8 +19,24 @@ common_setup() {
 	cd "$T/work" || return
 }
 
+# Whatever `run` captures is kept for check_events.
+eval "bats_$(declare -f run)"
+run() {
+	bats_run "$@" || return
+	printf '%s\n' "$output" >>"$BATS_TEST_TMPDIR/outputs.jsonl"
+}
+
+# Holds each event that a program wrote, to `run` or to a .jsonl file, to schemas/event.json.
+# Stored sessions are left out, since they also hold what a test wrote by hand.
+check_events() {
+	find "$T" -name '*.jsonl' -type f -size -9M ! -path '*/sessions/*' -readable -exec \
+		grep -ahE '^\{"type":"[a-z_]+","v":1,"seq":[0-9]+,"ts":[0-9]{13}.*\}$' {} + >"$T/events" 2>/dev/null || true
+	[[ ! -s $T/events ]] || "$BUILD/bin/agent-validate" --lines "$ROOT/tests/event-closed.json" "$T/events"
+}
+
 common_teardown() {
 	stop_server
+	check_events || return
 	if [[ -n $(ls "$T/sanitizer") ]]; then
 		cat "$T"/sanitizer/*
 		return 1

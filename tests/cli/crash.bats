@@ -1,0 +1,16 @@
+#!/usr/bin/env bats
+# Whenever a run is killed, the same command resumes it. tests/crash.py does the work.
+load helpers
+
+# shellcheck disable=SC2034 # read by bats
+BATS_TEST_TIMEOUT=400
+
+@test "a journal cut at any byte resumes, and no call that may have begun runs again" {
+	# A sanitized run is five times as slow, so it takes a sample, and each line's end.
+	if [[ $BUILD == */sanitized ]]; then stride=101; else stride=1; fi
+	python3 "$ROOT/tests/crash.py" cut "$stride"
+}
+
+@test "runs killed at random moments resume" {
+	python3 "$ROOT/tests/crash.py" kill 1 25
+}
