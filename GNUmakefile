@@ -118,6 +118,7 @@ WITH_VENV = PATH="$(abspath $(BUILD))/venv/bin:$$PATH"
 .PHONY: lint format
 lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES)
+	tests/layering
 	shellcheck -x $(sort $(SHELL_FILES))
 	$(WITH_VENV) ruff check .
 	$(WITH_VENV) ruff format --check .
