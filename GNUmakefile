@@ -110,7 +110,7 @@ clean:
 
 sources = $(shell find cmd lib plugins tests contrib .ci -type f $1)
 C_FILES = $(call sources,-name '*.[ch]')
-SHELL_FILES = $(call sources,-name '*.bats' -o -name '*.bash') \
+SHELL_FILES = $(call sources,-name '*.bats' -o -name '*.bash' -o -name '*.sh') \
 	$(shell grep -rlE '^.!(/bin/sh|/usr/bin/env bash)' tests contrib .ci)
 PYTHON_TOOLS = $(filter-out tests/%,$(call sources,-name '*.py'))
 WITH_VENV = PATH="$(abspath $(BUILD))/venv/bin:$$PATH"

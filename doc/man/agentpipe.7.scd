@@ -102,4 +102,4 @@ Each exit code is given with the values of *error.code* that lead to it.
 # SEE ALSO
 
 *agent-prompt*(1), *agent-run*(1), *agent-tools*(1), *agent-validate*(1),
-*agent-render*(1), *agentpipe-config*(5)
+*agent-render*(1), *agent-exec*(1), *agentpipe-config*(5)

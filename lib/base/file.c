@@ -77,6 +77,15 @@ static char *follow_links(const char *path)
 	return current;
 }
 
+char *path_destination(const char *path)
+{
+	AUTO_FREE char *target = follow_links(path);
+	AUTO_FREE char *given = xasprintf("%.*s.", folder_length(target), target);
+	AUTO_FREE char *folder = realpath(given, NULL);
+
+	return folder ? xasprintf("%s/%s", folder, target + folder_length(target)) : NULL;
+}
+
 static char *draft_beside(const char *target)
 {
 	return xasprintf("%.*s.agentpipe-%s", folder_length(target), target, random_id().text);

@@ -19,6 +19,9 @@ const char *file_label(const char *path);
 int file_replace(const char *path, const void *bytes, size_t length, struct error *why);
 /* The same, with the contents of an open regular file. */
 int file_replace_from(const char *path, int source, struct error *why);
+/* The absolute path, free of links, of what file_replace would write; NULL if its folder is
+ * missing. The caller frees it. */
+char *path_destination(const char *path);
 /* Opens a file with no name, which nobody sees and no crash leaves behind. If `destined` is not
  * NULL, it is to hold that path's next contents, and one that plainly cannot be written fails now.
  */

@@ -1,0 +1,152 @@
+agent-exec(1)
+
+# NAME
+
+agent-exec - the whole pipeline as one command, with the flags of mcode exec
+
+# SYNOPSIS
+
+*agent-exec* [_OPTION_]... [*--*] _PROMPT_++
+*agent-exec* [_OPTION_]... *--input -*++
+*agent-exec review* [*--base* _REF_] [*--fail-on* _SEVERITY_] [_OPTION_]...++
+*agent-exec status* [_OPTION_]...++
+*agent-exec login* _PROVIDER_++
+*agent-exec logout* [_PROVIDER_]
+
+# DESCRIPTION
+
+*agent-exec* starts *agent-prompt*(1), *agent-run*(1) and *agent-render*(1), and
+exits as the run did. A script written for *mcode exec* runs by changing the name.
+
+It takes every option of *agent-run*, and the same config. Stdin is read only for
+*--input -*, and by *login*. Every failure, a bad flag too, is one line on stderr,
+and also a result on stdout if the format is not *text*.
+
+A _PROMPT_ that is one word and either starts with *-* or names a command needs
+*--* before it. One that is the name of a file is refused. No prompt or system
+prompt is put on a stage's command line; to keep it off ours too, use *--input -*.
+
+A relative path starts at *--cwd* for *--file*, *--output-schema*, *-o*,
+*--diagnostics-dir* and *--config*. Other paths are as for *agent-run*.
+
+# OPTIONS
+
+*--input -*
+	Read the prompt, of up to 100 MiB, from stdin.
+
+*--input-format* *text*|*json*
+	With *json*, the prompt is a string, or an object with a string as *prompt*.
+
+*--file* _PATH_
+	Attach a text file or an image. Repeatable, up to 100 MiB in all. Files alone
+	may be the prompt.
+
+*--output-schema* _SCHEMA_
+	A JSON Schema that the answer must match: a file, or the object itself.
+
+*--output-format* *text*|*json*|*stream-json*|*sarif*
+	See *agent-render*(1); *sarif* is for *review*.
+
+*-o*, *--output-last-message* _FILE_
+	Write the answer to _FILE_ as well, by rename and only on success. It is the
+	bare answer whatever the format. If _FILE_ cannot be written the exit is 4, and
+	where that is plain, before any request. A symbolic link is followed only if it
+	was there before the run.
+
+*--diagnostics-dir* _DIR_
+	Keep an account of the run in this folder, which must be empty or absent.
+	_events.jsonl_ has up to 4 MiB of the stream, without deltas and with each
+	string cut at 64 KiB; it ends in the result, with *events_omitted* if any were.
+	_answer.txt_ has up to 256 KiB of the model's last text, accepted or not.
+
+	Stored keys, the values of variables and members with names like *TOKEN* or
+	*password*, and text in the shape of a credential become *[masked]*. That is a
+	guess, so read the files before you publish them.
+
+*--progress*, *--include-tool-io*
+	As for *agent-render*(1).
+
+These differ from those of *agent-run*:
+
+*--timeout* _D_
+	A bare number is milliseconds. The wait for stdin or git counts.
+
+*--session* _ID_
+	The session must exist.
+
+*--model* _PROVIDER_/_NAME_[#_VARIANT_]
+	A variant that is a level of effort stands for *--effort*. Any other is
+	reported in the JSON, and changes nothing but for a warning.
+
+The flags *--mode*, *--prompt-mode* and *--ptc* of *mcode exec* are refused.
+
+# REVIEW
+
+*review* has the model look for faults in the workspace's staged, unstaged and
+untracked changes. Git and the model's tools both run in the *readonly* sandbox,
+so nothing that a checkout's git config names runs outside it. With no changes it
+succeeds without a request. It needs git 2.31 or later.
+
+Only what lies in or below the workspace is reviewed, without *--hide* paths. Binary
+files and those over 8 MiB are only named, and lines are cut at 2,000 bytes. The
+prompt holds up to 256 KiB of diff, less for a model with a small window. Files
+that do not fit are named for the model to read, with a warning.
+
+To say what to look for, use *--append-system-prompt* or a profile. A *check* in the
+config applies here too; a profile with *"check": []* lifts it.
+
+*--base* _REF_
+	Review everything since HEAD and _REF_ parted, committed or not.
+
+*--fail-on* *note*|*warning*|*error*|*never*
+	Exit 1 if a finding is this severe, or more. The review itself has succeeded:
+	its findings are printed, *-o* is written, and the JSON's status is *succeeded*.
+
+In *text*, each finding is one line, with control characters and the commands of
+CI systems escaped:
+
+```
+src/io.c:41: error: length is not checked, so a long line overflows buffer.
+```
+
+In *json* and *stream-json*, *output* follows _schemas/review.json_. *sarif* is a
+SARIF 2.1.0 log; that of a failed review has no *results*, and says why under
+*invocations*. *-o* gets the lines, the *output*, or the log.
+
+# KEYS AND STATUS
+
+*login* reads a provider's key from stdin, or from the terminal without echo, and
+stores it in a file of mode 0600 in the user's config folder. *logout* removes it;
+the name may be left out if only one is stored.
+
+*status* shows each setting that a run with the same options would have, and where
+it came from. It says where the key is from, and never shows it. It makes no
+request, but does run a *key_command*. If the model, its server or its key is
+missing, the exit is 3. With *--output-format json* it writes one object:
+
+```
+{"schemaVersion": 1, "type": "exec.status",
+ "settings": {"model": {"value": "ollama/qwen3", "source": "AGENT_MODEL"}}}
+```
+
+Each *value* is a string or a list of strings. After a failure there is an *error*.
+
+# EXIT STATUS
+
+See *agentpipe*(7). SIGINT, SIGTERM and SIGHUP are passed to the stages, which save
+the session and stop every command; the exit is then 130. A second signal ends it
+at once. If *agent-exec* is killed, the stages stop too.
+
+# EXAMPLES
+
+```
+agent-exec --check 'make test' --timeout 20m 'Make the tests pass.'
+agent-exec --profile auditor --output-format json --input - <task.txt
+agent-exec review --base origin/main --fail-on error --output-format sarif -o review.sarif
+pass show openai | agent-exec login openai
+```
+
+# SEE ALSO
+
+*agent-run*(1), *agent-render*(1), *agent-session*(1), *agentpipe-config*(5),
+*agentpipe*(7)
