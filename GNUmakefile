@@ -113,6 +113,8 @@ C_FILES = $(call sources,-name '*.[ch]')
 SHELL_FILES = $(call sources,-name '*.bats' -o -name '*.bash' -o -name '*.sh') \
 	$(shell grep -rlE '^.!(/bin/sh|/usr/bin/env bash)' tests contrib .ci)
 PYTHON_TOOLS = $(filter-out tests/%,$(call sources,-name '*.py'))
+# A tenth of the default, which takes eight minutes over the whole tree.
+ANALYSER_BUDGET = -Xclang -analyzer-config -Xclang max-nodes=22500
 WITH_VENV = PATH="$(abspath $(BUILD))/venv/bin:$$PATH"
 
 .PHONY: lint format
@@ -126,7 +128,7 @@ lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard lib/*/*.h)
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(PREPROCESS) -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(PREPROCESS) -fno-caret-diagnostics $(ANALYSER_BUDGET)
 	@touch $@
 
 format:
