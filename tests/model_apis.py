@@ -41,8 +41,11 @@ class Script:
 
 
 def chat(script):
+    def chunk(*choices):
+        return {"id": f"chat_{script.step}", "choices": choices}
+
     def delta(**members):
-        return {"choices": [{"index": 0, "delta": members}]}
+        return chunk({"index": 0, "delta": members})
 
     yield delta(role="assistant")
     if script.reasoning is not None:
@@ -54,9 +57,9 @@ def chat(script):
         yield delta(tool_calls=[{"index": index, "id": call_id} | opening])
         yield delta(tool_calls=[{"index": index, "function": {"arguments": source[3:]}}])
     if script.finish:
-        yield {"choices": [{"index": 0, "delta": {}, "finish_reason": script.finish}]}
+        yield chunk({"index": 0, "delta": {}, "finish_reason": script.finish})
         if script.usage:
-            yield {"choices": [], "usage": script.usage}
+            yield chunk() | {"usage": script.usage}
         yield "[DONE]"
 
 

@@ -28,14 +28,18 @@ a config file; see *agentpipe-config*(5).
 # MODEL
 
 *--model* _PROVIDER_/_NAME_
-	The model. The provider *compat* is any Chat Completions server.
+	The model. The providers are *compat* (any Chat Completions server), *openai*,
+	*anthropic*, *gemini*, *ollama*, *llamacpp*, *vllm*, *openrouter*, *deepseek*,
+	*groq*, *azure*, *minimax*, *kimi*, and those that the config adds. See
+	_doc/providers.md_.
 
 *--base-url* _URL_
 	The server, up to the API's version: *http://127.0.0.1:8080/v1*.
 	Redirects are not followed.
 
 *--effort* _LEVEL_
-	How much the model reasons, such as *low* or *high*.
+	How much the model reasons, such as *low* or *high*. A level that the provider
+	or the model lacks is refused before the run.
 
 *--fallback-model* _PROVIDER_/_NAME_
 	Go on with this model, for the rest of the run, when the first one's quota is
@@ -195,6 +199,10 @@ options, only *--if-running* goes with another.
 *AGENT_API_KEY*
 	The key. No child process inherits it. It is replaced by *[key]* in errors and
 	traces and, if it has 16 characters or more, in replies and tool results.
+
+*OPENAI_API_KEY*, *ANTHROPIC_API_KEY*, *GEMINI_API_KEY*...
+	The key of that provider alone. After these come its *key_command* in the
+	config, and _$XDG_CONFIG_HOME/agentpipe/keys.json_, which must have mode 600.
 
 *https_proxy*, *http_proxy*, *all_proxy*, *no_proxy*, *CURL_CA_BUNDLE*, *SSL_CERT_FILE*, *SSL_CERT_DIR*
 	As for *curl*(1).

@@ -59,12 +59,26 @@ static int read_output(int fd, struct buf *output, int64_t deadline, struct erro
 	return 0;
 }
 
-static int run_command(const char *command, int64_t timeout_ms, struct buf *output,
-		       struct error *why)
+/* The command needs no other provider's key to find its own. */
+static void list_environment(const struct provider *provider, struct strings *environment)
 {
-	int64_t deadline = clock_ms() + timeout_ms;
+	strings_add(environment, "PWD=/");
+	for (char **variable = environ; *variable; variable++)
+		if (!is_key_variable(provider, *variable) && !text_after(*variable, "PWD="))
+			strings_add(environment, *variable);
+}
+
+static int run_command(const struct provider *provider, struct buf *output, struct error *why)
+{
+	const char *command = json_get_string(provider->settings, "key_command");
+	const char *timeout = json_get_string_or(provider->settings, "key_command_timeout", "30s");
+	int64_t deadline = clock_ms() + duration_parse(timeout);
+	AUTO_STRINGS struct strings environment = { 0 };
+
+	list_environment(provider, &environment);
 	/* Not in the workspace, whose files could change what it does. */
 	struct child child = { .argv = (char *[]){ "/bin/sh", "-c", (char *)command, NULL },
+			       .environment = environment.items,
 			       .folder = "/",
 			       .out = CHILD_PIPE,
 			       .err = CHILD_INHERIT };
@@ -85,12 +99,10 @@ static int run_command(const char *command, int64_t timeout_ms, struct buf *outp
 
 char *key_from_command(const struct provider *provider, struct error *why)
 {
-	const char *timeout = json_get_string_or(provider->settings, "key_command_timeout", "30s");
 	AUTO_BUF struct buf output = { 0 };
 	char *key = NULL;
 
-	if (run_command(json_get_string(provider->settings, "key_command"), duration_parse(timeout),
-			&output, why) == 0) {
+	if (run_command(provider, &output, why) == 0) {
 		/* Password managers print notes below the secret. */
 		buf_truncate(&output, strcspn(buf_text(&output), "\n"));
 		key = key_from_text(buf_text(&output), "its first line", why);

@@ -264,10 +264,7 @@ void model_release(struct model *model)
 
 bool model_key_is_in(const struct model *model, const char *variable)
 {
-	AUTO_FREE char *name = xstrndup(variable, strcspn(variable, "="));
 	const char *key = secret_if_real(model->key);
 
-	return text_equal(name, "AGENT_API_KEY") ||
-	       strings_contain(&model->provider->all_key_variables, name) ||
-	       (key && strstr(variable, key));
+	return is_key_variable(model->provider, variable) || (key && strstr(variable, key));
 }

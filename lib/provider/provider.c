@@ -152,3 +152,11 @@ bool provider_needs_key(const struct provider *provider)
 	return provider->key_variables.count > 0 &&
 	       !json_get_bool(provider->settings, "key_optional");
 }
+
+bool is_key_variable(const struct provider *provider, const char *variable)
+{
+	AUTO_FREE char *name = xstrndup(variable, strcspn(variable, "="));
+
+	return text_equal(name, "AGENT_API_KEY") ||
+	       strings_contain(&provider->all_key_variables, name);
+}

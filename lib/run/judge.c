@@ -151,8 +151,6 @@ int judge_answer(struct run *run, struct error *why)
 {
 	AUTO_BUF struct buf answer = { 0 };
 
-	if (message_is_paused(conversation_last(&run->conversation)))
-		return 0;
 	content_append_text(&answer, message_content(conversation_last(&run->conversation)));
 	json_release(&run->output);
 	json_release(&run->verified);

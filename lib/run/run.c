@@ -14,9 +14,10 @@ static int converse(struct run *run, struct error *why)
 	while (verdict == 0) {
 		const struct message *last = conversation_last(&run->conversation);
 
-		if (last->role == ROLE_ASSISTANT && last->call_count == 0)
+		if (last->role == ROLE_ASSISTANT && last->call_count == 0 &&
+		    !message_is_paused(last))
 			verdict = judge_answer(run, why);
-		else if (last->role == ROLE_ASSISTANT && !last->calls[0].result)
+		else if (last->call_count > 0 && !last->calls[0].result)
 			verdict = run_calls(run, why);
 		else
 			verdict = ask_model(run, why);
