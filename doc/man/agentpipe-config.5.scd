@@ -57,6 +57,13 @@ above. A name that none has is exit 3.
 }
 ```
 
+# PROVIDERS AND PRICES
+
+Two keys have no flag, and count only in a trusted file. *providers* adds or
+overrides providers: their API, base URL, key and headers. *prices* gives a
+model's price, context window and efforts. See _doc/providers.md_, and the schema
+in _share/agentpipe/schemas/providers.json_.
+
 # TRUST
 
 Anyone can put a file in a repository, so a checkout's _.agent/config.json_ may

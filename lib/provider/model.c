@@ -55,32 +55,43 @@ static const char *usual_model(const struct model *model)
 	return variable_value("AGENT_MODEL") ?: id;
 }
 
-/* A file's base_url is for the model that it names, or else that the files below it name. */
+/* A file's or a profile's base_url is for the model beside it. Without one it is only presumed to
+ * be for the model that it would inherit, which is not enough to trust it with another's key. */
 static void trace_configured_url(struct model *model)
 {
-	const char *id = NULL, *meant_for = NULL;
+	const char *inherited = "compat/", *beside = NULL, *presumed = NULL;
 
 	EACH_LAYER(layer, model->config) {
-		id = json_string(layer_get(layer, "model")) ?: id;
+		const char *own = json_string(layer_get(layer, "model"));
+
+		if (json_get(layer, "profile"))
+			inherited = variable_value("AGENT_MODEL") ?: inherited;
+		inherited = own ?: inherited;
 		if (text_equal(json_string(layer_get(layer, "base_url")), model->base_url)) {
 			model->base_url_source = json_get_string(layer, "source");
-			meant_for = id;
+			beside = own;
+			presumed = inherited;
 		}
 	}
-	if (is_other_provider(model, meant_for))
+	if (is_other_provider(model, beside))
 		model->base_url = NULL;
-	else if (model->base_url_source && !meant_for)
-		model->server_is_foreign =
-			is_other_provider(model, usual_model(model) ?: "compat/");
+	else
+		model->server_is_foreign = is_other_provider(model, presumed);
+}
+
+/* Its value may end in the CR of an .env file. */
+static bool environment_names(const char *url)
+{
+	const char *rest = text_after(variable_value("AGENT_BASE_URL") ?: "", url);
+
+	return rest && text_is_blank(rest);
 }
 
 static void trace_given_url(struct model *model)
 {
-	const char *variable = variable_value("AGENT_BASE_URL");
-
 	if (model->config && model->config->base_url_by_flag) {
 		model->base_url_source = "--base-url";
-	} else if (variable && text_after(variable, model->base_url)) {
+	} else if (environment_names(model->base_url)) {
 		model->base_url_source = "AGENT_BASE_URL";
 		model->server_is_foreign = is_other_provider(model, usual_model(model));
 	} else {
@@ -201,7 +212,7 @@ static bool may_use_general_key(const struct model *model)
 {
 	return !model->is_fallback &&
 	       (!is_other_provider(model, usual_model(model)) || model->server_is_foreign ||
-		text_equal(model->base_url, variable_value("AGENT_BASE_URL")));
+		environment_names(model->base_url));
 }
 
 static char *describe_key_cure(const struct model *model)
@@ -217,8 +228,8 @@ static char *describe_key_cure(const struct model *model)
 		return xasprintf("check the one from %s", model->key_source);
 	if (model->server_is_foreign)
 		return xasprintf("%s is not sent to a server that %s names for another provider: "
-				 "pass --base-url, or remove that setting",
-				 variable, model->base_url_source);
+				 "pass --base-url, or configure providers.%s.base_url",
+				 variable ?: "its key", model->base_url_source, provider->name);
 	return xasprintf("%s%s%srun agent-exec login %s%s", variable ? "set " : "", variable ?: "",
 			 variable ? ", or " : "", provider->name,
 			 !general && variable_value("AGENT_API_KEY") ?

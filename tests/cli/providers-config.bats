@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Presets, the user's own providers and prices, and where each key may go.
 # A test that might fall back on a preset's address configures one on loopback in its place.
+# shellcheck disable=SC2030,SC2031,SC2154 # each test is a subshell, and bats sets $stderr
 load helpers
 load providers
 
@@ -116,9 +117,21 @@ key_file() {
 	configure "{\"base_url\": \"$URL\"}"
 	run -3 ask --model anthropic/y
 	contains "$output" 'config.json names for another provider'
+	AGENT_MODEL=anthropic/y run -3 ask
 	configure "{\"providers\": {\"anthropic\": {\"base_url\": \"$URL/maker\"}}}"
 	AGENT_MODEL=compat/x AGENT_BASE_URL=$URL AGENT_API_KEY=for-local ask --model anthropic/y >/dev/null
 	equal "$(path_of '$') $(key_sent)" '/v1/maker/messages for-maker'
+}
+
+@test "a profile of another provider gets neither the usual server nor the usual key" {
+	configure "{\"model\": \"compat/x\", \"base_url\": \"$URL/local\",
+		\"providers\": {\"anthropic\": {\"base_url\": \"$URL/maker\"}},
+		\"profiles\": {\"plain\": {\"model\": \"anthropic/y\"},
+			\"routed\": {\"model\": \"anthropic/y\", \"base_url\": \"$URL\"}}}"
+	AGENT_API_KEY=for-local ANTHROPIC_API_KEY=for-maker ask --profile plain >/dev/null
+	equal "$(path_of 1) $(key_sent)" '/v1/maker/messages for-maker'
+	AGENT_BASE_URL=$URL/local AGENT_API_KEY=for-local ANTHROPIC_API_KEY=for-maker ask --profile routed >/dev/null
+	equal "$(path_of 2) $(key_sent)" '/v1/messages for-maker'
 }
 
 @test "a fallback on another provider has its own server, key and API" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The makers' own SDKs as the judge of our requests, and of how we read replies. All on loopback.
+# shellcheck disable=SC2030,SC2031 # each test is a subshell
 load ../cli/helpers
 load ../cli/providers
 
