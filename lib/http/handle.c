@@ -1,5 +1,6 @@
 #include "http/handle.h"
 
+#include <netdb.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -31,6 +32,19 @@ static size_t on_body(char *bytes, size_t size, size_t length, void *context)
 	handle->body_refused =
 		handle->exchange->on_body(handle->exchange, bytes, size * length, handle->why) < 0;
 	return handle->body_refused ? length + 1 : length;
+}
+
+static curl_socket_t open_if_allowed(void *context, curlsocktype purpose, struct curl_sockaddr *to)
+{
+	struct http_exchange *exchange = ((struct handle *)context)->exchange;
+	char address[NI_MAXHOST];
+
+	(void)purpose;
+	if (exchange->may_connect && (getnameinfo(&to->addr, to->addrlen, address, sizeof address,
+						  NULL, 0, NI_NUMERICHOST) != 0 ||
+				      !exchange->may_connect(exchange, address)))
+		return CURL_SOCKET_BAD;
+	return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
 }
 
 static const char *setting(const char *variable)
@@ -79,6 +93,8 @@ int handle_open(struct handle *handle, struct error *why)
 	curl.easy_setopt(handle->easy, CURLOPT_HEADERDATA, handle);
 	curl.easy_setopt(handle->easy, CURLOPT_WRITEFUNCTION, on_body);
 	curl.easy_setopt(handle->easy, CURLOPT_WRITEDATA, handle);
+	curl.easy_setopt(handle->easy, CURLOPT_OPENSOCKETFUNCTION, open_if_allowed);
+	curl.easy_setopt(handle->easy, CURLOPT_OPENSOCKETDATA, handle);
 	choose_authorities(handle);
 	return 0;
 }
@@ -103,6 +119,8 @@ void handle_prepare(struct handle *handle, struct http_exchange *exchange, struc
 	handle->body_refused = false;
 	curl.easy_setopt(handle->easy, CURLOPT_URL, exchange->url);
 	curl.easy_setopt(handle->easy, CURLOPT_HTTPHEADER, handle->headers);
+	curl.easy_setopt(handle->easy, CURLOPT_PROXY, exchange->may_connect ? "" : NULL);
+	curl.easy_setopt(handle->easy, CURLOPT_ACCEPT_ENCODING, exchange->decompresses ? "" : NULL);
 	if (!exchange->body)
 		return;
 	curl.easy_setopt(handle->easy, CURLOPT_POSTFIELDSIZE_LARGE,

@@ -148,3 +148,15 @@ char *http_url_within(const char *base, const char *link)
 	curl.url_cleanup(url);
 	return resolved.data;
 }
+
+char *http_url_resolve(const char *base, const char *link)
+{
+	CURLU *url = curl.url();
+	struct buf resolved = { 0 };
+
+	if (curl.url_set(url, CURLUPART_URL, base, 0) == CURLUE_OK &&
+	    curl.url_set(url, CURLUPART_URL, link, CURLU_ALLOW_SPACE) == CURLUE_OK)
+		append_part(&resolved, url, CURLUPART_URL, 0);
+	curl.url_cleanup(url);
+	return resolved.data;
+}

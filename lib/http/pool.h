@@ -36,3 +36,5 @@ void http_end(struct http_transfer **transfer);
 /* The URL that a link on the page `base` leads to, for the caller to free; NULL if that is not
  * a URL, or has another scheme, host or port. A pool must have been opened. */
 char *http_url_within(const char *base, const char *link);
+/* The same, wherever it leads. */
+char *http_url_resolve(const char *base, const char *link);

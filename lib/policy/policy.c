@@ -91,12 +91,14 @@ static void add_patterns(cJSON *to, const struct strings *rules)
 /* For what only the tool can see: a redirect, or the address behind a name. */
 static void hand_on_rules(struct hearing *hearing)
 {
-	if (!hearing->needs_allow && hearing->deny.count == 0)
+	if (!hearing->needs_allow && hearing->allow.count + hearing->deny.count == 0)
 		return;
 	cJSON *rules = hearing->verdict->rules = cJSON_CreateObject();
 
 	if (hearing->needs_allow)
 		add_patterns(json_add_array(rules, "allow"), &hearing->allow);
+	else if (hearing->allow.count > 0)
+		add_patterns(json_add_array(rules, "named"), &hearing->allow);
 	add_patterns(json_add_array(rules, "deny"), &hearing->deny);
 }
 
@@ -179,14 +181,17 @@ static struct site site_of(const struct policy_server *server)
 /* Collects the tool's rules that have a pattern. Returns one that has none, if there is one. */
 static const char *gather(struct strings *patterned, const struct strings *rules, const char *tool)
 {
+	const char *whole = NULL;
+
 	for (size_t i = 0; i < rules->count; i++) {
 		if (!rule_governs(rules->items[i], tool))
 			continue;
-		if (!rule_pattern(rules->items[i]))
-			return rules->items[i];
-		strings_add(patterned, rules->items[i]);
+		if (rule_pattern(rules->items[i]))
+			strings_add(patterned, rules->items[i]);
+		else if (!whole)
+			whole = rules->items[i];
 	}
-	return NULL;
+	return whole;
 }
 
 static bool judge_subject(struct hearing *hearing, const cJSON *tool, const cJSON *arguments)
