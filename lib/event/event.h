@@ -55,6 +55,10 @@ void event_writer_follow(struct event_writer *writer, const struct event *event)
 /* Writes the text of an event that was read, unchanged. */
 int event_forward(struct event_writer *writer, const struct event *event, struct error *why);
 
+/* Whether it is a well-formed file_read, file_change or todo event. A tool must not be able to
+ * speak for the run, or to make the stream invalid. */
+bool tool_event_is_valid(const cJSON *event);
+
 /* Appends the text of a `content`: the string, or its text parts, joined by newlines. */
 void content_append_text(struct buf *out, const cJSON *content);
 /* FAULT_BAD_INPUT unless the value is a string, or a list of well-formed parts. */

@@ -1,6 +1,8 @@
 #include "run/server.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/interrupt.h"
 #include "base/text.h"
@@ -45,10 +47,32 @@ static int adopt_failure(struct tool_server *server, struct error *why)
 	return -1;
 }
 
+/* A child that a server leaves behind may keep its output open, so the server's own end counts as
+ * the end of that. Leaves a missed deadline for the reader to report. */
+static int await_output(struct tool_server *server, int64_t deadline, struct error *why)
+{
+	struct lines *lines = &server->output.lines;
+	AUTO_CLOSE int ended = (int)syscall(SYS_pidfd_open, server->child.pid, 0);
+
+	while (!event_ready(&server->output) && clock_ms() < deadline) {
+		struct pollfd fds[] = { { lines->fd, POLLIN }, { ended, POLLIN } };
+
+		if (interrupt_poll(fds, COUNT_OF(fds), deadline, why) < 0)
+			return -1;
+		/* Asked again, since it may have written just before it ended. */
+		if (fds[1].revents && poll(fds, 1, 0) == 0)
+			lines->at_end = true;
+		else if (fds[0].revents && lines_fill(lines, why) < 0)
+			return error_prefix(why, "%s", server->output.name);
+	}
+	return 0;
+}
+
 /* As event_read, but with a deadline. */
 static int next_event(struct tool_server *server, int64_t deadline, struct error *why)
 {
-	int got = event_read_by(&server->output, deadline, why);
+	bool failed = server->is_foreign && await_output(server, deadline, why) < 0;
+	int got = failed ? -1 : event_read_by(&server->output, deadline, why);
 
 	if (got < 0)
 		return error_recast(why, FAULT_TOOL_SERVER_FAILED);
@@ -138,8 +162,7 @@ static bool belongs_to(const struct event *event, const cJSON *call)
 {
 	if (event_is(event, "tool_result"))
 		return text_equal(json_get_string(event->json, "id"), json_get_string(call, "id"));
-	return event_is(event, "file_read") || event_is(event, "file_change") ||
-	       event_is(event, "todo");
+	return tool_event_is_valid(event->json);
 }
 
 cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_t deadline,
@@ -160,6 +183,8 @@ cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_
 		error_recast(why, FAULT_TOOL_SERVER_FAILED);
 		return NULL;
 	}
+	cJSON_Delete(json_take(event->json, "id"));
+	json_add_copy(event->json, "id", json_get(call, "id"));
 	return TAKE(event->json);
 }
 

@@ -86,6 +86,8 @@ static cJSON *flags_asked_for(const struct run *run)
 
 	options_to_argv(tool_options, &defaults, &usual);
 	options_to_argv(tool_options, &run->settings->tools, &asked);
+	if (run->settings->sandbox_by_flag && run->settings->tools.mode == defaults.mode)
+		json_add_string(flags, NULL, "--sandbox=workspace");
 	for (size_t i = 0; i < asked.count; i++)
 		if (!strings_contain(&usual, asked.items[i]) &&
 		    !text_after(asked.items[i], "--cwd="))

@@ -138,6 +138,10 @@ int run_settings_configure(struct run_settings *settings, struct config_request 
 		return -1;
 	settings->model_by_flag = settings->model != NULL;
 	settings->effort_by_flag = settings->effort != NULL;
+	struct option_group *group;
+	const struct option_spec *sandbox = option_find(request.groups, "sandbox", &group);
+
+	settings->sandbox_by_flag = sandbox && option_was_given(group, sandbox);
 	settings->providers =
 		(struct provider_config){ cJSON_CreateArray(), settings->base_url != NULL };
 	request.workspace = tools->cwd ?: ".";

@@ -27,6 +27,7 @@ struct run_settings {
 
 	struct policy policy;
 	struct tool_settings tools;
+	bool sandbox_by_flag; /* so that a tool server must give even the default mode */
 	struct strings tool_servers, mcp_configs;
 	bool no_tools;
 
