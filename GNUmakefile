@@ -12,10 +12,11 @@ WARNINGS = -Wall -Wextra $(WERROR) -Wshadow -Wconversion -Wformat=2 -Wvla -Wunde
 	-Wno-missing-field-initializers
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-# libcurl is not here: lib/http loads it on first use. A program keeps only what it calls.
-PACKAGES = libcjson libseccomp libpcre2-8 libmd
+# libcurl and libarchive are not here: they are loaded on first use.
+# A program keeps only what it calls.
+PACKAGES = libcjson libseccomp libpcre2-8 libmd libxml-2.0
 PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -iquote lib -Iplugins/include \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl))
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl libarchive))
 LIBS := -Wl,--as-needed,--gc-sections $(shell pkg-config --libs $(PACKAGES)) -lunistring
 COMPILE = $(CC) $(PREPROCESS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) \
 	-fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
@@ -38,7 +39,7 @@ WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$$PATH"
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: programs $(MANUALS)
+all: programs $(MANUALS) $(BUILD)/agentpipe.pc
 programs: $(PROGRAMS) $(PLUGINS)
 test-programs: programs $(UNIT_TESTS)
 
@@ -64,6 +65,10 @@ $(BUILD)/$(PLUGIN_DIR)/%.so: $$(call objects,plugins/$$(*D)/*.c) $(LIBRARY)
 
 $(BUILD)/$(PLUGIN_DIR)/%.json: plugins/%.json
 	install -D -m 644 $< $@
+
+$(BUILD)/agentpipe.pc: plugins/include/agentpipe.pc.in GNUmakefile
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
 
 $(BUILD)/man/%: doc/man/%.scd
 	@mkdir -p $(@D)
@@ -101,6 +106,7 @@ install: all
 	done
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/agentpipe" plugins/include/agentpipe/*.h
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/agentpipe/schemas" schemas/*.json
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/pkgconfig" $(BUILD)/agentpipe.pc
 	for page in $(MANUALS); do \
 		install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man$${page##*.}" $$page || exit; \
 	done

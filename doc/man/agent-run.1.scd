@@ -139,8 +139,8 @@ needs. _doc/permissions.md_ in the source has the patterns in full.
 # TOOLS
 
 *--cwd*, *--sandbox*, *--writable*, *--readable*, *--hide*, *--network*,
-*--env*, *--plugin* and *--tool-timeout* go to *agent-tools*(1), and are described
-there.
+*--env*, *--plugin*, *--skill*, *--no-skills* and *--tool-timeout* go to
+*agent-tools*(1), and are described there.
 
 *--tool-server* _COMMAND_
 	Take tools from this shell command, which starts in the workspace, in place

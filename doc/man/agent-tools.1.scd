@@ -31,8 +31,8 @@ is killed and *$TMPDIR* is removed.
 
 # OPTIONS
 
-A relative _PATH_ starts at the workspace, except for *--plugin*, and *~/* stands
-for the home folder. Options that take a _PATH_ or _NAME_ are repeatable.
+A relative _PATH_ starts at the workspace, except for *--plugin* and *--skill*,
+and *~/* stands for the home folder. Options that take a _PATH_ or _NAME_ are repeatable.
 
 *--cwd* _DIR_
 	The workspace; by default, the current folder. One that is or holds the home
@@ -68,8 +68,16 @@ for the home folder. Options that take a _PATH_ or _NAME_ are repeatable.
 	only a short list, such as *PATH*, *HOME* and the locale.
 
 *--plugin* _NAME_|_PATH_
-	Add the tools of an installed plugin, or of the folder _PATH_, which must hold
-	a slash. They replace tools of the same name. See *PLUGINS*.
+	Add the tools of an installed plugin (*todo*, *diff*, *shell*, *web_fetch*,
+	*web_search*), or of the folder, tar or zip _PATH_, which must hold a slash or
+	a dot. They replace tools of the same name. See *PLUGINS*.
+
+*--skill* _PATH_
+	Offer the skill in this folder, tar or zip, or those in its folders. See
+	*SKILLS*.
+
+*--no-skills*
+	Offer only the skills that *--skill* names.
 
 *--tool-timeout* _DURATION_
 	The most that a call or a check may take. The default is 10m. A command's own
@@ -132,9 +140,23 @@ says what its worker may do besides computing and reading the system's files:
 :  start programs
 |  *network*
 :  use the network, even without *--network*
+|  *sandbox_network*
+:  use as much of the network as commands may
 
 Anything else fails with an errno. What a plugin prints is dropped, or shown if
 it crashes. After three crashes in a row, its calls are refused.
+
+An archive is unpacked once, into _$XDG_CACHE_HOME/agentpipe/archives_. One with
+a link or a path that leads out of it is refused. _doc/plugins.md_ has a tutorial
+and the limits.
+
+# SKILLS
+
+A skill is a folder with a _SKILL.md_. Besides those of *--skill*, they are taken
+from _.agents/skills_, _.claude/skills_ and their like, in the repository and in
+the home folder. If there are any, the *tools* event lists their names and
+descriptions as *skills*, and the tool *skill* gives one's instructions. Tools
+may read each skill's folder, as _$TMPDIR/skills/NAME_.
 
 # ENVIRONMENT
 

@@ -40,6 +40,8 @@ member.
 :  all the calls of a step, then the result of each
 |  file_read, file_change
 :  what a file tool touched
+|  todo
+:  the model's whole plan: *items*, each with *text* and *status*
 |  usage
 :  the tokens of a step, where the provider tells them
 |  check

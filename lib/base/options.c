@@ -112,7 +112,7 @@ const struct option_spec *option_find(struct option_group *groups, const char *n
 bool option_is_path(const struct option_spec *spec)
 {
 	return text_equal(spec->value, "PATH") || text_equal(spec->value, "FILE") ||
-	       text_equal(spec->value, "DIR");
+	       text_equal(spec->value, "DIR") || text_equal(spec->value, "NAME|PATH");
 }
 
 bool option_was_given(const struct option_group *group, const struct option_spec *spec)

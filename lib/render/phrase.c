@@ -114,7 +114,8 @@ void phrase_retry(struct buf *out, const cJSON *retry)
 
 void phrase_subject(struct buf *out, const cJSON *call)
 {
-	static const char *const keys[] = { "command", "pattern", "path", "url", "reason" };
+	static const char *const keys[] = { "command", "pattern", "path", "url",
+					    "reason",  "query",	  "input" };
 	const cJSON *arguments = json_get(call, "arguments");
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++) {

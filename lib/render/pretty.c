@@ -136,7 +136,9 @@ static void on_tool_call(struct pretty *pretty, const cJSON *call)
 	struct screen *screen = begin_line(pretty);
 
 	buf_putc(&subject, ' ');
-	phrase_subject(&subject, call);
+	/* The event that follows shows the list better. */
+	if (!text_equal(json_get_string(call, "name"), "todo"))
+		phrase_subject(&subject, call);
 	screen_write(screen, STYLE_FAINT, "> ");
 	screen_write_clipped(screen, STYLE_BOLD, json_get_string_or(call, "name", "tool"));
 	end_line_with(screen, STYLE_PLAIN, subject.length > 1 ? subject.data : "");
@@ -155,6 +157,22 @@ static void on_file_change(struct pretty *pretty, const cJSON *change)
 	screen_printf(screen, STYLE_GREEN, "  +%" PRId64, MAX(count_of(change, "added"), 0));
 	screen_printf(screen, STYLE_RED, " -%" PRId64, MAX(count_of(change, "removed"), 0));
 	end_line_with(screen, STYLE_PLAIN, rest);
+}
+
+static void on_todo(struct pretty *pretty, const cJSON *todo)
+{
+	JSON_EACH(item, json_get(todo, "items")) {
+		struct screen *screen = begin_line(pretty);
+		const char *status = json_get_string(item, "status");
+		bool is_done = text_equal(status, "completed");
+
+		screen_write(screen, STYLE_FAINT,
+			     is_done			       ? "  [x] " :
+			     text_equal(status, "in_progress") ? "  [>] " :
+								 "  [ ] ");
+		end_line_with(screen, is_done ? STYLE_FAINT : STYLE_PLAIN,
+			      json_get_string_or(item, "text", ""));
+	}
 }
 
 static void on_check(struct pretty *pretty, const cJSON *check)
@@ -178,7 +196,7 @@ static void on_event(struct view *view, const struct event *event)
 		{ "delta", on_delta },	       { "message", on_message },
 		{ "tool_call", on_tool_call }, { "file_change", on_file_change },
 		{ "retry", on_retry },	       { "check", on_check },
-		{ "run_start", on_run_start },
+		{ "run_start", on_run_start }, { "todo", on_todo },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(handlers); i++) {

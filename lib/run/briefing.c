@@ -22,6 +22,21 @@ static int add_instructions(struct run *run, struct buf *text, struct error *why
 	return 0;
 }
 
+static void add_skills(const struct run *run, struct buf *text)
+{
+	struct tool_server *server;
+	const cJSON *skills =
+		find_tool(run, "skill", &server) ? json_get(server->hello, "skills") : NULL;
+
+	if (json_first(skills))
+		buf_puts(
+			text,
+			"\nSkills. If one fits the task, first call the tool skill with its name:\n");
+	JSON_EACH(skill, skills)
+		buf_printf(text, "- %s: %s\n", json_get_string_or(skill, "name", ""),
+			   json_get_string_or(skill, "description", ""));
+}
+
 static void end_line(struct buf *text)
 {
 	while (text->data[text->length - 1] == '\n')
@@ -45,6 +60,8 @@ static int write_system_prompt(struct run *run, struct error *why)
 	if (!settings->no_tools && add_instructions(run, &text, why) < 0)
 		return -1;
 	end_line(&text);
+	if (!settings->no_tools)
+		add_skills(run, &text);
 	buf_printf(&text, "\n%s", appended ?: "");
 	end_line(&text);
 	buf_truncate(&text, text.length - 1);

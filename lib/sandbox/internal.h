@@ -20,7 +20,6 @@ void place_add(struct sandbox *sandbox, const char *path, enum place_kind kind);
 bool place_covers(const struct sandbox *sandbox, const char *path, enum place_kind first,
 		  enum place_kind last);
 void sandbox_add_control(struct sandbox *sandbox, const char *path);
-bool sandbox_may_write(const struct sandbox *sandbox, const char *path);
 
 void plan_system(struct sandbox *sandbox);
 /* Git's own folders become places of the kind given. */

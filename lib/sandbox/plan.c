@@ -64,6 +64,21 @@ void sandbox_guard_code(struct sandbox *sandbox, const char *path)
 	sandbox_add_control(sandbox, path);
 }
 
+bool sandbox_hides(const struct sandbox *sandbox, const char *path)
+{
+	AUTO_FREE char *real = resolve(path);
+
+	return real && place_covers(sandbox, real, PLACE_HIDDEN, PLACE_HIDDEN);
+}
+
+bool sandbox_add_readable(struct sandbox *sandbox, const char *path)
+{
+	if (sandbox_hides(sandbox, path))
+		return false;
+	place_add(sandbox, path, PLACE_READABLE);
+	return true;
+}
+
 static char *find_home(void)
 {
 	const char *home = getenv("HOME");

@@ -69,8 +69,14 @@ struct sandbox {
 
 /* Fills in a zeroed sandbox, all but its tier. Release it even after a failure. */
 int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request, struct error *why);
-/* Guards a file of code as git's hooks are guarded. */
+/* Guards a file or folder of code as git's hooks are guarded. */
 void sandbox_guard_code(struct sandbox *sandbox, const char *path);
+/* Lets tools read one more absolute path. Returns false instead if --hide covers it. */
+bool sandbox_add_readable(struct sandbox *sandbox, const char *path);
+/* Whether --hide covers what an absolute path leads to. */
+bool sandbox_hides(const struct sandbox *sandbox, const char *path);
+/* Whether some tool or check may write at a path that is absolute and has no links. */
+bool sandbox_may_write(const struct sandbox *sandbox, const char *path);
 void sandbox_release(struct sandbox *sandbox);
 
 const char *sandbox_tier_name(enum sandbox_tier tier);

@@ -79,8 +79,10 @@ static int run_in(struct call *call, struct worker *worker, const struct temp *t
 	}
 	hand_over_time_limit(call);
 	AUTO_FREE char *arguments = json_print(json_get(call->event, "arguments"));
+	const cJSON *given = json_get(call->event, "rules");
+	AUTO_FREE char *rules = cJSON_IsObject(given) ? json_print(given) : NULL;
 
-	worker_ask(worker, call->tool->name, arguments);
+	worker_ask(worker, call->tool->name, arguments, rules);
 	return await_outcome(call, worker, why);
 }
 
@@ -160,7 +162,8 @@ static int run_call(struct call *call, struct error *why)
 	if (call->outcome.state != OUTCOME_PENDING)
 		return 0;
 
-	if (!host->temp.path && temp_make(&host->temp, why) < 0)
+	if (!host->temp.path &&
+	    (temp_make(&host->temp, why) < 0 || skills_link(&host->skills, &host->temp, why) < 0))
 		return -1;
 	host->archive.folder = host->temp.fd;
 	if (watch_mounts_lost(&host->watch, &host->sandbox))
@@ -174,32 +177,12 @@ static int run_call(struct call *call, struct error *why)
 	return 0;
 }
 
-static bool is_file_change(const cJSON *event)
-{
-	const char *change = json_get_string(event, "change");
-
-	return (text_equal(change, "create") || text_equal(change, "modify") ||
-		text_equal(change, "delete")) &&
-	       json_get_integer(event, "added", -1) >= 0 &&
-	       json_get_integer(event, "removed", -1) >= 0;
-}
-
-/* A plugin must not be able to speak for the run, or to make the stream invalid. */
-static bool may_pass(const cJSON *event)
-{
-	const char *type = json_get_string(event, "type");
-	bool has_path = json_get_string(event, "path");
-
-	return text_equal(type, "todo") || text_equal(type, "question") ||
-	       (text_equal(type, "file_read") && has_path) ||
-	       (text_equal(type, "file_change") && has_path && is_file_change(event));
-}
-
 static int write_events(const struct call *call, struct error *why)
 {
 	for (cJSON *event = (cJSON *)json_first(call->outcome.emitted); event;
 	     event = event->next) {
-		if (!may_pass(event))
+		if (!tool_event_is_valid(event) &&
+		    !text_equal(json_get_string(event, "type"), "question"))
 			continue;
 		cJSON_Delete(json_take(event, "id"));
 		json_add_copy(event, "id", json_get(call->event, "id"));

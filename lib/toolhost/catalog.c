@@ -42,6 +42,15 @@ static unsigned declared_rights(const cJSON *manifest)
 	return rights;
 }
 
+/* A plugin that runs the model's commands must not bring them the network. */
+static bool follows_sandbox_network(const cJSON *manifest)
+{
+	JSON_EACH(need, json_get(manifest, "needs"))
+		if (text_equal(json_string(need), "sandbox_network"))
+			return true;
+	return false;
+}
+
 static int validate(struct schema *schema, const cJSON *value, struct error *why)
 {
 	AUTO_FAULTS struct schema_faults faults = { 0 };
@@ -98,7 +107,7 @@ static int add_plugin(struct catalog *catalog, const char *folder, bool is_defau
 
 	if (!real)
 		return error_sys(why, FAULT_BAD_INPUT, "%s", folder);
-	/* Naming one again changes nothing: in particular, it gives run_command no network. */
+	/* Naming one again changes nothing. */
 	for (size_t i = 0; i < catalog->plugin_count; i++) {
 		if (text_equal(catalog->plugins[i].folder, real)) {
 			free(real);
@@ -111,12 +120,11 @@ static int add_plugin(struct catalog *catalog, const char *folder, bool is_defau
 	if (read_manifest(plugin, is_default, why) < 0)
 		return -1;
 	plugin->rights = declared_rights(plugin->manifest);
-	if (plugin->rights & RIGHT_NETWORK && !settings->network &&
-	    settings->mode != SANDBOX_NONE) {
-		plugin->named_network = !is_default;
-		if (is_default)
-			plugin->rights ^= RIGHT_NETWORK | RIGHT_LOOPBACK;
-	}
+	bool is_online = settings->network || settings->mode == SANDBOX_NONE;
+
+	plugin->named_network = plugin->rights & RIGHT_NETWORK && !is_online;
+	if (!(plugin->rights & RIGHT_NETWORK) && follows_sandbox_network(plugin->manifest))
+		plugin->rights |= is_online ? RIGHT_NETWORK : RIGHT_LOOPBACK;
 	JSON_EACH(entry, json_get(plugin->manifest, "tools")) {
 		const char *name = json_get_string_or(entry, "name", "");
 		struct catalog_tool *tool =
@@ -127,23 +135,32 @@ static int add_plugin(struct catalog *catalog, const char *folder, bool is_defau
 	return 0;
 }
 
-static int add_named(struct catalog *catalog, const char *installed, const char *name,
-		     const struct tool_settings *settings, struct error *why)
+int catalog_add_own(struct catalog *catalog, const char *folder, struct error *why)
 {
-	bool is_path = strchr(name, '/') || name[0] == '.' || !name[0];
-	AUTO_FREE char *folder = is_path ? xstrdup(name) : xasprintf("%s/%s", installed, name);
+	return add_plugin(catalog, folder, true, &TOOL_SETTINGS_DEFAULT, why);
+}
 
+static int add_named(struct catalog *catalog, const char *installed, const char *name,
+		     const struct tool_settings *settings, struct shelf *shelf, struct error *why)
+{
+	bool is_path = strpbrk(name, "/.") || !name[0];
+	AUTO_FREE char *folder =
+		is_path ? shelf_folder(shelf, name, why) : xasprintf("%s/%s", installed, name);
+
+	if (!folder)
+		return error_prefix(why, "--plugin");
 	/* A bare name never means a folder here: a checkout could supply that. */
 	if (!is_path && access(folder, F_OK) < 0)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--plugin %s: %s has no such plugin; for a folder, write ./%s",
 				 name, installed, name);
 	if (add_plugin(catalog, folder, false, settings, why) < 0)
-		return error_prefix(why, "--plugin");
+		return error_prefix(why, "--plugin %s", name);
 	return 0;
 }
 
-int catalog_load(struct catalog *catalog, const struct tool_settings *settings, struct error *why)
+int catalog_load(struct catalog *catalog, const struct tool_settings *settings, struct shelf *shelf,
+		 struct error *why)
 {
 	AUTO_FREE char *installed = path_installed("lib/agentpipe/plugins", why);
 
@@ -158,7 +175,8 @@ int catalog_load(struct catalog *catalog, const struct tool_settings *settings, 
 		}
 	}
 	for (size_t i = 0; i < settings->plugins.count; i++)
-		if (add_named(catalog, installed, settings->plugins.items[i], settings, why) < 0)
+		if (add_named(catalog, installed, settings->plugins.items[i], settings, shelf,
+			      why) < 0)
 			return -1;
 	return 0;
 }

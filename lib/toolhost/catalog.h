@@ -3,6 +3,7 @@
 
 #include "json/json.h"
 #include "toolhost/settings.h"
+#include "toolhost/shelf.h"
 
 struct plugin {
 	cJSON *manifest;
@@ -27,7 +28,10 @@ struct catalog {
 };
 
 /* Loads the default plugins and then those named, whose tools replace any of the same name. */
-int catalog_load(struct catalog *catalog, const struct tool_settings *settings, struct error *why);
+int catalog_load(struct catalog *catalog, const struct tool_settings *settings, struct shelf *shelf,
+		 struct error *why);
+/* Adds one more plugin of ours, which needs no network. */
+int catalog_add_own(struct catalog *catalog, const char *folder, struct error *why);
 void catalog_release(struct catalog *catalog);
 
 struct catalog_tool *catalog_find(const struct catalog *catalog, const char *name);

@@ -8,7 +8,7 @@
 #define FRAME_MAX (32 * MIB)
 
 enum frame_kind {
-	FRAME_CALL,  /* to the worker: the tool's name, a NUL, and the arguments */
+	FRAME_CALL,  /* to the worker: the tool's name, the arguments and any rules, between NULs */
 	FRAME_TEXT,  /* from write() */
 	FRAME_EMIT,  /* from emit() */
 	FRAME_OK,    /* the call returned 0 */

@@ -96,11 +96,15 @@ void guest_main(int channel, const void *context)
 
 		if (!receive(channel, request, header.length))
 			return;
+		const char *arguments = strchr(request, '\0') + 1;
+		const char *rules = strchr(arguments, '\0') + 1;
+
 		call.public = (struct agent_call){ .size = sizeof call.public,
 						   .tool = request,
-						   .arguments = request + strlen(request) + 1,
+						   .arguments = arguments,
 						   .write = write_text,
-						   .emit = emit_json };
+						   .emit = emit_json,
+						   .rules = *rules ? rules : NULL };
 		send_frame(&call, plugin.call(&call.public) == 0 ? FRAME_OK : FRAME_ERROR, "", 0);
 	}
 }

@@ -10,10 +10,11 @@ static int prepare(struct host *host, struct error *why)
 	struct sandbox_request request = tool_sandbox_request(host->settings);
 	const struct catalog *catalog = &host->catalog;
 
+	host->shelf.sandbox = &host->sandbox;
 	if (sandbox_plan(&host->sandbox, &request, why) < 0 ||
-	    catalog_load(&host->catalog, host->settings, why) < 0)
+	    catalog_load(&host->catalog, host->settings, &host->shelf, why) < 0 ||
+	    skills_plan(&host->skills, host->settings, &host->shelf, why) < 0)
 		return -1;
-	host->stations = xcalloc(catalog->plugin_count, sizeof *host->stations);
 	/* Or the model could put its own code where the network is. */
 	for (size_t i = 0; i < catalog->plugin_count; i++)
 		if (catalog->plugins[i].named_network)
@@ -40,11 +41,13 @@ static int greet(struct host *host, struct error *why)
 	AUTO(worker_stop) struct worker scout = { 0 };
 	AUTO_JSON cJSON *event = event_new("tools");
 
-	if (survey_start(&scout, &host->sandbox, why) < 0)
+	if (survey_start(&scout, &host->sandbox, why) < 0 ||
+	    skills_find(&host->skills, &host->sandbox, &host->catalog, why) < 0)
 		return -1;
 	json_add_string(event, "workspace", host->sandbox.workspace);
 	json_add(event, "sandbox", describe_sandbox(&host->sandbox));
 	json_add(event, "tools", catalog_describe(&host->catalog));
+	json_add(event, "skills", skills_describe(&host->skills));
 	if (!json_add(event, "instructions", survey_instructions(&scout, &host->sandbox, why)))
 		return -1;
 	return event_write(host->output, event, why);
@@ -54,6 +57,7 @@ static int answer_calls(struct host *host, struct error *why)
 {
 	struct inbox *inbox = &host->inbox;
 
+	host->stations = xcalloc(host->catalog.plugin_count, sizeof *host->stations);
 	watch_start(&host->watch, &host->sandbox);
 	while (inbox->count > 0 || !inbox->closed) {
 		struct pollfd input = inbox_poll_fd(inbox);
@@ -84,6 +88,8 @@ static void host_release(struct host *host)
 {
 	free(host->stations);
 	watch_release(&host->watch);
+	skills_release(&host->skills);
+	shelf_release(&host->shelf);
 	sandbox_release(&host->sandbox);
 	catalog_release(&host->catalog);
 	json_release(&host->inbox.calls);

@@ -12,7 +12,8 @@ struct tool_settings {
 		run_files; /* relative ones start at the workspace */
 	bool network;
 	struct strings env;
-	struct strings plugins;
+	struct strings plugins, skills;
+	bool no_skills;
 	int64_t tool_timeout;
 };
 

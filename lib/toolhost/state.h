@@ -5,6 +5,7 @@
 #include "sandbox/watch.h"
 #include "toolhost/catalog.h"
 #include "toolhost/inbox.h"
+#include "toolhost/skills.h"
 #include "toolhost/worker.h"
 
 /* A plugin's worker, and its record. */
@@ -19,6 +20,8 @@ struct host {
 	struct inbox inbox;
 	struct catalog catalog;
 	struct sandbox sandbox;
+	struct shelf shelf;
+	struct skills skills;
 	struct watch watch;
 	struct station *stations; /* one for each plugin */
 	struct temp temp;	  /* made on first use */
@@ -32,5 +35,7 @@ int answer_call(struct host *host, struct error *why);
  * On trying one tier, the error is the bare reason. */
 int survey_start(struct worker *scout, struct sandbox *sandbox, struct error *why);
 int survey_try_tier(struct worker *scout, const struct sandbox *sandbox, struct error *why);
+/* Makes a call without a tool's name, which reads files called `file`. Returns what it emitted. */
+cJSON *survey_ask(struct worker *scout, const char *arguments, const char *file, struct error *why);
 /* Has that worker read the AGENTS.md files, and returns them as `instructions`. */
 cJSON *survey_instructions(struct worker *scout, const struct sandbox *sandbox, struct error *why);

@@ -93,13 +93,12 @@ static char *outermost_path(const struct sandbox *sandbox)
 	return buf_detach(&path);
 }
 
-cJSON *survey_instructions(struct worker *scout, const struct sandbox *sandbox, struct error *why)
+cJSON *survey_ask(struct worker *scout, const char *arguments, const char *file, struct error *why)
 {
-	AUTO_FREE char *outermost = outermost_path(sandbox);
 	AUTO_OUTCOME struct outcome outcome = { 0 };
 	int64_t deadline = clock_ms() + READING_PATIENCE_MS;
 
-	worker_ask(scout, "", outermost);
+	worker_ask(scout, "", arguments, NULL);
 	while (outcome.state == OUTCOME_PENDING) {
 		struct pollfd fds[WORKER_FDS];
 
@@ -109,8 +108,8 @@ cJSON *survey_instructions(struct worker *scout, const struct sandbox *sandbox, 
 		if (ready < 0)
 			return NULL;
 		if (ready == 0)
-			outcome_fail(&outcome,
-				     "reading AGENTS.md does not end; is it a regular file?");
+			outcome_fail(&outcome, "reading %s does not end; is it a regular file?",
+				     file);
 		worker_pump(scout, fds, &outcome);
 	}
 	if (outcome.state == OUTCOME_OK)
@@ -119,4 +118,11 @@ cJSON *survey_instructions(struct worker *scout, const struct sandbox *sandbox, 
 
 	error_set(why, FAULT_BAD_INPUT, "%s", json_string(reason));
 	return NULL;
+}
+
+cJSON *survey_instructions(struct worker *scout, const struct sandbox *sandbox, struct error *why)
+{
+	AUTO_FREE char *outermost = outermost_path(sandbox);
+
+	return survey_ask(scout, outermost, "AGENTS.md", why);
 }

@@ -51,12 +51,13 @@ static void send_some(struct worker *worker)
 	worker->sent += (size_t)MAX(sent, 0);
 }
 
-void worker_ask(struct worker *worker, const char *tool, const char *arguments)
+void worker_ask(struct worker *worker, const char *tool, const char *arguments, const char *rules)
 {
 	AUTO_BUF struct buf request = { 0 };
 
 	buf_append(&request, tool, strlen(tool) + 1);
-	buf_puts(&request, arguments);
+	buf_append(&request, arguments, strlen(arguments) + 1);
+	buf_puts(&request, rules ?: "");
 	buf_release(&worker->outgoing);
 	buf_release(&worker->chatter);
 	frame_append(&worker->outgoing, FRAME_CALL, request.data, request.length);

@@ -1,7 +1,7 @@
 /*
  * The host's end of a worker. Nothing that a worker sends is trusted, and nothing here blocks:
  *
- *	worker_ask(worker, tool, arguments);
+ *	worker_ask(worker, tool, arguments, rules);
  *	while (outcome.state == OUTCOME_PENDING) {
  *		worker_poll_fds(worker, fds);
  *		poll(fds, ...);
@@ -33,7 +33,8 @@ bool worker_is_running(const struct worker *worker);
 /* Ends it and all that it started, and returns its wait status. */
 int worker_stop(struct worker *worker);
 
-void worker_ask(struct worker *worker, const char *tool, const char *arguments);
+/* The rules may be NULL. */
+void worker_ask(struct worker *worker, const char *tool, const char *arguments, const char *rules);
 void worker_poll_fds(const struct worker *worker, struct pollfd fds[WORKER_FDS]);
 /* A worker that dies or misbehaves is stopped, and the outcome says why. */
 void worker_pump(struct worker *worker, const struct pollfd fds[WORKER_FDS],

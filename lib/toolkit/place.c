@@ -61,7 +61,13 @@ static void choose_name(struct place *place, const char *given)
 
 int place_from_call(struct place *place, const struct tool *tool, struct error *why)
 {
-	const char *given = json_get_string_or(tool->arguments, "path", "");
+	return place_from_argument(place, tool, "path", why);
+}
+
+int place_from_argument(struct place *place, const struct tool *tool, const char *argument,
+			struct error *why)
+{
+	const char *given = json_get_string_or(tool->arguments, argument, "");
 	const char *rest = text_after(given, "$TMPDIR"), *temporary = getenv("TMPDIR");
 
 	if (json_has_nul(given))

@@ -18,6 +18,9 @@ void place_release(struct place *place);
 
 /* Takes the argument `path`, or the workspace if there is none. It need not exist. */
 int place_from_call(struct place *place, const struct tool *tool, struct error *why);
+/* The same for another argument. */
+int place_from_argument(struct place *place, const struct tool *tool, const char *argument,
+			struct error *why);
 
 /* Explains errno after an attempt to read (R_OK) or write (W_OK) the place. Returns -1. */
 int place_fail(const struct place *place, int attempt, struct error *why);

@@ -1,0 +1,222 @@
+#include "session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "sandbox/sweep.h"
+
+#define UNREAD_MAX (4 * MIB)
+#define READ_SIZE (64 * KIB)
+enum { PAUSE_MS = 250, LAST_READS = 32 };
+
+static void unlock(pthread_mutex_t **lock)
+{
+	pthread_mutex_unlock(*lock);
+}
+
+/* Holds the session's lock to the end of the scope. */
+#define HOLD(session) \
+	pthread_mutex_lock(&(session)->lock); \
+	AUTO(unlock) __attribute__((unused)) pthread_mutex_t *held = &(session)->lock
+
+/* Returns whether anything came. */
+static bool collect(struct session *session)
+{
+	struct buf *unread = &session->unread;
+	ssize_t got = read(session->child.out_fd, buf_reserve(unread, READ_SIZE), READ_SIZE);
+
+	if (got == 0)
+		close_fd(&session->child.out_fd);
+	buf_advance(unread, (size_t)MAX(got, 0));
+	if (unread->length > UNREAD_MAX) {
+		session->dropped += UNREAD_MAX / 2;
+		buf_drop_front(unread, UNREAD_MAX / 2);
+	}
+	return got > 0;
+}
+
+static void reap(struct session *session)
+{
+	sweep_session(session->child.pid);
+	TEMP_FAILURE_RETRY(waitpid(session->child.pid, &session->status, 0));
+	/* Counted, since a process that left the session may go on writing. */
+	for (int i = 0; i < LAST_READS && collect(session); i++)
+		;
+	close_fd(&session->child.out_fd);
+	session->has_ended = true;
+}
+
+static void *follow(void *argument)
+{
+	struct session *session = argument;
+
+	for (int64_t left = session->idle_ms;;) {
+		struct pollfd fds[] = { { session->child.out_fd, POLLIN },
+					{ session->pidfd, POLLIN } };
+
+		poll(fds, COUNT_OF(fds), (int)MIN(left, HOUR_MS));
+		HOLD(session);
+		left = session->idle_ms - MAX(clock_ms() - session->used_at, 0);
+		session->was_idle = left <= 0 && !fds[1].revents;
+		if (fds[0].revents)
+			collect(session);
+		if (fds[1].revents || session->was_idle)
+			reap(session);
+		pthread_cond_signal(&session->changed);
+		if (session->has_ended)
+			return NULL;
+	}
+}
+
+static int start_child(struct child *child, const char *command, struct error *why)
+{
+	static const char *const shells[] = { "bash", "/bin/sh" };
+
+	for (size_t i = 0; i < COUNT_OF(shells); i++) {
+		char *argv[] = { (char *)shells[i], command ? "-c" : NULL, "--", (char *)command,
+				 NULL };
+
+		*child = (struct child){
+			.argv = argv, .in = CHILD_PIPE, .out = CHILD_PIPE, .err = CHILD_MERGE
+		};
+		int status = child_start(child, why);
+
+		child->argv = NULL;
+		if (status == 0 || errno != ENOENT)
+			return status;
+	}
+	return -1;
+}
+
+struct session *session_start(const char *name, const char *command, int64_t idle_ms,
+			      struct error *why)
+{
+	AUTO_FREE struct session *session = xmalloc(sizeof *session);
+
+	*session = (struct session){ .idle_ms = idle_ms,
+				     .used_at = NEVER,
+				     .lock = PTHREAD_MUTEX_INITIALIZER,
+				     .changed = PTHREAD_COND_INITIALIZER };
+	signal(SIGPIPE, SIG_IGN);
+	if (start_child(&session->child, command, why) < 0)
+		return NULL;
+	fcntl(session->child.in_fd, F_SETFL, O_NONBLOCK);
+	fcntl(session->child.out_fd, F_SETFL, O_NONBLOCK);
+	session->pidfd = (int)syscall(SYS_pidfd_open, session->child.pid, 0);
+	if (session->pidfd < 0 ||
+	    (errno = pthread_create(&session->follower, NULL, follow, session))) {
+		error_sys(why, FAULT_INTERNAL_ERROR, "cannot follow a session");
+		close_fd(&session->pidfd);
+		child_finish(&session->child, 0);
+		return NULL;
+	}
+	session->name = xstrdup(name);
+	session->command = xstrdup(command ?: "bash");
+	return TAKE(session);
+}
+
+void session_stop(struct session *session)
+{
+	HOLD(session);
+	if (!session->has_ended)
+		sweep_session(session->child.pid);
+	while (!session->has_ended)
+		pthread_cond_wait(&session->changed, &session->lock);
+}
+
+void session_release(struct session *session)
+{
+	session_stop(session);
+	pthread_join(session->follower, NULL);
+	child_close_pipes(&session->child);
+	close(session->pidfd);
+	buf_release(&session->unread);
+	free(session->name);
+	free(session->command);
+	free(session);
+}
+
+static void mark_in_use(struct session *session)
+{
+	HOLD(session);
+	session->used_at = NEVER;
+}
+
+int session_write(struct session *session, const struct buf *input, int64_t deadline,
+		  struct error *why)
+{
+	struct pollfd room = { session->child.in_fd, POLLOUT };
+
+	mark_in_use(session);
+	for (size_t done = 0; done < input->length;) {
+		ssize_t sent = write(room.fd, input->data + done, input->length - done);
+
+		if (sent < 0 && errno != EAGAIN)
+			return error_set(why, FAULT_BAD_INPUT, "the session's stdin is closed");
+		done += (size_t)MAX(sent, 0);
+		if (sent < 0 && poll(&room, 1, (int)MAX(deadline - clock_ms(), 0)) == 0)
+			return error_set(why, FAULT_BAD_INPUT,
+					 "the session is not reading; it took %zu of %zu bytes",
+					 done, input->length);
+	}
+	return 0;
+}
+
+bool session_wait(struct session *session, const char *until, int64_t deadline)
+{
+	const struct buf *unread = &session->unread;
+	size_t seen = 0; /* of all the output, dropped bytes too */
+	int64_t end = deadline;
+
+	HOLD(session);
+	session->used_at = NEVER;
+	while (!session->has_ended) {
+		size_t total = session->dropped + unread->length;
+		size_t fresh = MIN(total - seen + strlen(until ?: ""), unread->length);
+
+		if (until &&
+		    memmem(buf_text(unread) + unread->length - fresh, fresh, until, strlen(until)))
+			return true;
+		if (!until && total > seen)
+			end = MIN(deadline, clock_ms() + PAUSE_MS);
+		seen = total;
+		if (clock_ms() >= end)
+			return end < deadline;
+		pthread_cond_clockwait(
+			&session->changed, &session->lock, CLOCK_MONOTONIC,
+			&(struct timespec){ end / SECOND_MS, end % SECOND_MS * 1000000 });
+	}
+	return true;
+}
+
+bool session_take(struct session *session, struct buf *out)
+{
+	HOLD(session);
+	if (session->dropped)
+		buf_printf(out, "[%zu earlier bytes were not kept]\n", session->dropped);
+	buf_append(out, buf_text(&session->unread), session->unread.length);
+	buf_release(&session->unread);
+	session->dropped = 0;
+	session->used_at = clock_ms();
+	return session->has_ended;
+}
+
+bool session_describe(struct session *session, struct buf *out)
+{
+	HOLD(session);
+	if (session->was_idle)
+		buf_printf(out, "was closed after %s without a call",
+			   duration_format(session->idle_ms).text);
+	else
+		buf_puts(out,
+			 session->has_ended ? child_ending(session->status).text : "is running");
+	return !session->has_ended;
+}

@@ -1,0 +1,41 @@
+/* A process that lives on between calls. A thread collects its output, and ends it when idle. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/buf.h"
+#include "base/child.h"
+
+struct session {
+	char *name, *command;
+	struct child child;
+	int pidfd;
+	int64_t idle_ms;
+	pthread_t follower;
+
+	pthread_mutex_t lock; /* for all below */
+	pthread_cond_t changed;
+	struct buf unread;
+	size_t dropped;	 /* bytes that came before those */
+	int64_t used_at; /* NEVER during a call */
+	bool has_ended, was_idle;
+	int status;
+};
+
+struct session *session_start(const char *name, const char *command, int64_t idle_ms,
+			      struct error *why);
+/* Kills it with all in its process session. What it printed can still be read. */
+void session_stop(struct session *session);
+/* Stops and frees it. */
+void session_release(struct session *session);
+
+/* Fails if it has not taken all the bytes by the deadline. */
+int session_write(struct session *session, const struct buf *input, int64_t deadline,
+		  struct error *why);
+/* Waits for the deadline, the end of the process, or `until`; without that, for a pause in the
+ * output. Returns whether the wait was over before the deadline. */
+bool session_wait(struct session *session, const char *until, int64_t deadline);
+/* Moves the unread output to `out`. Returns whether that is the last. */
+bool session_take(struct session *session, struct buf *out);
+/* Appends "is running", or how it ended. Returns whether it is running. */
+bool session_describe(struct session *session, struct buf *out);

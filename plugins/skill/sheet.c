@@ -1,0 +1,180 @@
+/*
+ * Front matter is meant to be YAML, but much of it is not: "description: Use when: ..." is common,
+ * and other agents take it. So this reads YAML's forms of a string, and takes the rest as it
+ * stands.
+ */
+#include "sheet.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "base/text.h"
+#include "json/json.h"
+
+#define SHEET_MAX (1 * MIB)
+#define BLANKS " \t\r\n"
+
+void sheet_release(struct sheet *sheet)
+{
+	buf_release(&sheet->text);
+}
+
+static const char *next_line(const char *line)
+{
+	line = strchrnul(line, '\n');
+	return line + (*line != '\0');
+}
+
+static bool is_line_end(const char *at)
+{
+	return strchr("\n", at[strspn(at, " \t")]);
+}
+
+static bool is_fence(const char *line, const char *fence)
+{
+	return text_after(line, fence) && is_line_end(line + strlen(fence));
+}
+
+static int split(struct sheet *sheet, struct error *why)
+{
+	const char *line = sheet->text.data + strspn(sheet->text.data, BLANKS);
+
+	sheet->front = sheet->front_end = sheet->body = line;
+	if (!is_fence(line, "---"))
+		return 0;
+	sheet->front = line = next_line(line);
+	while (*line && !is_fence(line, "---") && !is_fence(line, "..."))
+		line = next_line(line);
+	if (!*line)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "its front matter needs a closing line of ---");
+	sheet->front_end = line;
+	sheet->body = next_line(line);
+	sheet->body += strspn(sheet->body, "\n");
+	return 0;
+}
+
+static int read_text(struct buf *text, int fd, struct error *why)
+{
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return error_sys(why, FAULT_BAD_INPUT, "tools cannot read it");
+	if (!S_ISREG(status.st_mode))
+		return error_set(why, FAULT_BAD_INPUT, "it is not a regular file");
+	buf_puts(text, "");
+	if (io_read_all(fd, text, SHEET_MAX, why) < 0 ||
+	    text_check(text->data, text->length, why) < 0)
+		return -1;
+	if (strlen(text->data) < text->length)
+		return error_set(why, FAULT_BAD_INPUT, "it holds a NUL; save it as UTF-8 text");
+	text_normalise(text);
+	return 0;
+}
+
+int sheet_read(struct sheet *sheet, const char *folder, struct error *why)
+{
+	static const char *const names[] = { "SKILL.md", "skill.md", "Skill.md" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		AUTO_FREE char *path = xasprintf("%s/%s", folder, names[i]);
+		AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+
+		if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
+			continue;
+		sheet->file_name = names[i];
+		if (read_text(&sheet->text, fd, why) < 0 || split(sheet, why) < 0)
+			return error_prefix(why, "%s", names[i]);
+		return 1;
+	}
+	return 0;
+}
+
+static char *one_line(const char *text, const char *end)
+{
+	struct buf line = { 0 };
+
+	while ((text += strspn(text, BLANKS)) < end) {
+		size_t length = MIN(strcspn(text, BLANKS), (size_t)(end - text));
+
+		buf_puts(&line, line.length > 0 ? " " : "");
+		buf_append(&line, text, length);
+		text += length;
+	}
+	return buf_detach(&line);
+}
+
+/* NULL unless the whole text, but for a comment, is one quoted string. */
+static char *unquote(const char *text)
+{
+	const char quote = *text, *at = text + 1;
+	AUTO_BUF struct buf inside = { 0 };
+
+	for (; *at && (*at != quote || (quote == '\'' && at[1] == quote)); at++) {
+		at += *at == quote || (quote == '"' && *at == '\\' && at[1]);
+		buf_putc(&inside, *at);
+	}
+	if (!*at || (at[1] && !text_after(at + 1, " #")))
+		return NULL;
+	/* JSON has the escapes that people use. */
+	AUTO_JSON cJSON *value =
+		json_parse(text, (size_t)(at + 1 - text), JSON_STRICT, &(struct error){ 0 });
+	const char *string = json_string(value) ?: buf_text(&inside);
+
+	return one_line(string, string + strlen(string));
+}
+
+static char *scalar(const char *text, const char *end)
+{
+	const char *start = text + strspn(text, " \t");
+	const char *after_header = *start == '|' || *start == '>' ?
+					   start + 1 + strspn(start + 1, "+-123456789") :
+					   NULL;
+
+	if (after_header && (is_line_end(after_header) || text_after(after_header, " #")))
+		return one_line(next_line(start), end);
+	AUTO_FREE char *plain = one_line(text, end);
+
+	return (*plain == '"' || *plain == '\'' ? unquote(plain) : NULL) ?: TAKE(plain);
+}
+
+/* Where the value starts, if the line has a key. */
+static const char *after_key(const char *line, size_t *key_length)
+{
+	*key_length =
+		strspn(line, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+	const char *colon = line + *key_length + strspn(line + *key_length, " \t");
+
+	return *key_length > 0 && *colon == ':' && !text_after(colon, "://") ? colon + 1 : NULL;
+}
+
+char *sheet_value(const struct sheet *sheet, const char *key)
+{
+	for (const char *line = sheet->front; line < sheet->front_end; line = next_line(line)) {
+		size_t length;
+		const char *value = after_key(line, &length), *end = next_line(line);
+
+		if (!value || length != strlen(key) || strncasecmp(line, key, length) != 0)
+			continue;
+		/* A line that wraps belongs to the value, whether or not it is indented. */
+		while (end < sheet->front_end && *end != '#' && !after_key(end, &length))
+			end = next_line(end);
+		return scalar(value, end);
+	}
+	return xstrdup("");
+}
+
+char *sheet_summary(const struct sheet *sheet)
+{
+	const char *start = sheet->body, *end;
+
+	while (*start && (*start == '#' || is_line_end(start)))
+		start = next_line(start);
+	if (!*start)
+		return one_line(sheet->body + strspn(sheet->body, "#"), next_line(sheet->body));
+	for (end = start; *end && !is_line_end(end);)
+		end = next_line(end);
+	return one_line(start, end);
+}
