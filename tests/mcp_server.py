@@ -14,6 +14,7 @@ Options:
   nap=SECONDS      the same, for a time
   stubborn         outlast the end of stdin and SIGTERM, with children that do too
   token=TEXT       demand this bearer token
+  tls=PATH         serve HTTPS with the key and certificate in this file
   stream           answer POSTs with events instead of JSON
   endpoint=URL     what HTTP+SSE tells the client to post to
 """
@@ -258,6 +259,12 @@ def serve_http():
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.handle_error = lambda *_: None
+    if "tls" in options:
+        import ssl
+
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(options["tls"])
+        server.socket = context.wrap_socket(server.socket, server_side=True)
     (folder / "port.new").write_text(str(server.server_port))
     (folder / "port.new").rename(folder / "port")
     server.serve_forever()

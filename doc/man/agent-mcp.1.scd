@@ -70,6 +70,7 @@ ignored. The schema is _mcp-config.json_.
 
 *start_timeout*
 	How long the server may take to list its tools. The default is *"30s"*.
+	*agent-run* waits two minutes at most.
 
 *elicitation*
 	What becomes of a form that the server asks a user to fill in. By default,
@@ -94,7 +95,7 @@ and if it is 16 bytes or longer it is also masked in results.
 A tool is named *mcp\_\_*_SERVER_*\_\_*_TOOL_, with an underscore for each character
 that is not an ASCII letter, a digit or a hyphen. A name that is taken, or longer
 than 64 characters, is shortened and ends in a hash of the original names.
-*--list* shows them.
+A _SERVER_ of up to 40 characters stays whole. *--list* shows the names.
 
 A description is cut at 8 KiB. A tool is left out, with a warning, if its schema
 is not of an object, is over 128 KiB or misuses *x-mcp-header*, or if it runs only

@@ -11,9 +11,10 @@
 
 #define DESCRIPTION_MAX (8 * KIB)
 #define SCHEMA_MAX (128 * KIB)
-/* What "mcp__", "__" and "_01234567" leave of a name, and the server's share if both are long. */
+/* What "mcp__", "__" and "_01234567" leave of a name. */
 #define PARTS_MAX ((size_t)TOOL_NAME_MAX - 16)
-#define SERVER_SHARE ((size_t)16)
+/* Most of that, so that a rule for all tools of a server still matches. */
+#define SERVER_SHARE ((size_t)40)
 
 static int check_tool(const struct server *server, const cJSON *tool, struct error *why)
 {

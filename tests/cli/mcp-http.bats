@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # agent-mcp over Streamable HTTP and the older HTTP+SSE.
+# shellcheck disable=SC2154 # bats sets stderr
 # shellcheck disable=SC2016 # the variables are for agent-mcp to expand
 load helpers
 load mcp
@@ -150,4 +151,16 @@ call_headers() { received "select(.body.method == \"tools/call\").headers | $1";
 	equal "$(events tool_result .status "$T/out") $(events result .status "$T/out")" 'ok cancelled'
 	eventually was_received notifications/cancelled
 	eventually was_received DELETE
+}
+
+@test "HTTPS needs a certificate that is trusted" {
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test \
+		-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem
+	cat key.pem cert.pem >both.pem
+	http_server /mcp 'tls="both.pem"'
+	configure s "{\"url\": \"${ORIGIN/http/https}/mcp\"}"
+	mcp_refused 4 "name the server's certificate authority in CURL_CA_BUNDLE"
+	export CURL_CA_BUNDLE=$PWD/cert.pem
+	mcp_calls '{}'
+	equal "$(statuses)" ok
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # MCP servers that fail to start, stall or die, and what is left of them afterwards.
+# shellcheck disable=SC2154 # bats sets stderr
 load helpers
 load mcp
 
@@ -149,4 +150,32 @@ start_busy() {
 		equal "${PIPESTATUS[*]}" '141 0'
 		none_left
 	done
+}
+
+@test "nothing survives SIGKILL of agent-run, or of the agent-mcp under it" {
+	stdio_server s stubborn
+	for victim in agent-run agent-mcp; do
+		rm -f "$T"/s/*
+		serve "$(calls mcp__s__do '{"sleep": 100}')"
+		agent-run --mcp-config mcp.json --allow mcp__s__do >"$T/out" 3>&- \
+			<<<'{"type":"message","role":"user","content":"hi"}' &
+		pid=$!
+		eventually was_received tools/call
+		[[ $victim == agent-run ]] || pid=$(pgrep -P $pid -x agent-mcp)
+		kill -KILL "$pid"
+		eventually none_left
+		refute wait $!
+	done
+}
+
+@test "agent-run gets a tool's answer to the model, and takes a failed start for its own" {
+	stdio_server s
+	serve "$(calls mcp__s__do '{"say": "from afar"}')" "$(says ok)"
+	run -0 agent --mcp-config mcp.json --allow mcp__s__do
+	equal "$(request 2 '.messages[-1].content')" 'from afar'
+	none_left
+	configure s '{"command": "no-such-server"}'
+	run -3 --separate-stderr agent --mcp-config mcp.json
+	contains "$(events result .error.message)" 'the MCP server s did not start'
+	equal "${#stderr_lines[@]}" 1
 }

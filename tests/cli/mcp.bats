@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # agent-mcp with servers on stdio: the protocol, names and results.
+# shellcheck disable=SC2154 # bats sets stderr
 load helpers
 load mcp
 
@@ -75,6 +76,12 @@ names() { events tools '[.tools[].name] | join(" ")'; }
 	for name in "${offered[@]}"; do tool_call "$name" '{}' "$name"; done >calls
 	run -0 agent-mcp mcp.json <calls
 	equal "$(events tool_result .content | paste -sd ' ')" "a.b a_b grüß/ich ${long}1 ${long}2 t__u u search"
+}
+
+@test "a shortened name still starts with its server's" {
+	stdio_server the-company-wide-issue-tracker "tools=[\"$(printf 'x%.0s' {1..70})\"]"
+	run -0 agent-mcp --list mcp.json
+	[[ $(names) == mcp__the-company-wide-issue-tracker__xxxxxxxxxxxxxxxxxx_???????? ]]
 }
 
 @test "a tool that cannot be offered is left out with a warning, and a long description is cut" {
