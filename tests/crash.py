@@ -1,4 +1,4 @@
-"""Cuts a journal at every byte, and kills runs at random, then checks that the same command resumes.
+"""Cuts a journal at every byte, or kills runs at random, and checks that the command resumes.
 
 Usage: crash.py cut STRIDE | kill SEED ROUNDS    (in an empty workspace, with agent-run on PATH)
 

@@ -72,7 +72,6 @@ request_count() { wc -l <"$T/server/requests"; }
 
 # events TYPE FILTER [FILE]: applies a jq filter to each event of a type, in FILE or else $output.
 events() {
-	# shellcheck disable=SC2154 # set by bats
 	if [[ -n ${3:-} ]]; then cat "$3"; else printf '%s\n' "$output"; fi |
 		jq -cr --arg type "$1" "select(.type == \$type) | $2"
 }

@@ -2,7 +2,7 @@
 # The installed tree, and the manual's agreement with the programs.
 load helpers
 
-manual() { tr -d '*\\' <"$ROOT/doc/man/$1.scd"; }
+manual() { tr -d "*\\\\" <"$ROOT/doc/man/$1.scd"; }
 
 @test "an installed tree runs from anywhere, with the checkout gone" {
 	[[ $BUILD == "$ROOT/build" ]] || skip 'the sanitized build is not for installing'
@@ -21,7 +21,7 @@ manual() { tr -d '*\\' <"$ROOT/doc/man/$1.scd"; }
 }
 
 @test "every program has --version, --help with an example, and a man page with all its flags" {
-	local program flag
+	local program flag flags
 	for program in "$ROOT"/cmd/*.c; do
 		program=$(basename "$program" .c)
 		run -0 "$program" --version
@@ -29,7 +29,8 @@ manual() { tr -d '*\\' <"$ROOT/doc/man/$1.scd"; }
 		run -0 "$program" --help
 		contains "$output" $'Example:\n  '
 		# A program that passes agent-run's flags on may leave them to its page.
-		for flag in $(sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p' <<<"$output"); do
+		flags=$(sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p' <<<"$output")
+		for flag in $flags; do
 			if [[ $program != agent-exec ]] || ! manual agent-run.1 | grep -qwe "$flag"; then
 				manual "$program.1" | grep -qwe "$flag" || equal "$program.1 lacks $flag" ''
 			fi

@@ -81,7 +81,7 @@ said_hi_with_usage() {
 	}
 	for code in 502 '"server_error"'; do
 		stream "$(delta '{"content":"ha"}')" \
-			'{"error":{"code":'$code',"message":"upstream gone"},"choices":[{"delta":{},"finish_reason":"error"}]}' '[DONE]'
+			'{"error":{"code":'"$code"',"message":"upstream gone"},"choices":[{"delta":{},"finish_reason":"error"}]}' '[DONE]'
 		both_ways 4 check
 	done
 	serve "@$T/reply" '{"text": "hi"}'
