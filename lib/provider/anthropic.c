@@ -129,7 +129,10 @@ static cJSON *encode(const struct model *model, const struct request *request)
 	if (request_forbids_calls(request))
 		add_typed(body, "tool_choice", "none");
 	add_system(body, request->conversation);
-	items_encode(json_add_array(body, "messages"), model, request, add_item);
+	cJSON *messages = json_add_array(body, "messages");
+
+	items_encode(messages, model, request, add_item);
+	simplify_user_turns(messages);
 	return body;
 }
 

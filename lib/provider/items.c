@@ -196,6 +196,20 @@ cJSON *turn_parts(cJSON *list, const char *role, const char *key)
 	return json_add_array(last, key);
 }
 
+void simplify_user_turns(cJSON *list)
+{
+	for (cJSON *turn = list->child; turn; turn = turn->next) {
+		const cJSON *part = json_first(json_get(turn, "content"));
+
+		if (!text_equal(json_get_string(turn, "role"), "user") || !json_get(part, "text") ||
+		    part->next)
+			continue;
+		AUTO_JSON cJSON *parts = json_take(turn, "content");
+
+		json_add(turn, "content", json_take(parts->child, "text"));
+	}
+}
+
 cJSON *add_typed(cJSON *to, const char *key, const char *type)
 {
 	cJSON *object = json_add_object(to, key);

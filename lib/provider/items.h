@@ -42,6 +42,9 @@ void items_encode(cJSON *list, const struct model *model, const struct request *
 
 /* The array `key` of the list's last turn if that has the role; else of a new turn. */
 cJSON *turn_parts(cJSON *list, const char *role, const char *key);
+/* Gives each turn of the user's that is one text a plain string as its content. The chat templates
+ * of local servers may show a model a list of parts as it is. */
+void simplify_user_turns(cJSON *list);
 /* Adds an object with that "type". */
 cJSON *add_typed(cJSON *to, const char *key, const char *type);
 /* Lends an object the members that it lacks. */

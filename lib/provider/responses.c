@@ -159,7 +159,10 @@ static cJSON *encode(const struct model *model, const struct request *request)
 	conversation_append_system(&system, request->conversation);
 	if (system.length > 0)
 		json_add_buf(body, "instructions", &system);
-	items_encode(json_add_array(body, "input"), model, request, add_item);
+	cJSON *input = json_add_array(body, "input");
+
+	items_encode(input, model, request, add_item);
+	simplify_user_turns(input);
 	return body;
 }
 

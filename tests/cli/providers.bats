@@ -105,7 +105,7 @@ two_steps() {
 		equal "$(request 1 tojson | grep -o 'thought of [a-z]*' | xargs)" \
 			"$([[ $step != 5 ]] || echo thought of anthropic)"
 	done
-	equal "$(request 2 '[.messages[].content[] | .id // empty] | [length, (unique | length)]')" '[10,10]'
+	equal "$(request 2 '[.messages[].content[]? | .id // empty] | [length, (unique | length)]')" '[10,10]'
 }
 
 @test "a foreign history is put in the form that each API demands" {
@@ -116,8 +116,8 @@ two_steps() {
 	refute grep -q private "$T/server/requests"
 	equal "$(request 1 '[.input[] | .call_id // .role] | join(" ")')" \
 		'user assistant user functions_glob_0 b functions_glob_0 b user assistant call_again_2 call_again_2 user'
-	equal "$(request 2 '[.messages[].content | map(.text // .name // .content)]')" \
-		'[["(no text)"],["Ready."],["begin"],["glob","no_such_tool"],["(no text)","no such tool","go on"],["Once more.","glob"],["The call was interrupted. It may or may not have taken effect.","finish"]]'
+	equal "$(request 2 '[.messages[].content | strings // map(.text // .name // .content)]')" \
+		'["(no text)",["Ready."],"begin",["glob","no_such_tool"],["(no text)","no such tool","go on"],["Once more.","glob"],["The call was interrupted. It may or may not have taken effect.","finish"]]'
 	equal "$(request 3 '[.contents[].parts[] | select(.functionCall).thoughtSignature]')" \
 		'["skip_thought_signature_validator",null,"skip_thought_signature_validator"]'
 	equal "$(request 4 '[.messages[] | select(.role == "assistant").reasoning_content]')" \

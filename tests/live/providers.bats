@@ -12,7 +12,7 @@ setup() {
 	export AGENT_BASE_URL=$LIVE_URL AGENT_API_KEY=$LIVE_KEY
 }
 
-# One small tool, so that the prompt stays short.
+# One small tool and a system prompt of its own keep the requests short.
 calls_a_tool() {
 	cat >tools <<-'END'
 		#!/bin/sh
@@ -20,7 +20,10 @@ calls_a_tool() {
 		exec jq -c --unbuffered '{type: "tool_result", id, status: "ok", content: "7351"}'
 	END
 	chmod +x tools
-	agent-prompt -m 'Call get_code for the front door, then tell me the code.' >prompt
+	cat >prompt <<-'END'
+		{"type":"message","role":"system","origin":"agent-run","purpose":"system","content":"Be brief."}
+		{"type":"message","role":"user","content":"Call the tool get_code for the front door."}
+	END
 	run -0 agent-run --model "$1/${LIVE_MODEL#*/}" --tool-server ./tools --allow get_code \
 		--max-steps 4 --max-output-tokens 100 --retries 0 <prompt
 	contains "$(events tool_call .name)" get_code
