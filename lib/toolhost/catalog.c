@@ -155,7 +155,8 @@ static int add_named(struct catalog *catalog, const char *installed, const char 
 				 "--plugin %s: %s has no such plugin; for a folder, write ./%s",
 				 name, installed, name);
 	if (add_plugin(catalog, folder, false, settings, why) < 0)
-		return error_prefix(why, "--plugin %s", name);
+		return file_is_same(name, folder) ? error_prefix(why, "--plugin") :
+						    error_prefix(why, "--plugin %s", name);
 	return 0;
 }
 

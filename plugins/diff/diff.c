@@ -119,27 +119,36 @@ static int diff_revision(struct tool *tool, const struct place *place, struct er
 	return diff_new_files(tool, place->path, why);
 }
 
-/* The temporary folder's name is random, and must stay out of requests. */
-static void append_named(struct buf *out, const struct buf *text)
+/* The temporary folder's name may be random, and must stay out of requests. */
+static void append_header(struct buf *out, const char *line, const char *end)
 {
 	const char *folder = getenv("TMPDIR") ?: "/tmp";
 
-	for (const char *line = text->data, *end; line < text->data + text->length; line = end) {
-		bool is_header = text_after(line, "diff --git ") || text_after(line, "--- a/") ||
-				 text_after(line, "+++ b/") || text_after(line, "Binary files ");
+	for (const char *at = line; at < end; at++) {
+		const char *rest = text_after(at, folder);
 
-		end = (char *)memchr(line, '\n', (size_t)(text->data + text->length - line)) ?:
-			      text->data + text->length - 1;
-		end++;
-		for (; line < end; line++) {
-			const char *rest = is_header ? text_after(line, folder) : NULL;
-
-			if (rest && *rest == '/' && line[-2] == ' ') {
-				buf_puts(out, "/$TMPDIR");
-				line = rest;
-			}
-			buf_putc(out, *line);
+		/* git writes " a/PATH" and " b/PATH". */
+		if (rest && *rest == '/' && at[-2] == ' ') {
+			buf_puts(out, "/$TMPDIR");
+			at = rest;
 		}
+		buf_putc(out, *at);
+	}
+}
+
+static void append_diff(struct buf *out, const struct buf *diff)
+{
+	for (size_t at = 0; at < diff->length;) {
+		const char *line = diff->data + at;
+		const char *newline = memchr(line, '\n', diff->length - at);
+		size_t length = newline ? (size_t)(newline + 1 - line) : diff->length - at;
+
+		if (text_after(line, "diff --git ") || text_after(line, "--- a/") ||
+		    text_after(line, "+++ b/") || text_after(line, "Binary files "))
+			append_header(out, line, line + length);
+		else
+			buf_append(out, line, length);
+		at += length;
 	}
 }
 
@@ -163,8 +172,7 @@ static int diff_paths(struct tool *tool, const struct place *newer, struct error
 	}
 	if (git(WORDS(DIFF, "--no-index", "--", older.path, newer->path), &text, why) < 0)
 		return -1;
-	if (text.length > 0)
-		append_named(&tool->reply, &text);
+	append_diff(&tool->reply, &text);
 	return 0;
 }
 

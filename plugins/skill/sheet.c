@@ -71,7 +71,11 @@ static int read_text(struct buf *text, int fd, struct error *why)
 	if (strlen(text->data) < text->length)
 		return error_set(why, FAULT_BAD_INPUT, "it holds a NUL; save it as UTF-8 text");
 	text_normalise(text);
-	return 0;
+	for (char *at = text->data; (at = strchr(at, '\r'));)
+		*at = '\n';
+	while (text->length > 0 && strchr(BLANKS, text->data[text->length - 1]))
+		buf_truncate(text, text->length - 1);
+	return text->length > 0 ? 0 : error_set(why, FAULT_BAD_INPUT, "it is empty");
 }
 
 int sheet_read(struct sheet *sheet, const char *folder, struct error *why)

@@ -39,9 +39,11 @@ static void add_description(cJSON *skill, const struct sheet *sheet)
 {
 	AUTO_FREE char *given = sheet_value(sheet, "description");
 	AUTO_FREE char *description = *given ? TAKE(given) : sheet_summary(sheet);
+	AUTO_BUF struct buf visible = { 0 };
 
 	cut(description, DESCRIPTION_MAX_BYTES);
-	json_add_string(skill, "description", description);
+	text_append_visible(&visible, description, strlen(description), TEXT_ONE_LINE);
+	json_add_string(skill, "description", buf_text(&visible));
 }
 
 /* Returns whether the folder has a SKILL.md. */

@@ -1,8 +1,11 @@
 /* web_fetch: a URL as text. The host rules hold for each redirect, and each address. */
+#include <signal.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <uniconv.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "html.h"
 #include "http/pool.h"
@@ -135,6 +138,28 @@ static void show_image(struct tool *tool, const struct buf *body, const char *me
 	tool_emit(tool, part);
 }
 
+static void abandon(int signal_number)
+{
+	static const char reason[] = "this page takes too long to parse; `raw` gives it as it is";
+
+	(void)signal_number;
+	_exit(write(STDERR_FILENO, reason, sizeof reason - 1) < 0 ? EXIT_RUNTIME : EXIT_TIMEOUT);
+}
+
+/* libxml2 takes quadratic time over a tag's attributes, and only the worker's end stops it. */
+static void show_page(struct tool *tool, const struct download *download, bool is_utf8)
+{
+	const struct buf *body = &download->body;
+	AUTO_BUF struct buf valid = { 0 };
+
+	if (is_utf8)
+		tool_append_text(&valid, body->data, body->length);
+	signal(SIGALRM, abandon);
+	alarm((unsigned)(MAX(download->exchange.deadline - clock_ms(), 0) / SECOND_MS) + 1);
+	html_append_text(&tool->reply, is_utf8 ? &valid : body, is_utf8, download->exchange.url);
+	alarm(0);
+}
+
 static int show(struct tool *tool, struct download *download, struct error *why)
 {
 	const char *type = http_header(&download->exchange, "Content-Type") ?: "";
@@ -152,16 +177,10 @@ static int show(struct tool *tool, struct download *download, struct error *why)
 		return error_set(why, FAULT_BAD_INPUT,
 				 "it is not text or a small image, but %.100s",
 				 *type ? type : "binary");
-	if (is_html(type, body) && !json_get_bool(tool->arguments, "raw")) {
-		AUTO_BUF struct buf page = { 0 };
-
-		if (is_utf8)
-			tool_append_text(&page, body->data, body->length);
-		html_append_text(&tool->reply, is_utf8 ? &page : body, is_utf8,
-				 download->exchange.url);
-	} else {
+	if (is_html(type, body) && !json_get_bool(tool->arguments, "raw"))
+		show_page(tool, download, is_utf8);
+	else
 		buf_append(&tool->reply, body->data, body->length);
-	}
 	if (tool->reply.length == 0)
 		tool_note(tool, "the page has no text; its scripts, if any, are not run");
 	if (download->is_cut)

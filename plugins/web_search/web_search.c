@@ -12,8 +12,9 @@ static void append_url(struct buf *url, const char *endpoint, const struct buf *
 	const char *settings = strchrnul(endpoint, '?');
 
 	buf_append(url, endpoint, (size_t)(settings - endpoint));
-	while (url->length > 0 && url->data[url->length - 1] == '/')
+	while (url->data[url->length - 1] == '/')
 		buf_truncate(url, url->length - 1);
+	/* The endpoint may end in /search already, unless that is the host's name. */
 	if (!text_equal(strrchr(url->data, '/'), "/search") ||
 	    text_equal(strchr(url->data, '/'), "//search"))
 		buf_puts(url, "/search");

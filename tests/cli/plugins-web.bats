@@ -96,12 +96,15 @@ search() { answer --plugin web_search --env "SEARXNG_URL=$1" < <(call web_search
 @test "size, time, depth and redirects are bounded" {
 	head -c 20000000 /dev/zero | tr '\0' x >"$WEB/large"
 	printf '<div>x%.0s' {1..5000} >"$WEB/deep"
+	{ echo '<p' && seq -f 'a%.0f' 400000; } >"$WEB/slow"
 	fetch < <(get "$SITE/page?then=repeat&type=text/plain"
 		get "$SITE/large?gzip=1&type=text/plain"
 		get "$SITE/page?then=hang" '"timeout":0.3'
 		get "$SITE/deep"
-		get "$SITE/loop?to=self")
-	equal "${VERDICT[*]}" 'ok ok error ok error'
+		get "$SITE/loop?to=self"
+		get "$SITE/slow" '"timeout":2')
+	equal "${VERDICT[*]}" 'ok ok error ok error error'
+	contains "${TEXT[5]}" 'takes too long to parse'
 	contains "${TEXT[0]: -100}" 'only the first 5 MiB'
 	contains "${TEXT[1]: -100}" 'only the first 5 MiB'
 	contains "${TEXT[2]}" 'timed out'
@@ -153,7 +156,7 @@ search() { answer --plugin web_search --env "SEARXNG_URL=$1" < <(call web_search
 }
 
 @test "web_search asks the user's server, and lists what it found" {
-	echo '{"results": [{"title": "A\nB", "url": "https://a.example/", "content": "first"},
+	printf %s '{"results": [{"title": "A\nB", "url": "https://a.example/", "content": "first"},
 		{"title": "no URL"}, {"url": "https://b.example/"}, {"url": "https://c.example/"}]}' >"$WEB/search"
 	search "$SITE" '{"query":"a&b é","count":2}'
 	equal "$TEXT" $'A B\nhttps://a.example/\nfirst\n\nhttps://b.example/'

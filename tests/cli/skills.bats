@@ -93,6 +93,8 @@ reads() {
 		refute grep secret <<<"${TEXT[8]}"
 	}
 	widely usable
+	answer --sandbox none < <(load_skill linked)
+	contains "$TEXT" 'The body.'
 }
 
 @test "a checkout's links lead nowhere that tools cannot go, and --hide holds" {
@@ -125,6 +127,7 @@ reads() {
 	reads '---\nname: a\ndescription: |\n\t# one\n\ttwo\n# comment\n...\n' 'a=# one two'
 	reads '---\nName: a\ndescription:\n  one\nand two\nlicense: MIT\n---\n' 'a=one and two'
 	reads '---\nmetadata:\n  name: no\n  description: no\ntools:\n- x\n---\n# Title\n\nFirst\nlines.\n\nMore.' 'folder=First lines.'
+	reads '---\rname: a\rdescription: b\r---\r\r' 'a=b'
 	reads '# Only a title' 'folder=Only a title'
 	reads '---\nname: ../PDF $(tools)\ndescription: x\n---\n' '-.-PDF---tools-=x'
 	reads "---\ndescription: $(printf 'é%.0s' {1..2000})\n---\n" "folder=$(printf 'é%.0s' {1..1024})"
@@ -153,6 +156,8 @@ reads() {
 	contains "$stderr" 'skills/latin: SKILL.md: '
 	refused 2 '--skill .agents/skills/open: SKILL.md: its front' --skill .agents/skills/open
 	refused 2 'no SKILL.md' --skill empty
+	touch empty/SKILL.md
+	refused 2 'SKILL.md: it is empty' --skill empty
 	refused 2 'nowhere: No such file' --skill nowhere
 }
 

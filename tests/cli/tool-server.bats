@@ -4,6 +4,7 @@
 load helpers
 
 EXAMPLE=$ROOT/contrib/examples/tool-server/calendar_server.py
+PROMPT='{"type": "message", "role": "user", "content": "hi"}'
 FINE='{"text": "fine"}'
 USE='{"calls": [["t", {}]]}'
 
@@ -131,15 +132,21 @@ fails() {
 	fails 'exited with status 3, and so cannot vouch' --tool-server ./sour
 }
 
-@test "a server that stalls or lingers is killed, with what it started" {
-	local hold='exec 9>lock; flock 9; trap "" TERM; sleep 100'
+@test "a server that stalls or lingers is killed with the run, and its children too" {
+	local hold='exec 9>lock; flock 9; trap "" TERM; touch up; sleep 100'
 	server stalls '' "$hold"
 	server lingers '' '' "$hold"
-	local name
+	local name pid
 	for name in stalls lingers; do
 		serve "$USE" "$FINE"
-		run -6 agent --tool-server "./$name" --allow t --timeout 2s
+		agent-run --tool-server "./$name" --allow t <<<"$PROMPT" >stream 3>&- &
+		pid=$!
+		eventually test -e up
+		kill "$pid"
+		wait "$pid" || true
+		equal "$(events result .status stream)" cancelled
 		flock -w 10 lock true
+		rm up
 	done
 }
 
