@@ -33,7 +33,12 @@ struct http *http_open(struct error *why)
 
 void http_close(struct http **http)
 {
-	if (!*http || (*http)->abandoned)
+	/* The process is about to end. Until then a leak checker must be able to see the handle. */
+	static struct http *left_open __attribute__((used));
+
+	if (*http && (*http)->abandoned)
+		left_open = TAKE(*http);
+	if (!*http)
 		return;
 	handle_release(&(*http)->handle);
 	curl.multi_cleanup((*http)->multi);
