@@ -38,6 +38,7 @@ lines before a task or a system prompt, and white space after it, are dropped.
 
 *--system* _FILE_
 	Standing instructions, written as a system message. An empty file adds none.
+	In a later turn, they replace those of earlier turns.
 
 *--var* _NAME_=_VALUE_
 	Fill *{{*_NAME_*}}* in the task; spaces may stand inside the braces.

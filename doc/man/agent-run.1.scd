@@ -197,8 +197,10 @@ options, only *--if-running* goes with another.
 	Stand for *--model* and *--base-url*.
 
 *AGENT_API_KEY*
-	The key. No child process inherits it. It is replaced by *[key]* in errors and
-	traces and, if it has 16 characters or more, in replies and tool results.
+	The key. No child process inherits it. It is replaced by *[hidden key]* in errors and
+	traces and, if it has 16 characters or more, in replies, tool results and
+	sessions. A call that holds this mask is not run. A prompt is forwarded and sent
+	as it is.
 
 *OPENAI_API_KEY*, *ANTHROPIC_API_KEY*, *GEMINI_API_KEY*...
 	The key of that provider alone. After these come its *key_command* in the

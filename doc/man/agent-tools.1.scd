@@ -56,8 +56,8 @@ and *~/* stands for the home folder. Options that take a _PATH_ or _NAME_ are re
 	inside the workspace or a writable folder.
 
 *--run-file* _PATH_
-	How *agent-run* names its journal, trace and policy file, which are among the
-	files that are protected by default. Inside a writable folder the *landlock*
+	How *agent-run* names its journal, trace, policy and config files, which are
+	among those protected by default. Inside a writable folder the *landlock*
 	tier cannot protect any, and declares the gap *protected-files*.
 
 *--network*

@@ -11,13 +11,20 @@
 
 int io_write(int fd, const void *bytes, size_t length, struct error *why)
 {
+	return io_write_by(fd, bytes, length, NEVER, why);
+}
+
+int io_write_by(int fd, const void *bytes, size_t length, int64_t deadline, struct error *why)
+{
 	for (size_t done = 0; done < length;) {
 		ssize_t written = write(fd, (const char *)bytes + done, length - done);
 
 		if (written >= 0)
 			done += (size_t)written;
+		else if (errno == EAGAIN && clock_ms() > deadline)
+			return error_set(why, FAULT_WRITE_FAILED, "its reader has stopped reading");
 		else if (errno == EAGAIN)
-			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, SECOND_MS);
 		else if (errno != EINTR)
 			return error_set(why,
 					 errno == EPIPE ? FAULT_BROKEN_PIPE : FAULT_WRITE_FAILED,

@@ -121,7 +121,8 @@ static int write_line(struct event_writer *writer, struct buf *line, struct erro
 		*line = writer->queue;
 		writer->queue = (struct buf){ 0 };
 	}
-	writer->broken = io_write(writer->fd, line->data, line->length, why) < 0;
+	writer->broken = io_write_by(writer->fd, line->data, line->length,
+				     writer->deadline ?: NEVER, why) < 0;
 	return writer->broken ? error_prefix(why, "cannot write the stream") : 0;
 }
 

@@ -40,8 +40,9 @@ bool event_is(const struct event *event, const char *type);
 /* Start with { .fd = FD }. */
 struct event_writer {
 	int fd;
-	int64_t seq; /* the highest seen or written */
-	bool corked; /* lines wait in `queue` until one is written without this */
+	int64_t seq;	  /* the highest seen or written */
+	int64_t deadline; /* as for io_write_by; 0 for none */
+	bool corked;	  /* lines wait in `queue` until one is written without this */
 	struct buf queue;
 	bool broken; /* a write failed, perhaps halfway: nothing more is written */
 };

@@ -93,7 +93,6 @@ static int read_file(struct policy *policy, struct option_group *groups, struct 
 				 policy->file);
 	if (file_read_text(policy->file, &text, POLICY_MAX, why) < 0)
 		return -1;
-	stat(policy->file, &policy->file_status);
 	AUTO_JSON cJSON *json = json_parse(text.data, text.length, JSON_STRICT, why);
 
 	if (json && !cJSON_IsObject(json))
@@ -123,15 +122,4 @@ int policy_complete(struct policy *policy, struct option_group *groups, struct e
 	    check_rules(&policy->deny, "--deny", why) < 0)
 		return -1;
 	return policy->file ? read_file(policy, groups, why) : 0;
-}
-
-bool policy_file_changed(const struct policy *policy)
-{
-	const struct stat *then = &policy->file_status;
-	struct stat now;
-
-	return S_ISREG(then->st_mode) &&
-	       (stat(policy->file, &now) < 0 || now.st_ino != then->st_ino ||
-		now.st_ctim.tv_sec != then->st_ctim.tv_sec ||
-		now.st_ctim.tv_nsec != then->st_ctim.tv_nsec);
 }

@@ -1,8 +1,6 @@
 /* The flags that say which calls are authorised, and the policy file. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "base/options.h"
 
 /* From the tightest to the loosest, which is how a checkout's config is held in check. */
@@ -19,7 +17,6 @@ struct policy {
 	enum permission_mode mode;
 	struct strings allow, deny;
 	char *file;
-	struct stat file_status; /* when it was read */
 	int64_t max_denials;
 	int64_t max_milestones; /* from the file; 0 for no limit */
 };
@@ -32,5 +29,3 @@ extern const struct option_spec policy_options[];
  * Reads the policy file into every option that no flag has set, and checks the form of the rules.
  * Fails with exit code 2. */
 int policy_complete(struct policy *policy, struct option_group *groups, struct error *why);
-/* Whether the policy file has been changed or removed since then. */
-bool policy_file_changed(const struct policy *policy);

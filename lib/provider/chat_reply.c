@@ -57,9 +57,8 @@ static struct reply_call *find_call(struct reply *reply, int64_t index, const ch
 	return NULL;
 }
 
-static void decode_call(struct reply *reply, const cJSON *delta)
+static void decode_call(struct reply *reply, const cJSON *delta, const cJSON *function)
 {
-	const cJSON *function = json_get(delta, "function");
 	const cJSON *arguments = json_get(function, "arguments");
 	const cJSON *extra = json_get(delta, "extra_content");
 	const char *id = nonempty(delta, "id"), *name = nonempty(function, "name");
@@ -146,7 +145,10 @@ static void decode_delta(const struct model *model, struct reply *reply, const c
 		decode_text(model, reply, json_get_string(part, "text"));
 	JSON_EACH(call, json_get(delta, "tool_calls"))
 		if (reply->size <= REPLY_MAX)
-			decode_call(reply, call);
+			decode_call(reply, call, json_get(call, "function"));
+	/* The API's first form, which holds a single call. */
+	if (cJSON_IsObject(json_get(delta, "function_call")))
+		decode_call(reply, NULL, json_get(delta, "function_call"));
 	buf_puts(&reply->blocked_reason, json_get_string_or(delta, "refusal", ""));
 }
 

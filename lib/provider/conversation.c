@@ -24,8 +24,9 @@ static int add_message(struct conversation *conversation, cJSON **event, struct 
 		return -1;
 	for (size_t i = 0; role == ROLE_SYSTEM && i < conversation->count; i++)
 		conversation->messages[i].prefix_changed = true;
-	*PUSH(conversation->messages, conversation->count) =
-		(struct message){ .role = (enum role)role, .event = TAKE(*event) };
+	*PUSH(conversation->messages, conversation->count) = (struct message){
+		.role = (enum role)role, .event = TAKE(*event), .turn = conversation->turn
+	};
 	return 0;
 }
 
@@ -72,6 +73,7 @@ int conversation_add(struct conversation *conversation, cJSON **event, struct er
 {
 	const char *type = json_get_string(*event, "type");
 
+	conversation->turn += text_equal(type, "run_start");
 	if (text_equal(type, "message"))
 		return add_message(conversation, event, why);
 	if (text_equal(type, "tool_call"))
@@ -186,18 +188,25 @@ const struct message *conversation_our_system_prompt(const struct conversation *
 	return NULL;
 }
 
+static bool is_users_system_prompt(const struct message *message)
+{
+	return message->role == ROLE_SYSTEM && !message_is_ours(message);
+}
+
 void conversation_append_system(struct buf *out, const struct conversation *conversation)
 {
 	const struct message *ours = conversation_our_system_prompt(conversation);
+	const struct message *messages = conversation->messages;
+	size_t latest_turn = 0;
 
 	if (ours)
 		content_append_paragraphs(out, message_content(ours));
-	for (size_t i = 0; i < conversation->count; i++) {
-		const struct message *message = &conversation->messages[i];
-
-		if (message->role == ROLE_SYSTEM && !message_is_ours(message))
-			content_append_paragraphs(out, message_content(message));
-	}
+	for (size_t i = 0; i < conversation->count; i++)
+		if (is_users_system_prompt(&messages[i]))
+			latest_turn = messages[i].turn;
+	for (size_t i = 0; i < conversation->count; i++)
+		if (is_users_system_prompt(&messages[i]) && messages[i].turn == latest_turn)
+			content_append_paragraphs(out, message_content(&messages[i]));
 }
 
 void call_append_result(struct buf *out, const struct call *call)

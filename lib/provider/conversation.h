@@ -16,6 +16,7 @@ struct message {
 	cJSON *event;
 	struct call *calls;
 	size_t call_count;
+	size_t turn; /* the messages of one prompt share it */
 	/* What comes before it is no longer what the model saw when it wrote it. An API that binds
 	 * reasoning to its prefix then leaves the reasoning out. */
 	bool prefix_changed;
@@ -25,6 +26,7 @@ struct message {
 struct conversation {
 	struct message *messages;
 	size_t count;
+	size_t turn; /* rises at each run_start */
 };
 
 /* Takes over a message, tool_call or tool_result event, setting *event to NULL, and ignores other
@@ -36,7 +38,8 @@ void conversation_release(struct conversation *conversation);
 
 /* The latest system message of agent-run's own, which replaces any before it; or NULL. */
 const struct message *conversation_our_system_prompt(const struct conversation *conversation);
-/* Appends the text of that, and then of the user's system messages. */
+/* Appends the text of that, and then of the user's system messages in the latest prompt that has
+ * any. */
 void conversation_append_system(struct buf *out, const struct conversation *conversation);
 
 const cJSON *message_content(const struct message *message);

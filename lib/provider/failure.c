@@ -46,8 +46,8 @@ static const char *const key_signs[] = {
 static const char *const request_signs[] = {
 	"invalid_request", "invalid_prompt", "invalid_image", "not_found_error", NULL,
 };
-static const char *const filter_signs[] = { "content_filter", "policy_violation", "bio_policy",
-					    NULL };
+static const char *const filter_signs[] = { "content_filter", "policy_violation", "moderation",
+					    "bio_policy", NULL };
 /* Reasoning from another model or account, or from before a change to the tools or the prompt. */
 static const char *const state_signs[] = {
 	"bound to a different conversation",
@@ -133,20 +133,22 @@ struct verdict {
 static struct verdict judge(long status, const char *body, const char *key_cure)
 {
 	if (status != 429 && mentions(body, overflow_signs))
-		return (struct verdict){ FAULT_CONTEXT_OVERFLOW, "the conversation is too long",
-					 "shorten the task, or use a model with a larger window" };
+		return (struct verdict){
+			FAULT_CONTEXT_OVERFLOW, "the conversation is too long",
+			"shorten the task, lower --max-output-tokens, or use a model with a larger window"
+		};
 	if (status == 402 || mentions(body, quota_signs))
 		return (struct verdict){ FAULT_QUOTA_EXHAUSTED, "the quota is spent",
 					 "add credit, or try later" };
 	if (status == 429)
 		return (struct verdict){ FAULT_RATE_LIMITED, "the server limits the rate",
 					 "try later, or raise --retries", true };
+	if (status != 401 && mentions(body, filter_signs))
+		return (struct verdict){ FAULT_REFUSED, "the provider's filter blocked the request",
+					 "reword the task" };
 	if (status == 401 || status == 403 || mentions(body, key_signs))
 		return (struct verdict){ FAULT_AUTH_FAILED, "the server rejected the key",
 					 key_cure };
-	if (mentions(body, filter_signs))
-		return (struct verdict){ FAULT_REFUSED, "the provider's filter blocked the request",
-					 "reword the task" };
 	if (status == 408 || status == 409 || status >= 500)
 		return (struct verdict){ FAULT_PROVIDER_ERROR, "the server failed",
 					 "try later, or raise --retries", true };

@@ -7,7 +7,10 @@ enum { REAL_KEY_MIN = 16, MASKED_KEY_MIN = 4 };
 
 const char *secret_if_real(const char *key)
 {
-	return key && strlen(key) >= REAL_KEY_MIN ? key : NULL;
+	if (!key || strlen(key) < REAL_KEY_MIN || strcasestr(key, "no-key") ||
+	    strcasestr(key, "not-needed"))
+		return NULL;
+	return key;
 }
 
 void secret_mask(struct buf *text, size_t from, const char *key)
@@ -21,7 +24,7 @@ void secret_mask(struct buf *text, size_t from, const char *key)
 
 	for (; (found = memmem(rest, (size_t)(end - rest), key, length)); rest = found + length) {
 		buf_append(&masked, rest, (size_t)(found - rest));
-		buf_puts(&masked, "[key]");
+		buf_puts(&masked, SECRET_MASK);
 	}
 	if (masked.length == 0)
 		return;

@@ -3,13 +3,15 @@
 
 #include "json/json.h"
 
-/* The key, or NULL if it is so short that it must be a placeholder such as "none". Masking one of
+#define SECRET_MASK "[hidden key]"
+
+/* The key, or NULL for a placeholder such as "none" or "sk-no-key-required". Masking one of
  * those in a file's text or in an answer would do harm and no good. */
 const char *secret_if_real(const char *key);
 
 /* In each of these a NULL key masks nothing. */
 
-/* Replaces the key by "[key]" wherever it starts at or after `from`. */
+/* Replaces the key by the mask wherever it starts at or after `from`. */
 void secret_mask(struct buf *text, size_t from, const char *key);
 void secret_mask_error(struct error *why, const char *key);
 /* In every string of the tree. */

@@ -44,7 +44,7 @@ static void end_line(struct buf *text)
 	buf_putc(text, '\n');
 }
 
-/* A stored one stands, unless a new turn comes with the user's own. */
+/* A stored one stands, unless a new turn comes with the user's own, or is the first with tools. */
 static int write_system_prompt(struct run *run, struct error *why)
 {
 	const struct run_settings *settings = run->settings;
@@ -52,8 +52,10 @@ static int write_system_prompt(struct run *run, struct error *why)
 	const char *own = settings->system_prompt.text, *appended = settings->appended_prompt.text;
 	bool is_new_turn = conversation_last(&run->conversation) == latest_task(&run->conversation);
 	AUTO_BUF struct buf text = { 0 };
+	bool gains_tools =
+		stored && json_get_bool(stored->event, "no_tools") && !settings->no_tools;
 
-	if (stored && !(is_new_turn && (own || appended)))
+	if (stored && !(is_new_turn && (own || appended || gains_tools)))
 		return 0;
 	buf_puts(&text, own ?: settings->no_tools ? system_prompt_no_tools : system_prompt);
 	end_line(&text);
@@ -67,7 +69,12 @@ static int write_system_prompt(struct run *run, struct error *why)
 	buf_truncate(&text, text.length - 1);
 	if (stored && text_equal(json_string(message_content(stored)), text.data))
 		return 0;
-	return tell_model(run, "system", why, "%s", text.data);
+	cJSON *message = our_message("system", text.data);
+
+	if (settings->no_tools)
+		json_add_bool(message, "no_tools", true);
+	mask_keys(run, message);
+	return record_event(run, message, why);
 }
 
 /* Whether a resumed turn has them already. */

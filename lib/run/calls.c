@@ -1,6 +1,7 @@
 /* What becomes of the model's calls. */
 #include "base/clock.h"
 #include "base/text.h"
+#include "provider/secret.h"
 #include "run/state.h"
 
 static cJSON *new_result(const cJSON *call, const char *status)
@@ -29,7 +30,7 @@ cJSON *call_tool(struct run *run, const cJSON *call, struct error *why)
 	struct tool_server *server = NULL;
 
 	find_tool(run, json_get_string(call, "name"), &server);
-	if (tool_server_send(server, call, why) < 0)
+	if (tool_server_send(server, call, deadline, why) < 0)
 		return NULL;
 	for (;;) {
 		AUTO_JSON cJSON *event = tool_server_receive(server, call, deadline, why);
@@ -52,6 +53,15 @@ cJSON *call_tool(struct run *run, const cJSON *call, struct error *why)
 	}
 }
 
+static bool holds_mask(const struct run *run, const cJSON *call)
+{
+	if (!secret_if_real(run->model.key) && !secret_if_real(run->fallback.key))
+		return false;
+	AUTO_FREE char *arguments = json_print(json_get(call, "arguments"));
+
+	return strstr(arguments, SECRET_MASK) != NULL;
+}
+
 /* Says why a call cannot even be tried, and returns whether that is so. */
 static bool find_objection(const struct run *run, const cJSON *call, struct buf *objection)
 {
@@ -70,6 +80,11 @@ static bool find_objection(const struct run *run, const cJSON *call, struct buf 
 		buf_printf(objection,
 			   "%s kept crashing earlier in this run, and is off. Take another way.",
 			   name);
+	} else if (holds_mask(run, call)) {
+		buf_puts(
+			objection,
+			"Not run: " SECRET_MASK
+			" stands for a secret, and would take its place. Leave that text alone, and edit around it.");
 	} else if (written) {
 		cJSON_Delete(json_parse(written, strlen(written), JSON_STRICT, &fault));
 		buf_printf(objection,
@@ -77,6 +92,11 @@ static bool find_objection(const struct run *run, const cJSON *call, struct buf 
 			   fault.text, name);
 	}
 	return objection->length > 0;
+}
+
+bool call_gives_up(const cJSON *call)
+{
+	return text_equal(json_get_string(call, "name"), "give_up");
 }
 
 static int give_up(struct run *run, const cJSON *call, struct error *why)
@@ -94,7 +114,7 @@ static int answer_call(struct run *run, const cJSON *call, struct error *why)
 	AUTO_BUF struct buf objection = { 0 };
 
 	/* However badly it is put, and whether or not it was offered, it is no success. */
-	if (text_equal(json_get_string(call, "name"), "give_up"))
+	if (call_gives_up(call))
 		return give_up(run, call, why);
 	cJSON *result = find_objection(run, call, &objection) ?
 				our_result(call, "error", objection.data) :
@@ -117,18 +137,20 @@ int run_calls(struct run *run, struct error *why)
 int close_interrupted_calls(struct run *run, struct error *why)
 {
 	const struct message *message = conversation_last(&run->conversation);
-	const char *text =
-		"The run was interrupted during this call, which may or may not have taken "
-		"effect. Look before you repeat it.";
+	bool may_have_begun = true;
 
 	for (size_t i = 0; i < message->call_count; i++) {
 		const struct call *call = &message->calls[i];
+		const char *text =
+			may_have_begun ?
+				"The run was interrupted during this call, which may or may not have taken "
+				"effect. Look before you repeat it." :
+				"Not run: the run stopped before this call.";
 
-		if (call->result)
-			continue;
-		if (record_event(run, our_result(call->event, "error", text), why) < 0)
+		may_have_begun = may_have_begun && call->result && !call_gives_up(call->event);
+		if (!call->result &&
+		    record_event(run, our_result(call->event, "error", text), why) < 0)
 			return -1;
-		text = "Not run: the run was interrupted before this call.";
 	}
 	return 0;
 }

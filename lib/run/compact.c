@@ -104,11 +104,14 @@ static int summarise(struct run *run, size_t cut, size_t room, struct buf *summa
 
 	if (check_spending(run, why) < 0)
 		return -1;
+	/* A spent quota or a server that is down ends the run anyway, and should not cost its
+	 * history. */
 	if (ask_aside(run, &request, &reply, why) < 0)
-		return error_is_interruption(why) || why->fault == FAULT_WRITE_FAILED ||
-				       why->fault == FAULT_BAD_INVOCATION ?
-			       -1 :
-			       0;
+		return why->fault == FAULT_PROVIDER_ERROR || why->fault == FAULT_CONTEXT_OVERFLOW ||
+				       why->fault == FAULT_REFUSED ||
+				       why->fault == FAULT_EMPTY_RESPONSE ?
+			       0 :
+			       -1;
 	const struct buf *said = &reply.channels[CHANNEL_TEXT].text;
 
 	if (reply.stop == STOP_DONE && reply.call_count == 0 && !text_is_blank(buf_text(said)))
@@ -121,7 +124,7 @@ static int fold_steps(struct run *run, size_t kept_steps, size_t room, struct er
 	size_t cut = start_of_last_steps(&run->conversation, kept_steps);
 	AUTO_BUF struct buf summary = { 0 };
 
-	if (cut <= start_of_first_step(&run->conversation))
+	if (!has_movable_before(&run->conversation, cut))
 		return 0;
 	if (summarise(run, cut, MAX(room / 3, CLIP_MIN), &summary, why) < 0)
 		return -1;

@@ -9,6 +9,7 @@
 
 /* What the JSON around them takes, and an image's tokens as bytes. */
 enum { MESSAGE_OVERHEAD = 40, CALL_OVERHEAD = 160, IMAGE_SIZE = 5000 };
+enum { FIRST_TASK_MAX = 4000 };
 
 cJSON *our_message(const char *purpose, const char *text)
 {
@@ -40,24 +41,34 @@ const struct message *latest_task(const struct conversation *conversation)
 	return NULL;
 }
 
-/* The user's first and latest messages: the job, and what is wanted of it now. */
+/* What of the user's is never compacted: the latest prompt, which says what is wanted now, and the
+ * very first message, which is the job, unless that is long. */
 struct tasks {
 	const struct message *first, *latest;
+	const struct message *prompt_start;
 };
 
 static struct tasks find_tasks(const struct conversation *conversation)
 {
-	struct tasks tasks = { conversation->messages, latest_task(conversation) };
+	const struct message *start = conversation->messages, *latest = latest_task(conversation);
+	struct tasks tasks = { start, latest, latest };
 
-	while (tasks.latest && !is_task(tasks.first))
+	if (!latest)
+		return tasks;
+	while (!is_task(tasks.first))
 		tasks.first++;
+	if (message_size(tasks.first) > FIRST_TASK_MAX)
+		tasks.first = NULL;
+	while (tasks.prompt_start > start && tasks.prompt_start[-1].role != ROLE_ASSISTANT &&
+	       tasks.prompt_start[-1].turn == latest->turn)
+		tasks.prompt_start--;
 	return tasks;
 }
 
 static bool is_fixed(const struct message *message, struct tasks tasks)
 {
 	if (is_task(message))
-		return message == tasks.first || message == tasks.latest;
+		return message == tasks.first || message >= tasks.prompt_start;
 	return message->role == ROLE_SYSTEM ||
 	       (message_is_for(message, "terms") && tasks.latest && message > tasks.latest);
 }
@@ -99,8 +110,14 @@ struct history_size history_measure(const struct conversation *conversation)
 
 size_t start_of_last_steps(const struct conversation *conversation, size_t steps)
 {
+	const struct message *task = latest_task(conversation);
+
 	for (size_t i = conversation->count; i-- > 0;) {
-		if (conversation->messages[i].role != ROLE_ASSISTANT)
+		const struct message *message = &conversation->messages[i];
+
+		if (steps == 0 && message == task)
+			return i;
+		if (message->role != ROLE_ASSISTANT)
 			continue;
 		if (steps <= 1)
 			return steps == 0 ? i + 1 : i;
@@ -109,13 +126,17 @@ size_t start_of_last_steps(const struct conversation *conversation, size_t steps
 	return 0;
 }
 
-size_t start_of_first_step(const struct conversation *conversation)
+bool has_movable_before(const struct conversation *conversation, size_t cut)
 {
-	size_t i = 0;
+	struct tasks tasks = find_tasks(conversation);
 
-	while (i < conversation->count && conversation->messages[i].role != ROLE_ASSISTANT)
-		i++;
-	return i;
+	for (size_t i = 0; i < cut; i++) {
+		const struct message *message = &conversation->messages[i];
+
+		if (!is_fixed(message, tasks) && !message_is_ours(message))
+			return true;
+	}
+	return false;
 }
 
 /* Cuts the content of a result or a message to its head and tail; with no room, to a note. */

@@ -17,8 +17,8 @@ const struct message *latest_task(const struct conversation *conversation);
 
 /* Where the last `steps` steps begin. A step is a reply, with its calls and their results. */
 size_t start_of_last_steps(const struct conversation *conversation, size_t steps);
-/* The count of messages if there is none. */
-size_t start_of_first_step(const struct conversation *conversation);
+/* Whether a summary would have anything of the model's or the user's to replace there. */
+bool has_movable_before(const struct conversation *conversation, size_t cut);
 
 /* Sizes are roughly the bytes of a request. */
 size_t message_size(const struct message *message);

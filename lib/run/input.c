@@ -1,5 +1,6 @@
 /* The stream that agent-run is given. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "config/config.h"
@@ -50,6 +51,10 @@ int read_input(struct run *run, struct error *why)
 	struct event_reader *input = &run->filter->input;
 	int got;
 
+	if (isatty(input->lines.fd))
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"stdin is a terminal; pipe agent-prompt into it, or use agent-exec");
 	run->options = cJSON_CreateObject();
 	run->prompt = run->settings->no_session ? NULL : cJSON_CreateArray();
 	while ((got = filter_next(run->filter, why)) > 0)

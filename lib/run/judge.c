@@ -143,8 +143,33 @@ static int judge_work(struct run *run, struct error *why)
 	if (record->history.length > 0)
 		buf_printf(&report, "How your earlier attempts ended:\n\n%s", record->history.data);
 	buf_puts(&record->history, summary.data);
-	buf_puts(&report, "The job is not done. Find the cause and fix it, then finish again.");
+	buf_puts(
+		&report,
+		"The job is not done. Find the cause and fix it with the tools, since only they change files. Then finish again.");
 	return tell_model(run, "fix", why, "%s", report.data);
+}
+
+/* What a model writes for its server to parse, when the server has not. */
+static bool is_raw_markup(const struct run *run, const char *answer)
+{
+	answer += strspn(answer, " \t\r\n");
+	if (text_after(answer, "<think>") && !strstr(answer, "</think>"))
+		return true;
+	return json_first(run->tools) &&
+	       (text_after(answer, "<tool_call>") || text_after(answer, "<function=") ||
+		text_after(answer, "[TOOL_CALLS]"));
+}
+
+static int reject_markup(struct run *run, struct error *why)
+{
+	if (run->saw_raw_markup)
+		return error_set(why, FAULT_EMPTY_RESPONSE,
+				 "the model wrote a call or its thoughts where the answer belongs; "
+				 "turn on the server's tool-call and reasoning parsers");
+	run->saw_raw_markup = true;
+	return tell_model(
+		run, "fix", why,
+		"That was neither an answer nor a tool call that could be read. Try again.");
 }
 
 int judge_answer(struct run *run, struct error *why)
@@ -152,6 +177,8 @@ int judge_answer(struct run *run, struct error *why)
 	AUTO_BUF struct buf answer = { 0 };
 
 	content_append_text(&answer, message_content(conversation_last(&run->conversation)));
+	if (is_raw_markup(run, answer.data))
+		return reject_markup(run, why);
 	json_release(&run->output);
 	json_release(&run->verified);
 	run->verified = cJSON_CreateArray();

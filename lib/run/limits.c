@@ -30,7 +30,7 @@ int check_usage_is_told(const struct run *run, const struct usage *usage, struct
 {
 	const struct run_settings *settings = run->settings;
 
-	if (usage->known || (!settings->max_total_tokens && !settings->max_cost))
+	if (tokens_of(usage) > 0 || (!settings->max_total_tokens && !settings->max_cost))
 		return 0;
 	return error_set(why, FAULT_BAD_INVOCATION,
 			 "%s cannot be enforced, as the server tells no usage; use --max-steps",
@@ -91,6 +91,20 @@ int warn_of_limits(struct run *run, struct error *why)
 			  left);
 }
 
+/* The same long output is kept in a log of another number each time. */
+static void append_without_log_numbers(struct buf *text, const cJSON *content)
+{
+	static const char prefix[] = "$TMPDIR/output-";
+	AUTO_FREE char *printed = json_print(content);
+	const char *rest = printed;
+
+	for (const char *log; (log = strstr(rest, prefix)); rest += strspn(rest, "0123456789")) {
+		buf_append(text, rest, (size_t)(log - rest));
+		rest = log + strlen(prefix);
+	}
+	buf_puts(text, rest);
+}
+
 static struct digest step_digest(const struct message *step)
 {
 	AUTO_BUF struct buf text = { 0 };
@@ -101,7 +115,7 @@ static struct digest step_digest(const struct message *step)
 		json_write(&text, json_get(call->event, "name"));
 		json_write(&text, json_get(call->event, "arguments"));
 		json_write(&text, json_get(call->event, "invalid_arguments"));
-		json_write(&text, json_get(call->result, "content"));
+		append_without_log_numbers(&text, json_get(call->result, "content"));
 	}
 	return digest_of(text.data, text.length);
 }

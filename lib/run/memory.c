@@ -114,6 +114,30 @@ static int check_workspace(const struct run *run, const cJSON *stored, struct er
 			 run->session.path, workspace);
 }
 
+/* The change is still there, and a second try would find nothing wrong with it. */
+static int check_may_resume(const struct run *run, const cJSON *open_turn, struct error *why)
+{
+	for (const cJSON *event = open_turn; event; event = event->next)
+		if (text_equal(json_get_string(json_get(event, "error"), "code"),
+			       fault_name(FAULT_PROTECTED_FILE_CHANGED)))
+			return error_set(
+				why, FAULT_PROTECTED_FILE_CHANGED,
+				"not resuming, since %s; when you have seen to that, remove %s",
+				result_message(event), run->session.path);
+	return 0;
+}
+
+static int check_is_new(const struct run *run, struct error *why)
+{
+	JSON_EACH(event, run->prompt)
+		if (text_equal(json_get_string(event, "session_id"), run->session_id))
+			return error_set(
+				why, FAULT_BAD_INVOCATION,
+				"the input repeats turns that the session %s has; leave out --after",
+				run->session_id);
+	return 0;
+}
+
 /* Keeps what the open turn did, for the output: to its readers this is one run. */
 static void keep_for_replay(struct run *run, const cJSON *open_turn)
 {
@@ -121,9 +145,6 @@ static void keep_for_replay(struct run *run, const cJSON *open_turn)
 
 	run->replay = cJSON_CreateArray();
 	for (const cJSON *event = open_turn->next; event; event = event->next) {
-		if (is_type(event, "result"))
-			run->gave_up_before = text_equal(
-				json_get_string(json_get(event, "error"), "code"), "GAVE_UP");
 		JSON_EACH(name, json_get(event, "retired"))
 			strings_add(&run->retired_tools, json_string(name) ?: "");
 		if (prompt_left-- <= 0 && !is_type(event, "run_start") &&
@@ -151,7 +172,8 @@ static int take_up(struct run *run, cJSON *stored, cJSON *turn, struct error *wh
 {
 	const cJSON *open_turn = find_open_turn(stored, turn);
 
-	if (check_workspace(run, stored, why) < 0)
+	if (check_workspace(run, stored, why) < 0 || check_may_resume(run, open_turn, why) < 0 ||
+	    (!open_turn && check_is_new(run, why) < 0))
 		return -1;
 	if (!run->session_id)
 		run->session_id =
@@ -221,35 +243,45 @@ int open_memory(struct run *run, struct error *why)
 		return 0;
 	}
 	AUTO_JSON cJSON *turn = describe_turn(run);
+
+	mask_keys(run, turn);
+	mask_keys(run, run->prompt);
 	int status = settings->journal ? open_file(run, settings->journal, turn, why) :
 					 open_stored(run, turn, why);
 
 	json_release(&run->prompt);
-	/* A file that was refused, or has only part of the prompt, must not get our result. */
-	if (status < 0)
-		session_close(&run->session);
 	return status;
+}
+
+void forget_unstarted_turn(struct run *run)
+{
+	if (run->session.path && !run->run_id)
+		session_withdraw(&run->session);
+}
+
+/* Whether the same command would end in the same way, or the model would think that it had. */
+static bool has_stopped(const struct message *last)
+{
+	for (size_t i = 0; i < last->call_count; i++)
+		if (call_gives_up(last->calls[i].event))
+			return true;
+	return last->role == ROLE_ASSISTANT && last->call_count == 0 &&
+	       text_is_blank(json_string(message_content(last)) ?: "");
 }
 
 int replay_turn(struct run *run, struct error *why)
 {
 	AUTO_JSON cJSON *events = TAKE(run->replay);
 
+	if (!events)
+		return 0;
 	JSON_EACH(event, events)
 		if (event_write(&run->filter->output, event, why) < 0)
 			return -1;
-	if (!events)
-		return 0;
-	const struct message *last = conversation_last(&run->conversation);
-
-	if (last->call_count > 0 && close_interrupted_calls(run, why) < 0)
+	if (close_interrupted_calls(run, why) < 0)
 		return -1;
-	/* Or the same command would end in the same way, without asking the model at all. */
-	if (last->role == ROLE_ASSISTANT &&
-	    (run->gave_up_before ||
-	     (last->call_count == 0 && text_is_blank(json_string(message_content(last)) ?: ""))))
-		return tell_model(
-			run, "notice", why,
-			"The run stopped there, and was started again. Go on with the job.");
-	return 0;
+	if (!has_stopped(conversation_last(&run->conversation)))
+		return 0;
+	return tell_model(run, "notice", why,
+			  "The run stopped there, and was started again. Go on with the job.");
 }

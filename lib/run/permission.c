@@ -70,20 +70,6 @@ cJSON *call_if_permitted(struct run *run, const cJSON *call, struct error *why)
 	return call_tool(run, ruled, why);
 }
 
-int watch_policy_file(const struct run *run, struct error *why)
-{
-	const struct policy *policy = &run->settings->policy;
-	const cJSON *hello = run->server_count > 0 ? run->servers[0].hello : NULL;
-
-	JSON_EACH(gap, json_get(json_get(hello, "sandbox"), "gaps"))
-		if (text_equal(json_string(gap), "protected-files") && policy_file_changed(policy))
-			return error_set(why, FAULT_PROTECTED_FILE_CHANGED,
-					 "the policy file %s was changed during the run; "
-					 "check it before it is used again",
-					 policy->file);
-	return 0;
-}
-
 int record_result(struct run *run, cJSON *result, struct error *why)
 {
 	AUTO_BUF struct buf text = { 0 };
@@ -93,7 +79,7 @@ int record_result(struct run *run, cJSON *result, struct error *why)
 	run->denials_in_a_row = is_denied ? run->denials_in_a_row + 1 : 0;
 	if (is_denied)
 		content_append_text(&text, json_get(result, "content"));
-	if (record_event(run, result, why) < 0 || watch_policy_file(run, why) < 0)
+	if (record_event(run, result, why) < 0 || watch_run_files(run, why) < 0)
 		return -1;
 	if (run->denials_in_a_row < run->settings->policy.max_denials)
 		return 0;

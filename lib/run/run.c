@@ -67,7 +67,7 @@ static int work(struct run *run, struct error *why)
 	if (announce(run, why) < 0 || replay_turn(run, why) < 0 || brief_model(run, why) < 0 ||
 	    converse(run, why) < 0)
 		return -1;
-	return finish_tools(run, why) < 0 ? -1 : watch_policy_file(run, why);
+	return finish_tools(run, why) < 0 ? -1 : watch_run_files(run, why);
 }
 
 static cJSON *describe_outcome(struct run *run, struct error *failure)
@@ -106,6 +106,7 @@ static void run_release(struct run *run)
 	strings_release(&run->retired_tools);
 	json_release(&run->verified);
 	free(run->workspace);
+	free(run->watched);
 	conversation_release(&run->conversation);
 	schema_release(&run->schema);
 	json_release(&run->options);
@@ -133,6 +134,7 @@ int run_agent(const struct run_settings *settings, struct filter *filter)
 
 	/* Whoever reads the result may rely on every command being gone. */
 	stop_tools(&run);
+	forget_unstarted_turn(&run);
 	if (run.session.path &&
 	    session_append(&run.session, result, filter->output.seq + 1, &why) < 0 && !failed) {
 		json_release(&result);

@@ -1,5 +1,6 @@
 #include "run/server.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,6 +13,18 @@
 #define FINISH_MS (30 * SECOND_MS)
 /* A server ends its commands and itself when it loses its pipes. */
 #define STOP_MS (2 * SECOND_MS)
+
+/* Our own servers end when their pipes close, and nothing says that the user's will. */
+static int start_watchdog(struct tool_server *server, struct error *why)
+{
+	AUTO_FREE char *group = xasprintf("-%d", server->group);
+	char *argv[] = { "/bin/sh", "-c", "read -r _; sleep 1; kill -KILL \"$0\"", group, NULL };
+	char *environment[] = { "PATH=/usr/bin:/bin", NULL };
+
+	server->watchdog =
+		(struct child){ .argv = argv, .environment = environment, .in = CHILD_PIPE };
+	return child_start(&server->watchdog, why);
+}
 
 int tool_server_start(struct tool_server *server, const struct strings *argv,
 		      const struct strings *environment, struct error *why)
@@ -29,7 +42,8 @@ int tool_server_start(struct tool_server *server, const struct strings *argv,
 	server->group = server->is_foreign ? server->child.pid : 0;
 	server->output = EVENT_READER(server->child.out_fd, "the tool server's output");
 	server->input = (struct event_writer){ .fd = server->child.in_fd };
-	return 0;
+	fcntl(server->input.fd, F_SETFL, O_NONBLOCK);
+	return server->is_foreign ? start_watchdog(server, why) : 0;
 }
 
 /* A server can fail the run, but its word never makes one succeed. */
@@ -150,8 +164,10 @@ bool tool_server_supports(const struct tool_server *server, const char *feature)
 	return false;
 }
 
-int tool_server_send(struct tool_server *server, const cJSON *call, struct error *why)
+int tool_server_send(struct tool_server *server, const cJSON *call, int64_t deadline,
+		     struct error *why)
 {
+	server->input.deadline = deadline;
 	/* If the server has gone, its output tells why. */
 	if (event_write(&server->input, call, why) < 0 && why->fault != FAULT_BROKEN_PIPE)
 		return error_recast(why, FAULT_TOOL_SERVER_FAILED);
@@ -216,6 +232,9 @@ void tool_server_release(struct tool_server *server)
 	/* A server of the user's may not clean up after itself. */
 	if (server->group)
 		kill(-server->group, SIGKILL);
+	if (server->watchdog.pid > 0)
+		kill(-server->watchdog.pid, SIGKILL);
+	child_finish(&server->watchdog, STOP_MS);
 	event_reader_release(&server->output);
 	json_release(&server->hello);
 }

@@ -8,7 +8,8 @@
 struct tool_server {
 	bool is_foreign; /* a --tool-server, which may be on another machine */
 	struct child child;
-	pid_t group; /* of a foreign server and its children */
+	pid_t group;	       /* of a foreign server and its children */
+	struct child watchdog; /* which kills that group if we are killed */
 	struct event_reader output;
 	struct event_writer input;
 	cJSON *hello;	       /* its `tools` event */
@@ -27,7 +28,8 @@ int tool_server_greet(struct tool_server *server, struct error *why);
 bool tool_server_supports(const struct tool_server *server, const char *feature);
 
 /* Sends a tool_call. */
-int tool_server_send(struct tool_server *server, const cJSON *call, struct error *why);
+int tool_server_send(struct tool_server *server, const cJSON *call, int64_t deadline,
+		     struct error *why);
 /* Waits for the next event about that call, and hands it over: what the tool did, and last its
  * tool_result. Whatever else the server says is dropped. */
 cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_t deadline,

@@ -2,6 +2,8 @@
  * the run. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/digest.h"
 #include "provider/client.h"
 #include "run/history.h"
@@ -22,6 +24,11 @@ struct circles {
 	size_t repeats[CIRCLE_STEPS_MAX];
 };
 
+struct watched_file {
+	const char *path;
+	struct stat status; /* at the start */
+};
+
 struct run {
 	const struct run_settings *settings;
 	struct filter *filter;
@@ -36,9 +43,8 @@ struct run {
 
 	char *workspace, *session_id;
 	struct session session;
-	bool is_resumed; /* the conversation was begun by an earlier run */
-	cJSON *replay;	 /* what that run did in this turn; NULL in a new turn */
-	bool gave_up_before;
+	bool is_resumed;	      /* the conversation was begun by an earlier run */
+	cJSON *replay;		      /* what that run did in this turn; NULL in a new turn */
 	struct strings retired_tools; /* those that its tool server gave up on */
 	struct usage earlier_usage;
 
@@ -46,6 +52,8 @@ struct run {
 	struct client client; /* its model is the one in use */
 	struct tool_server *servers;
 	size_t server_count;
+	struct watched_file *watched;
+	size_t watched_count;
 	cJSON *tools; /* those that the model is offered */
 	char *run_id;
 	int64_t steps, denials, denials_in_a_row;
@@ -57,7 +65,7 @@ struct run {
 	double bytes_per_token; /* 0 until a provider has counted */
 
 	struct record schema_record, check_record;
-	bool schema_unenforceable;
+	bool schema_unenforceable, saw_raw_markup;
 	cJSON *output, *verified;
 };
 
@@ -72,6 +80,8 @@ bool holds_key(const struct run *run, const char *variable);
 /* memory.c: locks the session or journal, and either stores the prompt or takes up the stored turn
  * that has the same one. */
 int open_memory(struct run *run, struct error *why);
+/* After a failure before run_start: leaves the file as it was found, and closes it. */
+void forget_unstarted_turn(struct run *run);
 /* Writes what that turn did, and closes what it left open. */
 int replay_turn(struct run *run, struct error *why);
 
@@ -113,9 +123,15 @@ const cJSON *find_tool(const struct run *run, const char *name, struct tool_serv
 int finish_tools(struct run *run, struct error *why);
 void stop_tools(struct run *run);
 
+/* files.c: adds the flags that name them to agent-tools. */
+void protect_run_files(struct run *run, struct strings *argv);
+/* Where the sandbox cannot protect the policy and config files, a change to one fails the run. */
+int watch_run_files(const struct run *run, struct error *why);
+
 /* calls.c */
 /* Answers each call of the last message. */
 int run_calls(struct run *run, struct error *why);
+bool call_gives_up(const cJSON *call);
 /* Answers those that an earlier run left open, without running any. */
 int close_interrupted_calls(struct run *run, struct error *why);
 /* Has a tool that exists carry out one call, and returns its result. */
@@ -129,8 +145,6 @@ int review_permissions(const struct run *run, struct error *why);
 void describe_permissions(const struct run *run, struct buf *text);
 /* As call_tool, for a call of the model's: a refusal is a result too. */
 cJSON *call_if_permitted(struct run *run, const cJSON *call, struct error *why);
-/* Where the sandbox cannot protect the policy file, a change to it fails the run. */
-int watch_policy_file(const struct run *run, struct error *why);
 /* As record_event, but too many refusals in a row end the run. */
 int record_result(struct run *run, cJSON *result, struct error *why);
 

@@ -18,6 +18,10 @@ static int on_retry(void *context, const struct error *cause, int64_t attempt, i
 		    struct error *why)
 {
 	struct run *run = context;
+
+	/* An attempt that failed may have been paid for. */
+	if (check_spending(run, why) < 0)
+		return -1;
 	cJSON *retry = event_new("retry");
 	/* The cure is for when the retries have run out. */
 	AUTO_FREE char *reason = xstrdup(cause->text);
@@ -63,9 +67,17 @@ static const cJSON *schema_to_enforce(const struct run *run)
 	return run->client.model->provider->api->can_enforce(schema) ? schema : NULL;
 }
 
-static bool is_unavailable(const struct error *why)
+/* Returns whether there is another model to go on with, after this failure. */
+static bool fall_back(struct run *run, const struct error *cause)
 {
-	return why->retryable || error_exit_code(why) == EXIT_TRY_LATER;
+	bool is_unavailable = cause->retryable || error_exit_code(cause) == EXIT_TRY_LATER;
+
+	if (!is_unavailable || !run->fallback.id || run->client.model == &run->fallback)
+		return false;
+	run->client.model = &run->fallback;
+	run->client.trace.key = run->fallback.key;
+	run->schema_unenforceable = false;
+	return true;
 }
 
 /* A request, with the four ways of mending it that retrying as it is cannot give. */
@@ -83,22 +95,16 @@ static int request_reply(struct run *run, struct reply *reply, struct error *why
 		if (cause.fault == FAULT_CONTEXT_OVERFLOW && overflows++ < OVERFLOWS_MAX) {
 			if (recover_from_overflow(run, why) < 0)
 				return -1;
-		} else if (is_unavailable(&cause) && run->fallback.id &&
-			   run->client.model != &run->fallback) {
-			run->client.model = &run->fallback;
-			run->client.trace.key = run->fallback.key;
-			run->schema_unenforceable = false;
 		} else if (run->client.state_was_refused &&
 			   conversation_drop_state(&run->conversation)) {
 			/* It was made for another model or other tools, and can be done without. */
 		} else if (request.schema && run->client.request_was_refused) {
 			/* Not every server has the feature, and the model was told anyway. */
 			run->schema_unenforceable = true;
-		} else {
+		} else if (!fall_back(run, &cause)) {
 			return -1;
 		}
-		if (on_retry(run, &cause, 1, 0, why) < 0 || check_spending(run, why) < 0 ||
-		    make_room(run, why) < 0)
+		if (on_retry(run, &cause, 1, 0, why) < 0 || make_room(run, why) < 0)
 			return -1;
 	}
 }
@@ -162,9 +168,7 @@ static int emit_usage(struct run *run, const struct reply *reply, struct error *
 	usage_describe(event, &session);
 	json_add(event, "session_usage", json_take(event, "usage"));
 	usage_describe(event, &reply->usage);
-	if (emit_event(run, event, why) < 0)
-		return -1;
-	return check_usage_is_told(run, &reply->usage, why);
+	return emit_event(run, event, why);
 }
 
 static int record_reply(struct run *run, struct reply *reply, struct error *why)
@@ -185,7 +189,7 @@ int ask_model(struct run *run, struct error *why)
 	    check_spending(run, why) < 0)
 		return -1;
 	run->steps++;
-	if (request_reply(run, &reply, why) < 0)
+	if (request_reply(run, &reply, why) < 0 || check_usage_is_told(run, &reply.usage, why) < 0)
 		return -1;
 	run->last_usage = reply.usage;
 	learn_token_size(run, &reply.usage);
@@ -200,6 +204,8 @@ int ask_aside(struct run *run, const struct request *request, struct reply *repl
 	run->client.on_delta = NULL;
 	int status = client_ask(&run->client, request, reply, why);
 
+	if (status < 0 && fall_back(run, why) && on_retry(run, why, 1, 0, why) == 0)
+		status = client_ask(&run->client, request, reply, why);
 	run->client.on_delta = run->settings->no_deltas ? NULL : on_delta;
 	return status < 0 ? -1 : emit_usage(run, reply, why);
 }

@@ -34,19 +34,6 @@ static int add_program(struct strings *argv, const char *relative, struct error 
 	return program ? 0 : -1;
 }
 
-/* agent-run's own paths start at its current folder, and a tool server's at the workspace. */
-static void protect(struct strings *argv, const char *path)
-{
-	AUTO_FREE char *folder = getcwd(NULL, 0);
-
-	if (!path || text_after(path, "/dev/") || text_after(path, "/proc/"))
-		return;
-	if (path[0] == '/' || !folder)
-		strings_addf(argv, "--run-file=%s", path);
-	else
-		strings_addf(argv, "--run-file=%s/%s", folder, path);
-}
-
 static int start_default_server(struct run *run, struct error *why)
 {
 	AUTO_STRINGS struct strings argv = { 0 };
@@ -54,9 +41,7 @@ static int start_default_server(struct run *run, struct error *why)
 	if (add_program(&argv, "bin/agent-tools", why) < 0)
 		return -1;
 	options_to_argv(tool_options, &run->settings->tools, &argv);
-	protect(&argv, run->settings->trace);
-	protect(&argv, run->settings->policy.file);
-	protect(&argv, run->settings->journal);
+	protect_run_files(run, &argv);
 	return start_server(run, (struct tool_server){ 0 }, &argv, NULL, why);
 }
 

@@ -1,4 +1,5 @@
 /* Reading a session back, wherever its writer was killed. */
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -103,6 +104,10 @@ cJSON *session_load(struct session *session, struct error *why)
 
 	if (!events || mend_end(session, whole_size, why) < 0)
 		return NULL;
+	session->loaded_size = lseek(session->writer.fd, 0, SEEK_END);
+	/* It may have been made by touch or mktemp. Only its owner can tighten it. */
+	if (session->loaded_size == 0)
+		fchmod(session->writer.fd, 0600);
 	JSON_EACH(event, events)
 		event_writer_follow(&session->writer, &(struct event){ .json = (cJSON *)event });
 	return TAKE(events);

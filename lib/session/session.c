@@ -87,7 +87,7 @@ int session_open(struct session *session, const char *path, enum if_running if_r
 		/* The run that we waited for may have set the file aside, or it was pruned. */
 		if (stat(path, &named) == 0 && named.st_dev == held.st_dev &&
 		    named.st_ino == held.st_ino) {
-			*session = (struct session){ xstrdup(path), { .fd = TAKE_FD(fd) } };
+			*session = (struct session){ xstrdup(path), { .fd = TAKE_FD(fd) }, -1 };
 			return 0;
 		}
 	}
@@ -100,10 +100,42 @@ void session_close(struct session *session)
 	free(TAKE(session->path));
 }
 
+void session_withdraw(struct session *session)
+{
+	if (session->loaded_size == 0)
+		unlink(session->path);
+	/* Should this fail, the prompt stays as a turn that never ran. */
+	if (session->loaded_size > 0 && ftruncate(session->writer.fd, session->loaded_size) < 0)
+		session->writer.broken = true;
+	session_close(session);
+}
+
+/* Where the sandbox cannot protect a journal, git stash or git clean may take it away. */
+static int put_back(struct session *session, struct error *why)
+{
+	AUTO(session_close) struct session fresh = { 0 };
+
+	if (session_open(&fresh, session->path, IF_RUNNING_FAIL, why) < 0)
+		return -1;
+	if (ftruncate(fresh.writer.fd, 0) < 0 || fchmod(fresh.writer.fd, 0600) < 0)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot put %s back", session->path);
+	if (io_write_file(fresh.writer.fd, session->writer.fd, why) < 0)
+		return error_prefix(why, "cannot put %s back", session->path);
+	close_fd(&session->writer.fd);
+	session->writer.fd = TAKE_FD(fresh.writer.fd);
+	return 0;
+}
+
 int session_append(struct session *session, const cJSON *event, int64_t seq, struct error *why)
 {
 	struct event_writer *writer = &session->writer;
-	off_t size = lseek(writer->fd, 0, SEEK_END);
+	struct stat status;
+
+	if (fstat(writer->fd, &status) < 0)
+		return error_sys(why, FAULT_WRITE_FAILED, "%s", session->path);
+	if (status.st_nlink == 0 && put_back(session, why) < 0)
+		return -1;
+	off_t size = status.st_size;
 
 	writer->seq = size == 0 ? seq - 1 : MAX(writer->seq, seq - 1);
 	if (event_write(writer, event, why) == 0)

@@ -16,6 +16,7 @@ enum if_running { IF_RUNNING_FAIL, IF_RUNNING_WAIT, IF_RUNNING_CANCEL };
 struct session {
 	char *path; /* NULL while it is not open */
 	struct event_writer writer;
+	off_t loaded_size; /* after session_load; -1 before */
 };
 
 /* Opens the file, creating it if need be, and takes its lock. Fails with FAULT_SESSION_BUSY, or
@@ -30,8 +31,11 @@ void session_close(struct session *session);
 cJSON *session_load(struct session *session, struct error *why);
 
 /* Stores an event under the number `seq`, or the next free one if that is taken. After a failure
- * the file ends in a whole event, and takes no more. */
+ * the file ends in a whole event, and takes no more. A file that was removed is put back. */
 int session_append(struct session *session, const cJSON *event, int64_t seq, struct error *why);
+
+/* Takes back what was appended since session_load, and closes the file. An empty one is removed. */
+void session_withdraw(struct session *session);
 
 /* Renames the file to PATH.1, or the next number that is free, and closes it. */
 int session_set_aside(struct session *session, struct error *why);

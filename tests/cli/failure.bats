@@ -293,9 +293,9 @@ ends_with() {
 		"{\"status\": 401, \"headers\": {\"X-Echo\": \"$KEY\"}, \"body\": {\"error\": \"$KEY is wrong\"}}"
 	run -3 agent --trace "$T/trace"
 	equal "$(jq -r .headers.authorization "$T/server/requests" | uniq)" "Bearer $KEY"
-	equal "$(request 2 '.messages[-1].content' | grep -F '[key]')" 'token=[key]'
-	contains "$output" '[key] is wrong'
-	equal "$(grep '^{' <<<"$output" | jq -j 'select(.type == "delta").text')" 'You sent [key].'
+	equal "$(request 2 '.messages[-1].content' | grep -F '[hidden key]')" 'token=[hidden key]'
+	contains "$output" '[hidden key] is wrong'
+	equal "$(grep '^{' <<<"$output" | jq -j 'select(.type == "delta").text')" 'You sent [hidden key].'
 	refute grep -F "$KEY" - "$T/trace" <<<"$output$(request 3 .)"
 }
 

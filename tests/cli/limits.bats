@@ -143,3 +143,35 @@ OVERFLOW='{"status": 400, "body": {"error": {"code": "context_length_exceeded", 
 	contains "$output" 'raise --context-window'
 	equal "$(request_count)" 0
 }
+
+@test "an outage during compaction ends the run, and costs no history" {
+	steps 8 true
+	serve "${REPLIES[@]}" "$OVERFLOW" '{"status": 402}'
+	run -75 --separate-stderr agent
+	equal "$(events compaction .)" ''
+	serve "${REPLIES[@]}" "$OVERFLOW" '{"status": 402}' "$(says notes)" '{"text": "done"}'
+	run -0 agent --fallback-model compat/spare
+	equal "$(events compaction .summary)" notes
+}
+
+@test "every message of the prompt outlasts a compaction" {
+	steps 8 true
+	serve "${REPLIES[@]}" "$OVERFLOW" "$(says notes)" '{"text": "done"}'
+	run -0 agent-run < <(printf '{"type":"message","role":"user","content":"%s"}\n' one two three)
+	[[ $(request 11 '.messages[1].content') == $'one\n\ntwo\n\nthree\n\n'*notes ]]
+}
+
+@test "failed attempts count against a limit, and a usage of zero is none" {
+	serve '{"raw": "data: {\"usage\": {\"prompt_tokens\": 99}}\n\n"}'
+	run -7 agent --max-total-tokens 50
+	equal "$(request_count)" 1
+	serve '{"text": "done", "usage": {"prompt_tokens": 0, "completion_tokens": 0}}'
+	run -2 agent --max-total-tokens 50 --journal j
+	run -2 agent --max-total-tokens 50 --journal j
+}
+
+@test "a loop of long output is a loop too" {
+	serve "$(runs 'seq 50000')"
+	run -7 --separate-stderr agent --max-steps 8
+	equal "$(events result .error.code)" LOOP_DETECTED
+}

@@ -46,8 +46,8 @@ load mcp
 	stdio_server s
 	configure s '{"env": {"GITHUB_TOKEN": "ghp_0123456789abcdef", "TEAM": "a-rather-long-team-name"}}'
 	mcp_calls '{"say": "ghp_0123456789abcdef a-rather-long-team-name"}' '{"log": "bad ghp_0123456789abcdef", "exit": 1}'
-	equal "$(content 1)" '[key] a-rather-long-team-name'
-	contains "$(content 2)" 'bad [key]'
+	equal "$(content 1)" '[hidden key] a-rather-long-team-name'
+	contains "$(content 2)" 'bad [hidden key]'
 }
 
 @test "a later file replaces or disables a server of the same name" {

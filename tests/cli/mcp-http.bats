@@ -89,10 +89,10 @@ call_headers() { received "select(.body.method == \"tools/call\").headers | $1";
 	export TOKEN=$'right-0123456789abcdef\n'
 	mcp_calls '{"say": "right-0123456789abcdef"}' '{"status": 500, "say": "oops: right-0123456789abcdef"}'
 	equal "$(jq -sc 'map(.headers | [."x-odd", ."x-none", .accept != "x"]) | unique' "$T/s/received")" '[["$(a) %s; \"b\"","",true]]'
-	equal "$(content 1)" '[key]'
-	contains "$(content 2)" 'it answered HTTP 500 (oops: [key])'
+	equal "$(content 1)" '[hidden key]'
+	contains "$(content 2)" 'it answered HTTP 500 (oops: [hidden key])'
 	TOKEN=wrong-one
-	mcp_refused 3 'it answered HTTP 401 (bad token [key]); give it a valid token in "headers"'
+	mcp_refused 3 'it answered HTTP 401 (bad token [hidden key]); give it a valid token in "headers"'
 	equal "$(events result .error.code)" AUTH_FAILED
 	TOKEN=$'wrong-one\r\nEvil: 1'
 	mcp_refused 3 'the header Authorization holds a line break'

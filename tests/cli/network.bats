@@ -96,5 +96,5 @@ waited() { jq -s "(.[1].time - .[0].time) * 1000 >= $1" "$T/server/requests"; }
 	AGENT_API_KEY=k run -0 agent --no-tools --trace trace
 	equal "$(jq -r '.status // .type' trace | xargs) $(stat -c %a trace)" 'request 500 request 200 600'
 	equal "$(jq -cs '.[0].body' trace)" "$(request 1 .)"
-	equal "$(jq -cs '.[0].headers[1], .[1].body' trace | xargs)" 'Authorization: [key] oops'
+	equal "$(jq -cs '.[0].headers[1], .[1].body' trace | xargs)" 'Authorization: [hidden key] oops'
 }

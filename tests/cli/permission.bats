@@ -134,7 +134,7 @@ rejected() {
 	fi
 }
 
-@test "where the sandbox cannot protect the policy file, a change to it fails the run" {
+@test "where the sandbox cannot protect a policy or config file, a change to it fails the run" {
 	export AGENT_SANDBOX_TIER=landlock
 	agent-tools --list >/dev/null || skip 'this kernel has no Landlock'
 	echo '{"allowlist": ["run_command"]}' >p
@@ -143,7 +143,10 @@ rejected() {
 	equal "$(statuses) $(events result .error.code)" 'ok ok PROTECTED_FILE_CHANGED'
 	serve "$DONE"
 	run -4 agent --policy p --check 'echo >>p'
-	contains "$output" 'the policy file p was changed'
+	contains "$output" 'p was changed'
+	echo '{}' >c
+	run -4 agent --config c --check 'echo >>c'
+	contains "$output" 'c was changed'
 }
 
 @test "a policy or rule that does not mean what it seems to is exit 2" {

@@ -247,7 +247,7 @@ two_steps() {
 	for model in "${NATIVE[@]}"; do
 		serve_as "$model" "{\"reasoning\": \"it is $KEY\", \"text\": \"here: $KEY.\"}"
 		run -0 agent --no-tools --trace trace
-		equal "$(events result .output)" 'here: [key].'
+		equal "$(events result .output)" 'here: [hidden key].'
 		refute grep -q "$KEY" trace - <<<"$output"
 	done
 }

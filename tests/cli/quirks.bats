@@ -173,3 +173,10 @@ said_hi_with_usage() {
 		said_hi
 	done
 }
+
+@test "a call in the API's first form" {
+	stream "$(delta '{"content":"Let me see.","function_call":{"name":"f","arguments":"{\"x\""}}')" \
+		"$(delta '{"function_call":{"arguments":":1}"}}' function_call)"
+	check() { made_calls '["call_2_1","f",{"x":1}]'; }
+	both_ways 0 check
+}

@@ -237,3 +237,29 @@ load helpers
 	run -2 --separate-stderr agent-run </dev/zero
 	contains "$stderr" 'line 1 is longer than the limit of 256 MiB'
 }
+
+@test "a turn with tools after one without gets the prompt for tools, and AGENTS.md" {
+	echo 'Use tabs.' >AGENTS.md
+	serve '{"text": "done"}'
+	run -0 sh -c 'agent-prompt -m plan | agent-run --no-tools | agent-prompt --after - -m do | agent-run'
+	refute contains "$(request 1 '.messages[0].content')" 'Use tabs.'
+	[[ $(request 2 '.messages[0].content') == *give_up*'Use tabs.' ]]
+}
+
+@test "a call or a thought that the server left as text is no answer" {
+	serve "$(says '<tool_call>{"name": "glob"}</tool_call>')" '{"text": "done"}'
+	run -0 agent
+	equal "$(events result .output)" 'done'
+	serve "$(says '<think>hmm, I should')"
+	run -4 agent --no-tools
+	contains "$output" 'parsers'
+}
+
+@test "the key's mask never takes the key's place in a file, and a placeholder is not masked" {
+	serve "$(calls write_file '{"path": "env", "content": "KEY=[hidden key]"}')" '{"text": "done"}'
+	AGENT_API_KEY=sk-0123456789abcdef run -0 agent
+	[[ ! -e env ]]
+	serve "$(calls write_file '{"path": "env", "content": "KEY=sk-no-key-required"}')" '{"text": "done"}'
+	AGENT_API_KEY=sk-no-key-required run -0 agent
+	equal "$(<env)" KEY=sk-no-key-required
+}

@@ -283,3 +283,55 @@ start_blocked() {
 	run -0 ask 'Now the words.' --session here
 	equal "$(request 1 '.messages[1:]')" "$(jq -c . "$ROOT/tests/samples/session-1.messages.json")"
 }
+
+@test "a run that never started leaves no trace in any session" {
+	serve "$(says 1)"
+	run -0 ask a
+	run -2 ask oops --permission ask
+	run -2 ask oops --permission ask --continue
+	run -0 ask b --continue
+	equal "$(said 2) $(agent-session list --json | wc -l)" '["a","1","b"] 1'
+}
+
+@test "a model that gave up just before a kill is told to go on, and which calls never ran" {
+	serve "$(calls give_up '{"reason": "no"}' run_command '{"command": "true"}')" '{"text": "done"}'
+	run -1 agent --journal j
+	sed -i '$d' j
+	run -0 agent --journal j
+	[[ $(request 2 '[.messages[-2:][].content]') == *'Not run'*'started again'* ]]
+}
+
+@test "where the sandbox cannot protect it, a journal that is taken away is put back" {
+	serve "$(runs 'cp j copy; rm j; mv copy j')" "$(runs 'rm j')" '{"text": "done"}'
+	AGENT_SANDBOX_TIER=landlock run -0 agent --journal j
+	equal "$(events tool_result .status j | xargs) $(agent-render j)" 'ok ok done'
+}
+
+@test "resuming does not make a change to a protected file pass" {
+	git init -q
+	serve "$(runs 'touch .git/hooks/pre-commit')" '{"text": "done"}'
+	export AGENT_SANDBOX_TIER=landlock
+	run -4 agent --journal "$T/j"
+	run -4 agent --journal "$T/j"
+	contains "$output" 'not resuming'
+	equal "$(request_count)" 1
+}
+
+@test "a later turn's system prompt replaces the earlier one, and history is not given twice" {
+	serve '{"text": "done"}'
+	for word in Terse Formal; do
+		agent-prompt -m hi --system <(echo "$word.") | agent-run --session s >stream.jsonl
+	done
+	run -0 ask again --session s
+	equal "$(request 3 '.messages[0].content' | grep -x 'Terse.\|Formal.')" Formal.
+	run -2 sh -c 'agent-prompt --after stream.jsonl -m more | agent-run --session s'
+	contains "$output" 'leave out --after'
+}
+
+@test "a first prompt that was too large does not ruin the session" {
+	seq 20000 >big
+	serve "$(says notes)" '{"text": "done"}'
+	run -4 sh -c 'agent-prompt -m read --file big | agent-run --session s --context-window 8000'
+	run -0 ask hi --session s --context-window 8000
+	equal "$(request 2 '.messages[1].content | length < 200')" true
+}

@@ -156,3 +156,13 @@ fails() {
 	run -0 agent --tool-server ./leaves --allow t --timeout 20s
 	flock -w 10 lock true
 }
+
+@test "a server that has stopped reading does not outlive a killed run" {
+	serve '{"delay": 200}'
+	agent-prompt -m hi >prompt.jsonl
+	agent-run --tool-server 'echo $$ >pid; echo "{\"type\":\"tools\",\"tools\":[]}"; exec sleep 200' \
+		<prompt.jsonl >/dev/null 3>&- &
+	eventually test -s "$T/server/requests"
+	kill -KILL $!
+	eventually refute pgrep -g "$(<pid)" -r R,S,D
+}
