@@ -214,6 +214,11 @@ int tool_server_finish(struct tool_server *server, struct error *why)
 	close_fd(&server->child.in_fd);
 	while ((got = next_event(server, deadline, why)) > 0)
 		;
+	if (got < 0 && !error_is_interruption(why) && clock_ms() >= deadline)
+		return error_set(why, FAULT_TOOL_SERVER_FAILED,
+				 "the tool server still runs %s after the end of its stdin; "
+				 "it must exit there",
+				 duration_format(FINISH_MS).text);
 	if (got < 0)
 		return -1;
 	int status = child_finish(&server->child, FINISH_MS);
