@@ -31,7 +31,8 @@ has already put it there.
 	failed result to stdout. A _FILE_ that plainly cannot be written fails before
 	any input is read, which stops the earlier stages too.
 
-	Symbolic links are followed, and the mode is kept. A device or pipe is written
+	Symbolic links are followed, unless they appeared during the run, which a tool
+	could have done. The mode is kept. A device or pipe is written
 	in place, also only on success. *-* is stdout.
 
 *--progress*

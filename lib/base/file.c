@@ -86,6 +86,17 @@ char *path_destination(const char *path)
 	return folder ? xasprintf("%s/%s", folder, target + folder_length(target)) : NULL;
 }
 
+int path_check_destination(const char *path, const char *before, struct error *why)
+{
+	AUTO_FREE char *now = path_destination(path);
+
+	if (!now || text_equal(now, before))
+		return 0;
+	return error_set(why, FAULT_WRITE_FAILED,
+			 "%s leads elsewhere than it did before the run, to %s; remove the link",
+			 path, now);
+}
+
 static char *draft_beside(const char *target)
 {
 	return xasprintf("%.*s.agentpipe-%s", folder_length(target), target, random_id().text);

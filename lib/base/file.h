@@ -22,6 +22,9 @@ int file_replace_from(const char *path, int source, struct error *why);
 /* The absolute path, free of links, of what file_replace would write; NULL if its folder is
  * missing. The caller frees it. */
 char *path_destination(const char *path);
+/* FAULT_WRITE_FAILED if that is no longer `before`. We are not confined, so a link that a tool has
+ * planted would let it write anywhere. */
+int path_check_destination(const char *path, const char *before, struct error *why);
 /* Opens a file with no name, which nobody sees and no crash leaves behind. If `destined` is not
  * NULL, it is to hold that path's next contents, and one that plainly cannot be written fails now.
  */

@@ -45,17 +45,11 @@ int answer_file_write(const struct answer_file *file, const struct invocation *c
 {
 	if (!file->path)
 		return 0;
-	AUTO_FREE char *destination = path_destination(file->path);
 	AUTO_BUF struct buf answer = { 0 };
 
-	/* We are not confined, so a link that a tool planted would let it write anywhere. */
-	if (destination && !text_equal(destination, file->destination))
-		return error_set(
-			why, FAULT_OUTPUT_LAST_MESSAGE_WRITE_FAILED,
-			"%s leads elsewhere than it did before the run, to %s; remove the link",
-			file->path, destination);
 	answer_write(&answer, call, result);
-	if (file_replace(file->path, buf_text(&answer), answer.length, why) < 0)
+	if (path_check_destination(file->path, file->destination, why) < 0 ||
+	    file_replace(file->path, buf_text(&answer), answer.length, why) < 0)
 		return error_recast(why, FAULT_OUTPUT_LAST_MESSAGE_WRITE_FAILED);
 	return 0;
 }

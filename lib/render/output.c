@@ -1,5 +1,6 @@
 #include "render/output.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,7 +14,9 @@ struct output output_to_fd(int fd, const char *name)
 
 struct output output_to_file(const char *path)
 {
-	struct output output = { .name = path, .is_spool = true };
+	struct output output = { .name = path,
+				 .is_spool = true,
+				 .destination = path_destination(path) };
 	struct stat target;
 
 	output.is_terminal = stat(path, &target) == 0 && S_ISCHR(target.st_mode);
@@ -26,6 +29,7 @@ void output_release(struct output *output)
 {
 	if (output->is_spool)
 		close_fd(&output->fd);
+	free(TAKE(output->destination));
 	buf_release(&output->pending);
 }
 
@@ -57,7 +61,9 @@ void output_commit(struct output *output)
 {
 	output_flush(output);
 	if (output->is_spool && !output->failed)
-		output->failed = file_replace_from(output->name, output->fd, &output->failure) < 0;
+		output->failed = path_check_destination(output->name, output->destination,
+							&output->failure) < 0 ||
+				 file_replace_from(output->name, output->fd, &output->failure) < 0;
 }
 
 int output_check(const struct output *output, struct error *why)

@@ -6,9 +6,10 @@
 
 struct output {
 	int fd;
-	const char *name; /* for messages */
-	bool is_spool;	  /* fd is ours, and output_commit gives its contents to the file `name` */
-	bool is_terminal; /* whether it may end up on one */
+	const char *name;  /* for messages */
+	bool is_spool;	   /* fd is ours, and output_commit gives its contents to the file `name` */
+	char *destination; /* where that name led before any tool ran */
+	bool is_terminal;  /* whether it may end up on one */
 	struct buf pending;
 	bool failed;
 	struct error failure;

@@ -3,12 +3,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/interrupt.h"
 
 #define CANCEL_MS (15 * SECOND_MS)
@@ -87,7 +90,10 @@ int session_open(struct session *session, const char *path, enum if_running if_r
 		/* The run that we waited for may have set the file aside, or it was pruned. */
 		if (stat(path, &named) == 0 && named.st_dev == held.st_dev &&
 		    named.st_ino == held.st_ino) {
-			*session = (struct session){ xstrdup(path), { .fd = TAKE_FD(fd) }, -1 };
+			*session = (struct session){ .path = xstrdup(path),
+						     .destination = path_destination(path),
+						     .writer.fd = TAKE_FD(fd),
+						     .loaded_size = -1 };
 			return 0;
 		}
 	}
@@ -98,6 +104,7 @@ void session_close(struct session *session)
 	if (session->path)
 		close_fd(&session->writer.fd);
 	free(TAKE(session->path));
+	free(TAKE(session->destination));
 }
 
 void session_withdraw(struct session *session)
@@ -113,16 +120,22 @@ void session_withdraw(struct session *session)
 /* Where the sandbox cannot protect a journal, git stash or git clean may take it away. */
 static int put_back(struct session *session, struct error *why)
 {
-	AUTO(session_close) struct session fresh = { 0 };
+	/* Through no link: a tool could have planted one, and we are not confined. */
+	struct open_how how = { .flags = O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC,
+				.mode = 0600,
+				.resolve = RESOLVE_NO_SYMLINKS };
+	AUTO_CLOSE int fd =
+		(int)syscall(SYS_openat2, AT_FDCWD, session->destination, &how, sizeof how);
 
-	if (session_open(&fresh, session->path, IF_RUNNING_FAIL, why) < 0)
-		return -1;
-	if (ftruncate(fresh.writer.fd, 0) < 0 || fchmod(fresh.writer.fd, 0600) < 0)
-		return error_sys(why, FAULT_WRITE_FAILED, "cannot put %s back", session->path);
-	if (io_write_file(fresh.writer.fd, session->writer.fd, why) < 0)
+	if (fd >= 0 && take_lock(fd, IF_RUNNING_FAIL, why) < 0)
+		return error_prefix(why, "%s", session->path);
+	if (fd < 0 || ftruncate(fd, 0) < 0 || fchmod(fd, 0600) < 0)
+		return error_sys(why, FAULT_WRITE_FAILED, "%s was removed, and cannot be put back",
+				 session->path);
+	if (io_write_file(fd, session->writer.fd, why) < 0)
 		return error_prefix(why, "cannot put %s back", session->path);
 	close_fd(&session->writer.fd);
-	session->writer.fd = TAKE_FD(fresh.writer.fd);
+	session->writer.fd = TAKE_FD(fd);
 	return 0;
 }
 

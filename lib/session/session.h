@@ -14,7 +14,8 @@ enum if_running { IF_RUNNING_FAIL, IF_RUNNING_WAIT, IF_RUNNING_CANCEL };
 
 /* Starts as { 0 }. */
 struct session {
-	char *path; /* NULL while it is not open */
+	char *path;	   /* NULL while it is not open */
+	char *destination; /* that path without links */
 	struct event_writer writer;
 	off_t loaded_size; /* after session_load; -1 before */
 };

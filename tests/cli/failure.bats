@@ -273,6 +273,14 @@ ends_with() {
 	fails 4 'cannot write the trace' 'No space left' '--trace /dev/full'
 }
 
+@test "-o follows no link that a tool has planted" {
+	echo kept >"$T/outside"
+	serve "$(runs "ln -s $T/outside answer")" '{"text": "done"}'
+	run -4 sh -c 'agent-prompt -m hi | agent-run | agent-render -o answer'
+	contains "$output" 'leads elsewhere'
+	equal "$(<"$T/outside")" kept
+}
+
 @test "a closed pipe is exit 141 in silence, at once, with no further request" {
 	closed_after() {
 		agent 2>"$T/err" | { eventually "$@" >&2; }

@@ -305,6 +305,10 @@ start_blocked() {
 	serve "$(runs 'cp j copy; rm j; mv copy j')" "$(runs 'rm j')" '{"text": "done"}'
 	AGENT_SANDBOX_TIER=landlock run -0 agent --journal j
 	equal "$(events tool_result .status j | xargs) $(agent-render j)" 'ok ok done'
+	echo kept >"$T/outside"
+	serve "$(runs "ln -sf $T/outside j")" '{"text": "done"}'
+	AGENT_SANDBOX_TIER=landlock run -4 agent --journal j
+	equal "$(<"$T/outside")" kept
 }
 
 @test "resuming does not make a change to a protected file pass" {
