@@ -1,5 +1,7 @@
 #include "config/layer.h"
 
+#include <inttypes.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "config/files.h"
@@ -47,10 +49,12 @@ static int set_value(const struct option_spec *spec, void *settings, const cJSON
 		return error_set(why, FAULT_BAD_CONFIG, "expected true or false");
 	if (cJSON_IsString(value) && !json_has_nul(json_string(value)))
 		text = is_path ? path_with_home(json_string(value)) : xstrdup(json_string(value));
-	else if (spec->kind != OPTION_TEXT && spec->kind != OPTION_LIST)
-		text = json_print(value);
-	else
+	else if (spec->kind == OPTION_TEXT || spec->kind == OPTION_LIST)
 		return error_set(why, FAULT_BAD_CONFIG, "expected a string");
+	else if (json_integer(value, -1) >= 0)
+		text = xasprintf("%" PRId64, json_integer(value, 0)); /* 100.0 is a count too */
+	else
+		text = json_print(value);
 	return option_set(spec, settings, text, why);
 }
 

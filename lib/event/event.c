@@ -62,6 +62,9 @@ int event_read_by(struct event_reader *reader, int64_t deadline, struct error *w
 	if (got == 0 || parse_event(&reader->current, &line, why) == 0)
 		return got;
 
+	if (strstr(line.text, "}\r{"))
+		return error_set(why, FAULT_BAD_INPUT,
+				 "%s: its lines end in CR alone; save it with LF", reader->name);
 	bool looks_like_event = line.text[strspn(line.text, " \t")] == '{';
 
 	if (!reader->current.json && !line.terminated && looks_like_event)

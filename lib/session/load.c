@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "session/session.h"
+#include "session/store.h"
 
 #define HEADER_START "{\"type\":\"turn\""
 
@@ -34,8 +35,9 @@ static int check_start(int fd, const char *name, struct error *why)
 
 	text += strspn(text, " \t\r\n");
 	size_t left = (size_t)(start + length - text);
+	AUTO_JSON cJSON *header = store_read_header(fd);
 
-	if (memcmp(text, HEADER_START, MIN(left, strlen(HEADER_START))) == 0)
+	if (header || memcmp(text, HEADER_START, MIN(left, strlen(HEADER_START))) == 0)
 		return 0;
 	return error_set(why, FAULT_BAD_INPUT,
 			 "%s is not a journal, and stays as it is; name a new file", name);
@@ -91,7 +93,10 @@ cJSON *session_read(int fd, const char *name, off_t *whole_size, struct error *w
 	while ((got = event_read(&loader.reader, why)) > 0)
 		take_event(&loader);
 	/* A last line without its end was cut, or is the zeros that a power cut leaves. */
-	bool was_cut = loader.reader.lines.at_end && !loader.reader.current.json;
+	const struct event *last = &loader.reader.current;
+	bool was_cut = got < 0 &&
+		       (why->fault == FAULT_INCOMPLETE_STREAM ||
+			(loader.reader.lines.at_end && last->length > 0 && last->text[0] == '\0'));
 
 	*whole_size = loader.whole_size;
 	return got < 0 && !was_cut ? NULL : TAKE(loader.events);

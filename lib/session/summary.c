@@ -57,21 +57,23 @@ static bool previous_line(struct tail *tail, struct line *line)
 	}
 }
 
-/* We write `type` first, so other lines need no parsing. */
-static cJSON *parse_if(const struct line *line, const char *start)
+/* Most lines can be passed over without parsing. */
+static cJSON *parse_if(const struct line *line, const char *type)
 {
+	AUTO_FREE char *quoted = xasprintf("\"%s\"", type);
+	AUTO_JSON cJSON *event = NULL;
 	struct error ignored;
 
-	return text_after(line->text, start) ?
-		       json_parse(line->text, line->length, JSON_ENVELOPE, &ignored) :
-		       NULL;
+	if (memmem(line->text, line->length, quoted, strlen(quoted)))
+		event = json_parse(line->text, line->length, JSON_ENVELOPE, &ignored);
+	return text_equal(json_get_string(event, "type"), type) ? TAKE(event) : NULL;
 }
 
 static cJSON *last_result(struct tail *tail)
 {
 	struct line line;
 
-	return previous_line(tail, &line) ? parse_if(&line, "{\"type\":\"result\"") : NULL;
+	return previous_line(tail, &line) ? parse_if(&line, "result") : NULL;
 }
 
 cJSON *session_last_result(int fd)
@@ -94,7 +96,7 @@ static void describe_end(cJSON *summary, struct tail *tail)
 				     json_get_string_or(result, "status", "interrupted"));
 	tail->seen = 0;
 	while (!usage && previous_line(tail, &line))
-		usage = parse_if(&line, "{\"type\":\"usage\"");
+		usage = parse_if(&line, "usage");
 	json_add(summary, "usage", json_take(usage, "session_usage"));
 }
 

@@ -87,10 +87,10 @@ with_options() { printf '%s\n' "$1" '{"type":"message","role":"user","content":"
 }
 
 @test "a file as an editor saves it means the same" {
-	printf '\357\273\277{\r\n\r\n "effort": "low"\r\n}' >"$USER_FILE"
+	printf '\357\273\277{\r\n\r\n "effort": "low", "max_output_tokens": 9.0\r\n}' >"$USER_FILE"
 	: >.agent/config.json
 	run -0 agent --no-tools
-	equal "$(last_request .reasoning_effort)" low
+	equal "$(last_request '[.reasoning_effort, .max_tokens]')" '["low",9]'
 }
 
 @test "a bad file is exit 3, with the place" {

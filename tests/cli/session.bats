@@ -96,6 +96,10 @@ start_blocked() {
 	equal "$(<notes)" 'my notes'
 	run -2 agent --journal /dev/null
 	run -4 agent --journal j
+	tr '\n' '\r' <j | tee cr >before
+	run -2 agent --journal cr
+	contains "$output" 'CR alone'
+	cmp cr before
 	sed -i '3s/./?/' j
 	cp j before
 	run -2 agent --journal j
@@ -108,7 +112,8 @@ start_blocked() {
 	run -4 agent --journal j
 	{ printf '\357\273\277'; sed 's/$/\r\n/' j | head -c -3; } >edited
 	{ cat j; head -c 99 /dev/zero; } >zeroed
-	for file in edited zeroed; do
+	jq -cS . j >sorted
+	for file in edited zeroed sorted; do
 		run -0 agent --journal $file
 		equal "$(request "$(request_count)" .)" "$(request 2 .)"
 		equal "$(agent-render $file)" 'done'
