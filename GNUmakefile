@@ -18,6 +18,10 @@ PACKAGES = libcjson libseccomp libpcre2-8 libmd libxml-2.0
 PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -iquote lib -Iplugins/include \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl libarchive))
 LIBS := -Wl,--as-needed,--gc-sections $(shell pkg-config --libs $(PACKAGES)) -lunistring
+# A pipeline starts four programs, and each shared library costs each of them time. So these small
+# ones go into the programs where the system has their archives. Packagers can set STATIC to nothing.
+STATIC ?= seccomp pcre2-8 md unistring
+ARCHIVES := $(wildcard $(foreach name,$(STATIC),$(shell $(CC) -print-file-name=lib$(name).a)))
 COMPILE = $(CC) $(PREPROCESS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) \
 	-fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
@@ -57,7 +61,7 @@ $(LIBRARY): $(call objects,lib/*/*.c) $(wildcard lib/*/)
 
 $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(LIBS)
+	$(LINK) -o $@ $^ $(ARCHIVES) $(LIBS)
 
 $(BUILD)/$(PLUGIN_DIR)/%.so: $$(call objects,plugins/$$(*D)/*.c) $(LIBRARY)
 	@mkdir -p $(@D)

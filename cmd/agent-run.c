@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/interrupt.h"
 #include "run/run.h"
 
@@ -16,5 +18,9 @@ static int agent_run(char *const *argv)
 int main(int argc, char **argv)
 {
 	(void)argc;
-	return interrupt_exit(agent_run(argv));
+	int exit_code = interrupt_exit(agent_run(argv));
+
+	/* All is written. The next stage need not wait while libcurl's libraries are taken apart. */
+	close(STDOUT_FILENO);
+	return exit_code;
 }

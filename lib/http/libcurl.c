@@ -1,8 +1,20 @@
 #include "http/libcurl.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
 struct libcurl curl;
+
+/* GnuTLS comes in for LDAP and RTMP, and would set itself up for nothing. A libcurl that uses it
+ * for HTTPS asks for that by itself. */
+static void *open_library(void)
+{
+	setenv("GNUTLS_NO_IMPLICIT_INIT", "1", true);
+	void *library = dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
+
+	unsetenv("GNUTLS_NO_IMPLICIT_INIT");
+	return library;
+}
 
 int libcurl_load(struct error *why)
 {
@@ -10,7 +22,7 @@ int libcurl_load(struct error *why)
 
 	if (library)
 		return 0;
-	void *loaded = dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
+	void *loaded = open_library();
 	bool complete = loaded != NULL;
 
 #define X(name) complete = complete && (curl.name = dlsym(loaded, "curl_" #name));
