@@ -20,7 +20,8 @@ int main(int argc, char **argv)
 	(void)argc;
 	int exit_code = interrupt_exit(agent_run(argv));
 
-	/* All is written. The next stage need not wait while libcurl's libraries are taken apart. */
+	/* All is written. The next stage need not wait while libcurl's libraries are taken apart.
+	 */
 	close(STDOUT_FILENO);
 	return exit_code;
 }
