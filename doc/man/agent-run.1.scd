@@ -81,6 +81,9 @@ comes with any of these gets a new system prompt; otherwise the stored one stand
 	answer in it stands. Without a price for the model, or with a server that
 	tells no usage, the limit cannot be enforced: exit 2.
 
+*--budget* _FILE_
+	Share the limits in this file with all the runs that name it.
+
 *--context-window* _TOKENS_
 	Compact the conversation before it comes near this size. Default: the
 	model's, where it is known. A provider's overflow error compacts it too.
@@ -179,6 +182,18 @@ options, only *--if-running* goes with another.
 *--if-running* *fail*|*wait*|*cancel*
 	When another run has the session or journal: exit 75, wait for it, or stop it
 	and take over. Default: *fail*.
+
+# BUILDS
+
+*--cache* _DIR_
+	Keep the model's replies here, and reuse them for the same request.
+
+*--replay* _STREAM_
+	Take the replies from this recording.
+
+*--run-file* _PATH_
+	Protect this file or folder from tools, as the journal is. It is for programs
+	that start *agent-run* and keep state in the workspace. Repeatable.
 
 # STREAM
 

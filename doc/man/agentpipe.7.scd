@@ -48,6 +48,10 @@ member.
 :  a verdict of the schema or of a --check
 |  compaction
 :  the model now sees a shorter conversation
+|  patch
+:  under --scratch, the changes: *diff*, for one or more whole files
+|  child
+:  wraps an *event* of the child run with this *id*
 |  turn
 :  in a stored session, a prompt follows
 |  result
@@ -66,7 +70,8 @@ Each exit code is given with the values of *error.code* that lead to it.
 	Done: the model finished, did not give up, and every schema and check passed.
 
 *1*
-	It ran, and the answer is no: GAVE_UP, CHECK_FAILED, DOCUMENT_INVALID.
+	It ran, and the answer is no: GAVE_UP, CHECK_FAILED, DOCUMENT_INVALID,
+	MILESTONE_STUCK.
 
 *2*
 	A bad flag or input: BAD_INVOCATION, BAD_INPUT, BAD_SCHEMA.
@@ -78,16 +83,18 @@ Each exit code is given with the values of *error.code* that lead to it.
 	The run failed: PROVIDER_ERROR, CONNECTION_FAILED, CONTEXT_OVERFLOW, REFUSED,
 	EMPTY_RESPONSE, OUTPUT_TRUNCATED, STRUCTURED_OUTPUT_INVALID,
 	INCOMPLETE_STREAM, TOOL_SERVER_FAILED, PROTECTED_FILE_CHANGED, WRITE_FAILED,
-	OUTPUT_LAST_MESSAGE_WRITE_FAILED.
+	OUTPUT_LAST_MESSAGE_WRITE_FAILED, REPLAY_MISMATCH, AGENT_FAILED.
 
 *5*
-	It needs a person: PERMISSION_DENIED, after *--max-denials* refusals in a row.
+	It needs a person: PERMISSION_DENIED, after *--max-denials* refusals in a row;
+	QUESTION_UNANSWERED.
 
 *6*
 	*--timeout* ran out: TIMEOUT.
 
 *7*
-	A limit was reached: STEP_LIMIT, TOKEN_LIMIT, COST_LIMIT, LOOP_DETECTED.
+	A limit was reached: STEP_LIMIT, TOKEN_LIMIT, COST_LIMIT, BUDGET_SPENT,
+	MILESTONE_LIMIT, LOOP_DETECTED.
 
 *70*
 	A fault of ours: INTERNAL_ERROR.

@@ -47,6 +47,9 @@ struct event_writer {
 	bool broken; /* a write failed, perhaps halfway: nothing more is written */
 };
 
+/* A callback that writes an event, and takes it over. */
+typedef int event_sink(void *context, cJSON *event, struct error *why);
+
 /* An object with its `type`, for the caller to fill in and write. */
 cJSON *event_new(const char *type);
 /* Writes the event with a fresh `v`, `seq` and `ts`, in place of any that it has. */

@@ -91,20 +91,11 @@ static bool terms_stand(const struct conversation *conversation, const char *ter
 /* These change from turn to turn, so they follow the task and leave the system prompt as it is. */
 static int write_terms(struct run *run, struct error *why)
 {
-	const struct strings *checks = &run->settings->checks;
 	AUTO_BUF struct buf text = { 0 };
 
-	if (checks->count > 0)
-		buf_puts(&text, "When you finish, this must pass:");
-	for (size_t i = 0; i < checks->count; i++)
-		buf_printf(&text, "\n$ %s", checks->items[i]);
+	judge_describe_checks(&text, &run->settings->checks);
 	describe_permissions(run, &text);
-	if (run->schema) {
-		buf_puts(&text, text.length > 0 ? "\n\n" : "");
-		buf_puts(&text, "Your final reply must be only a JSON value that is valid under "
-				"this JSON Schema:\n");
-		json_write(&text, json_get(run->options, "schema"));
-	}
+	judge_describe_schema(&text, json_get(run->options, "schema"));
 	if (text.length == 0 || terms_stand(&run->conversation, text.data))
 		return 0;
 	return tell_model(run, "terms", why, "%s", text.data);

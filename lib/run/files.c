@@ -35,6 +35,11 @@ void protect_run_files(struct run *run, struct strings *argv)
 
 	protect(argv, settings->trace);
 	protect(argv, settings->journal);
+	protect(argv, settings->cache);
+	protect(argv, settings->replay);
+	for (size_t i = 0; i < settings->run_files.count; i++)
+		protect(argv, settings->run_files.items[i]);
+	protect_and_watch(run, argv, settings->budget);
 	protect_and_watch(run, argv, settings->policy.file);
 	protect_and_watch(run, argv, settings->config);
 	for (size_t i = 0; i < settings->mcp_configs.count; i++)

@@ -143,17 +143,8 @@ static int find_workspace(struct run *run, struct error *why)
 
 int accept_prompt(struct run *run, struct error *why)
 {
-	const cJSON *schema = json_get(run->options, "schema");
-
-	if (check_prompt(run, why) < 0)
+	if (check_prompt(run, why) < 0 || appoint_judge(run, why) < 0)
 		return -1;
-	for (size_t i = 0; i < run->settings->checks.count; i++)
-		if (text_is_blank(run->settings->checks.items[i]))
-			return error_set(
-				why, FAULT_BAD_INVOCATION,
-				"--check is empty, and would always pass; is a variable unset?");
-	if (schema && !(run->schema = schema_compile(schema, NULL, why)))
-		return error_prefix(why, "the stream's schema");
 	if (choose_model(run, why) < 0 || choose_fallback(run, why) < 0)
 		return -1;
 	return find_workspace(run, why);

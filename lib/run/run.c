@@ -16,7 +16,7 @@ static int converse(struct run *run, struct error *why)
 
 		if (last->role == ROLE_ASSISTANT && last->call_count == 0 &&
 		    !message_is_paused(last))
-			verdict = judge_answer(run, why);
+			verdict = review_answer(run, why);
 		else if (last->call_count > 0 && !last->calls[0].result)
 			verdict = run_calls(run, why);
 		else
@@ -76,10 +76,7 @@ static cJSON *describe_outcome(struct run *run, struct error *failure)
 		secret_mask_error(failure, secret_if_real(run->model.key));
 	cJSON *result = result_new(failure);
 
-	if (!failure)
-		json_add(result, "output", TAKE(run->output));
-	if (!json_add_copy(result, "verified", run->verified))
-		json_add_array(result, "verified");
+	judge_describe_outcome(&run->judge, result);
 	json_add_string(result, "run_id", run->run_id);
 	json_add_string(result, "session_id", run->session_id);
 	json_add_string(result, "model", (run->client.model ?: &run->model)->id);
@@ -104,15 +101,12 @@ static void run_release(struct run *run)
 	json_release(&run->prompt);
 	json_release(&run->replay);
 	strings_release(&run->retired_tools);
-	json_release(&run->verified);
 	free(run->workspace);
 	free(run->watched);
 	conversation_release(&run->conversation);
-	schema_release(&run->schema);
+	judge_release(&run->judge);
 	json_release(&run->options);
 	json_release(&run->tools);
-	json_release(&run->output);
-	buf_release(&run->check_record.history);
 	free(run->session_id);
 	free(run->run_id);
 }

@@ -5,17 +5,11 @@
 #include <sys/stat.h>
 
 #include "base/digest.h"
+#include "judge/judge.h"
 #include "provider/client.h"
 #include "run/history.h"
 #include "run/run.h"
-#include "run/server.h"
-#include "schema/schema.h"
-
-/* How one kind of judge, the schema or the checks, has found the model's answers so far. */
-struct record {
-	int64_t rejections;
-	struct buf history;
-};
+#include "toolclient/server.h"
 
 /* For each length of a circle of steps, from 1: how many steps in a row have repeated it. */
 enum { CIRCLE_STEPS_MAX = 3 };
@@ -38,8 +32,7 @@ struct run {
 	struct conversation conversation;
 	bool has_prompt; /* it ends in a request that no run has taken up */
 	cJSON *options;	 /* the stream's, merged */
-	struct schema *schema;
-	cJSON *prompt; /* its events, until they are stored; NULL with --no-session */
+	cJSON *prompt;	 /* its events, until they are stored; NULL with --no-session */
 
 	char *workspace, *session_id;
 	struct session session;
@@ -64,9 +57,8 @@ struct run {
 	size_t tools_size;
 	double bytes_per_token; /* 0 until a provider has counted */
 
-	struct record schema_record, check_record;
+	struct judge judge;
 	bool schema_unenforceable, saw_raw_markup;
-	cJSON *output, *verified;
 };
 
 /* input.c: forwards the input, and takes the conversation and options from it. */
@@ -148,8 +140,10 @@ cJSON *call_if_permitted(struct run *run, const cJSON *call, struct error *why);
 /* As record_event, but too many refusals in a row end the run. */
 int record_result(struct run *run, cJSON *result, struct error *why);
 
-/* judge.c: returns 1 if the last message is a good answer, or 0 after asking for a fix. */
-int judge_answer(struct run *run, struct error *why);
+/* answer.c */
+int appoint_judge(struct run *run, struct error *why);
+/* Returns 1 if the last message is a good answer, or 0 after asking for a fix. */
+int review_answer(struct run *run, struct error *why);
 
 /* record.c: each writes an event and takes it over; record_event adds it to the conversation. */
 int emit_event(struct run *run, cJSON *event, struct error *why);

@@ -59,7 +59,7 @@ int open_client(struct run *run, struct error *why)
 static const cJSON *schema_to_enforce(const struct run *run)
 {
 	const cJSON *schema = json_get(run->options, "schema");
-	bool is_first_repair = run->schema_record.rejections == 1 &&
+	bool is_first_repair = run->judge.schema_record.rejections == 1 &&
 			       conversation_last(&run->conversation)->role == ROLE_USER;
 
 	if (!schema || run->schema_unenforceable || (json_first(run->tools) && !is_first_repair))

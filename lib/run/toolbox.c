@@ -189,10 +189,16 @@ int list_tools(struct run *run, struct error *why)
 	return run->settings->no_tools ? 0 : offer_tools(run, why);
 }
 
+static int pass_on_last_word(void *run, cJSON *event, struct error *why)
+{
+	mask_keys(run, event);
+	return emit_event(run, event, why);
+}
+
 int finish_tools(struct run *run, struct error *why)
 {
 	for (size_t i = 0; i < run->server_count; i++)
-		if (tool_server_finish(&run->servers[i], why) < 0)
+		if (tool_server_finish(&run->servers[i], pass_on_last_word, run, why) < 0)
 			return -1;
 	return 0;
 }

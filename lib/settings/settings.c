@@ -43,6 +43,8 @@ static const struct option_spec limit_options[] = {
 	  "make no request after N tokens", SCOPE_LOWER },
 	{ "max-cost", "USD", OPTION_MONEY, AT(max_cost), "make no request after spending this",
 	  SCOPE_LOWER },
+	{ "budget", "FILE", OPTION_TEXT, AT(budget),
+	  "share the limits in this file with other runs" },
 	{ "context-window", "TOKENS", OPTION_POSITIVE, AT(context_window),
 	  "compact the conversation to stay within this", SCOPE_LOWER },
 	{ "max-output-tokens", "N", OPTION_POSITIVE, AT(max_output_tokens), "cap each reply",
@@ -81,6 +83,15 @@ static const struct option_spec memory_options[] = {
 	{ 0 },
 };
 
+static const struct option_spec build_options[] = {
+	{ "cache", "DIR", OPTION_TEXT, AT(cache), "keep the model's replies here, and reuse them" },
+	{ "replay", "STREAM", OPTION_TEXT, AT(replay), "take the replies from this recording",
+	  SCOPE_FLAG },
+	{ "run-file", "PATH", OPTION_LIST, AT(run_files),
+	  "protect this from tools, as the journal is", SCOPE_FLAG },
+	{ 0 },
+};
+
 static const struct option_spec stream_options[] = {
 	{ "no-deltas", NULL, OPTION_SWITCH, AT(no_deltas), "write whole messages only",
 	  SCOPE_ANYONE },
@@ -98,6 +109,7 @@ static const struct option_spec stream_options[] = {
 			{ "Permission", policy_options, &(settings)->policy }, \
 			{ "Tools", toolbox_options, settings }, \
 			{ "Memory", memory_options, settings }, \
+			{ "Builds", build_options, settings }, \
 			{ "Stream", stream_options, settings }, { 0 }, \
 	}
 

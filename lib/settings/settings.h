@@ -35,6 +35,9 @@ struct run_settings {
 	bool continues, no_session;
 	enum if_running if_running;
 
+	char *cache, *replay, *budget;
+	struct strings run_files;
+
 	bool no_deltas;
 	char *trace;
 };

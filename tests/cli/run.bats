@@ -261,5 +261,5 @@ load helpers
 	[[ ! -e env ]]
 	serve "$(calls write_file '{"path": "env", "content": "KEY=sk-no-key-required"}')" '{"text": "done"}'
 	AGENT_API_KEY=sk-no-key-required run -0 agent
-	equal "$(<env)" KEY=sk-no-key-required
+	equal "$(<./env)" KEY=sk-no-key-required
 }

@@ -237,7 +237,7 @@ start_blocked() {
 	wait $!
 	cmp "$T/followed" "$(sessions)/s.jsonl"
 	agent-session show s | cmp - "$T/followed"
-	head -c -9 "$T/followed" >cut
+	head -c -9 "$T/followed" >./cut
 	run -4 --separate-stderr agent-session follow cut
 	equal "$output" "$(head -n -1 cut)"
 }

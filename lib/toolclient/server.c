@@ -1,4 +1,4 @@
-#include "run/server.h"
+#include "toolclient/server.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -204,8 +204,17 @@ cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_
 	return TAKE(event->json);
 }
 
-int tool_server_finish(struct tool_server *server, struct error *why)
+static bool is_last_word(const struct event *event)
 {
+	if (event_is(event, "patch"))
+		return json_get_string(event->json, "diff") != NULL;
+	return event_is(event, "file_read") && tool_event_is_valid(event->json);
+}
+
+int tool_server_finish(struct tool_server *server, event_sink *sink, void *context,
+		       struct error *why)
+{
+	struct event *event = &server->output.current;
 	int64_t deadline = clock_ms() + FINISH_MS;
 	int got;
 
@@ -213,7 +222,8 @@ int tool_server_finish(struct tool_server *server, struct error *why)
 		return 0;
 	close_fd(&server->child.in_fd);
 	while ((got = next_event(server, deadline, why)) > 0)
-		;
+		if (sink && is_last_word(event) && sink(context, TAKE(event->json), why) < 0)
+			return -1;
 	if (got < 0 && !error_is_interruption(why) && clock_ms() >= deadline)
 		return error_set(why, FAULT_TOOL_SERVER_FAILED,
 				 "the tool server still runs %s after the end of its stdin; "

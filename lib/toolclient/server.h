@@ -35,7 +35,9 @@ int tool_server_send(struct tool_server *server, const cJSON *call, int64_t dead
 cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_t deadline,
 			   struct error *why);
 
-/* Ends the server's input and waits until it and all its commands are gone. */
-int tool_server_finish(struct tool_server *server, struct error *why);
+/* Ends the server's input and waits until it and all its commands are gone. The patch and file_read
+ * events that it writes meanwhile go to the sink, if there is one. */
+int tool_server_finish(struct tool_server *server, event_sink *sink, void *context,
+		       struct error *why);
 /* Stops it at once, if it still runs. */
 void tool_server_release(struct tool_server *server);

@@ -1,0 +1,64 @@
+/* What becomes of a reply that calls no tool. */
+#include "base/text.h"
+#include "run/state.h"
+
+static int emit_verdict(void *run, cJSON *event, struct error *why)
+{
+	return emit_event(run, event, why);
+}
+
+static cJSON *call_check(void *run, const cJSON *call, struct error *why)
+{
+	return call_tool(run, call, why);
+}
+
+int appoint_judge(struct run *run, struct error *why)
+{
+	const cJSON *schema = json_get(run->options, "schema");
+
+	run->judge = (struct judge){ .checks = &run->settings->checks,
+				     .max_fixes = run->settings->max_fixes,
+				     .emit = emit_verdict,
+				     .call = call_check,
+				     .context = run };
+	if (judge_accept_checks(run->judge.checks, why) < 0)
+		return -1;
+	if (schema && !(run->judge.schema = schema_compile(schema, NULL, why)))
+		return error_prefix(why, "the stream's schema");
+	return 0;
+}
+
+/* What a model writes for its server to parse, when the server has not. */
+static bool is_raw_markup(const struct run *run, const char *answer)
+{
+	answer += strspn(answer, " \t\r\n");
+	if (text_after(answer, "<think>") && !strstr(answer, "</think>"))
+		return true;
+	return json_first(run->tools) &&
+	       (text_after(answer, "<tool_call>") || text_after(answer, "<function=") ||
+		text_after(answer, "[TOOL_CALLS]"));
+}
+
+static int reject_markup(struct run *run, struct error *why)
+{
+	if (run->saw_raw_markup)
+		return error_set(why, FAULT_EMPTY_RESPONSE,
+				 "the model wrote a call or its thoughts where the answer belongs; "
+				 "turn on the server's tool-call and reasoning parsers");
+	run->saw_raw_markup = true;
+	return tell_model(
+		run, "fix", why,
+		"That was neither an answer nor a tool call that could be read. Try again.");
+}
+
+int review_answer(struct run *run, struct error *why)
+{
+	AUTO_BUF struct buf answer = { 0 }, fix = { 0 };
+
+	content_append_text(&answer, message_content(conversation_last(&run->conversation)));
+	if (is_raw_markup(run, answer.data))
+		return reject_markup(run, why);
+	int verdict = judge_answer(&run->judge, answer.data, run->steps, &fix, why);
+
+	return verdict == 0 ? tell_model(run, "fix", why, "%s", fix.data) : verdict;
+}
