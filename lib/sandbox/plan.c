@@ -79,6 +79,14 @@ bool sandbox_add_readable(struct sandbox *sandbox, const char *path)
 	return true;
 }
 
+bool sandbox_add_writable(struct sandbox *sandbox, const char *path)
+{
+	if (sandbox_hides(sandbox, path))
+		return false;
+	place_add(sandbox, path, PLACE_WRITABLE);
+	return true;
+}
+
 static char *find_home(void)
 {
 	const char *home = getenv("HOME");

@@ -6,8 +6,7 @@
 
 #include <sys/types.h>
 
-#include "base/buf.h"
-#include "base/error.h"
+#include "json/json.h"
 
 /* From the tightest to the loosest. */
 enum sandbox_mode { SANDBOX_READONLY, SANDBOX_WORKSPACE, SANDBOX_NONE };
@@ -73,6 +72,8 @@ int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request,
 void sandbox_guard_code(struct sandbox *sandbox, const char *path);
 /* Lets tools read one more absolute path. Returns false instead if --hide covers it. */
 bool sandbox_add_readable(struct sandbox *sandbox, const char *path);
+/* The same for writing, whatever the mode. */
+bool sandbox_add_writable(struct sandbox *sandbox, const char *path);
 /* Whether --hide covers what an absolute path leads to. */
 bool sandbox_hides(const struct sandbox *sandbox, const char *path);
 /* Whether some tool or check may write at a path that is absolute and has no links. */
@@ -85,6 +86,13 @@ int sandbox_tier_range(const struct sandbox *sandbox, enum sandbox_tier *first,
 		       enum sandbox_tier *last, struct error *why);
 /* FAULT_BAD_INVOCATION if the tier cannot give a guard that was asked for. */
 int sandbox_check_guards(const struct sandbox *sandbox, struct error *why);
+
+/* Sets the tier to the best one in which `try` starts a process, and checks its guards. */
+int sandbox_choose_tier(struct sandbox *sandbox,
+			int (*try)(void *context, const struct sandbox *, struct error *why),
+			void *context, struct error *why);
+/* The `sandbox` member of an event. The caller frees it. */
+cJSON *sandbox_describe(const struct sandbox *sandbox);
 
 struct sandbox_gap {
 	const char *name, *meaning;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "sandbox/internal.h"
 
@@ -42,6 +43,29 @@ int sandbox_check_guards(const struct sandbox *sandbox, struct error *why)
 					 place->path);
 	}
 	return 0;
+}
+
+int sandbox_choose_tier(struct sandbox *sandbox,
+			int (*try)(void *context, const struct sandbox *, struct error *why),
+			void *context, struct error *why)
+{
+	AUTO_BUF struct buf reasons = { 0 };
+	enum sandbox_tier last;
+
+	if (sandbox_tier_range(sandbox, &sandbox->tier, &last, why) < 0)
+		return -1;
+	for (; sandbox->tier <= last; sandbox->tier++) {
+		if (try(context, sandbox, why) == 0)
+			return sandbox_check_guards(sandbox, why);
+		if (error_is_interruption(why))
+			return -1;
+		buf_printf(&reasons, "%s%s: %s", reasons.length ? "; " : "",
+			   sandbox_tier_name(sandbox->tier), why->text);
+	}
+	return error_set(why, FAULT_SANDBOX_UNAVAILABLE,
+			 "no sandbox can be had (%s); see agent-tools --probe, "
+			 "or run unconfined with --sandbox none",
+			 buf_text(&reasons));
 }
 
 static bool writable_holds(const struct sandbox *sandbox, enum place_kind kind)
@@ -89,4 +113,18 @@ const struct sandbox_gap *sandbox_next_gap(const struct sandbox *sandbox,
 		if (open[i])
 			return &gaps[i];
 	return NULL;
+}
+
+cJSON *sandbox_describe(const struct sandbox *sandbox)
+{
+	AUTO_FREE char *mode = option_choice_word(SANDBOX_MODE_NAMES, (int)sandbox->mode);
+	cJSON *description = cJSON_CreateObject();
+
+	json_add_string(description, "mode", mode);
+	json_add_string(description, "tier", sandbox_tier_name(sandbox->tier));
+	cJSON *names = json_add_array(description, "gaps");
+
+	for (const struct sandbox_gap *gap = NULL; (gap = sandbox_next_gap(sandbox, gap));)
+		json_add_string(names, NULL, gap->name);
+	return description;
 }

@@ -22,20 +22,6 @@ static int prepare(struct host *host, struct error *why)
 	return 0;
 }
 
-static cJSON *describe_sandbox(const struct sandbox *sandbox)
-{
-	AUTO_FREE char *mode = option_choice_word(SANDBOX_MODE_NAMES, (int)sandbox->mode);
-	cJSON *description = cJSON_CreateObject();
-
-	json_add_string(description, "mode", mode);
-	json_add_string(description, "tier", sandbox_tier_name(sandbox->tier));
-	cJSON *gaps = json_add_array(description, "gaps");
-
-	for (const struct sandbox_gap *gap = NULL; (gap = sandbox_next_gap(sandbox, gap));)
-		json_add_string(gaps, NULL, gap->name);
-	return description;
-}
-
 static int greet(struct host *host, struct error *why)
 {
 	AUTO(worker_stop) struct worker scout = { 0 };
@@ -45,7 +31,7 @@ static int greet(struct host *host, struct error *why)
 	    skills_find(&host->skills, &host->sandbox, &host->catalog, why) < 0)
 		return -1;
 	json_add_string(event, "workspace", host->sandbox.workspace);
-	json_add(event, "sandbox", describe_sandbox(&host->sandbox));
+	json_add(event, "sandbox", sandbox_describe(&host->sandbox));
 	json_add(event, "tools", catalog_describe(&host->catalog));
 	json_add(event, "skills", skills_describe(&host->skills));
 	if (!json_add(event, "instructions", survey_instructions(&scout, &host->sandbox, why)))

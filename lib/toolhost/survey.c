@@ -61,25 +61,14 @@ int survey_try_tier(struct worker *scout, const struct sandbox *sandbox, struct 
 	return worker_start(scout, sandbox, job, &reader, why);
 }
 
+static int try_scout(void *scout, const struct sandbox *sandbox, struct error *why)
+{
+	return survey_try_tier(scout, sandbox, why);
+}
+
 int survey_start(struct worker *scout, struct sandbox *sandbox, struct error *why)
 {
-	AUTO_BUF struct buf reasons = { 0 };
-	enum sandbox_tier last;
-
-	if (sandbox_tier_range(sandbox, &sandbox->tier, &last, why) < 0)
-		return -1;
-	for (; sandbox->tier <= last; sandbox->tier++) {
-		if (survey_try_tier(scout, sandbox, why) == 0)
-			return sandbox_check_guards(sandbox, why);
-		if (error_is_interruption(why))
-			return -1;
-		buf_printf(&reasons, "%s%s: %s", reasons.length ? "; " : "",
-			   sandbox_tier_name(sandbox->tier), why->text);
-	}
-	return error_set(why, FAULT_SANDBOX_UNAVAILABLE,
-			 "no sandbox can be had (%s); see agent-tools --probe, "
-			 "or run unconfined with --sandbox none",
-			 buf_text(&reasons));
+	return sandbox_choose_tier(sandbox, try_scout, scout, why);
 }
 
 static char *outermost_path(const struct sandbox *sandbox)
