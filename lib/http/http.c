@@ -56,6 +56,7 @@ static void note_activity(struct http *http)
 	if (sent + received + header_bytes != http->bytes_moved)
 		http->last_activity = clock_ms();
 	http->bytes_moved = sent + received + header_bytes;
+	http->handle.exchange->was_sent = sent > 0;
 }
 
 /* Drives the transfer until libcurl has a verdict on it, or we give it up. */
@@ -71,11 +72,11 @@ static int await_transfer(struct http *http, CURLcode *verdict, struct error *wh
 			return error_set(why, FAULT_INTERNAL_ERROR, "libcurl failed");
 		const CURLMsg *done = curl.multi_info_read(http->multi, &queued);
 
+		note_activity(http);
 		if (done) {
 			*verdict = done->data.result;
 			return 0;
 		}
-		note_activity(http);
 		int64_t left = MIN(http->last_activity + exchange->idle_ms, exchange->deadline) -
 			       clock_ms();
 
@@ -117,6 +118,14 @@ int http_post(struct http *http, struct http_exchange *exchange, struct error *w
 	if (status == 0 && verdict != CURLE_OK)
 		return handle_explain(&http->handle, verdict, "base URL", why);
 	return status;
+}
+
+char *http_public_url(const char *url)
+{
+	const char *host = strstr(url, "//") + 2;
+	const char *at = memrchr(host, '@', strcspn(host, "/"));
+
+	return xasprintf("%.*s%s", (int)(host - url), url, at ? at + 1 : host);
 }
 
 const char *http_header(const struct http_exchange *exchange, const char *name)

@@ -30,11 +30,17 @@ struct http_exchange {
 	/* Set before on_body is first called. */
 	long status;
 	struct strings reply_headers; /* the caller releases them */
+
+	/* Set by http_post, even if it fails. */
+	bool was_sent; /* some of the body went out */
 };
 
 /* Fails with on_body's error, an interruption, or FAULT_CONNECTION_FAILED, which says whether it
  * is worth a retry. A reply of any status is a success. */
 int http_post(struct http *http, struct http_exchange *exchange, struct error *why);
+
+/* An http or https URL without the name and password before its host. The caller frees it. */
+char *http_public_url(const char *url);
 
 /* The value of a reply's header, or NULL. */
 const char *http_header(const struct http_exchange *exchange, const char *name);

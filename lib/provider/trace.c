@@ -65,22 +65,13 @@ static int write_entry(const struct trace *trace, cJSON *entry, struct error *wh
 	return error_prefix(why, "cannot write the trace %s", trace->path);
 }
 
-/* Without the name and password that may stand before the host. */
-static char *public_url(const char *url)
-{
-	const char *host = strstr(url, "//") + 2;
-	const char *at = memrchr(host, '@', strcspn(host, "/"));
-
-	return xasprintf("%.*s%s", (int)(host - url), url, at ? at + 1 : host);
-}
-
 int trace_request(const struct trace *trace, const struct http_exchange *exchange,
 		  struct error *why)
 {
 	if (!trace->path)
 		return 0;
 	AUTO_JSON cJSON *entry = new_entry("request", exchange->headers);
-	AUTO_FREE char *url = public_url(exchange->url);
+	AUTO_FREE char *url = http_public_url(exchange->url);
 
 	json_add_string(entry, "url", url);
 	json_add(entry, "body",
