@@ -7,6 +7,7 @@
 #include "replay/recording.h"
 
 struct run;
+struct wire_request;
 
 /* Starts as { 0 }, and may serve one turn after another. */
 struct reuse {
