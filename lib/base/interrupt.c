@@ -7,12 +7,19 @@
 #include <string.h>
 #include <sys/time.h>
 
-enum { TICK_MS = 100, GRACE_TICKS = 20, POLL_MAX = 16 };
+enum { TICK_MS = 100, GRACE_TICKS = 20, POLL_MAX = 17 };
 
 static volatile sig_atomic_t caught_signal, timed_out, ticks;
 static int64_t started_at, timeout, linger_ticks;
 static int output_fd = -1;
 static void (*pass_on)(int signal_number, bool is_second);
+
+static struct {
+	struct pollfd input;
+	interrupt_listener *hear;
+	void *context;
+	bool is_hearing;
+} listener = { .input.fd = -1 };
 
 static void start_ticking(int64_t delay_ms)
 {
@@ -90,6 +97,56 @@ void interrupt_after(int64_t timeout_ms)
 		start_ticking(MAX(left, 1));
 }
 
+void interrupt_restart(int64_t timeout_ms)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	if (!caught_signal) {
+		setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+		/* Discards a tick that is pending. */
+		signal(SIGALRM, SIG_IGN);
+		sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_tick }, NULL);
+		timed_out = ticks = 0;
+		started_at = clock_ms();
+	}
+	if (timeout_ms)
+		interrupt_after(timeout_ms);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+void interrupt_listen(int fd, interrupt_listener *hear, void *context)
+{
+	listener.input = (struct pollfd){ fd, POLLIN };
+	listener.hear = hear;
+	listener.context = context;
+}
+
+int interrupt_input_fd(void)
+{
+	return listener.is_hearing ? -1 : listener.input.fd;
+}
+
+bool interrupt_ends_process(void)
+{
+	return caught_signal || !listener.hear;
+}
+
+/* The listener's own reads come back here. */
+static int listen_in(struct error *why)
+{
+	if (!listener.hear || listener.is_hearing)
+		return 0;
+	if (poll(&listener.input, 1, 0) <= 0)
+		listener.input.revents = 0;
+	listener.is_hearing = true;
+	int status = listener.hear(listener.context, &listener.input, why);
+
+	listener.is_hearing = false;
+	return status;
+}
+
 void interrupt_linger(int64_t ms)
 {
 	linger_ticks = ms / TICK_MS;
@@ -117,7 +174,7 @@ int interrupt_check(struct error *why)
 				 duration_format(timeout).text);
 	if (output_fd >= 0 && poll(&output, 1, 0) > 0)
 		return error_set(why, FAULT_BROKEN_PIPE, "stdout was closed");
-	return 0;
+	return listen_in(why);
 }
 
 int interrupt_check_grace(struct error *why)
@@ -125,29 +182,40 @@ int interrupt_check_grace(struct error *why)
 	return ticks < GRACE_TICKS ? 0 : interrupt_check(why);
 }
 
-int interrupt_poll(struct pollfd *fds, size_t count, int64_t deadline, struct error *why)
+/* One poll, which a signal or the listener's input may end with nothing ready. */
+static int poll_once(struct pollfd *fds, size_t count, int64_t deadline, struct error *why)
 {
-	struct pollfd all[POLL_MAX] = { { .fd = output_fd } };
+	struct pollfd all[POLL_MAX] = { { .fd = output_fd }, { interrupt_input_fd(), POLLIN } };
+	int64_t left = deadline - clock_ms();
 	int ready = 0;
 
-	assert(count < POLL_MAX);
+	assert(count + 2 <= POLL_MAX);
+	if ((caught_signal || timed_out) && ticks >= linger_ticks && interrupt_check(why) < 0)
+		return -1;
 	for (size_t i = 0; i < count; i++)
-		all[i + 1] = fds[i];
-	do {
-		int64_t left = deadline - clock_ms();
+		all[i + 2] = (struct pollfd){ fds[i].fd, fds[i].events };
+	if (poll(all, count + 2, (int)MAX(0, MIN(left, INT_MAX))) < 0 && errno != EINTR)
+		return error_sys(why, FAULT_INTERNAL_ERROR, "poll");
+	if (all[0].revents)
+		return error_set(why, FAULT_BROKEN_PIPE, "stdout was closed");
+	for (size_t i = 0; i < count; i++)
+		ready += (fds[i].revents = all[i + 2].revents) != 0;
+	return all[1].revents && listen_in(why) < 0 ? -1 : ready;
+}
 
-		if ((caught_signal || timed_out) && ticks >= linger_ticks &&
-		    interrupt_check(why) < 0)
-			return -1;
-		ready = poll(all, count + 1, (int)MAX(0, MIN(left, INT_MAX)));
-		if (ready < 0 && errno != EINTR)
-			return error_sys(why, FAULT_INTERNAL_ERROR, "poll");
-		if (ready > 0 && all[0].revents)
-			return error_set(why, FAULT_BROKEN_PIPE, "stdout was closed");
-	} while (ready < 0 || (ready == 0 && clock_ms() < deadline));
-	for (size_t i = 0; i < count; i++)
-		fds[i].revents = all[i + 1].revents;
+int interrupt_poll(struct pollfd *fds, size_t count, int64_t deadline, struct error *why)
+{
+	int ready = listen_in(why);
+
+	while (ready == 0 && (ready = poll_once(fds, count, deadline, why)) == 0 &&
+	       clock_ms() < deadline)
+		;
 	return ready;
+}
+
+int interrupt_await_input(int64_t deadline, struct error *why)
+{
+	return poll_once(NULL, 0, deadline, why);
 }
 
 int interrupt_exit(int exit_code)

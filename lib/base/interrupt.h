@@ -20,12 +20,27 @@ void interrupt_catch(void);
 void interrupt_pass_on(void (*hook)(int signal_number, bool is_second));
 /* Sets the timeout, counted from interrupt_catch. */
 void interrupt_after(int64_t timeout_ms);
+/* For a process that works in turns: forgets a timeout that has run out, and sets one from now, or
+ * with 0 none. */
+void interrupt_restart(int64_t timeout_ms);
 /* Lets waits go on this long after a signal, so that a last stage hears what the others say. */
 void interrupt_linger(int64_t ms);
 /* Makes the loss of this descriptor's reader an interruption. */
 void interrupt_watch_output(int fd);
 /* That descriptor, or -1: for event loops of other libraries, which should wake when it fails. */
 int interrupt_output_fd(void);
+
+/* Reads if input->revents is set, and sets input->fd to -1 at the end. Failing interrupts the wait.
+ */
+typedef int interrupt_listener(void *context, struct pollfd *input, struct error *why);
+/* Has every wait and check attend to this descriptor too, since its input may cancel the work. */
+void interrupt_listen(int fd, interrupt_listener *hear, void *context);
+/* That descriptor, or -1: other event loops call interrupt_check when it is readable. */
+int interrupt_input_fd(void);
+/* Waits until the listener may have heard something, or the deadline. 0, or -1 when interrupted. */
+int interrupt_await_input(int64_t deadline, struct error *why);
+/* After an interruption: false if a listener may go on to another turn. */
+bool interrupt_ends_process(void);
 
 /* -1 with FAULT_CANCELLED, FAULT_TIMEOUT or FAULT_BROKEN_PIPE once the process should end. */
 int interrupt_check(struct error *why);
