@@ -102,6 +102,8 @@ int watch_for_loop(struct run *run, struct error *why);
 int make_room(struct run *run, struct error *why);
 /* After FAULT_CONTEXT_OVERFLOW, which stands if there is nothing to leave out. */
 int recover_from_overflow(struct run *run, struct error *why);
+/* Puts a summary in place of all that can go. */
+int compact_everything(struct run *run, bool *has_changed, struct error *why);
 /* From the usage of a request for the conversation as it is now. */
 void learn_token_size(struct run *run, const struct usage *usage);
 
