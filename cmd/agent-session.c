@@ -18,7 +18,8 @@ int main(int argc, char **argv)
 {
 	struct session_settings settings = { .keep = -1 };
 	const struct command command = {
-		.usage = "list | prune | show|follow|cancel SESSION | fork SESSION [NEW-ID]",
+		.usage =
+			"list | prune | show|follow|cancel SESSION | fork SESSION [NEW-ID] | answer SESSION TEXT...",
 		.summary =
 			"Look at and manage stored sessions. SESSION is an id, or a journal's path.",
 		.example = "agent-session follow nightly | agent-render --format pretty",

@@ -125,7 +125,8 @@ needs. _doc/permissions.md_ in the source has the patterns in full.
 	*listed* runs what an allow rule names. *smart*, the default, also runs what
 	a sandbox confines, which is nothing under *--sandbox none*. *full* runs
 	everything. Deny rules and a built-in deny list hold in all modes but *off*.
-	*ask* needs someone to answer, and is exit 2.
+	*ask* runs reads and what a rule names, and asks about the rest. It needs
+	*--duplex*.
 
 *--allow* _RULE_, *--deny* _RULE_
 	A rule is _TOOL_ or _TOOL_:_PATTERN_, such as *run_command:git*,
@@ -154,6 +155,20 @@ needs. _doc/permissions.md_ in the source has the patterns in full.
 *--mcp-config* _FILE_
 	Add the tools of the MCP servers in this file, through *agent-mcp*(1).
 	Repeatable. They run outside the sandbox, so each needs an allow rule.
+
+*--plugin delegate*, *--delegate-to* _NAME_
+	Let the model hand tasks to a child *agent-run*, and to this agent of
+	*agent-bridge*(1). Repeatable. See _doc/delegation.md_.
+
+*--delegate-depth* _N_
+	How many levels of children there may be. Default: 1.
+
+*--plugin ask_user*
+	Let the model ask questions. Without *--duplex* one ends the run with exit 5,
+	until *agent-session answer* has stored a reply.
+
+*--ask-timeout* _D_
+	How long a question or a request for approval waits. Default: 1h.
 
 *--no-tools*
 	Offer the model no tool, and do not read AGENTS.md.
@@ -202,6 +217,14 @@ options, only *--if-running* goes with another.
 
 *--trace* _FILE_
 	Write each request and reply to a private file, one JSON object a line.
+
+*--duplex*
+	Keep stdin open. Each message from the user starts a turn, which ends in a
+	result. See _doc/embedding.md_.
+
+*--child-of* _SESSION_
+	Run as a delegate of that session. Config files then give only the model and
+	its provider, since all else comes from the parent as flags.
 
 *-h*, *--help*, *--version*
 	Print a summary of the options, or the version.

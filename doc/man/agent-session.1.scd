@@ -2,13 +2,14 @@ agent-session(1)
 
 # NAME
 
-agent-session - list, show, follow, fork, cancel and prune stored sessions
+agent-session - list, show, follow, fork, cancel, answer and prune stored sessions
 
 # SYNOPSIS
 
 *agent-session list* [*--json*] [*--cwd* _DIR_]++
 *agent-session show*|*follow*|*cancel* _SESSION_++
 *agent-session fork* _SESSION_ [_NEW-ID_] [*--cwd* _DIR_]++
+*agent-session answer* _SESSION_ _TEXT_...++
 *agent-session prune* [*--older-than* _D_] [*--keep* _N_] [*--cwd* _DIR_] [*--dry-run*]
 
 # DESCRIPTION
@@ -36,6 +37,10 @@ agent-session - list, show, follow, fork, cancel and prune stored sessions
 *cancel*
 	Send the run SIGTERM, and wait until it has stopped its commands and saved.
 	It is no error if none is running.
+
+*answer*
+	Answer the questions at which a run stopped with exit 5, one _TEXT_ for each.
+	The run goes on when its command is given again.
 
 *prune*
 	Remove the sessions that have not changed for *--older-than*, apart from the

@@ -52,6 +52,10 @@ member.
 :  under --scratch, the changes: *diff*, for one or more whole files
 |  child
 :  wraps an *event* of the child run with this *id*
+|  question, answer
+:  a tool asks the user
+|  ready, steer, cancel, compact, permission_request, permission_reply
+:  with --duplex; see doc/embedding.md
 |  turn
 :  in a stored session, a prompt follows
 |  result

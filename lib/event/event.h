@@ -59,8 +59,8 @@ void event_writer_follow(struct event_writer *writer, const struct event *event)
 /* Writes the text of an event that was read, unchanged. */
 int event_forward(struct event_writer *writer, const struct event *event, struct error *why);
 
-/* Whether it is a well-formed file_read, file_change or todo event. A tool must not be able to
- * speak for the run, or to make the stream invalid. */
+/* Whether it is a well-formed file_read, file_change, todo or question event. A tool must not be
+ * able to speak for the run, or to make the stream invalid. */
 bool tool_event_is_valid(const cJSON *event);
 
 /* Appends the text of a `content`: the string, or its text parts, joined by newlines. */

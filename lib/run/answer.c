@@ -16,6 +16,7 @@ int appoint_judge(struct run *run, struct error *why)
 {
 	const cJSON *schema = json_get(run->options, "schema");
 
+	judge_release(&run->judge);
 	run->judge = (struct judge){ .checks = &run->settings->checks,
 				     .max_fixes = run->settings->max_fixes,
 				     .emit = emit_verdict,

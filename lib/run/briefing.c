@@ -5,6 +5,7 @@
 #include "run/state.h"
 
 EMBED(system_prompt, "lib/run/system_prompt.txt");
+EMBED(system_prompt_attended, "lib/run/system_prompt_attended.txt");
 EMBED(system_prompt_no_tools, "lib/run/system_prompt_no_tools.txt");
 
 static int add_instructions(struct run *run, struct buf *text, struct error *why)
@@ -44,6 +45,13 @@ static void end_line(struct buf *text)
 	buf_putc(text, '\n');
 }
 
+static const char *our_system_prompt(const struct run *run)
+{
+	if (run->settings->no_tools)
+		return run->desk ? "Answer the user." : system_prompt_no_tools;
+	return run->desk ? system_prompt_attended : system_prompt;
+}
+
 /* A stored one stands, unless a new turn comes with the user's own, or is the first with tools. */
 static int write_system_prompt(struct run *run, struct error *why)
 {
@@ -57,7 +65,7 @@ static int write_system_prompt(struct run *run, struct error *why)
 
 	if (stored && !(is_new_turn && (own || appended || gains_tools)))
 		return 0;
-	buf_puts(&text, own ?: settings->no_tools ? system_prompt_no_tools : system_prompt);
+	buf_puts(&text, own ?: our_system_prompt(run));
 	end_line(&text);
 	if (!settings->no_tools && add_instructions(run, &text, why) < 0)
 		return -1;

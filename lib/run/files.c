@@ -6,44 +6,52 @@
 #include "run/state.h"
 
 /* agent-run's own paths start at its current folder, and a tool server's at the workspace. */
-static bool protect(struct strings *argv, const char *path)
+static bool protect(struct run *run, const char *path)
 {
 	AUTO_FREE char *folder = getcwd(NULL, 0);
 
 	if (!path || text_after(path, "/dev/") || text_after(path, "/proc/"))
 		return false;
 	if (path[0] == '/' || !folder)
-		strings_addf(argv, "--run-file=%s", path);
+		strings_add(&run->protected, path);
 	else
-		strings_addf(argv, "--run-file=%s/%s", folder, path);
+		strings_addf(&run->protected, "%s/%s", folder, path);
 	return true;
 }
 
 /* A change to one of these would give the next run other rights, or a command outside the sandbox.
  */
-static void protect_and_watch(struct run *run, struct strings *argv, const char *path)
+static void protect_and_watch(struct run *run, const char *path)
 {
 	struct stat status;
 
-	if (protect(argv, path) && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+	if (protect(run, path) && stat(path, &status) == 0 && S_ISREG(status.st_mode))
 		*PUSH(run->watched, run->watched_count) = (struct watched_file){ path, status };
+}
+
+static void list_run_files(struct run *run)
+{
+	const struct run_settings *settings = run->settings;
+
+	protect(run, settings->trace);
+	protect(run, settings->journal);
+	protect(run, settings->cache);
+	protect(run, settings->replay);
+	for (size_t i = 0; i < settings->run_files.count; i++)
+		protect(run, settings->run_files.items[i]);
+	protect_and_watch(run, settings->budget);
+	protect_and_watch(run, settings->policy.file);
+	protect_and_watch(run, settings->config);
+	for (size_t i = 0; i < settings->mcp_configs.count; i++)
+		protect_and_watch(run, settings->mcp_configs.items[i]);
 }
 
 void protect_run_files(struct run *run, struct strings *argv)
 {
-	const struct run_settings *settings = run->settings;
-
-	protect(argv, settings->trace);
-	protect(argv, settings->journal);
-	protect(argv, settings->cache);
-	protect(argv, settings->replay);
-	for (size_t i = 0; i < settings->run_files.count; i++)
-		protect(argv, settings->run_files.items[i]);
-	protect_and_watch(run, argv, settings->budget);
-	protect_and_watch(run, argv, settings->policy.file);
-	protect_and_watch(run, argv, settings->config);
-	for (size_t i = 0; i < settings->mcp_configs.count; i++)
-		protect_and_watch(run, argv, settings->mcp_configs.items[i]);
+	if (run->protected.count == 0)
+		list_run_files(run);
+	for (size_t i = 0; i < run->protected.count; i++)
+		strings_addf(argv, "--run-file=%s", run->protected.items[i]);
 }
 
 static bool has_changed(const struct watched_file *file)
@@ -58,6 +66,8 @@ static bool has_changed(const struct watched_file *file)
 
 static bool sandbox_cannot_protect(const struct run *run)
 {
+	if (run->server_count == 0)
+		return true;
 	JSON_EACH(gap, json_get(json_get(run->servers[0].hello, "sandbox"), "gaps"))
 		if (text_equal(json_string(gap), "protected-files"))
 			return true;

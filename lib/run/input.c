@@ -26,22 +26,24 @@ static int take_options(struct run *run, cJSON *event, struct error *why)
 	return 0;
 }
 
-static int take_event(struct run *run, struct event *event, struct error *why)
+int take_input_event(struct run *run, cJSON **event, struct error *why)
 {
-	if (run->prompt && !event_is(event, "delta") && !event_is(event, "turn"))
-		json_add_copy(run->prompt, NULL, event->json);
-	if (event_is(event, "options"))
-		return take_options(run, event->json, why);
-	if (event_is(event, "run_start")) {
+	const char *type = json_get_string(*event, "type");
+
+	if (run->prompt && !text_equal(type, "delta") && !text_equal(type, "turn"))
+		json_add_copy(run->prompt, NULL, *event);
+	if (text_equal(type, "options"))
+		return take_options(run, *event, why);
+	if (text_equal(type, "run_start")) {
 		/* Whatever was asked before this has been taken up by another run. */
 		run->has_prompt = false;
 		run->is_resumed = true;
 	}
-	if (add_to_history(&run->conversation, &event->json, why) < 0)
+	if (add_to_history(&run->conversation, event, why) < 0)
 		return -1;
 	const struct message *last = conversation_last(&run->conversation);
 
-	if (!event->json && last->role != ROLE_SYSTEM)
+	if (!*event && last->role != ROLE_SYSTEM)
 		run->has_prompt = last->role == ROLE_USER && !message_is_ours(last);
 	return 0;
 }
@@ -58,7 +60,7 @@ int read_input(struct run *run, struct error *why)
 	run->options = cJSON_CreateObject();
 	run->prompt = run->settings->no_session ? NULL : cJSON_CreateArray();
 	while ((got = filter_next(run->filter, why)) > 0)
-		if (take_event(run, &input->current, why) < 0)
+		if (take_input_event(run, &input->current.json, why) < 0)
 			return error_prefix(why, "%s:%zu", input->name, input->lines.number);
 	event_reader_release(input);
 	return got;
@@ -73,6 +75,14 @@ static bool says_nothing(const cJSON *content)
 	return text_is_blank(json_string(content) ?: "");
 }
 
+int check_prompt_says_something(const struct run *run, struct error *why)
+{
+	if (says_nothing(message_content(latest_task(&run->conversation))))
+		return error_set(why, FAULT_BAD_INPUT,
+				 "the prompt is empty; say what is to be done");
+	return 0;
+}
+
 static int check_prompt(const struct run *run, struct error *why)
 {
 	if (!run->has_prompt || run->filter->held.json)
@@ -82,18 +92,18 @@ static int check_prompt(const struct run *run, struct error *why)
 			run->filter->input.lines.number ?
 				"does not end in a new message from the user" :
 				"is empty");
-	if (says_nothing(message_content(latest_task(&run->conversation))))
-		return error_set(why, FAULT_BAD_INPUT,
-				 "the prompt is empty; say what is to be done");
-	return 0;
+	return check_prompt_says_something(run, why);
 }
 
 static int choose_model(struct run *run, struct error *why)
 {
 	const struct run_settings *settings = run->settings;
-	const char *model = settings->model_by_flag ? NULL : json_get_string(run->options, "model");
-	const char *effort =
-		settings->effort_by_flag ? NULL : json_get_string(run->options, "effort");
+	/* With --duplex the flags say how to begin, and the stream is the user changing their mind.
+	 */
+	bool keeps_model = settings->model_by_flag && !run->desk;
+	bool keeps_effort = settings->effort_by_flag && !run->desk;
+	const char *model = keeps_model ? NULL : json_get_string(run->options, "model");
+	const char *effort = keeps_effort ? NULL : json_get_string(run->options, "effort");
 
 	if (model && !config_same_provider(model, settings->model))
 		return error_set(why, FAULT_BAD_INPUT,
@@ -128,7 +138,15 @@ static int choose_fallback(struct run *run, struct error *why)
 	return check_price(run, &run->fallback, why);
 }
 
-static int find_workspace(struct run *run, struct error *why)
+int choose_models(struct run *run, struct error *why)
+{
+	model_release(&run->model);
+	model_release(&run->fallback);
+	run->model = run->fallback = (struct model){ 0 };
+	return choose_model(run, why) < 0 ? -1 : choose_fallback(run, why);
+}
+
+int find_workspace(struct run *run, struct error *why)
 {
 	const char *folder = run->settings->tools.cwd ?: ".";
 	AUTO_FREE char *path = realpath(folder, NULL);
@@ -145,13 +163,18 @@ int accept_prompt(struct run *run, struct error *why)
 {
 	if (check_prompt(run, why) < 0 || appoint_judge(run, why) < 0)
 		return -1;
-	if (choose_model(run, why) < 0 || choose_fallback(run, why) < 0)
-		return -1;
-	return find_workspace(run, why);
+	return choose_models(run, why) < 0 ? -1 : find_workspace(run, why);
 }
 
 bool holds_key(const struct run *run, const char *variable)
 {
 	return model_key_is_in(&run->model, variable) ||
 	       (run->fallback.id && model_key_is_in(&run->fallback, variable));
+}
+
+void environment_without_keys(const struct run *run, struct strings *environment)
+{
+	for (char **variable = environ; *variable; variable++)
+		if (!holds_key(run, *variable))
+			strings_add(environment, *variable);
 }

@@ -40,12 +40,15 @@ static struct digest prompt_digest(const cJSON *prompt, const struct run_setting
 	return digest_of(text.data, text.length);
 }
 
-static void add_title(cJSON *turn, const struct conversation *conversation)
+static void add_title(cJSON *turn, const struct run *run)
 {
 	AUTO_BUF struct buf task = { 0 }, title = { 0 };
 	size_t characters = 0;
 
-	content_append_text(&task, message_content(latest_task(conversation)));
+	if (run->is_compacting)
+		buf_puts(&task, "(compaction)");
+	else
+		content_append_text(&task, message_content(latest_task(&run->conversation)));
 	for (const char *at = task.data; *at; at++) {
 		bool is_space = strchr(" \t\r\n", *at);
 
@@ -64,7 +67,7 @@ static cJSON *describe_turn(const struct run *run)
 	cJSON *turn = event_new("turn");
 
 	json_add_string(turn, "workspace", run->workspace);
-	add_title(turn, &run->conversation);
+	add_title(turn, run);
 	json_add_string(turn, "prompt_sha256", prompt_digest(run->prompt, run->settings).text);
 	json_add_integer(turn, "prompt_events", cJSON_GetArraySize(run->prompt));
 	return turn;
@@ -170,7 +173,8 @@ static int recall(struct run *run, cJSON *events, struct error *why)
 
 static int take_up(struct run *run, cJSON *stored, cJSON *turn, struct error *why)
 {
-	const cJSON *open_turn = find_open_turn(stored, turn);
+	/* A person who says the same thing again means it anew. */
+	const cJSON *open_turn = run->desk ? NULL : find_open_turn(stored, turn);
 
 	if (check_workspace(run, stored, why) < 0 || check_may_resume(run, open_turn, why) < 0 ||
 	    (!open_turn && check_is_new(run, why) < 0))
@@ -210,14 +214,23 @@ static int open_file(struct run *run, const char *path, cJSON *turn, struct erro
 	return store_prompt(run, turn, why);
 }
 
+int name_session(struct run *run, struct error *why)
+{
+	const struct run_settings *settings = run->settings;
+
+	if (!run->session_id)
+		run->session_id = settings->continues ?
+					  store_latest(run->workspace, why) :
+					  xstrdup(settings->session ?: random_id().text);
+	return run->session_id ? 0 : -1;
+}
+
 static int open_stored(struct run *run, cJSON *turn, struct error *why)
 {
 	const struct run_settings *settings = run->settings;
 	bool was_asked_for = settings->session || settings->continues;
 
-	run->session_id = settings->continues ? store_latest(run->workspace, why) :
-						xstrdup(settings->session ?: random_id().text);
-	if (!run->session_id)
+	if (name_session(run, why) < 0)
 		return -1;
 	AUTO_FREE char *path = store_path(run->session_id, why);
 	AUTO_FREE char *folder = path ? store_folder(why) : NULL;
@@ -231,6 +244,7 @@ static int open_stored(struct run *run, cJSON *turn, struct error *why)
 	if (folder)
 		complain("keeping no session: %s; pass --no-session, or set XDG_STATE_HOME",
 			 why->text);
+	run->has_no_store = true;
 	return 0;
 }
 
@@ -238,10 +252,8 @@ int open_memory(struct run *run, struct error *why)
 {
 	const struct run_settings *settings = run->settings;
 
-	if (!run->prompt) {
-		run->session_id = xstrdup(random_id().text);
-		return 0;
-	}
+	if (!run->prompt)
+		return name_session(run, why);
 	AUTO_JSON cJSON *turn = describe_turn(run);
 
 	mask_keys(run, turn);
@@ -278,7 +290,7 @@ int replay_turn(struct run *run, struct error *why)
 	JSON_EACH(event, events)
 		if (event_write(&run->filter->output, event, why) < 0)
 			return -1;
-	if (close_interrupted_calls(run, why) < 0)
+	if (close_interrupted_calls(run, events, why) < 0)
 		return -1;
 	if (!has_stopped(conversation_last(&run->conversation)))
 		return 0;

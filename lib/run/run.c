@@ -7,22 +7,26 @@
 #include "run/state.h"
 
 /* The agent loop. What goes wrong in a tool goes to the model; all else ends it with a reason. */
-static int converse(struct run *run, struct error *why)
+int converse(struct run *run, struct error *why)
 {
-	int verdict = 0;
-
-	while (verdict == 0) {
+	for (int verdict = 0; verdict >= 0;) {
 		const struct message *last = conversation_last(&run->conversation);
+		bool has_open_calls = last->call_count > 0 && !last->calls[0].result;
+		int steers = has_open_calls ? 0 : take_steering(run, why);
 
-		if (last->role == ROLE_ASSISTANT && last->call_count == 0 &&
-		    !message_is_paused(last))
-			verdict = review_answer(run, why);
-		else if (last->call_count > 0 && !last->calls[0].result)
+		if (steers != 0)
+			verdict = MIN(steers, 0);
+		else if (verdict > 0)
+			return 0;
+		else if (has_open_calls)
 			verdict = run_calls(run, why);
+		else if (last->role == ROLE_ASSISTANT && last->call_count == 0 &&
+			 !message_is_paused(last))
+			verdict = review_answer(run, why);
 		else
 			verdict = ask_model(run, why);
 	}
-	return verdict < 0 ? -1 : 0;
+	return -1;
 }
 
 static void describe_no_sandbox(cJSON *event, const struct run *run)
@@ -38,31 +42,46 @@ static void describe_no_sandbox(cJSON *event, const struct run *run)
 	json_add_array(sandbox, "gaps");
 }
 
-static int announce(struct run *run, struct error *why)
+cJSON *describe_run(const struct run *run, const char *type)
 {
-	cJSON *event = event_new("run_start");
+	int64_t window = run->settings->context_window ?: run->model.context_window;
+	cJSON *event = event_new(type);
 
-	run->run_id = xstrdup(random_id().text);
 	json_add_string(event, "run_id", run->run_id);
 	json_add_string(event, "session_id", run->session_id);
-	json_add_bool(event, "resumed", run->is_resumed);
+	json_add_string(event, "parent_session_id", run->settings->parent_session);
 	json_add_string(event, "model", run->model.id);
+	if (window > 0)
+		json_add_integer(event, "context_window", window);
 	if (run->server_count > 0) {
 		json_add_copy(event, "workspace", json_get(run->servers[0].hello, "workspace"));
 		json_add_copy(event, "sandbox", json_get(run->servers[0].hello, "sandbox"));
 	} else {
 		describe_no_sandbox(event, run);
 	}
+	return event;
+}
+
+int announce(struct run *run, struct error *why)
+{
+	run->run_id = xstrdup(random_id().text);
+	cJSON *event = describe_run(run, "run_start");
+
+	json_add_bool(event, "resumed", run->is_resumed);
 	return emit_event(run, event, why);
+}
+
+int equip(struct run *run, struct error *why)
+{
+	/* The tool server builds its sandbox while open_client loads libcurl. */
+	if (start_tools(run, why) < 0 || open_client(run, why) < 0 || list_tools(run, why) < 0)
+		return -1;
+	return review_permissions(run, why) < 0 ? -1 : review_delegation(run, why);
 }
 
 static int work(struct run *run, struct error *why)
 {
-	if (accept_prompt(run, why) < 0 || open_memory(run, why) < 0)
-		return -1;
-	/* The tool server builds its sandbox while open_client loads libcurl. */
-	if (start_tools(run, why) < 0 || open_client(run, why) < 0 || list_tools(run, why) < 0 ||
-	    review_permissions(run, why) < 0)
+	if (accept_prompt(run, why) < 0 || open_memory(run, why) < 0 || equip(run, why) < 0)
 		return -1;
 	if (announce(run, why) < 0 || replay_turn(run, why) < 0 || brief_model(run, why) < 0 ||
 	    converse(run, why) < 0)
@@ -77,6 +96,7 @@ static cJSON *describe_outcome(struct run *run, struct error *failure)
 	cJSON *result = result_new(failure);
 
 	judge_describe_outcome(&run->judge, result);
+	json_add_string(result, "prompt_id", run->desk ? run->desk->turn_id : NULL);
 	json_add_string(result, "run_id", run->run_id);
 	json_add_string(result, "session_id", run->session_id);
 	json_add_string(result, "model", (run->client.model ?: &run->model)->id);
@@ -94,6 +114,7 @@ static cJSON *describe_outcome(struct run *run, struct error *failure)
 
 static void run_release(struct run *run)
 {
+	stop_tools(run);
 	client_close(&run->client);
 	model_release(&run->model);
 	model_release(&run->fallback);
@@ -106,9 +127,32 @@ static void run_release(struct run *run)
 	conversation_release(&run->conversation);
 	judge_release(&run->judge);
 	json_release(&run->options);
-	json_release(&run->tools);
+	json_release(&run->own_tools);
+	json_release(&run->running_call);
+	strings_release(&run->policy.allow);
+	strings_release(&run->protected);
 	free(run->session_id);
 	free(run->run_id);
+}
+
+int conclude(struct run *run, struct error *failure)
+{
+	AUTO_JSON cJSON *result = describe_outcome(run, failure);
+	struct error why;
+
+	/* Whoever reads the last result may rely on every command being gone. */
+	if (!run->desk || run->tools_are_lost)
+		stop_tools(run);
+	forget_unstarted_turn(run);
+	if (run->session.path &&
+	    session_append(&run->session, result, run->filter->output.seq + 1, &why) < 0 &&
+	    !failure) {
+		json_release(&result);
+		result = describe_outcome(run, &why);
+	}
+	/* And on the session being free for the next stage. */
+	session_close(&run->session);
+	return filter_finish(run->filter, result);
 }
 
 int run_agent(const struct run_settings *settings, struct filter *filter)
@@ -117,24 +161,14 @@ int run_agent(const struct run_settings *settings, struct filter *filter)
 	struct run run = { .settings = settings, .filter = filter, .started_at = clock_ms() };
 	struct error why;
 
+	adopt_policy(&run);
+	if (settings->duplex)
+		return serve_duplex(&run);
 	if (settings->timeout_ms)
 		interrupt_after(settings->timeout_ms);
 	bool failed = read_input(&run, &why) < 0;
 
 	if (!failed && filter_input_failed(filter))
 		return filter_pass_result(filter);
-	failed = failed || work(&run, &why) < 0;
-	AUTO_JSON cJSON *result = describe_outcome(&run, failed ? &why : NULL);
-
-	/* Whoever reads the result may rely on every command being gone. */
-	stop_tools(&run);
-	forget_unstarted_turn(&run);
-	if (run.session.path &&
-	    session_append(&run.session, result, filter->output.seq + 1, &why) < 0 && !failed) {
-		json_release(&result);
-		result = describe_outcome(&run, &why);
-	}
-	/* And on the session being free for the next stage. */
-	session_close(&run.session);
-	return filter_finish(filter, result);
+	return conclude(&run, failed || work(&run, &why) < 0 ? &why : NULL);
 }

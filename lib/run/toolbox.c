@@ -2,21 +2,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/embed.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "run/state.h"
-
-EMBED(give_up_tool, "lib/run/give_up.json");
 
 static int start_server(struct run *run, struct tool_server server, const struct strings *argv,
 			const char *extra_variable, struct error *why)
 {
 	AUTO_STRINGS struct strings environment = { 0 };
 
-	for (char **variable = environ; *variable; variable++)
-		if (!holds_key(run, *variable))
-			strings_add(&environment, *variable);
+	environment_without_keys(run, &environment);
 	if (extra_variable)
 		strings_add(&environment, extra_variable);
 	struct tool_server *added = PUSH(run->servers, run->server_count);
@@ -34,13 +29,23 @@ static int add_program(struct strings *argv, const char *relative, struct error 
 	return program ? 0 : -1;
 }
 
+static void add_tool_flags(const struct run *run, struct strings *argv)
+{
+	AUTO_STRINGS struct strings flags = { 0 };
+
+	options_to_argv(tool_options, &run->settings->tools, &flags);
+	for (size_t i = 0; i < flags.count; i++)
+		if (!is_own_plugin(text_after(flags.items[i], "--plugin=")))
+			strings_add(argv, flags.items[i]);
+}
+
 static int start_default_server(struct run *run, struct error *why)
 {
 	AUTO_STRINGS struct strings argv = { 0 };
 
 	if (add_program(&argv, "bin/agent-tools", why) < 0)
 		return -1;
-	options_to_argv(tool_options, &run->settings->tools, &argv);
+	add_tool_flags(run, &argv);
 	protect_run_files(run, &argv);
 	return start_server(run, (struct tool_server){ 0 }, &argv, NULL, why);
 }
@@ -70,7 +75,7 @@ static cJSON *flags_asked_for(const struct run *run)
 	cJSON *flags = cJSON_CreateArray();
 
 	options_to_argv(tool_options, &defaults, &usual);
-	options_to_argv(tool_options, &run->settings->tools, &asked);
+	add_tool_flags(run, &asked);
 	if (run->settings->sandbox_by_flag && run->settings->tools.mode == defaults.mode)
 		json_add_string(flags, NULL, "--sandbox=workspace");
 	for (size_t i = 0; i < asked.count; i++)
@@ -156,18 +161,18 @@ static int offer_tools(struct run *run, struct error *why)
 {
 	struct tool_server *ignored;
 
+	if (choose_own_tools(run, why) < 0)
+		return -1;
 	for (size_t i = 0; i < run->server_count; i++) {
 		JSON_EACH(tool, json_get(run->servers[i].hello, "tools")) {
 			const char *name = json_get_string(tool, "name");
 
-			if (!text_equal(name, "give_up") && find_tool(run, name, &ignored) == tool)
+			if (!offers_tool(run, name) && find_tool(run, name, &ignored) == tool)
 				json_add_borrowed(run->tools, NULL, tool);
 		}
 	}
-	cJSON *give_up = json_parse(give_up_tool, strlen(give_up_tool), JSON_STRICT, why);
-
-	if (!json_add(run->tools, NULL, give_up))
-		return -1;
+	JSON_EACH(tool, run->own_tools)
+		json_add_borrowed(run->tools, NULL, tool);
 	AUTO_FREE char *printed = json_print(run->tools);
 
 	run->tools_size = strlen(printed);
@@ -209,6 +214,7 @@ void stop_tools(struct run *run)
 		child_close_pipes(&run->servers[i].child);
 	for (size_t i = 0; i < run->server_count; i++)
 		tool_server_release(&run->servers[i]);
+	json_release(&run->tools);
 	free(TAKE(run->servers));
 	run->server_count = 0;
 }

@@ -16,16 +16,21 @@
 
 #define FOLLOW_POLL_MS 50
 
-static int open_named(const char *name, struct error *why)
+static char *path_of_named(const char *name)
 {
 	struct error ignored;
 	AUTO_FREE char *stored = store_path(name, &ignored);
+
+	return xstrdup(stored && access(stored, F_OK) == 0 ? stored : name);
+}
+
+static int open_named(const char *name, struct error *why)
+{
+	AUTO_FREE char *path = path_of_named(name);
 	int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-	AUTO_CLOSE int fd = stored ? open(stored, flags) : -1;
+	AUTO_CLOSE int fd = open(path, flags);
 	struct stat status;
 
-	if (fd < 0)
-		fd = open(name, flags);
 	if (fd < 0 && errno == ENOENT)
 		return error_set(why, FAULT_BAD_INPUT,
 				 "there is no session or journal %s; see agent-session list", name);
@@ -148,6 +153,68 @@ static int fork_session(const struct session_settings *settings, struct error *w
 	return EXIT_DONE;
 }
 
+/* The question that the last turn stopped at; or NULL. */
+static const cJSON *find_open_question(const cJSON *events)
+{
+	const cJSON *question = NULL;
+
+	JSON_EACH(event, events) {
+		const char *type = json_get_string(event, "type");
+
+		if (text_equal(type, "question"))
+			question = event;
+		else if (text_equal(type, "tool_result") || text_equal(type, "turn"))
+			question = NULL;
+	}
+	return question;
+}
+
+static int store_answer(struct session *session, const struct strings *words, struct error *why)
+{
+	AUTO_JSON cJSON *events = session_load(session, why), *answer = event_new("answer");
+	const cJSON *question = find_open_question(events);
+	size_t count = (size_t)cJSON_GetArraySize(json_get(question, "questions"));
+
+	if (!events)
+		return -1;
+	if (!question)
+		return error_set(why, FAULT_BAD_INPUT, "%s waits for no answer", words->items[1]);
+	if (words->count - 2 != count)
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"give one quoted answer for each question, of which there are %zu; "
+			"agent-session show lists them",
+			count);
+	json_add_copy(answer, "id", json_get(question, "id"));
+	cJSON *answers = json_add_array(answer, "answers");
+
+	for (size_t i = 2; i < words->count; i++)
+		json_add(json_add_array(answers, NULL), NULL,
+			 json_from_bytes(words->items[i], strlen(words->items[i])));
+	AUTO_JSON cJSON *result = cJSON_DetachItemViaPointer(events, events->child->prev);
+
+	/* The turn has still ended as it did, until it is resumed. */
+	if (session_append(session, answer, 0, why) < 0)
+		return -1;
+	return text_equal(json_get_string(result, "type"), "result") ?
+		       session_append(session, result, 0, why) :
+		       0;
+}
+
+static int answer(const struct session_settings *settings, struct error *why)
+{
+	AUTO(session_close) struct session session = { 0 };
+	AUTO_FREE char *path = path_of_named(settings->operands.items[1]);
+	int fd = open_named(settings->operands.items[1], why);
+
+	if (fd < 0)
+		return -1;
+	close(fd);
+	if (session_open(&session, path, IF_RUNNING_FAIL, why) < 0)
+		return -1;
+	return store_answer(&session, &settings->operands, why);
+}
+
 static const struct {
 	const char *name, *usage;
 	size_t operands_min, operands_max;
@@ -158,6 +225,7 @@ static const struct {
 	{ "follow", "SESSION", 1, 1, follow },
 	{ "fork", "SESSION [NEW-ID] [--cwd DIR]", 1, 2, fork_session },
 	{ "cancel", "SESSION", 1, 1, cancel },
+	{ "answer", "SESSION TEXT...", 2, SIZE_MAX, answer },
 	{ "prune", "[--older-than D] [--keep N] [--cwd DIR] [--dry-run]", 0, 0, session_prune },
 };
 
@@ -185,5 +253,5 @@ int session_command(const struct session_settings *settings, struct error *why)
 	}
 	return error_set(
 		why, FAULT_BAD_INVOCATION,
-		"expected list, show, follow, fork, cancel or prune; see agent-session --help");
+		"expected list, show, follow, fork, cancel, answer or prune; see agent-session --help");
 }

@@ -66,6 +66,12 @@ static const struct option_spec toolbox_options[] = {
 	  "take tools from this, not from agent-tools" },
 	{ "mcp-config", "FILE", OPTION_LIST, AT(mcp_configs),
 	  "add the tools of these MCP servers" },
+	{ "delegate-to", "NAME", OPTION_LIST, AT(delegates),
+	  "let the model hand tasks to this agent of agent-bridge" },
+	{ "delegate-depth", "N", OPTION_COUNT, AT(delegate_depth),
+	  "how many levels of delegates (default: 1)", SCOPE_LOWER },
+	{ "ask-timeout", "D", OPTION_DURATION, AT(ask_timeout_ms),
+	  "how long a person has to answer (default: 1h)", SCOPE_LOWER },
 	{ "no-tools", NULL, OPTION_SWITCH, AT(no_tools), "give the model no tools", SCOPE_TIGHTEN },
 	{ 0 },
 };
@@ -99,6 +105,15 @@ static const struct option_spec stream_options[] = {
 	{ 0 },
 };
 
+/* For agent-run alone. */
+static const struct option_spec embedding_options[] = {
+	{ "duplex", NULL, OPTION_SWITCH, AT(duplex),
+	  "keep stdin open, for turns, approvals and answers", SCOPE_FLAG },
+	{ "child-of", "SESSION", OPTION_TEXT, AT(parent_session),
+	  "be a delegate: take only the model from a config", SCOPE_FLAG },
+	{ 0 },
+};
+
 #define GROUPS(settings) \
 	{ \
 		{ "Model", model_options, settings }, \
@@ -113,13 +128,20 @@ static const struct option_spec stream_options[] = {
 			{ "Stream", stream_options, settings }, { 0 }, \
 	}
 
-void run_settings_init(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX])
+void run_settings_groups(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX])
 {
 	const struct option_group ours[RUN_GROUPS_MAX] = GROUPS(settings);
 
 	memcpy(groups, ours, sizeof ours);
+}
+
+void run_settings_init(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX])
+{
+	run_settings_groups(settings, groups);
 	*settings = (struct run_settings){ .idle_ms = 5 * MINUTE_MS,
-					   .max_steps = 200,
+					   .ask_timeout_ms = 60 * MINUTE_MS,
+					   .delegate_depth = 1,
+					   .max_steps = MAX_STEPS_DEFAULT,
 					   .retries = 4,
 					   .max_fixes = 3,
 					   .policy = POLICY_DEFAULT,
@@ -199,6 +221,18 @@ int run_settings_read_files(struct run_settings *settings, struct option_group *
 	return policy_complete(&settings->policy, groups, why);
 }
 
+/* A child has its parent's settings as flags, to which no file may add. */
+static int configure_child(struct run_settings *settings, const struct option_group *model_group,
+			   struct error *why)
+{
+	AUTO(run_settings_release) struct run_settings ignored;
+	struct option_group groups[RUN_GROUPS_MAX];
+
+	run_settings_init(&ignored, groups);
+	groups[0] = *model_group;
+	return run_settings_configure(settings, (struct config_request){ .groups = groups }, why);
+}
+
 int run_settings_read(struct run_settings *settings, char *const *argv, struct error *why)
 {
 	struct option_group groups[RUN_GROUPS_MAX];
@@ -210,14 +244,22 @@ int run_settings_read(struct run_settings *settings, char *const *argv, struct e
 		.groups = groups,
 	};
 
+	struct option_group *end = groups;
+
 	run_settings_init(settings, groups);
+	while (end->specs)
+		end++;
+	*end = (struct option_group){ "Embedding", embedding_options, settings };
 	int status = options_parse(&command, argv, why);
 
 	if (status != 0)
 		return status;
-	if (run_settings_configure(settings, (struct config_request){ .groups = groups }, why) < 0)
-		return -1;
-	return run_settings_read_files(settings, groups, why);
+	if (settings->parent_session)
+		status = configure_child(settings, &groups[0], why);
+	else
+		status = run_settings_configure(settings,
+						(struct config_request){ .groups = groups }, why);
+	return status < 0 ? -1 : run_settings_read_files(settings, groups, why);
 }
 
 void run_settings_release(struct run_settings *settings)
@@ -226,5 +268,6 @@ void run_settings_release(struct run_settings *settings)
 
 	for (const struct option_group *group = groups; group->specs; group++)
 		options_release(group->specs, group->settings);
+	options_release(embedding_options, settings);
 	json_release(&settings->providers.layers);
 }

@@ -29,6 +29,8 @@ struct run_settings {
 	struct tool_settings tools;
 	bool sandbox_by_flag; /* so that a tool server must give even the default mode */
 	struct strings tool_servers, mcp_configs;
+	struct strings delegates;
+	int64_t delegate_depth, ask_timeout_ms;
 	bool no_tools;
 
 	char *journal, *session;
@@ -40,6 +42,9 @@ struct run_settings {
 
 	bool no_deltas;
 	char *trace;
+
+	bool duplex;
+	char *parent_session;
 };
 
 /* Takes them from the command line, the environment, config files and the defaults.
@@ -49,10 +54,12 @@ void run_settings_release(struct run_settings *settings);
 
 /* The steps of run_settings_read, for a program with a command line of its own. */
 
-enum { RUN_GROUPS_MAX = 16 };
+enum { RUN_GROUPS_MAX = 16, MAX_STEPS_DEFAULT = 200 };
 
 /* Sets the defaults, and gives the list of groups for options_parse. */
 void run_settings_init(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX]);
+/* Gives that list alone, for settings that have their values. */
+void run_settings_groups(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX]);
 /* Applies the config. Of the request, the caller sets `groups`, `is_quiet` and `origins`. */
 int run_settings_configure(struct run_settings *settings, struct config_request request,
 			   struct error *why);
