@@ -59,10 +59,11 @@ above. A name that none has is exit 3.
 
 # PROVIDERS AND PRICES
 
-Two keys have no flag, and count only in a trusted file. *providers* adds or
+Three keys have no flag, and count only in a trusted file. *providers* adds or
 overrides providers: their API, base URL, key and headers. *prices* gives a
 model's price, context window and efforts. See _doc/providers.md_, and the schema
-in _share/agentpipe/schemas/providers.json_.
+in _share/agentpipe/schemas/providers.json_. *bridges* adds or changes the
+adapters of *agent-bridge*(1), which takes nothing else from a config.
 
 # TRUST
 

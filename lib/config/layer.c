@@ -184,8 +184,8 @@ static int apply_key(const struct layer *layer, const struct config_request *req
 		return check_profiles(value, why);
 	if (text_equal(key, TRUSTED_KEY) && !layer->is_profile)
 		return layer->trusted ? check_trust_list(value, why) : ignore(layer, request, key);
-	/* No flag stands for these. They reach lib/provider in the layers. */
-	if (text_equal(key, "providers") || text_equal(key, "prices"))
+	/* No flag stands for these. Their readers find them in the layers or the files. */
+	if (text_equal(key, "providers") || text_equal(key, "prices") || text_equal(key, "bridges"))
 		return layer->trusted ? 0 : ignore(layer, request, key);
 	return apply_option(layer, request, value, why);
 }

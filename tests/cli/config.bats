@@ -126,6 +126,6 @@ with_options() { printf '%s\n' "$1" '{"type":"message","role":"user","content":"
 	equal "$(jq -r '.properties | keys[]' "$ROOT/schemas/config.json" | sort | xargs)" \
 		"$({
 			agent-run --help | sed -n 's/^  --\([a-z-]*\).*/\1/p' | grep -vx 'cwd\|config\|profile\|journal\|session\|continue\|replay\|run-file\|duplex\|child-of' | tr - _
-			printf '%s\n' "\$schema" trusted_workspaces profiles providers prices
+			printf '%s\n' "\$schema" trusted_workspaces profiles providers prices bridges
 		} | sort | xargs)"
 }
