@@ -50,6 +50,8 @@ member.
 :  the model now sees a shorter conversation
 |  patch
 :  under --scratch, the changes: *diff*, for one or more whole files
+|  milestone
+:  from agent-graph(1): the new *status* of the milestone with this *id*
 |  child
 :  wraps an *event* of the child run with this *id*
 |  question, answer
