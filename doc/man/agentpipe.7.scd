@@ -106,7 +106,7 @@ Each exit code is given with the values of *error.code* that lead to it.
 	A fault of ours: INTERNAL_ERROR.
 
 *75*
-	Try later: RATE_LIMITED, QUOTA_EXHAUSTED, SESSION_BUSY.
+	Try later: RATE_LIMITED, QUOTA_EXHAUSTED, SESSION_BUSY, BUDGET_BUSY.
 
 *130*
 	A signal came: CANCELLED. The stage that caught it dies by it.

@@ -37,6 +37,7 @@ static void list_run_files(struct run *run)
 	protect(run, settings->journal);
 	protect(run, settings->cache);
 	protect(run, settings->replay);
+	protect(run, run->reuse.budget.ledger.path);
 	for (size_t i = 0; i < settings->run_files.count; i++)
 		protect(run, settings->run_files.items[i]);
 	protect_and_watch(run, settings->budget);

@@ -9,6 +9,7 @@
 #include "provider/client.h"
 #include "run/desk.h"
 #include "run/history.h"
+#include "run/reuse.h"
 #include "run/run.h"
 #include "toolclient/server.h"
 
@@ -49,6 +50,7 @@ struct run {
 
 	struct model model, fallback;
 	struct client client; /* its model is the one in use */
+	struct reuse reuse;
 	struct tool_server *servers;
 	size_t server_count;
 	bool tools_are_lost;	  /* a server is in no state for another turn */

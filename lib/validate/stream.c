@@ -1,4 +1,5 @@
 /* The filter: forwards a stream, and confirms or overrules its result. */
+#include "cache/cache.h"
 #include "validate/validate.h"
 
 /* Reads to the end, and keeps the schema that is then in force, if any. */
@@ -91,8 +92,10 @@ int validate_stream(struct filter *filter, const char *schema_path,
 
 	cJSON *result = filter->held.json;
 
-	if (check_output(schema, result, in_force || result_is_structured(result), &why) < 0)
+	if (check_output(schema, result, in_force || result_is_structured(result), &why) < 0) {
+		cache_reject_result(result);
 		return filter_fail(filter, &why);
+	}
 	note_verified(result);
 	return filter_finish(filter, result);
 }
