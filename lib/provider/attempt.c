@@ -201,8 +201,10 @@ static int complete(struct attempt *attempt, struct error *why)
 	for (size_t i = 0; i < reply->call_count; i++)
 		secret_mask(&reply->calls[i].arguments.text, 0, secret_if_real(model->key));
 	secret_mask(&reply->blocked_reason, 0, model->key);
-	if (reply->state)
+	if (reply->state) {
 		secret_mask_json(reply->state, secret_if_real(model->key));
+		json_add_string(reply->state, "provider", model->provider->name);
+	}
 	if (show_deltas(attempt->client, reply, true, why) < 0)
 		return -1;
 	if (reply->stop != STOP_NONE)
@@ -266,6 +268,8 @@ int attempt_run(struct attempt *attempt, struct error *why)
 	if (status < 0 && exchange->status >= 400 && advice && !error_is_interruption(why))
 		why->retryable = text_equal(advice, "true");
 	attempt->status = exchange->status;
+	attempt->was_accepted =
+		exchange->status < 200 ? exchange->was_sent : exchange->status < 300;
 	attempt->retry_after_ms = MAX(attempt->retry_after_ms, http_retry_after_ms(exchange));
 	if (trace_reply(&client->trace, exchange, &receiver.body, status < 0 ? why : NULL, why) < 0)
 		status = -1;

@@ -16,6 +16,7 @@ struct attempt {
 	long status;
 	int64_t retry_after_ms; /* -1 unless the server named a delay */
 	bool state_was_refused;
+	bool was_accepted; /* it reached the server, which did not turn it down */
 };
 
 /* On failure why->retryable says whether another attempt may succeed. */

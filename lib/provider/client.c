@@ -12,13 +12,19 @@
 /* Per-minute limits pass within this. For a longer wait, whoever started the run can do better. */
 #define SERVER_DELAY_MAX_MS (2 * MINUTE_MS)
 
+static int need_http(struct client *client, struct error *why)
+{
+	if (!client->http)
+		client->http = http_open(why);
+	return client->http ? 0 : -1;
+}
+
 int client_open(struct client *client, struct error *why)
 {
 	client->trace.key = client->model->key;
 	if (trace_open(&client->trace, why) < 0)
 		return -1;
-	client->http = http_open(why);
-	return client->http ? 0 : -1;
+	return client->may_send_nothing ? 0 : need_http(client, why);
 }
 
 void client_close(struct client *client)
@@ -133,31 +139,60 @@ static void apply_patch(cJSON *to, const cJSON *patch)
 	}
 }
 
-int client_ask(struct client *client, const struct request *request, struct reply *reply,
-	       struct error *why)
+struct wire_request wire_encode(const struct model *model, const struct request *request)
 {
-	const struct model *model = client->model;
+	struct wire_request wire = { .model = model, .request = request };
+	AUTO_JSON cJSON *body = model->provider->api->encode(model, request);
+
+	apply_patch(body, json_get(model->provider->settings, "body"));
+	json_write(&wire.body, body);
+	model->provider->api->locate(model, &wire.path);
+	return wire;
+}
+
+void wire_release(struct wire_request *wire)
+{
+	buf_release(&wire->path);
+	buf_release(&wire->body);
+}
+
+struct digest wire_digest(const struct wire_request *wire)
+{
+	AUTO_FREE char *server = http_public_url(wire->model->base_url);
+
+	*strchrnul(server, '?') = '\0';
+	AUTO_FREE char *url = join_url(server, wire->path.data);
+	AUTO_FREE char *text = xasprintf("%s\n%s\n%s", wire->model->provider->name, url,
+					 digest_of(wire->body.data, wire->body.length).text);
+
+	return digest_of(text, strlen(text));
+}
+
+int client_send(struct client *client, const struct wire_request *wire, struct reply *reply,
+		struct error *why)
+{
+	AUTO_FREE char *url = join_url(wire->model->base_url, wire->path.data);
 	AUTO_STRINGS struct strings headers = { 0 };
-	AUTO_BUF struct buf path = { 0 }, body = { 0 };
-	cJSON *encoded = model->provider->api->encode(model, request);
 
-	apply_patch(encoded, json_get(model->provider->settings, "body"));
-	json_write(&body, encoded);
-	json_release(&encoded);
-	list_headers(model, &headers);
-	model->provider->api->locate(model, &path);
-	AUTO_FREE char *url = join_url(model->base_url, path.data);
-
+	if (model_need_key(wire->model, why) < 0 || need_http(client, why) < 0)
+		return -1;
+	list_headers(wire->model, &headers);
 	for (int64_t retry = 1;; retry++) {
 		struct attempt attempt = { .client = client,
 					   .url = url,
 					   .headers = &headers,
-					   .body = &body,
+					   .body = &wire->body,
 					   .reply = reply,
-					   .ordinal = request->conversation->count };
+					   .ordinal = wire->request->conversation->count };
+
+		client->request_was_refused = client->state_was_refused = false;
+		if (client->before_attempt(client->context, wire->request, why) < 0)
+			return -1;
 		int status = attempt_run(&attempt, why);
 
 		count_usage(client, &attempt);
+		if (client->after_attempt(client->context, reply, attempt.was_accepted, why) < 0)
+			return -1;
 		if (status == 0)
 			return 0;
 		client->request_was_refused = why->fault == FAULT_PROVIDER_ERROR &&

@@ -1,6 +1,7 @@
 /* Asking a model: one step of a run, with its retries. */
 #pragma once
 
+#include "base/digest.h"
 #include "provider/api.h"
 #include "provider/trace.h"
 
@@ -13,7 +14,12 @@ struct client {
 	int (*on_delta)(void *context, enum channel channel, const char *text, struct error *why);
 	int (*on_retry)(void *context, const struct error *cause, int64_t attempt, int64_t delay_ms,
 			struct error *why);
+	/* Around each attempt, which the provider may charge for if it `was_accepted`. */
+	int (*before_attempt)(void *context, const struct request *, struct error *why);
+	int (*after_attempt)(void *context, const struct reply *, bool was_accepted,
+			     struct error *why);
 	void *context;
+	bool may_send_nothing; /* so libcurl is not loaded until it does */
 
 	/* Over all attempts so far, failed ones too. */
 	struct usage usage;
@@ -25,7 +31,24 @@ struct client {
 };
 
 int client_open(struct client *client, struct error *why);
-/* On success the reply, which starts as { 0 }, is whole: its stop is not STOP_NONE. */
-int client_ask(struct client *client, const struct request *request, struct reply *reply,
-	       struct error *why);
 void client_close(struct client *client);
+
+/* A request as it goes to one model. */
+struct wire_request {
+	const struct model *model;
+	const struct request *request;
+	struct buf path, body;
+};
+
+#define AUTO_WIRE AUTO(wire_release)
+/* Borrows both. */
+struct wire_request wire_encode(const struct model *model, const struct request *request);
+void wire_release(struct wire_request *wire);
+/* Of the provider, the server and every byte of the body. It leaves out wherever a key may be: the
+ * headers, and the base URL's password and query. */
+struct digest wire_digest(const struct wire_request *wire);
+
+/* The request must be for client->model. On success the reply, which starts as { 0 }, is whole:
+ * its stop is not STOP_NONE. */
+int client_send(struct client *client, const struct wire_request *wire, struct reply *reply,
+		struct error *why);

@@ -10,6 +10,17 @@ struct message *conversation_last(const struct conversation *conversation)
 	return conversation->count ? &conversation->messages[conversation->count - 1] : NULL;
 }
 
+static bool event_is_ours(const cJSON *event)
+{
+	return text_equal(json_get_string(event, "origin"), "agent-run");
+}
+
+bool event_is_task(const cJSON *event)
+{
+	return text_equal(json_get_string(event, "type"), "message") &&
+	       text_equal(json_get_string(event, "role"), "user") && !event_is_ours(event);
+}
+
 static int add_message(struct conversation *conversation, cJSON **event, struct error *why)
 {
 	static const char *const roles[] = { "system", "user", "assistant" };
@@ -24,6 +35,8 @@ static int add_message(struct conversation *conversation, cJSON **event, struct 
 		return -1;
 	for (size_t i = 0; role == ROLE_SYSTEM && i < conversation->count; i++)
 		conversation->messages[i].prefix_changed = true;
+	conversation->tasks += event_is_task(*event);
+	conversation->replies += role == ROLE_ASSISTANT;
 	*PUSH(conversation->messages, conversation->count) = (struct message){
 		.role = (enum role)role, .event = TAKE(*event), .turn = conversation->turn
 	};
@@ -41,6 +54,7 @@ static int add_call(struct conversation *conversation, cJSON **event, struct err
 			"a tool_call needs an \"id\", a \"name\" and an object of \"arguments\"");
 	/* A stream written by hand may leave out a message that has no text. */
 	if (!message || message->role != ROLE_ASSISTANT) {
+		conversation->replies++;
 		message = PUSH(conversation->messages, conversation->count);
 		*message =
 			(struct message){ .role = ROLE_ASSISTANT, .event = event_new("message") };
@@ -106,7 +120,7 @@ const cJSON *message_content(const struct message *message)
 
 bool message_is_ours(const struct message *message)
 {
-	return text_equal(json_get_string(message->event, "origin"), "agent-run");
+	return event_is_ours(message->event);
 }
 
 const cJSON *message_state(const struct message *message, const char *provider)

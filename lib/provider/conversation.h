@@ -27,6 +27,8 @@ struct conversation {
 	struct message *messages;
 	size_t count;
 	size_t turn; /* rises at each run_start */
+	/* How many messages the user and the model have written, whatever compaction took out. */
+	size_t tasks, replies;
 };
 
 /* Takes over a message, tool_call or tool_result event, setting *event to NULL, and ignores other
@@ -41,6 +43,9 @@ const struct message *conversation_our_system_prompt(const struct conversation *
 /* Appends the text of that, and then of the user's system messages in the latest prompt that has
  * any. */
 void conversation_append_system(struct buf *out, const struct conversation *conversation);
+
+/* Whether it is a message that the user wrote. */
+bool event_is_task(const cJSON *event);
 
 const cJSON *message_content(const struct message *message);
 /* Whether agent-run wrote it, and not the user or the model. */

@@ -244,10 +244,15 @@ static int find_key(struct model *model, struct error *why)
 	if (!model->key && !model->server_is_foreign && find_provider_key(model, why) < 0)
 		return -1;
 	model->key_cure = describe_key_cure(model);
-	if (!model->key && provider_needs_key(model->provider))
-		return error_set(why, FAULT_BAD_CONFIG, "%s needs a key; %s", model->provider->name,
-				 model->key_cure);
-	return 0;
+	return model->key_can_wait ? 0 : model_need_key(model, why);
+}
+
+int model_need_key(const struct model *model, struct error *why)
+{
+	if (model->key || !provider_needs_key(model->provider))
+		return 0;
+	return error_set(why, FAULT_BAD_CONFIG, "%s needs a key; %s", model->provider->name,
+			 model->key_cure);
 }
 
 int model_resolve(struct model *model, struct error *why)
@@ -262,6 +267,14 @@ int model_resolve(struct model *model, struct error *why)
 	if (find_base_url(model, why) < 0 || check_effort(model, why) < 0)
 		return -1;
 	return find_key(model, why);
+}
+
+int model_resolve_offline(struct model *model, struct error *why)
+{
+	/* Any provider will do to know which variables hold keys. */
+	model->provider = provider_find("compat", model->config, why);
+	model->name = model->id;
+	return model->provider ? 0 : -1;
 }
 
 void model_release(struct model *model)

@@ -15,6 +15,7 @@ struct model {
 	int64_t max_output_tokens; /* 0 for the provider's default */
 	/* Stands in for a model of another provider, whose AGENT_API_KEY it must not get. */
 	bool is_fallback;
+	bool key_can_wait; /* a missing one is not a failure before model_need_key */
 
 	/* Set by model_resolve, as far as it got. */
 	struct provider *provider;
@@ -35,6 +36,10 @@ struct model {
 /* Fails with FAULT_BAD_CONFIG, or FAULT_BAD_INVOCATION for the effort. It looks for the key last,
  * and may run the key_command. Release the model whatever it returns. */
 int model_resolve(struct model *model, struct error *why);
+/* In its place, for a model that is only a name: it has no server, key or price. */
+int model_resolve_offline(struct model *model, struct error *why);
+/* FAULT_BAD_CONFIG if the provider needs a key, and none was found. */
+int model_need_key(const struct model *model, struct error *why);
 void model_release(struct model *model);
 
 /* Whether this NAME=VALUE names any provider's key, or holds this model's. */

@@ -59,6 +59,8 @@ struct reply {
 	struct usage usage;
 	cJSON *state; /* becomes the message's provider_state; NULL for none */
 	size_t size;  /* what counts against REPLY_MAX */
+	/* "cache" or "replay" if no request was made; the usage is then that of the first time. */
+	const char *source;
 
 	/* For decoders alone. */
 	struct reply_part *parts;

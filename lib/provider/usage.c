@@ -2,6 +2,11 @@
 
 #define TOKENS_MAX INT64_C(1000000000000)
 
+int64_t usage_tokens(const struct usage *usage)
+{
+	return usage->input + usage->cache_read + usage->cache_write + usage->output;
+}
+
 void usage_apply_price(struct usage *usage, const struct price *price)
 {
 	int64_t prompt = usage->input + usage->cache_read + usage->cache_write;
@@ -32,11 +37,11 @@ void usage_add(struct usage *sum, const struct usage *part)
 	sum->cost_usd += part->cost_usd;
 }
 
-void usage_describe(cJSON *event, const struct usage *usage)
+void usage_describe_as(cJSON *object, const char *key, const struct usage *usage)
 {
 	if (!usage->known)
 		return;
-	cJSON *tokens = json_add_object(event, "usage");
+	cJSON *tokens = json_add_object(object, key);
 
 	json_add_integer(tokens, "input_tokens", usage->input);
 	json_add_integer(tokens, "output_tokens", usage->output);
@@ -45,6 +50,11 @@ void usage_describe(cJSON *event, const struct usage *usage)
 	json_add_integer(tokens, "reasoning_tokens", usage->reasoning);
 	if (usage->cost_known)
 		json_add_double(tokens, "cost_usd", usage->cost_usd);
+}
+
+void usage_describe(cJSON *event, const struct usage *usage)
+{
+	usage_describe_as(event, "usage", usage);
 }
 
 void usage_read(struct usage *usage, const cJSON *tokens)

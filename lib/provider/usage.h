@@ -23,13 +23,17 @@ struct price {
 	int64_t long_above; /* a prompt with more tokens makes its whole request dearer */
 };
 
+/* All of them, from a provider's cache or not. */
+int64_t usage_tokens(const struct usage *usage);
 /* Gives one request's usage a cost, if both are known and it has none. */
 void usage_apply_price(struct usage *usage, const struct price *price);
 /* A sum has a cost only if every known part has one. */
 void usage_add(struct usage *sum, const struct usage *part);
-/* Adds the member `usage`, if it is known. */
+/* Adds it under that key, if it is known. */
+void usage_describe_as(cJSON *object, const char *key, const struct usage *usage);
+/* Under `usage`. */
 void usage_describe(cJSON *event, const struct usage *usage);
-/* Reads back what usage_describe wrote under `usage`; does nothing if that is NULL. */
+/* Reads back the member that was added; does nothing if that is NULL. */
 void usage_read(struct usage *usage, const cJSON *tokens);
 /* A count from a provider: 0 if it is absent or absurd. */
 int64_t usage_count(const cJSON *object, const char *key);

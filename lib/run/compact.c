@@ -29,11 +29,12 @@ static double bytes_per_token(const struct run *run)
 	return run->bytes_per_token > 0 ? run->bytes_per_token : BYTES_PER_TOKEN_MAX;
 }
 
-static int64_t estimate_tokens(const struct run *run)
+int64_t estimate_tokens(const struct run *run, const struct conversation *conversation)
 {
-	struct history_size size = measure(run);
+	struct history_size size = history_measure(conversation);
 
-	return (int64_t)((double)(size.fixed + size.movable) / bytes_per_token(run));
+	return (int64_t)((double)(size.fixed + size.movable + run->tools_size) /
+			 bytes_per_token(run));
 }
 
 void learn_token_size(struct run *run, const struct usage *usage)
@@ -73,10 +74,10 @@ static int carry_out(struct run *run, cJSON *compaction, struct error *why)
 {
 	AUTO_JSON cJSON *event = compaction;
 
-	json_add_integer(event, "tokens_before", estimate_tokens(run));
+	json_add_integer(event, "tokens_before", estimate_tokens(run, &run->conversation));
 	if (!apply_compaction(&run->conversation, event))
 		return 0;
-	json_add_integer(event, "tokens_after", estimate_tokens(run));
+	json_add_integer(event, "tokens_after", estimate_tokens(run, &run->conversation));
 	return emit_event(run, TAKE(event), why);
 }
 
@@ -184,7 +185,7 @@ int make_room(struct run *run, struct error *why)
 	return error_set(why, FAULT_CONTEXT_OVERFLOW,
 			 "the task and tools leave no room in %" PRId64 " tokens (the request has "
 			 "about %" PRId64 "); shorten the task, or raise --context-window",
-			 window, estimate_tokens(run));
+			 window, estimate_tokens(run, &run->conversation));
 }
 
 int recover_from_overflow(struct run *run, struct error *why)

@@ -105,7 +105,7 @@ static int choose_model(struct run *run, struct error *why)
 	const char *model = keeps_model ? NULL : json_get_string(run->options, "model");
 	const char *effort = keeps_effort ? NULL : json_get_string(run->options, "effort");
 
-	if (model && !config_same_provider(model, settings->model))
+	if (model && !settings->replay && !config_same_provider(model, settings->model))
 		return error_set(why, FAULT_BAD_INPUT,
 				 "the stream asks for %s, but a stream cannot change the provider; "
 				 "pass --model",
@@ -115,7 +115,7 @@ static int choose_model(struct run *run, struct error *why)
 				     .base_url = settings->base_url,
 				     .effort = effort ?: settings->effort,
 				     .max_output_tokens = settings->max_output_tokens };
-	return model_resolve(&run->model, why) < 0 ? -1 : check_price(run, &run->model, why);
+	return open_reuse(run, why) < 0 ? -1 : resolve_model(run, &run->model, why);
 }
 
 /* Now, and not at three in the morning when it is needed. */
@@ -123,7 +123,7 @@ static int choose_fallback(struct run *run, struct error *why)
 {
 	const char *id = run->settings->fallback_model;
 
-	if (!id)
+	if (!id || run->settings->replay)
 		return 0;
 	bool same_provider = config_same_provider(id, run->model.id);
 
@@ -133,9 +133,9 @@ static int choose_fallback(struct run *run, struct error *why)
 					.base_url = same_provider ? run->settings->base_url : NULL,
 					.effort = run->model.effort,
 					.max_output_tokens = run->model.max_output_tokens };
-	if (model_resolve(&run->fallback, why) < 0)
+	if (resolve_model(run, &run->fallback, why) < 0)
 		return error_prefix(why, "--fallback-model");
-	return check_price(run, &run->fallback, why);
+	return 0;
 }
 
 int choose_models(struct run *run, struct error *why)

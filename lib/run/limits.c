@@ -2,53 +2,82 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "run/state.h"
 
 /* Rounds of the same steps with the same results. */
 enum { ROUNDS_TO_WARN = 3, ROUNDS_TO_STOP = 6 };
 
-static int64_t tokens_of(const struct usage *usage)
-{
-	return usage->input + usage->cache_read + usage->cache_write + usage->output;
-}
+#define LIMIT_NOTICE "The run is near its limit: "
 
 static int64_t millionths_of(const struct usage *usage)
 {
 	return (int64_t)(usage->cost_usd * 1e6 + 0.5);
 }
 
+/* The name of what caps the cost, or NULL. */
+static const char *cost_cap(const struct run *run)
+{
+	return run->settings->max_cost		    ? "--max-cost" :
+	       budget_caps_cost(&run->reuse.budget) ? "the budget's max_cost" :
+						      NULL;
+}
+
+static const char *token_cap(const struct run *run)
+{
+	return run->settings->max_total_tokens	      ? "--max-total-tokens" :
+	       budget_caps_tokens(&run->reuse.budget) ? "the budget's max_total_tokens" :
+							NULL;
+}
+
 int check_price(const struct run *run, const struct model *model, struct error *why)
 {
-	if (!run->settings->max_cost || model->priced)
+	if (!cost_cap(run) || model->priced)
 		return 0;
 	return error_set(why, FAULT_BAD_INVOCATION,
-			 "--max-cost needs a price for %s; give one under \"prices\" in the config",
-			 model->id);
+			 "%s needs a price for %s; give one under \"prices\" in the config",
+			 cost_cap(run), model->id);
 }
 
 int check_usage_is_told(const struct run *run, const struct usage *usage, struct error *why)
 {
-	const struct run_settings *settings = run->settings;
+	const char *cap = cost_cap(run) ?: token_cap(run);
 
-	if (tokens_of(usage) > 0 || (!settings->max_total_tokens && !settings->max_cost))
-		return 0;
-	return error_set(why, FAULT_BAD_INVOCATION,
-			 "%s cannot be enforced, as the server tells no usage; use --max-steps",
-			 settings->max_cost ? "--max-cost" : "--max-total-tokens");
+	if (cap && usage_tokens(usage) == 0)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "%s cannot be enforced, as the server tells no usage; "
+				 "limit the steps instead",
+				 cap);
+	if (cost_cap(run) && !usage->cost_known)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "%s cannot be enforced, as the server tells no cost; "
+				 "give a price under \"prices\" in the config",
+				 cap);
+	return 0;
+}
+
+/* What the run would have taken by now, had it made every request. */
+static struct usage nominal_usage(const struct run *run)
+{
+	struct usage usage = run->client.usage;
+
+	usage_add(&usage, &run->reuse.saved);
+	return usage;
 }
 
 int check_spending(const struct run *run, struct error *why)
 {
 	const struct run_settings *settings = run->settings;
-	const struct usage *used = &run->client.usage;
+	/* A hit is free, but a replay is to show what a real run would do. */
+	struct usage used = settings->replay ? nominal_usage(run) : run->client.usage;
 
-	if (settings->max_total_tokens && tokens_of(used) >= settings->max_total_tokens)
+	if (settings->max_total_tokens && usage_tokens(&used) >= settings->max_total_tokens)
 		return error_set(why, FAULT_TOKEN_LIMIT,
 				 "not done after %" PRId64 " tokens; raise --max-total-tokens",
-				 tokens_of(used));
-	if (settings->max_cost && millionths_of(used) >= settings->max_cost)
+				 usage_tokens(&used));
+	if (settings->max_cost && millionths_of(&used) >= settings->max_cost)
 		return error_set(why, FAULT_COST_LIMIT, "not done after $%.4f; raise --max-cost",
-				 used->cost_usd);
+				 used.cost_usd);
 	return 0;
 }
 
@@ -70,25 +99,35 @@ static bool is_near(int64_t used, int64_t last_step, int64_t limit)
 int warn_of_limits(struct run *run, struct error *why)
 {
 	const struct run_settings *settings = run->settings;
-	const struct usage *used = &run->client.usage, *last = &run->last_usage;
+	/* So that the notice comes at the same step when the ones before it are hits. */
+	const struct usage used = nominal_usage(run), *last = &run->last_usage;
 	int64_t steps_left = settings->max_steps - run->steps;
 	AUTO_FREE char *left = NULL;
 
 	if (run->was_warned_of_limit)
 		return 0;
-	if (is_near(tokens_of(used), tokens_of(last), settings->max_total_tokens))
+	if (is_near(usage_tokens(&used), usage_tokens(last), settings->max_total_tokens))
 		left = xstrdup("few tokens");
-	else if (is_near(millionths_of(used), millionths_of(last), settings->max_cost))
+	else if (is_near(millionths_of(&used), millionths_of(last), settings->max_cost))
 		left = xstrdup("little money");
 	else if (run->steps > 0 && steps_left <= MAX(settings->max_steps / 10, 1))
 		left = xasprintf("%" PRId64 " repl%s", steps_left, steps_left == 1 ? "y" : "ies");
+	/* That depends on other runs, so no later one would make the same request. */
+	else if (!settings->cache && budget_is_nearly_spent(&run->reuse.budget))
+		left = xstrdup("little of a shared budget");
 	else
 		return 0;
 	run->was_warned_of_limit = true;
 	return tell_model(run, "notice", why,
-			  "The run is near its limit: you have %s left. Finish the job and answer, "
-			  "or call give_up if you cannot.",
+			  LIMIT_NOTICE "you have %s left. Finish the job and answer, "
+				       "or call give_up if you cannot.",
 			  left);
+}
+
+bool is_limit_notice(const cJSON *event)
+{
+	return text_equal(json_get_string(event, "purpose"), "notice") &&
+	       text_after(json_get_string_or(event, "content", ""), LIMIT_NOTICE);
 }
 
 /* The same long output is kept in a log of another number each time. */

@@ -7,7 +7,6 @@
 #include "replay/recording.h"
 
 struct run;
-struct wire_request;
 
 /* Starts as { 0 }, and may serve one turn after another. */
 struct reuse {
@@ -49,3 +48,8 @@ void conclude_cache(struct run *run, const struct error *failure, cJSON *result)
 int take_recorded_step(struct run *run, struct reply *reply, struct error *why);
 /* After a good answer. */
 int check_recording_ends(struct run *run, struct error *why);
+
+/* What these need of step.c, limits.c and compact.c. */
+int emit_usage(struct run *run, const struct reply *reply, struct error *why);
+bool is_limit_notice(const cJSON *event);
+int64_t estimate_tokens(const struct run *run, const struct conversation *conversation);

@@ -84,7 +84,7 @@ static int work(struct run *run, struct error *why)
 	if (accept_prompt(run, why) < 0 || open_memory(run, why) < 0 || equip(run, why) < 0)
 		return -1;
 	if (announce(run, why) < 0 || replay_turn(run, why) < 0 || brief_model(run, why) < 0 ||
-	    converse(run, why) < 0)
+	    converse(run, why) < 0 || check_recording_ends(run, why) < 0)
 		return -1;
 	return finish_tools(run, why) < 0 ? -1 : watch_run_files(run, why);
 }
@@ -103,6 +103,7 @@ static cJSON *describe_outcome(struct run *run, struct error *failure)
 	usage_describe(result, &run->client.usage);
 	if (run->client.usage_incomplete)
 		json_add_bool(result, "usage_incomplete", true);
+	conclude_reuse(run, failure, result);
 	json_add_integer(result, "steps", run->steps);
 	json_add_integer(result, "denials", run->denials);
 	json_add_integer(result, "duration_ms", clock_ms() - run->started_at);
@@ -118,6 +119,7 @@ static void run_release(struct run *run)
 	client_close(&run->client);
 	model_release(&run->model);
 	model_release(&run->fallback);
+	reuse_release(&run->reuse);
 	session_close(&run->session);
 	json_release(&run->prompt);
 	json_release(&run->replay);

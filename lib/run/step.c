@@ -1,5 +1,6 @@
 /* One step: a request, and its reply turned into events. */
 #include "base/text.h"
+#include "provider/reply_events.h"
 #include "run/state.h"
 
 /* Each frees a quarter of the history or more. */
@@ -47,7 +48,10 @@ int open_client(struct run *run, struct error *why)
 				       .trace.path = settings->trace,
 				       .on_delta = settings->no_deltas ? NULL : on_delta,
 				       .on_retry = on_retry,
-				       .context = run };
+				       .before_attempt = reserve_from_budget,
+				       .after_attempt = settle_with_budget,
+				       .context = run,
+				       .may_send_nothing = settings->cache || settings->replay };
 	return client_open(&run->client, why);
 }
 
@@ -80,6 +84,20 @@ static bool fall_back(struct run *run, const struct error *cause)
 	return true;
 }
 
+/* From the cache, if there is one that has it, or else from the model. */
+static int fetch_reply(struct run *run, const struct request *request, struct reply *reply,
+		       struct error *why)
+{
+	AUTO_WIRE struct wire_request wire = wire_encode(run->client.model, request);
+
+	if (recall_reply(run, &wire, reply))
+		return 0;
+	if (client_send(&run->client, &wire, reply, why) < 0)
+		return -1;
+	hold_for_cache(run, reply);
+	return 0;
+}
+
 /* A request, with the four ways of mending it that retrying as it is cannot give. */
 static int request_reply(struct run *run, struct reply *reply, struct error *why)
 {
@@ -88,7 +106,7 @@ static int request_reply(struct run *run, struct reply *reply, struct error *why
 					   .tools = run->tools,
 					   .schema = schema_to_enforce(run) };
 
-		if (client_ask(&run->client, &request, reply, why) == 0)
+		if (fetch_reply(run, &request, reply, why) == 0)
 			return 0;
 		struct error cause = *why;
 
@@ -125,71 +143,69 @@ static int refuse_partial_reply(const struct run *run, const struct reply *reply
 	return 0;
 }
 
-static cJSON *message_event(const struct run *run, struct reply *reply)
+int emit_usage(struct run *run, const struct reply *reply, struct error *why)
 {
-	cJSON *message = event_new("message");
-	struct buf *reasoning = &reply->channels[CHANNEL_REASONING].text;
-
-	json_add_string(message, "role", "assistant");
-	json_add_buf(message, "content", &reply->channels[CHANNEL_TEXT].text);
-	if (reasoning->length > 0)
-		json_add_buf(message, "reasoning", reasoning);
-	cJSON *ids = reply->call_count > 0 ? json_add_array(message, "call_ids") : NULL;
-
-	for (size_t i = 0; i < reply->call_count; i++)
-		json_add_string(ids, NULL, reply->calls[i].id);
-	if (reply->state)
-		json_add_string(json_add(message, "provider_state", TAKE(reply->state)), "provider",
-				run->client.model->provider->name);
-	return message;
-}
-
-static cJSON *call_event(const struct reply_call *call)
-{
-	cJSON *event = event_new("tool_call");
-	struct error ignored;
-
-	json_add_string(event, "id", call->id);
-	json_add_string(event, "name", call->name);
-	if (!json_add(event, "arguments", reply_call_arguments(call, &ignored))) {
-		json_add_object(event, "arguments");
-		json_add_string(event, "invalid_arguments", call->arguments.text.data);
-	}
-	return event;
-}
-
-static int emit_usage(struct run *run, const struct reply *reply, struct error *why)
-{
+	static const struct usage nothing = { .known = true, .cost_known = true };
 	cJSON *event = event_new("usage");
 	struct usage session = run->earlier_usage;
 
+	if (reply->source) {
+		run->reuse.count++;
+		usage_add(&run->reuse.saved, &reply->usage);
+		usage_add(&run->client.usage, &nothing);
+	}
 	usage_add(&session, &run->client.usage);
 	json_add_integer(event, "step", run->steps);
-	usage_describe(event, &session);
-	json_add(event, "session_usage", json_take(event, "usage"));
-	usage_describe(event, &reply->usage);
+	usage_describe_as(event, "session_usage", &session);
+	usage_describe(event, reply->source ? &nothing : &reply->usage);
+	if (json_add_string(event, "source", reply->source))
+		usage_describe_as(event, "saved", &reply->usage);
 	return emit_event(run, event, why);
 }
 
-static int record_reply(struct run *run, struct reply *reply, struct error *why)
+/* A reply that did not come as a stream reads like one that did. */
+static int show_at_once(struct run *run, const struct reply *reply, struct error *why)
 {
-	if (record_event(run, message_event(run, reply), why) < 0)
+	static const enum channel order[] = { CHANNEL_REASONING, CHANNEL_TEXT };
+
+	for (size_t i = 0; i < COUNT_OF(order) && !run->settings->no_deltas; i++) {
+		const struct buf *text = &reply->channels[order[i]].text;
+
+		if (text->length > 0 && on_delta(run, order[i], text->data, why) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int record_reply(struct run *run, const struct reply *reply, struct error *why)
+{
+	AUTO_JSON cJSON *events = reply_to_events(reply);
+
+	if (reply->source && show_at_once(run, reply, why) < 0)
 		return -1;
-	for (size_t i = 0; i < reply->call_count; i++)
-		if (record_event(run, call_event(&reply->calls[i]), why) < 0)
+	while (events->child)
+		if (record_event(run, cJSON_DetachItemFromArray(events, 0), why) < 0)
 			return -1;
 	return 0;
+}
+
+static int take_step(struct run *run, struct reply *reply, struct error *why)
+{
+	if (warn_of_limits(run, why) < 0 || make_room(run, why) < 0 || check_spending(run, why) < 0)
+		return -1;
+	run->steps++;
+	if (request_reply(run, reply, why) < 0)
+		return -1;
+	return reply->source ? 0 : check_usage_is_told(run, &reply->usage, why);
 }
 
 int ask_model(struct run *run, struct error *why)
 {
 	AUTO_REPLY struct reply reply = { 0 };
 
-	if (check_limits(run, why) < 0 || warn_of_limits(run, why) < 0 || make_room(run, why) < 0 ||
-	    check_spending(run, why) < 0)
-		return -1;
-	run->steps++;
-	if (request_reply(run, &reply, why) < 0 || check_usage_is_told(run, &reply.usage, why) < 0)
+	store_held_reply(run);
+	if (check_limits(run, why) < 0 ||
+	    (run->settings->replay ? take_recorded_step : take_step)(run, &reply, why) < 0)
 		return -1;
 	run->last_usage = reply.usage;
 	learn_token_size(run, &reply.usage);
@@ -202,10 +218,10 @@ int ask_aside(struct run *run, const struct request *request, struct reply *repl
 	      struct error *why)
 {
 	run->client.on_delta = NULL;
-	int status = client_ask(&run->client, request, reply, why);
+	int status = fetch_reply(run, request, reply, why);
 
 	if (status < 0 && fall_back(run, why) && on_retry(run, why, 1, 0, why) == 0)
-		status = client_ask(&run->client, request, reply, why);
+		status = fetch_reply(run, request, reply, why);
 	run->client.on_delta = run->settings->no_deltas ? NULL : on_delta;
 	return status < 0 ? -1 : emit_usage(run, reply, why);
 }
