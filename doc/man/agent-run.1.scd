@@ -146,6 +146,16 @@ needs. _doc/permissions.md_ in the source has the patterns in full.
 *--env*, *--plugin*, *--skill*, *--no-skills* and *--tool-timeout* go to
 *agent-tools*(1), and are described there.
 
+*--scratch*
+	Work on a private copy, and leave the workspace untouched. The changes come
+	as *patch* events, for *agent-render --format patch*. Until then they are
+	kept beside the session or journal, in a file whose name ends in _.scratch_:
+	a run that resumes starts from it, and after a failure *git apply* takes it.
+
+*--track-reads*
+	Write a *file_read* for each file of the repository that tools and their
+	commands read, for *agent-render --depfile*.
+
 *--tool-server* _COMMAND_
 	Take tools from this shell command, which starts in the workspace, in place
 	of *agent-tools*. Repeatable; a later server's tool replaces an earlier one of

@@ -59,11 +59,24 @@ static void note_activity(struct http *http)
 	http->handle.exchange->was_sent = sent > 0;
 }
 
+/* On the connection, or on a descriptor that may interrupt the transfer. */
+static void await_activity(struct http *http, int timeout_ms)
+{
+	struct curl_waitfd others[2];
+	unsigned count = 0;
+
+	if (interrupt_output_fd() >= 0)
+		others[count++] = (struct curl_waitfd){ .fd = interrupt_output_fd() };
+	if (interrupt_input_fd() >= 0)
+		others[count++] = (struct curl_waitfd){ .fd = interrupt_input_fd(),
+							.events = CURL_WAIT_POLLIN };
+	curl.multi_poll(http->multi, others, count, timeout_ms, NULL);
+}
+
 /* Drives the transfer until libcurl has a verdict on it, or we give it up. */
 static int await_transfer(struct http *http, CURLcode *verdict, struct error *why)
 {
 	const struct http_exchange *exchange = http->handle.exchange;
-	struct curl_waitfd output = { .fd = interrupt_output_fd() };
 	int running, queued;
 
 	http->last_activity = clock_ms();
@@ -88,8 +101,7 @@ static int await_transfer(struct http *http, CURLcode *verdict, struct error *wh
 			why->retryable = true;
 			return -1;
 		}
-		curl.multi_poll(http->multi, &output, output.fd >= 0, (int)MIN(left, SECOND_MS),
-				NULL);
+		await_activity(http, (int)MIN(left, SECOND_MS));
 	}
 	return -1;
 }
@@ -100,7 +112,7 @@ static int transfer(struct http *http, CURLcode *verdict, struct error *why)
 	int status = await_transfer(http, verdict, why);
 
 	/* Removing the handle would wait for a name lookup, which nothing can cut short. */
-	http->abandoned = status < 0 && error_is_interruption(why);
+	http->abandoned = status < 0 && error_is_interruption(why) && interrupt_ends_process();
 	if (!http->abandoned)
 		curl.multi_remove_handle(http->multi, http->handle.easy);
 	return http->handle.body_refused ? -1 : status;

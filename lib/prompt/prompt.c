@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,12 +50,15 @@ static int forward_earlier(struct filter *filter, const char *path, bool *has_sc
 }
 
 /* A schema is for one answer: an earlier one is replaced or withdrawn. */
-static int add_schema(cJSON *events, const char *path, bool has_schema, struct error *why)
+static int add_schema(cJSON *events, const char *path, bool has_schema, struct strings *files,
+		      struct error *why)
 {
 	AUTO_SCHEMA struct schema *schema = path ? schema_load(path, NULL, why) : NULL;
 
 	if (path && !schema)
 		return -1;
+	if (schema)
+		strings_add(files, path);
 	if (schema || has_schema)
 		json_add(json_add(events, NULL, event_new("options")), "schema",
 			 schema ? schema_bundle(schema) : cJSON_CreateNull());
@@ -118,15 +122,54 @@ static int add_user_message(cJSON *events, const struct prompt_settings *setting
 	return -1;
 }
 
+/* Links among its folders are resolved, and one at its end is kept: it may be turned elsewhere. */
+static void add_source(cJSON *sources, const char *given)
+{
+	const char *path = path_is_stdin(given) ? "/dev/stdin" : given;
+	struct stat file;
+
+	if (!path || stat(path, &file) < 0 || !S_ISREG(file.st_mode) || file.st_nlink == 0)
+		return;
+	bool is_descriptor = path_is_stdin(path) || text_after(path, "/dev/fd/");
+	const char *name = is_descriptor ? strchr(path, '\0') : basename(path);
+	AUTO_FREE char *start = xstrndup(path, (size_t)(name - path));
+	AUTO_FREE char *real = realpath(*start ? start : ".", NULL);
+
+	if (!real)
+		return;
+	AUTO_FREE char *whole = xasprintf("%s%s%s", real, *name && real[1] ? "/" : "", name);
+
+	json_add(sources, NULL, json_from_bytes(whole, strlen(whole)));
+}
+
+/* For agent-render --depfile. They go to no model, and are no part of what the prompt says. */
+static void add_sources(cJSON *message, const struct prompt_settings *settings,
+			const struct strings *schema_files)
+{
+	const struct strings *const lists[] = { &settings->task_files, &settings->attachments,
+						schema_files };
+	AUTO_JSON cJSON *sources = cJSON_CreateArray();
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		for (size_t j = 0; j < lists[i]->count; j++)
+			add_source(sources, lists[i]->items[j]);
+	add_source(sources, settings->system);
+	add_source(sources, settings->after);
+	if (json_first(sources))
+		json_add(message, "sources", TAKE(sources));
+}
+
 static int write_prompt(struct event_writer *output, const struct prompt_settings *settings,
 			bool has_schema, struct error *why)
 {
 	AUTO_JSON cJSON *events = cJSON_CreateArray();
+	AUTO_STRINGS struct strings schema_files = { 0 };
 
-	if (add_schema(events, settings->schema, has_schema, why) < 0 ||
+	if (add_schema(events, settings->schema, has_schema, &schema_files, why) < 0 ||
 	    add_system_message(events, settings->system, why) < 0 ||
 	    add_user_message(events, settings, why) < 0)
 		return -1;
+	add_sources(events->child->prev, settings, &schema_files);
 	/* A signal may have ended the writer of a pipe too, leaving us a part of its text. */
 	if (interrupt_check(why) < 0)
 		return -1;

@@ -25,3 +25,10 @@ struct view *text_view(struct output *output)
 
 	return view_new(sizeof(struct view), &hooks, output);
 }
+
+struct view *silent_view(struct output *output)
+{
+	static const struct view_hooks none = { 0 };
+
+	return view_new(sizeof(struct view), &none, output);
+}

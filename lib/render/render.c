@@ -8,7 +8,9 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "event/result.h"
+#include "render/depfile.h"
 #include "render/formats.h"
+#include "render/patch.h"
 #include "render/pretty.h"
 
 /* How long the earlier stages have, after a signal, to say how far they got. */
@@ -20,6 +22,8 @@ struct render {
 	struct output output, errors;
 	struct view *format;
 	struct view *progress; /* on stderr; may be NULL */
+	struct patch patch;
+	struct depfile depfile;
 };
 
 static struct view *open_format(const struct render_settings *settings, struct output *output)
@@ -33,6 +37,8 @@ static struct view *open_format(const struct render_settings *settings, struct o
 		return pretty_view(output, PRETTY_TRANSCRIPT);
 	case FORMAT_MARKDOWN:
 		return markdown_view(output);
+	case FORMAT_PATCH:
+		return silent_view(output);
 	default:
 		return text_view(output);
 	}
@@ -48,7 +54,8 @@ static bool is_pipe(int fd)
 static struct view *open_progress(const struct render_settings *settings, struct render *render)
 {
 	struct output *output = &render->output, *errors = &render->errors;
-	bool streams = settings->format != FORMAT_TEXT && settings->format != FORMAT_JSON;
+	bool streams = settings->format != FORMAT_TEXT && settings->format != FORMAT_JSON &&
+		       settings->format != FORMAT_PATCH;
 	bool shares_terminal = streams && !output->is_spool && output->is_terminal;
 
 	/* A stream on the terminal is its own progress, and so is pretty through tee. */
@@ -74,6 +81,7 @@ static void render_open(struct render *render, const struct render_settings *set
 	render->output =
 		to_file ? output_to_file(settings->output) : output_to_fd(STDOUT_FILENO, "stdout");
 	render->errors = output_to_fd(STDERR_FILENO, "stderr");
+	render->patch.is_wanted = settings->format == FORMAT_PATCH;
 	render->format = open_format(settings, &render->output);
 	render->progress = open_progress(settings, render);
 }
@@ -84,6 +92,8 @@ static void render_release(struct render *render)
 	view_release(&render->progress);
 	output_release(&render->output);
 	output_release(&render->errors);
+	depfile_release(&render->depfile);
+	patch_release(&render->patch);
 	json_release(&render->held);
 	event_reader_release(&render->input);
 	if (render->input.lines.fd != STDIN_FILENO)
@@ -97,6 +107,27 @@ static int open_input(struct event_reader *input, const char *path, struct error
 	input->name = file_label(path);
 	input->lines.fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	return input->lines.fd < 0 ? error_sys(why, FAULT_BAD_INPUT, "%s", path) : 0;
+}
+
+static int open_depfile(struct render *render, const struct render_settings *settings,
+			struct error *why)
+{
+	const char *output = render->output.is_spool ? settings->output : NULL;
+	const char *target = settings->depfile_target ?: output;
+
+	if (!settings->depfile && settings->depfile_target)
+		return error_set(why, FAULT_BAD_INVOCATION, "--depfile-target needs --depfile");
+	if (!settings->depfile)
+		return 0;
+	if (!target)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--depfile needs a target to name; add -o or --depfile-target");
+	if (depfile_open(&render->depfile, settings->depfile, target, why) < 0)
+		return -1;
+	if (text_equal(render->depfile.output.destination, render->output.destination))
+		return error_set(why, FAULT_BAD_INVOCATION, "--depfile and -o both name %s",
+				 output);
+	return 0;
 }
 
 /* Output is flushed only when the input runs dry, which is both prompt and cheap. */
@@ -127,6 +158,8 @@ static int next_event(struct render *render, struct error *why)
 
 static void show(struct render *render, const struct event *event)
 {
+	depfile_note(&render->depfile, event);
+	patch_note(&render->patch, event);
 	view_event(render->format, event);
 	if (render->progress)
 		view_event(render->progress, event);
@@ -208,10 +241,17 @@ static void deliver(struct render *render)
 
 static int conclude(struct render *render)
 {
+	struct error why;
+
 	if (render->progress)
 		view_hide(render->progress);
 	output_flush(&render->errors);
 	heed_interruption(render);
+	if (result_exit_code(render->held) == EXIT_DONE &&
+	    (patch_check(&render->patch, &why) < 0 || depfile_write(&render->depfile, &why) < 0))
+		overrule(render, &why);
+	if (result_exit_code(render->held) == EXIT_DONE)
+		patch_write(&render->patch, &render->output);
 	deliver(render);
 
 	int exit_code = result_exit_code(render->held);
@@ -224,6 +264,7 @@ static int conclude(struct render *render)
 	if (exit_code != EXIT_DONE &&
 	    !result_was_reported_here(render->held, render->input.lines.fd))
 		complain("%s", result_message(render->held));
+	patch_warn(&render->patch, render->held);
 	return exit_code;
 }
 
@@ -233,8 +274,8 @@ int render_stream(const struct render_settings *settings, const char *path)
 	struct error why;
 
 	render_open(&render, settings);
-	if (output_check(&render.output, &why) < 0 || open_input(&render.input, path, &why) < 0 ||
-	    read_stream(&render, &why) < 0) {
+	if (output_check(&render.output, &why) < 0 || open_depfile(&render, settings, &why) < 0 ||
+	    open_input(&render.input, path, &why) < 0 || read_stream(&render, &why) < 0) {
 		if (why.fault != FAULT_CANCELLED || !render.held)
 			overrule(&render, &why);
 	}

@@ -3,12 +3,20 @@
 
 #include "base/error.h"
 
-#define RENDER_FORMATS "text|json|stream-json|pretty|markdown"
-enum render_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_STREAM_JSON, FORMAT_PRETTY, FORMAT_MARKDOWN };
+#define RENDER_FORMATS "text|json|stream-json|pretty|markdown|patch"
+enum render_format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_STREAM_JSON,
+	FORMAT_PRETTY,
+	FORMAT_MARKDOWN,
+	FORMAT_PATCH
+};
 
 struct render_settings {
 	enum render_format format;
 	char *output; /* NULL or "-" for stdout */
+	char *depfile, *depfile_target;
 	bool progress, include_tool_io;
 };
 

@@ -13,12 +13,15 @@ static const char *find_obstacle(const struct run_settings *settings, bool is_br
 {
 	if (settings->replay)
 		return "--replay";
+	if (settings->tools.scratch)
+		return "--scratch";
 	if (!is_bridged)
 		return NULL;
 	return settings->budget		       ? "--budget" :
 	       settings->max_cost	       ? "--max-cost" :
 	       settings->max_total_tokens      ? "--max-total-tokens" :
 	       settings->policy.deny.count > 0 ? "--deny" :
+	       settings->tools.track_reads     ? "--track-reads" :
 	       settings->tool_servers.count    ? "--tool-server" :
 						 NULL;
 }

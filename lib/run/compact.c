@@ -200,3 +200,13 @@ int recover_from_overflow(struct run *run, struct error *why)
 	*why = overflow;
 	return -1;
 }
+
+int compact_everything(struct run *run, bool *has_changed, struct error *why)
+{
+	size_t before = measure(run).movable;
+
+	if (fold_steps(run, 0, before, why) < 0)
+		return -1;
+	*has_changed = measure(run).movable != before;
+	return 0;
+}

@@ -25,7 +25,11 @@ int take_steering(struct run *run, struct error *why)
 
 static int refuse_one_run_flags(const struct run_settings *settings, struct error *why)
 {
-	const char *flag = settings->journal ? "--journal" : settings->replay ? "--replay" : NULL;
+	const char *flag = settings->journal	       ? "--journal" :
+			   settings->replay	       ? "--replay" :
+			   settings->tools.scratch     ? "--scratch" :
+			   settings->tools.track_reads ? "--track-reads" :
+							 NULL;
 
 	if (flag)
 		return error_set(why, FAULT_BAD_INVOCATION,

@@ -32,6 +32,7 @@ int take_input_event(struct run *run, cJSON **event, struct error *why)
 
 	if (run->prompt && !text_equal(type, "delta") && !text_equal(type, "turn"))
 		json_add_copy(run->prompt, NULL, *event);
+	note_input_patch(run, *event);
 	if (text_equal(type, "options"))
 		return take_options(run, *event, why);
 	if (text_equal(type, "run_start")) {

@@ -152,7 +152,7 @@ static void keep_for_replay(struct run *run, const cJSON *open_turn)
 			strings_add(&run->retired_tools, json_string(name) ?: "");
 		if (prompt_left-- <= 0 && !is_type(event, "run_start") &&
 		    !is_type(event, "result") && !is_type(event, "retry") &&
-		    !is_type(event, "usage"))
+		    !is_type(event, "usage") && !is_type(event, "patch"))
 			json_add_copy(run->replay, NULL, event);
 	}
 }
@@ -183,6 +183,7 @@ static int take_up(struct run *run, cJSON *stored, cJSON *turn, struct error *wh
 		run->session_id =
 			xstrdup(json_get_string_or(stored->child, "session_id", random_id().text));
 	run->is_resumed = true;
+	recall_reads(run, stored, open_turn);
 	if (open_turn)
 		keep_for_replay(run, open_turn);
 	conversation_release(&run->conversation);
@@ -209,6 +210,7 @@ static int open_file(struct run *run, const char *path, cJSON *turn, struct erro
 		if (session_set_aside(&run->session, why) < 0)
 			return -1;
 	}
+	session_remove_patch(path);
 	if (!run->session_id)
 		run->session_id = xstrdup(random_id().text);
 	return store_prompt(run, turn, why);

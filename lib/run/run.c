@@ -59,6 +59,7 @@ cJSON *describe_run(const struct run *run, const char *type)
 	} else {
 		describe_no_sandbox(event, run);
 	}
+	describe_build_flags(run, (cJSON *)json_get(event, "sandbox"));
 	return event;
 }
 
@@ -68,7 +69,7 @@ int announce(struct run *run, struct error *why)
 	cJSON *event = describe_run(run, "run_start");
 
 	json_add_bool(event, "resumed", run->is_resumed);
-	return emit_event(run, event, why);
+	return emit_event(run, event, why) < 0 ? -1 : report_reads(run, why);
 }
 
 int equip(struct run *run, struct error *why)
@@ -81,7 +82,8 @@ int equip(struct run *run, struct error *why)
 
 static int work(struct run *run, struct error *why)
 {
-	if (accept_prompt(run, why) < 0 || open_memory(run, why) < 0 || equip(run, why) < 0)
+	if (accept_prompt(run, why) < 0 || open_memory(run, why) < 0 ||
+	    find_earlier_work(run, why) < 0 || equip(run, why) < 0)
 		return -1;
 	if (announce(run, why) < 0 || replay_turn(run, why) < 0 || brief_model(run, why) < 0 ||
 	    converse(run, why) < 0 || check_recording_ends(run, why) < 0)
@@ -124,6 +126,9 @@ static void run_release(struct run *run)
 	json_release(&run->prompt);
 	json_release(&run->replay);
 	strings_release(&run->retired_tools);
+	json_release(&run->reads);
+	buf_release(&run->input_patch);
+	free(run->kept_patch);
 	free(run->workspace);
 	free(run->watched);
 	conversation_release(&run->conversation);
@@ -139,6 +144,8 @@ static void run_release(struct run *run)
 
 int conclude(struct run *run, struct error *failure)
 {
+	if (failure)
+		rescue_work(run, failure);
 	AUTO_JSON cJSON *result = describe_outcome(run, failure);
 	struct error why;
 
@@ -152,6 +159,8 @@ int conclude(struct run *run, struct error *failure)
 		json_release(&result);
 		result = describe_outcome(run, &why);
 	}
+	if (result_exit_code(result) == EXIT_DONE)
+		drop_kept_work(run);
 	/* And on the session being free for the next stage. */
 	session_close(&run->session);
 	return filter_finish(run->filter, result);

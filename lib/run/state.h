@@ -47,6 +47,9 @@ struct run {
 	cJSON *replay;		      /* what that run did in this turn; NULL in a new turn */
 	struct strings retired_tools; /* those that its tool server gave up on */
 	struct usage earlier_usage;
+	cJSON *reads;		/* those of earlier turns, until they are written */
+	struct buf input_patch; /* of the input's last run, under --scratch */
+	char *kept_patch;	/* the file in which agent-tools keeps the work of --scratch */
 
 	struct model model, fallback;
 	struct client client; /* its model is the one in use */
@@ -186,6 +189,19 @@ int resume_question(struct run *run, const cJSON *events, const cJSON *call, cJS
 void protect_run_files(struct run *run, struct strings *argv);
 /* Where the sandbox cannot protect the policy and config files, a change to one fails the run. */
 int watch_run_files(const struct run *run, struct error *why);
+
+/* builds.c: under --scratch, the work so far is kept as a patch beside the session or journal. */
+void note_input_patch(struct run *run, const cJSON *event);
+/* After open_memory: sets run->kept_patch. */
+int find_earlier_work(struct run *run, struct error *why);
+/* After a failure: has the patch written all the same, and says where it is kept. */
+void rescue_work(struct run *run, const struct error *failure);
+/* After a success is stored. A journal has no next turn, and has the patch as events. */
+void drop_kept_work(const struct run *run);
+void describe_build_flags(const struct run *run, cJSON *sandbox);
+/* Under --track-reads: what earlier turns read, and which of our own files the answer rests on. */
+void recall_reads(struct run *run, const cJSON *stored, const cJSON *open_turn);
+int report_reads(struct run *run, struct error *why);
 
 /* calls.c */
 /* Answers each call of the last message. */

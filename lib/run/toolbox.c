@@ -47,6 +47,8 @@ static int start_default_server(struct run *run, struct error *why)
 		return -1;
 	add_tool_flags(run, &argv);
 	protect_run_files(run, &argv);
+	if (run->kept_patch)
+		strings_addf(&argv, "--keep-patch=%s", run->kept_patch);
 	return start_server(run, (struct tool_server){ 0 }, &argv, NULL, why);
 }
 

@@ -55,9 +55,12 @@ static int drop_capabilities(unsigned rights)
 int confine(const struct sandbox *sandbox, const struct sandbox_job *job, const struct view *view,
 	    struct error *why)
 {
-	/* Not dumpable, so that a command cannot reach into the worker that reports on it. */
+	/* Not dumpable, so that a command cannot reach into the worker that reports on it. One
+	 * that runs no command stays open to its keeper, which must see what files it names. */
+	int dumpable = sandbox->tracks_reads && !(job->rights & RIGHT_EXEC);
+
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || set_limits(sandbox) < 0 ||
-	    drop_capabilities(job->rights) < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+	    drop_capabilities(job->rights) < 0 || prctl(PR_SET_DUMPABLE, dumpable, 0, 0, 0) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot drop privileges");
 	if (landlock_enter(sandbox, job, view, why) < 0)
 		return -1;

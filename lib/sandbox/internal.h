@@ -12,6 +12,8 @@ enum {
 	ABI_UNIX_PATHS = 9,
 };
 
+#define WORKER_NAME "agent-worker"
+
 /* Planning. */
 
 /* Adds the place that an absolute path leads to; does nothing if there is none. */

@@ -232,14 +232,23 @@ static void add_landmarks(const struct root *root, const struct sandbox *sandbox
 	}
 }
 
+static int prepare_old_root(const struct sandbox *sandbox, struct error *why)
+{
+	if (syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot mount a new root");
+	if (sandbox->stand_in &&
+	    syscall(SYS_mount, sandbox->stand_in, sandbox->repository, NULL, MS_BIND, NULL) < 0)
+		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot mount the copy");
+	return 0;
+}
+
 /* The new root lies on top of the old one, where our own paths do not see it until chroot. */
 static int start_root(struct root *root, const struct view *view, struct error *why)
 {
 	const struct region *everything = view_find(view, "/");
 	AUTO_CLOSE int old = open("/", O_PATH);
 
-	if (syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
-	    (root->fd = everything ? region_mount(root, everything) : new_frame(root)) < 0 ||
+	if ((root->fd = everything ? region_mount(root, everything) : new_frame(root)) < 0 ||
 	    move_onto(root->fd, old) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot mount a new root");
 	return 0;
@@ -261,6 +270,8 @@ int mounts_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
 	bool own_tmp = text_equal(temp_inside(sandbox, job), TEMP_MOUNT);
 	unsigned sealed = HARMLESS | MOUNT_ATTR_RDONLY;
 
+	if (prepare_old_root(sandbox, why) < 0)
+		return -1;
 	/* /proc is read-only because root needs no capability to write /proc/sys. */
 	if (start_root(&root, view, why) < 0 || add_devices(&root, job->rights, why) < 0 ||
 	    attach(&root, new_mount("proc", NULL, NULL, sealed | MOUNT_ATTR_NOEXEC), "/proc", why) <

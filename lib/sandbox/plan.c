@@ -159,6 +159,7 @@ static int plan_grant(struct sandbox *sandbox, const char *given, enum place_kin
 				 "--writable %s is protected, and always read-only to tools",
 				 given);
 	place_add(sandbox, path, kind);
+	strings_add(&sandbox->granted, real);
 	return 0;
 }
 
@@ -256,7 +257,11 @@ void sandbox_release(struct sandbox *sandbox)
 	free(sandbox->workspace);
 	free(sandbox->repository);
 	free(sandbox->home);
+	free(sandbox->git_folder);
+	free(sandbox->git_common);
+	free(sandbox->stand_in);
 	strings_release(&sandbox->controls);
 	strings_release(&sandbox->run_files);
+	strings_release(&sandbox->granted);
 	strings_release(&sandbox->environment);
 }

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -17,9 +18,10 @@
 #include "base/text.h"
 #include "sandbox/internal.h"
 #include "sandbox/sweep.h"
+#include "sandbox/track.h"
 
 /* The keeper's descriptors. The confined process has only those up to CHANNEL. */
-enum { CHANNEL = 3, LIFELINE, LEASE, FD_COUNT };
+enum { CHANNEL = 3, LIFELINE, LEASE, READ_LOG, FD_COUNT };
 enum { START_PATIENCE_MS = 30000, STOP_PATIENCE_MS = 5000, STOP_SLICE_MS = 100 };
 
 struct launch {
@@ -40,15 +42,17 @@ static void report(const struct error *outcome)
 		_exit(EXIT_CONFIG);
 }
 
-static _Noreturn void be_confined(const struct launch *launch)
+static _Noreturn void be_confined(const struct launch *launch, int keeper)
 {
 	const struct sandbox *sandbox = launch->sandbox;
 	struct error why = { 0 };
 	sigset_t none;
 
+	prctl(PR_SET_NAME, WORKER_NAME);
+	if (sandbox->tracks_reads && track_self(keeper, &why) < 0)
+		report(&why);
 	closefrom(CHANNEL + 1);
 	close(STDIN_FILENO);
-	prctl(PR_SET_NAME, "agent-worker");
 	for (int number = 1; number < NSIG; number++)
 		signal(number, number == SIGPIPE || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
 	sigemptyset(&none);
@@ -69,14 +73,31 @@ static int write_setting(const char *path, const char *text)
 	return fd < 0 || write(fd, text, strlen(text)) < 0 ? -1 : 0;
 }
 
-static int map_user(const struct launch *launch, struct error *why)
+static int map_ids(uid_t uid, gid_t gid)
 {
-	AUTO_FREE char *user = xasprintf("%u %u 1", launch->uid, launch->uid);
-	AUTO_FREE char *group = xasprintf("%u %u 1", launch->gid, launch->gid);
+	AUTO_FREE char *user = xasprintf("%u %u 1", uid, uid);
+	AUTO_FREE char *group = xasprintf("%u %u 1", gid, gid);
 
 	if (write_setting("/proc/self/setgroups", "deny") < 0 ||
-	    write_setting("/proc/self/uid_map", user) < 0 ||
-	    write_setting("/proc/self/gid_map", group) < 0)
+	    write_setting("/proc/self/uid_map", user) < 0)
+		return -1;
+	return write_setting("/proc/self/gid_map", group);
+}
+
+int unshare_mounts(void)
+{
+	uid_t uid = geteuid();
+	gid_t gid = getegid();
+
+	if (unshare(CLONE_NEWNS) < 0 &&
+	    (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0 || map_ids(uid, gid) < 0))
+		return -1;
+	return mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL);
+}
+
+static int map_user(const struct launch *launch, struct error *why)
+{
+	if (map_ids(launch->uid, launch->gid) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot set up a user namespace");
 	/* In there, root's powers do not reach other users' files. */
 	if (launch->could_write && access(launch->sandbox->workspace, W_OK) < 0)
@@ -116,8 +137,19 @@ static void arrange_descriptors(const int wanted[FD_COUNT])
 	closefrom(FD_COUNT);
 }
 
-/* Reaps orphans until the process ends, or kills it when the lifeline does. */
-static int outlive(pid_t process)
+static bool reap_until(pid_t process, int signals, int *status)
+{
+	struct signalfd_siginfo unused;
+
+	if (read(signals, &unused, sizeof unused) > 0)
+		for (pid_t ended; (ended = waitpid(-1, status, WNOHANG)) > 0;)
+			if (ended == process)
+				return true;
+	return false;
+}
+
+/* Reaps orphans and tracks reads until the process ends, or kills it when the lifeline does. */
+static int outlive(pid_t process, struct tracker *tracker)
 {
 	sigset_t children;
 	int status = 0;
@@ -125,14 +157,17 @@ static int outlive(pid_t process)
 	sigemptyset(&children);
 	sigaddset(&children, SIGCHLD);
 	struct pollfd fds[] = { { .fd = LIFELINE, .events = POLLIN },
-				{ .fd = signalfd(-1, &children, 0), .events = POLLIN } };
-	struct signalfd_siginfo unused;
+				{ .fd = signalfd(-1, &children, 0), .events = POLLIN },
+				{ .fd = tracker->listener, .events = POLLIN } };
 
-	while (poll(fds, COUNT_OF(fds), -1) > 0 && !fds[0].revents &&
-	       read(fds[1].fd, &unused, sizeof unused) > 0)
-		for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
-			if (ended == process)
-				return status;
+	while (fds[1].fd >= 0 && poll(fds, COUNT_OF(fds), -1) > 0 && !fds[0].revents) {
+		if (fds[1].revents && reap_until(process, fds[1].fd, &status))
+			return status;
+		if (fds[2].revents & POLLHUP)
+			fds[2].fd = -1;
+		else if (fds[2].revents & POLLIN && tracker_serve(tracker) < 0)
+			break;
+	}
 	kill(process, SIGKILL);
 	waitpid(process, &status, 0);
 	return status;
@@ -150,16 +185,21 @@ static _Noreturn void be_keeper(const struct launch *launch)
 	environment_enter(launch->sandbox, temp_inside(launch->sandbox, &launch->job));
 	if (launch->namespaces && furnish_namespaces(launch, &why) < 0)
 		report(&why);
-	pid_t process = fork();
+	bool tracks = launch->sandbox->tracks_reads;
+	int ends[2] = { -1, -1 }; /* ours, the process's */
+	pid_t process = tracks && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0 ? -1 : fork();
 
 	if (process == 0)
-		be_confined(launch);
+		be_confined(launch, ends[1]);
 	if (process < 0) {
 		error_sys(&why, FAULT_SANDBOX_UNAVAILABLE, "cannot start a process");
 		report(&why);
 	}
 	close(CHANNEL);
-	int status = outlive(process);
+	close_fd(&ends[1]);
+	struct tracker tracker = tracks ? tracker_start(launch->sandbox, ends[0], READ_LOG) :
+					  (struct tracker){ .listener = -1 };
+	int status = outlive(process, &tracker);
 
 	/* As the first process of a PID namespace, "everyone" is just our descendants. */
 	if (getpid() == 1)
@@ -268,6 +308,8 @@ static int launch_process(struct confined *process, struct launch *launch, struc
 	launch->fds[LIFELINE] = lifeline.ends[1];
 	if (temp)
 		launch->fds[LEASE] = temp->lease;
+	if (launch->sandbox->tracks_reads)
+		launch->fds[READ_LOG] = launch->sandbox->read_log;
 	pid_t keeper = start_keeper(launch, why);
 
 	if (keeper < 0)

@@ -30,3 +30,6 @@ int confined_start(struct confined *process, const struct sandbox *sandbox,
 void confined_dismiss(const struct confined *process);
 /* Returns its wait status, when nothing that it started is left. Does nothing without a process. */
 int confined_stop(struct confined *process);
+
+/* Gives the caller mounts of its own, which the processes that it starts from then on inherit. */
+int unshare_mounts(void);

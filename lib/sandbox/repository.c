@@ -108,6 +108,8 @@ void plan_repository(struct sandbox *sandbox, enum place_kind kind)
 		add_control(sandbox, top, ".git");
 	if (!common)
 		return;
+	sandbox->git_folder = xstrdup(own);
+	sandbox->git_common = xstrdup(common);
 	grant(sandbox, common, kind);
 	add_control(sandbox, common, "hooks");
 	add_control(sandbox, common, "config");

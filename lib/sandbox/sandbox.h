@@ -59,11 +59,18 @@ struct sandbox {
 	char *workspace;
 	char *repository; /* the top of the checkout that holds the workspace, else the workspace */
 	char *home;	  /* NULL if there is none */
+	char *git_folder,
+		*git_common; /* the checkout's own, and what its worktrees share; or NULL */
+	char *stand_in;	     /* a copy that tools find at the repository's path, or NULL */
+	bool is_moved;	     /* instead, every path here has been moved into a copy */
 	struct sandbox_place *places;
 	size_t place_count;
 	struct strings controls;  /* files that steer git or agentpipe, and so must not change */
 	struct strings run_files; /* by --run-file: agent-run itself may change them */
+	struct strings granted;	  /* by --readable and --writable */
 	struct strings environment;
+	bool tracks_reads; /* into read_log, which is borrowed; see track.h */
+	int read_log;
 };
 
 /* Fills in a zeroed sandbox, all but its tier. Release it even after a failure. */
@@ -79,6 +86,13 @@ bool sandbox_hides(const struct sandbox *sandbox, const char *path);
 /* Whether some tool or check may write at a path that is absolute and has no links. */
 bool sandbox_may_write(const struct sandbox *sandbox, const char *path);
 void sandbox_release(struct sandbox *sandbox);
+
+/* Once the tier is settled: gives tools this copy of the repository in place of the original. */
+int sandbox_redirect(struct sandbox *sandbox, const char *copy, struct error *why);
+/* Where we find what tools find at a path. The caller frees it. */
+char *sandbox_locate(const struct sandbox *sandbox, const char *path);
+/* The text, with relative paths for any that show the copy's random name. The caller frees it. */
+char *sandbox_conceal(const struct sandbox *sandbox, const char *text);
 
 const char *sandbox_tier_name(enum sandbox_tier tier);
 /* The range of tiers to try, which AGENT_SANDBOX_TIER narrows. */

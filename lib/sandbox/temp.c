@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void remove_tree(char *path)
+void temp_remove_tree(char *path)
 {
 	FTS *walk = fts_open((char *[]){ path, NULL }, FTS_PHYSICAL | FTS_XDEV, NULL);
 
@@ -39,7 +39,7 @@ static _Noreturn void be_janitor(char *path, int leases)
 	closefrom(STDOUT_FILENO);
 	if (chdir("/") < 0 || read(STDIN_FILENO, &nothing, 1) < 0)
 		_exit(EXIT_INTERNAL);
-	remove_tree(path);
+	temp_remove_tree(path);
 	_exit(EXIT_DONE);
 }
 
@@ -47,13 +47,19 @@ int temp_make(struct temp *temp, struct error *why)
 {
 	const char *chosen = getenv("TMPDIR") ?: "";
 	AUTO_FREE char *parent = realpath(chosen, NULL) ?: realpath("/tmp", NULL);
-	AUTO_FREE char *path = xasprintf("%s/agentpipe-XXXXXX", parent ?: "/tmp");
+
+	return temp_make_in(temp, parent ?: "/tmp", "agentpipe", why);
+}
+
+int temp_make_in(struct temp *temp, const char *parent, const char *prefix, struct error *why)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s-XXXXXX", parent, prefix);
 	int ends[2];
 
 	if (!mkdtemp(path))
 		return error_sys(why, FAULT_BAD_CONFIG,
 				 "cannot make a folder in %s (set TMPDIR to a writable one)",
-				 parent ?: "/tmp");
+				 parent);
 	AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	pid_t janitor = fd < 0 || pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
 
@@ -80,7 +86,7 @@ void temp_remove(struct temp *temp)
 	kill(temp->janitor, SIGCONT);
 	TEMP_FAILURE_RETRY(waitpid(temp->janitor, NULL, 0));
 	if (access(temp->path, F_OK) == 0)
-		remove_tree(temp->path);
+		temp_remove_tree(temp->path);
 	free(temp->path);
 	*temp = (struct temp){ 0 };
 }

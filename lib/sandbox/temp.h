@@ -14,5 +14,9 @@ struct temp {
 };
 
 int temp_make(struct temp *temp, struct error *why);
+/* The same in a folder whose path has no links, under the name PREFIX-XXXXXX. */
+int temp_make_in(struct temp *temp, const char *parent, const char *prefix, struct error *why);
 /* Waits until the folder is gone. Stop the processes that use it first. */
 void temp_remove(struct temp *temp);
+/* For a folder that has lost its janitor. */
+void temp_remove_tree(char *path);

@@ -74,13 +74,20 @@ static void describe(struct buf *state, const struct sandbox *sandbox, const cha
 			   (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
+static void describe_control(struct buf *state, const struct sandbox *sandbox, const char *path)
+{
+	AUTO_FREE char *located = sandbox_locate(sandbox, path);
+
+	describe(state, sandbox, located, 0);
+}
+
 static void add(struct watch *watch, const struct sandbox *sandbox, const char *path)
 {
 	size_t count = watch->paths.count;
 
 	if (!sandbox_may_write(sandbox, path))
 		return;
-	describe(PUSH(watch->states, count), sandbox, path, 0);
+	describe_control(PUSH(watch->states, count), sandbox, path);
 	strings_add(&watch->paths, path);
 }
 
@@ -104,13 +111,17 @@ int watch_check(const struct watch *watch, const struct sandbox *sandbox, struct
 		const struct buf *before = &watch->states[i];
 		AUTO_BUF struct buf now = { 0 };
 
-		describe(&now, sandbox, watch->paths.items[i], 0);
-		if (now.length != before->length ||
-		    memcmp(buf_text(&now), buf_text(before), now.length) != 0)
-			return error_set(why, FAULT_PROTECTED_FILE_CHANGED,
-					 "%s is protected, and was changed during the run; "
-					 "inspect it before you run git or an agent here",
-					 watch->paths.items[i]);
+		describe_control(&now, sandbox, watch->paths.items[i]);
+		if (now.length == before->length &&
+		    memcmp(buf_text(&now), buf_text(before), now.length) == 0)
+			continue;
+		AUTO_FREE char *name = sandbox_conceal(sandbox, watch->paths.items[i]);
+		bool is_copy = sandbox->stand_in || sandbox->is_moved;
+
+		return error_set(why, FAULT_PROTECTED_FILE_CHANGED,
+				 "%s is protected, and was changed during the run; %s", name,
+				 is_copy ? "the copy has been thrown away" :
+					   "inspect it before you run git or an agent here");
 	}
 	return 0;
 }
@@ -131,10 +142,11 @@ bool watch_mounts_lost(struct watch *watch, const struct sandbox *sandbox)
 	watch->mounted = (struct buf){ 0 };
 	for (size_t i = 0; sandbox->tier == TIER_NAMESPACES && i < sandbox->place_count; i++) {
 		const struct sandbox_place *place = &sandbox->places[i];
+		AUTO_FREE char *path = sandbox_locate(sandbox, place->path);
 		struct statx file;
 
 		if (is_guarded_by_mount(sandbox, place) &&
-		    statx(AT_FDCWD, place->path, 0, STATX_INO | STATX_BTIME, &file) == 0)
+		    statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &file) == 0)
 			buf_printf(&watch->mounted, "%llu %lld.%u ", file.stx_ino,
 				   file.stx_btime.tv_sec, file.stx_btime.tv_nsec);
 	}

@@ -95,6 +95,8 @@ static int remove_if_idle(const struct store_entry *entry, bool dry_run, struct 
 		return 0;
 	if (!dry_run && unlink(entry->path) < 0 && errno != ENOENT)
 		return error_sys(why, FAULT_WRITE_FAILED, "cannot remove %s", entry->path);
+	if (!dry_run)
+		session_remove_patch(entry->path);
 	return 1;
 }
 

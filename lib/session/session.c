@@ -159,6 +159,18 @@ int session_append(struct session *session, const cJSON *event, int64_t seq, str
 	return error_prefix(why, "%s", session->path);
 }
 
+char *session_patch_path(const char *session_path)
+{
+	return xasprintf("%s.scratch", session_path);
+}
+
+void session_remove_patch(const char *session_path)
+{
+	AUTO_FREE char *patch = session_patch_path(session_path);
+
+	unlink(patch);
+}
+
 int session_set_aside(struct session *session, struct error *why)
 {
 	/* Whoever else might take the same number would need our lock. */
@@ -168,7 +180,12 @@ int session_set_aside(struct session *session, struct error *why)
 
 		if (lstat(old, &status) == 0)
 			continue;
-		if (rename(session->path, old) < 0)
+		AUTO_FREE char *patch = session_patch_path(session->path);
+		AUTO_FREE char *old_patch = session_patch_path(old);
+
+		/* The patch first: once the session has moved, the next run may take its name. */
+		if ((rename(patch, old_patch) < 0 && errno != ENOENT) ||
+		    rename(session->path, old) < 0)
 			return error_sys(why, FAULT_WRITE_FAILED, "cannot keep the old %s as %s",
 					 session->path, old);
 		session_close(session);

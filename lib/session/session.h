@@ -38,7 +38,11 @@ int session_append(struct session *session, const cJSON *event, int64_t seq, str
 /* Takes back what was appended since session_load, and closes the file. An empty one is removed. */
 void session_withdraw(struct session *session);
 
-/* Renames the file to PATH.1, or the next number that is free, and closes it. */
+/* Beside a session, a run under --scratch keeps its work as a patch. The caller frees the path. */
+char *session_patch_path(const char *session_path);
+void session_remove_patch(const char *session_path);
+
+/* Renames the file to PATH.1, or the next number that is free, with its patch, and closes it. */
 int session_set_aside(struct session *session, struct error *why);
 
 /* For others than the writer, who must not disturb it. */

@@ -179,10 +179,16 @@ static int run_call(struct call *call, struct error *why)
 
 static int write_events(const struct call *call, struct error *why)
 {
+	struct reads *reads = &call->host->reads;
+
+	if (reads_report(reads, call->host->output, json_get(call->event, "id"), why) < 0)
+		return -1;
 	for (cJSON *event = (cJSON *)json_first(call->outcome.emitted); event;
 	     event = event->next) {
-		if (!tool_event_is_valid(event) &&
-		    !text_equal(json_get_string(event, "type"), "question"))
+		if (!tool_event_is_valid(event))
+			continue;
+		if (text_equal(json_get_string(event, "type"), "file_read") &&
+		    reads_cover(reads, json_get_string(event, "path")))
 			continue;
 		cJSON_Delete(json_take(event, "id"));
 		json_add_copy(event, "id", json_get(call->event, "id"));
@@ -192,9 +198,11 @@ static int write_events(const struct call *call, struct error *why)
 	return 0;
 }
 
-static cJSON *make_content(const struct outcome *outcome)
+static cJSON *make_content(const struct outcome *outcome, const struct sandbox *sandbox)
 {
-	AUTO_JSON cJSON *text = outcome_text(outcome);
+	AUTO_JSON cJSON *said = outcome_text(outcome);
+	AUTO_FREE char *concealed = sandbox_conceal(sandbox, json_string(said));
+	AUTO_JSON cJSON *text = cJSON_CreateString(concealed);
 	AUTO_JSON cJSON *parts = cJSON_CreateArray();
 	bool has_image = false;
 
@@ -233,11 +241,35 @@ static int write_result(const struct call *call, int64_t duration, struct error 
 	json_add_copy(result, "id", json_get(call->event, "id"));
 	json_add_string(result, "name", json_get_string(call->event, "name"));
 	json_add_string(result, "status", call->outcome.state == OUTCOME_OK ? "ok" : "error");
-	json_add(result, "content", make_content(&call->outcome));
+	json_add(result, "content", make_content(&call->outcome, &call->host->sandbox));
 	json_add_integer(result, "duration_ms", duration);
 	if (call->retires_plugin)
 		list_retired_tools(json_add_array(result, "retired"), call);
 	return event_write(call->host->output, result, why);
+}
+
+/* Before the result, so that a run which resumes has all the work that it was told of. A failure
+ * may pass, as when a job is halfway through a file, and the run's own patch does not rest on it.
+ */
+static int save_work(struct call *call, struct error *why)
+{
+	struct host *host = call->host;
+
+	if (!host->scratch || !call->plugin)
+		return 0;
+	if (!host->has_answered && scratch_was_restored(host->scratch) &&
+	    !json_get_bool(call->event, "check"))
+		outcome_note(&call->outcome, "the workspace was set up anew with your changes, but "
+					     "without your commits or files that git ignores");
+	host->has_answered = true;
+	if (!(call->plugin->rights & RIGHT_WRITE) || scratch_save(host->scratch, why) == 0)
+		return 0;
+	if (error_is_interruption(why))
+		return -1;
+	if (!host->failed_to_save)
+		complain("--scratch: cannot save the work for a resumed run: %s", why->text);
+	host->failed_to_save = true;
+	return 0;
 }
 
 int answer_call(struct host *host, struct error *why)
@@ -250,6 +282,7 @@ int answer_call(struct host *host, struct error *why)
 	/* The watch comes before the result, lest a run end well on the strength of that. */
 	bool failed = run_call(&call, why) < 0 || write_events(&call, why) < 0 ||
 		      watch_check(&host->watch, &host->sandbox, why) < 0 ||
+		      save_work(&call, why) < 0 ||
 		      write_result(&call, clock_ms() - started_at, why) < 0;
 
 	outcome_release(&call.outcome);

@@ -10,6 +10,8 @@ static int prepare(struct host *host, struct error *why)
 	struct sandbox_request request = tool_sandbox_request(host->settings);
 	const struct catalog *catalog = &host->catalog;
 
+	if (host->settings->kept_patch && !host->settings->scratch)
+		return error_set(why, FAULT_BAD_INVOCATION, "--keep-patch needs --scratch");
 	host->shelf.sandbox = &host->sandbox;
 	if (sandbox_plan(&host->sandbox, &request, why) < 0 ||
 	    catalog_load(&host->catalog, host->settings, &host->shelf, why) < 0 ||
@@ -19,7 +21,31 @@ static int prepare(struct host *host, struct error *why)
 	for (size_t i = 0; i < catalog->plugin_count; i++)
 		if (catalog->plugins[i].named_network)
 			sandbox_guard_code(&host->sandbox, catalog->plugins[i].library);
+	return host->settings->track_reads ? reads_start(&host->reads, &host->sandbox, why) : 0;
+}
+
+static int open_scratch(struct host *host, struct error *why)
+{
+	struct sandbox_request request = tool_sandbox_request(host->settings);
+
+	host->scratch = scratch_open(&host->sandbox, &request, host->settings->kept_patch, why);
+	if (!host->scratch)
+		return -1;
+	/* They were found in the original, and are read there. */
+	JSON_EACH(skill, host->sandbox.is_moved ? host->skills.found : NULL)
+		sandbox_add_readable(&host->sandbox, json_get_string_or(skill, "folder", ""));
 	return 0;
+}
+
+static cJSON *describe_sandbox(const struct host *host)
+{
+	cJSON *description = sandbox_describe(&host->sandbox);
+
+	if (host->sandbox.tracks_reads)
+		json_add_bool(description, "track_reads", true);
+	if (host->scratch)
+		json_add_string(description, "scratch", scratch_method(host->scratch));
+	return description;
 }
 
 static int greet(struct host *host, struct error *why)
@@ -31,7 +57,9 @@ static int greet(struct host *host, struct error *why)
 	    skills_find(&host->skills, &host->sandbox, &host->catalog, why) < 0)
 		return -1;
 	json_add_string(event, "workspace", host->sandbox.workspace);
-	json_add(event, "sandbox", sandbox_describe(&host->sandbox));
+	if (host->settings->scratch && open_scratch(host, why) < 0)
+		return -1;
+	json_add(event, "sandbox", describe_sandbox(host));
 	json_add(event, "tools", catalog_describe(&host->catalog));
 	json_add(event, "skills", skills_describe(&host->skills));
 	if (!json_add(event, "instructions", survey_instructions(&scout, &host->sandbox, why)))
@@ -70,8 +98,31 @@ static void stop_workers(struct host *host)
 	temp_remove(&host->temp);
 }
 
+static int write_patch(struct host *host, struct error *why)
+{
+	AUTO_JSON cJSON *parts = scratch_finish(host->scratch, why);
+
+	JSON_EACH(part, parts) {
+		AUTO_JSON cJSON *event = event_new("patch");
+
+		json_add_borrowed(event, "diff", part);
+		if (event_write(host->output, event, why) < 0)
+			return -1;
+	}
+	return parts ? 0 : -1;
+}
+
+static int say_last_words(struct host *host, struct error *why)
+{
+	if (reads_report(&host->reads, host->output, NULL, why) < 0)
+		return -1;
+	return host->scratch ? write_patch(host, why) : 0;
+}
+
 static void host_release(struct host *host)
 {
+	scratch_release(&host->scratch);
+	reads_release(&host->reads);
 	free(host->stations);
 	watch_release(&host->watch);
 	skills_release(&host->skills);
@@ -96,6 +147,8 @@ int host_serve(struct filter *filter, const struct tool_settings *settings, bool
 	stop_workers(&host);
 	/* A background job may have done it since the last call. It outranks any other ending. */
 	if (watch_check(&host.watch, &host.sandbox, &why) < 0 || failed)
+		return filter_fail(filter, &why);
+	if (!list_only && say_last_words(&host, &why) < 0)
 		return filter_fail(filter, &why);
 	return filter_input_failed(filter) ? filter_pass_result(filter) : EXIT_DONE;
 }

@@ -19,12 +19,18 @@ const struct option_spec tool_options[] = {
 	  SCOPE_TIGHTEN },
 	{ "tool-timeout", "DURATION", OPTION_DURATION, AT(tool_timeout),
 	  "the most a call or check may take (default: 10m)", SCOPE_LOWER },
+	{ "scratch", NULL, OPTION_SWITCH, AT(scratch),
+	  "work on a private copy, and give the changes as a patch", SCOPE_FLAG },
+	{ "track-reads", NULL, OPTION_SWITCH, AT(track_reads),
+	  "report each file that tools and commands read", SCOPE_FLAG },
 	{ 0 },
 };
 
 const struct option_spec run_file_options[] = {
 	{ "run-file", "PATH", OPTION_LIST, AT(run_files),
 	  "a file of the run, protected as git's hooks are" },
+	{ "keep-patch", "FILE", OPTION_TEXT, AT(kept_patch),
+	  "with --scratch: start from this patch, and keep it current" },
 	{ 0 },
 };
 

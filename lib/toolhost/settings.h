@@ -13,7 +13,8 @@ struct tool_settings {
 	bool network;
 	struct strings env;
 	struct strings plugins, skills;
-	bool no_skills;
+	bool no_skills, scratch, track_reads;
+	char *kept_patch;
 	int64_t tool_timeout;
 };
 

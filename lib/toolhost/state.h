@@ -3,8 +3,10 @@
 
 #include "event/filter.h"
 #include "sandbox/watch.h"
+#include "scratch/scratch.h"
 #include "toolhost/catalog.h"
 #include "toolhost/inbox.h"
+#include "toolhost/reads.h"
 #include "toolhost/skills.h"
 #include "toolhost/worker.h"
 
@@ -26,6 +28,9 @@ struct host {
 	struct station *stations; /* one for each plugin */
 	struct temp temp;	  /* made on first use */
 	struct archive archive;
+	struct reads reads;
+	struct scratch *scratch; /* NULL without --scratch */
+	bool has_answered, failed_to_save;
 };
 
 /* Runs the first call of the inbox and writes its events. Fails only if the run cannot go on. */

@@ -1,0 +1,23 @@
+/* --depfile: the files that a run read, as a rule for make or ninja. */
+#pragma once
+
+#include "event/event.h"
+#include "render/output.h"
+
+/* Starts as { 0 }, and then does nothing. */
+struct depfile {
+	const char *target;
+	struct output output;
+	char *workspace;      /* of the latest run */
+	struct strings paths; /* absolute */
+	bool has_gap;
+	bool is_refused;
+	struct error refusal;
+};
+
+/* Fails if the file plainly cannot be written, or the target cannot be named in it. */
+int depfile_open(struct depfile *depfile, const char *path, const char *target, struct error *why);
+void depfile_note(struct depfile *depfile, const struct event *event);
+/* After a success. Fails if the stream cannot tell what was read. */
+int depfile_write(struct depfile *depfile, struct error *why);
+void depfile_release(struct depfile *depfile);

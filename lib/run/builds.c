@@ -1,0 +1,126 @@
+/* What --scratch and --track-reads need of a run that spans several processes. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "run/state.h"
+
+static bool has_type(const cJSON *event, const char *type)
+{
+	return text_equal(json_get_string(event, "type"), type);
+}
+
+void note_input_patch(struct run *run, const cJSON *event)
+{
+	if (has_type(event, "run_start"))
+		buf_truncate(&run->input_patch, 0);
+	if (has_type(event, "patch") && run->settings->tools.scratch)
+		json_unpack(&run->input_patch, json_get_string_or(event, "diff", ""));
+}
+
+int find_earlier_work(struct run *run, struct error *why)
+{
+	const struct buf *patch = &run->input_patch;
+
+	if (!run->session.path && patch->length > 0)
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"--scratch needs a session or journal to go on from the input's patch");
+	if (!run->session.path)
+		return 0;
+	AUTO_FREE char *kept = session_patch_path(run->session.path);
+	bool exists = access(kept, F_OK) == 0;
+
+	if (run->settings->tools.scratch) {
+		run->kept_patch = TAKE(kept);
+		if (patch->length == 0 || exists)
+			return 0;
+		return file_replace(run->kept_patch, patch->data, patch->length, why);
+	}
+	if (exists && run->replay)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "the run's work so far is in %s; resume it with --scratch, "
+				 "or git apply that and remove it",
+				 kept);
+	if (exists)
+		complain("an earlier turn's changes are in %s; git apply it if you have not, "
+			 "and remove it",
+			 kept);
+	return 0;
+}
+
+void rescue_work(struct run *run, const struct error *failure)
+{
+	struct error ignored;
+
+	if (run->settings->tools.scratch && run->run_id && !error_is_interruption(failure) &&
+	    failure->fault != FAULT_TOOL_SERVER_FAILED)
+		finish_tools(run, &ignored);
+	if (run->kept_patch && run->run_id && access(run->kept_patch, F_OK) == 0)
+		complain("the changes so far are kept as a patch in %s", run->kept_patch);
+}
+
+void drop_kept_work(const struct run *run)
+{
+	if (run->kept_patch && run->settings->journal)
+		unlink(run->kept_patch);
+}
+
+void describe_build_flags(const struct run *run, cJSON *sandbox)
+{
+	if (run->settings->tools.scratch && !json_get(sandbox, "scratch"))
+		json_add_string(sandbox, "scratch", run->server_count > 0 ? "other" : "unused");
+	if (run->settings->tools.track_reads && !json_get(sandbox, "track_reads"))
+		json_add_bool(sandbox, "track_reads", true);
+}
+
+static cJSON *new_read(const char *path)
+{
+	cJSON *event = event_new("file_read");
+
+	json_add(event, "path", json_from_bytes(path, strlen(path)));
+	return event;
+}
+
+static cJSON *add_read(struct run *run, const char *path)
+{
+	run->reads = run->reads ?: cJSON_CreateArray();
+	return json_add(run->reads, NULL, new_read(path));
+}
+
+void recall_reads(struct run *run, const cJSON *stored, const cJSON *open_turn)
+{
+	bool is_replayed = false;
+
+	JSON_EACH(event, run->settings->tools.track_reads ? stored : NULL) {
+		is_replayed |= event == open_turn;
+		if (has_type(event, "run_start") &&
+		    !json_get_bool(json_get(event, "sandbox"), "track_reads"))
+			json_add_bool(add_read(run, "."), "untracked", true);
+		if (has_type(event, "file_read") && !is_replayed)
+			json_add_copy(add_read(run, json_get_string_or(event, "path", ".")),
+				      "untracked", json_get(event, "untracked"));
+		JSON_EACH(source, is_replayed ? NULL : json_get(event, "sources"))
+			add_read(run, json_string(source) ?: ".");
+	}
+}
+
+int report_reads(struct run *run, struct error *why)
+{
+	const struct run_settings *settings = run->settings;
+	const char *const own[] = { settings->system_prompt.file, settings->appended_prompt.file,
+				    settings->config, settings->policy.file };
+
+	JSON_EACH(event, run->reads)
+		if (event_write(&run->filter->output, event, why) < 0)
+			return -1;
+	json_release(&run->reads);
+	for (size_t i = 0; settings->tools.track_reads && i < COUNT_OF(own); i++) {
+		AUTO_FREE char *path = own[i] ? realpath(own[i], NULL) : NULL;
+
+		if (path && emit_event(run, new_read(path), why) < 0)
+			return -1;
+	}
+	return 0;
+}

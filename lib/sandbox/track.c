@@ -1,0 +1,255 @@
+#include "sandbox/track.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <search.h>
+#include <seccomp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/internal.h"
+#include "sandbox/path.h"
+
+/* From Linux 6.6, this hands the processor straight from the caller to the keeper and back. */
+#define NOTIF_SET_FLAGS SECCOMP_IOW(4, uint64_t)
+#define NOTIF_SYNC_WAKE_UP 1
+
+/* What a call does with a path, and which of its arguments, from 1, tell of that. */
+static const struct use {
+	int call;
+	unsigned folder, path, flags;
+	int fixed_flags;
+} uses[] = {
+	{ SCMP_SYS(open), .path = 1, .flags = 2 },
+	{ SCMP_SYS(openat), .folder = 1, .path = 2, .flags = 3 },
+	{ SCMP_SYS(openat2), .folder = 1, .path = 2, .fixed_flags = O_RDONLY },
+	{ SCMP_SYS(creat), .path = 1, .fixed_flags = O_TRUNC },
+	{ SCMP_SYS(execve), .path = 1, .fixed_flags = O_RDONLY },
+	{ SCMP_SYS(execveat), .folder = 1, .path = 2, .fixed_flags = O_RDONLY },
+	{ SCMP_SYS(rename), .path = 1, .fixed_flags = O_RDONLY },
+	{ SCMP_SYS(rename), .path = 2, .fixed_flags = O_TRUNC },
+	{ SCMP_SYS(renameat), .folder = 1, .path = 2, .fixed_flags = O_RDONLY },
+	{ SCMP_SYS(renameat), .folder = 3, .path = 4, .fixed_flags = O_TRUNC },
+	{ SCMP_SYS(renameat2), .folder = 1, .path = 2, .fixed_flags = O_RDONLY },
+	{ SCMP_SYS(renameat2), .folder = 3, .path = 4, .fixed_flags = O_TRUNC },
+};
+
+struct parcel {
+	struct msghdr message;
+	struct iovec part;
+	char byte;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static struct cmsghdr *parcel_prepare(struct parcel *parcel)
+{
+	parcel->part = (struct iovec){ &parcel->byte, 1 };
+	parcel->message = (struct msghdr){ .msg_iov = &parcel->part,
+					   .msg_iovlen = 1,
+					   .msg_control = parcel->control,
+					   .msg_controllen = sizeof parcel->control };
+	return (struct cmsghdr *)parcel->control;
+}
+
+static int add_rule(scmp_filter_ctx filter, const struct use *use)
+{
+	if (use->call < 0)
+		return 0;
+	if (!use->flags)
+		return seccomp_rule_add(filter, SCMP_ACT_NOTIFY, use->call, 0);
+	return seccomp_rule_add(
+		filter, SCMP_ACT_NOTIFY, use->call, 1,
+		SCMP_CMP(use->flags - 1, SCMP_CMP_MASKED_EQ, O_DIRECTORY | O_PATH, 0));
+}
+
+static int open_listener(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int status = seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, true);
+
+	for (size_t i = 0; i < COUNT_OF(uses); i++)
+		status = status ?: add_rule(filter, &uses[i]);
+	status = status ?: seccomp_load(filter) ?: seccomp_notify_fd(filter);
+	return status < 0 ? (errno = -status, -1) : status;
+}
+
+int track_self(int keeper, struct error *why)
+{
+	AUTO_CLOSE int listener = open_listener();
+	struct parcel parcel = { 0 };
+	struct cmsghdr *header = parcel_prepare(&parcel);
+
+	*header = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof listener),
+				    .cmsg_level = SOL_SOCKET,
+				    .cmsg_type = SCM_RIGHTS };
+	memcpy(CMSG_DATA(header), &listener, sizeof listener);
+	if (listener < 0 || sendmsg(keeper, &parcel.message, 0) < 0)
+		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE,
+				 "--track-reads needs seccomp's user notification to itself");
+	return 0;
+}
+
+struct tracker tracker_start(const struct sandbox *sandbox, int process, int log)
+{
+	struct tracker tracker = { .sandbox = sandbox, .listener = -1, .log = log };
+	struct parcel parcel = { 0 };
+	const struct cmsghdr *header = parcel_prepare(&parcel);
+
+	if (recvmsg(process, &parcel.message, 0) > 0 && header->cmsg_type == SCM_RIGHTS)
+		memcpy(&tracker.listener, CMSG_DATA(header), sizeof tracker.listener);
+	ioctl(tracker.listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
+	return tracker;
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+static int log_record(struct tracker *tracker, enum track_kind kind, const char *version,
+		      const char *path)
+{
+	AUTO_FREE char *record = xasprintf("%c%s %s", kind, version, path);
+	size_t size = strlen(record) + 1;
+
+	if (tfind(record, &tracker->logged, compare_strings))
+		return 0;
+	if (write(tracker->log, record, size) != (ssize_t)size)
+		return -1;
+	return tsearch(TAKE(record), &tracker->logged, compare_strings) ? 0 : -1;
+}
+
+/* The path is absolute and tidy. `status` is NULL if there is no such file yet. */
+static int log_file(struct tracker *tracker, enum track_kind kind, const char *path,
+		    const struct stat *status)
+{
+	const struct sandbox *sandbox = tracker->sandbox;
+	bool is_ours = path_is_within(path, sandbox->repository);
+
+	if (!is_ours && !path_is_within_any(path, &sandbox->granted))
+		return 0;
+	AUTO_FREE char *version = status ? file_version(status) : xstrdup("");
+	AUTO_FREE char *name = is_ours ? path_relative(path, sandbox->workspace) : xstrdup(path);
+
+	return log_record(tracker, kind, version, name);
+}
+
+static bool read_link(const char *link, char target[PATH_MAX])
+{
+	ssize_t length = readlink(link, target, PATH_MAX - 1);
+
+	target[MAX(length, 0)] = '\0';
+	return length > 0;
+}
+
+static int log_creation(struct tracker *tracker, const char *named)
+{
+	const char *name = strrchr(named, '/');
+	AUTO_FREE char *folder = xstrndup(named, (size_t)(name - named));
+	AUTO_FREE char *real = realpath(folder, NULL);
+	AUTO_FREE char *path = real ? xasprintf("%s%s", real, name) : NULL;
+
+	return path ? log_file(tracker, TRACK_REPLACE, path, NULL) : 0;
+}
+
+static int log_open(struct tracker *tracker, const char *named, int flags)
+{
+	AUTO_CLOSE int file = open(named, O_PATH);
+	char link[32], real[PATH_MAX];
+	struct stat status;
+
+	if (file < 0)
+		return errno == ENOENT && flags & (O_CREAT | O_TRUNC) ?
+			       log_creation(tracker, named) :
+			       0;
+	snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+	if (fstat(file, &status) < 0 || !S_ISREG(status.st_mode) || !read_link(link, real))
+		return 0;
+	if (flags & O_TRUNC)
+		return log_file(tracker, TRACK_REPLACE, real, &status);
+	if ((flags & O_ACCMODE) == O_WRONLY)
+		return 0;
+	/* A link on the way counts too, since it may be turned elsewhere. */
+	if (!text_equal(named, real) && !strstr(named, "/../") &&
+	    log_file(tracker, TRACK_READ, named, &status) < 0)
+		return -1;
+	return log_file(tracker, TRACK_READ, real, &status);
+}
+
+/* The absolute path that a call names, with no empty or "." parts; or NULL, with errno. */
+static char *find_path(const struct seccomp_notif *call, const struct use *use)
+{
+	int folder = use->folder ? (int)call->data.args[use->folder - 1] : AT_FDCWD;
+	char given[PATH_MAX + 1] = "", base[PATH_MAX] = "", link[48];
+	struct iovec here = { given, PATH_MAX };
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
+	struct iovec there = { (void *)(uintptr_t)call->data.args[use->path - 1], PATH_MAX };
+	AUTO_BUF struct buf path = { 0 };
+
+	if (process_vm_readv((pid_t)call->pid, &here, 1, &there, 1, 0) < 0)
+		return NULL;
+	if (folder == AT_FDCWD)
+		snprintf(link, sizeof link, "/proc/%u/cwd", call->pid);
+	else
+		snprintf(link, sizeof link, "/proc/%u/fd/%d", call->pid, folder);
+	if (given[0] != '/' && !read_link(link, base))
+		return NULL;
+	char *rest = (char *)text_after(given, "/proc/self/") ?: given;
+
+	if (rest != given)
+		buf_printf(&path, "/proc/%u", call->pid);
+	buf_puts(&path, text_equal(base, "/") ? "" : base);
+	for (const char *name; (name = strsep(&rest, "/"));)
+		if (*name && !text_equal(name, "."))
+			buf_printf(&path, "/%s", name);
+	return path.length > 0 && path.data[0] == '/' ? buf_detach(&path) : (errno = ENOENT, NULL);
+}
+
+/* One that runs commands lets nobody look into it, and so must tell of its own reads. */
+static bool is_worker(unsigned pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%u/comm", pid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY);
+	char name[32] = "";
+
+	return fd >= 0 && read(fd, name, sizeof name - 1) > 0 && text_equal(name, WORKER_NAME "\n");
+}
+
+static int log_use(struct tracker *tracker, const struct seccomp_notif *call, const struct use *use)
+{
+	AUTO_FREE char *path = find_path(call, use);
+
+	if (path)
+		return log_open(tracker, path,
+				use->flags ? (int)call->data.args[use->flags - 1] :
+					     use->fixed_flags);
+	/* With these the call fails by itself, or its process has gone. */
+	if (errno == EFAULT || errno == ENOENT || errno == ESRCH || is_worker(call->pid) ||
+	    seccomp_notify_id_valid(tracker->listener, call->id) != 0)
+		return 0;
+	return log_record(tracker, TRACK_UNSEEN, "", "");
+}
+
+int tracker_serve(struct tracker *tracker)
+{
+	struct seccomp_notif call = { 0 };
+
+	/* A signal may have taken the caller away. */
+	if (ioctl(tracker->listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
+		return errno == ENOENT ? 0 : -1;
+	struct seccomp_notif_resp go_on = { .id = call.id,
+					    .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
+
+	for (size_t i = 0; i < COUNT_OF(uses); i++)
+		if (uses[i].call == call.data.nr && log_use(tracker, &call, &uses[i]) < 0)
+			return -1;
+	ioctl(tracker->listener, SECCOMP_IOCTL_NOTIF_SEND, &go_on);
+	return 0;
+}

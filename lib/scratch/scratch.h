@@ -1,0 +1,28 @@
+/*
+ * --scratch: tools work on a private copy of the repository, and what they change becomes a patch.
+ * doc/scratch.md has the rules.
+ */
+#pragma once
+
+#include "json/json.h"
+#include "sandbox/sandbox.h"
+
+struct scratch;
+
+/* Makes the copy, and points the sandbox, whose tier is settled, at it. `kept` may name a file
+ * that outlives the copy: a patch that is in it is applied now, and scratch_save renews it.
+ * For an overlay, the process moves into a mount namespace of its own. */
+struct scratch *scratch_open(struct sandbox *sandbox, const struct sandbox_request *request,
+			     const char *kept, struct error *why);
+/* Removes the copy. Stop the processes that use it first. */
+void scratch_release(struct scratch **scratch);
+
+/* "overlay" or "copy". */
+const char *scratch_method(const struct scratch *scratch);
+/* Whether the copy started from an earlier run's patch. */
+bool scratch_was_restored(const struct scratch *scratch);
+
+/* Brings the kept file up to date, if there is one. It costs little when nothing has changed. */
+int scratch_save(struct scratch *scratch, struct error *why);
+/* Saves, and returns the patch as an array of strings, one for each file. */
+cJSON *scratch_finish(struct scratch *scratch, struct error *why);

@@ -1,0 +1,22 @@
+/* --track-reads: turns the keepers' log into file_read events, one for each file. */
+#pragma once
+
+#include "event/event.h"
+#include "sandbox/sandbox.h"
+
+/* Starts as { 0 }, and then does nothing. */
+struct reads {
+	const struct sandbox *sandbox;
+	off_t offset; /* in the log */
+	void *files;  /* a search tree of all that it has named */
+};
+
+/* Before the sandbox starts any process. */
+int reads_start(struct reads *reads, struct sandbox *sandbox, struct error *why);
+void reads_release(struct reads *reads);
+
+/* Writes an event for each file that is new since the last time, under a call's id or NULL. */
+int reads_report(struct reads *reads, struct event_writer *output, const cJSON *id,
+		 struct error *why);
+/* After reads_report: whether a tool's own word of reading this path would add nothing. */
+bool reads_cover(const struct reads *reads, const char *path);
