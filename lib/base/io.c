@@ -1,6 +1,7 @@
 #include "base/io.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -80,6 +81,13 @@ int io_read_all(int fd, struct buf *into, size_t max, struct error *why)
 		if (into->length - before > max)
 			return too_large("larger", max, why);
 	return (int)got;
+}
+
+void io_reserve_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 }
 
 bool terminal_is_capable(int fd)

@@ -21,6 +21,10 @@ ssize_t io_read_some(int fd, struct buf *into, struct error *why);
 /* Appends everything up to the end, and fails as soon as that is more than `max` bytes. */
 int io_read_all(int fd, struct buf *into, size_t max, struct error *why);
 
+/* Before anything is opened: keeps files and pipes from taking the number of a standard stream that
+ * was closed, which stays useless. */
+void io_reserve_standard_streams(void);
+
 /* Whether this is a terminal that takes control sequences, as far as TERM says. */
 bool terminal_is_capable(int fd);
 

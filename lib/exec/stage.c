@@ -1,7 +1,6 @@
 #include "exec/stage.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -35,10 +34,7 @@ static void pass_on(int signal_number, bool is_second)
 
 void stages_prepare(void)
 {
-	/* No pipe may take the number of a stream that was closed, which stays useless. */
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0)
-			open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+	io_reserve_standard_streams();
 	interrupt_pass_on(pass_on);
 	interrupt_catch();
 }

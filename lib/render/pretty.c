@@ -8,7 +8,7 @@
 #include "render/phrase.h"
 #include "term/screen.h"
 
-enum { FRAME_MS = 125, TAIL_LINES = 3 };
+enum { FRAME_MS = 125, TAIL_LINES = 3, SPEAKER_MAX = 24 };
 
 struct pretty {
 	struct view view;
@@ -16,6 +16,7 @@ struct pretty {
 	struct screen screen;
 	int64_t started_at;   /* the turn, on clock_ms */
 	const char *activity; /* what the model is doing, for the status line */
+	const char *speaker;  /* the child run whose event is being shown; else NULL */
 	bool reply_is_shown;  /* in part: the one in progress */
 	bool answer_is_shown, work_is_shown;
 	bool after_prose; /* the model's words came last, and a blank line is to set them off */
@@ -29,6 +30,11 @@ static struct screen *begin_line(struct pretty *pretty)
 		screen_write(&pretty->screen, STYLE_PLAIN, "\n");
 	pretty->after_prose = false;
 	pretty->work_is_shown = true;
+	if (pretty->speaker)
+		screen_printf(
+			&pretty->screen, STYLE_FAINT, "[%.*s] ",
+			(int)text_floor(pretty->speaker, strnlen(pretty->speaker, SPEAKER_MAX)),
+			pretty->speaker);
 	return &pretty->screen;
 }
 
@@ -187,24 +193,70 @@ static void on_check(struct pretty *pretty, const cJSON *check)
 		show_tail(screen, json_get_string_or(check, "output", ""));
 }
 
-static void on_event(struct view *view, const struct event *event)
+static void on_milestone(struct pretty *pretty, const cJSON *milestone)
+{
+	struct screen *screen = begin_line(pretty);
+	const char *status = json_get_string_or(milestone, "status", "changed");
+	const char *reason = json_get_string(milestone, "reason");
+	bool is_done = text_equal(status, "done");
+	AUTO_BUF struct buf rest = { 0 };
+
+	buf_printf(&rest, " %s", json_get_string_or(milestone, "id", "?"));
+	if (is_done && count_of(milestone, "total") > 0)
+		buf_printf(&rest, " (%" PRId64 " of %" PRId64 ")", count_of(milestone, "done"),
+			   count_of(milestone, "total"));
+	if (reason)
+		buf_printf(&rest, ": %s", reason);
+	screen_write_clipped(screen,
+			     is_done ? STYLE_GREEN :
+			     reason  ? STYLE_RED :
+				       STYLE_BOLD,
+			     json_get_bool(milestone, "resumed") ? "resumed" : status);
+	end_line_with(screen, STYLE_PLAIN, rest.data);
+	pretty->activity = "working";
+}
+
+static void on_child(struct pretty *pretty, const cJSON *child);
+
+/* The runs of children may be interleaved, so of them only whole lines are shown. */
+static void show_event(struct pretty *pretty, const cJSON *event)
 {
 	static const struct {
 		const char *type;
 		void (*show)(struct pretty *pretty, const cJSON *event);
+		bool is_line;
 	} handlers[] = {
-		{ "delta", on_delta },	       { "message", on_message },
-		{ "tool_call", on_tool_call }, { "file_change", on_file_change },
-		{ "retry", on_retry },	       { "check", on_check },
-		{ "run_start", on_run_start }, { "todo", on_todo },
+		{ "delta", on_delta },
+		{ "message", on_message },
+		{ "run_start", on_run_start },
+		{ "tool_call", on_tool_call, true },
+		{ "file_change", on_file_change, true },
+		{ "retry", on_retry, true },
+		{ "check", on_check, true },
+		{ "todo", on_todo, true },
+		{ "milestone", on_milestone },
+		{ "child", on_child, true },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(handlers); i++) {
-		if (event_is(event, handlers[i].type)) {
-			handlers[i].show((struct pretty *)view, event->json);
-			return;
-		}
+		if (!text_equal(json_get_string(event, "type"), handlers[i].type))
+			continue;
+		if (handlers[i].is_line || !pretty->speaker)
+			handlers[i].show(pretty, event);
+		return;
 	}
+}
+
+static void on_child(struct pretty *pretty, const cJSON *child)
+{
+	pretty->speaker = pretty->speaker ?: json_get_string_or(child, "id", "?");
+	show_event(pretty, json_get(child, "event"));
+	pretty->speaker = NULL;
+}
+
+static void on_event(struct view *view, const struct event *event)
+{
+	show_event((struct pretty *)view, event->json);
 }
 
 /* A quick success is not worth a line. */

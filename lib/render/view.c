@@ -91,7 +91,8 @@ static bool starts_another_turn(const struct turn *turn, const struct event *eve
 static bool is_work(const struct event *event)
 {
 	static const char *const types[] = { "run_start", "delta",	 "retry", "tool_call",
-					     "usage",	  "tool_result", "check", "file_change" };
+					     "usage",	  "tool_result", "check", "file_change",
+					     "milestone", "child" };
 
 	for (size_t i = 0; i < COUNT_OF(types); i++)
 		if (event_is(event, types[i]))

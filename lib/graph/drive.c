@@ -1,0 +1,297 @@
+/* Which milestone starts when, and where. */
+#include "graph/drive.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "graph/commands.h"
+
+void drive_halt(struct drive *drive, const struct error *reason)
+{
+	/* A changed graph or log must not go untold, since the next invocation would trust it. */
+	if (!drive->is_halted || reason->fault == FAULT_PROTECTED_FILE_CHANGED)
+		drive->failure = *reason;
+	drive->is_halted = true;
+}
+
+cJSON *milestone_record(const struct milestone *milestone, enum status status)
+{
+	return record_new(milestone->id, milestone->definition.text, status);
+}
+
+static void announce(struct drive *drive, cJSON *event)
+{
+	json_add_integer(event, "done", (int64_t)drive->state->done_count);
+	json_add_integer(event, "total", (int64_t)drive->graph->count);
+	jobs_relay(&drive->jobs, drive->output, NULL, event);
+}
+
+int drive_record(struct drive *drive, cJSON *record, struct error *why)
+{
+	AUTO_JSON cJSON *owned = record;
+
+	if (state_record(drive->state, owned, why) < 0)
+		return -1;
+	announce(drive, owned);
+	return 0;
+}
+
+void drive_protect(const struct drive *drive, struct strings *argv)
+{
+	AUTO_FREE char *graph =
+		drive->call->path_is_file ? realpath(drive->call->path, NULL) : NULL;
+
+	if (graph)
+		strings_addf(argv, "--run-file=%s", graph);
+	strings_addf(argv, "--run-file=%s", drive->state->folder);
+}
+
+bool event_tells_of_exposure(const struct event *event)
+{
+	JSON_EACH(gap, json_get(json_get(event->json, "sandbox"), "gaps"))
+		if (text_equal(json_string(gap), "protected-files"))
+			return true;
+	return false;
+}
+
+int drive_guard_graph(const struct drive *drive, struct error *why)
+{
+	if (!drive->call->path_is_file || !graph_has_changed(drive->graph))
+		return 0;
+	return error_set(why, FAULT_PROTECTED_FILE_CHANGED,
+			 "%s was changed during the run; check it before it is used again",
+			 drive->graph->name);
+}
+
+static bool is_at_limit(const struct drive *drive)
+{
+	return drive->call->max_milestones && drive->started_count >= drive->call->max_milestones;
+}
+
+/* The redoing of one that was started by this invocation is no new start. */
+static bool may_start(const struct drive *drive, size_t index)
+{
+	const struct progress *progress = &drive->state->progress[index];
+
+	if (drive->was_started[index])
+		return progress->status == STATUS_CONFLICT;
+	return progress->unmet == 0 && progress->status != STATUS_DONE &&
+	       progress->status != STATUS_QUEUED && !is_at_limit(drive);
+}
+
+/* Its half-done work is there; or its merge has failed, as a second might. */
+static bool needs_workspace(const struct progress *progress)
+{
+	return progress->status == STATUS_CONFLICT ||
+	       (progress->start && !progress_is_in_copy(progress));
+}
+
+/* Lower starts sooner. What was stuck must not use up --max-milestones again and again. */
+static int rank(const struct progress *progress)
+{
+	if (progress_is_at_a_loss(progress))
+		return 2;
+	return needs_workspace(progress) ? 0 : 1;
+}
+
+/* Returns 1 if there was one to start. */
+static int start_one(struct drive *drive, struct error *why)
+{
+	const struct progress *progress = drive->state->progress;
+	bool writes = drive->call->run.tools.mode != SANDBOX_READONLY;
+	bool is_busy = drive->attempt_count > 0;
+	size_t best = 0, choices = 0;
+
+	for (size_t i = 0; i < drive->graph->count; i++) {
+		if (!may_start(drive, i) || (writes && is_busy && needs_workspace(&progress[i])))
+			continue;
+		if (choices++ == 0 || rank(&progress[i]) < rank(&progress[best]))
+			best = i;
+	}
+	if (choices == 0)
+		return 0;
+	if (tally_check(&drive->tally, &drive->call->run, why) < 0)
+		return -1;
+	drive->started_count += !drive->was_started[best];
+	drive->was_started[best] = true;
+	bool has_company = is_busy || (drive->call->jobs > 1 && choices > 1 && !is_at_limit(drive));
+	bool in_copy = writes && has_company && !needs_workspace(&progress[best]);
+
+	return attempt_start(drive, &drive->graph->milestones[best], in_copy, why) < 0 ? -1 : 1;
+}
+
+static const struct milestone *first_queued(const struct drive *drive)
+{
+	for (size_t i = 0; i < drive->graph->count; i++)
+		if (drive->state->progress[i].status == STATUS_QUEUED)
+			return &drive->graph->milestones[i];
+	return NULL;
+}
+
+/* Merges come first and alone, so that every run starts from all the work that is done, and from
+ * none that may yet be taken back. */
+static int start_work(struct drive *drive, struct error *why)
+{
+	int started = 1;
+
+	if (drive->merge.is_active || drive->jobs.are_stopped || drive->merge.has_broken_off)
+		return 0;
+	if (interrupt_check(why) < 0)
+		return -1;
+	if (drive->state->open_merge)
+		return merge_recover(drive, why);
+	const struct milestone *queued = first_queued(drive);
+
+	if (queued)
+		return merge_start(drive, queued, why);
+	while (started > 0 && !drive->is_halted && !drive->is_taken && !drive->jobs.are_stopped &&
+	       (int64_t)drive->attempt_count < drive->call->jobs)
+		started = start_one(drive, why);
+	return MIN(started, 0);
+}
+
+/* Until a job has ended. */
+static void follow_jobs(struct drive *drive)
+{
+	struct error why;
+
+	for (;;) {
+		struct job *job = jobs_next(&drive->jobs);
+		bool is_merge = job->owner == &drive->merge;
+
+		if ((is_merge ? merge_follow : attempt_follow)(drive, job, &why) < 0) {
+			drive->merge.has_broken_off |= is_merge;
+			drive_halt(drive, &why);
+		}
+		if (job->has_ended) {
+			job_release(&job);
+			return;
+		}
+	}
+}
+
+static void work(struct drive *drive)
+{
+	struct error why;
+
+	for (;;) {
+		if (start_work(drive, &why) < 0)
+			drive_halt(drive, &why);
+		if (drive->jobs.count == 0)
+			break;
+		follow_jobs(drive);
+	}
+}
+
+static bool last_milestone_has_passed(const struct drive *drive, const char *command)
+{
+	JSON_EACH(passed, json_get(drive->state->last_done, "verified"))
+		if (text_equal(json_get_string(passed, "command"), command))
+			return true;
+	return false;
+}
+
+/* Exit 0 says that each --check has passed, even if it is newer than the work. */
+static void check_finished_graph(struct drive *drive)
+{
+	const struct strings *checks = &drive->call->run.checks;
+	bool is_needed = false;
+	struct error why;
+
+	for (size_t i = 0; i < checks->count; i++)
+		is_needed = is_needed || !last_milestone_has_passed(drive, checks->items[i]);
+	if (is_needed && merge_check_graph(drive, &why) < 0)
+		drive_halt(drive, &why);
+	if (drive->jobs.count > 0)
+		follow_jobs(drive);
+}
+
+static void announce_blocked(struct drive *drive)
+{
+	AUTO_FREE const struct milestone **blockers = find_blockers(drive->state);
+
+	for (size_t i = 0; i < drive->graph->count; i++) {
+		if (!blockers[i])
+			continue;
+		AUTO_JSON cJSON *event = event_new("milestone");
+		AUTO_FREE char *reason = xasprintf("it needs %s", blockers[i]->id);
+
+		json_add_string(event, "id", drive->graph->milestones[i].id);
+		json_add_string(event, "status", "blocked");
+		json_add_string(event, "reason", reason);
+		announce(drive, event);
+	}
+}
+
+/* Each run would empty a file, so each gets its own. What is no file, they share. */
+static int share_trace(struct drive *drive, struct error *why)
+{
+	const char *path = drive->call->run.trace;
+	struct stat file;
+
+	if (!path || stat(path, &file) < 0 || (S_ISREG(file.st_mode) && !path_is_descriptor(path)))
+		return 0;
+	int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+
+	if (fd < 0)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot write the trace %s", path);
+	drive->trace = path_for_children(fd);
+	return 0;
+}
+
+static void drive_release(struct drive *drive)
+{
+	jobs_release(&drive->jobs);
+	tally_release(&drive->tally);
+	tapes_release(&drive->tapes);
+	merge_release(&drive->merge);
+	free(drive->was_started);
+	free(drive->trace);
+}
+
+static cJSON *drive_to_end(struct drive *drive)
+{
+	struct error why;
+
+	work(drive);
+	if (!drive->is_halted && !drive->jobs.are_stopped &&
+	    drive->state->done_count == drive->graph->count)
+		check_finished_graph(drive);
+	if (!drive->is_halted)
+		announce_blocked(drive);
+	if (drive->jobs.are_stopped) {
+		drive->is_halted &= drive->failure.fault == FAULT_PROTECTED_FILE_CHANGED;
+		drive_halt(drive, &drive->jobs.stop_reason);
+	}
+	if (state_guard(drive->state, &why) < 0)
+		drive_halt(drive, &why);
+	cJSON *result = drive->is_halted ? result_new(&drive->failure) :
+					   outcome_of(drive->state, drive->was_started,
+						      &drive->call->run.checks);
+
+	tally_describe(&drive->tally, result);
+	return result;
+}
+
+int graph_drive(const struct graph_invocation *call, struct filter *filter)
+{
+	AUTO_GRAPH struct graph graph = { 0 };
+	AUTO_STATE struct state state = { 0 };
+	AUTO(drive_release)
+	struct drive drive = { call, &graph, &state, &filter->output,
+			       .tally.started_at = clock_ms() };
+	struct error why;
+
+	if (graph_load(&graph, call->path, &why) < 0 || share_trace(&drive, &why) < 0 ||
+	    tapes_load(&drive.tapes, call->run.replay, &why) < 0 ||
+	    state_open(&state, &graph, call, &why) < 0)
+		return filter_fail(filter, &why);
+	drive.was_started = xcalloc(graph.count, sizeof *drive.was_started);
+	AUTO_JSON cJSON *result = drive_to_end(&drive);
+
+	/* Whoever reads the result may rely on the graph being free. */
+	session_close(&state.log);
+	return filter_finish(filter, result);
+}

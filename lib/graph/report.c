@@ -1,0 +1,190 @@
+/* --status and --dot. */
+#include <unistd.h>
+#include <unistr.h>
+#include <uniwidth.h>
+
+#include "base/text.h"
+#include "graph/commands.h"
+#include "graph/state.h"
+
+enum { ID_COLUMN_MAX = 32, DETAIL_MAX = 160 };
+
+/* A milestone, in the terms of someone who looks on. */
+struct standing {
+	const struct milestone *milestone;
+	const char *word;
+	struct buf detail;
+};
+
+static void standing_release(struct standing *standing)
+{
+	buf_release(&standing->detail);
+}
+
+static void describe_pending(struct standing *standing, const struct state *state,
+			     const struct milestone *blocker)
+{
+	const struct milestone *milestone = standing->milestone;
+	const struct progress *progress = progress_of(state, milestone);
+	struct buf *detail = &standing->detail;
+
+	standing->word = blocker ? "blocked" : progress->unmet > 0 ? "waiting" : "ready";
+	if (blocker)
+		buf_printf(detail, "by %s", blocker->id);
+	for (size_t i = 0; !blocker && i < milestone->need_count; i++)
+		if (progress_of(state, milestone->needs[i])->status != STATUS_DONE)
+			buf_printf(detail, "%s%s", detail->length ? ", " : "for ",
+				   milestone->needs[i]->id);
+	if (progress->is_outdated)
+		buf_printf(detail, "%s(again, since the graph has changed)",
+			   detail->length ? " " : "");
+}
+
+static struct standing standing_of(const struct state *state, const struct milestone *milestone,
+				   const struct milestone *blocker)
+{
+	const struct progress *progress = progress_of(state, milestone);
+	struct standing standing = { milestone, status_name(progress->status) };
+	const char *told = progress->status == STATUS_DONE ? "output" : "reason";
+
+	if (progress->status == STATUS_PENDING)
+		describe_pending(&standing, state, blocker);
+	if (progress->status == STATUS_STARTED)
+		standing.word = state->owner ? "running" : "interrupted";
+	buf_puts(&standing.detail, json_get_string_or(progress->latest, told, ""));
+	return standing;
+}
+
+static void append_line(struct buf *out, const char *text, size_t max)
+{
+	size_t length = strnlen(text, max + 1);
+
+	text_append_visible(out, text, length > max ? text_floor(text, max) : length,
+			    TEXT_ONE_LINE);
+	buf_puts(out, length > max ? "..." : "");
+}
+
+static int width_of(const char *text)
+{
+	return u8_strwidth((const uint8_t *)text, "UTF-8");
+}
+
+static void write_row(struct buf *out, const struct standing *standing, int column)
+{
+	buf_printf(out, "%-11s  ", standing->word);
+	size_t start = out->length;
+
+	append_line(out, standing->milestone->id, strlen(standing->milestone->id));
+	if (standing->detail.length > 0) {
+		int width = width_of(out->data + start);
+
+		buf_printf(out, "%*s", MAX(column - width, 0) + 2, "");
+		append_line(out, standing->detail.data, DETAIL_MAX);
+	}
+	buf_putc(out, '\n');
+}
+
+static void write_object(struct buf *out, const struct standing *standing)
+{
+	AUTO_JSON cJSON *object = cJSON_CreateObject();
+
+	json_add_string(object, "id", standing->milestone->id);
+	json_add_string(object, "status", standing->word);
+	json_add_string(object, "detail", buf_text(&standing->detail));
+	json_write(out, object);
+	buf_putc(out, '\n');
+}
+
+/* In a label, Graphviz gives meaning to backslashes and to HTML's entities. A name is escaped in
+ * the same way, so that it is its own label. */
+static void append_dot_name(struct buf *out, const char *id)
+{
+	AUTO_BUF struct buf visible = { 0 };
+
+	text_append_visible(&visible, id, strlen(id), TEXT_LINES);
+	buf_putc(out, '"');
+	for (const char *at = visible.data; *at; at++) {
+		if (*at == '"' || *at == '\\')
+			buf_putc(out, '\\');
+		buf_putc(out, *at);
+		buf_puts(out, *at == '&' ? "amp;" : "");
+	}
+	buf_putc(out, '"');
+}
+
+static const char *colour_of(const char *word)
+{
+	static const struct {
+		const char *word, *colour;
+	} colours[] = { { "done", "palegreen" },    { "stuck", "lightcoral" },
+			{ "failed", "lightcoral" }, { "blocked", "lightgrey" },
+			{ "ready", "white" },	    { "waiting", "white" } };
+
+	for (size_t i = 0; i < COUNT_OF(colours); i++)
+		if (text_equal(word, colours[i].word))
+			return colours[i].colour;
+	return "khaki";
+}
+
+static void write_node(struct buf *out, const struct standing *standing)
+{
+	const struct milestone *milestone = standing->milestone;
+
+	buf_putc(out, '\t');
+	append_dot_name(out, milestone->id);
+	buf_printf(out, " [label=\"\\N\\n%s\", fillcolor=%s];\n", standing->word,
+		   colour_of(standing->word));
+	for (size_t i = 0; i < milestone->need_count; i++) {
+		buf_putc(out, '\t');
+		append_dot_name(out, milestone->needs[i]->id);
+		buf_puts(out, " -> ");
+		append_dot_name(out, milestone->id);
+		buf_puts(out, ";\n");
+	}
+}
+
+static void describe(struct buf *out, const struct state *state,
+		     const struct graph_invocation *call)
+{
+	const struct graph *graph = state->graph;
+	AUTO_FREE const struct milestone **blockers = find_blockers(state);
+	int column = 0;
+
+	for (size_t i = 0; i < graph->count; i++)
+		column = MAX(column, MIN(width_of(graph->milestones[i].id), ID_COLUMN_MAX));
+	if (call->dot)
+		buf_puts(
+			out,
+			"digraph milestones {\n\trankdir=LR;\n\tnode [shape=box, style=filled];\n");
+	for (size_t i = 0; i < graph->count; i++) {
+		AUTO(standing_release)
+		struct standing standing = standing_of(state, &graph->milestones[i], blockers[i]);
+
+		if (call->dot)
+			write_node(out, &standing);
+		else if (call->json)
+			write_object(out, &standing);
+		else
+			write_row(out, &standing, column);
+	}
+	if (call->dot)
+		buf_puts(out, "}\n");
+	else if (!call->json)
+		buf_printf(out, "%zu of %zu done\n", state->done_count, graph->count);
+}
+
+int graph_report(const struct graph_invocation *call)
+{
+	AUTO_GRAPH struct graph graph = { 0 };
+	AUTO_STATE struct state state = { 0 };
+	AUTO_BUF struct buf out = { 0 };
+	struct error why;
+
+	if (graph_load(&graph, call->path, &why) < 0 || state_read(&state, &graph, call, &why) < 0)
+		return error_report(&why);
+	describe(&out, &state, call);
+	if (io_write(STDOUT_FILENO, out.data, out.length, &why) == 0)
+		return EXIT_DONE;
+	error_prefix(&why, "cannot write stdout");
+	return error_report(&why);
+}
