@@ -31,7 +31,7 @@ manual() { tr -d "*\\\\" <"$ROOT/doc/man/$1.scd"; }
 		# A program that passes agent-run's flags on may leave them to its page.
 		flags=$(sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p' <<<"$output")
 		for flag in $flags; do
-			if [[ $program != agent-@(exec|graph) ]] || ! manual agent-run.1 | grep -qwe "$flag"; then
+			if [[ $program != agent-@(exec|graph|acp|chat) ]] || ! manual agent-run.1 | grep -qwe "$flag"; then
 				manual "$program.1" | grep -qwe "$flag" || equal "$program.1 lacks $flag" ''
 			fi
 		done
