@@ -2,9 +2,10 @@
 VERSION = 1.0.0
 PREFIX ?= /usr/local
 BUILD ?= build
+ZSH_COMPLETIONS ?= share/zsh/site-functions
 JOBS ?= $(shell nproc)
 
-CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
 LDFLAGS ?= -Wl,-z,relro,-z,now
 WERROR ?= -Werror
 WARNINGS = -Wall -Wextra $(WERROR) -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef \
@@ -35,15 +36,17 @@ PROGRAMS = $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
 PLUGINS = $(foreach name,$(PLUGIN_NAMES), \
 	$(BUILD)/$(PLUGIN_DIR)/$(name)/plugin.json $(BUILD)/$(PLUGIN_DIR)/$(name)/$(name).so)
 MANUALS = $(patsubst doc/man/%.scd,$(BUILD)/man/%,$(wildcard doc/man/*.scd))
+COMPLETIONS = $(foreach form,bash/% zsh/_% fish/%.fish, \
+	$(patsubst cmd/%.c,$(BUILD)/completions/$(form),$(wildcard cmd/*.c)))
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$$PATH"
 
-.PHONY: all programs test-programs check check-live check-interop demo bench install clean
+.PHONY: all programs test-programs check check-live check-interop demo bench install dist deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: programs $(MANUALS) $(BUILD)/agentpipe.pc
+all: programs $(MANUALS) $(COMPLETIONS) $(BUILD)/agentpipe.pc
 programs: $(PROGRAMS) $(PLUGINS)
 test-programs: programs $(UNIT_TESTS)
 
@@ -78,6 +81,14 @@ $(BUILD)/man/%: doc/man/%.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
 
+define complete
+@mkdir -p $(@D)
+$< --help | awk -v shell=$(notdir $(@D)) -f contrib/completions/generate.awk >$@
+endef
+$(BUILD)/completions/bash/%: $(BUILD)/bin/% contrib/completions/generate.awk ; $(complete)
+$(BUILD)/completions/zsh/_%: $(BUILD)/bin/% contrib/completions/generate.awk ; $(complete)
+$(BUILD)/completions/fish/%.fish: $(BUILD)/bin/% contrib/completions/generate.awk ; $(complete)
+
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
@@ -111,9 +122,24 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/agentpipe" plugins/include/agentpipe/*.h
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/agentpipe/schemas" schemas/*.json
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/pkgconfig" $(BUILD)/agentpipe.pc
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/bash-completion/completions" $(BUILD)/completions/bash/*
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(ZSH_COMPLETIONS)" $(BUILD)/completions/zsh/*
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/fish/vendor_completions.d" $(BUILD)/completions/fish/*
 	for page in $(MANUALS); do \
 		install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/man/man$${page##*.}" $$page || exit; \
 	done
+
+RELEASE = agentpipe-$(VERSION)
+
+# Both hold what is committed.
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=$(RELEASE)/ -o $(BUILD)/$(RELEASE).tar.gz HEAD
+
+deb: dist
+	rm -rf $(BUILD)/deb && mkdir $(BUILD)/deb
+	tar -C $(BUILD)/deb -xf $(BUILD)/$(RELEASE).tar.gz
+	cd $(BUILD)/deb/$(RELEASE) && cp -R contrib/debian . && env -u MAKEFLAGS -u BUILD dpkg-buildpackage -b -uc
 
 clean:
 	rm -rf $(BUILD)
