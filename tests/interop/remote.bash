@@ -32,7 +32,7 @@ SBIN=/usr/sbin:/sbin
 
 # on MACHINE COMMAND...: runs it there, in the current folder.
 on() {
-	HOME=$T/$1 PATH=$PATH:$SBIN nsenter --target "${INIT[$1]}" --net --mount --pid --uts \
+	HOME=$T/$1 PATH=$PATH:$SBIN nsenter --target "${INIT[$1]}" --net --mount --pid --uts --ipc \
 		env --chdir="$PWD" "${@:2}"
 }
 
@@ -54,27 +54,42 @@ write_etc() {
 	for name in "${!ADDRESS[@]}"; do echo "${ADDRESS[$name]} $name"; done >>"$etc/hosts"
 }
 
-# The first process of a machine, whose end is the end of all the others.
+# The first process of a machine, whose end is the end of all the others. slurmd would make itself
+# at home in the real cgroups, so they are covered, with all else that a daemon might write. A
+# sandbox may mount a /proc only while a whole one is in sight.
 FIRST_PROCESS='
 	set -e
 	name=$1 etc=$2 packages=$3
 	mount -t overlay -o "lowerdir=$packages/usr:/usr" overlay /usr
 	mount -t overlay -o "lowerdir=$etc:/etc" overlay /etc
-	mount -t tmpfs tmpfs /run
-	mkdir -m 755 /run/sshd /run/munge
+	mount -t sysfs -o ro sysfs /sys
+	for folder in /run /var/log /var/spool /dev/shm /sys/fs/cgroup; do mount -t tmpfs tmpfs "$folder"; done
+	mkdir -m 755 /run/sshd /run/munge /run/proc
+	mount -t proc proc /run/proc
+	mount --bind -o ro /proc/sys /proc/sys
 	hostname "$name"
 	ip link set lo up
 	: >"$etc.up"
 	while :; do sleep 1000 & wait; done'
 
+# No daemon is started on a machine that shares any of these with the real one.
+is_apart() {
+	local kind
+	for kind in pid mnt net uts ipc; do
+		[[ $(on "$1" readlink "/proc/self/ns/$kind") != "$(readlink "/proc/self/ns/$kind")" ]] || return
+	done
+	equal "$(on "$1" sh -c 'ls -A /sys/fs/cgroup; ip route')" ''
+}
+
 # boot MACHINE. setpriv and --kill-child take it down with the test, however that ends.
 boot() {
 	write_etc "$1"
-	env -i PATH="$PATH:$SBIN" setpriv --pdeathsig KILL unshare --net --mount --uts --pid --mount-proc \
-		--fork --kill-child bash -c "$FIRST_PROCESS" init "$1" "$T/etc/$1" "$PACKAGES" \
+	env -i PATH="$PATH:$SBIN" setpriv --pdeathsig KILL unshare --net --mount --uts --ipc --pid \
+		--mount-proc --fork --kill-child bash -c "$FIRST_PROCESS" init "$1" "$T/etc/$1" "$PACKAGES" \
 		2>>"$T/daemons.log" 3>&- &
 	eventually test -e "$T/etc/$1.up"
 	INIT[$1]=$(pgrep -P $!)
+	is_apart "$1"
 	daemon "$1" socat TCP-LISTEN:8080,bind=127.0.0.1,fork,reuseaddr,backlog=128 "UNIX-CONNECT:$T/model"
 }
 
