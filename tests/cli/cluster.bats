@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+# What contrib/cluster/agent-batch does without an engine. tests/interop has the engines.
+load helpers
+load make
+
+setup() {
+	common_setup
+	PATH=$PATH:$ROOT/contrib/cluster
+	BATCH=$T/batch
+	mkdir -p "$BATCH/tasks"
+	echo 'Do it.' >"$BATCH/tasks/a"
+}
+
+@test "a task gives an answer and a patch, and is done until it is edited" {
+	serve "$(runs 'echo new >file')" "$(says first)" "$(calls give_up '{"reason": "too hard"}')"
+	touch "$BATCH"/tasks/{a~,.a.swp}
+	run -75 agent-batch status "$BATCH"
+	equal "$output" $'a: not finished\n0 of 1 done'
+	agent-batch task "$BATCH" a
+	agent-batch task "$BATCH" a
+	run -0 agent-batch status "$BATCH"
+	equal "$output, $(<"$BATCH/answers/a"), $(request_count), $(ls -A)" '1 of 1 done, first, 2, '
+	equal "$(git apply --numstat "$BATCH/patches/a")" $'1\t0\tfile'
+	edit "$BATCH/tasks/a"
+	run -1 agent-batch task "$BATCH" a
+	equal "$(find "$BATCH"/{answers,patches} -type f)" ''
+	run -1 agent-batch status "$BATCH"
+	contains "${lines[0]}" 'too hard'
+}
+
+@test "a task that is edited while it runs is not done" {
+	serve "$(runs "until [ -e $T/flag/go ]; do sleep 0.02; done")" "$(says stale)"
+	mkdir "$T/flag"
+	jq -n --arg flag "$T/flag" '{readable: [$flag]}' >"$BATCH/config.json"
+	agent-batch task "$BATCH" a 3>&- &
+	eventually is_running 'until .*go'
+	edit "$BATCH/tasks/a"
+	touch "$T/flag/go"
+	wait $!
+	run -75 agent-batch status "$BATCH"
+}
+
+@test "the schema holds, and status gives each failure's reason and the code that they share" {
+	serve "$(says '{}')"
+	echo '{"required": ["n"]}' >"$BATCH/schema.json"
+	: >"$BATCH/tasks/"$'b\e[2J'
+	run -4 agent-batch task "$BATCH" a
+	run -2 agent-batch task "$BATCH" $'b\e[2J'
+	run -1 agent-batch status "$BATCH"
+	contains "${lines[0]}" 'a: exit 4: '
+	contains "${lines[1]}" "\$'b\\E[2J': exit 2: agent-prompt: "
+	rm "$BATCH/tasks/a"
+	run -2 agent-batch status "$BATCH"
+}
+
+@test "bad invocations are exit 2, and an empty batch is no success" {
+	run -2 agent-batch
+	run -2 agent-batch --jobs
+	run -2 agent-batch --jobs '$(touch made)' parallel "$BATCH"
+	run -2 agent-batch --cwd absent task "$BATCH" a
+	run -2 agent-batch task "$BATCH" ../tasks/a
+	run -2 agent-batch status .
+	rm "$BATCH/tasks/a"
+	run -2 agent-batch slurm "$BATCH"
+	contains "$output" 'there is no task'
+}
