@@ -2,7 +2,7 @@
 #pragma once
 
 #include "event/event.h"
-#include "render/output.h"
+#include "view/output.h"
 
 /* Starts as { 0 }, and then does nothing. */
 struct depfile {

@@ -1,7 +1,7 @@
 /* The views that write documents. agent-render(1) describes each. */
 #pragma once
 
-#include "render/view.h"
+#include "view/view.h"
 
 struct view *text_view(struct output *output);
 struct view *json_view(struct output *output, bool include_tool_io);

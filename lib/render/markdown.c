@@ -6,7 +6,7 @@
 #include "event/result.h"
 #include "render/formats.h"
 #include "render/markup.h"
-#include "render/phrase.h"
+#include "view/phrase.h"
 
 enum { INLINE_MAX = 100 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "event/event.h"
-#include "render/output.h"
+#include "view/output.h"
 
 /* Of the stream's last run, which started from those before it. Set is_wanted, and no more. */
 struct patch {

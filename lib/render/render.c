@@ -11,7 +11,7 @@
 #include "render/depfile.h"
 #include "render/formats.h"
 #include "render/patch.h"
-#include "render/pretty.h"
+#include "view/pretty.h"
 
 /* How long the earlier stages have, after a signal, to say how far they got. */
 #define LINGER_MS SECOND_MS
@@ -88,8 +88,8 @@ static void render_open(struct render *render, const struct render_settings *set
 
 static void render_release(struct render *render)
 {
-	view_release(&render->format);
-	view_release(&render->progress);
+	view_close(&render->format);
+	view_close(&render->progress);
 	output_release(&render->output);
 	output_release(&render->errors);
 	depfile_release(&render->depfile);

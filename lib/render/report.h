@@ -1,7 +1,7 @@
 /* The exec.result object of schemas/exec-result.json, which both JSON formats end with. */
 #pragma once
 
-#include "render/view.h"
+#include "view/view.h"
 
 #define EXEC_SCHEMA_VERSION 1
 

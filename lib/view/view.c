@@ -1,5 +1,5 @@
 /* Divides a stream into turns, and pairs calls with their results, for every format alike. */
-#include "render/view.h"
+#include "view/view.h"
 
 #include <stdlib.h>
 
@@ -19,7 +19,7 @@ void *view_new(size_t size, const struct view_hooks *hooks, struct output *outpu
 	return view;
 }
 
-void view_release(struct view **view)
+void view_close(struct view **view)
 {
 	if (!*view)
 		return;

@@ -9,8 +9,8 @@
  */
 #pragma once
 
-#include "render/output.h"
-#include "render/turn.h"
+#include "view/output.h"
+#include "view/turn.h"
 
 struct view;
 
@@ -38,11 +38,11 @@ struct view {
 	struct turn turn;
 };
 
-#define AUTO_VIEW AUTO(view_release)
+#define AUTO_VIEW AUTO(view_close)
 
 /* Allocates `size` zeroed bytes that start with a view. The output must outlive it. */
 void *view_new(size_t size, const struct view_hooks *hooks, struct output *output);
-void view_release(struct view **view);
+void view_close(struct view **view);
 
 /* A result ends its turn, and others may follow. */
 void view_event(struct view *view, const struct event *event);

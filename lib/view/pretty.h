@@ -1,7 +1,7 @@
-/* The live view of a run, for a person at a terminal or the reader of a log. See render/view.h. */
+/* The live view of a run, for a person at a terminal or the reader of a log. See view/view.h. */
 #pragma once
 
-#include "render/view.h"
+#include "view/view.h"
 
 enum pretty_mode {
 	PRETTY_TRANSCRIPT, /* the work, and all that the model says */

@@ -1,4 +1,4 @@
-#include "render/turn.h"
+#include "view/turn.h"
 
 #include <search.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "render/output.h"
+#include "view/output.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -1,12 +1,12 @@
-#include "render/pretty.h"
+#include "view/pretty.h"
 
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "event/result.h"
-#include "render/phrase.h"
 #include "term/screen.h"
+#include "view/phrase.h"
 
 enum { FRAME_MS = 125, TAIL_LINES = 3, SPEAKER_MAX = 24 };
 

@@ -1,7 +1,7 @@
 /* Words that the formats for people share. Each appends a JSON string's value. */
 #pragma once
 
-#include "render/turn.h"
+#include "view/turn.h"
 
 /* "40ms", "5.9s", "2m 05s" or "1h 12m". */
 void phrase_duration(struct buf *out, int64_t ms);

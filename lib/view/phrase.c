@@ -1,4 +1,4 @@
-#include "render/phrase.h"
+#include "view/phrase.h"
 
 #include <inttypes.h>
 
