@@ -100,7 +100,7 @@ check: all test-programs
 check-live: programs
 	$(WITH_PROGRAMS) contrib/with-model bats tests/live
 
-check-interop: programs
+check-interop: all
 	$(WITH_PROGRAMS) bats tests/interop
 
 demo: programs
