@@ -16,6 +16,8 @@ static const struct option_spec specs[] = {
 	  "list the files that the run read, for make or ninja" },
 	{ "depfile-target", "NAME", OPTION_TEXT, FIELD(depfile_target),
 	  "what depends on them (default: the file of -o)" },
+	{ "depfile-format", DIALECT_NAMES, OPTION_CHOICE, FIELD(dialect),
+	  "who will read it (default: whichever started us)" },
 	{ "progress", NULL, OPTION_SWITCH, FIELD(progress),
 	  "show the work on stderr, in plain lines" },
 	{ "include-tool-io", NULL, OPTION_SWITCH, FIELD(include_tool_io),

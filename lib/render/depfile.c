@@ -1,6 +1,5 @@
 #include "render/depfile.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,84 +10,37 @@
 /* No such file exists, so a target that needs it is never up to date. */
 #define ALWAYS "agentpipe-always-out-of-date"
 
-/* make reads a name as a pattern first, and keeps it only if that matches nothing else. */
-static bool matches_other_files(const char *name)
+int depfile_open(struct depfile *depfile, const char *path, const char *target,
+		 enum dialect dialect, struct error *why)
 {
-	AUTO(globfree) glob_t found = { 0 };
-
-	return strpbrk(name, "*?[") && glob(name, 0, NULL, &found) == 0 &&
-	       (found.gl_pathc > 1 || !text_equal(found.gl_pathv[0], name));
-}
-
-/* Whether make would take it for an order, a member of an archive or a home folder. */
-static bool is_reserved(const char *name)
-{
-	static const char *const words[] = { "define",	 "endef",    "export",	 "override",
-					     "private",	 "undefine", "unexport", "include",
-					     "-include", "sinclude", "ifdef",	 "ifndef",
-					     "ifeq",	 "ifneq",    "else",	 "endif",
-					     "vpath",	 "load",     "-load" };
-
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		if (text_equal(name, words[i]))
-			return true;
-	return name[0] == '~' || strchr(") &", name[strlen(name) - 1]) ||
-	       (name[0] == '.' && !name[1 + strspn(name + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")]);
-}
-
-static bool can_be_named(const char *name)
-{
-	for (const char *at = name; *at; at++)
-		if ((unsigned char)*at < ' ' || strchr("\\;|", *at))
-			return false;
-	return *name && !is_reserved(name) && !matches_other_files(name);
-}
-
-enum side { AS_TARGET, AS_PREREQUISITE };
-
-static void append_name(struct buf *out, const char *name, enum side side)
-{
-	for (const char *at = name; *at; at++) {
-		if (*at == '=') {
-			/* Bare or escaped, it would make the line an assignment. */
-			buf_puts(out, "$(strip =)");
-			continue;
-		}
-		if (*at == '$')
-			buf_putc(out, '$');
-		else if (strchr(" #:", *at) || (*at == '%' && side == AS_TARGET))
-			buf_putc(out, '\\');
-		buf_putc(out, *at);
-	}
-}
-
-int depfile_open(struct depfile *depfile, const char *path, const char *target, struct error *why)
-{
-	if (!can_be_named(target))
-		return error_set(
-			why, FAULT_BAD_INVOCATION,
-			"--depfile: a rule of make cannot name '%s'; choose another target",
-			target);
+	depfile->dialect = dialect == DIALECT_AUTO ? dialect_detect() : dialect;
+	if (!dialect_can_name(depfile->dialect, target))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "a depfile cannot name '%s'; choose another target", target);
 	depfile->target = target;
 	depfile->output = output_to_file(path);
 	return output_check(&depfile->output, why) < 0 ? error_recast(why, FAULT_WRITE_FAILED) : 0;
 }
 
-static void refuse(struct depfile *depfile, const char *reason)
-{
-	depfile->is_refused = true;
-	error_set(&depfile->refusal, FAULT_BAD_INVOCATION, "--depfile %s", reason);
-}
-
-static void note_run(struct depfile *depfile, const cJSON *start)
+static int note_run(struct depfile *depfile, const cJSON *start, struct error *why)
 {
 	free(depfile->workspace);
 	depfile->workspace = xstrdup(json_get_string_or(start, "workspace", ""));
 	if (!json_get_bool(json_get(start, "sandbox"), "track_reads"))
-		refuse(depfile,
-		       "needs agent-run --track-reads, or it would miss what commands read");
-	else if (depfile->workspace[0] != '/' || access(depfile->workspace, F_OK) < 0)
-		refuse(depfile, "needs the run's workspace to be on this machine");
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--depfile needs agent-run --track-reads, "
+				 "or it would miss what commands read");
+	if (depfile->workspace[0] != '/' || access(depfile->workspace, F_OK) < 0)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--depfile needs the run's workspace to be on this machine");
+	return 0;
+}
+
+/* These change with every build. A search of the whole workspace reads ninja's. */
+static bool is_restless(const char *path)
+{
+	return path_is_within(path, "/proc") || path_is_within(path, "/sys") ||
+	       text_after(basename(path), ".ninja_");
 }
 
 static void note_path(struct depfile *depfile, const char *path)
@@ -97,16 +49,16 @@ static void note_path(struct depfile *depfile, const char *path)
 		return;
 	AUTO_FREE char *absolute = path_join(depfile->workspace, path);
 
-	if (!path_is_within(absolute, "/proc") && !path_is_within(absolute, "/sys"))
+	if (!is_restless(absolute))
 		strings_add(&depfile->paths, absolute);
 }
 
-void depfile_note(struct depfile *depfile, const struct event *event)
+int depfile_note(struct depfile *depfile, const struct event *event, struct error *why)
 {
 	if (!depfile->target)
-		return;
+		return 0;
 	if (event_is(event, "run_start"))
-		note_run(depfile, event->json);
+		return note_run(depfile, event->json, why);
 	if (event_is(event, "message"))
 		JSON_EACH(source, json_get(event->json, "sources"))
 			note_path(depfile, json_string(source));
@@ -114,6 +66,7 @@ void depfile_note(struct depfile *depfile, const struct event *event)
 		depfile->has_gap |= json_get_bool(event->json, "untracked");
 		note_path(depfile, json_get_string(event->json, "path"));
 	}
+	return 0;
 }
 
 /* Relative, so that a checkout can be moved, unless the way leads through the root folder. */
@@ -146,9 +99,11 @@ static void choose_names(const struct depfile *depfile, const char *here, struct
 		    file_is_same(path, depfile->output.name))
 			continue;
 		AUTO_FREE char *name = choose_name(path, here);
+		/* In full, a name such as "export" or "~a" means nothing special. */
+		const char *spelled = dialect_can_name(depfile->dialect, name) ? name : path;
 
-		if (exists && can_be_named(name)) {
-			strings_add(names, name);
+		if (exists && dialect_can_name(depfile->dialect, spelled)) {
+			strings_add(names, spelled);
 		} else if (is_whole) {
 			complain("a depfile cannot name '%s', so %s will always be remade", name,
 				 depfile->target);
@@ -164,27 +119,6 @@ static int compare_items(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void append_rules(struct buf *out, const char *target, const struct strings *names)
-{
-	bool is_for_make = getenv("MAKELEVEL");
-
-	append_name(out, target, is_for_make ? AS_TARGET : AS_PREREQUISITE);
-	buf_putc(out, ':');
-	for (size_t i = 0; i < names->count; i++) {
-		buf_puts(out, " \\\n  ");
-		append_name(out, names->items[i], AS_PREREQUISITE);
-	}
-	buf_putc(out, '\n');
-	/* With a rule of its own, a file that has been deleted counts as changed. ninja needs none,
-	 * and would take "\%" for another file. */
-	for (size_t i = 0; i < names->count; i++) {
-		if (!is_for_make && strchr(names->items[i], '%'))
-			continue;
-		append_name(out, names->items[i], AS_TARGET);
-		buf_puts(out, ":\n");
-	}
-}
-
 int depfile_write(struct depfile *depfile, struct error *why)
 {
 	AUTO_STRINGS struct strings names = { 0 };
@@ -193,11 +127,8 @@ int depfile_write(struct depfile *depfile, struct error *why)
 	if (!depfile->target)
 		return 0;
 	if (!depfile->workspace)
-		refuse(depfile, "needs the stream of agent-run --track-reads");
-	if (depfile->is_refused) {
-		*why = depfile->refusal;
-		return -1;
-	}
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--depfile needs the stream of agent-run --track-reads");
 	AUTO_FREE char *here = getcwd(NULL, 0);
 
 	if (!here)
@@ -205,7 +136,7 @@ int depfile_write(struct depfile *depfile, struct error *why)
 	if (paths->count > 0)
 		qsort(paths->items, paths->count, sizeof *paths->items, compare_items);
 	choose_names(depfile, here, &names);
-	append_rules(&depfile->output.pending, depfile->target, &names);
+	dialect_write_rules(depfile->dialect, &depfile->output.pending, depfile->target, &names);
 	output_commit(&depfile->output);
 	return output_check(&depfile->output, why) < 0 ? error_recast(why, FAULT_WRITE_FAILED) : 0;
 }

@@ -115,14 +115,15 @@ static int open_depfile(struct render *render, const struct render_settings *set
 	const char *output = render->output.is_spool ? settings->output : NULL;
 	const char *target = settings->depfile_target ?: output;
 
-	if (!settings->depfile && settings->depfile_target)
-		return error_set(why, FAULT_BAD_INVOCATION, "--depfile-target needs --depfile");
+	if (!settings->depfile && (settings->depfile_target || settings->dialect != DIALECT_AUTO))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--depfile-target and --depfile-format need --depfile");
 	if (!settings->depfile)
 		return 0;
 	if (!target)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--depfile needs a target to name; add -o or --depfile-target");
-	if (depfile_open(&render->depfile, settings->depfile, target, why) < 0)
+	if (depfile_open(&render->depfile, settings->depfile, target, settings->dialect, why) < 0)
 		return -1;
 	if (text_equal(render->depfile.output.destination, render->output.destination))
 		return error_set(why, FAULT_BAD_INVOCATION, "--depfile and -o both name %s",
@@ -158,7 +159,6 @@ static int next_event(struct render *render, struct error *why)
 
 static void show(struct render *render, const struct event *event)
 {
-	depfile_note(&render->depfile, event);
 	patch_note(&render->patch, event);
 	view_event(render->format, event);
 	if (render->progress)
@@ -181,6 +181,8 @@ static int read_stream(struct render *render, struct error *why)
 			render->held = TAKE(event->json);
 		else
 			show(render, event);
+		if (!render->held && depfile_note(&render->depfile, event, why) < 0)
+			return -1;
 	}
 	if (got < 0 || render->held)
 		return got;

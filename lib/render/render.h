@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "render/dialect.h"
 
 #define RENDER_FORMATS "text|json|stream-json|pretty|markdown|patch"
 enum render_format {
@@ -17,6 +18,7 @@ struct render_settings {
 	enum render_format format;
 	char *output; /* NULL or "-" for stdout */
 	char *depfile, *depfile_target;
+	enum dialect dialect;
 	bool progress, include_tool_io;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "config/files.h"
 #include "run/state.h"
 
 static bool has_type(const cJSON *event, const char *type)
@@ -106,21 +107,38 @@ void recall_reads(struct run *run, const cJSON *stored, const cJSON *open_turn)
 	}
 }
 
-int report_reads(struct run *run, struct error *why)
+static void add_setting(struct run *run, const char *path)
+{
+	AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
+
+	if (real)
+		add_read(run, real);
+}
+
+/* The user's own config is left out, as a compiler's is. */
+static void add_settings(struct run *run)
 {
 	const struct run_settings *settings = run->settings;
-	const char *const own[] = { settings->system_prompt.file, settings->appended_prompt.file,
-				    settings->config, settings->policy.file };
+	AUTO(config_files_release) struct config_files files = { 0 };
+	struct error ignored;
 
+	config_files_load(&files, NULL, settings->tools.cwd ?: ".", &ignored);
+	add_setting(run, files.each[CONFIG_CHECKOUT].path);
+	add_setting(run, settings->config);
+	add_setting(run, settings->policy.file);
+	add_setting(run, settings->system_prompt.file);
+	add_setting(run, settings->appended_prompt.file);
+	for (size_t i = 0; i < settings->mcp_configs.count; i++)
+		add_setting(run, settings->mcp_configs.items[i]);
+}
+
+int report_reads(struct run *run, struct error *why)
+{
+	if (run->settings->tools.track_reads)
+		add_settings(run);
 	JSON_EACH(event, run->reads)
 		if (event_write(&run->filter->output, event, why) < 0)
 			return -1;
 	json_release(&run->reads);
-	for (size_t i = 0; settings->tools.track_reads && i < COUNT_OF(own); i++) {
-		AUTO_FREE char *path = own[i] ? realpath(own[i], NULL) : NULL;
-
-		if (path && emit_event(run, new_read(path), why) < 0)
-			return -1;
-	}
 	return 0;
 }

@@ -72,7 +72,8 @@ static int add_rule(scmp_filter_ctx filter, const struct use *use)
 static int open_listener(void)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-	int status = seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, true);
+	int status = seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, true) ?:
+			     seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY);
 
 	for (size_t i = 0; i < COUNT_OF(uses); i++)
 		status = status ?: add_rule(filter, &uses[i]);
@@ -206,9 +207,16 @@ static char *find_path(const struct seccomp_notif *call, const struct use *use)
 	if (rest != given)
 		buf_printf(&path, "/proc/%u", call->pid);
 	buf_puts(&path, text_equal(base, "/") ? "" : base);
-	for (const char *name; (name = strsep(&rest, "/"));)
-		if (*name && !text_equal(name, "."))
+	bool is_real = rest == given; /* so far: no link is on the way, so ".." can be undone */
+
+	for (const char *name; (name = strsep(&rest, "/"));) {
+		if (is_real && text_equal(name, "..") && strchr(path.data, '/')) {
+			buf_truncate(&path, (size_t)(strrchr(path.data, '/') - path.data));
+		} else if (*name && !text_equal(name, ".")) {
 			buf_printf(&path, "/%s", name);
+			is_real = false;
+		}
+	}
 	return path.length > 0 && path.data[0] == '/' ? buf_detach(&path) : (errno = ENOENT, NULL);
 }
 
@@ -237,6 +245,17 @@ static int log_use(struct tracker *tracker, const struct seccomp_notif *call, co
 	return log_record(tracker, TRACK_UNSEEN, "", "");
 }
 
+static int log_call(struct tracker *tracker, const struct seccomp_notif *call)
+{
+	/* A 32-bit program, which runs only without a sandbox. Its calls have other numbers. */
+	if (call->data.arch != seccomp_arch_native())
+		return log_record(tracker, TRACK_UNSEEN, "", "");
+	for (size_t i = 0; i < COUNT_OF(uses); i++)
+		if (uses[i].call == call->data.nr && log_use(tracker, call, &uses[i]) < 0)
+			return -1;
+	return 0;
+}
+
 int tracker_serve(struct tracker *tracker)
 {
 	struct seccomp_notif call = { 0 };
@@ -247,9 +266,8 @@ int tracker_serve(struct tracker *tracker)
 	struct seccomp_notif_resp go_on = { .id = call.id,
 					    .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
 
-	for (size_t i = 0; i < COUNT_OF(uses); i++)
-		if (uses[i].call == call.data.nr && log_use(tracker, &call, &uses[i]) < 0)
-			return -1;
+	if (log_call(tracker, &call) < 0)
+		return -1;
 	ioctl(tracker->listener, SECCOMP_IOCTL_NOTIF_SEND, &go_on);
 	return 0;
 }

@@ -1,5 +1,8 @@
 /* Has git turn changes into a patch, and back. */
+#include <errno.h>
 #include <fcntl.h>
+#include <seccomp.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/child.h"
@@ -16,9 +19,24 @@ EMBED(git_script, "lib/scratch/git.sh");
 #define PATIENCE_MS (10 * MINUTE_MS)
 #define COMPLAINT_MAX ((size_t)500)
 
+/* git renews the time of each object that it reuses, in the original too, and Landlock does not
+ * guard times. If that fails, git stores the object anew. Setting them by descriptor still works.
+ */
+static void forbid_touching(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+
+	seccomp_rule_add(filter, SCMP_ACT_ERRNO(EROFS), SCMP_SYS(utime), 0);
+	seccomp_rule_add(filter, SCMP_ACT_ERRNO(EROFS), SCMP_SYS(utimensat), 1,
+			 SCMP_A1(SCMP_CMP_NE, 0));
+	seccomp_load(filter);
+	seccomp_release(filter);
+}
+
 static void be_shell(int channel, const void *argv)
 {
 	(void)channel;
+	forbid_touching();
 	execv("/bin/sh", argv);
 	complain("cannot start /bin/sh");
 	_exit(EXIT_CONFIG);
@@ -71,7 +89,10 @@ static int run_step(const struct scratch *scratch, const char *step, struct erro
 	if (said.length == 0)
 		return error_set(why, FAULT_WRITE_FAILED, "git %s", child_ending(status).text);
 	buf_truncate(&said, said.length - 1);
-	return error_set(why, FAULT_WRITE_FAILED, "%s", text_tail(said.data, COMPLAINT_MAX));
+	bool is_missing = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_CONFIG;
+
+	return error_set(why, is_missing ? FAULT_BAD_CONFIG : FAULT_WRITE_FAILED, "%s",
+			 text_tail(said.data, COMPLAINT_MAX));
 }
 
 static int put(const struct scratch *scratch, const char *name, const struct buf *bytes,
@@ -113,10 +134,10 @@ size_t patch_part_length(const struct buf *patch, size_t offset)
 	return next ? (size_t)(next + 1 - start) : patch->length - offset;
 }
 
-static int read_patch(const struct scratch *scratch, const char *step, struct buf *patch,
-		      struct error *why)
+static int read_output(const struct scratch *scratch, const char *step, struct buf *patch,
+		       struct error *why)
 {
-	AUTO_FREE char *path = xasprintf("%s/patch", scratch->store);
+	AUTO_FREE char *path = xasprintf("%s/output", scratch->store);
 
 	if (run_step(scratch, step, why) < 0)
 		return -1;
@@ -135,7 +156,7 @@ static int mend_encoding(const struct scratch *scratch, const struct buf *plain,
 {
 	AUTO_BUF struct buf binary = { 0 };
 
-	if (read_patch(scratch, "compare_as_binary", &binary, why) < 0)
+	if (read_output(scratch, "compare_as_binary", &binary, why) < 0)
 		return -1;
 	for (size_t p = 0, b = 0; p < plain->length;) {
 		size_t plain_length = patch_part_length(plain, p);
@@ -167,10 +188,21 @@ int git_diff(const struct scratch *scratch, const struct listing *changes, struc
 		buf_append(file->version ? &present : &gone, file->path, strlen(file->path) + 1);
 	}
 	if (put(scratch, "present", &present, why) < 0 || put(scratch, "gone", &gone, why) < 0 ||
-	    read_patch(scratch, "compare", &plain, why) < 0)
+	    read_output(scratch, "compare", &plain, why) < 0)
 		return -1;
 	if (text_check(plain.data, plain.length, why) < 0)
 		return mend_encoding(scratch, &plain, patch, why);
 	buf_append(patch, plain.data, plain.length);
+	return 0;
+}
+
+int git_list_originals(const struct scratch *scratch, struct strings *paths, struct error *why)
+{
+	AUTO_BUF struct buf names = { 0 };
+
+	if (read_output(scratch, "list_originals", &names, why) < 0)
+		return -1;
+	for (size_t at = 0; at < names.length; at += strlen(names.data + at) + 1)
+		strings_add(paths, names.data + at);
 	return 0;
 }

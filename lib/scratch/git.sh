@@ -91,7 +91,7 @@ list_ignored() {
 }
 
 write_patch() {
-	git "$@" diff-index --cached --patch --binary --full-index --no-renames "$(cat "$store/base")" >"$store/patch"
+	git "$@" diff-index --cached --patch --binary --full-index --no-renames "$(cat "$store/base")" >"$store/output"
 }
 
 # The index is read from a tree, and so has no times by which git might take a file for unchanged.
@@ -111,5 +111,9 @@ compare_as_binary() {
 	write_patch -c diff.default.binary=true -c core.bigFileThreshold=0
 }
 
-command -v git >/dev/null || { echo 'git is not installed' && exit 1; }
+list_originals() {
+	git diff-index --cached -z --name-only --no-renames --diff-filter=a "$(cat "$store/base")" >"$store/output"
+}
+
+command -v git >/dev/null || { echo 'git is not installed' && exit 3; }
 "$step"

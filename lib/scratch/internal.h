@@ -31,8 +31,7 @@ struct scratch {
 
 /* overlay.c: returns whether it could mount one at scratch->tree. */
 bool overlay_mount(struct scratch *scratch);
-/* Whether a folder of the upper layer takes the place of the original's, with all that was in it.
- */
+/* Whether a folder of the upper layer hides the original's, and all that was in it. */
 bool overlay_is_opaque(const char *folder);
 
 /* copy.c: copies what is in one folder to another, but for some paths that start there. */
@@ -51,6 +50,8 @@ int git_apply(const struct scratch *scratch, const struct buf *patch, struct err
 /* Appends a patch that is UTF-8, whatever the files are. */
 int git_diff(const struct scratch *scratch, const struct listing *changes, struct buf *patch,
 	     struct error *why);
+/* After git_diff: adds the files that its patch changes or deletes. */
+int git_list_originals(const struct scratch *scratch, struct strings *paths, struct error *why);
 
 #define PATCH_MAX (128 * MIB)
 /* The length of the part that starts at this offset, and is about one file. */

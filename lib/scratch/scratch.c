@@ -231,14 +231,15 @@ int scratch_save(struct scratch *scratch, struct error *why)
 	return 0;
 }
 
-cJSON *scratch_finish(struct scratch *scratch, struct error *why)
+cJSON *scratch_finish(struct scratch *scratch, struct strings *originals, struct error *why)
 {
 	AUTO(listing_release) struct listing changes = { 0 };
 	AUTO_BUF struct buf patch = { 0 };
 
 	if (changes_find(scratch, &changes, why) < 0 ||
 	    git_diff(scratch, &changes, &patch, why) < 0 ||
-	    (scratch->kept && keep(scratch, &patch, why) < 0)) {
+	    (scratch->kept && keep(scratch, &patch, why) < 0) ||
+	    (originals && patch.length > 0 && git_list_originals(scratch, originals, why) < 0)) {
 		error_prefix(why, "--scratch: cannot make the patch");
 		return NULL;
 	}

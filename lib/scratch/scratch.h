@@ -24,5 +24,6 @@ bool scratch_was_restored(const struct scratch *scratch);
 
 /* Brings the kept file up to date, if there is one. It costs little when nothing has changed. */
 int scratch_save(struct scratch *scratch, struct error *why);
-/* Saves, and returns the patch as an array of strings, one for each file. */
-cJSON *scratch_finish(struct scratch *scratch, struct error *why);
+/* Saves, and returns the patch as an array of strings, one for each file. `originals` may be given,
+ * and gets the files that it changes or deletes, by their paths from the top of the repository. */
+cJSON *scratch_finish(struct scratch *scratch, struct strings *originals, struct error *why);

@@ -100,8 +100,12 @@ static void stop_workers(struct host *host)
 
 static int write_patch(struct host *host, struct error *why)
 {
-	AUTO_JSON cJSON *parts = scratch_finish(host->scratch, why);
+	AUTO_STRINGS struct strings originals = { 0 };
+	AUTO_JSON cJSON *parts =
+		scratch_finish(host->scratch, host->settings->track_reads ? &originals : NULL, why);
 
+	if (!parts || reads_report_originals(&host->reads, &originals, host->output, why) < 0)
+		return -1;
 	JSON_EACH(part, parts) {
 		AUTO_JSON cJSON *event = event_new("patch");
 
@@ -109,7 +113,7 @@ static int write_patch(struct host *host, struct error *why)
 		if (event_write(host->output, event, why) < 0)
 			return -1;
 	}
-	return parts ? 0 : -1;
+	return 0;
 }
 
 static int say_last_words(struct host *host, struct error *why)

@@ -13,7 +13,7 @@
 struct file {
 	char *path;
 	char *replaced; /* its version when the run set out to replace it, unread; or NULL */
-	bool is_settled;
+	bool is_settled, is_reported;
 };
 
 static int compare_files(const void *a, const void *b)
@@ -66,8 +66,7 @@ static struct file *add_file(struct reads *reads, const char *path)
 	return file;
 }
 
-/* git's records and the run's own files change with each run, and would have it repeated for ever.
- */
+/* git's records and the run's own files change with each run, so it would never be up to date. */
 static bool is_bookkeeping(const struct sandbox *sandbox, const char *path)
 {
 	if (text_after(path, ".git/") || strstr(path, "/.git/"))
@@ -75,6 +74,14 @@ static bool is_bookkeeping(const struct sandbox *sandbox, const char *path)
 	AUTO_FREE char *absolute = path_join(sandbox->workspace, path);
 
 	return path_is_within_any(absolute, &sandbox->run_files);
+}
+
+static cJSON *new_read(const char *path)
+{
+	cJSON *event = event_new("file_read");
+
+	json_add(event, "path", json_from_bytes(path, strlen(path)));
+	return event;
 }
 
 /* Returns the event that a record calls for, if any. */
@@ -93,10 +100,9 @@ static cJSON *judge_record(struct reads *reads, char *record)
 	if ((file->replaced && !text_equal(file->replaced, version)) ||
 	    is_bookkeeping(reads->sandbox, path))
 		return NULL;
-	cJSON *event = event_new("file_read");
+	file->is_reported = true;
+	cJSON *event = new_read(*path ? path : ".");
 
-	json_add(event, "path",
-		 *path ? json_from_bytes(path, strlen(path)) : cJSON_CreateString("."));
 	if (record[0] == TRACK_UNSEEN)
 		json_add_bool(event, "untracked", true);
 	return event;
@@ -125,6 +131,21 @@ int reads_report(struct reads *reads, struct event_writer *output, const cJSON *
 			continue;
 		json_add_copy(event, "id", id);
 		if (event_write(output, event, why) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int reads_report_originals(const struct reads *reads, const struct strings *paths,
+			   struct event_writer *output, struct error *why)
+{
+	for (size_t i = 0; reads->sandbox && i < paths->count; i++) {
+		AUTO_FREE char *absolute = path_join(reads->sandbox->repository, paths->items[i]);
+		AUTO_FREE char *path = path_relative(absolute, reads->sandbox->workspace);
+		const struct file *file = find_file(reads, path);
+		AUTO_JSON cJSON *event = file && file->is_reported ? NULL : new_read(path);
+
+		if (event && event_write(output, event, why) < 0)
 			return -1;
 	}
 	return 0;

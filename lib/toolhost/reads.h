@@ -18,5 +18,8 @@ void reads_release(struct reads *reads);
 /* Writes an event for each file that is new since the last time, under a call's id or NULL. */
 int reads_report(struct reads *reads, struct event_writer *output, const cJSON *id,
 		 struct error *why);
+/* Last of all: the files that a patch rests on, read or not, by their paths from the top. */
+int reads_report_originals(const struct reads *reads, const struct strings *paths,
+			   struct event_writer *output, struct error *why);
 /* After reads_report: whether a tool's own word of reading this path would add nothing. */
 bool reads_cover(const struct reads *reads, const char *path);
