@@ -39,16 +39,21 @@ MANUALS = $(patsubst doc/man/%.scd,$(BUILD)/man/%,$(wildcard doc/man/*.scd))
 COMPLETIONS = $(foreach form,bash/% zsh/_% fish/%.fish, \
 	$(patsubst cmd/%.c,$(BUILD)/completions/$(form),$(wildcard cmd/*.c)))
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+FUZZ_TARGETS = $(patsubst tests/fuzz/seeds/%,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/seeds/*))
+FUZZ_MAIN = $(BUILD)/obj/tests/fuzz/mutate.o
+FUZZ_SECONDS ?= 600
 WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$$PATH"
 
-.PHONY: all programs test-programs check check-live check-interop demo bench install dist deb clean
+.PHONY: all programs test-programs check check-live check-interop demo bench
+.PHONY: fuzz fuzz-targets install dist deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
 all: programs $(MANUALS) $(COMPLETIONS) $(BUILD)/agentpipe.pc
 programs: $(PROGRAMS) $(PLUGINS)
-test-programs: programs $(UNIT_TESTS)
+test-programs: programs $(UNIT_TESTS) fuzz-targets
+fuzz-targets: $(FUZZ_TARGETS)
 
 # Files that EMBED takes in are not seen by -MMD.
 embedded = $(wildcard schemas/*.json) \
@@ -93,6 +98,10 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
 
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(filter %.o,$(FUZZ_MAIN)) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $(filter-out %.o,$(FUZZ_MAIN)) $^ $(LIBS)
+
 check: all test-programs
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test-programs
 	tests/run $(BUILD) $(BUILD)/sanitized
@@ -102,6 +111,11 @@ check-live: programs
 
 check-interop: all
 	$(WITH_PROGRAMS) bats tests/interop
+
+fuzz:
+	$(MAKE) BUILD=$(BUILD)/libfuzzer CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+		FUZZ_MAIN=-fsanitize=fuzzer fuzz-targets
+	tests/fuzz/run $(BUILD)/libfuzzer $(FUZZ_SECONDS) $(TARGETS)
 
 demo: programs
 	$(WITH_PROGRAMS) contrib/with-model contrib/demo/run

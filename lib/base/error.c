@@ -11,7 +11,7 @@
 
 static const struct {
 	const char *name;
-	enum exit_code exit_code;
+	int exit_code;
 } faults[] = {
 #define X(name, exit_code) { #name, exit_code },
 	FAULTS(X)
@@ -79,7 +79,7 @@ int error_recast(struct error *why, enum fault fault)
 	return -1;
 }
 
-enum exit_code error_exit_code(const struct error *why)
+int error_exit_code(const struct error *why)
 {
 	return faults[why->fault].exit_code;
 }
@@ -116,7 +116,7 @@ void complain(const char *format, ...)
 		return;
 }
 
-enum exit_code error_report(const struct error *why)
+int error_report(const struct error *why)
 {
 	if (why->fault != FAULT_BROKEN_PIPE)
 		complain("%s", why->text);

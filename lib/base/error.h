@@ -91,7 +91,7 @@ int error_prefix(struct error *why, const char *format, ...) PRINTF_LIKE(2);
 int error_recast(struct error *why, enum fault fault);
 bool error_is_interruption(const struct error *why);
 
-enum exit_code error_exit_code(const struct error *why);
+int error_exit_code(const struct error *why);
 const char *fault_name(enum fault fault);
 /* FAULT_INTERNAL_ERROR for a name that is not known. */
 enum fault fault_by_name(const char *name);
@@ -99,4 +99,4 @@ enum fault fault_by_name(const char *name);
 /* Writes "PROGRAM: TEXT" to stderr as one line, with control characters made visible. */
 void complain(const char *format, ...) PRINTF_LIKE(1);
 /* Complains, unless the fault is a closed stdout, and returns the exit code. */
-enum exit_code error_report(const struct error *why);
+int error_report(const struct error *why);

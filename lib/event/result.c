@@ -8,7 +8,7 @@
 
 static const struct {
 	const char *name;
-	enum exit_code exit_code;
+	int exit_code;
 } statuses[] = {
 	{ "succeeded", EXIT_DONE },
 	{ "timeout", EXIT_TIMEOUT },
@@ -16,7 +16,7 @@ static const struct {
 	{ "limit_exceeded", EXIT_LIMIT },
 };
 
-static const char *status_name(enum exit_code exit_code)
+static const char *status_name(int exit_code)
 {
 	for (size_t i = 0; i < COUNT_OF(statuses); i++)
 		if (statuses[i].exit_code == exit_code)
@@ -24,7 +24,7 @@ static const char *status_name(enum exit_code exit_code)
 	return "failed";
 }
 
-static const char *category_name(enum exit_code exit_code)
+static const char *category_name(int exit_code)
 {
 	if (exit_code == EXIT_USAGE || exit_code == EXIT_CONFIG)
 		return "config";
@@ -33,7 +33,7 @@ static const char *category_name(enum exit_code exit_code)
 
 cJSON *result_new(const struct error *failure)
 {
-	enum exit_code exit_code = failure ? error_exit_code(failure) : EXIT_DONE;
+	int exit_code = failure ? error_exit_code(failure) : EXIT_DONE;
 	cJSON *result = event_new("result");
 
 	json_add_string(result, "status", status_name(exit_code));

@@ -34,7 +34,7 @@ struct http *http_open(struct error *why)
 void http_close(struct http **http)
 {
 	/* The process is about to end. Until then a leak checker must be able to see the handle. */
-	static struct http *left_open __attribute__((used));
+	static struct http *left_open __attribute__((used, unused));
 
 	if (*http && (*http)->abandoned)
 		left_open = TAKE(*http);

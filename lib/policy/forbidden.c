@@ -204,10 +204,10 @@ static void change_folder(struct inspection *inspection, const struct strings *w
 	for (struct arguments arguments = { words }; arguments_next(&arguments);)
 		if (!*arguments.option && arguments.value)
 			target = arguments.value;
-	AUTO_FREE char *old = inspection->folder;
+	char *folder = text_equal(target, "-") ? NULL : locate_word(inspection, target, LINKS_FOLLOWED);
 
-	inspection->folder =
-		text_equal(target, "-") ? NULL : locate_word(inspection, target, LINKS_FOLLOWED);
+	free(inspection->folder);
+	inspection->folder = folder;
 }
 
 static void inspect_program(struct inspection *inspection, const struct shell_command *command)

@@ -12,7 +12,7 @@ struct checker {
 	struct schema *schema;
 	const char *file;
 	struct json_arena arena;
-	enum exit_code exit_code;
+	int exit_code;
 	bool cannot_write;
 };
 
