@@ -40,6 +40,19 @@ setup() {
 	run -75 agent-batch status "$BATCH"
 }
 
+@test "SIGTERM stops a task's run and commands, and it resumes" {
+	local status=0
+	serve "$(runs 'echo once >>file')" "$(runs 'sleep 600')" "$(says finished)"
+	agent-batch task "$BATCH" a 3>&- &
+	eventually is_running '^sleep 600'
+	kill $!
+	wait $! || status=$?
+	equal "$status" 130
+	refute is_running 'agent-run|^sleep 600'
+	agent-batch task "$BATCH" a
+	equal "$(request_count) $(git apply --numstat "$BATCH/patches/a")" $'3 1\t0\tfile'
+}
+
 @test "the schema holds, and status gives each failure's reason and the code that they share" {
 	serve "$(says '{}')"
 	echo '{"required": ["n"]}' >"$BATCH/schema.json"

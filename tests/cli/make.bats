@@ -111,7 +111,7 @@ interrupted() {
 	refute wait "$MAKE_PID"
 	[[ $1 == KILL ]] || refute is_running 'agent-run|^sleep 600'
 	eventually refute is_running 'agent-|^sleep 600'
-	equal "$(ls -A | grep patch)" ''
+	equal "$(find . -maxdepth 1 -name '*patch*')" ''
 	make fix.patch
 	equal "$(request_count) $(grep -c '^+once' fix.patch)" '3 1'
 	make -q fix.patch

@@ -36,20 +36,36 @@ batch_in_turn() { on desk agent-batch --jobs 1 --pause 1 parallel "$BATCH" --ssh
 	equal "$(cat "$T"/batch/answers/* | xargs)" 'first second third'
 }
 
-@test "the task of a host that dies is finished by the other, from where it stopped" {
-	local node
-	serve_all "$(runs 'echo once >>file')" "$(runs 'sleep 600')" "$(says finished)"
+@test "the task of a host that dies is finished by the other, from where it stopped" { survives_a_dead_node; }
+
+@test "a host that is down draws no tasks, and with none up the batch does not wait" {
+	serve_all '{"text": "finished", "delay": 0.3}'
+	make_batch {1..8}
+	signal node1 KILL sshd
+	run -0 batch --tries 1
+	rm "$BATCH/answers/1"
+	run -2 batch_in_turn
+	contains "$output" node1
+}
+
+@test "a host that does not see the batch is no reason to try later" {
+	serve_all "$(says finished)"
 	make_batch a
-	echo '{"max_steps": 3}' >"$BATCH/budget.json"
-	batch --tries 3 >"$T/output" 2>&1 3>&- &
-	eventually grep -qs 'sleep 600' "$BATCH/runs/a/journal.jsonl"
-	for node in node1 node2; do
-		if is_running "$node" agent-run; then break; fi
-	done
-	power_off "$node"
-	wait $! || { cat "$T/output" "$BATCH/runs/a/log" && false; }
-	git apply "$BATCH/patches/a"
-	equal "$(request_count) $(<file)" $'3 as it was\nonce'
+	on node1 mount -t tmpfs tmpfs "$BATCH"
+	run -2 batch_in_turn
+	contains "$output" 'a: exit 2: could not be started on node1'
+}
+
+@test "with no host named it runs here, and SIGTERM to it alone stops everything" {
+	serve_all "$(runs 'sleep 600')" "$(says finished)"
+	make_batch a b
+	on desk agent-batch --jobs 1 parallel "$BATCH" 3>&- &
+	eventually shows desk cmdline 'sleep 600'
+	kill "$(pgrep --ns "${INIT[desk]}" --nslist pid --oldest --full agent-batch)"
+	refute wait $!
+	eventually refute shows desk cmdline "$BATCH"
+	equal "$(request_count)" 1
+	run -0 on desk agent-batch parallel "$BATCH"
 }
 
 @test "each host uses its own key, and ours is sent to none" {

@@ -13,6 +13,7 @@ start_slurm() {
 		SlurmctldHost=desk
 		AuthInfo=cred_expire=5
 		MaxArraySize=6
+		SlurmdTimeout=9
 		StateSaveLocation=$T/slurm/state
 		SlurmdSpoolDir=$T/slurm/%n
 		ProctrackType=proctrack/linuxproc
@@ -63,6 +64,8 @@ batch_in_turn() { batch --jobs 1; }
 
 @test "a task that says to try later each time ends the batch with 75" { tries_run_out; }
 @test "the nodes share one budget and one cache" { budget_and_cache_are_shared; }
+
+@test "the task of a node that dies is finished by the other, from where it stopped" { survives_a_dead_node; }
 
 @test "an interrupt cancels the array, and the next submission resumes; the key is on no command line" {
 	local machine status=0

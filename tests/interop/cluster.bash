@@ -69,3 +69,19 @@ budget_and_cache_are_shared() {
 	run -0 batch
 	equal "$(request_count) $(done_count)" '8 8'
 }
+
+survives_a_dead_node() {
+	local node
+	serve_all "$(runs 'echo once >>file')" "$(runs 'sleep 600')" "$(says finished)"
+	make_batch a
+	echo '{"max_steps": 3}' >"$BATCH/budget.json"
+	batch --tries 3 >"$T/output" 2>&1 3>&- &
+	eventually grep -qs 'sleep 600' "$BATCH/runs/a/journal.jsonl"
+	for node in node1 node2; do
+		if is_running "$node" agent-run; then break; fi
+	done
+	power_off "$node"
+	wait $! || { cat "$T/output" "$BATCH/runs/a/log" && false; }
+	git apply "$BATCH/patches/a"
+	equal "$(request_count) $(<file)" $'3 as it was\nonce'
+}
