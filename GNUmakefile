@@ -18,7 +18,7 @@ SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-om
 PACKAGES = libcjson libseccomp libpcre2-8 libmd libxml-2.0
 PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -iquote lib -Iplugins/include \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl libarchive))
-LIBS := -Wl,--as-needed,--gc-sections $(shell pkg-config --libs $(PACKAGES)) -lunistring
+LIBS := -Wl,--as-needed,--gc-sections $(shell pkg-config --libs $(PACKAGES)) -lunistring -ledit
 # A pipeline starts four programs, and each shared library costs each of them time. So these small
 # ones go into the programs where the system has their archives. Packagers can set STATIC to nothing.
 STATIC ?= seccomp pcre2-8 md unistring
