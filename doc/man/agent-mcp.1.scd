@@ -82,8 +82,8 @@ ignored. The schema is _mcp-config.json_.
 
 In *command*, *args*, *cwd*, *url* and the values of *env* and *headers*,
 *${*_NAME_*}* or *${env:*_NAME_*}* stands for a variable, which must be set.
-*${*_NAME_*:-*_DEFAULT_*}* gives _DEFAULT_ if it is unset or empty. Any other
-dollar sign stays. A provider's key, such as OPENAI_API_KEY, counts as unset: give
+*${*_NAME_*:-*_DEFAULT_*}* gives _DEFAULT_ if it is unset or empty. *$${* stands
+for *${*, and any other dollar sign stays. A provider's key, such as OPENAI_API_KEY, counts as unset: give
 a server a key of its own, under another name.
 
 No error shows a header's value or the URL. A header or variable whose name holds

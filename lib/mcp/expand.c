@@ -70,6 +70,11 @@ static int expand(struct buf *out, const char *text, int depth, struct error *wh
 		AUTO_FREE char *name = xstrndup(at, name_length(at));
 		const char *rest = at + strlen(name), *given = text_after(rest, ":-");
 
+		if (start > text && start[-1] == '$') {
+			buf_append(out, text, (size_t)(start - text));
+			text = start + 1;
+			continue;
+		}
 		if (!*name || (!given && *rest != '}')) {
 			buf_append(out, text, (size_t)(rest - text));
 			text = rest;

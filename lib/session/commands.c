@@ -112,7 +112,7 @@ static void replace_string(cJSON *object, const char *key, const char *string)
 		cJSON_ReplaceItemInObjectCaseSensitive(object, key, cJSON_CreateString(string));
 }
 
-static int store_copy(cJSON *events, const char *id, const char *workspace, struct error *why)
+int session_copy(cJSON *events, const char *id, const char *workspace, struct error *why)
 {
 	AUTO(session_close) struct session copy = { 0 };
 	AUTO_FREE char *path = store_path(id, why);
@@ -146,7 +146,7 @@ static int fork_session(const struct session_settings *settings, struct error *w
 	AUTO_JSON cJSON *events = fd < 0 ? NULL : session_read(fd, name, &whole_size, why);
 
 	if (!events || session_chosen_workspace(settings, &workspace, why) < 0 ||
-	    store_copy(events, id, workspace, why) < 0)
+	    session_copy(events, id, workspace, why) < 0)
 		return -1;
 	if (io_write(STDOUT_FILENO, line, strlen(line), why) < 0)
 		return error_prefix(why, "cannot write stdout");

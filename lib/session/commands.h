@@ -1,8 +1,7 @@
 /* The commands of agent-session. Each returns an exit code, or -1. */
 #pragma once
 
-#include "base/buf.h"
-#include "base/error.h"
+#include "json/json.h"
 
 struct session_settings {
 	char *cwd;
@@ -15,6 +14,9 @@ struct session_settings {
 
 /* Runs the command that the first operand names. */
 int session_command(const struct session_settings *settings, struct error *why);
+
+/* Stores events, which it changes, as a new session; for a NULL workspace, in their own. */
+int session_copy(cJSON *events, const char *id, const char *workspace, struct error *why);
 
 /* list.c */
 int session_list(const struct session_settings *settings, struct error *why);
