@@ -20,14 +20,14 @@ exits as the run did. A script written for *mcode exec* runs by changing the nam
 
 It takes every option of *agent-run*, and the same config. Stdin is read only for
 *--input -*, and by *login*. Every failure, a bad flag too, is one line on stderr,
-and also a result on stdout if the format is not *text*.
+and also a result on stdout if the format is not *text* or *patch*.
 
 A _PROMPT_ that is one word and either starts with *-* or names a command needs
 *--* before it. One that is the name of a file is refused. No prompt or system
 prompt is put on a stage's command line; to keep it off ours too, use *--input -*.
 
 A relative path starts at *--cwd* for *--file*, *--output-schema*, *-o*,
-*--diagnostics-dir* and *--config*. Other paths are as for *agent-run*.
+*--depfile*, *--diagnostics-dir* and *--config*. Other paths are as for *agent-run*.
 
 # OPTIONS
 
@@ -44,14 +44,18 @@ A relative path starts at *--cwd* for *--file*, *--output-schema*, *-o*,
 *--output-schema* _SCHEMA_
 	A JSON Schema that the answer must match: a file, or the object itself.
 
-*--output-format* *text*|*json*|*stream-json*|*sarif*
-	See *agent-render*(1); *sarif* is for *review*.
+*--output-format* *text*|*json*|*stream-json*|*sarif*|*patch*
+	See *agent-render*(1); *sarif* is for *review*, and *patch* implies *--scratch*.
 
 *-o*, *--output-last-message* _FILE_
 	Write the answer to _FILE_ as well, by rename and only on success. It is the
 	bare answer whatever the format. If _FILE_ cannot be written the exit is 4, and
 	where that is plain, before any request. A symbolic link is followed only if it
 	was there before the run.
+
+*--depfile* _FILE_
+	List the files that the run read, as prerequisites of the file of *-o*. It
+	implies *--track-reads*. See *agent-render*(1).
 
 *--diagnostics-dir* _DIR_
 	Keep an account of the run in this folder, which must be empty or absent.

@@ -28,6 +28,8 @@ static const struct option_spec output_options[] = {
 	  "what to write (default: text); sarif is for review" },
 	{ "output-last-message", "FILE", OPTION_TEXT, AT(last_message),
 	  "write the answer here too, only on success", .letter = 'o' },
+	{ "depfile", "FILE", OPTION_TEXT, AT(depfile),
+	  "list the files that -o depends on, for make or ninja" },
 	{ "diagnostics-dir", "DIR", OPTION_TEXT, AT(diagnostics),
 	  "keep the events here, with credentials masked" },
 	{ "progress", NULL, OPTION_SWITCH, AT(progress),
@@ -114,6 +116,13 @@ static int check_command(const struct invocation *call, struct error *why)
 	if (!reviews && (call->groups[REVIEW_GROUP].given || call->format == OUTPUT_SARIF))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--base, --fail-on and sarif are only for agent-exec review");
+	if (call->command != EXEC_PROMPT && (call->depfile || call->format == OUTPUT_PATCH))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--depfile and patch are not for agent-exec %s",
+				 commands[call->command]);
+	if (call->depfile && (!call->last_message || text_equal(call->last_message, "-")))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--depfile needs -o FILE as its target");
 	if (reviews && (call->input || call->schema))
 		return error_set(
 			why, FAULT_BAD_INVOCATION,
@@ -243,6 +252,15 @@ static int confine_review(struct invocation *call, struct error *why)
 	return 0;
 }
 
+static void imply(struct invocation *call, const char *flag, struct error *why)
+{
+	struct option_group *group;
+	const struct option_spec *spec = option_find(call->groups, flag, &group);
+
+	option_set(spec, group->settings, "true", why);
+	option_mark_given(group, spec);
+}
+
 static int settle_run(struct invocation *call, struct error *why)
 {
 	struct run_settings *run = &call->run;
@@ -253,6 +271,10 @@ static int settle_run(struct invocation *call, struct error *why)
 	};
 
 	take_variant(call);
+	if (call->format == OUTPUT_PATCH)
+		imply(call, "scratch", why);
+	if (call->depfile)
+		imply(call, "track-reads", why);
 	if ((call->command == EXEC_REVIEW && confine_review(call, why) < 0) ||
 	    (run->config && find_config(call, why) < 0) ||
 	    move_to_file(call, "system-prompt", &run->system_prompt, why) < 0 ||

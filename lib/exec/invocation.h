@@ -5,8 +5,8 @@
 
 enum exec_command { EXEC_PROMPT, EXEC_REVIEW, EXEC_STATUS, EXEC_LOGIN, EXEC_LOGOUT };
 
-#define OUTPUT_FORMATS "text|json|stream-json|sarif"
-enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_STREAM_JSON, OUTPUT_SARIF };
+#define OUTPUT_FORMATS "text|json|stream-json|sarif|patch"
+enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_STREAM_JSON, OUTPUT_SARIF, OUTPUT_PATCH };
 
 enum input_format { INPUT_TEXT, INPUT_JSON };
 
@@ -27,7 +27,7 @@ struct invocation {
 	struct strings files;
 
 	enum output_format format;
-	char *last_message, *diagnostics;
+	char *last_message, *depfile, *diagnostics;
 	bool progress, include_tool_io;
 
 	char *base;

@@ -6,10 +6,12 @@
  */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/child.h"
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "event/filter.h"
@@ -52,7 +54,16 @@ static int open_pipe(int *reader, int *writer, struct error *why)
 	return 0;
 }
 
-static int start_render(struct pipeline *pipeline, struct error *why)
+static void add_path(struct strings *arguments, const char *flag, const struct invocation *call,
+		     const char *given)
+{
+	AUTO_FREE char *path = invocation_path(call, given);
+
+	strings_addf(arguments, "--%s=%s", flag, path);
+}
+
+/* After a failure of our own, there is nothing for a depfile to say. */
+static int start_render(struct pipeline *pipeline, bool has_failed, struct error *why)
 {
 	const struct invocation *call = pipeline->call;
 	AUTO_FREE char *format = option_choice_word(OUTPUT_FORMATS, (int)call->format);
@@ -64,6 +75,10 @@ static int start_render(struct pipeline *pipeline, struct error *why)
 		strings_add(&arguments, "--progress");
 	if (call->include_tool_io)
 		strings_add(&arguments, "--include-tool-io");
+	if (call->depfile && !has_failed) {
+		add_path(&arguments, "depfile", call, call->depfile);
+		add_path(&arguments, "depfile-target", call, call->last_message);
+	}
 	if (open_pipe(&input, &pipeline->filter.output.fd, why) < 0)
 		return -1;
 	interrupt_watch_output(pipeline->filter.output.fd);
@@ -120,7 +135,23 @@ static int relay(struct pipeline *pipeline, struct error *why)
 			 child_ending(status).text);
 }
 
-/* Both fail now if they plainly cannot be written, and not when the work is paid for. */
+/* agent-prompt gets the prompt from us, and so cannot name the file that it came from. */
+static int prepare_depfile(struct pipeline *pipeline, struct error *why)
+{
+	const struct invocation *call = pipeline->call;
+	AUTO_FREE char *path = invocation_path(call, call->depfile);
+	AUTO_CLOSE int trial = file_open_spool(path, why);
+	AUTO_FREE char *source = call->input ? realpath("/dev/stdin", NULL) : NULL;
+
+	if (trial < 0 || !source)
+		return trial < 0 ? -1 : 0;
+	AUTO_JSON cJSON *event = event_new("file_read");
+
+	json_add(event, "path", json_from_bytes(source, strlen(source)));
+	return event_write(&pipeline->filter.output, event, why);
+}
+
+/* They fail now if they plainly cannot be written, and not when the work is paid for. */
 static int open_outputs(struct pipeline *pipeline, struct error *why)
 {
 	const struct invocation *call = pipeline->call;
@@ -131,6 +162,8 @@ static int open_outputs(struct pipeline *pipeline, struct error *why)
 		if (!(pipeline->diagnostics = diagnostics_open(folder, why)))
 			return -1;
 	}
+	if (call->depfile && prepare_depfile(pipeline, why) < 0)
+		return -1;
 	return answer_file_prepare(&pipeline->answer_file, call, why);
 }
 
@@ -239,7 +272,7 @@ static int conduct(const struct invocation *call, const struct error *failure)
 				     .filter.input = EVENT_READER(-1, "agent-run's output") };
 	struct error why;
 
-	if (start_render(&pipeline, &why) < 0)
+	if (start_render(&pipeline, failure != NULL, &why) < 0)
 		return error_report(failure ?: &why);
 	if (failure || work(&pipeline, &why) < 0)
 		overrule(&pipeline, failure ?: &why);

@@ -49,7 +49,8 @@ static int start_default_server(struct run *run, struct error *why)
 	protect_run_files(run, &argv);
 	if (run->kept_patch)
 		strings_addf(&argv, "--keep-patch=%s", run->kept_patch);
-	return start_server(run, (struct tool_server){ 0 }, &argv, NULL, why);
+	return start_server(run, (struct tool_server){ .makes_copy = run->settings->tools.scratch },
+			    &argv, NULL, why);
 }
 
 static int start_mcp_server(struct run *run, struct error *why)
@@ -198,8 +199,19 @@ int list_tools(struct run *run, struct error *why)
 
 static int pass_on_last_word(void *run, cJSON *event, struct error *why)
 {
+	AUTO_JSON cJSON *owned = event;
+	AUTO_FREE char *diff = xstrdup(json_get_string_or(event, "diff", ""));
+
 	mask_keys(run, event);
-	return emit_event(run, event, why);
+	const char *masked = json_get_string_or(event, "diff", "");
+
+	/* Masked, a patch would not apply, or would put the mask in the user's file. */
+	if (!text_equal(diff, masked))
+		return error_set(why, FAULT_WRITE_FAILED,
+				 "the patch holds the provider's key, under '%.*s'; "
+				 "take the key out of the workspace",
+				 (int)strcspn(masked, "\n"), masked);
+	return emit_event(run, TAKE(owned), why);
 }
 
 int finish_tools(struct run *run, struct error *why)

@@ -170,6 +170,13 @@ struct schema *schema_load(const char *path, const struct schema_options *option
 		      why);
 }
 
+void schema_list_files(const struct schema *schema, struct strings *paths)
+{
+	for (size_t i = 0; i < schema->registry.document_count; i++)
+		if (schema->registry.documents[i]->text)
+			strings_add(paths, schema->registry.documents[i]->name);
+}
+
 struct schema *schema_compile(const cJSON *document, const struct schema_options *options,
 			      struct error *why)
 {

@@ -29,6 +29,9 @@ struct schema *schema_load(const char *path, const struct schema_options *option
 struct schema *schema_compile(const cJSON *document, const struct schema_options *options,
 			      struct error *why);
 
+/* Adds the path of each file that it was read from. */
+void schema_list_files(const struct schema *schema, struct strings *paths);
+
 /* One document that means the same without the files it refers to, and names no local path.
  * A schema that refers to none comes back as it is. The caller frees it. */
 cJSON *schema_bundle(const struct schema *schema);

@@ -11,6 +11,8 @@
 
 #define START_MS (2 * MINUTE_MS)
 #define FINISH_MS (30 * SECOND_MS)
+/* In place of both under --scratch, where a large tree is copied, compared and removed. */
+#define COPYING_MS HOUR_MS
 /* A server ends its commands and itself when it loses its pipes. */
 #define STOP_MS (2 * SECOND_MS)
 
@@ -145,7 +147,8 @@ static int complete_hello(cJSON *hello, struct error *why)
 int tool_server_greet(struct tool_server *server, struct error *why)
 {
 	struct event *event = &server->output.current;
-	int got = next_event(server, clock_ms() + START_MS, why);
+	int got =
+		next_event(server, clock_ms() + (server->makes_copy ? COPYING_MS : START_MS), why);
 
 	if (got <= 0)
 		return got < 0 ? -1 : report_death(server, why);
@@ -215,7 +218,8 @@ int tool_server_finish(struct tool_server *server, event_sink *sink, void *conte
 		       struct error *why)
 {
 	struct event *event = &server->output.current;
-	int64_t deadline = clock_ms() + FINISH_MS;
+	bool has_copy = json_get(json_get(server->hello, "sandbox"), "scratch");
+	int64_t patience = has_copy ? COPYING_MS : FINISH_MS, deadline = clock_ms() + patience;
 	int got;
 
 	if (server->child.pid <= 0)
@@ -228,7 +232,7 @@ int tool_server_finish(struct tool_server *server, event_sink *sink, void *conte
 		return error_set(why, FAULT_TOOL_SERVER_FAILED,
 				 "the tool server still runs %s after the end of its stdin; "
 				 "it must exit there",
-				 duration_format(FINISH_MS).text);
+				 duration_format(patience).text);
 	if (got < 0)
 		return -1;
 	int status = child_finish(&server->child, FINISH_MS);

@@ -4,9 +4,10 @@
 #include "base/child.h"
 #include "event/event.h"
 
-/* Starts as zero, but for is_foreign and child.folder. */
+/* Starts as zero, but for is_foreign, makes_copy and child.folder. */
 struct tool_server {
 	bool is_foreign; /* a --tool-server, which may be on another machine */
+	bool makes_copy; /* it was given --scratch, and may be slow to start */
 	struct child child;
 	pid_t group;	       /* of a foreign server and its children */
 	struct child watchdog; /* which kills that group if we are killed */
