@@ -10,6 +10,8 @@
 #include "event/result.h"
 #include "graph/drive.h"
 
+#define PATCH_MAX (128 * MIB)
+
 static void attempt_release(struct attempt **attempt)
 {
 	if (!*attempt)
@@ -55,14 +57,52 @@ static int set_aside(const char *journal, struct error *why)
 	return 0;
 }
 
-static int record_success(struct drive *drive, const struct milestone *milestone,
-			  enum status status, const cJSON *result, struct error *why)
+static int store_patch(struct drive *drive, const struct milestone *milestone,
+		       const struct buf *patch, struct error *why)
 {
-	cJSON *record = milestone_record(milestone, status);
+	AUTO_FREE char *path = state_path(drive->state, milestone, ".patch");
+
+	if (state_guard(drive->state, why) < 0)
+		return -1;
+	/* file_replace would follow a link. */
+	unlink(path);
+	return file_replace(path, buf_text(patch), patch->length, why);
+}
+
+static int record_success(struct drive *drive, const struct milestone *milestone,
+			  const cJSON *result, const struct buf *patch, struct error *why)
+{
+	bool in_copy = progress_is_in_copy(progress_of(drive->state, milestone));
+
+	if (in_copy && store_patch(drive, milestone, patch, why) < 0)
+		return -1;
+	cJSON *record = milestone_record(milestone, in_copy ? STATUS_QUEUED : STATUS_DONE);
 
 	json_add_string(record, "output", json_get_string_or(result, "output", ""));
 	json_add_copy(record, "verified", json_get(result, "verified"));
 	return drive_record(drive, record, why);
+}
+
+/* A run that was resumed tells all of its patch again. */
+static void gather_patch(struct buf *patch, const cJSON *event)
+{
+	const char *type = json_get_string(event, "type");
+
+	if (text_equal(type, "run_start"))
+		buf_truncate(patch, 0);
+	if (text_equal(type, "patch"))
+		json_unpack(patch, json_get_string_or(event, "diff", ""));
+}
+
+/* For when we were killed between a run's success and our record of it. */
+static int recover_success(struct drive *drive, const struct milestone *milestone,
+			   const cJSON *journal, struct error *why)
+{
+	AUTO_BUF struct buf patch = { 0 };
+
+	JSON_EACH(event, journal)
+		gather_patch(&patch, event);
+	return record_success(drive, milestone, success_in(journal), &patch, why);
 }
 
 static int add_flags(const struct drive *drive, const struct milestone *milestone,
@@ -70,13 +110,15 @@ static int add_flags(const struct drive *drive, const struct milestone *mileston
 {
 	const struct run_settings *run = &drive->call->run;
 	AUTO_FREE char *name = milestone_file_name(milestone);
+	AUTO_STRINGS struct strings checks = { 0 };
 
 	if (graph_run_command(drive->call, argv, why) < 0)
 		return -1;
-	if (milestone->check)
-		strings_addf(argv, "--check=%s", milestone->check);
-	for (size_t i = 0; i < run->checks.count; i++)
-		strings_addf(argv, "--check=%s", run->checks.items[i]);
+	/* One that is redone could otherwise pass by overwriting the work that it clashed with. */
+	drive_list_checks(drive, milestone, progress_of(drive->state, milestone)->setback_since,
+			  &checks);
+	for (size_t i = 0; i < checks.count; i++)
+		strings_addf(argv, "--check=%s", checks.items[i]);
 	if (run->no_session)
 		strings_add(argv, "--no-session");
 	else
@@ -103,6 +145,7 @@ static int launch(struct drive *drive, const struct milestone *milestone, bool i
 	AUTO(attempt_release) struct attempt *attempt = xcalloc(1, sizeof *attempt);
 
 	attempt->milestone = milestone;
+	attempt->is_copying = in_copy;
 	if (add_flags(drive, milestone, &argv, why) < 0 ||
 	    tape_cut(&attempt->tape, &drive->tapes, milestone->id, &argv, why) < 0)
 		return -1;
@@ -118,6 +161,7 @@ static int launch(struct drive *drive, const struct milestone *milestone, bool i
 		return -1;
 	job->owner = TAKE(attempt);
 	drive->attempt_count++;
+	drive->copying_count += in_copy;
 	drive->is_taken = !in_copy && drive->call->run.tools.mode != SANDBOX_READONLY;
 	return 0;
 }
@@ -127,15 +171,16 @@ int attempt_start(struct drive *drive, const struct milestone *milestone, bool i
 {
 	const struct progress *progress = progress_of(drive->state, milestone);
 	AUTO_FREE char *path = state_path(drive->state, milestone, ".jsonl");
-	bool may_resume =
-		progress->start && !progress_is_in_copy(progress) && !drive->call->run.no_session;
+	bool was_in_copy = progress_is_in_copy(progress);
+	bool may_resume = progress->start && progress->status != STATUS_CONFLICT &&
+			  !drive->call->run.no_session && (!was_in_copy || drive_can_merge(drive));
 	AUTO_JSON cJSON *journal = may_resume ? read_journal(drive, path) : NULL;
 
-	/* We were killed between its end and our record of that. */
 	if (success_in(journal) && progress->status == STATUS_STARTED)
-		return record_success(drive, milestone, STATUS_DONE, success_in(journal), why);
+		return recover_success(drive, milestone, journal, why);
 	bool resumes = journal && !success_in(journal);
 
+	in_copy = resumes ? was_in_copy : in_copy;
 	if (state_guard(drive->state, why) < 0 || (!resumes && set_aside(path, why) < 0))
 		return -1;
 	cJSON *record = milestone_record(milestone, STATUS_STARTED);
@@ -144,17 +189,6 @@ int attempt_start(struct drive *drive, const struct milestone *milestone, bool i
 	json_add_bool(record, "scratch", in_copy);
 	json_add_bool(record, "redo", progress->setback != NULL);
 	return drive_record(drive, record, why) < 0 ? -1 : launch(drive, milestone, in_copy, why);
-}
-
-static int store_patch(const struct drive *drive, const struct attempt *attempt, struct error *why)
-{
-	AUTO_FREE char *path = state_path(drive->state, attempt->milestone, ".patch");
-
-	if (state_guard(drive->state, why) < 0)
-		return -1;
-	/* file_replace would follow a link. */
-	unlink(path);
-	return file_replace(path, buf_text(&attempt->patch), attempt->patch.length, why);
 }
 
 /* Other milestones may well succeed where one of these is stuck or has failed. */
@@ -182,7 +216,7 @@ static int conclude_failure(struct drive *drive, const struct attempt *attempt,
 			    struct error *failure, struct error *why)
 {
 	enum status status = status_after(failure);
-	AUTO_JSON cJSON *record = milestone_record(attempt->milestone, status);
+	cJSON *record = milestone_record(attempt->milestone, status);
 
 	tape_explain(&attempt->tape, &drive->tapes, failure);
 	/* The run knows only of its share of these limits. */
@@ -195,12 +229,39 @@ static int conclude_failure(struct drive *drive, const struct attempt *attempt,
 			error_prefix(failure, "milestone '%s'", attempt->milestone->id);
 		drive_halt(drive, failure);
 	}
-	if (attempt->patch.length > 0) {
-		if (store_patch(drive, attempt, why) < 0)
-			return -1;
-		json_add_bool(record, "patch", true);
-	}
-	return drive_record(drive, TAKE(record), why);
+	return drive_record(drive, record, why);
+}
+
+/* Where agent-run keeps the changes of a copy until it succeeds. */
+static char *unfinished_patch_path(const struct drive *drive, const struct milestone *milestone)
+{
+	AUTO_FREE char *journal = state_path(drive->state, milestone, ".jsonl");
+
+	return session_patch_path(journal);
+}
+
+static bool has_failed_to_restore(const struct drive *drive, const struct attempt *attempt,
+				  const struct error *failure)
+{
+	AUTO_FREE char *path = unfinished_patch_path(drive, attempt->milestone);
+
+	return attempt->is_copying && failure->fault == FAULT_BAD_INPUT &&
+	       strstr(failure->text, path);
+}
+
+static int conclude_in_conflict(struct drive *drive, const struct milestone *milestone,
+				struct error *why)
+{
+	AUTO_FREE char *path = unfinished_patch_path(drive, milestone);
+	AUTO_BUF struct buf patch = { 0 };
+
+	if (file_read(path, &patch, PATCH_MAX, why) < 0 ||
+	    store_patch(drive, milestone, &patch, why) < 0)
+		return -1;
+	cJSON *record = milestone_record(milestone, STATUS_CONFLICT);
+
+	json_add_string(record, "reason", "the same files have been changed meanwhile");
+	return drive_record(drive, record, why);
 }
 
 static int conclude(struct drive *drive, const struct attempt *attempt, struct job *job,
@@ -209,19 +270,18 @@ static int conclude(struct drive *drive, const struct attempt *attempt, struct j
 	const struct milestone *milestone = attempt->milestone;
 
 	drive->attempt_count--;
+	drive->copying_count -= attempt->is_copying;
 	drive->is_taken = false;
 	if (!job->has_failed && result_exit_code(job->result) != EXIT_DONE)
 		job->has_failed = error_set(&job->failure, FAULT_INCOMPLETE_STREAM,
 					    "agent-run left no result") < 0;
 	if (attempt->graph_is_exposed && drive_guard_graph(drive, &job->failure) < 0)
 		job->has_failed = true;
-	if (job->has_failed)
-		return conclude_failure(drive, attempt, &job->failure, why);
-	if (!progress_is_in_copy(progress_of(drive->state, milestone)))
-		return record_success(drive, milestone, STATUS_DONE, job->result, why);
-	if (store_patch(drive, attempt, why) < 0)
-		return -1;
-	return record_success(drive, milestone, STATUS_QUEUED, job->result, why);
+	if (!job->has_failed)
+		return record_success(drive, milestone, job->result, &attempt->patch, why);
+	if (has_failed_to_restore(drive, attempt, &job->failure))
+		return conclude_in_conflict(drive, milestone, why);
+	return conclude_failure(drive, attempt, &job->failure, why);
 }
 
 /* Runs side by side cannot see what the others spend. One that answers may still finish. */
@@ -229,7 +289,7 @@ static void hold_to_limits(struct drive *drive, struct job *job)
 {
 	const struct event *event = &job->output.current;
 	struct error why;
-	bool will_ask_again = event_is(event, "tool_call") ||
+	bool will_ask_again = event_is(event, "tool_call") || event_is(event, "tool_result") ||
 			      (event_is(event, "check") &&
 			       text_equal(json_get_string(event->json, "status"), "failed"));
 
@@ -250,8 +310,11 @@ int attempt_follow(struct drive *drive, struct job *job, struct error *why)
 		return status;
 	}
 	attempt->graph_is_exposed |= event_tells_of_exposure(event);
-	if (event_is(event, "patch"))
-		json_unpack(&attempt->patch, json_get_string_or(event->json, "diff", ""));
+	if (attempt->is_copying && event_is(event, "run_start")) {
+		attempt->is_copying = false;
+		drive->copying_count--;
+	}
+	gather_patch(&attempt->patch, event->json);
 	tally_add(&drive->tally, event);
 	hold_to_limits(drive, job);
 	jobs_relay(&drive->jobs, drive->output, attempt->milestone->id, event->json);

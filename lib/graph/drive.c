@@ -65,6 +65,46 @@ int drive_guard_graph(const struct drive *drive, struct error *why)
 			 drive->graph->name);
 }
 
+bool drive_can_merge(const struct drive *drive)
+{
+	const struct run_settings *run = &drive->call->run;
+
+	return run->tools.mode != SANDBOX_READONLY && run->tool_servers.count == 0;
+}
+
+static void add_check(struct strings *checks, const char *command)
+{
+	if (command && !strings_contain(checks, command))
+		strings_add(checks, command);
+}
+
+/* A milestone that builds on another may rightly make that one's check fail. */
+static bool is_built_on(const struct state *state, const struct milestone *milestone)
+{
+	for (size_t i = 0; i < milestone->dependant_count; i++)
+		if (progress_of(state, milestone->dependants[i])->status == STATUS_DONE)
+			return true;
+	return false;
+}
+
+void drive_list_checks(const struct drive *drive, const struct milestone *milestone, size_t since,
+		       struct strings *checks)
+{
+	const struct strings *common = &drive->call->run.checks;
+
+	add_check(checks, milestone ? milestone->check : NULL);
+	for (size_t i = 0; i < common->count; i++)
+		add_check(checks, common->items[i]);
+	for (size_t i = 0; since > 0 && i < drive->graph->count; i++) {
+		const struct milestone *other = &drive->graph->milestones[i];
+		const struct progress *progress = progress_of(drive->state, other);
+
+		if (progress->status == STATUS_DONE && progress->done_at > since &&
+		    !is_built_on(drive->state, other))
+			add_check(checks, other->check);
+	}
+}
+
 static bool is_at_limit(const struct drive *drive)
 {
 	return drive->call->max_milestones && drive->started_count >= drive->call->max_milestones;
@@ -96,8 +136,8 @@ static int rank(const struct progress *progress)
 	return needs_workspace(progress) ? 0 : 1;
 }
 
-/* Returns 1 if there was one to start. */
-static int start_one(struct drive *drive, struct error *why)
+/* Returns 1 if there was one to start, after which there may be more to do. */
+static int start_attempt(struct drive *drive, struct error *why)
 {
 	const struct progress *progress = drive->state->progress;
 	bool writes = drive->call->run.tools.mode != SANDBOX_READONLY;
@@ -130,34 +170,36 @@ static const struct milestone *first_queued(const struct drive *drive)
 	return NULL;
 }
 
-/* Merges come first and alone, so that every run starts from all the work that is done, and from
- * none that may yet be taken back. */
-static int start_work(struct drive *drive, struct error *why)
+/* Merges come first and alone, and not while a copy is being made. So every run starts from all the
+ * work that is done, and from none that may yet be taken back. Returns as start_attempt. */
+static int start_next(struct drive *drive, struct error *why)
 {
-	int started = 1;
-
 	if (drive->merge.is_active || drive->jobs.are_stopped || drive->merge.has_broken_off)
 		return 0;
 	if (interrupt_check(why) < 0)
 		return -1;
-	if (drive->state->open_merge)
-		return merge_recover(drive, why);
 	const struct milestone *queued = first_queued(drive);
 
+	if ((queued || drive->state->open_merge) && !drive_can_merge(drive))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "a milestone's work is still to be merged; "
+				 "run the graph without --tool-server and --sandbox readonly");
+	if (drive->state->open_merge)
+		return merge_recover(drive, why);
 	if (queued)
-		return merge_start(drive, queued, why);
-	while (started > 0 && !drive->is_halted && !drive->is_taken && !drive->jobs.are_stopped &&
-	       (int64_t)drive->attempt_count < drive->call->jobs)
-		started = start_one(drive, why);
-	return MIN(started, 0);
+		return drive->copying_count > 0 ? 0 : merge_start(drive, queued, why);
+	if (drive->is_halted || drive->is_taken ||
+	    (int64_t)drive->attempt_count >= drive->call->jobs)
+		return 0;
+	return start_attempt(drive, why);
 }
 
-/* Until a job has ended. */
+/* Until a job has ended, or a copy is made. */
 static void follow_jobs(struct drive *drive)
 {
 	struct error why;
 
-	for (;;) {
+	for (size_t copying = drive->copying_count; drive->copying_count == copying;) {
 		struct job *job = jobs_next(&drive->jobs);
 		bool is_merge = job->owner == &drive->merge;
 
@@ -177,7 +219,11 @@ static void work(struct drive *drive)
 	struct error why;
 
 	for (;;) {
-		if (start_work(drive, &why) < 0)
+		int started = start_next(drive, &why);
+
+		if (started > 0)
+			continue;
+		if (started < 0)
 			drive_halt(drive, &why);
 		if (drive->jobs.count == 0)
 			break;
@@ -288,6 +334,8 @@ int graph_drive(const struct graph_invocation *call, struct filter *filter)
 	    tapes_load(&drive.tapes, call->run.replay, &why) < 0 ||
 	    state_open(&state, &graph, call, &why) < 0)
 		return filter_fail(filter, &why);
+	/* Under an overlay, a copy would show whatever is merged while it is in use. */
+	setenv("AGENT_SCRATCH", "copy", true);
 	drive.was_started = xcalloc(graph.count, sizeof *drive.was_started);
 	AUTO_JSON cJSON *result = drive_to_end(&drive);
 

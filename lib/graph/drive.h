@@ -11,6 +11,7 @@ struct attempt {
 	const struct milestone *milestone;
 	struct buf patch;
 	struct tape tape;
+	bool is_copying;       /* its copy of the workspace is not complete yet */
 	bool graph_is_exposed; /* the sandbox cannot keep tools from changing it */
 };
 
@@ -40,7 +41,7 @@ struct drive {
 
 	bool *was_started; /* by this invocation, for each milestone */
 	int64_t started_count;
-	size_t attempt_count;
+	size_t attempt_count, copying_count;
 	bool is_taken; /* an attempt works in the workspace itself, so nothing else may */
 	struct merge merge;
 	char *trace; /* the one trace of all runs, if it is not a file */
@@ -56,6 +57,12 @@ void drive_halt(struct drive *drive, const struct error *reason);
 cJSON *milestone_record(const struct milestone *milestone, enum status status);
 /* Takes a record over, stores it, and then writes it to the stream. */
 int drive_record(struct drive *drive, cJSON *record, struct error *why);
+/* Whether this invocation's tools may write the workspace that is here. */
+bool drive_can_merge(const struct drive *drive);
+/* Adds the milestone's check, unless that is NULL, and those of the command line. Unless `since` is
+ * 0, those of the milestones that were done after that time follow. */
+void drive_list_checks(const struct drive *drive, const struct milestone *milestone, size_t since,
+		       struct strings *checks);
 /* Adds the flags that keep tools from changing the graph and its state. */
 void drive_protect(const struct drive *drive, struct strings *argv);
 /* Whether an event says that the sandbox cannot honour those. */

@@ -134,46 +134,17 @@ static int install(struct drive *drive, enum merge_step step, struct error *why)
 	return start_step(drive, step, &flags, why);
 }
 
-static void add_check(struct strings *checks, const char *command)
-{
-	if (command && !strings_contain(checks, command))
-		strings_add(checks, command);
-}
-
-/* Whether it was merged after the merging one began, which has therefore not seen its work. */
-static bool is_unseen(const struct drive *drive, const struct milestone *other)
-{
-	const struct progress *progress = progress_of(drive->state, other);
-
-	return progress->status == STATUS_DONE &&
-	       progress->done_at > progress_of(drive->state, drive->merge.milestone)->started_at;
-}
-
-/* A milestone that builds on another may rightly make that one's check fail. */
-static bool is_built_on(const struct drive *drive, const struct milestone *milestone)
-{
-	for (size_t i = 0; i < milestone->dependant_count; i++)
-		if (progress_of(drive->state, milestone->dependants[i])->status == STATUS_DONE)
-			return true;
-	return false;
-}
-
 static int check(struct drive *drive, struct error *why)
 {
 	const struct run_settings *run = &drive->call->run;
 	struct merge *merge = &drive->merge;
+	const struct milestone *milestone = merge->milestone;
 	AUTO_STRINGS struct strings flags = { 0 };
 
 	strings_release(&merge->commands);
-	add_check(&merge->commands, merge->milestone ? merge->milestone->check : NULL);
-	for (size_t i = 0; i < run->checks.count; i++)
-		add_check(&merge->commands, run->checks.items[i]);
-	for (size_t i = 0; merge->milestone && i < drive->graph->count; i++) {
-		const struct milestone *other = &drive->graph->milestones[i];
-
-		if (is_unseen(drive, other) && !is_built_on(drive, other))
-			add_check(&merge->commands, other->check);
-	}
+	drive_list_checks(drive, milestone,
+			  milestone ? progress_of(drive->state, milestone)->started_at : 0,
+			  &merge->commands);
 	if (run->tool_servers.count > 0)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "only a milestone can run a check on a --tool-server, and none is "

@@ -97,11 +97,15 @@ static void advance(struct progress *progress, const cJSON *record, size_t now)
 		progress->start = record;
 		if (!json_get_bool(record, "resumed"))
 			progress->started_at = now;
-		if (!json_get_bool(record, "redo"))
+		if (!json_get_bool(record, "redo")) {
 			progress->setback = NULL;
+			progress->setback_since = 0;
+		}
 	}
-	if (progress->status == STATUS_CONFLICT || json_get_bool(record, "patch"))
+	if (progress->status == STATUS_CONFLICT) {
 		progress->setback = record;
+		progress->setback_since = progress->started_at;
+	}
 	if (progress->status == STATUS_DONE)
 		progress->done_at = now;
 }

@@ -29,7 +29,8 @@ struct progress {
 	size_t unmet;	      /* needs that are not done */
 	const cJSON *latest;  /* NULL while it is pending */
 	const cJSON *start;   /* of its latest attempt */
-	const cJSON *setback; /* how an attempt in a copy ended, if its work is to be taken up */
+	const cJSON *setback; /* the conflict for which it is redone */
+	size_t setback_since; /* when the attempt that had it began; else 0 */
 	size_t started_at;    /* of the conversation, which may have been resumed since */
 	size_t done_at;
 };

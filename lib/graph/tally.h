@@ -7,8 +7,8 @@
 
 /* Starts with `started_at`, on clock_ms. */
 struct tally {
-	int64_t started_at, steps, denials;
-	struct usage usage;
+	int64_t started_at, steps, denials, reused;
+	struct usage usage, saved;
 	bool usage_incomplete;
 	char *model;
 };

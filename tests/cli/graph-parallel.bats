@@ -59,6 +59,27 @@ steps_of() { events milestone "select(.id == \"$1\") | .status" | paste -sd ' ';
 	equal "$(grep '[ab]' shared | paste -sd ' '), $(steps_of b)" '2a 19b, started queued merging done'
 }
 
+@test "a copy does not see what is merged while it is in use" {
+	milestone a '' true "await $T/b-started" 'run sed -i 2s/$/a/ shared; touch a.txt' 'say did a'
+	milestone b '' true "touch $T/b-started" "await $T/a-merged" 'run sed -i 19s/$/b/ shared; echo *.txt >seen' 'say did b' again 'say redid b'
+	start_graph -j 2
+	eventually is_recorded a 'done'
+	touch "$T/a-merged"
+	finished 0
+	equal "$(grep '[ab]' shared | paste -sd ' '), $(steps_of b)" '2a 19b, started queued merging done'
+	equal "$(<seen)" '*.txt'
+}
+
+@test "a milestone that is redone cannot pass by overwriting the work that it clashed with" {
+	overlap 'grep -x a new' 'echo a >new' 'grep -x b new' 'echo b >new' 'echo b >new' -- --max-fixes 0
+	finished 1
+	equal "$(steps_of b)" 'started queued conflict started stuck'
+	contains "$(events result .error.message)" 'grep -x a new'
+	echo a >>new
+	run -0 graph
+	equal "$(steps) $(events result .steps)" 'b:started b:done 0'
+}
+
 @test "a conflict is redone on the new base, with the first patch in view" {
 	overlap true 'echo a >>shared' true 'echo b >>shared' 'echo b >>shared'
 	finished 0
@@ -124,13 +145,35 @@ steps_of() { events milestone "select(.id == \"$1\") | .status" | paste -sd ' ';
 	[[ -x shared ]]
 }
 
-@test "a stuck milestone leaves nothing in the workspace, and its work is shown to the next try" {
-	milestone hard '' 'test -e right' 'run echo attempt >wrong' 'say done' again 'run touch right' 'say done'
+@test "a stuck milestone leaves nothing in the workspace, and goes on with its work the next time" {
+	milestone hard '' 'test -e mended' 'run echo attempt >>work' 'say done'
 	makes free
 	run -1 --separate-stderr graph -j 2 --max-fixes 0
 	equal "$(echo *)" 'free.txt graph.json shared'
-	run -0 graph -j 2
+	contains "$(cat .graph.json.state/hard-*.jsonl.scratch)" +attempt
+	touch mended
+	run -0 graph
+	equal "$(steps_of hard), $(<work) $(events result .steps)" 'started queued merging done, attempt 0'
+}
+
+@test "unfinished work that no longer fits the workspace is redone, with its patch in view" {
+	milestone hard '' 'test -e mended' 'run echo attempt >>shared' 'say done' again 'run touch mended' 'say done'
+	makes free
+	run -1 --separate-stderr graph -j 2 --max-fixes 0
+	echo user >>shared
+	run -0 --separate-stderr graph -j 2
+	equal "$(steps_of hard), $(tail -n 2 shared | paste -sd ' ') $stderr" 'started conflict started done, 20 user '
 	contains "$(told hard)" '+attempt'
+}
+
+@test "a copy's success is not lost to a kill before it is recorded" {
+	makes a
+	makes b
+	run -0 graph -j 2
+	sed -i '/"id":"b","status":"\(queued\|merging\|done\)"/d' .graph.json.state/log
+	rm b.txt .graph.json.state/b-*.patch
+	run -0 graph
+	equal "$(steps) $(<b.txt) $(request_count)" 'b:queued b:merging b:done b 4'
 }
 
 # Leaves b killed in the check of its merge.
@@ -147,6 +190,8 @@ kill_in_merge() {
 
 @test "a merge that was killed halfway is finished without a request" {
 	kill_in_merge
+	run -2 --separate-stderr graph --sandbox readonly
+	contains "$stderr" 'still to be merged'
 	mv two .agent-graph-draft
 	seq 20 >shared
 	run -0 graph
@@ -207,12 +252,11 @@ kill_in_merge() {
 }
 
 @test "runs side by side share --max-total-tokens" {
-	local id
-	for id in a b; do
-		milestone "$id" '' '' 'run echo 1' 'run echo 2' 'run echo 3' 'run echo 4' "await $T/never" 'say done'
-	done
-	run -7 --separate-stderr graph -j 2 --max-total-tokens 100
-	equal "$(events result .error.code)" TOKEN_LIMIT
+	# A request takes 15 tokens, so each run would stay under the limit by itself.
+	milestone a '' '' 'run echo '{1..4} "touch $T/a" "await $T/b" 'run echo 5' "await $T/never" 'say done'
+	milestone b '' '' 'run echo '{1..4} "touch $T/b" "await $T/a" 'run echo 5' "await $T/never" 'say done'
+	run -7 --separate-stderr graph -j 2 --max-total-tokens 120
+	equal "$(events result .error.code) $(standings)" 'TOKEN_LIMIT a:interrupted b:interrupted'
 }
 
 @test "a signal or kill -9 leaves no run behind, and the work goes on" {
@@ -231,5 +275,5 @@ kill_in_merge() {
 	done
 	touch "$T/go"
 	run -0 graph -j 2
-	equal "$(cat a.txt b.txt | paste -sd ' ') $(ls -A "$T/tmp")" 'a b '
+	equal "$(cat a.txt b.txt | paste -sd ' ') $(events result .steps) $(ls -A "$T/tmp")" 'a b 2 '
 }
