@@ -277,3 +277,20 @@ kill_in_merge() {
 	run -0 graph -j 2
 	equal "$(cat a.txt b.txt | paste -sd ' ') $(events result .steps) $(ls -A "$T/tmp")" 'a b 2 '
 }
+
+@test "kill -9 after every change of status loses no work and repeats none" {
+	tangled_graph
+	mkfifo "$T/stream"
+	local kills=0 line
+	while ((kills++ < 40)); do
+		agent-graph graph.json -j 3 --max-fixes 8 >"$T/stream" 2>/dev/null 3>&- &
+		PID=$!
+		while read -r line; do
+			[[ ! $line =~ ^\{\"type\":\"milestone\".*\"status\":\"(queued|merging|conflict|done)\" ]] || kill -9 "$PID" || true
+		done <"$T/stream"
+		! wait "$PID" || break
+		eventually runs_are_gone
+	done
+	((kills > 5 && kills < 40))
+	tangled_graph_is_done
+}

@@ -54,3 +54,28 @@ ends_with() {
 
 # Whether no process names this test's state on its command line, as each of its runs does.
 runs_are_gone() { ! pgrep -f -- "--run-file=$T/" >/dev/null; }
+
+# Four milestones that change the file `shared`, two of them in the same place. Each does its work
+# once however often it is asked to, so a line that is there twice was merged twice.
+tangled_graph() {
+	local id needs edit script try
+	seq 20 >shared
+	while read -r id needs edit; do
+		script=()
+		for try in {1..9}; do
+			script+=("run grep -q =$id shared || sed -i '$edit=$id' shared; echo $id >$id.txt # $try" 'say done')
+		done
+		milestone "$id" "$(tr -d - <<<"${needs//,/ }")" "grep -q =$id shared && test -s $id.txt" "${script[@]}"
+	done <<-'EOF'
+		a - 2a
+		b - $a
+		c - $a
+		d a,b 10a
+	EOF
+}
+
+tangled_graph_is_done() {
+	equal "$(grep = shared | sort | paste -sd ' ') $(wc -l <shared)" '=a =b =c =d 24'
+	equal "$(ls -A | paste -sd ' ')" '.graph.json.state a.txt b.txt c.txt d.txt graph.json shared'
+	equal "$(events milestone 'select(.status == "done") | .id' .graph.json.state/log | sort | paste -sd ' ')" 'a b c d'
+}
