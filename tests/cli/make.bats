@@ -60,6 +60,14 @@ setup() {
 	equal "$(<notes/a.md)" second
 }
 
+@test "two checkouts share a cache" {
+	serve "$(reads src/a.h)" "$(says first)" "$(says second)"
+	cp -R . "$T/other one"
+	make notes/a.md AGENT_CACHE="$T/our cache"
+	make -C "$T/other one" notes/a.md AGENT_CACHE="$T/our cache"
+	equal "$(<"$T/other one/notes/a.md") $(request_count)" 'first 2'
+}
+
 @test "a file edited while the agent runs leaves the target out of date" {
 	serve "$(runs 'cat src/a.h; until [ -e go ]; do sleep 0.02; done')" "$(says stale)"
 	start_make notes/a.md
