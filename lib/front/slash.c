@@ -176,8 +176,9 @@ const struct slash_command slash_commands[] = {
 	{ 0 },
 };
 
-static const struct slash_command *find_command(const char *name)
+const struct slash_command *slash_find(const char *text)
 {
+	const char *name = text_after(text, "/") ?: "";
 	size_t length = strcspn(name, BLANKS);
 
 	for (const struct slash_command *command = slash_commands; command->name; command++)
@@ -191,14 +192,14 @@ bool slash_is_command(const char *text)
 {
 	const char *name = text_after(text, "/");
 
-	return name && (find_command(name) || text_is_blank(name + strspn(name, LETTERS)));
+	return name && (slash_find(text) || text_is_blank(name + strspn(name, LETTERS)));
 }
 
 enum slash_outcome slash_run(struct slash_call *call, const char *text)
 {
 	if (!slash_is_command(text))
 		return SLASH_NONE;
-	const struct slash_command *command = find_command(text + 1);
+	const struct slash_command *command = slash_find(text);
 	size_t length = strcspn(text, BLANKS);
 	AUTO_FREE char *argument = xstrdup(text + length + strspn(text + length, BLANKS));
 

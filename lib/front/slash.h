@@ -26,6 +26,8 @@ struct slash_command {
 
 extern const struct slash_command slash_commands[];
 
+/* The command that the text starts with, or NULL. */
+const struct slash_command *slash_find(const char *text);
 /* Whether slash_run would give anything but SLASH_NONE. */
 bool slash_is_command(const char *text);
 /* `text` is all that the user typed. */

@@ -24,15 +24,18 @@ enum { LOG_WIDTH = 160, USUAL_COLUMNS = 80, WIDTH_MIN = 4, TAB_STOP = 8 };
 enum { ROW_BYTES_MAX = 8192 };
 
 static const char *const style_codes[] = {
-	[STYLE_PLAIN] = "\033[0m",  [STYLE_BOLD] = "\033[0;1m",	  [STYLE_FAINT] = "\033[0;2m",
-	[STYLE_RED] = "\033[0;31m", [STYLE_GREEN] = "\033[0;32m", [STYLE_YELLOW] = "\033[0;33m",
+	[STYLE_PLAIN] = "\033[0m",   [STYLE_BOLD] = "\033[0;1m",   [STYLE_FAINT] = "\033[0;2m",
+	[STYLE_RED] = "\033[0;31m",  [STYLE_GREEN] = "\033[0;32m", [STYLE_YELLOW] = "\033[0;33m",
+	[STYLE_CYAN] = "\033[0;36m",
 };
 
 /* The last column stays empty, because terminals disagree about what writing to it does. */
-static void measure(struct screen *screen)
+void screen_measure(struct screen *screen)
 {
 	struct winsize size = { 0 };
 
+	if (!screen->is_live)
+		return;
 	ioctl(screen->fd, TIOCGWINSZ, &size);
 	screen->width = (size_t)MAX((size.ws_col ? size.ws_col : USUAL_COLUMNS) - 1, WIDTH_MIN);
 }
@@ -44,8 +47,7 @@ struct screen screen_open(int fd, struct buf *out)
 
 	screen.is_live = terminal_is_capable(fd);
 	screen.has_colour = screen.is_live && !(no_colour && *no_colour);
-	if (screen.is_live)
-		measure(&screen);
+	screen_measure(&screen);
 	return screen;
 }
 
@@ -53,6 +55,7 @@ void screen_release(struct screen *screen)
 {
 	buf_release(&screen->scratch);
 	buf_release(&screen->row);
+	buf_release(&screen->tentative);
 }
 
 struct glyph {
@@ -178,14 +181,18 @@ static void end_row(struct screen *screen)
 static void wrap(struct screen *screen, enum style style, bool within_word)
 {
 	size_t columns = screen->column - screen->word_column;
+	size_t indent = screen->indent <= screen->width / 4 ? screen->indent : 0;
 	bool moves = within_word && columns > 0 && columns <= screen->width / 2 &&
-		     screen->word_column > 0;
+		     screen->word_column > indent;
 	AUTO_FREE char *word = xstrdup(moves ? screen->row.data + screen->word_start : "");
 
 	buf_truncate(&screen->row, screen->row.length - strlen(word));
 	end_row(screen);
+	buf_printf(&screen->row, "%*s", (int)indent, "");
+	screen->column = indent;
 	set_style(screen, style);
-	screen->column = moves ? columns : 0;
+	start_word(screen);
+	screen->column += moves ? columns : 0;
 	for (const char *at = word; *at; at += glyph_at(at).size) {
 		if (completes_command(&screen->guard, at)) {
 			buf_putc(&screen->row, '\\');
@@ -225,6 +232,7 @@ static void put_visible(struct screen *screen, enum style style)
 		glyph = glyph_at(at);
 		if (screen->is_live && *at == '\n') {
 			end_row(screen);
+			screen->indent = 0;
 		} else if (screen->is_live) {
 			put_live(screen, style, at, glyph);
 		} else if (*at == '\n') {
@@ -304,13 +312,21 @@ static void append_status(struct screen *screen, const char *status)
 	buf_puts(screen->out, screen->scratch.data);
 }
 
+static void append_tentative(struct screen *screen)
+{
+	size_t room = screen->width - MIN(screen->width, screen->column);
+
+	make_visible(screen, buf_text(&screen->tentative), screen->tentative.length, TEXT_ONE_LINE);
+	buf_append(screen->out, screen->scratch.data, bytes_within(screen->scratch.data, room));
+}
+
 void screen_draw(struct screen *screen, const char *status)
 {
-	bool has_row = screen->row.length > 0;
+	bool has_row = screen->row.length > 0 || screen->tentative.length > 0;
 
 	if (!screen->is_live)
 		return;
-	measure(screen);
+	screen_measure(screen);
 	if (is_in_background(screen)) {
 		screen->is_drawn = false;
 		return;
@@ -321,6 +337,7 @@ void screen_draw(struct screen *screen, const char *status)
 	/* Without wrapping, the cursor comes back even if the terminal measures text otherwise. */
 	buf_puts(screen->out, WRAP_OFF);
 	buf_append(screen->out, screen->row.data, screen->row.length);
+	append_tentative(screen);
 	if (has_row && status)
 		buf_putc(screen->out, '\n');
 	if (status)

@@ -10,7 +10,15 @@
 
 #include "base/buf.h"
 
-enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT, STYLE_RED, STYLE_GREEN, STYLE_YELLOW };
+enum style {
+	STYLE_PLAIN,
+	STYLE_BOLD,
+	STYLE_FAINT,
+	STYLE_RED,
+	STYLE_GREEN,
+	STYLE_YELLOW,
+	STYLE_CYAN
+};
 
 /* How much of a CI log command the text so far could be the start of. */
 enum log_guard { GUARD_LINE_START, GUARD_COLON, GUARD_HASH, GUARD_HASHES, GUARD_NONE };
@@ -31,12 +39,16 @@ struct screen {
 	struct buf row;	   /* not yet in `out` */
 	size_t word_start; /* in `row`: what goes along to the next row if this one fills */
 	size_t word_column;
+	size_t indent;	      /* the caller's: where this line goes on if it is wrapped */
+	struct buf tentative; /* the caller's: text that is drawn after the row, but not written */
 	bool is_drawn;
 };
 
 /* Heeds TERM and NO_COLOR. An fd of -1 gives plain lines. */
 struct screen screen_open(int fd, struct buf *out);
 void screen_release(struct screen *screen);
+/* Takes note of the window's width, as screen_draw does. */
+void screen_measure(struct screen *screen);
 
 /* These take a JSON string's value, or any C string. */
 

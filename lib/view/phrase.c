@@ -24,17 +24,25 @@ static void phrase_count(struct buf *out, int64_t count, const char *noun)
 	buf_printf(out, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-void phrase_tokens(struct buf *out, const cJSON *usage, bool is_incomplete)
+void phrase_token_count(struct buf *out, int64_t total)
 {
-	int64_t total = usage_total(usage);
-
-	buf_puts(out, is_incomplete ? "at least " : "");
 	if (total < 1000)
 		phrase_count(out, total, "token");
 	else if (total < 1000000)
 		buf_printf(out, "%.1fk tokens", (double)total / 1e3);
 	else
 		buf_printf(out, "%.1fM tokens", (double)total / 1e6);
+}
+
+void phrase_tokens(struct buf *out, const cJSON *usage, bool is_incomplete)
+{
+	buf_puts(out, is_incomplete ? "at least " : "");
+	phrase_token_count(out, usage_total(usage));
+}
+
+void phrase_cost(struct buf *out, double dollars)
+{
+	buf_printf(out, "$%.*f", dollars < 1 ? 4 : 2, dollars);
 }
 
 void phrase_verdict(struct buf *out, const cJSON *result)
@@ -89,8 +97,10 @@ void phrase_totals(struct buf *out, const struct turn *turn, const cJSON *result
 	} else if (steps > 0) {
 		buf_puts(out, ", tokens unknown");
 	}
-	if (cost >= 0)
-		buf_printf(out, ", $%.*f", cost < 1 ? 4 : 2, cost);
+	if (cost >= 0) {
+		buf_puts(out, ", ");
+		phrase_cost(out, cost);
+	}
 	if (count_of(result, "denials") > 0) {
 		buf_puts(out, ", ");
 		phrase_count(out, count_of(result, "denials"), "denial");
@@ -114,8 +124,8 @@ void phrase_retry(struct buf *out, const cJSON *retry)
 
 void phrase_subject(struct buf *out, const cJSON *call)
 {
-	static const char *const keys[] = { "command", "pattern", "path", "url",
-					    "reason",  "query",	  "input" };
+	static const char *const keys[] = { "command", "pattern", "path",  "url",
+					    "reason",  "query",	  "input", "task" };
 	const cJSON *arguments = json_get(call, "arguments");
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++) {

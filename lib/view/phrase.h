@@ -5,7 +5,11 @@
 
 /* "40ms", "5.9s", "2m 05s" or "1h 12m". */
 void phrase_duration(struct buf *out, int64_t ms);
-/* "840 tokens" or "12.3k tokens", after "at least" if some step did not tell. */
+/* "840 tokens" or "12.3k tokens" */
+void phrase_token_count(struct buf *out, int64_t total);
+/* "$0.0140" or "$2.10" */
+void phrase_cost(struct buf *out, double dollars);
+/* All the tokens of a `usage` object, after "at least" if some step did not tell. */
 void phrase_tokens(struct buf *out, const cJSON *usage, bool is_incomplete);
 /* "done", "timed out", "failed with GAVE_UP"... */
 void phrase_verdict(struct buf *out, const cJSON *result);

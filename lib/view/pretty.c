@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "event/result.h"
-#include "term/screen.h"
 #include "view/phrase.h"
+#include "view/prose.h"
 
 enum { FRAME_MS = 125, TAIL_LINES = 3, SPEAKER_MAX = 24 };
 
@@ -14,18 +14,39 @@ struct pretty {
 	struct view view;
 	enum pretty_mode mode;
 	struct screen screen;
+	struct prose prose;
+	int64_t context_used; /* in tokens; 0 if unknown */
+	double cost_usd;      /* of the session; negative if unknown */
 	int64_t started_at;   /* the turn, on clock_ms */
 	const char *activity; /* what the model is doing, for the status line */
 	const char *speaker;  /* the child run whose event is being shown; else NULL */
 	bool reply_is_shown;  /* in part: the one in progress */
 	bool answer_is_shown, work_is_shown;
 	bool after_prose; /* the model's words came last, and a blank line is to set them off */
+	bool unfolds_reasoning;
+	bool is_thinking, has_thought; /* now, and at all in the reply in progress */
+	int64_t thinking_since;
 };
+
+static bool shows_prose(const struct pretty *pretty)
+{
+	return pretty->mode == PRETTY_TRANSCRIPT || pretty->mode == PRETTY_CHAT;
+}
+
+static void end_prose(struct pretty *pretty)
+{
+	prose_end(&pretty->prose, &pretty->screen);
+	screen_end_line(&pretty->screen);
+}
 
 /* Starts a line of our own. */
 static struct screen *begin_line(struct pretty *pretty)
 {
-	screen_end_line(&pretty->screen);
+	/* The line may come in the middle of a reply, and of its code. */
+	struct fence fence = pretty->prose.fence;
+
+	end_prose(pretty);
+	pretty->prose.fence = fence;
 	if (pretty->after_prose)
 		screen_write(&pretty->screen, STYLE_PLAIN, "\n");
 	pretty->after_prose = false;
@@ -44,15 +65,49 @@ static void end_line_with(struct screen *screen, enum style style, const char *t
 	screen_end_line(screen);
 }
 
+static void show_thought(struct pretty *pretty, const char *text)
+{
+	if (!pretty->is_thinking)
+		text += strspn(text, " \t\r\n");
+	if (!*text)
+		return;
+	if (!pretty->is_thinking && pretty->unfolds_reasoning)
+		screen_write(begin_line(pretty), STYLE_FAINT, "thinking: ");
+	if (!pretty->is_thinking)
+		pretty->thinking_since = clock_ms();
+	if (pretty->unfolds_reasoning)
+		screen_write(&pretty->screen, STYLE_FAINT, text);
+	pretty->is_thinking = pretty->has_thought = true;
+}
+
+/* Folded reasoning leaves one line, and only where someone has watched the time pass. */
+static void end_thought(struct pretty *pretty)
+{
+	if (!pretty->is_thinking)
+		return;
+	AUTO_BUF struct buf duration = { 0 };
+
+	phrase_duration(&duration, clock_ms() - pretty->thinking_since);
+	if (pretty->mode == PRETTY_CHAT && !pretty->unfolds_reasoning)
+		screen_printf(begin_line(pretty), STYLE_FAINT, "thought for %s\n", duration.data);
+	if (pretty->unfolds_reasoning)
+		screen_end_line(&pretty->screen);
+	pretty->is_thinking = false;
+}
+
 static void show_prose(struct pretty *pretty, const char *text)
 {
 	if (!pretty->reply_is_shown)
 		text += strspn(text, "\r\n");
-	if (!*text || pretty->mode != PRETTY_TRANSCRIPT)
+	if (!*text || !shows_prose(pretty))
 		return;
-	if (!pretty->reply_is_shown && (pretty->work_is_shown || pretty->after_prose))
-		screen_write(&pretty->screen, STYLE_PLAIN, "\n");
-	screen_write(&pretty->screen, STYLE_PLAIN, text);
+	end_thought(pretty);
+	if (!pretty->reply_is_shown) {
+		end_prose(pretty);
+		if (pretty->work_is_shown || pretty->after_prose)
+			screen_write(&pretty->screen, STYLE_PLAIN, "\n");
+	}
+	prose_write(&pretty->prose, &pretty->screen, text);
 	pretty->reply_is_shown = pretty->after_prose = true;
 }
 
@@ -84,7 +139,7 @@ static void on_run_start(struct pretty *pretty, const cJSON *start)
 	const char *sandbox = json_get_string(json_get(start, "sandbox"), "mode");
 	AUTO_BUF struct buf line = { 0 };
 
-	if (!model || pretty->mode == PRETTY_PROGRESS)
+	if (!model || pretty->mode == PRETTY_PROGRESS || pretty->mode == PRETTY_CHAT)
 		return;
 	buf_printf(&line, "running %s", model);
 	if (sandbox)
@@ -99,25 +154,38 @@ static void on_delta(struct pretty *pretty, const cJSON *delta)
 	bool thinks = text_equal(json_get_string(delta, "kind"), "reasoning");
 
 	pretty->activity = thinks ? "thinking" : "writing";
-	if (!thinks)
-		show_prose(pretty, json_get_string_or(delta, "text", ""));
+	(thinks ? show_thought : show_prose)(pretty, json_get_string_or(delta, "text", ""));
+}
+
+static void on_steer(struct pretty *pretty, const cJSON *steer)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	content_append_text(&text, json_get(steer, "content"));
+	screen_write(begin_line(pretty), STYLE_YELLOW, "steered: ");
+	end_line_with(&pretty->screen, STYLE_PLAIN, buf_text(&text));
 }
 
 static void on_message(struct pretty *pretty, const cJSON *message)
 {
 	AUTO_BUF struct buf text = { 0 };
 
+	if (text_equal(json_get_string(message, "purpose"), "steer"))
+		on_steer(pretty, message);
 	if (!text_equal(json_get_string(message, "role"), "assistant"))
 		return;
 	content_append_text(&text, json_get(message, "content"));
+	if (!pretty->has_thought && pretty->unfolds_reasoning)
+		show_thought(pretty, json_get_string_or(message, "reasoning", ""));
+	end_thought(pretty);
+	pretty->has_thought = false;
 	if (!pretty->reply_is_shown)
 		show_prose(pretty, text.data);
-	screen_end_line(&pretty->screen);
+	end_prose(pretty);
 	pretty->answer_is_shown = pretty->reply_is_shown;
 	pretty->reply_is_shown = false;
 	pretty->activity = NULL;
-	if (pretty->mode == PRETTY_TRANSCRIPT || pretty->view.turn.is_answered ||
-	    text_is_blank(text.data))
+	if (shows_prose(pretty) || pretty->view.turn.is_answered || text_is_blank(text.data))
 		return;
 	screen_write(begin_line(pretty), STYLE_FAINT, "model: ");
 	end_line_with(&pretty->screen, STYLE_PLAIN, text.data + strspn(text.data, " \t\r\n"));
@@ -132,21 +200,96 @@ static void on_retry(struct pretty *pretty, const cJSON *retry)
 	screen_printf(screen, STYLE_YELLOW, "%s%s: ", head.data,
 		      pretty->reply_is_shown ? ", dropping the reply above" : "");
 	end_line_with(screen, STYLE_PLAIN, json_get_string_or(retry, "reason", "no reason given"));
-	pretty->reply_is_shown = false;
+	if (pretty->speaker)
+		return;
+	pretty->reply_is_shown = pretty->is_thinking = pretty->has_thought = false;
 	pretty->activity = "retrying";
+}
+
+static void on_usage(struct pretty *pretty, const cJSON *usage)
+{
+	int64_t total = usage_total(json_get(usage, "saved") ?: json_get(usage, "usage"));
+
+	pretty->context_used = total < 0 ? pretty->context_used : total;
+	pretty->cost_usd = json_double(json_get(json_get(usage, "session_usage"), "cost_usd"), -1);
+}
+
+static void on_compaction(struct pretty *pretty, const cJSON *compaction)
+{
+	int64_t before = count_of(compaction, "tokens_before");
+	int64_t after = count_of(compaction, "tokens_after");
+	AUTO_BUF struct buf rest = { 0 };
+
+	buf_printf(&rest, " (%s)", json_get_string_or(compaction, "method", "summary"));
+	if (before >= 0 && after >= 0) {
+		buf_puts(&rest, ": about ");
+		phrase_token_count(&rest, before);
+		buf_puts(&rest, " to ");
+		phrase_token_count(&rest, after);
+	}
+	screen_write(begin_line(pretty), STYLE_YELLOW, "compacted");
+	end_line_with(&pretty->screen, STYLE_PLAIN, rest.data);
+	if (after >= 0 && !pretty->speaker)
+		pretty->context_used = after;
+}
+
+static void on_permission_request(struct pretty *pretty, const cJSON *request)
+{
+	screen_write(begin_line(pretty), STYLE_YELLOW, "  needs approval: ");
+	end_line_with(&pretty->screen, STYLE_PLAIN, json_get_string_or(request, "name", "tool"));
+}
+
+/* A no is told by the call's result. */
+static void on_permission_reply(struct pretty *pretty, const cJSON *reply)
+{
+	const char *decision = json_get_string(reply, "decision");
+
+	if (text_equal(decision, "once") || text_equal(decision, "always"))
+		screen_printf(begin_line(pretty), STYLE_FAINT, "  approved %s\n", decision);
+}
+
+static void append_choices(struct buf *out, const cJSON *choices)
+{
+	if (json_string(choices))
+		buf_printf(out, " [%s]", json_string(choices));
+	JSON_EACH(choice, choices)
+		buf_printf(out, " [%s]", json_string(choice) ?: "");
+}
+
+static void on_question(struct pretty *pretty, const cJSON *question)
+{
+	JSON_EACH(each, json_get(question, "questions")) {
+		AUTO_BUF struct buf text = { 0 };
+
+		buf_puts(&text, json_get_string_or(each, "text", ""));
+		append_choices(&text, json_get(each, "options"));
+		screen_write(begin_line(pretty), STYLE_YELLOW, "  question: ");
+		end_line_with(&pretty->screen, STYLE_PLAIN, text.data);
+	}
+}
+
+static void on_answer(struct pretty *pretty, const cJSON *answer)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	JSON_EACH(choices, json_get(answer, "answers"))
+		append_choices(&text, choices);
+	screen_write(begin_line(pretty), STYLE_FAINT, "  answer:");
+	end_line_with(&pretty->screen, STYLE_PLAIN, text.length ? text.data : " none");
 }
 
 static void on_tool_call(struct pretty *pretty, const cJSON *call)
 {
 	AUTO_BUF struct buf subject = { 0 };
 	struct screen *screen = begin_line(pretty);
+	const char *name = json_get_string_or(call, "name", "tool");
 
 	buf_putc(&subject, ' ');
 	/* The event that follows shows the list better. */
-	if (!text_equal(json_get_string(call, "name"), "todo"))
+	if (!text_equal(name, "todo") && !text_equal(name, "ask_user"))
 		phrase_subject(&subject, call);
 	screen_write(screen, STYLE_FAINT, "> ");
-	screen_write_clipped(screen, STYLE_BOLD, json_get_string_or(call, "name", "tool"));
+	screen_write_clipped(screen, STYLE_BOLD, name);
 	end_line_with(screen, STYLE_PLAIN, subject.length > 1 ? subject.data : "");
 	pretty->answer_is_shown = false;
 }
@@ -216,6 +359,16 @@ static void on_milestone(struct pretty *pretty, const cJSON *milestone)
 	pretty->activity = "working";
 }
 
+/* Without the output, which would not say whose it is. */
+static void on_child_call_end(struct pretty *pretty, const cJSON *outcome)
+{
+	AUTO_FREE char *text = xasprintf("  %s: %s", json_get_string_or(outcome, "name", "tool"),
+					 status_of_call(outcome));
+
+	if (!text_equal(status_of_call(outcome), "ok"))
+		end_line_with(begin_line(pretty), STYLE_RED, text);
+}
+
 static void on_child(struct pretty *pretty, const cJSON *child);
 
 /* The runs of children may be interleaved, so of them only whole lines are shown. */
@@ -224,7 +377,7 @@ static void show_event(struct pretty *pretty, const cJSON *event)
 	static const struct {
 		const char *type;
 		void (*show)(struct pretty *pretty, const cJSON *event);
-		bool is_line;
+		bool is_line, is_dialogue;
 	} handlers[] = {
 		{ "delta", on_delta },
 		{ "message", on_message },
@@ -234,6 +387,14 @@ static void show_event(struct pretty *pretty, const cJSON *event)
 		{ "retry", on_retry, true },
 		{ "check", on_check, true },
 		{ "todo", on_todo, true },
+		{ "usage", on_usage },
+		{ "compaction", on_compaction, true },
+		{ "tool_result", on_child_call_end, true },
+		{ "steer", on_steer, true },
+		{ "permission_request", on_permission_request, true, true },
+		{ "permission_reply", on_permission_reply, true, true },
+		{ "question", on_question, true, true },
+		{ "answer", on_answer, true, true },
 		{ "milestone", on_milestone },
 		{ "child", on_child, true },
 	};
@@ -241,7 +402,8 @@ static void show_event(struct pretty *pretty, const cJSON *event)
 	for (size_t i = 0; i < COUNT_OF(handlers); i++) {
 		if (!text_equal(json_get_string(event, "type"), handlers[i].type))
 			continue;
-		if (handlers[i].is_line || !pretty->speaker)
+		if ((handlers[i].is_line || !pretty->speaker) &&
+		    (!handlers[i].is_dialogue || pretty->mode != PRETTY_CHAT))
 			handlers[i].show(pretty, event);
 		return;
 	}
@@ -292,6 +454,21 @@ static void on_turn_start(struct view *view, const cJSON *opener)
 	pretty->started_at = clock_ms();
 	pretty->activity = NULL;
 	pretty->answer_is_shown = pretty->reply_is_shown = false;
+	pretty->is_thinking = pretty->has_thought = false;
+	/* The user's words are above. */
+	pretty->after_prose = pretty->after_prose || pretty->mode == PRETTY_CHAT;
+}
+
+static void describe_context(struct buf *out, const struct pretty *pretty)
+{
+	int64_t window = count_of(pretty->view.turn.start, "context_window");
+
+	if (pretty->context_used > 0 && window > 0) {
+		buf_printf(out, ", context %" PRId64 "%%", 100 * pretty->context_used / window);
+	} else if (pretty->context_used > 0 && pretty->mode == PRETTY_CHAT) {
+		buf_puts(out, ", context ");
+		phrase_token_count(out, pretty->context_used);
+	}
 }
 
 static void show_summary(struct pretty *pretty, const cJSON *result)
@@ -302,6 +479,8 @@ static void show_summary(struct pretty *pretty, const cJSON *result)
 
 	phrase_verdict(&verdict, result);
 	phrase_totals(&totals, &pretty->view.turn, result);
+	if (pretty->mode == PRETTY_CHAT && count_of(pretty->view.turn.start, "context_window") > 0)
+		describe_context(&totals, pretty);
 	screen_write_clipped(screen,
 			     result_exit_code(result) == EXIT_DONE ? STYLE_GREEN : STYLE_RED,
 			     verdict.data);
@@ -324,7 +503,11 @@ static void on_turn_end(struct view *view, const cJSON *result, bool is_last)
 	if (pretty->work_is_shown || pretty->after_prose ||
 	    (succeeded && pretty->mode == PRETTY_LOG))
 		show_summary(pretty, result);
-	if (!succeeded && !is_last) {
+	if (pretty->mode == PRETTY_CHAT) {
+		if (!succeeded && result_exit_code(result) != EXIT_CANCELLED)
+			screen_printf(&pretty->screen, STYLE_PLAIN, "%s\n", result_message(result));
+		screen_write(&pretty->screen, STYLE_PLAIN, "\n");
+	} else if (!succeeded && !is_last) {
 		screen_write(begin_line(pretty), STYLE_FAINT, "  | ");
 		end_line_with(&pretty->screen, STYLE_PLAIN, result_message(result));
 	}
@@ -343,10 +526,17 @@ static void describe_status(struct buf *out, const struct pretty *pretty, int64_
 	buf_printf(out, "%c %" PRId64 ":%02" PRId64 " %s", "-\\|/"[elapsed / FRAME_MS % 4],
 		   seconds / 60, seconds % 60,
 		   json_get_string_or(call, "name", pretty->activity ? pretty->activity : idle));
-	buf_printf(out, ", step %" PRId64, MAX(turn->steps + !(call || turn->is_answered), 1));
-	if (turn->usage) {
+	if (pretty->mode != PRETTY_CHAT)
+		buf_printf(out, ", step %" PRId64,
+			   MAX(turn->steps + !(call || turn->is_answered), 1));
+	if (pretty->mode != PRETTY_CHAT && turn->usage) {
 		buf_puts(out, ", ");
 		phrase_tokens(out, turn->usage, turn->usage_incomplete);
+	}
+	describe_context(out, pretty);
+	if (pretty->cost_usd >= 0) {
+		buf_puts(out, ", ");
+		phrase_cost(out, pretty->cost_usd);
 	}
 	if (model)
 		buf_printf(out, ", %s", model);
@@ -387,6 +577,28 @@ struct view *pretty_view(struct output *output, enum pretty_mode mode)
 	struct pretty *pretty = view_new(sizeof *pretty, &hooks, output);
 
 	pretty->mode = mode;
+	pretty->cost_usd = -1;
 	pretty->screen = screen_open(mode == PRETTY_LOG ? -1 : output->fd, &output->pending);
 	return &pretty->view;
+}
+
+void pretty_unfold_reasoning(struct view *view)
+{
+	((struct pretty *)view)->unfolds_reasoning = true;
+}
+
+void pretty_assume(struct view *view, int64_t context_used, double cost_usd)
+{
+	((struct pretty *)view)->context_used = context_used;
+	((struct pretty *)view)->cost_usd = cost_usd;
+}
+
+struct screen *pretty_screen(struct view *view)
+{
+	return &((struct pretty *)view)->screen;
+}
+
+struct screen *pretty_begin_line(struct view *view)
+{
+	return begin_line((struct pretty *)view);
 }
