@@ -128,12 +128,13 @@ $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS)
 
 install: all
-	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS) \
+		contrib/remote/agent-remote contrib/cluster/agent-batch
 	for name in $(PLUGIN_NAMES); do \
 		install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(PLUGIN_DIR)/$$name" \
 			$(BUILD)/$(PLUGIN_DIR)/$$name/* || exit; \
 	done
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/agentpipe" plugins/include/agentpipe/*.h
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/agentpipe" plugins/include/agentpipe/*.h contrib/agent.mk
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/agentpipe/schemas" schemas/*.json
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/pkgconfig" $(BUILD)/agentpipe.pc
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/bash-completion/completions" $(BUILD)/completions/bash/*

@@ -18,11 +18,16 @@ manual() { tr -d "*\\\\" <"$ROOT/doc/man/$1.scd"; }
 	PATH=$T/links:/usr/bin:/bin run -0 sh -c 'agent-prompt -m hi | agent-run | agent-render'
 	equal "$output $(<b)" 'done x'
 	ls "$T/moved here"/{include/agentpipe/plugin.h,share/man/man1/agent-run.1,share/agentpipe/schemas/event.json}
+	ls "$T/moved here"/bin/agent-{batch,remote}
+	echo 'Say it.' >answer.prompt
+	PATH=$T/links:/usr/bin:/bin make -I "$T/moved here/include" -f - answer.md <<<'include agentpipe/agent.mk'
+	equal "$(<answer.md)" 'done'
 }
 
 @test "every program has --version, --help with an example, and a man page with all its flags" {
 	local program flag flags
-	for program in "$ROOT"/cmd/*.c; do
+	PATH=$PATH:$ROOT/contrib/remote:$ROOT/contrib/cluster
+	for program in "$ROOT"/cmd/*.c agent-remote agent-batch; do
 		program=$(basename "$program" .c)
 		run -0 "$program" --version
 		contains "$output" "$program (agentpipe) "
