@@ -49,9 +49,36 @@ void rpc_channel_flush(struct rpc_channel *channel)
 	channel->sent = 0;
 }
 
+static void skip_what_has_come(struct rpc_channel *channel)
+{
+	struct lines *input = &channel->input;
+	bool has_ended = lines_ready(input);
+
+	input->scanned += has_ended;
+	input->number += has_ended;
+	input->start = input->scanned;
+	channel->is_skipping = !has_ended;
+}
+
 int rpc_channel_fill(struct rpc_channel *channel, struct error *why)
 {
-	return lines_fill(&channel->input, why);
+	if (lines_fill(&channel->input, why) < 0)
+		return -1;
+	if (channel->is_skipping)
+		skip_what_has_come(channel);
+	return 0;
+}
+
+bool rpc_channel_skip(struct rpc_channel *channel, cJSON **request)
+{
+	const struct lines *input = &channel->input;
+	size_t length = input->scanned - input->start;
+
+	if (length <= input->max)
+		return false;
+	*request = rpc_salvage(input->pending.data + input->start, length);
+	skip_what_has_come(channel);
+	return true;
 }
 
 int rpc_channel_next(struct rpc_channel *channel, struct line *line, struct error *why)

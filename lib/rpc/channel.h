@@ -13,6 +13,7 @@ struct rpc_channel {
 	int output;
 	struct buf outgoing;
 	size_t sent; /* of outgoing */
+	bool is_skipping;
 };
 
 #define RPC_CHANNEL(input_fd, output_fd) \
@@ -35,3 +36,7 @@ void rpc_channel_flush(struct rpc_channel *channel);
 int rpc_channel_fill(struct rpc_channel *channel, struct error *why);
 /* The next line that has arrived and is not blank, for rpc_parse: 1, 0 if there is none, or -1. */
 int rpc_channel_next(struct rpc_channel *channel, struct line *line, struct error *why);
+/* For a server that lives on, after either of those has failed: if that was for a line's length,
+ * drops the line, also what is still to come of it, and returns true. *request is then as
+ * rpc_salvage gives it. */
+bool rpc_channel_skip(struct rpc_channel *channel, cJSON **request);

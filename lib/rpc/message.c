@@ -1,5 +1,7 @@
 #include "rpc/message.h"
 
+#include <string.h>
+
 static const cJSON *id_of(const cJSON *message)
 {
 	const cJSON *id = json_get(message, "id");
@@ -42,6 +44,17 @@ int rpc_parse(cJSON *messages, const char *text, size_t length, struct error *wh
 	while (json_first(value))
 		json_add(messages, NULL, cJSON_DetachItemFromArray(value, 0));
 	return 0;
+}
+
+cJSON *rpc_salvage(const char *text, size_t length)
+{
+	const char *params = memmem(text, MIN(length, KIB), "\"params\"", strlen("\"params\""));
+	AUTO_FREE char *head =
+		xasprintf("%.*s\"params\":null}", params ? (int)(params - text) : 0, text);
+	struct error ignored;
+	AUTO_JSON cJSON *request = json_parse(head, strlen(head), JSON_STRICT, &ignored);
+
+	return rpc_kind(request) == RPC_REQUEST ? TAKE(request) : NULL;
 }
 
 static cJSON *new_message(void)

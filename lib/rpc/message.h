@@ -22,6 +22,9 @@ enum rpc_kind rpc_kind(const cJSON *message);
 bool rpc_answers(const cJSON *message, int64_t id);
 /* Appends the message in a text, or each one of a batch, to an array. */
 int rpc_parse(cJSON *messages, const char *text, size_t length, struct error *why);
+/* Of a text that cannot be parsed, the id and method if they come before `params`, so that the
+ * sender can be told which request failed; else NULL. */
+cJSON *rpc_salvage(const char *text, size_t length);
 
 /* These take `params` or `result` over. `params` may be NULL. */
 cJSON *rpc_request(int64_t id, const char *method, cJSON *params);
