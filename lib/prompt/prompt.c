@@ -58,7 +58,7 @@ static int add_schema(cJSON *events, const char *path, bool has_schema, struct s
 	if (path && !schema)
 		return -1;
 	if (schema)
-		strings_add(files, path);
+		schema_list_files(schema, files);
 	if (schema || has_schema)
 		json_add(json_add(events, NULL, event_new("options")), "schema",
 			 schema ? schema_bundle(schema) : cJSON_CreateNull());
