@@ -12,7 +12,7 @@
 #define FILE_SIZE_MAX ((rlim_t)16 << 30)
 #define PROCESS_MAX 4096
 
-static int lower_limit(int resource, rlim_t most)
+static int lower_limit(unsigned resource, rlim_t most)
 {
 	struct rlimit limit;
 
