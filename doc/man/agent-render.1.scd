@@ -2,11 +2,11 @@ agent-render(1)
 
 # NAME
 
-agent-render - turn a run's events into its answer, JSON or a transcript
+agent-render - turn a run's events into its answer, JSON, a patch or a transcript
 
 # SYNOPSIS
 
-*agent-render* [*--format* _FORMAT_] [*-o* _FILE_] [*--progress*] [*--include-tool-io*] [_STREAM_]
+*agent-render* [*--format* _FORMAT_] [*-o* _FILE_] [*--depfile* _FILE_] [_OPTION_]... [_STREAM_]
 
 # DESCRIPTION
 
@@ -23,7 +23,7 @@ has already put it there.
 # OPTIONS
 
 *--format* _FORMAT_
-	*text* (the default), *json*, *stream-json*, *pretty* or *markdown*.
+	*text* (the default), *json*, *stream-json*, *pretty*, *markdown* or *patch*.
 
 *-o*, *--output* _FILE_
 	Write to _FILE_ instead of stdout, by rename and only on success. After a
@@ -34,6 +34,17 @@ has already put it there.
 	Symbolic links are followed, unless they appeared during the run, which a tool
 	could have done. The mode is kept. A device or pipe is written
 	in place, also only on success. *-* is stdout.
+
+*--depfile* _FILE_
+	On success, also write a rule that makes the target depend on each file that
+	the run read. It needs *agent-run --track-reads*. See *DEPFILES*.
+
+*--depfile-target* _NAME_
+	The rule's target; by default, the file of *-o*.
+
+*--depfile-format* *auto*|*make*|*ninja*
+	Who will read the rule. *auto*, the default, is *ninja* if that is the nearest
+	of the two among the processes that started us, and otherwise *make*.
 
 *--progress*
 	Show the work on stderr in plain lines, wherever stderr goes. See *PROGRESS*.
@@ -129,6 +140,27 @@ Messages are block quotes. They keep their emphasis, lists, tables and code; HTM
 links and images in them are shown as written, so opening a transcript loads
 nothing. Everything from a tool is code.
 
+## patch
+
+What a run under *agent-run --scratch* changed, on success only, as *git apply*
+takes it: new, deleted, binary and executable files and symbolic links too. Paths
+start at the top of the repository. With no change it is empty, which *git apply*
+takes only with *--allow-empty*.
+
+If the stream has several runs, it is the patch of the last, which includes the
+work of those before it. Every other format warns on stderr that it drops a patch.
+_doc/scratch.md_ has the rules.
+
+# DEPFILES
+
+The rule lists the files of *agent-prompt*, _AGENTS.md_, the run's settings, and
+what tools and their commands opened in the repository. Names start at the current
+folder. For make each file also gets an empty rule, so that deleting it remakes
+the target and is no error.
+
+If a name cannot be written, or some reads could not be tracked, there is a warning
+and the target is always out of date. _doc/depfiles.md_ has the rules.
+
 # PROGRESS
 
 Progress is *pretty* without the answer. It appears unasked when stderr is a
@@ -163,10 +195,11 @@ That of the stream's result (see *agentpipe*(7)), or:
 
 *2*
 	A bad flag, a missing _STREAM_, or a line that is not an event. A line may be
-	256 MiB long, and nested 512 deep.
+	256 MiB long, and nested 512 deep. Also *--format patch* for a run without
+	*--scratch*, and *--depfile* for one without *--track-reads*.
 
 *4*
-	*INCOMPLETE_STREAM*; *WRITE_FAILED*, for stdout; or
+	*INCOMPLETE_STREAM*; *WRITE_FAILED*, for stdout or the depfile; or
 	*OUTPUT_LAST_MESSAGE_WRITE_FAILED*, for *-o*.
 
 *141*
@@ -179,6 +212,15 @@ A Makefile rule whose target exists only if the job was done:
 ```
 notes.md: task.txt
 	agent-prompt $< | agent-run | agent-render --progress -o $@
+```
+
+A patch that is made again only when a file that the agent read has changed:
+
+```
+fix.patch: task.txt
+	agent-prompt $< | agent-run --scratch --track-reads | \\
+		agent-render --format patch -o $@ --depfile $@.d
+-include fix.patch.d
 ```
 
 Watch a run, and read it again later:

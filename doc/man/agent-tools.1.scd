@@ -83,6 +83,18 @@ and *~/* stands for the home folder. Options that take a _PATH_ or _NAME_ are re
 	The most that a call or a check may take. The default is 10m. A command's own
 	*timeout* can only be shorter.
 
+*--scratch*
+	Give tools a private copy of the repository, and write their changes as *patch*
+	events once stdin has ended. It needs git. See _doc/scratch.md_.
+
+*--keep-patch* _FILE_
+	With *--scratch*: apply this patch to the copy first, if it exists, and renew it
+	after each call that changes something. That is how *agent-run* resumes.
+
+*--track-reads*
+	Write one *file_read* for each file of the repository, or of a *--readable* or
+	*--writable* path, that tools and their commands read. See _doc/depfiles.md_.
+
 *--list*
 	Write the *tools* event, and end.
 
@@ -168,8 +180,12 @@ may read each skill's folder, as _$TMPDIR/skills/NAME_.
 	Use no Landlock feature newer than this version, to see how an older kernel
 	behaves.
 
+*AGENT_SCRATCH*
+	*copy*: under *--scratch*, use no overlay, so that later changes to the
+	workspace do not show in the copy.
+
 *TMPDIR*
-	Where the private temporary folder is made.
+	Where the private temporary folder and the copy of *--scratch* are made.
 
 # EXIT STATUS
 
@@ -178,9 +194,9 @@ may read each skill's folder, as _$TMPDIR/skills/NAME_.
 |  2
 :  a bad option, event, plugin or _AGENTS.md_; a guard that cannot be given
 |  3
-:  no sandbox can be had
+:  no sandbox can be had, or no git for *--scratch*
 |  4
-:  a protected file was changed, or the output cannot be written
+:  a protected file was changed, or the output, copy or patch cannot be written
 |  130
 :  a signal
 |  141

@@ -73,6 +73,19 @@ static int make_store(struct scratch *scratch, struct error *why)
 	return file_make_folders(scratch->tree, 0755, why);
 }
 
+/* Of the run's own files, those that are folders: a cache may be large. */
+static void list_run_folders(const struct scratch *scratch, struct strings *folders)
+{
+	for (size_t i = 0; i < scratch->spared.count; i++) {
+		AUTO_FREE char *path =
+			path_join(scratch->source.repository, scratch->spared.items[i]);
+		struct stat status;
+
+		if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+			strings_add(folders, scratch->spared.items[i]);
+	}
+}
+
 /* Where the original stays in sight, git's objects need no copy. */
 static int make_copy(struct scratch *scratch, struct sandbox *sandbox, struct error *why)
 {
@@ -81,10 +94,12 @@ static int make_copy(struct scratch *scratch, struct sandbox *sandbox, struct er
 	AUTO_FREE char *real = realpath(objects, NULL);
 	bool borrows = sandbox->tier != TIER_NAMESPACES && text_equal(real, objects) &&
 		       !sandbox_hides(&scratch->source, objects);
+	AUTO_STRINGS struct strings skipped = { 0 };
 
+	list_run_folders(scratch, &skipped);
 	if (borrows)
-		strings_add(&scratch->spared, ".git/objects");
-	if (copy_tree(original, scratch->tree, &scratch->spared, why) < 0 ||
+		strings_add(&skipped, ".git/objects");
+	if (copy_tree(original, scratch->tree, &skipped, why) < 0 ||
 	    listing_read(&scratch->initial, scratch->tree, why) < 0)
 		return -1;
 	if (!borrows)
