@@ -175,6 +175,19 @@ static int read_record(struct state *state, const char *line, size_t length, str
 	return 0;
 }
 
+/* A whole record counts even without its line's end. We write no CR, so a line with one in it is
+ * not of our tearing, and must be judged too. */
+static void end_last_line(struct buf *text)
+{
+	const char *stop = memrchr(buf_text(text), '\n', text->length);
+	const char *line = stop ? stop + 1 : buf_text(text);
+	struct error ignored;
+	AUTO_JSON cJSON *record = json_parse(line, strlen(line), JSON_ENVELOPE, &ignored);
+
+	if (record || strchr(line, '\r'))
+		buf_putc(text, '\n');
+}
+
 /* Leaves out a last line that a kill or a power cut has left half written. */
 static int read_log(struct state *state, int fd, const char *path, struct error *why)
 {
@@ -183,6 +196,8 @@ static int read_log(struct state *state, int fd, const char *path, struct error 
 
 	if (io_read_all(fd, text, LOG_MAX, why) < 0)
 		return error_prefix(why, "%s", path);
+	state->size_as_read = text->length;
+	end_last_line(text);
 	const char *line = text_after(buf_text(text), UTF8_BOM) ?: buf_text(text);
 	const char *end = buf_text(text) + text->length;
 
@@ -323,7 +338,7 @@ static int claim_workspace(struct state *state, const char *workspace, struct er
 		return 0;
 	}
 	if (text_equal(ours, theirs))
-		return write_log(state, state->text.queue.length, why);
+		return write_log(state, MIN(state->size_as_read, state->text.queue.length), why);
 	AUTO_FREE char *joined = xasprintf("%s/%s", state->folder, theirs);
 	AUTO_FREE char *resolved = *theirs == '/' ? NULL : realpath(joined, NULL);
 

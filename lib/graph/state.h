@@ -49,6 +49,7 @@ struct state {
 	size_t record_count;
 	struct session log;
 	struct event_writer text; /* corked, so that its queue is all of the log */
+	size_t size_as_read;
 	struct stat as_written;
 };
 

@@ -195,7 +195,11 @@ load graph
 	local log=.graph.json.state/log size
 	cp "$log" "$T/log"
 	size=$(tail -n 1 "$log" | wc -c)
-	for size in 1 $((size / 2)) "$size"; do
+	head -c -1 "$T/log" >"$log"
+	run -0 graph
+	equal "$(steps)" ''
+	cmp "$log" "$T/log"
+	for size in 2 $((size / 2)) "$size"; do
 		head -c "-$size" "$T/log" >"$log"
 		run -0 graph
 		equal "$(steps) $(request_count)" 'a:done 2'
@@ -206,6 +210,9 @@ load graph
 	run -2 --separate-stderr graph
 	contains "$stderr" 'log:2'
 	cmp "$log" "$T/log"
+	tr '\n' '\r' <"$T/log" | tee "$log" >"$T/cr"
+	run -2 --separate-stderr graph
+	cmp "$log" "$T/cr"
 }
 
 @test "--timeout, a signal and a closed stdout end the graph with their own codes" {
