@@ -22,7 +22,8 @@ struct pretty {
 	const char *speaker;  /* the child run whose event is being shown; else NULL */
 	bool reply_is_shown;  /* in part: the one in progress */
 	bool answer_is_shown, work_is_shown;
-	bool after_prose; /* the model's words came last, and a blank line is to set them off */
+	bool after_prose;  /* the model's words came last, and a blank line is to set them off */
+	bool user_said_no; /* just now, so the refusal needs no explaining to them */
 	bool unfolds_reasoning;
 	bool is_thinking, has_thought; /* now, and at all in the reply in progress */
 	int64_t thinking_since;
@@ -418,20 +419,28 @@ static void on_child(struct pretty *pretty, const cJSON *child)
 
 static void on_event(struct view *view, const struct event *event)
 {
-	show_event((struct pretty *)view, event->json);
+	struct pretty *pretty = (struct pretty *)view;
+
+	pretty->user_said_no = event_is(event, "permission_reply") &&
+			       text_equal(json_get_string(event->json, "decision"), "no") &&
+			       !json_get_bool(event->json, "unanswered");
+	show_event(pretty, event->json);
 }
 
 /* A quick success is not worth a line. */
 static void on_call_end(struct view *view, const cJSON *call, const cJSON *outcome)
 {
+	struct pretty *pretty = (struct pretty *)view;
 	const char *status = status_of_call(outcome);
 	bool is_ok = text_equal(status, "ok");
+	bool is_understood = pretty->user_said_no && pretty->mode == PRETTY_CHAT;
 	int64_t duration = count_of(outcome, "duration_ms");
 	AUTO_BUF struct buf text = { 0 };
 
+	pretty->user_said_no = false;
 	if (is_ok && duration < SECOND_MS)
 		return;
-	struct screen *screen = begin_line((struct pretty *)view);
+	struct screen *screen = begin_line(pretty);
 
 	buf_printf(&text, "  %s: %s", json_get_string_or(call, "name", "tool"), status);
 	if (duration >= SECOND_MS) {
@@ -439,7 +448,7 @@ static void on_call_end(struct view *view, const cJSON *call, const cJSON *outco
 		phrase_duration(&text, duration);
 	}
 	end_line_with(screen, is_ok ? STYLE_FAINT : STYLE_RED, text.data);
-	if (is_ok)
+	if (is_ok || is_understood)
 		return;
 	buf_truncate(&text, 0);
 	content_append_text(&text, json_get(outcome, "content"));
