@@ -178,6 +178,13 @@ static size_t first_free_slot(const struct ledger *ledger)
 	return index;
 }
 
+/* A retry that has its step is not stopped by that step. */
+static const char *cap_in_the_way(const struct budget *budget, struct spending more)
+{
+	more.steps -= budget->has_step;
+	return cap_reached_with(budget, more);
+}
+
 static bool has_room(const struct budget *budget, const struct claim *claim)
 {
 	struct spending reserved = budget->balance.reserved;
@@ -188,7 +195,7 @@ static bool has_room(const struct budget *budget, const struct claim *claim)
 	if (is_blind && reserved.steps > 0)
 		return false;
 	reserved.steps = 0; /* they are spent already */
-	return !cap_reached_with(budget, reserved);
+	return !cap_in_the_way(budget, reserved);
 }
 
 /* Returns 1, 0 if there is no room, or -1. */
@@ -210,28 +217,28 @@ static int try_to_claim(struct budget *budget, const struct claim *claim, struct
 	struct slot *slot = budget->slot < ledger->count ? &ledger->slots[budget->slot] :
 							   PUSH(ledger->slots, ledger->count);
 
-	slot->spent.steps++;
+	slot->spent.steps += !budget->has_step;
 	slot->is_claimed = true;
 	slot->claim = *claim;
 	return ledger_write(ledger, budget->slot, why) < 0 ? -1 : 1;
 }
 
-static int refuse(const struct budget *budget, struct error *why)
+static int refuse(const struct budget *budget, const char *cap, struct error *why)
 {
 	const struct spending *spent = &budget->balance.spent;
 
 	return error_set(why, FAULT_BUDGET_SPENT,
 			 "the budget %s is spent (steps: %" PRId64 ", tokens: %" PRId64
 			 ", cost: $%.4f); raise its %s, or use agent-budget reset",
-			 budget->name, spent->steps, spent->tokens, spent->cost_usd,
-			 budget_spent_cap(budget));
+			 budget->name, spent->steps, spent->tokens, spent->cost_usd, cap);
 }
 
-int budget_reserve(struct budget *budget, const struct claim *claim, int64_t patience_ms,
-		   struct error *why)
+int budget_reserve(struct budget *budget, const struct claim *claim, bool is_retry,
+		   int64_t patience_ms, struct error *why)
 {
 	int64_t deadline = 0, steps_ended = -1;
 
+	budget->has_step = budget->has_step && is_retry;
 	for (uint64_t pause = 2;; pause = MIN(2 * pause, PAUSE_MAX_MS)) {
 		if (ledger_begin(&budget->ledger, why) < 0)
 			return -1;
@@ -241,8 +248,10 @@ int budget_reserve(struct budget *budget, const struct claim *claim, int64_t pat
 		ledger_end(&budget->ledger);
 		if (claimed != 0)
 			return MIN(claimed, 0);
-		if (budget_spent_cap(budget))
-			return refuse(budget, why);
+		const char *cap = cap_in_the_way(budget, (struct spending){ 0 });
+
+		if (cap)
+			return refuse(budget, cap, why);
 		if (ended != steps_ended)
 			deadline = clock_ms() + patience_ms;
 		steps_ended = ended;
@@ -258,6 +267,12 @@ int budget_reserve(struct budget *budget, const struct claim *claim, int64_t pat
 	}
 }
 
+bool budget_denied_step(const struct budget *budget, const struct error *failure)
+{
+	return !budget->has_step &&
+	       (failure->fault == FAULT_BUDGET_SPENT || failure->fault == FAULT_BUDGET_BUSY);
+}
+
 int budget_settle(struct budget *budget, const struct spending *spent, struct error *why)
 {
 	struct ledger *ledger = &budget->ledger;
@@ -269,8 +284,9 @@ int budget_settle(struct budget *budget, const struct spending *spent, struct er
 	if (spent) {
 		spending_add(&slot->spent, spent);
 		budget->settled = (struct spending){ 1, spent->tokens, spent->cost_usd };
+		budget->has_step = true;
 	} else {
-		slot->spent.steps--;
+		slot->spent.steps -= !budget->has_step;
 	}
 	slot->is_claimed = false;
 	int status = ledger_write(ledger, budget->slot, why);

@@ -22,6 +22,7 @@ struct budget {
 	/* This process's latest request. */
 	size_t slot;
 	struct claim claim;
+	bool has_step; /* an earlier attempt at it was charged one */
 	struct spending settled;
 };
 
@@ -44,11 +45,13 @@ double budget_guess_cost(const struct budget *budget, int64_t tokens);
 /*
  * Takes a step and reserves the claim, or fails with FAULT_BUDGET_SPENT. While the requests in
  * flight have reserved all that is left, it waits for them, and fails with FAULT_BUDGET_BUSY if
- * none ends for `patience_ms`.
+ * none ends for `patience_ms`. A retry takes no second step.
  */
-int budget_reserve(struct budget *budget, const struct claim *claim, int64_t patience_ms,
-		   struct error *why);
-/* Replaces the claim by the tokens and cost that were spent. NULL gives back the step too. */
+int budget_reserve(struct budget *budget, const struct claim *claim, bool is_retry,
+		   int64_t patience_ms, struct error *why);
+/* Whether this failure is one of those two, and left the request without a step. */
+bool budget_denied_step(const struct budget *budget, const struct error *failure);
+/* Replaces the claim by the tokens and cost that were spent. NULL undoes budget_reserve. */
 int budget_settle(struct budget *budget, const struct spending *spent, struct error *why);
 
 /* Sets what is spent to nothing. Runs may be under way. */

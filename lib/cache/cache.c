@@ -196,10 +196,17 @@ void cache_note_in_result(const struct cache *cache, const struct strings *keys,
 		json_add_string(list, NULL, keys->items[i]);
 }
 
+void cache_keys_of_result(const cJSON *result, struct strings *keys)
+{
+	JSON_EACH(key, json_get(json_get(result, "cache"), "keys"))
+		if (text_equal(cache_after_digits(json_string(key) ?: "", CACHE_KEY_LENGTH), ""))
+			strings_add(keys, json_string(key));
+}
+
 bool cache_reject_result(const cJSON *result)
 {
-	const cJSON *note = json_get(result, "cache");
-	const char *folder = json_get_string(note, "folder");
+	const char *folder = json_get_string(json_get(result, "cache"), "folder");
+	AUTO_STRINGS struct strings keys = { 0 };
 	AUTO_CACHE struct cache cache = { 0 };
 	struct error why;
 	bool is_clean = true;
@@ -210,9 +217,8 @@ bool cache_reject_result(const cJSON *result)
 		complain("cannot take the rejected replies out of the cache %s", why.text);
 		return false;
 	}
-	/* A stream may come from anywhere, and must not be able to name any other file. */
-	JSON_EACH(key, json_get(note, "keys"))
-		if (text_equal(cache_after_digits(json_string(key) ?: "", CACHE_KEY_LENGTH), ""))
-			is_clean = cache_remove(&cache, json_string(key)) && is_clean;
+	cache_keys_of_result(result, &keys);
+	for (size_t i = 0; i < keys.count; i++)
+		is_clean = cache_remove(&cache, keys.items[i]) && is_clean;
 	return is_clean;
 }

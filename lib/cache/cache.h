@@ -39,6 +39,8 @@ bool cache_remove(struct cache *cache, const char *key);
 
 /* Names in a result the entries that it rests on. */
 void cache_note_in_result(const struct cache *cache, const struct strings *keys, cJSON *result);
+/* Appends them. What is not a key is left out, so a stream cannot name any other file. */
+void cache_keys_of_result(const cJSON *result, struct strings *keys);
 /* For a later stage that rejects a result: removes those entries, if there are any, so that the
  * next run asks again. Returns whether none is left. */
 bool cache_reject_result(const cJSON *result);

@@ -186,7 +186,7 @@ int client_send(struct client *client, const struct wire_request *wire, struct r
 					   .ordinal = wire->request->conversation->count };
 
 		client->request_was_refused = client->state_was_refused = false;
-		if (client->before_attempt(client->context, wire->request, why) < 0)
+		if (client->before_attempt(client->context, wire->request, retry > 1, why) < 0)
 			return -1;
 		int status = attempt_run(&attempt, why);
 

@@ -15,7 +15,8 @@ struct client {
 	int (*on_retry)(void *context, const struct error *cause, int64_t attempt, int64_t delay_ms,
 			struct error *why);
 	/* Around each attempt, which the provider may charge for if it `was_accepted`. */
-	int (*before_attempt)(void *context, const struct request *, struct error *why);
+	int (*before_attempt)(void *context, const struct request *, bool is_retry,
+			      struct error *why);
 	int (*after_attempt)(void *context, const struct reply *, bool was_accepted,
 			     struct error *why);
 	void *context;

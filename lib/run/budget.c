@@ -16,7 +16,8 @@ static struct spending spending_of(const struct run *run, struct usage usage)
 	return (struct spending){ .tokens = usage_tokens(&usage), .cost_usd = usage.cost_usd };
 }
 
-int reserve_from_budget(void *context, const struct request *request, struct error *why)
+int reserve_from_budget(void *context, const struct request *request, bool is_retry,
+			struct error *why)
 {
 	struct run *run = context;
 
@@ -28,7 +29,7 @@ int reserve_from_budget(void *context, const struct request *request, struct err
 	struct claim claim = { .prompt = spending_of(run, (struct usage){ .input = prompt }),
 			       .most = spending_of(run, most) };
 
-	return budget_reserve(&run->reuse.budget, &claim, run->settings->idle_ms, why);
+	return budget_reserve(&run->reuse.budget, &claim, is_retry, run->settings->idle_ms, why);
 }
 
 static int64_t tokens_received(const struct reply *reply)

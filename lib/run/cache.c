@@ -2,6 +2,12 @@
 #include "provider/reply_events.h"
 #include "run/state.h"
 
+static void rest_on_latest(struct reuse *reuse)
+{
+	strings_add(&reuse->keys, reuse->latest.text);
+	reuse->newest = reuse->latest;
+}
+
 bool recall_reply(struct run *run, const struct wire_request *wire, struct reply *reply)
 {
 	struct reuse *reuse = &run->reuse;
@@ -18,7 +24,7 @@ bool recall_reply(struct run *run, const struct wire_request *wire, struct reply
 		reply_add_event(reply, event);
 	usage_read(&reply->usage, json_get(kept, "usage"));
 	reply->source = "cache";
-	strings_add(&reuse->keys, reuse->latest.text);
+	rest_on_latest(reuse);
 	return true;
 }
 
@@ -41,7 +47,7 @@ void store_held_reply(struct run *run)
 	AUTO_JSON cJSON *held = TAKE(reuse->held);
 
 	if (held && cache_put(&reuse->cache, reuse->latest.text, held))
-		strings_add(&reuse->keys, reuse->latest.text);
+		rest_on_latest(reuse);
 }
 
 /* Whether a run that is given the same replies might well get further. */
@@ -71,6 +77,9 @@ void conclude_cache(struct run *run, const struct error *failure, cJSON *result)
 		/* All of them, since any step may be where it went wrong. */
 		for (size_t i = 0; i < reuse->keys.count; i++)
 			cache_remove(&reuse->cache, reuse->keys.items[i]);
+	} else if (failure->fault == FAULT_PROVIDER_ERROR && reuse->keys.count > 0) {
+		/* It looks like an outage, but some servers answer 500 to a reply of their own. */
+		cache_remove(&reuse->cache, reuse->newest.text);
 	}
 	json_release(&reuse->held);
 	strings_release(&reuse->keys);

@@ -90,6 +90,7 @@ static int play_reply(struct run *run, struct reply *reply, struct error *why)
 {
 	struct recording *recording = &run->reuse.recording;
 	cJSON *events = recording->events;
+	size_t calls = (size_t)cJSON_GetArraySize(json_get(events->child, "call_ids"));
 
 	do {
 		recording_relocate(recording, events->child, workspace_of(run));
@@ -97,6 +98,11 @@ static int play_reply(struct run *run, struct reply *reply, struct error *why)
 		if (play_next(recording, why) < 0)
 			return -1;
 	} while (has_type(events->child, "tool_call"));
+	/* Or else what the model said before its calls would pass for its answer. */
+	if (!events->child && reply->call_count < calls)
+		return error_set(why, FAULT_REPLAY_MISMATCH,
+				 "%s was cut in the middle of reply %zu", recording->name,
+				 recording->conversation.replies);
 	bool has_usage = has_type(events->child, "usage");
 
 	read_usage(reply, has_usage ? events->child : NULL);

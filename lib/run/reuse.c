@@ -44,6 +44,19 @@ void conclude_reuse(struct run *run, const struct error *failure, cJSON *result)
 	reuse->saved = (struct usage){ 0 };
 }
 
+void adopt_reuse(struct run *run, const cJSON *child_result)
+{
+	struct reuse *reuse = &run->reuse;
+	struct usage saved = { 0 };
+
+	if (!reuse->cache.path)
+		return;
+	reuse->count += usage_count(child_result, "reused");
+	usage_read(&saved, json_get(child_result, "saved"));
+	usage_add(&reuse->saved, &saved);
+	cache_keys_of_result(child_result, &reuse->keys);
+}
+
 void reuse_release(struct reuse *reuse)
 {
 	budget_close(&reuse->budget);

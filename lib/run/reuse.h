@@ -14,6 +14,7 @@ struct reuse {
 
 	struct cache cache;
 	struct strings keys;  /* of the entries that this turn has used or stored */
+	struct digest newest; /* the last of those that is not a delegate's */
 	struct digest latest; /* of the latest request */
 	cJSON *held;	      /* its reply, until that is stored */
 
@@ -30,10 +31,12 @@ int open_reuse(struct run *run, struct error *why);
 int resolve_model(const struct run *run, struct model *model, struct error *why);
 /* At the end of a turn: stores or removes its entries, and tells the result what was reused. */
 void conclude_reuse(struct run *run, const struct error *failure, cJSON *result);
+/* What a child run has reused or stored counts as this run's, and goes if this one fails. */
+void adopt_reuse(struct run *run, const cJSON *child_result);
 void reuse_release(struct reuse *reuse);
 
 /* budget.c: the client's hooks. */
-int reserve_from_budget(void *run, const struct request *request, struct error *why);
+int reserve_from_budget(void *run, const struct request *request, bool is_retry, struct error *why);
 int settle_with_budget(void *run, const struct reply *reply, bool was_accepted, struct error *why);
 
 /* cache.c: returns whether the cache has filled in the reply. */

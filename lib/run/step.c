@@ -194,8 +194,10 @@ static int take_step(struct run *run, struct reply *reply, struct error *why)
 	if (warn_of_limits(run, why) < 0 || make_room(run, why) < 0 || check_spending(run, why) < 0)
 		return -1;
 	run->steps++;
-	if (request_reply(run, reply, why) < 0)
+	if (request_reply(run, reply, why) < 0) {
+		run->steps -= budget_denied_step(&run->reuse.budget, why);
 		return -1;
+	}
 	return reply->source ? 0 : check_usage_is_told(run, &reply->usage, why);
 }
 
