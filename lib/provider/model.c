@@ -149,6 +149,18 @@ static void list_efforts(const struct model *model, struct strings *levels)
 		strings_add(levels, *level);
 }
 
+void model_list_efforts(const char *id, const struct provider_config *config,
+			struct strings *levels)
+{
+	AUTO(model_release) struct model model = { .id = id, .config = config };
+	struct error ignored;
+
+	if (find_provider(&model, &ignored) < 0)
+		return;
+	model.facts = prices_find(id, config);
+	list_efforts(&model, levels);
+}
+
 static int check_effort(const struct model *model, struct error *why)
 {
 	AUTO_STRINGS struct strings levels = { 0 };

@@ -45,5 +45,8 @@ void model_release(struct model *model);
 /* Whether this NAME=VALUE names any provider's key, or holds this model's. */
 bool model_key_is_in(const struct model *model, const char *variable);
 
+/* Adds the levels of effort that a model takes. It looks for no server and no key. */
+void model_list_efforts(const char *id, const struct provider_config *config,
+			struct strings *levels);
 /* How many tokens the effort stands for, if the model takes a budget and not a level; else 0. */
 int64_t model_thinking_budget(const struct model *model);

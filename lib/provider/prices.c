@@ -41,6 +41,25 @@ cJSON *prices_find(const char *id, const struct provider_config *config)
 	return entry;
 }
 
+static void list_entries(const cJSON *entries, const char *like, struct strings *ids)
+{
+	JSON_EACH(entry, entries)
+		if (entry->string && strncmp(entry->string, like, strcspn(like, "/") + 1) == 0 &&
+		    !strings_contain(ids, entry->string))
+			strings_add(ids, entry->string);
+}
+
+void prices_list(const char *id, const struct provider_config *config, struct strings *ids)
+{
+	struct error impossible;
+	AUTO_JSON cJSON *file =
+		json_parse(built_in_prices, strlen(built_in_prices), JSON_STRICT, &impossible);
+
+	EACH_LAYER(layer, config)
+		list_entries(layer_get(layer, "prices"), id, ids);
+	list_entries(json_get(file, "prices"), id, ids);
+}
+
 static struct rates read_rates(const cJSON *from)
 {
 	double input = json_double(json_get(from, "input"), 0);

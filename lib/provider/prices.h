@@ -6,4 +6,6 @@
 
 /* The built-in entry with the user's over it, which provider_find has checked. Never NULL. */
 cJSON *prices_find(const char *id, const struct provider_config *config);
+/* Adds each model that has an entry, and is of the same provider as this one. */
+void prices_list(const char *id, const struct provider_config *config, struct strings *ids);
 struct price price_today(const cJSON *entry);
