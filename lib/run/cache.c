@@ -53,7 +53,7 @@ void store_held_reply(struct run *run)
 /* Whether a run that is given the same replies might well get further. */
 static bool is_no_fault_of_the_replies(const struct error *failure)
 {
-	enum exit_code code = error_exit_code(failure);
+	int code = error_exit_code(failure);
 
 	/* A hit counts against none of these three. */
 	if (failure->fault == FAULT_BUDGET_SPENT || failure->fault == FAULT_TOKEN_LIMIT ||
