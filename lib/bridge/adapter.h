@@ -1,0 +1,20 @@
+/* Adapters: how each CLI is started and read. They are data, as schemas/bridges.json describes. */
+#pragma once
+
+#include "bridge/settings.h"
+
+/* An object of the built-in adapters, with those of the user's configs laid over them. Fails with
+ * FAULT_BAD_CONFIG. The caller frees it. */
+cJSON *adapters_load(const struct bridge_settings *settings, struct error *why);
+/* FAULT_BAD_INVOCATION if there is none of that name. */
+const cJSON *adapters_find(const cJSON *adapters, const char *name, struct error *why);
+
+/* What it can honour follows from the placeholders that it has, such as "{model}". */
+bool adapter_takes(const cJSON *adapter, const char *placeholder);
+/* Its "approve", "allow" or "sandbox"; NULL if it lacks that, or a place for it. */
+const cJSON *adapter_right(const cJSON *adapter, const char *key);
+
+/* What its program is called, unless --bin says otherwise. */
+const char *adapter_program(const cJSON *adapter);
+/* The absolute path of an executable, found as a shell would; else NULL. The caller frees it. */
+char *program_find(const char *name);
