@@ -79,7 +79,8 @@ The options of *agent-run*(1) go to each run, but for these:
 	Each milestone writes its own, whose name starts with _FILE_.
 
 *--replay* _STREAM_
-	Takes the output of an earlier *agent-graph*.
+	Takes the output of an earlier *agent-graph*, and keeps its order of starts
+	and merges.
 
 *--no-session*
 	No conversation is stored, so an unfinished milestone starts anew.

@@ -136,8 +136,24 @@ static int rank(const struct progress *progress)
 	return needs_workspace(progress) ? 0 : 1;
 }
 
+static bool has_room(const struct drive *drive)
+{
+	return !drive->is_halted && !drive->is_taken &&
+	       (int64_t)drive->attempt_count < drive->call->jobs;
+}
+
+static int start(struct drive *drive, const struct milestone *milestone, bool in_copy,
+		 struct error *why)
+{
+	if (tally_check(&drive->tally, &drive->call->run, why) < 0)
+		return -1;
+	drive->started_count += !drive->was_started[milestone->index];
+	drive->was_started[milestone->index] = true;
+	return attempt_start(drive, milestone, in_copy, why) < 0 ? -1 : 1;
+}
+
 /* Returns 1 if there was one to start, after which there may be more to do. */
-static int start_attempt(struct drive *drive, struct error *why)
+static int start_best(struct drive *drive, struct error *why)
 {
 	const struct progress *progress = drive->state->progress;
 	bool writes = drive->call->run.tools.mode != SANDBOX_READONLY;
@@ -152,14 +168,40 @@ static int start_attempt(struct drive *drive, struct error *why)
 	}
 	if (choices == 0)
 		return 0;
-	if (tally_check(&drive->tally, &drive->call->run, why) < 0)
-		return -1;
-	drive->started_count += !drive->was_started[best];
-	drive->was_started[best] = true;
-	bool has_company = is_busy || (drive->call->jobs > 1 && choices > 1 && !is_at_limit(drive));
-	bool in_copy = writes && has_company && !needs_workspace(&progress[best]);
+	int64_t starts_left = drive->call->max_milestones - drive->started_count;
+	bool is_last = starts_left == 1 && !drive->was_started[best];
+	bool has_company = is_busy || (drive->call->jobs > 1 && choices > 1 && !is_last);
 
-	return attempt_start(drive, &drive->graph->milestones[best], in_copy, why) < 0 ? -1 : 1;
+	return start(drive, &drive->graph->milestones[best],
+		     writes && has_company && !needs_workspace(&progress[best]), why);
+}
+
+/* What a copy holds, and who loses a conflict, depend on the order of starts and merges. So a
+ * replay keeps the recorded one, for as long as it can. Returns as start_best. */
+static int repeat_move(struct drive *drive, struct error *why)
+{
+	const cJSON *move = json_first(drive->tapes.moves);
+	const struct milestone *milestone =
+		table_get(&drive->graph->by_id, json_get_string_or(move, "id", ""));
+	bool is_start = text_equal(json_get_string(move, "status"), "started");
+	bool in_copy = json_get_bool(move, "scratch") && drive_can_merge(drive);
+	bool is_due = false;
+
+	if (milestone && is_start)
+		is_due = has_room(drive) && may_start(drive, milestone->index) &&
+			 (in_copy || drive->attempt_count == 0);
+	else if (milestone)
+		is_due = progress_of(drive->state, milestone)->status == STATUS_QUEUED &&
+			 !drive->is_taken && drive->copying_count == 0;
+	if (!is_due && drive->jobs.count > 0)
+		return 0;
+	if (!is_due) {
+		json_release(&drive->tapes.moves);
+		return 1;
+	}
+	cJSON_DeleteItemFromArray(drive->tapes.moves, 0);
+	return is_start ? start(drive, milestone, in_copy, why) :
+			  merge_start(drive, milestone, why);
 }
 
 static const struct milestone *first_queued(const struct drive *drive)
@@ -171,7 +213,7 @@ static const struct milestone *first_queued(const struct drive *drive)
 }
 
 /* Merges come first and alone, and not while a copy is being made. So every run starts from all the
- * work that is done, and from none that may yet be taken back. Returns as start_attempt. */
+ * work that is done, and from none that may yet be taken back. Returns as start_best. */
 static int start_next(struct drive *drive, struct error *why)
 {
 	if (drive->merge.is_active || drive->jobs.are_stopped || drive->merge.has_broken_off)
@@ -186,12 +228,11 @@ static int start_next(struct drive *drive, struct error *why)
 				 "run the graph without --tool-server and --sandbox readonly");
 	if (drive->state->open_merge)
 		return merge_recover(drive, why);
+	if (json_first(drive->tapes.moves))
+		return repeat_move(drive, why);
 	if (queued)
 		return drive->copying_count > 0 ? 0 : merge_start(drive, queued, why);
-	if (drive->is_halted || drive->is_taken ||
-	    (int64_t)drive->attempt_count >= drive->call->jobs)
-		return 0;
-	return start_attempt(drive, why);
+	return has_room(drive) ? start_best(drive, why) : 0;
 }
 
 /* Until a job has ended, or a copy is made. */

@@ -7,15 +7,43 @@
 #include "base/text.h"
 #include "graph/invocation.h"
 
+static const cJSON *last_of(const cJSON *array)
+{
+	return json_first(array) ? array->child->prev : NULL;
+}
+
+static bool has_member(const cJSON *object, const char *key, const char *value)
+{
+	return text_equal(json_get_string(object, key), value);
+}
+
+/* A merge shows first as `merging`, or as a `conflict` if its patch does not even apply. */
+static void keep_move(struct tapes *tapes, const cJSON *event)
+{
+	const cJSON *last = last_of(tapes->moves);
+	bool is_merging = has_member(last, "status", "merging") &&
+			  has_member(last, "id", json_get_string(event, "id"));
+
+	if (has_member(event, "status", "started") || has_member(event, "status", "merging") ||
+	    (has_member(event, "status", "conflict") && !is_merging))
+		json_add_copy(tapes->moves, NULL, event);
+}
+
 static void keep(struct tapes *tapes, struct event_reader *reader)
 {
 	cJSON *child = reader->current.json;
 	const char *id = json_get_string(child, "id");
 
+	if (event_is(&reader->current, "milestone"))
+		keep_move(tapes, child);
 	if (!event_is(&reader->current, "child") || !id)
 		return;
 	cJSON *events = table_get(&tapes->by_id, id);
 
+	/* The checks of a merge belong to no run. */
+	if (has_member(json_get(child, "event"), "type", "check") &&
+	    (!events || has_member(json_get(last_of(events), "event"), "type", "result")))
+		return;
 	if (!events) {
 		cJSON *entry = json_add_object(tapes->all, NULL);
 
@@ -38,7 +66,7 @@ int tapes_load(struct tapes *tapes, const char *path, struct error *why)
 
 	if (fd < 0)
 		return error_sys(why, FAULT_BAD_INPUT, "%s", path);
-	*tapes = (struct tapes){ path, cJSON_CreateArray() };
+	*tapes = (struct tapes){ path, cJSON_CreateArray(), cJSON_CreateArray() };
 	while ((got = event_read(&reader, why)) > 0)
 		keep(tapes, &reader);
 	if (got < 0 && why->fault != FAULT_INCOMPLETE_STREAM)
@@ -54,6 +82,7 @@ void tapes_release(struct tapes *tapes)
 {
 	table_release(&tapes->by_id);
 	json_release(&tapes->all);
+	json_release(&tapes->moves);
 }
 
 static void take_run(struct buf *text, cJSON *events)
@@ -68,7 +97,7 @@ static void take_run(struct buf *text, cJSON *events)
 			buf_putc(text, '\n');
 		if (event)
 			json_write(text, event);
-		has_ended = text_equal(json_get_string(event, "type"), "result");
+		has_ended = has_member(event, "type", "result");
 	}
 	buf_putc(text, '\n');
 }

@@ -8,6 +8,8 @@
 struct tapes {
 	const char *name; /* NULL without --replay, when the calls here do nothing */
 	cJSON *all;
+	cJSON *moves; /* the `milestone` events of the starts and merges that are yet to be repeated
+		       */
 	struct table by_id; /* the `child` events of each, with their lines */
 };
 

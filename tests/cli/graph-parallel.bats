@@ -294,3 +294,30 @@ kill_in_merge() {
 	((kills > 5 && kills < 40))
 	tangled_graph_is_done
 }
+
+@test "--replay keeps the recorded order of starts and merges, whatever -j is" {
+	milestone a '' 'grep a shared' 'run echo a >>shared' "await $T/b-merged" 'say did a' again 'run echo a >>shared' 'say redid a'
+	milestone b '' 'grep b shared' 'run echo b >>shared' 'say did b'
+	start_graph -j 2
+	eventually is_recorded b 'done'
+	touch "$T/b-merged"
+	finished 0
+	stop_server
+	for jobs in 1 2; do
+		rm -r .graph.json.state
+		seq 20 >shared
+		run -0 graph -j "$jobs" --replay "$T/out.jsonl"
+		equal "$(tail -n 2 shared | paste -sd ' '), $(steps_of a)" 'b a, started queued conflict started done'
+	done
+}
+
+@test "the last start that --max-milestones allows needs no copy, and a redo is no new start" {
+	makes z
+	makes y
+	run -7 --separate-stderr graph -j 2 --max-milestones 1
+	equal "$(steps)" 'z:started z:done'
+	rm graph.json
+	overlap true 'echo a >>shared' true 'echo b >>shared' 'echo b >>shared' -- --max-milestones 2
+	finished 0
+	equal "$(started)" 'a b b'
+}
