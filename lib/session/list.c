@@ -93,11 +93,7 @@ static int remove_if_idle(const struct store_entry *entry, bool dry_run, struct 
 	if (fd < 0 || fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_RDLCK }) < 0 ||
 	    lseek(fd, 0, SEEK_END) != entry->size)
 		return 0;
-	if (!dry_run && unlink(entry->path) < 0 && errno != ENOENT)
-		return error_sys(why, FAULT_WRITE_FAILED, "cannot remove %s", entry->path);
-	if (!dry_run)
-		session_remove_patch(entry->path);
-	return 1;
+	return !dry_run && session_remove(entry->path, why) < 0 ? -1 : 1;
 }
 
 int session_prune(const struct session_settings *settings, struct error *why)

@@ -164,6 +164,22 @@ char *session_patch_path(const char *session_path)
 	return xasprintf("%s.scratch", session_path);
 }
 
+char *session_rights_path(const char *session_path)
+{
+	return xasprintf("%s.rights", session_path);
+}
+
+int session_remove(const char *path, struct error *why)
+{
+	AUTO_FREE char *rights = session_rights_path(path);
+
+	if (unlink(path) < 0 && errno != ENOENT)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot remove %s", path);
+	unlink(rights);
+	session_remove_patch(path);
+	return 0;
+}
+
 void session_remove_patch(const char *session_path)
 {
 	AUTO_FREE char *patch = session_patch_path(session_path);

@@ -42,6 +42,11 @@ void session_withdraw(struct session *session);
 char *session_patch_path(const char *session_path);
 void session_remove_patch(const char *session_path);
 
+/* And agent-acp the rights that the user took away. The caller frees the path. */
+char *session_rights_path(const char *session_path);
+/* Removes the file, and those beside it. It may be gone already. */
+int session_remove(const char *path, struct error *why);
+
 /* Renames the file to PATH.1, or the next number that is free, with its patch, and closes it. */
 int session_set_aside(struct session *session, struct error *why);
 
