@@ -82,7 +82,8 @@ comes with any of these gets a new system prompt; otherwise the stored one stand
 	tells no usage, the limit cannot be enforced: exit 2.
 
 *--budget* _FILE_
-	Share the limits in this file with all the runs that name it.
+	Share the caps in this file with all the runs that name it. When one is
+	reached they end with exit 7. See *agent-budget*(1).
 
 *--context-window* _TOKENS_
 	Compact the conversation before it comes near this size. Default: the
@@ -211,10 +212,15 @@ options, only *--if-running* goes with another.
 # BUILDS
 
 *--cache* _DIR_
-	Keep the model's replies here, and reuse them for the same request.
+	Keep the model's replies here, and reuse them for the same request. Tools and
+	checks still run. See *agent-cache*(1).
 
 *--replay* _STREAM_
-	Take the replies from this recording.
+	Take the replies from an earlier run's output, journal or session, with no
+	model, key or connection. Tools and checks still run. Where the conversation
+	departs from the recorded one, the run ends with exit 4 and shows the line and
+	both texts. A recorded message or result with *"varies": true* matches any
+	content. *--budget* and *--cache* are not used.
 
 *--run-file* _PATH_
 	Protect this file or folder from tools, as the journal is. It is for programs

@@ -177,6 +177,7 @@ static int take_event(struct run *run, struct delegate *delegate, struct error *
 	if (event_is(event, "result")) {
 		json_release(&delegate->outcome);
 		delegate->outcome = cJSON_Duplicate(event->json, true);
+		adopt_reuse(run, event->json);
 		close_fd(&delegate->child.in_fd);
 	}
 	cJSON *wrapper = event_new("child");
