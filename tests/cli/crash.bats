@@ -14,3 +14,7 @@ BATS_TEST_TIMEOUT=400
 @test "runs killed at random moments resume" {
 	python3 "$ROOT/tests/crash.py" kill 1 25
 }
+
+@test "under a sample of the soak's faults, no run succeeds falsely, hangs, survives or fails to resume" {
+	unshare --map-root-user --mount python3 "$ROOT/tests/soak.py" 1 20
+}

@@ -12,7 +12,7 @@ make_system() {
 	# shellcheck disable=SC2016 # apt's own variable
 	mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Codename: $release" | head -1)
 	SYSTEM=$T/system
-	mmdebstrap --quiet --variant=apt "$@" "$release" "$SYSTEM" "$mirror"
+	mmdebstrap --quiet --variant=apt --include=mount "$@" "$release" "$SYSTEM" "$mirror"
 	inside useradd --create-home user
 }
 

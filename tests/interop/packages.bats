@@ -19,7 +19,7 @@ setup_file() {
 @test "installed from the package on a minimal system, it works for an ordinary user" {
 	# shellcheck disable=SC2016 # for the hook's shell
 	make_system --customize-hook="copy-in $(echo "$BATS_FILE_TMPDIR"/deb/agentpipe_*.deb) /tmp" \
-		--customize-hook='chroot "$1" sh -c "apt-get -qq install /tmp/*.deb"'
+		--customize-hook='chroot "$1" sh -c "apt-get -qq install /tmp/*.deb >/dev/null"'
 	does_its_job
 }
 

@@ -1,0 +1,58 @@
+"""Stands between an agent and a Chat Completions server, so that every agent has the same step
+limit, is counted in the same way, and never sees the key."""
+
+import json
+import os
+import socketserver
+import urllib.error
+import urllib.request
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
+
+class Meter(socketserver.ThreadingUnixStreamServer):
+    def __init__(self, socket: Path, max_steps: int) -> None:
+        super().__init__(str(socket), lambda *call: Relay(self, *call))
+        self.max_steps = max_steps
+        self.steps = self.tokens = 0
+        self.is_spent = False  # a request past the limit was refused
+
+
+class Relay(BaseHTTPRequestHandler):
+    def __init__(self, meter: Meter, *call: object) -> None:
+        self.meter = meter
+        super().__init__(*call)  # type: ignore[arg-type]
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.meter.steps == self.meter.max_steps:
+            self.meter.is_spent = True
+            self.send_error(400, "no steps are left")
+            return
+        self.meter.steps += 1
+        body["model"] = os.environ["AGENT_MODEL"].partition("/")[2]
+        request = urllib.request.Request(
+            os.environ["AGENT_BASE_URL"].rstrip("/") + "/chat/completions",
+            json.dumps(body).encode(),
+            {
+                "Content-Type": "application/json",
+                "Authorization": "Bearer " + os.environ.get("AGENT_API_KEY", "none"),
+            },
+        )
+        try:
+            reply = urllib.request.urlopen(request, timeout=900)
+        except urllib.error.HTTPError as refusal:
+            reply = refusal
+        with reply:
+            self.send_response(reply.status)
+            self.send_header("Content-Type", reply.headers["Content-Type"])
+            self.end_headers()
+            usage: dict[str, int] = {}
+            for line in reply:
+                if line.startswith(b"data: {"):
+                    usage = json.loads(line[6:]).get("usage") or usage
+                self.wfile.write(line)
+        self.meter.tokens += usage.get("prompt_tokens", 0) + usage.get("completion_tokens", 0)
