@@ -1,6 +1,6 @@
 """Runs the pipeline under seeded faults, and then again without, to resume it.
 
-Usage: unshare --map-root-user --mount python3 soak.py FIRST-SEED RUNS    (with the programs on PATH)
+Usage: unshare --map-root-user --mount python3 soak.py FIRST-SEED RUNS
 
 It fails on a false success, a hang, a process that survives, or a journal that does not resume.
 """

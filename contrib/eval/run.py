@@ -37,7 +37,8 @@ PI_PROVIDER = {
 }
 # pi's JSON mode exits 0 after any failure, so its text mode is the fair one.
 PI = f"""
-mkdir -p ~/.pi/agent && echo '{json.dumps({"providers": {"meter": PI_PROVIDER}})}' >~/.pi/agent/models.json
+mkdir -p ~/.pi/agent
+echo '{json.dumps({"providers": {"meter": PI_PROVIDER}})}' >~/.pi/agent/models.json
 PI_OFFLINE=1 PI_TELEMETRY=0 PI_SKIP_VERSION_CHECK=1 pi -p --no-session --model meter/model "$1"
 """
 AGENTS = {
