@@ -45,7 +45,7 @@ FUZZ_SECONDS ?= 600
 WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$$PATH"
 
 .PHONY: all programs test-programs check check-live check-interop demo bench
-.PHONY: fuzz fuzz-targets soak install dist deb clean
+.PHONY: fuzz fuzz-targets soak eval install dist deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -116,6 +116,11 @@ fuzz:
 	$(MAKE) BUILD=$(BUILD)/libfuzzer CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
 		FUZZ_MAIN=-fsanitize=fuzzer fuzz-targets
 	tests/fuzz/run $(BUILD)/libfuzzer $(FUZZ_SECONDS) $(TARGETS)
+
+eval: programs
+	tests/interop/agents install
+	PATH="$(abspath $(BUILD))/bin:$(abspath build)/interop/agents/bin:$$PATH" \
+		contrib/with-model contrib/eval/run.py contrib/eval/tasks/held-out/*
 
 soak: programs
 	env -i PATH="$(abspath $(BUILD))/bin:/usr/bin:/bin" HOME=/nonexistent \
