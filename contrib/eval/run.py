@@ -64,6 +64,14 @@ def passes(script: str, workspace: Path) -> bool:
     return subprocess.run(command, capture_output=True).returncode == 0
 
 
+def expose(prefix: Path) -> list[str]:
+    """Flags for the box that bring in an installed agent, with the node that it may link to."""
+    parts = [prefix / "bin", prefix / "lib", prefix / "node_modules"]
+    parts.append((prefix / "bin/node").resolve().parent.parent if parts[2].exists() else parts[0])
+    binds = [str(word) for part in parts for word in ("--ro-bind-try", part, part)]
+    return [*binds, "--setenv", "PATH", f"{prefix}/bin:/usr/bin:/bin"]
+
+
 def attempt(agent: str, task: Task, prefix: Path, max_steps: int, log: Path) -> Outcome:
     with tempfile.TemporaryDirectory() as folder, Meter(Path(folder, "meter"), max_steps) as meter:
         workspace = Path(folder, "project")
@@ -71,7 +79,8 @@ def attempt(agent: str, task: Task, prefix: Path, max_steps: int, log: Path) -> 
         threading.Thread(target=meter.serve_forever, daemon=True).start()
         command = box(
             workspace,
-            *("--ro-bind", prefix, "/opt/agent", "--bind", Path(folder, "meter"), "/run/meter"),
+            *expose(prefix),
+            *("--bind", Path(folder, "meter"), "/run/meter"),
             *("timeout", "30m", "sh", "-c", RELAY + AGENTS[agent], "sh"),
             *(task.prompt, str(max_steps), task.check),
         )
@@ -147,7 +156,7 @@ def main() -> int:
         program = shutil.which("pi" if agent == "pi" else "agent-run")
         if not program:
             parser.error(f"{agent} is not on PATH")
-        prefixes[agent] = Path(program).parent.parent
+        prefixes[agent] = Path(program).absolute().parent.parent
     evaluate(tasks, options, prefixes)
     return 0
 

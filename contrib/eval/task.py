@@ -37,7 +37,7 @@ def box(workspace: Path, *more: str | Path) -> list[str]:
         *"bwrap --unshare-all --die-with-parent --new-session --clearenv".split(),
         *(word for folder in SYSTEM_FOLDERS for word in ("--ro-bind-try", folder, folder)),
         *"--proc /proc --dev /dev --tmpfs /tmp --tmpfs /home/user --chdir /project".split(),
-        *"--setenv HOME /home/user --setenv PATH /opt/agent/bin:/usr/bin:/bin".split(),
+        *"--setenv HOME /home/user --setenv PATH /usr/bin:/bin".split(),
         *("--bind", str(workspace), "/project"),
         *map(str, more),
     ]
