@@ -41,6 +41,7 @@ static int take_event(struct recording *recording, struct loader *loader, struct
 		recording->model = xstrdup(json_get_string_or(event->json, "model", "unknown"));
 		recording->lacks_history = json_get_bool(event->json, "resumed");
 	}
+	recording->was_cut = !event_is(event, "result");
 	cJSON_Delete(json_take(event->json, RECORDED_LINE));
 	json_add_integer(event->json, RECORDED_LINE, (int64_t)loader->reader.lines.number);
 	json_add(recording->events, NULL, TAKE(event->json));

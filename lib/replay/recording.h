@@ -11,6 +11,7 @@ struct recording {
 	const char *name; /* NULL while none is loaded */
 	char *model;
 	bool lacks_history; /* it is the output of a session's later turn */
+	bool was_cut;	    /* it does not end in a result */
 
 	cJSON *events;			  /* those not played yet, without the ones for display */
 	struct conversation conversation; /* what the others amount to */

@@ -208,13 +208,16 @@ int take_recorded_step(struct run *run, struct reply *reply, struct error *why)
 	if (catch_up(run, &result, why) < 0)
 		return -1;
 	if (compare(run, why) < 0) {
-		if (!events->child && !result)
+		if (!events->child && run->reuse.recording.was_cut)
 			error_prefix(why, "the recording was cut");
 		return -1;
 	}
 	run->steps++;
-	return is_reply(events->child) ? play_reply(run, reply, why) :
-					 fail_without_reply(run, result, why);
+	if (is_reply(events->child))
+		return play_reply(run, reply, why);
+	fail_without_reply(run, result, why);
+	run->steps -= budget_denied_step(&run->reuse.budget, why);
+	return -1;
 }
 
 int check_recording_ends(struct run *run, struct error *why)

@@ -154,6 +154,14 @@ departs() {
 	departs 'it asks for reply 4, but the recording ends before that, with TOKEN_LIMIT'
 }
 
+@test "so does the budget of the recorded run, with its notice" {
+	echo '{"max_steps": 3}' >"$T/budget"
+	serve "$(runs 'echo 1')" "$(runs 'echo 2')" "$(runs 'echo 3')"
+	record 7 --budget "$T/budget"
+	run -7 --separate-stderr replay
+	equal "$(conversation) $(events result '[.error.code, .steps]')" "$RECORDED [\"BUDGET_SPENT\",3]"
+}
+
 @test "compactions are repeated" {
 	mapfile -t REPLIES < <(jq -cn 'range(8) | {calls: [["run_command", {command: "echo \(.)"}]]}')
 	serve "${REPLIES[@]}" "$OVERFLOW" "$(says notes)" "$(runs 'seq 500')" "$(runs 'seq 501')" "$(runs 'seq 502')" "$OVERFLOW" "$(says ok)"
@@ -205,6 +213,7 @@ departs() {
 	contains "$output" 'replay the earlier turns first'
 	run -4 turn x session c
 	contains "$output" 'the recording has nothing, and this run has the prompt "c"'
+	[[ $output != *'was cut'* ]]
 }
 
 @test "one recording serves every stage of a chain" {
