@@ -142,7 +142,8 @@ They are announced in *agentCapabilities.\_meta.agentpipe*. Each has a *sessionI
 
 *\_agentpipe/steer* {*prompt*}
 	Gives the running turn a message for the model's next step. It comes back as a
-	*user_message_chunk*. An error if no turn is running.
+	*user_message_chunk*. An error if no turn is running; if the turn ends first,
+	the message waits for the next.
 
 *\_agentpipe/queue/add* {*prompt*}
 	Queues a turn, and returns its *id* at once. Slash commands are not looked for.

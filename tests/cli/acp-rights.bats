@@ -226,6 +226,6 @@ told() { request "$1" '.messages[-1].content'; }
 	equal "$(request 1 '[.model, .reasoning_effort]') $(request 2 '[.model, .reasoning_effort]')" '["scripted","high"] ["small",null]'
 	for choice in 'model openai/m' 'model small' 'effort high' 'permission yes' 'mode wild' 'colour red'; do
 		choose "${choice% *}" "${choice#* }"
-		equal "$(reply .error.code)" -32602
+		failed -32602
 	done
 }

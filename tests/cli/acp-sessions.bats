@@ -33,7 +33,7 @@ load acp
 	mkdir other
 	cd other
 	open load
-	equal "$(reply .error.code)" -32602
+	failed -32602
 	contains "$(reply .error.message)" "belongs to the workspace $T/work;"
 	ln -s "$T/work" "$T/link"
 	cd "$T/link"
@@ -44,7 +44,7 @@ load acp
 	equal "$(request 2 '.messages | length')" 4
 	for SESSION in absent ../escape; do
 		open load
-		equal "$(reply .error.code)" -32002
+		failed -32002
 	done
 }
 
@@ -55,11 +55,11 @@ load acp
 	connect --cwd inside
 	for cwd in inside "$PWD/inside/absent" "$PWD/inside/file" "$PWD" "$PWD/inside/.."; do
 		call session/new "\"cwd\": \"$cwd\", \"mcpServers\": []"
-		equal "$(reply .error.code)" -32602
+		failed -32602
 	done
 	cd inside/deeper
 	open new '"mcpServers": [], "additionalDirectories": ["/usr"]'
-	equal "$(reply .error.code)" -32602
+	failed -32602
 	open new
 	turn hi
 }
@@ -96,7 +96,7 @@ load acp
 	equal "$(reply '.result | [.nextCursor, (.sessions | length)]')" '[null,21]'
 	equal "$(jq -r '.result.sessions[]?.sessionId' "$OUT" | sort -u | wc -l)" 121
 	call session/list '"cursor": "nonsense"'
-	equal "$(reply .error.code)" -32602
+	failed -32602
 }
 
 @test "sessions work at once, and closing one ends only its own turn" {
@@ -116,13 +116,13 @@ load acp
 	is_stopped 1
 	is_running 2
 	prompt closed
-	equal "$(reply .error.code)" -32002
+	failed -32002
 	open load
 	turn reopened
 	call session/delete
 	equal "$(agent-session list --json | wc -l)" 1
 	open load
-	equal "$(reply .error.code)" -32002
+	failed -32002
 }
 
 @test "more sessions than a small poll set holds" {
@@ -174,5 +174,5 @@ load acp
 	open new '"mcpServers": [{"name": "gone", "command": "/absent", "args": [], "env": []}]'
 	contains "$(reply .error.message)" gone
 	open new '"mcpServers": [{"name": "vague"}]'
-	equal "$(reply .error.code)" -32602
+	failed -32602
 }

@@ -41,16 +41,14 @@ notify() { send "{\"jsonrpc\": \"2.0\", \"method\": \"$1\", \"params\": $(params
 ask() { send "{\"jsonrpc\": \"2.0\", \"id\": $((++ID)), \"method\": \"$1\", \"params\": $(params "${2:-}")}"; }
 call() { ask "$@" && await_reply; }
 
-# Only a whole line counts.
-has_lines() { (($(head -n "$(wc -l <"$OUT")" "$OUT" | grep -cE "$1") >= ${2:-1})); }
-await_reply() { eventually has_lines "^\{\"jsonrpc\":\"2.0\",\"id\":${1:-$ID},\"(result|error)\""; }
+has_lines() { (($(grep -cE "$1.*\}\}$" "$OUT") >= ${2:-1})); }
+has_reply() { RESPONSE=$(grep -E "^\{\"jsonrpc\":\"2.0\",\"id\":$1,\"(result|error)\".*\}\}$" "$OUT"); }
+await_reply() { eventually has_reply "${1:-$ID}"; }
 # await WORD [COUNT]: for a method or a kind of update.
 await() { eventually has_lines "\"(method|sessionUpdate)\":\"$1\"" "${2:-1}"; }
 
 # reply FILTER [ID]: applies a jq filter to a response, by default the last request's.
-reply() {
-	await_reply "${2:-}" && jq -cr "select(.id == ${2:-$ID} and .method == null) | $1" "$OUT"
-}
+reply() { await_reply "${2:-}" && jq -cr "$1" <<<"$RESPONSE"; }
 # updates KIND FILTER, and requests METHOD FILTER: on one line.
 updates() { jq -cr ".params.update | select(.sessionUpdate == \"$1\") | $2" "$OUT" | paste -sd ' '; }
 requests() { jq -cr "select(.method == \"$1\") | .params | $2" "$OUT" | paste -sd ' '; }
@@ -60,14 +58,16 @@ said() { jq -j '.params.update | select(.sessionUpdate == "agent_message_chunk")
 open() {
 	[[ $1 != new ]] || SESSION=
 	call "session/$1" "\"cwd\": \"$PWD\", ${2:-\"mcpServers\": []}"
-	SESSION=$(reply ".result.sessionId // \"${SESSION:-}\"")
+	[[ ! $RESPONSE =~ \"sessionId\":\"([^\"]*) ]] || SESSION=${BASH_REMATCH[1]}
 }
 begin() { connect "$@" && open new && [[ -n $SESSION ]]; }
 
 text() { printf '"prompt": [{"type": "text", "text": "%s"}]' "$1"; }
 prompt() { ask session/prompt "$(text "$1")"; }
 # turn TEXT [STOP_REASON]
-turn() { prompt "$1" && equal "$(reply '.result.stopReason // .error')" "${2:-end_turn}"; }
+turn() { prompt "$1" && await_reply && contains "$RESPONSE" "{\"stopReason\":\"${2:-end_turn}\"}"; }
+# failed CODE: the last request got this error.
+failed() { await_reply && contains "$RESPONSE" "\"error\":{\"code\":$1,"; }
 choose() { call session/set_config_option "\"configId\": \"$1\", \"value\": \"$2\""; }
 chosen() { reply ".result.configOptions[] | select(.id == \"$1\") | .currentValue"; }
 

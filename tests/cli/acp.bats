@@ -56,7 +56,7 @@ load acp
 		'[{"type": "image", "mimeType": "image/png", "data": "not base64!"}]' \
 		'[{"type": "resource", "resource": {"uri": "x:y", "mimeType": "application/pdf", "blob": "AA=="}}]'; do
 		call session/prompt "\"prompt\": $prompt"
-		equal "$(reply .error.code)" -32602
+		failed -32602
 	done
 	contains "$(reply .error.message)" 'prompt[0]: a model reads text and PNG'
 	turn hi
@@ -104,7 +104,7 @@ load acp
 	prompt d
 	equal "$(reply '.error | [.code, .data.code, .message]')" '[-32603,"GAVE_UP","the model gave up: no way"]'
 	prompt e
-	equal "$(reply .error.code)" -32000
+	failed -32000
 	turn f
 }
 
@@ -135,7 +135,7 @@ load acp
 	begin --permission smart
 	equal "$(reply '.result.agentCapabilities._meta.agentpipe.methods | length' 0)" 4
 	call _agentpipe/steer "$(text early)"
-	equal "$(reply .error.code)" -32600
+	failed -32600
 	prompt first
 	await tool_call
 	call _agentpipe/queue/add "$(text kept)"
@@ -246,10 +246,10 @@ load acp
 	call initialize '"protocolVersion": 1'
 	equal "$(reply '.result.authMethods[] | [.id, .type]')" '["login",null]'
 	open new
-	equal "$(reply .error.code)" -32000
+	failed -32000
 	contains "$(reply .error.message)" 'agent-exec login openai'
 	call authenticate '"methodId": "login"'
-	equal "$(reply .error.code)" -32000
+	failed -32000
 	agent-acp "${flags[@]}" login <<<sk-dummy-0123456789abcdef
 	call authenticate '"methodId": "login"'
 	equal "$(reply .result)" '{}'
