@@ -152,6 +152,7 @@ def responses_usage(prompt, read, written, output, thought):
         "input_tokens_details": {"cached_tokens": read, "cache_write_tokens": written},
         "output_tokens": output,
         "output_tokens_details": {"reasoning_tokens": thought},
+        "total_tokens": prompt + output,
     }
 
 
