@@ -119,7 +119,8 @@ verdict_for() {
 
 @test "minimax: agent-exec, which has its flags and formats, stands in for it" {
 	serve "$(runs 'echo hi')" "$(says pong)"
-	outcome 0 minimax --bin agent-exec --env AGENT_MODEL --env AGENT_BASE_URL --max-steps 5
+	fake mcode <<<'agent-exec "${@:2}" <stdin'
+	outcome 0 minimax --env AGENT_MODEL --env AGENT_BASE_URL --max-steps 5
 	equal "$(events tool_call .name) $(events result '[.output, .usage.output_tokens]')" 'run_command ["pong",10]'
 	prints mcode '{"type":"exec.result","status":"failed","error":{"message":"no balance"}}'
 	outcome 4 minimax
