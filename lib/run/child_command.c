@@ -115,8 +115,17 @@ static void describe_bridged_child(const struct run *run, const char *agent, siz
 	add_each(argv, "writable", &tools->writable);
 	add_each(argv, "readable", &tools->readable);
 	add_each(argv, "hide", &tools->hide);
-	if (run->policy.mode == PERMISSION_LISTED)
+	/* Without a sandbox, smart too runs only what a rule names. With no rule, that is nothing.
+	 */
+	if (run->policy.mode == PERMISSION_LISTED ||
+	    (run->policy.mode == PERMISSION_SMART && tools->mode == SANDBOX_NONE)) {
+		strings_add(argv, "--allow=none");
 		add_each(argv, "allow", &run->policy.allow);
+	}
+	if (settings->config)
+		strings_addf(argv, "--config=%s", settings->config);
+	if (settings->profile)
+		strings_addf(argv, "--profile=%s", settings->profile);
 	if (settings->max_steps != MAX_STEPS_DEFAULT)
 		strings_addf(argv, "--max-steps=%" PRId64,
 			     share_of(settings->max_steps, run->steps + 1, children));

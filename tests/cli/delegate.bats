@@ -104,3 +104,14 @@ child_events() { events child "select(.event.type == \"$1\") | .event | $2" "${3
 	done
 	refute test -s "$T/server/requests"
 }
+
+@test "a bridged agent comes from the parent's config, and gets no tool that no rule names" {
+	echo '{"bridges": {"mine": {"argv": ["echo", "{rights}"],
+		"allow": {"names": {}, "some": [], "none": ["no tools"]}}}}' >"$T/config.json"
+	local flag
+	for flag in --permission=listed --sandbox=none; do
+		serve "$(calls delegate '{"task": "look", "agent": "mine"}')" "$(says ok)"
+		run -0 --separate-stderr agent --config "$T/config.json" --delegate-to mine "$flag"
+		equal "$(events tool_result .content)" 'no tools'
+	done
+}
