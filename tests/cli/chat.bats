@@ -116,6 +116,9 @@ load chat
 	press Enter
 	finishes 3
 	equal "$(asked 3 | cksum)" "$(seq 50000 | cksum)"
+	head -c 17M /dev/zero | tr '\0' '\n' | tmux load-buffer -
+	tmux paste-buffer -p
+	prompts 'you> [not pasted: more than 16 MiB]'
 }
 
 @test "lines are edited in any locale, and remembered privately unless --no-session" {
