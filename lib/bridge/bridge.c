@@ -12,7 +12,6 @@
 #include "bridge/checker.h"
 #include "bridge/errand.h"
 #include "bridge/log.h"
-#include "bridge/request.h"
 #include "bridge/task.h"
 #include "judge/judge.h"
 #include "provider/secret.h"
@@ -34,6 +33,7 @@ struct bridge {
 
 	struct buf briefing; /* the task and its terms */
 	struct request request;
+	struct cli cli;
 	bool is_resumed; /* the request continues the session of the one before */
 	struct totals totals;
 };
@@ -152,11 +152,6 @@ static int request_fix(struct bridge *bridge, const char *answer, const char *fi
 /* Returns the CLI's answer to the current request. */
 static char *consult(struct bridge *bridge, struct error *why)
 {
-	const struct request *request = &bridge->request;
-	struct errand errand = { .adapter = bridge->adapter,
-				 .habitat = &bridge->habitat,
-				 .launch = { &request->argv, &request->variables, &request->input },
-				 .trace = bridge->trace };
 	AUTO(transcript_release)
 	struct transcript transcript = { .emit = emit,
 					 .context = bridge,
@@ -164,7 +159,7 @@ static char *consult(struct bridge *bridge, struct error *why)
 					 .secrets = &bridge->habitat.secrets,
 					 .is_resumed = bridge->is_resumed };
 
-	if (errand_run(&errand, &transcript, why) < 0)
+	if (errand_run(&bridge->cli, bridge->adapter, bridge->trace, &transcript, why) < 0)
 		return NULL;
 	return transcript_take_answer(&transcript, why);
 }
@@ -180,7 +175,8 @@ static int converse(struct bridge *bridge, struct error *why)
 
 		if (verdict != 0)
 			return MIN(verdict, 0);
-		if (request_fix(bridge, answer, fix.data, why) < 0)
+		if (request_fix(bridge, answer, fix.data, why) < 0 ||
+		    cli_prepare(&bridge->cli, why) < 0)
 			return -1;
 	}
 }
@@ -221,7 +217,8 @@ static int prepare(struct bridge *bridge, struct buf *terms, struct error *why)
 	if (make_request(bridge, bridge->briefing.data, settings->session, why) < 0 ||
 	    open_record(&bridge->trace, settings->trace, O_TRUNC, why) < 0 ||
 	    habitat_prepare(&bridge->habitat, bridge->adapter, settings, bridge->guards.confinement,
-			    why) < 0)
+			    why) < 0 ||
+	    cli_prepare(&bridge->cli, why) < 0)
 		return -1;
 	return settings->checks.count > 0 ? checker_start(&bridge->checker, settings, why) : 0;
 }
@@ -271,6 +268,7 @@ static int conclude(struct bridge *bridge, const struct error *failure)
 	struct error why;
 
 	/* Whoever reads the result may rely on every command being gone. */
+	cli_stop(&bridge->cli);
 	tool_server_release(&bridge->checker);
 	if (bridge->log >= 0 && log_result(bridge->log, result, &why) < 0 && !failure) {
 		json_release(&result);
@@ -300,6 +298,7 @@ int bridge_run(const struct bridge_settings *settings, struct filter *filter)
 				 .filter = filter,
 				 .run_id = random_id(),
 				 .started_at = clock_ms(),
+				 .cli = { &bridge.habitat, &bridge.request, .out = -1 },
 				 .trace = -1,
 				 .log = -1 };
 	struct error why;

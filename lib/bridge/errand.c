@@ -93,25 +93,24 @@ static int close_taps(struct listener *listener, struct error *why)
 		       tap_write(&listener->taps[ERR], "", 0, why);
 }
 
-int errand_run(const struct errand *errand, struct transcript *transcript, struct error *why)
+int errand_run(struct cli *cli, const cJSON *adapter, int trace, struct transcript *transcript,
+	       struct error *why)
 {
-	const struct habitat *habitat = errand->habitat;
-	struct cli cli = { .out = -1 };
-	int ended = cli_start(&cli, habitat, &errand->launch, why);
+	const struct habitat *habitat = cli->habitat;
+	int ended = cli_start(cli, why);
 	AUTO(listener_release)
 	struct listener listener = {
-		.fds = { { cli.out, POLLIN },
-			 { cli.process.chatter, POLLIN },
-			 { cli.process.lifeline, POLLIN } },
-		.taps = { { errand->trace, "", &habitat->secrets },
-			  { errand->trace, "stderr: ", &habitat->secrets } },
-		.reader = reader_open(transcript,
-				      json_get_string_or(errand->adapter, "output", "auto")),
+		.fds = { { cli->out, POLLIN },
+			 { cli->process.chatter, POLLIN },
+			 { cli->process.lifeline, POLLIN } },
+		.taps = { { trace, "", &habitat->secrets },
+			  { trace, "stderr: ", &habitat->secrets } },
+		.reader = reader_open(transcript, json_get_string_or(adapter, "output", "auto")),
 	};
 	struct error ignored;
 
 	ended = ended ?: follow(&listener, why);
-	int status = cli_stop(&cli);
+	int status = cli_stop(cli);
 	struct ending ending = { status, !ended && status == SIGKILL, buf_text(&listener.errors) };
 
 	if (close_taps(&listener, ended < 0 ? &ignored : why) < 0)
@@ -122,7 +121,7 @@ int errand_run(const struct errand *errand, struct transcript *transcript, struc
 		return verdict_annotate(transcript, ending.errors, why);
 	reader_finish(&listener.reader, status == 0);
 	if (!transcript->is_broken)
-		return verdict_reach(errand->adapter, transcript, &ending, why);
+		return verdict_reach(adapter, transcript, &ending, why);
 	*why = transcript->breakage;
 	return -1;
 }

@@ -4,12 +4,7 @@
 #include "bridge/launch.h"
 #include "bridge/transcript.h"
 
-struct errand {
-	const cJSON *adapter;
-	const struct habitat *habitat;
-	struct launch launch;
-	int trace; /* a descriptor, or -1 */
-};
-
-/* 0 if the transcript holds a finished answer. Either way, none of the CLI's processes is left. */
-int errand_run(const struct errand *errand, struct transcript *transcript, struct error *why);
+/* Starts a CLI that is prepared. `trace` is a descriptor, or -1. Returns 0 if the transcript holds
+ * a finished answer. Either way, none of the CLI's processes is left. */
+int errand_run(struct cli *cli, const cJSON *adapter, int trace, struct transcript *transcript,
+	       struct error *why);

@@ -1,6 +1,7 @@
 #include "bridge/habitat.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -90,6 +91,20 @@ static int grant_state(struct sandbox *sandbox, const cJSON *adapter, const char
 	return 0;
 }
 
+static int seed(const struct sandbox *sandbox, const cJSON *file, struct error *why)
+{
+	AUTO_FREE char *path = locate(sandbox, file->string);
+	struct stat unused;
+
+	if (!path || lstat(path, &unused) == 0)
+		return 0;
+	AUTO_FREE char *folder = xstrndup(path, (size_t)(strrchr(path, '/') - path));
+
+	if (file_make_folders(folder, 0700, why) < 0)
+		return -1;
+	return file_replace(path, json_string(file), strlen(json_string(file)), why);
+}
+
 /* A program from npm needs the packages around it. */
 static int grant_program(struct sandbox *sandbox, const char *program, struct error *why)
 {
@@ -107,6 +122,9 @@ static int grant_needs(struct habitat *habitat, const cJSON *adapter, struct err
 {
 	struct sandbox *sandbox = &habitat->sandbox;
 
+	JSON_EACH(file, json_get(adapter, "seed"))
+		if (seed(sandbox, file, why) < 0)
+			return -1;
 	JSON_EACH(choices, json_get(adapter, "state")) {
 		AUTO_FREE char *folder = locate(sandbox, json_string(choices));
 
@@ -120,33 +138,6 @@ static int grant_needs(struct habitat *habitat, const cJSON *adapter, struct err
 			sandbox_add_readable(sandbox, path);
 	}
 	return grant_program(sandbox, habitat->program, why);
-}
-
-struct sandbox_job habitat_job(const struct habitat *habitat)
-{
-	return (struct sandbox_job){ .rights =
-					     RIGHT_READ | RIGHT_WRITE | RIGHT_EXEC | RIGHT_NETWORK,
-				     .temp = habitat->temp.path ? &habitat->temp : NULL };
-}
-
-static void do_nothing(int channel, const void *context)
-{
-	(void)channel;
-	(void)context;
-}
-
-static int try_tier(void *habitat, const struct sandbox *sandbox, struct error *why)
-{
-	struct sandbox_job job = habitat_job(habitat);
-	struct confined process = { 0 };
-
-	job.main = do_nothing;
-	/* The short way, since any kernel that can do this can load the list too. */
-	job.rights |= RIGHT_OWN_CODE;
-	int status = confined_start(&process, sandbox, &job, why);
-
-	confined_stop(&process);
-	return status;
 }
 
 static int find_program(struct habitat *habitat, const cJSON *adapter, const char *bin,
@@ -200,14 +191,9 @@ int habitat_prepare(struct habitat *habitat, const cJSON *adapter,
 	if (plan(habitat, adapter, settings, confinement, why) < 0 ||
 	    find_program(habitat, adapter, settings->bin, why) < 0)
 		return -1;
-	habitat->sandbox.tier = TIER_NONE;
 	if (confinement != CONFINED_BY_US)
 		return 0;
-	if (grant_needs(habitat, adapter, why) < 0 || temp_make(&habitat->temp, why) < 0 ||
-	    sandbox_choose_tier(&habitat->sandbox, try_tier, habitat, why) < 0)
-		return -1;
-	watch_start(&habitat->watch, &habitat->sandbox);
-	return 0;
+	return grant_needs(habitat, adapter, why) < 0 ? -1 : temp_make(&habitat->temp, why);
 }
 
 cJSON *habitat_describe(const struct habitat *habitat, const struct bridge_settings *settings,
@@ -229,6 +215,8 @@ cJSON *habitat_describe(const struct habitat *habitat, const struct bridge_setti
 	json_add_string(gaps, NULL, "credentials");
 	if (confinement == CONFINED_BY_ITSELF)
 		json_add_string(gaps, NULL, "outside-reads");
+	if (confinement == CONFINED_BY_ITSELF && settings->tools.mode == SANDBOX_WORKSPACE)
+		json_add_string(gaps, NULL, "protected-files");
 	for (const struct sandbox_gap *gap = NULL; (gap = sandbox_next_gap(sandbox, gap));)
 		if (!text_equal(gap->name, "credentials"))
 			json_add_string(gaps, NULL, gap->name);

@@ -10,6 +10,7 @@ struct habitat {
 	char *program;
 	struct sandbox sandbox; /* of mode none, unless we confine the CLI */
 	struct temp temp;
+	bool has_tier; /* the first launch chooses it, and starts the watch */
 	struct watch watch;
 	struct strings secrets; /* the keys in its environment */
 };
@@ -20,11 +21,9 @@ int habitat_prepare(struct habitat *habitat, const cJSON *adapter,
 		    struct error *why);
 void habitat_release(struct habitat *habitat);
 
-/* The `sandbox` member of run_start. The caller frees it. */
+/* The `sandbox` member of run_start, once there is a tier. The caller frees it. */
 cJSON *habitat_describe(const struct habitat *habitat, const struct bridge_settings *settings,
 			enum confinement confinement);
-/* A job with the CLI's rights, which lacks only its main. */
-struct sandbox_job habitat_job(const struct habitat *habitat);
 
 /* The value of NAME=VALUE if that looks like a key; else NULL. */
 const char *variable_secret(const char *variable);

@@ -12,23 +12,18 @@
 #include "base/interrupt.h"
 #include "base/io.h"
 
-struct order {
-	char *program;
-	const struct launch *launch;
-};
-
 /* Runs confined. The channel closes when the program starts, or else carries errno. */
 static void become_cli(int channel, const void *context)
 {
-	const struct order *order = context;
-	const struct strings *variables = order->launch->variables;
-	char **argv = order->launch->argv->items;
+	const struct cli *cli = context;
+	const struct strings *variables = &cli->request->variables;
+	char **argv = cli->request->argv.items;
 
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGXFSZ, SIG_DFL);
 	for (size_t i = 0; i < variables->count; i++)
 		putenv(variables->items[i]);
-	argv[0] = order->program;
+	argv[0] = cli->habitat->program;
 	if (fcntl(channel, F_SETFD, FD_CLOEXEC) == 0 &&
 	    dup2(descriptor_receive(channel), STDIN_FILENO) >= 0 &&
 	    dup2(descriptor_receive(channel), STDOUT_FILENO) >= 0)
@@ -36,6 +31,31 @@ static void become_cli(int channel, const void *context)
 	int cause = errno;
 
 	_exit(write(channel, &cause, sizeof cause) < 0 ? EXIT_INTERNAL : EXIT_CONFIG);
+}
+
+static int try_tier(void *context, const struct sandbox *sandbox, struct error *why)
+{
+	struct cli *cli = context;
+	const struct temp *temp = &cli->habitat->temp;
+	struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_WRITE | RIGHT_EXEC | RIGHT_NETWORK,
+				   .temp = temp->path ? temp : NULL,
+				   .main = become_cli,
+				   .context = cli };
+
+	return confined_start(&cli->process, sandbox, &job, why);
+}
+
+int cli_prepare(struct cli *cli, struct error *why)
+{
+	struct habitat *habitat = cli->habitat;
+
+	if (habitat->has_tier)
+		return try_tier(cli, &habitat->sandbox, why);
+	if (sandbox_choose_tier(&habitat->sandbox, try_tier, cli, why) < 0)
+		return -1;
+	habitat->has_tier = true;
+	watch_start(&habitat->watch, &habitat->sandbox);
+	return 0;
 }
 
 /* Its stdin is a file in memory, so that neither of us ever waits for the other to read. */
@@ -57,17 +77,12 @@ static int send_streams(struct cli *cli, const struct buf *input, struct error *
 	return 0;
 }
 
-int cli_start(struct cli *cli, const struct habitat *habitat, const struct launch *launch,
-	      struct error *why)
+int cli_start(struct cli *cli, struct error *why)
 {
-	struct order order = { habitat->program, launch };
-	struct sandbox_job job = habitat_job(habitat);
+	const struct habitat *habitat = cli->habitat;
 	int cause;
 
-	job.main = become_cli;
-	job.context = &order;
-	if (confined_start(&cli->process, &habitat->sandbox, &job, why) < 0 ||
-	    send_streams(cli, launch->input, why) < 0 ||
+	if (send_streams(cli, &cli->request->input, why) < 0 ||
 	    interrupt_poll(&(struct pollfd){ cli->process.channel, POLLIN }, 1, NEVER, why) < 0)
 		return -1;
 	if (read(cli->process.channel, &cause, sizeof cause) != sizeof cause)

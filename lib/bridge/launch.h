@@ -2,21 +2,20 @@
 #pragma once
 
 #include "bridge/habitat.h"
+#include "bridge/request.h"
 
-struct launch {
-	const struct strings *argv; /* the program is the habitat's, whatever the first word says */
-	const struct strings *variables; /* NAME=VALUE, besides those of the habitat */
-	const struct buf *input;
-};
-
-/* Starts as { .out = -1 }. Its stderr is process.chatter. */
+/* The caller sets the first group, and `out` to -1. */
 struct cli {
-	struct confined process;
+	struct habitat *habitat;
+	const struct request *request;
+
+	struct confined process; /* its chatter is the CLI's stderr */
 	int out;
 };
 
-/* FAULT_BAD_CONFIG if the program cannot be run. */
-int cli_start(struct cli *cli, const struct habitat *habitat, const struct launch *launch,
-	      struct error *why);
-/* Returns its wait status, when nothing of it is left. */
+/* Confines a process that waits to become the CLI, so that the tier is known before that runs. */
+int cli_prepare(struct cli *cli, struct error *why);
+/* Lets it go. FAULT_BAD_CONFIG if the program cannot be run. */
+int cli_start(struct cli *cli, struct error *why);
+/* Returns its wait status, when nothing of it is left. Does nothing without a process. */
 int cli_stop(struct cli *cli);

@@ -139,6 +139,8 @@ static cJSON *parse_summary(const char *text, size_t length, bool is_whole_outpu
 	bool has_sign = json_get(value, "sessionID") || json_get(value, "tokens");
 	bool is_bare = cJSON_GetArraySize(value) == (json_get(value, "error") ? 2 : 1);
 
+	if (has_sign && json_get(value, "error"))
+		return TAKE(value);
 	return json_get_string(value, "text") && (has_sign || (is_whole_output && is_bare)) ?
 		       TAKE(value) :
 		       NULL;

@@ -1,4 +1,5 @@
-/* The one object that a program of the user's may print in place of plain text. */
+/* The one object that a program of the user's may print in place of plain text. It does not close
+ * the run, since a line of its log might look the same. */
 #include "bridge/decoder.h"
 
 void decode_summary(struct transcript *transcript, const cJSON *event)
@@ -7,7 +8,7 @@ void decode_summary(struct transcript *transcript, const cJSON *event)
 	const char *text = json_get_string(event, "text");
 	const char *error = decode_error_text(json_get(event, "error"));
 
-	if (!text)
+	if (!text && !error)
 		return;
 	transcript_session(transcript, json_get_string(event, "sessionID"));
 	transcript_replace(transcript, PROSE_TEXT, text);
@@ -18,5 +19,4 @@ void decode_summary(struct transcript *transcript, const cJSON *event)
 		transcript_fail(transcript, FAULT_AGENT_FAILED, 0, error);
 	else
 		transcript_finish(transcript);
-	transcript->is_closed = true;
 }

@@ -167,6 +167,9 @@ verdict_for() {
 		equal "$(events result .output)" "$form"
 	done
 	outcome 0 plain
+	prints mine '{"sessionID": "s", "error": "no balance"}'
+	outcome 4 mine
+	equal "$message" 'mine failed: no balance'
 	prints mine '{"text": "po'
 	outcome 4 mine
 	outcome 4 strict
