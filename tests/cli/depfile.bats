@@ -41,8 +41,8 @@ edit() {
 	until [[ $1 -nt $T/now ]]; do touch -- "$1"; done
 }
 
-# stream PATH...: a run that read these files.
-stream() {
+# run_that_read PATH...: prints its stream.
+run_that_read() {
 	jq -cn --arg workspace "$PWD" '{type: "run_start", $workspace, sandbox: {track_reads: true}},
 		{type: "file_read", path: $ARGS.positional[]},
 		{type: "result", status: "succeeded", exit_code: 0, output: "done"}' --args -- "$@"
@@ -104,6 +104,18 @@ listed() { sed -n 's/^  \([^ ]*\).*/\1/p' "$1" | xargs; }
 	equal "$(reads)" notes.txt
 }
 
+@test "a process that cannot be looked into is reported, and has the target always remade" {
+	hidden() {
+		touch file
+		works 'python3 -S -c "import ctypes; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); open(\"file\")"' --track-reads
+		equal "$(events file_read .untracked)" true
+	}
+	in_setting hidden landlock ordinary
+	run_that_read . | jq -c '.untracked = true' >stream
+	run -0 agent-render -o out --depfile out.d stream
+	equal "$(listed out.d)" agentpipe-always-out-of-date
+}
+
 @test "the depfile lists the task, attachments, AGENTS.md, settings and what commands read" {
 	make_repository .
 	mkdir -p sub .agent
@@ -124,7 +136,7 @@ remakes() {
 	make_sources
 	own
 	share_programs
-	serve "$(says done)"
+	serve "$(says finished)"
 	equal "$("$1")" "a.out b.out"
 	equal "$("$1")" ""
 	equal "$(request_count)" 2
@@ -161,7 +173,7 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 		echo "--- $name"
 		rm -f out out.d
 		touch -- "$name"
-		stream "$name" >stream
+		run_that_read "$name" >stream
 		equal "$(make -s 2>&1)" made
 		equal "$(make -s 2>&1)" ""
 		edit "./$name"
@@ -181,7 +193,7 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 		echo "--- $name"
 		rm -f out out.d
 		touch -- "$name"
-		stream "$name" >stream
+		run_that_read "$name" >stream
 		equal "$(by_ninja)" made
 		equal "$(by_ninja)" ""
 		edit "./$name"
@@ -194,7 +206,7 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 
 @test "a name that ninja cannot read has the target always remade, and its log is no input" {
 	touch "it's" .ninja_log
-	stream "it's" .ninja_log >stream
+	run_that_read "it's" .ninja_log >stream
 	run -0 agent-render -o out --depfile out.d --depfile-format ninja stream
 	contains "$output" "so out will always be remade"
 	equal "$(listed out.d)" agentpipe-always-out-of-date
@@ -202,7 +214,7 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 
 @test "a target may have an odd name too" {
 	touch input
-	stream input >stream
+	run_that_read input >stream
 	cat >Makefile <<-'END'
 		a\ b$$\#.out: ; @agent-render -o '$@' --depfile out.d stream && echo made
 		-include out.d
@@ -218,7 +230,7 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 	local name
 	for name in "${NAMES[@]:24}" $'a\nb' $'a\tb'; do
 		touch -- "$name"
-		stream "$name" >stream
+		run_that_read "$name" >stream
 		run -0 make -s
 		contains "$output" "so out will always be remade"
 		contains "$(make -s 2>/dev/null)" made
@@ -234,7 +246,7 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 
 @test "a resumed run lists what was read before the interruption" {
 	touch before after
-	serve "$(runs 'cat before')" '{"status": 400, "body": {}}' "$(runs 'cat after')" "$(says done)"
+	serve "$(runs 'cat before')" '{"status": 400, "body": {}}' "$(runs 'cat after')" "$(says finished)"
 	echo go >task
 	local pipeline='agent-prompt task | agent-run --track-reads --journal j.jsonl | agent-render -o out --depfile out.d'
 	run -4 sh -c "$pipeline"
@@ -245,9 +257,9 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 @test "agent-exec writes a depfile for -o" {
 	mkdir sub
 	echo text | tee sub/read sub/attached >task
-	serve "$(runs 'cat read')" "$(says done)"
+	serve "$(runs 'cat read')" "$(says finished)"
 	run -0 agent-exec --cwd sub --file attached -o out --depfile out.d --input - <task
-	equal "$output" "done"
+	equal "$output" finished
 	equal "$(head -1 sub/out.d)" "sub/out: \\"
 	equal "$(listed sub/out.d)" "sub/attached sub/read task"
 	run -2 agent-exec --depfile out.d go
@@ -257,11 +269,11 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 }
 
 @test "a depfile that would be wrong is refused" {
-	serve "$(says done)"
+	serve "$(says finished)"
 	agent >"$T/run.jsonl"
 	run -2 agent-render -o out --depfile out.d "$T/run.jsonl"
 	contains "$output" "needs agent-run --track-reads"
-	stream >stream
+	run_that_read >stream
 	run -2 agent-render --depfile out.d stream
 	contains "$output" "add -o or --depfile-target"
 	run -2 agent-render -o out --depfile out stream

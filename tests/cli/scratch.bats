@@ -30,7 +30,8 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 		own
 		carries 'perl -e "rename q(lib), q(renamed) or exit 1" || mv lib renamed'
 	}
-	widely moves
+	in_setting moves namespaces ordinary
+	in_setting moves landlock self
 }
 
 @test "odd names, line endings and encodings survive, with no repository too" {
@@ -87,7 +88,8 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 		equal "$(fingerprint)" "$before"
 		refute test -e "$T/outside/tree/y"
 	}
-	widely commits
+	in_setting commits namespaces self
+	in_setting commits landlock ordinary
 }
 
 @test "below the top, paths start at the top, as git apply wants from anywhere" {
@@ -99,7 +101,7 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 		equal "$(tail -1 edit.c)" gone
 		cd ../build
 		works 'echo new >b.o' --scratch
-		cd ..
+		cd "$T/work"
 		equal "$(patched)" build/b.o
 	}
 	in_each_tier below
@@ -206,13 +208,13 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 	prints() {
 		make_project
 		share_programs
-		serve "$(runs "$EVERY_CHANGE")" "$(says done)" "$(runs "$EVERY_CHANGE")" "$(says done)"
+		serve "$(runs "$EVERY_CHANGE")" "$(says finished)" "$(runs "$EVERY_CHANGE")" "$(says finished)"
 		run --separate-stderr -0 "${AS[@]}" sh -c \
 			'agent-prompt -m go | agent-run --scratch --check "test -x run.sh" | agent-render --format patch -o ../a.patch'
 		equal "$output$stderr" ""
 		"${AS[@]}" agent-exec --output-format patch -o ../answer go >../b.patch
 		cmp ../a.patch ../b.patch
-		equal "$(<../answer)" "done"
+		equal "$(<../answer)" finished
 		git apply ../a.patch
 		test -x run.sh
 	}
@@ -221,7 +223,7 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 }
 
 @test "every other format warns that it drops the patch" {
-	serve "$(runs 'echo x >x')" "$(says done)" "$(runs 'echo x >x')" "$(says done)"
+	serve "$(runs 'echo x >x')" "$(says finished)" "$(runs 'echo x >x')" "$(says finished)"
 	agent --scratch >"$T/run.jsonl"
 	local format
 	for format in text json stream-json pretty markdown; do
@@ -235,12 +237,12 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 }
 
 @test "no change is an empty patch and no warning; no --scratch is exit 2" {
-	serve "$(says done)"
+	serve "$(says finished)"
 	agent --scratch >"$T/run.jsonl"
 	run -0 agent-render --format patch "$T/run.jsonl"
 	equal "$output" ""
 	run -0 agent-render "$T/run.jsonl"
-	equal "$output" "done"
+	equal "$output" finished
 	agent >"$T/run.jsonl"
 	run -2 agent-render --format patch "$T/run.jsonl"
 	contains "$output" "needs agent-run --scratch"
@@ -249,7 +251,7 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 @test "a failed run prints no patch, keeps its work, and resumes from it" {
 	resumes() {
 		make_project
-		serve "$(runs 'echo first >first')" '{"status": 400, "body": {}}' "$(runs 'cp first second')" "$(says done)"
+		serve "$(runs 'echo first >first')" '{"status": 400, "body": {}}' "$(runs 'cp first second')" "$(says finished)"
 		local pipeline='agent-prompt -m go | agent-run --scratch --journal j.jsonl | agent-render --format patch'
 		run --separate-stderr -4 sh -c "$pipeline"
 		equal "$output" ""
@@ -267,7 +269,7 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 
 @test "a run that was killed resumes with its work, unless that no longer fits" {
 	make_project
-	serve "$(runs 'echo ours >gone.txt')" '{"raw": "", "then": "hang"}' "$(says done)"
+	serve "$(runs 'echo ours >gone.txt')" '{"raw": "", "then": "hang"}' "$(says finished)"
 	agent-run --scratch --journal "$T/j.jsonl" <<<'{"type":"message","role":"user","content":"hi"}' >/dev/null &
 	asked_twice() { [[ $(request_count) == 2 ]]; }
 	eventually asked_twice
@@ -281,6 +283,37 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 	contains "$(diffs)" +ours
 }
 
+@test "a kept patch that the workspace has already is no obstacle" {
+	works 'echo x >x' --scratch --keep-patch "$T/kept"
+	git apply "$T/kept"
+	works 'cp x y' --scratch --keep-patch "$T/kept"
+	equal "$(patched)" y
+}
+
+@test "a tool server's own --scratch gives a patch too" {
+	serve "$(runs 'echo x >x')" "$(says finished)"
+	run -2 agent --scratch --tool-server agent-tools
+	agent --tool-server 'agent-tools --scratch' | agent-render --format patch >"$T/patch"
+	refute test -e x
+	git apply "$T/patch"
+	equal "$(<x)" x
+}
+
+@test "a recording and a cache from one checkout serve another" {
+	serve "$(runs 'echo x >x; ls')" "$(says finished)"
+	job() {
+		mkdir "$T/$1" && cd "$T/$1" && echo go >task
+		agent-prompt task | AGENT_SANDBOX_TIER=landlock agent-run --scratch --track-reads "${@:2}" | tee "$T/$1.jsonl" |
+			agent-render --format patch -o "$T/$1.patch" --depfile "$T/$1.d"
+		cmp "$T/first.patch" "$T/$1.patch"
+	}
+	job first --cache "$T/cache"
+	job cached --cache "$T/cache"
+	job replayed --replay "$T/first.jsonl"
+	equal "$(request_count)" 2
+	grep -qx +x "$T/first.patch"
+}
+
 @test "a next turn builds on the last one's patch" {
 	serve "$(runs 'echo 1 >a')" "$(says one)" "$(runs 'cp a b')" "$(says two)" "$(runs 'cp b c')" "$(says three)"
 	agent-prompt -m one | agent-run --scratch | agent-prompt --after - -m two | agent-run --scratch >"$T/run.jsonl"
@@ -292,7 +325,7 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 @test "a patch that holds the provider's key fails the run, and is not printed altered" {
 	export AGENT_API_KEY=sk-test-0123456789abcdefghij
 	printf 'key=%s\n' "$AGENT_API_KEY" >settings
-	serve "$(runs 'cp settings copied')" "$(says done)"
+	serve "$(runs 'cp settings copied')" "$(says finished)"
 	run --separate-stderr -4 agent --scratch
 	refute contains "$output" "$AGENT_API_KEY"
 	contains "$(events result .error.message)" "b/copied"
