@@ -21,7 +21,6 @@ void place_add(struct sandbox *sandbox, const char *path, enum place_kind kind);
 /* Whether the path lies within a place whose kind is in this range. */
 bool place_covers(const struct sandbox *sandbox, const char *path, enum place_kind first,
 		  enum place_kind last);
-void sandbox_add_control(struct sandbox *sandbox, const char *path);
 
 void plan_system(struct sandbox *sandbox);
 /* Git's own folders become places of the kind given. */

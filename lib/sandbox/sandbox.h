@@ -75,6 +75,8 @@ struct sandbox {
 
 /* Fills in a zeroed sandbox, all but its tier. Release it even after a failure. */
 int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request, struct error *why);
+/* Keeps a path that steers later runs from change, whether or not it exists. */
+void sandbox_add_control(struct sandbox *sandbox, const char *path);
 /* Guards a file or folder of code as git's hooks are guarded. */
 void sandbox_guard_code(struct sandbox *sandbox, const char *path);
 /* Lets tools read one more absolute path. Returns false instead if --hide covers it. */

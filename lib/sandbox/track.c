@@ -12,6 +12,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "sandbox/internal.h"
@@ -41,23 +42,6 @@ static const struct use {
 	{ SCMP_SYS(renameat2), .folder = 3, .path = 4, .fixed_flags = O_TRUNC },
 };
 
-struct parcel {
-	struct msghdr message;
-	struct iovec part;
-	char byte;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-};
-
-static struct cmsghdr *parcel_prepare(struct parcel *parcel)
-{
-	parcel->part = (struct iovec){ &parcel->byte, 1 };
-	parcel->message = (struct msghdr){ .msg_iov = &parcel->part,
-					   .msg_iovlen = 1,
-					   .msg_control = parcel->control,
-					   .msg_controllen = sizeof parcel->control };
-	return (struct cmsghdr *)parcel->control;
-}
-
 static int add_rule(scmp_filter_ctx filter, const struct use *use)
 {
 	if (use->call < 0)
@@ -84,14 +68,8 @@ static int open_listener(void)
 int track_self(int keeper, struct error *why)
 {
 	AUTO_CLOSE int listener = open_listener();
-	struct parcel parcel = { 0 };
-	struct cmsghdr *header = parcel_prepare(&parcel);
 
-	*header = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof listener),
-				    .cmsg_level = SOL_SOCKET,
-				    .cmsg_type = SCM_RIGHTS };
-	memcpy(CMSG_DATA(header), &listener, sizeof listener);
-	if (listener < 0 || sendmsg(keeper, &parcel.message, 0) < 0)
+	if (listener < 0 || descriptor_send(keeper, listener) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE,
 				 "--track-reads needs seccomp's user notification to itself");
 	return 0;
@@ -99,12 +77,10 @@ int track_self(int keeper, struct error *why)
 
 struct tracker tracker_start(const struct sandbox *sandbox, int process, int log)
 {
-	struct tracker tracker = { .sandbox = sandbox, .listener = -1, .log = log };
-	struct parcel parcel = { 0 };
-	const struct cmsghdr *header = parcel_prepare(&parcel);
+	struct tracker tracker = { .sandbox = sandbox,
+				   .listener = descriptor_receive(process),
+				   .log = log };
 
-	if (recvmsg(process, &parcel.message, 0) > 0 && header->cmsg_type == SCM_RIGHTS)
-		memcpy(&tracker.listener, CMSG_DATA(header), sizeof tracker.listener);
 	ioctl(tracker.listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
 	return tracker;
 }
