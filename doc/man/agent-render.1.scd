@@ -113,7 +113,8 @@ and output.
 ## pretty
 
 The model's text as it arrives, tool calls, the last lines of each that failed,
-changed files, retries, checks and a summary.
+changed files, retries, compaction, checks, approvals, questions, steering and a
+summary. The lines of a child run start with its id.
 
 ```
 > run_command make test
@@ -128,8 +129,9 @@ check passed: make test
 done in 5.9s, 3 steps, 3.2k tokens, 1 file changed (+1 -1)
 ```
 
-On a terminal it adds colour, wraps words, and keeps one status line with the
-time, activity, step, tokens and model. A background job draws no status line.
+On a terminal it adds colour and light Markdown, wraps words, and keeps one status
+line with the time, activity, step, tokens, context used, cost and model. A
+background job draws no status line.
 
 ## markdown
 
