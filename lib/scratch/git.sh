@@ -33,10 +33,15 @@ configure() {
 	[ ! -r "$common/info/exclude" ] || cat "$common/info/exclude" >"$GIT_DIR/info/exclude"
 }
 
+# Those of `git clone --shared` lie where the sandbox cannot read them.
+has_objects() {
+	[ ! -s "$common/objects/info/alternates" ] && ls "$common/objects/pack" >/dev/null 2>&1
+}
+
 # With the original's index and objects, only files that differ from them need be read.
 borrow() {
 	[ -r "$own/index" ] || return 0
-	printf '%s\n' "$common/objects" >"$GIT_DIR/objects/info/alternates"
+	! has_objects || printf '%s\n' "$common/objects" >"$GIT_DIR/objects/info/alternates"
 	cp -p "$own/index" "$GIT_INDEX_FILE"
 	for part in "$own"/sharedindex.*; do
 		[ ! -e "$part" ] || cp "$part" "$GIT_DIR"
@@ -44,6 +49,11 @@ borrow() {
 	# git would not look at a submodule, nor at a file that it was told to assume unchanged.
 	git ls-files -z -s -v | grep -zE '^([a-zS] |. 160000)' | cut -zf2- >"$store/unseen"
 	[ ! -s "$store/unseen" ] || git update-index -z --force-remove --stdin <"$store/unseen"
+	! has_objects || return 0
+	# Every file must be read after all. The index can still tell which ignored ones are tracked.
+	git ls-files -z --cached --ignored --exclude-standard >"$store/tracked"
+	rm "$GIT_INDEX_FILE"
+	git update-index -z --add --remove --stdin <"$store/tracked"
 }
 
 # git enters an inner repository only if the index has a file in it. `git add` drops that again.

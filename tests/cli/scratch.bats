@@ -92,6 +92,17 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 	in_setting commits landlock ordinary
 }
 
+@test "a clone that shares its objects works, and an ignored file that is tracked is in the patch" {
+	shared() {
+		(cd "$T/outside" && make_project && git add -f build/a.o && git commit -qm object)
+		git clone -q --shared "$T/outside" .
+		works 'echo x >>gone.txt; echo x >>build/a.o; echo x >build/b.o' --scratch
+		equal "$(patched)" "build/a.o gone.txt"
+		diffs | git apply
+	}
+	in_each_tier shared
+}
+
 @test "below the top, paths start at the top, as git apply wants from anywhere" {
 	below() {
 		make_project
