@@ -21,11 +21,11 @@ crowd() {
 	done | sort | uniq -c | xargs
 }
 
-# start_hanging [FLAG]...: a run whose request is in flight.
+# A run whose request is in flight.
 start_hanging() {
 	local count
 	count=$(request_count)
-	agent-run --budget "$T/budget" --no-tools "$@" < <(agent-prompt -m hi) >"$T/hanging.jsonl" 3>&- &
+	agent-run --budget "$T/budget" --no-tools < <(agent-prompt -m hi) >"$T/hanging.jsonl" 3>&- &
 	HANGING=$!
 	eventually has_requests $((count + 1))
 }

@@ -176,8 +176,8 @@ departs() {
 	record 0 --no-deltas
 	local count
 	for ((count = $(line_of run_start); count < $(line_of '"content":"ok"'); count++)); do
-		{ head -n "$count" "$TAPE" && printf '{"type":"mess'; } >cut
-		TAPE='cut' departs 'was cut'
+		{ head -n "$count" "$TAPE" && printf '{"type":"mess'; } >part
+		TAPE=part departs 'was cut'
 	done
 }
 
@@ -185,7 +185,7 @@ departs() {
 	serve "$(runs 'echo 1')" '{"status": 402}' "$(runs 'echo 2')" "$(says ok)"
 	run -75 agent --journal "$T/journal"
 	record 0 --journal "$T/journal"
-	replay >second.jsonl
+	replay --no-deltas >second.jsonl
 	for TAPE in "$T/journal" second.jsonl; do
 		run -0 replay
 		equal "$(conversation) $(events result .output)" "$RECORDED ok"
@@ -219,7 +219,7 @@ departs() {
 @test "one recording serves every stage of a chain" {
 	serve "$(says one)" "$(says two)"
 	chain() { agent-prompt -m a | agent-run "$@" | agent-prompt --after - -m b | agent-run "$@"; }
-	chain >tape.jsonl
+	chain --no-deltas >tape.jsonl
 	go_offline
 	run -0 chain --replay tape.jsonl
 	equal "$(events result '[.output, .reused]')" '["two",1]'
