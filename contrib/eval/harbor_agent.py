@@ -24,7 +24,7 @@ class Agentpipe(BaseInstalledAgent):
 
     async def install(self, environment: BaseEnvironment) -> None:
         """Builds what this checkout has committed, against the task's own libraries."""
-        archive = self.logs_dir / "setup" / "agentpipe.tar.gz"
+        archive = self.logs_dir.absolute() / "setup" / "agentpipe.tar.gz"
         subprocess.run(["git", "-C", CHECKOUT, "archive", "-o", archive, "HEAD"], check=True)
         await environment.upload_file(archive, f"{SOURCE}.tar.gz")
         archive.unlink()

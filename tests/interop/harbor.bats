@@ -22,7 +22,8 @@ setup_file() {
 	printf '#!/bin/sh\ngrep -cx hello /app/greeting >/logs/verifier/reward.txt\n' >task/tests/test.sh
 	make_system --include="$(sed -n "/^build_packages='/,/'$/p" "$ROOT/contrib/setup" | cut -d= -f2 | xargs -d '\n' | tr -d "'")"
 	# shellcheck disable=SC2016 # for the inner shell
-	SYSTEM=$SYSTEM HARBOR_TELEMETRY=0 COMPAT_API_KEY=dummy PYTHONPATH=$ROOT/contrib/eval:$BATS_TEST_DIRNAME \
+	SYSTEM=$SYSTEM HARBOR_TELEMETRY=0 LITELLM_LOCAL_MODEL_COST_MAP=True COMPAT_API_KEY=dummy \
+		PYTHONPATH=$ROOT/contrib/eval:$BATS_TEST_DIRNAME \
 		PATH=$PATH:/usr/sbin:/sbin unshare --net --pid --mount-proc --kill-child sh -ec '
 		ip link set lo up
 		python3 "$1" server "$2" "$3" &
