@@ -177,7 +177,7 @@ refused() {
 	echo '{"items": {"$ref": "item.json"}}' >schemas/list.json
 	echo '{"type": "integer"}' >schemas/item.json
 	run -0 agent-prompt -m hi --schema "$PWD/schemas/list.json"
-	refute contains "$output" "$T"
+	refute contains "$(events options .)" "$T"
 	events options .schema >bundle.json
 	rm -r schemas
 	run -0 agent-validate --document bundle.json <<<'[1]'
