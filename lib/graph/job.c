@@ -28,6 +28,10 @@ struct job *job_start(struct jobs *jobs, const struct strings *argv,
 	struct child child = { argv->items, environment ? environment->items : NULL,
 			       .in = CHILD_PIPE, .out = CHILD_PIPE, .err = CHILD_PIPE };
 
+	if (jobs->are_stopped) {
+		*why = jobs->stop_reason;
+		return NULL;
+	}
 	if (child_start(&child, why) < 0)
 		return NULL;
 	struct job *job = xmalloc(sizeof *job);

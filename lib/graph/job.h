@@ -36,7 +36,7 @@ struct jobs {
 /* Adds an event to what a job will be given. */
 void job_input_add(struct buf *input, const cJSON *event);
 
-/* Takes the input over. `environment` is NULL for ours. */
+/* Takes the input over. `environment` is NULL for ours. It fails once the jobs are stopped. */
 struct job *job_start(struct jobs *jobs, const struct strings *argv,
 		      const struct strings *environment, struct buf *input, struct error *why);
 /* Waits until one of the jobs, of which there must be some, has an event or has ended. One that has

@@ -45,10 +45,6 @@ static int start_step(struct drive *drive, enum merge_step step, const struct st
 	AUTO_STRINGS struct strings argv = { 0 };
 	AUTO_BUF struct buf input = { 0 };
 
-	if (drive->jobs.are_stopped) {
-		*why = drive->jobs.stop_reason;
-		return -1;
-	}
 	if (!program || state_guard(drive->state, why) < 0)
 		return -1;
 	strings_add(&argv, program);

@@ -232,8 +232,9 @@ load graph
 
 	run -141 bash -o pipefail -c 'agent-graph graph.json | head -n 1'
 	runs_are_gone
+	serve_scripts
 	run -4 sh -c 'agent-graph graph.json >&- 2>&-'
-	equal "$(standings)" a:interrupted
+	equal "$(standings) $(request_count)" 'a:interrupted 0'
 }
 
 @test "a second agent-graph on the same graph exits with 75, or waits if it is told to" {
@@ -411,4 +412,19 @@ load graph
 	# shellcheck disable=SC2016 # Markdown's fences
 	sed -n '/^```json/,/^```$/{/```/!p}' "$ROOT/doc/graph.md" >graph.json
 	equal "$(standings)" 'parse:ready print:ready cli:waiting'
+}
+
+@test "--if-running cancel takes a graph over, and a --tool-server serves one milestone at a time" {
+	serve_scripts
+	milestone a '' 'test -e a.txt' "touch $T/asked" "await $T/go" 'run touch a.txt' 'say done'
+	mkdir "$T/far"
+	local flags=(--tool-server "agent-tools --cwd $T/far" --permission full)
+	start_graph "${flags[@]}"
+	eventually test -e "$T/asked"
+	graph "${flags[@]}" --if-running cancel >"$T/second.jsonl" 3>&- &
+	local second=$!
+	ends_with 143
+	touch "$T/go"
+	wait "$second"
+	equal "$(standings) $(ls "$T/far")" 'a:done a.txt'
 }
