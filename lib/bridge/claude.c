@@ -20,6 +20,9 @@ static void on_piece(struct transcript *transcript, const cJSON *piece)
 		transcript_remark(transcript);
 	transcript_delta(transcript, PROSE_TEXT, json_get_string(delta, "text"));
 	transcript_delta(transcript, PROSE_REASONING, json_get_string(delta, "thinking"));
+	/* It asks for the rest, and its result holds only that. */
+	if (member_is(delta, "stop_reason", "max_tokens"))
+		transcript_continue(transcript);
 }
 
 static void on_assistant(struct transcript *transcript, const cJSON *event)

@@ -108,12 +108,10 @@ static void end_line(struct reader *reader)
 
 static void take_text(struct reader *reader, const char *bytes, size_t length)
 {
-	if (reader->document.length + length <= TRANSCRIPT_MAX) {
+	if (reader->document.length + length <= TRANSCRIPT_MAX)
 		buf_append(&reader->document, bytes, length);
-		return;
-	}
-	transcript_fail(reader->transcript, FAULT_OUTPUT_TRUNCATED, 0, TRANSCRIPT_TOO_LONG);
-	reader->transcript->is_abandoned = true;
+	else
+		transcript_abandon_text(reader->transcript);
 }
 
 void reader_feed(struct reader *reader, const char *bytes, size_t length)

@@ -125,6 +125,24 @@ void transcript_replace(struct transcript *transcript, enum prose_kind kind, con
 	transcript_append(transcript, kind, text);
 }
 
+void transcript_continue(struct transcript *transcript)
+{
+	struct prose *prose = &transcript->reply[PROSE_TEXT];
+
+	if (transcript->stem.length + prose->whole.length > TRANSCRIPT_MAX)
+		transcript_abandon_text(transcript);
+	else
+		buf_puts(&transcript->stem, buf_text(&prose->whole));
+	clear_prose(prose);
+	transcript->in_step = false;
+}
+
+void transcript_abandon_text(struct transcript *transcript)
+{
+	transcript_fail(transcript, FAULT_OUTPUT_TRUNCATED, 0, TRANSCRIPT_TOO_LONG);
+	transcript->is_abandoned = true;
+}
+
 static void write_message(struct transcript *transcript)
 {
 	const struct buf *reasoning = &transcript->reply[PROSE_REASONING].whole;
@@ -134,8 +152,9 @@ static void write_message(struct transcript *transcript)
 	for (enum prose_kind kind = 0; kind < PROSE_KINDS; kind++)
 		if (transcript->reply[kind].shown > 0)
 			show(transcript, kind, transcript->reply[kind].whole.length);
+	buf_puts(&transcript->stem, buf_text(&transcript->reply[PROSE_TEXT].whole));
 	json_add_string(message, "role", "assistant");
-	json_add_string(message, "content", buf_text(&transcript->reply[PROSE_TEXT].whole));
+	json_add_buf(message, "content", &transcript->stem);
 	json_add_string(message, "reasoning", reasoning->length > 0 ? reasoning->data : NULL);
 	JSON_EACH(call, transcript->new_calls) {
 		ids = ids ?: json_add_array(message, "call_ids");
@@ -309,7 +328,8 @@ void transcript_fail(struct transcript *transcript, enum fault fault, int64_t st
 
 char *transcript_take_answer(struct transcript *transcript, struct error *why)
 {
-	AUTO_FREE char *answer = xstrdup(buf_text(&transcript->reply[PROSE_TEXT].whole));
+	AUTO_FREE char *answer = xasprintf("%s%s", buf_text(&transcript->stem),
+					   buf_text(&transcript->reply[PROSE_TEXT].whole));
 
 	write_message(transcript);
 	if (!transcript->is_broken)
@@ -324,6 +344,7 @@ void transcript_release(struct transcript *transcript)
 		buf_release(&transcript->reply[kind].whole);
 		buf_release(&transcript->reply[kind].cut);
 	}
+	buf_release(&transcript->stem);
 	json_release(&transcript->new_calls);
 	strings_release(&transcript->open_calls);
 	buf_release(&transcript->complaint.text);

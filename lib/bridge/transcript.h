@@ -37,6 +37,7 @@ struct transcript {
 	bool is_resumed;	       /* the totals are of this same session */
 
 	struct prose reply[PROSE_KINDS];
+	struct buf stem;	   /* the text that the reply continues */
 	cJSON *new_calls;	   /* of the CLI's current event */
 	struct strings open_calls; /* the ids that await a result */
 	bool in_step, has_called;  /* has_called: since the last transcript_request */
@@ -73,8 +74,12 @@ void transcript_append(struct transcript *transcript, enum prose_kind kind, cons
 void transcript_replace(struct transcript *transcript, enum prose_kind kind, const char *text);
 /* Says that the text so far was no answer, but a remark on the way. */
 void transcript_remark(struct transcript *transcript);
+/* Says that the text so far was cut at the output cap, and that the next reply continues it. */
+void transcript_continue(struct transcript *transcript);
 /* Says that something the CLI printed was too long to read. */
 void transcript_lose(struct transcript *transcript);
+/* Ends the run, since its text is longer than TRANSCRIPT_MAX. */
+void transcript_abandon_text(struct transcript *transcript);
 
 /* The arguments may be an object, or the JSON text of one. A call that is open is ignored. */
 void transcript_call(struct transcript *transcript, const char *id, const char *name,

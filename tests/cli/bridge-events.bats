@@ -111,6 +111,13 @@ verdict_for() {
 	equal "$(events result '[.output, .usage.input_tokens]')" '[null,10]'
 }
 
+@test "an answer that claude continues after the output cap is whole" {
+	prints claude '{"type":"stream_event","event":{"delta":{"text":"one, "}}}' \
+		'{"type":"stream_event","event":{"delta":{"stop_reason":"max_tokens"}}}' "$(claude_result two)"
+	outcome 0 claude
+	equal "$(events result '[.output, .steps]') $(events message .content | tail -n 1)" '["one, two",2] one, two'
+}
+
 @test "a rate limit is exit 75" {
 	prints opencode '{"type":"error","error":{"name":"APIError","data":{"message":"slow down","statusCode":429}}}'
 	outcome 75 opencode

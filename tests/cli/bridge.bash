@@ -9,8 +9,7 @@ setup() {
 # fake NAME <SCRIPT: a CLI that first notes its arguments and stdin in the workspace.
 fake() {
 	{
-		echo '#!/bin/bash'
-		echo 'printf "%s\0" "$@" >argv; cat >stdin; echo >>runs'
+		printf '%s\n' '#!/bin/bash' 'printf "%s\0" "$@" >argv; cat >stdin; echo >>runs'
 		cat
 	} >"$T/bin/$1"
 	chmod +x "$T/bin/$1"

@@ -97,7 +97,7 @@ is_confined() {
 	bridge 0 "$(shell "echo x >made; echo x >$T/$NAME/escaped; cat ../hidden")" "$(says 'done')" \
 		-- --hide "$T/$NAME/hidden"
 	contains "$(events run_start .sandbox.gaps)" '"network","credentials"'
-	equal "$(ls . ../escaped 2>/dev/null | tail -n 1)" made
+	test -e made
 	refute test -e ../escaped
 	refute grep -q 'not for you' "$T/server/requests"
 }
@@ -129,6 +129,30 @@ takes_it_whole() {
 	printf -- '--help "me", $(now)\n\tsecond line\n' >"$T/prompt"
 	each takes_it_whole
 }
+
+# Qwen Code refuses it as too large for its context.
+@test "a prompt of 1 MB arrives intact" {
+	seq -f 'line %g of a long prompt' 37000 >"$T/prompt"
+	each takes_it_whole claude codex gemini opencode pi
+}
+
+is_truncated() {
+	bridge 4 '{"text": "half an ans", "finish": "length"}'
+	equal "$(events result .error.code)" OUTPUT_TRUNCATED
+}
+@test "an answer cut at the output cap, where the CLI tells" { each is_truncated claude codex opencode pi; }
+
+is_continued() {
+	bridge 0 '{"text": "first half", "finish": "length"}' "$(says ', second half')"
+	equal "$(events result .output)" 'first half, second half'
+}
+@test "an answer that goes on after the output cap is whole" { each is_continued claude; }
+
+is_retried() {
+	bridge 0 '{"text": "po", "finish": null}' "$(says pong)"
+	equal "$(events result .output)" pong
+}
+@test "the text of a cut stream is no part of the answer that its retry gives" { each is_retried claude codex opencode pi qwen; }
 
 is_limited() {
 	bridge 7 "$(shell 'echo $RANDOM')" -- --max-steps 2 --allow '*'
