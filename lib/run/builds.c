@@ -125,6 +125,7 @@ static void add_settings(struct run *run)
 	config_files_load(&files, NULL, settings->tools.cwd ?: ".", &ignored);
 	add_setting(run, files.each[CONFIG_CHECKOUT].path);
 	add_setting(run, settings->config);
+	add_setting(run, settings->replay);
 	add_setting(run, settings->policy.file);
 	add_setting(run, settings->system_prompt.file);
 	add_setting(run, settings->appended_prompt.file);

@@ -131,6 +131,13 @@ listed() { sed -n 's/^  \([^ ]*\).*/\1/p' "$1" | xargs; }
 	refute grep -q "$PWD" "$T/server/requests"
 }
 
+@test "a recording is an input of the run that replays it" {
+	serve "$(says finished)"
+	agent >recording
+	agent --track-reads --replay recording | agent-render -o out --depfile out.d
+	equal "$(listed out.d)" recording
+}
+
 # remakes BUILDER
 remakes() {
 	make_sources
