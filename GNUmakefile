@@ -171,7 +171,7 @@ clean:
 sources = $(shell find cmd lib plugins tests contrib .ci -type f $1)
 C_FILES = $(call sources,-name '*.[ch]')
 SHELL_FILES = $(call sources,-name '*.bats' -o -name '*.bash' -o -name '*.sh') \
-	$(shell grep -rlE '^.!(/bin/sh|/usr/bin/env bash)' tests contrib .ci)
+	$(shell grep -rlE '^.!(/bin/sh|/usr/bin/env bash)' --exclude='*.txt' tests contrib .ci)
 PYTHON_TOOLS = $(filter-out tests/%,$(call sources,-name '*.py'))
 # A tenth of the default, which takes eight minutes over the whole tree.
 ANALYSER_BUDGET = -Xclang -analyzer-config -Xclang max-nodes=22500

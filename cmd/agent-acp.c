@@ -61,5 +61,5 @@ int main(int argc, char **argv)
 	(void)argc;
 	io_reserve_standard_streams();
 	interrupt_catch();
-	return interrupt_exit(agent_acp(argv, &why) < 0 ? (int)error_report(&why) : EXIT_DONE);
+	return interrupt_exit(agent_acp(argv, &why) < 0 ? error_report(&why) : EXIT_DONE);
 }

@@ -25,5 +25,5 @@ int main(int argc, char **argv)
 	int status = options_parse(&command, argv, &why) ?: budget_command(&settings, &why);
 
 	strings_release(&settings.operands);
-	return interrupt_exit(status < 0 ? (int)error_report(&why) : EXIT_DONE);
+	return interrupt_exit(status < 0 ? error_report(&why) : EXIT_DONE);
 }

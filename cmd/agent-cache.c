@@ -37,5 +37,5 @@ int main(int argc, char **argv)
 		status = error_prefix(&why, "cannot write stdout");
 	options_release(specs, &settings);
 	strings_release(&settings.operands);
-	return interrupt_exit(status < 0 ? (int)error_report(&why) : EXIT_DONE);
+	return interrupt_exit(status < 0 ? error_report(&why) : EXIT_DONE);
 }

@@ -8,7 +8,7 @@ static int agent_chat(char *const *argv)
 	int status = chat_settings_read(&settings, argv, &why);
 
 	if (status != 0)
-		return status < 0 ? (int)error_report(&why) : EXIT_DONE;
+		return status < 0 ? error_report(&why) : EXIT_DONE;
 	return chat_hold(&settings);
 }
 

@@ -11,7 +11,7 @@ static int agent_graph(char *const *argv)
 	if (status > 0)
 		return EXIT_DONE;
 	if (call.status || call.dot)
-		return status < 0 ? (int)error_report(&why) : graph_report(&call);
+		return status < 0 ? error_report(&why) : graph_report(&call);
 	if (status < 0)
 		return filter_fail(&filter, &why);
 	if (call.run.timeout_ms)

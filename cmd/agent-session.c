@@ -37,5 +37,5 @@ int main(int argc, char **argv)
 	options_release(specs, &settings);
 	strings_release(&settings.operands);
 	strings_release(&settings.flags);
-	return interrupt_exit(exit_code < 0 ? (int)error_report(&why) : exit_code);
+	return interrupt_exit(exit_code < 0 ? error_report(&why) : exit_code);
 }

@@ -37,7 +37,7 @@ static int run(struct tool_settings *settings, char *const *argv)
 	if (parsed != 0)
 		return parsed > 0 ? EXIT_DONE : filter_fail(&filter, &why);
 	if (actions.probe)
-		return host_probe(settings, &why) < 0 ? (int)error_report(&why) : EXIT_DONE;
+		return host_probe(settings, &why) < 0 ? error_report(&why) : EXIT_DONE;
 	return host_serve(&filter, settings, actions.list);
 }
 

@@ -36,7 +36,7 @@ static int run(struct validate_settings *settings, char *const *argv)
 		/* There is nothing to save, so other signals may simply kill. */
 		signal(SIGPIPE, SIG_IGN);
 		signal(SIGXFSZ, SIG_IGN);
-		return parsed < 0 ? (int)error_report(&why) : validate_files(settings, &operands);
+		return parsed < 0 ? error_report(&why) : validate_files(settings, &operands);
 	}
 	AUTO_FILTER struct filter filter = filter_open();
 

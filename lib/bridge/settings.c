@@ -18,7 +18,7 @@ static const struct option_spec agent_options[] = {
 };
 
 static const struct option_spec guard_options[] = {
-	{ "timeout", "DURATION", OPTION_DURATION, AT(timeout_ms),
+	{ "timeout", "D", OPTION_DURATION, AT(timeout_ms),
 	  "end the run after this long (default: 10m)" },
 	{ "max-steps", "N", OPTION_POSITIVE, AT(max_steps), "stop after N model requests" },
 	{ "allow", "TOOL", OPTION_LIST, AT(allow), "offer only the tools named; * approves all" },

@@ -224,7 +224,7 @@ static int finish_render(struct pipeline *pipeline)
 		return EXIT_CANCELLED;
 	if (interrupt_check(&why) == 0)
 		error_set(&why, FAULT_INTERNAL_ERROR, "agent-render %s", child_ending(status).text);
-	return ours == (int)error_exit_code(&why) ? ours : (int)error_report(&why);
+	return ours == (int)error_exit_code(&why) ? ours : error_report(&why);
 }
 
 static int deliver_findings(struct pipeline *pipeline)

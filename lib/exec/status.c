@@ -201,7 +201,7 @@ int exec_status(struct invocation *call, struct error *why)
 	else
 		write_json(&out, status.settings, is_ready ? NULL : &unfit);
 	if (io_write(STDOUT_FILENO, out.data, out.length, why) == 0)
-		return is_ready ? EXIT_DONE : (int)error_report(&unfit);
+		return is_ready ? EXIT_DONE : error_report(&unfit);
 	error_prefix(why, "cannot write stdout");
 	return error_report(why);
 }

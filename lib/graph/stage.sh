@@ -36,7 +36,7 @@ apply --numstat -z | cut -z -f 3- | sort -zu >paths || exit
 mapfile -d '' paths <paths
 
 # These say which files have CRLF where the patch has LF.
-declare -A attributes=([.gitattributes]=)
+declare -A attributes=([.gitattributes]="")
 for path in "${paths[@]}"; do
 	while [[ $path == */* ]]; do
 		path=${path%/*}

@@ -14,7 +14,7 @@ const struct option_spec mcp_options[] = {
 	{ "list", NULL, OPTION_SWITCH, AT(list), "write the tools event, and end", SCOPE_FLAG },
 	{ "cwd", "DIR", OPTION_TEXT, AT(cwd), "where servers start (default: the current folder)",
 	  SCOPE_FLAG },
-	{ "tool-timeout", "DURATION", OPTION_DURATION, AT(tool_timeout),
+	{ "tool-timeout", "D", OPTION_DURATION, AT(tool_timeout),
 	  "the most a call may take (default: 10m)", SCOPE_FLAG },
 	{ 0 },
 };

@@ -204,7 +204,8 @@ static void change_folder(struct inspection *inspection, const struct strings *w
 	for (struct arguments arguments = { words }; arguments_next(&arguments);)
 		if (!*arguments.option && arguments.value)
 			target = arguments.value;
-	char *folder = text_equal(target, "-") ? NULL : locate_word(inspection, target, LINKS_FOLLOWED);
+	char *folder =
+		text_equal(target, "-") ? NULL : locate_word(inspection, target, LINKS_FOLLOWED);
 
 	free(inspection->folder);
 	inspection->folder = folder;

@@ -17,7 +17,7 @@ const struct option_spec tool_options[] = {
 	{ "skill", "PATH", OPTION_LIST, AT(skills), "offer the skills in a folder or archive" },
 	{ "no-skills", NULL, OPTION_SWITCH, AT(no_skills), "do not search the usual skill folders",
 	  SCOPE_TIGHTEN },
-	{ "tool-timeout", "DURATION", OPTION_DURATION, AT(tool_timeout),
+	{ "tool-timeout", "D", OPTION_DURATION, AT(tool_timeout),
 	  "the most a call or check may take (default: 10m)", SCOPE_LOWER },
 	{ "scratch", NULL, OPTION_SWITCH, AT(scratch),
 	  "work on a private copy, and give the changes as a patch", SCOPE_FLAG },

@@ -75,7 +75,7 @@ tangled_graph() {
 }
 
 tangled_graph_is_done() {
-	equal "$(grep = shared | sort | paste -sd ' ') $(wc -l <shared)" '=a =b =c =d 24'
-	equal "$(ls -A | paste -sd ' ')" '.graph.json.state a.txt b.txt c.txt d.txt graph.json shared'
+	equal "$(grep '=' shared | sort | paste -sd ' ') $(wc -l <shared)" '=a =b =c =d 24'
+	equal "$(shopt -s dotglob && echo *)" '.graph.json.state a.txt b.txt c.txt d.txt graph.json shared'
 	equal "$(events milestone 'select(.status == "done") | .id' .graph.json.state/log | sort | paste -sd ' ')" 'a b c d'
 }

@@ -328,7 +328,7 @@ load graph
 	equal "${lines[0]}" 'done         ../"a\n" -> &lt; \x1b[2J\  one\x1b]0;x\x07 two'
 	run -0 graph --dot
 	equal "${lines[5]}" $'\t''"../\"a\\n\" -> &amp;lt; \\x1b[2J\\" -> "b";'
-	equal "$(request_count) $(ls -A | paste -sd ' ')" '1 .graph.json.state graph.json'
+	equal "$(request_count) $(shopt -s dotglob && echo *)" '1 .graph.json.state graph.json'
 }
 
 @test "a chain of 10,000 loads, and a cycle through all of it is named briefly" {
