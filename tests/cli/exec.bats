@@ -207,9 +207,9 @@ fails() {
 	equal "$(request_count)" 3
 }
 
-@test "every flag of agent-run is taken" {
+@test "every flag of agent-run is taken, but those for embedding it" {
 	flags() { "$1" --help | sed -n 's/^  \(--[a-z-]*\).*/\1/p' | sort; }
-	equal "$(comm -23 <(flags agent-run) <(flags agent-exec))" ''
+	equal "$(comm -23 <(flags agent-run) <(flags agent-exec) | xargs)" '--child-of --duplex'
 }
 
 @test "a model's variant is an effort, or else a warning" {

@@ -25,11 +25,11 @@ edit() {
 	until [[ $1 -nt $T/before ]]; do touch -- "$1"; done
 }
 
-# Whether a process of this test has the text in its command line.
+# Whether a process of this test has the text in its command line. The server's holds every reply.
 is_running() {
 	local pid
 	for pid in $(pgrep -f -- "$1"); do
-		grep -qzFx "HOME=$HOME" "/proc/$pid/environ" 2>/dev/null && return
+		[[ $pid != "${SERVER_PID:-}" ]] && grep -qzFx "HOME=$HOME" "/proc/$pid/environ" 2>/dev/null && return
 	done
 	return 1
 }

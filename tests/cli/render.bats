@@ -6,6 +6,7 @@ load render
 
 # start ARGUMENT...: runs agent-render as $PID, reading what is written to descriptor 7.
 start() {
+	: >"$T/err"
 	mkfifo "$T/pipe"
 	env --default-signal=INT agent-render --progress "$@" <"$T/pipe" >"$T/out" 2>"$T/err" 3>&- &
 	PID=$!
