@@ -43,6 +43,8 @@ int plan_environment(struct sandbox *sandbox, const struct strings *extra, struc
 
 	/* Of two entries with one name, the later counts. */
 	strings_add(planned, "PATH=/usr/local/bin:/usr/bin:/bin");
+	/* Without one, bash looks the user up before each command. */
+	strings_add(planned, "SHELL=/bin/sh");
 	for (size_t i = 0; i < COUNT_OF(unattended); i++)
 		strings_add(planned, unattended[i]);
 	for (char **entry = environ; *entry; entry++)

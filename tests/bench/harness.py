@@ -19,11 +19,16 @@ misses = []
 
 
 class Handler(model_server.Handler):
+    def parse_request(self):
+        self.arrived = time.perf_counter()
+        return super().parse_request()
+
     def do_POST(self):
         request = self.rfile.read(int(self.headers["Content-Length"]))
         reply = self.server.answer(request)
         body = model_apis.stream(reply, next(self.server.steps), self.path).encode()
         head = f"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nContent-Length: {len(body)}"
+        self.server.busy_seconds += time.perf_counter() - self.arrived
         self.wfile.write(f"{head}\r\n\r\n".encode() + body)
 
 
@@ -32,6 +37,7 @@ class Model(model_server.Server):
 
     request_queue_size = 1024
     daemon_threads = True
+    busy_seconds = 0  # from each request's first line to its reply
 
     def __init__(self, answer, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)

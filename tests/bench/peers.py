@@ -18,7 +18,7 @@ AGENTS = Path(__file__).parent.parent / "interop/agents"
 STEPS = 20
 # Each peer's shell tool and command line. codex alone confines a command.
 PEERS = {
-    "codex": ("exec_command", "{codex} exec --sandbox workspace-write"),
+    "codex": ("exec_command", "{codex} exec --model $MODEL --sandbox workspace-write"),
     "claude": ("Bash", "claude --allowedTools Bash --model $MODEL -p"),
     "claude --bare": ("Bash", "claude --bare --allowedTools Bash --model $MODEL -p"),
     "pi": ("bash", "pi --model $MODEL -p"),
@@ -44,7 +44,12 @@ class Entrant:
 
 
 class Script:
-    """Asks for some shell steps and then answers, noting when each request came."""
+    """Asks for some shell steps and then answers, noting when each request came.
+
+    Its clock stands still while the server works."""
+
+    def __init__(self):
+        self.model = Model(self)
 
     def begin(self, entrant=None, steps=0, weighs=False):
         self.entrant, self.steps, self.weighs, self.times = entrant, steps, weighs, []
@@ -54,7 +59,7 @@ class Script:
         # Some make requests on the side, for a title.
         if not entrant or (entrant.tool and f'"{entrant.tool}"'.encode() not in request):
             return {"text": "pong"}
-        self.times.append(time.perf_counter())
+        self.times.append(time.perf_counter() - self.model.busy_seconds)
         entrant.first_request = entrant.first_request or len(request)
         if self.weighs:
             entrant.pss, entrant.rss = max((entrant.pss, entrant.rss), memory_below())
@@ -139,7 +144,7 @@ def main(workspace, chart):
     os.chdir(workspace)
     os.environ["PWD"] = workspace
     script = Script()
-    url = Model(script).url
+    url = script.model.url
     ours = Entrant("agentpipe", pipeline(url), "run_command")
     floor, toolless = Entrant("curl", curl(url)), aichat(url)
     peers = [peer(name, url) for name in PEERS]
