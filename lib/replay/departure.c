@@ -82,6 +82,11 @@ static char *text_of(const cJSON *event)
 	AUTO_BUF struct buf text = { 0 };
 
 	content_append_paragraphs(&text, content);
+	/* A recording must outlive a change to our own prompt. */
+	uint64_t builtin = (uint64_t)json_get_integer(event, "builtin_bytes", 0);
+
+	if (builtin > 0 && builtin <= text.length)
+		buf_drop_front(&text, text_floor(text.data, builtin));
 	JSON_EACH(part, content) {
 		const char *data = json_get_string_or(part, "data", "");
 

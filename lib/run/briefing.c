@@ -67,6 +67,8 @@ static int write_system_prompt(struct run *run, struct error *why)
 		return 0;
 	buf_puts(&text, own ?: our_system_prompt(run));
 	end_line(&text);
+	size_t builtin_bytes = own ? 0 : text.length - 1;
+
 	if (!settings->no_tools && add_instructions(run, &text, why) < 0)
 		return -1;
 	end_line(&text);
@@ -79,6 +81,8 @@ static int write_system_prompt(struct run *run, struct error *why)
 		return 0;
 	cJSON *message = our_message("system", text.data);
 
+	if (builtin_bytes > 0)
+		json_add_integer(message, "builtin_bytes", (int64_t)builtin_bytes);
 	if (settings->no_tools)
 		json_add_bool(message, "no_tools", true);
 	mask_keys(run, message);

@@ -90,6 +90,7 @@ departs() {
 	echo 'Be brief.' >AGENTS.md
 	differs 'the recording has the system prompt' task
 	rm AGENTS.md
+	differs 'this run has the system prompt "Be brief."' task --system-prompt 'Be brief.'
 	run -0 agent-exec --replay tape.jsonl --file note --file dot.png task
 	echo more >>dot.png
 	differs '[image ' task
@@ -258,8 +259,8 @@ departs() {
 	[[ ! -e a ]]
 }
 
-@test "a recording of the first release still plays" {
+@test "a recording of the first release still plays, though our system prompt is another" {
 	printf 'apples\npears\n' >list.txt
-	run -0 agent-exec --replay "$ROOT/tests/samples/recording-1.jsonl" --system-prompt 'Use the tools.' 'How many lines has list.txt?'
+	run -0 agent-exec --replay "$ROOT/tests/samples/recording-1.jsonl" 'How many lines has list.txt?'
 	equal "$output" 2
 }
