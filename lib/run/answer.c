@@ -29,6 +29,27 @@ int appoint_judge(struct run *run, struct error *why)
 	return 0;
 }
 
+/* Whether this is a call of one of the run's tools, as JSON. */
+static bool is_written_call(const struct run *run, const char *text)
+{
+	struct error ignored;
+	struct tool_server *server;
+	AUTO_JSON cJSON *call = json_parse(text, strlen(text), 0, &ignored);
+
+	return find_tool(run, json_get_string_or(call, "name", ""), &server) &&
+	       cJSON_IsObject(json_get(call, "arguments") ?: json_get(call, "parameters"));
+}
+
+/* Small models announce a call, and then write it out on a line of its own. */
+static bool ends_in_call(const struct run *run, const char *answer)
+{
+	const char *last = answer;
+
+	for (const char *at = answer; (at = strstr(at, "\n{")); at++)
+		last = at + 1;
+	return is_written_call(run, last);
+}
+
 /* What a model writes for its server to parse, when the server has not. */
 static bool is_raw_markup(const struct run *run, const char *answer)
 {
@@ -37,7 +58,8 @@ static bool is_raw_markup(const struct run *run, const char *answer)
 		return true;
 	return json_first(run->tools) &&
 	       (text_after(answer, "<tool_call>") || text_after(answer, "<function=") ||
-		text_after(answer, "[TOOL_CALLS]"));
+		text_after(answer, "[TOOL_CALLS]") || text_after(answer, "<tools>") ||
+		(!run->judge.schema && ends_in_call(run, answer)));
 }
 
 static int reject_markup(struct run *run, struct error *why)
@@ -49,7 +71,8 @@ static int reject_markup(struct run *run, struct error *why)
 	run->saw_raw_markup = true;
 	return tell_model(
 		run, "fix", why,
-		"That was neither an answer nor a tool call that could be read. Try again.");
+		"That was neither an answer nor a tool call that could be read, so nothing was done. "
+		"Try again, with one of the tools that you were given.");
 }
 
 int review_answer(struct run *run, struct error *why)

@@ -9,7 +9,8 @@ static int grep(struct tool *tool, struct error *why)
 					   "--crlf", "--max-columns=400", "--max-columns-preview",
 					   "--regexp", pattern, NULL },
 		.separator = '\n',
-		.nothing = "no matches; binary and git-ignored files are not searched",
+		.nothing = "no matches (case matters; binary and git-ignored files are skipped). "
+			   "Try a single word, or read the file",
 	};
 
 	if (!pattern || place_from_call(&place, tool, why) < 0)

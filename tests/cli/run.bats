@@ -247,9 +247,17 @@ load helpers
 }
 
 @test "a call or a thought that the server left as text is no answer" {
-	serve "$(says '<tool_call>{"name": "glob"}</tool_call>')" '{"text": "done"}'
-	run -0 agent
-	equal "$(events result .output)" 'done'
+	local text call='{"name": "glob", "arguments": {"pattern": "*"}}'
+	for text in "<tool_call>$call</tool_call>" "<tools>$call</tools>" "$call" $'I will look:\n\n'"$call"; do
+		serve "$(says "$text")" '{"text": "done"}'
+		run -0 agent
+		equal "$(events result .output)" 'done'
+	done
+	for text in "${call/glob/other}" "$call"$'\nis how to call it.'; do
+		serve "$(says "$text")"
+		run -0 agent
+		equal "$(events result .output)" "$text"
+	done
 	serve "$(says '<think>hmm, I should')"
 	run -4 agent --no-tools
 	contains "$output" 'parsers'
