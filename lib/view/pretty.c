@@ -1,33 +1,13 @@
-#include "view/pretty.h"
-
+/* The course of a turn: the model's words, the status line and the summary. */
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "event/result.h"
 #include "view/phrase.h"
-#include "view/prose.h"
+#include "view/pretty_state.h"
 
-enum { FRAME_MS = 125, TAIL_LINES = 3, SPEAKER_MAX = 24 };
-
-struct pretty {
-	struct view view;
-	enum pretty_mode mode;
-	struct screen screen;
-	struct prose prose;
-	int64_t context_used; /* in tokens; 0 if unknown */
-	double cost_usd;      /* of the session; negative if unknown */
-	int64_t started_at;   /* the turn, on clock_ms */
-	const char *activity; /* what the model is doing, for the status line */
-	const char *speaker;  /* the child run whose event is being shown; else NULL */
-	bool reply_is_shown;  /* in part: the one in progress */
-	bool answer_is_shown, work_is_shown;
-	bool after_prose;  /* the model's words came last, and a blank line is to set them off */
-	bool user_said_no; /* just now, so the refusal needs no explaining to them */
-	bool unfolds_reasoning;
-	bool is_thinking, has_thought; /* now, and at all in the reply in progress */
-	int64_t thinking_since;
-};
+enum { FRAME_MS = 125, SPEAKER_MAX = 24 };
 
 static bool shows_prose(const struct pretty *pretty)
 {
@@ -40,8 +20,7 @@ static void end_prose(struct pretty *pretty)
 	screen_end_line(&pretty->screen);
 }
 
-/* Starts a line of our own. */
-static struct screen *begin_line(struct pretty *pretty)
+struct screen *begin_line(struct pretty *pretty)
 {
 	/* The line may come in the middle of a reply, and of its code. */
 	struct fence fence = pretty->prose.fence;
@@ -58,12 +37,6 @@ static struct screen *begin_line(struct pretty *pretty)
 			(int)text_floor(pretty->speaker, strnlen(pretty->speaker, SPEAKER_MAX)),
 			pretty->speaker);
 	return &pretty->screen;
-}
-
-static void end_line_with(struct screen *screen, enum style style, const char *text)
-{
-	screen_write_clipped(screen, style, text);
-	screen_end_line(screen);
 }
 
 static void show_thought(struct pretty *pretty, const char *text)
@@ -112,44 +85,6 @@ static void show_prose(struct pretty *pretty, const char *text)
 	pretty->reply_is_shown = pretty->after_prose = true;
 }
 
-/* The end of a failure's output is where the cause usually is. */
-static void show_tail(struct screen *screen, const char *text)
-{
-	const char *start = text + strlen(text);
-
-	while (start > text && strchr(" \t\r\n", start[-1]))
-		start--;
-	const char *end = start;
-
-	for (int lines = 0; start > text; start--)
-		if (start[-1] == '\n' && ++lines == TAIL_LINES)
-			break;
-	while (start < end) {
-		AUTO_FREE char *line = xstrndup(start, strcspn(start, "\n"));
-
-		screen_write(screen, STYLE_FAINT, "  | ");
-		end_line_with(screen, STYLE_FAINT, line);
-		start += strlen(line) + 1;
-	}
-}
-
-static void on_run_start(struct pretty *pretty, const cJSON *start)
-{
-	const char *model = json_get_string(start, "model");
-	const char *workspace = json_get_string(start, "workspace");
-	const char *sandbox = json_get_string(json_get(start, "sandbox"), "mode");
-	AUTO_BUF struct buf line = { 0 };
-
-	if (!model || pretty->mode == PRETTY_PROGRESS || pretty->mode == PRETTY_CHAT)
-		return;
-	buf_printf(&line, "running %s", model);
-	if (sandbox)
-		buf_printf(&line, " (sandbox: %s)", sandbox);
-	if (workspace)
-		buf_printf(&line, " in %s", workspace);
-	end_line_with(begin_line(pretty), STYLE_FAINT, line.data);
-}
-
 static void on_delta(struct pretty *pretty, const cJSON *delta)
 {
 	bool thinks = text_equal(json_get_string(delta, "kind"), "reasoning");
@@ -158,21 +93,12 @@ static void on_delta(struct pretty *pretty, const cJSON *delta)
 	(thinks ? show_thought : show_prose)(pretty, json_get_string_or(delta, "text", ""));
 }
 
-static void on_steer(struct pretty *pretty, const cJSON *steer)
-{
-	AUTO_BUF struct buf text = { 0 };
-
-	content_append_text(&text, json_get(steer, "content"));
-	screen_write(begin_line(pretty), STYLE_YELLOW, "steered: ");
-	end_line_with(&pretty->screen, STYLE_PLAIN, buf_text(&text));
-}
-
 static void on_message(struct pretty *pretty, const cJSON *message)
 {
 	AUTO_BUF struct buf text = { 0 };
 
 	if (text_equal(json_get_string(message, "purpose"), "steer"))
-		on_steer(pretty, message);
+		show_card(pretty, "steer", message);
 	if (!text_equal(json_get_string(message, "role"), "assistant"))
 		return;
 	content_append_text(&text, json_get(message, "content"));
@@ -192,21 +118,6 @@ static void on_message(struct pretty *pretty, const cJSON *message)
 	end_line_with(&pretty->screen, STYLE_PLAIN, text.data + strspn(text.data, " \t\r\n"));
 }
 
-static void on_retry(struct pretty *pretty, const cJSON *retry)
-{
-	AUTO_BUF struct buf head = { 0 };
-	struct screen *screen = begin_line(pretty);
-
-	phrase_retry(&head, retry);
-	screen_printf(screen, STYLE_YELLOW, "%s%s: ", head.data,
-		      pretty->reply_is_shown ? ", dropping the reply above" : "");
-	end_line_with(screen, STYLE_PLAIN, json_get_string_or(retry, "reason", "no reason given"));
-	if (pretty->speaker)
-		return;
-	pretty->reply_is_shown = pretty->is_thinking = pretty->has_thought = false;
-	pretty->activity = "retrying";
-}
-
 static void on_usage(struct pretty *pretty, const cJSON *usage)
 {
 	int64_t total = usage_total(json_get(usage, "saved") ?: json_get(usage, "usage"));
@@ -215,205 +126,13 @@ static void on_usage(struct pretty *pretty, const cJSON *usage)
 	pretty->cost_usd = json_double(json_get(json_get(usage, "session_usage"), "cost_usd"), -1);
 }
 
-static void on_compaction(struct pretty *pretty, const cJSON *compaction)
+/* The runs of children may be interleaved, so of them only cards are shown. */
+static void on_child(struct pretty *pretty, const cJSON *event)
 {
-	int64_t before = count_of(compaction, "tokens_before");
-	int64_t after = count_of(compaction, "tokens_after");
-	AUTO_BUF struct buf rest = { 0 };
-
-	buf_printf(&rest, " (%s)", json_get_string_or(compaction, "method", "summary"));
-	if (before >= 0 && after >= 0) {
-		buf_puts(&rest, ": about ");
-		phrase_token_count(&rest, before);
-		buf_puts(&rest, " to ");
-		phrase_token_count(&rest, after);
-	}
-	screen_write(begin_line(pretty), STYLE_YELLOW, "compacted");
-	end_line_with(&pretty->screen, STYLE_PLAIN, rest.data);
-	if (after >= 0 && !pretty->speaker)
-		pretty->context_used = after;
-}
-
-static void on_permission_request(struct pretty *pretty, const cJSON *request)
-{
-	screen_write(begin_line(pretty), STYLE_YELLOW, "  needs approval: ");
-	end_line_with(&pretty->screen, STYLE_PLAIN, json_get_string_or(request, "name", "tool"));
-}
-
-/* A no is told by the call's result. */
-static void on_permission_reply(struct pretty *pretty, const cJSON *reply)
-{
-	const char *decision = json_get_string(reply, "decision");
-
-	if (text_equal(decision, "once") || text_equal(decision, "always"))
-		screen_printf(begin_line(pretty), STYLE_FAINT, "  approved %s\n", decision);
-}
-
-static void append_choices(struct buf *out, const cJSON *choices)
-{
-	if (json_string(choices))
-		buf_printf(out, " [%s]", json_string(choices));
-	JSON_EACH(choice, choices)
-		buf_printf(out, " [%s]", json_string(choice) ?: "");
-}
-
-static void on_question(struct pretty *pretty, const cJSON *question)
-{
-	JSON_EACH(each, json_get(question, "questions")) {
-		AUTO_BUF struct buf text = { 0 };
-
-		buf_puts(&text, json_get_string_or(each, "text", ""));
-		append_choices(&text, json_get(each, "options"));
-		screen_write(begin_line(pretty), STYLE_YELLOW, "  question: ");
-		end_line_with(&pretty->screen, STYLE_PLAIN, text.data);
-	}
-}
-
-static void on_answer(struct pretty *pretty, const cJSON *answer)
-{
-	AUTO_BUF struct buf text = { 0 };
-
-	JSON_EACH(choices, json_get(answer, "answers"))
-		append_choices(&text, choices);
-	screen_write(begin_line(pretty), STYLE_FAINT, "  answer:");
-	end_line_with(&pretty->screen, STYLE_PLAIN, text.length ? text.data : " none");
-}
-
-static void on_tool_call(struct pretty *pretty, const cJSON *call)
-{
-	AUTO_BUF struct buf subject = { 0 };
-	struct screen *screen = begin_line(pretty);
-	const char *name = json_get_string_or(call, "name", "tool");
-
-	buf_putc(&subject, ' ');
-	/* The event that follows shows the list better. */
-	if (!text_equal(name, "todo") && !text_equal(name, "ask_user"))
-		phrase_subject(&subject, call);
-	screen_write(screen, STYLE_FAINT, "> ");
-	screen_write_clipped(screen, STYLE_BOLD, name);
-	end_line_with(screen, STYLE_PLAIN, subject.length > 1 ? subject.data : "");
-	pretty->answer_is_shown = false;
-}
-
-static void on_file_change(struct pretty *pretty, const cJSON *change)
-{
-	struct screen *screen = begin_line(pretty);
-	const char *kind = json_get_string(change, "change");
-	AUTO_FREE char *rest = xasprintf(" %s%s", json_get_string_or(change, "path", "?"),
-					 text_equal(kind, "create") ? " (new)" :
-					 text_equal(kind, "delete") ? " (deleted)" :
-								      "");
-
-	screen_printf(screen, STYLE_GREEN, "  +%" PRId64, MAX(count_of(change, "added"), 0));
-	screen_printf(screen, STYLE_RED, " -%" PRId64, MAX(count_of(change, "removed"), 0));
-	end_line_with(screen, STYLE_PLAIN, rest);
-}
-
-static void on_todo(struct pretty *pretty, const cJSON *todo)
-{
-	JSON_EACH(item, json_get(todo, "items")) {
-		struct screen *screen = begin_line(pretty);
-		const char *status = json_get_string(item, "status");
-		bool is_done = text_equal(status, "completed");
-
-		screen_write(screen, STYLE_FAINT,
-			     is_done			       ? "  [x] " :
-			     text_equal(status, "in_progress") ? "  [>] " :
-								 "  [ ] ");
-		end_line_with(screen, is_done ? STYLE_FAINT : STYLE_PLAIN,
-			      json_get_string_or(item, "text", ""));
-	}
-}
-
-static void on_check(struct pretty *pretty, const cJSON *check)
-{
-	struct screen *screen = begin_line(pretty);
-	bool passed = text_equal(json_get_string(check, "status"), "passed");
-
-	screen_write(screen, passed ? STYLE_GREEN : STYLE_RED,
-		     passed ? "check passed: " : "check failed: ");
-	end_line_with(screen, STYLE_PLAIN, json_get_string_or(check, "command", "the schema"));
-	if (!passed)
-		show_tail(screen, json_get_string_or(check, "output", ""));
-}
-
-static void on_milestone(struct pretty *pretty, const cJSON *milestone)
-{
-	struct screen *screen = begin_line(pretty);
-	const char *status = json_get_string_or(milestone, "status", "changed");
-	const char *reason = json_get_string(milestone, "reason");
-	bool is_done = text_equal(status, "done");
-	AUTO_BUF struct buf rest = { 0 };
-
-	buf_printf(&rest, " %s", json_get_string_or(milestone, "id", "?"));
-	if (is_done && count_of(milestone, "total") > 0)
-		buf_printf(&rest, " (%" PRId64 " of %" PRId64 ")", count_of(milestone, "done"),
-			   count_of(milestone, "total"));
-	if (reason)
-		buf_printf(&rest, ": %s", reason);
-	screen_write_clipped(screen,
-			     is_done ? STYLE_GREEN :
-			     reason  ? STYLE_RED :
-				       STYLE_BOLD,
-			     json_get_bool(milestone, "resumed") ? "resumed" : status);
-	end_line_with(screen, STYLE_PLAIN, rest.data);
-	pretty->activity = "working";
-}
-
-/* Without the output, which would not say whose it is. */
-static void on_child_call_end(struct pretty *pretty, const cJSON *outcome)
-{
-	AUTO_FREE char *text = xasprintf("  %s: %s", json_get_string_or(outcome, "name", "tool"),
-					 status_of_call(outcome));
-
-	if (!text_equal(status_of_call(outcome), "ok"))
-		end_line_with(begin_line(pretty), STYLE_RED, text);
-}
-
-static void on_child(struct pretty *pretty, const cJSON *child);
-
-/* The runs of children may be interleaved, so of them only whole lines are shown. */
-static void show_event(struct pretty *pretty, const cJSON *event)
-{
-	static const struct {
-		const char *type;
-		void (*show)(struct pretty *pretty, const cJSON *event);
-		bool is_line, is_dialogue;
-	} handlers[] = {
-		{ "delta", on_delta },
-		{ "message", on_message },
-		{ "run_start", on_run_start },
-		{ "tool_call", on_tool_call, true },
-		{ "file_change", on_file_change, true },
-		{ "retry", on_retry, true },
-		{ "check", on_check, true },
-		{ "todo", on_todo, true },
-		{ "usage", on_usage },
-		{ "compaction", on_compaction, true },
-		{ "tool_result", on_child_call_end, true },
-		{ "steer", on_steer, true },
-		{ "permission_request", on_permission_request, true, true },
-		{ "permission_reply", on_permission_reply, true, true },
-		{ "question", on_question, true, true },
-		{ "answer", on_answer, true, true },
-		{ "milestone", on_milestone },
-		{ "child", on_child, true },
-	};
-
-	for (size_t i = 0; i < COUNT_OF(handlers); i++) {
-		if (!text_equal(json_get_string(event, "type"), handlers[i].type))
-			continue;
-		if ((handlers[i].is_line || !pretty->speaker) &&
-		    (!handlers[i].is_dialogue || pretty->mode != PRETTY_CHAT))
-			handlers[i].show(pretty, event);
-		return;
-	}
-}
-
-static void on_child(struct pretty *pretty, const cJSON *child)
-{
-	pretty->speaker = pretty->speaker ?: json_get_string_or(child, "id", "?");
-	show_event(pretty, json_get(child, "event"));
+	pretty->speaker = json_get_string_or(event, "id", "?");
+	while (text_equal(json_get_string(event, "type"), "child"))
+		event = json_get(event, "event");
+	show_card(pretty, json_get_string(event, "type"), event);
 	pretty->speaker = NULL;
 }
 
@@ -424,7 +143,16 @@ static void on_event(struct view *view, const struct event *event)
 	pretty->user_said_no = event_is(event, "permission_reply") &&
 			       text_equal(json_get_string(event->json, "decision"), "no") &&
 			       !json_get_bool(event->json, "unanswered");
-	show_event(pretty, event->json);
+	if (event_is(event, "delta"))
+		on_delta(pretty, event->json);
+	else if (event_is(event, "message"))
+		on_message(pretty, event->json);
+	else if (event_is(event, "usage"))
+		on_usage(pretty, event->json);
+	else if (event_is(event, "child"))
+		on_child(pretty, event->json);
+	else
+		show_card(pretty, json_get_string(event->json, "type"), event->json);
 }
 
 /* A quick success is not worth a line. */
