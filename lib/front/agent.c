@@ -166,7 +166,7 @@ int agent_next(struct agent *agent, struct error *why)
 	return error_set(why, FAULT_INCOMPLETE_STREAM, "agent-run %s", child_ending(status).text);
 }
 
-void agent_send(struct agent *agent, cJSON *event)
+static void agent_send(struct agent *agent, cJSON *event)
 {
 	if (is_running(agent)) {
 		json_write(&agent->outgoing, event);

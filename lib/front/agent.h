@@ -61,7 +61,6 @@ int agent_next(struct agent *agent, struct error *why);
 /* These queue an event and write what can be written. Each takes over the JSON that it is given.
  * Without a child they do nothing. An `id` may be NULL. */
 
-void agent_send(struct agent *agent, cJSON *event);
 /* `content` is a string or a list of parts. The turn's result has the id as its prompt_id. */
 void agent_prompt(struct agent *agent, const char *id, cJSON *content);
 void agent_compact(struct agent *agent, const char *id);

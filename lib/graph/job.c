@@ -59,7 +59,8 @@ void job_cancel(struct job *job, const struct error *reason)
 		kill(job->child.pid, SIGTERM);
 }
 
-void jobs_stop(struct jobs *jobs, const struct error *reason)
+/* Cancels them all, and has them killed if they are slow to end. */
+static void jobs_stop(struct jobs *jobs, const struct error *reason)
 {
 	if (jobs->are_stopped)
 		return;

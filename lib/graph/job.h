@@ -40,12 +40,10 @@ void job_input_add(struct buf *input, const cJSON *event);
 struct job *job_start(struct jobs *jobs, const struct strings *argv,
 		      const struct strings *environment, struct buf *input, struct error *why);
 /* Waits until one of the jobs, of which there must be some, has an event or has ended. One that has
- * ended is the caller's, for job_release. An interruption stops them all, as jobs_stop does. */
+ * ended is the caller's, for job_release. An interruption cancels them all. */
 struct job *jobs_next(struct jobs *jobs);
 /* Asks it to save its work and end. If that makes it fail, it does with this reason. */
 void job_cancel(struct job *job, const struct error *reason);
-/* Cancels them all, and has them killed if they are slow to end. */
-void jobs_stop(struct jobs *jobs, const struct error *reason);
 /* Writes an event to our stream, as a `child` of that id unless the id is NULL. If that fails, the
  * jobs are stopped. */
 void jobs_relay(struct jobs *jobs, struct event_writer *output, const char *id, const cJSON *event);

@@ -97,11 +97,6 @@ char *sandbox_locate(const struct sandbox *sandbox, const char *path);
 char *sandbox_conceal(const struct sandbox *sandbox, const char *text);
 
 const char *sandbox_tier_name(enum sandbox_tier tier);
-/* The range of tiers to try, which AGENT_SANDBOX_TIER narrows. */
-int sandbox_tier_range(const struct sandbox *sandbox, enum sandbox_tier *first,
-		       enum sandbox_tier *last, struct error *why);
-/* FAULT_BAD_INVOCATION if the tier cannot give a guard that was asked for. */
-int sandbox_check_guards(const struct sandbox *sandbox, struct error *why);
 
 /* Sets the tier to the best one in which `try` starts a process, and checks its guards. */
 int sandbox_choose_tier(struct sandbox *sandbox,

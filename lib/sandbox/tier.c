@@ -12,8 +12,9 @@ const char *sandbox_tier_name(enum sandbox_tier tier)
 	return (const char *[]){ "namespaces", "landlock", "none" }[tier];
 }
 
-int sandbox_tier_range(const struct sandbox *sandbox, enum sandbox_tier *first,
-		       enum sandbox_tier *last, struct error *why)
+/* The range of tiers to try, which AGENT_SANDBOX_TIER narrows. */
+static int sandbox_tier_range(const struct sandbox *sandbox, enum sandbox_tier *first,
+			      enum sandbox_tier *last, struct error *why)
 {
 	const char *pinned = getenv("AGENT_SANDBOX_TIER") ?: "";
 
@@ -28,7 +29,8 @@ int sandbox_tier_range(const struct sandbox *sandbox, enum sandbox_tier *first,
 	return 0;
 }
 
-int sandbox_check_guards(const struct sandbox *sandbox, struct error *why)
+/* FAULT_BAD_INVOCATION if the tier cannot give a guard that was asked for. */
+static int sandbox_check_guards(const struct sandbox *sandbox, struct error *why)
 {
 	for (size_t i = 0; sandbox->tier == TIER_LANDLOCK && i < sandbox->place_count; i++) {
 		const struct sandbox_place *place = &sandbox->places[i];

@@ -71,7 +71,7 @@ void judge_leave(struct judge *judge)
 	judge->depth--;
 }
 
-bool judge_pattern(struct judge *judge, struct pattern *pattern, const char *string)
+static bool judge_pattern(struct judge *judge, struct pattern *pattern, const char *string)
 {
 	if (judge->has_stopped)
 		return false;

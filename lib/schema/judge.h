@@ -20,7 +20,6 @@ bool judge_node(struct judge *judge, struct node *node, const cJSON *value);
 /* The rule is one of the node's, and applies to the value's type. */
 bool judge_rule(struct judge *judge, struct node *node, const struct rule *rule,
 		const cJSON *value);
-bool judge_pattern(struct judge *judge, struct pattern *pattern, const char *string);
 
 /* Every recursive walk takes its steps through these. After false there is nothing to leave. */
 bool judge_enter(struct judge *judge);
