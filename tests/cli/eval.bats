@@ -9,7 +9,7 @@ setup() {
 	[[ $BUILD == "$ROOT/build" ]] || skip 'its box hides what the sanitizers report'
 }
 
-evaluate() { "$ROOT/contrib/eval/run.py" --out "$T/out" --max-steps 3 "$@" 2>/dev/null | tail -n 1; }
+evaluate() { "$ROOT/contrib/eval/run.py" --out "$T/out" --max-steps 3 --max-reply-tokens 99 "$@" 2>/dev/null | tail -n 1; }
 
 @test "each task's checks fail at first, and pass on its solution" {
 	"$ROOT/contrib/eval/run.py" --verify "$TASKS"/*/*
@@ -19,5 +19,5 @@ evaluate() { "$ROOT/contrib/eval/run.py" --out "$T/out" --max-steps 3 "$@" 2>/de
 	serve "$(runs 'echo 7341 >answer.txt')" "$(says finished)"
 	contains "$(evaluate --agent agentpipe "$TASKS"/tuning/answer-{port,definition}.txt)" '| agentpipe | 2 | 1 | 1 | 3 | 45 |'
 	contains "$(evaluate --agent agentpipe-check "$TASKS/tuning/answer-port.txt")" '| agentpipe-check | 1 | 0 | 0 | 3 | 45 |'
-	equal "$(request_count) $(request 1 .model)" '6 scripted'
+	equal "$(request_count) $(request 1 '[.model, .max_tokens]')" '6 ["scripted",99]'
 }
