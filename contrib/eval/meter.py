@@ -1,5 +1,5 @@
-"""Stands between an agent and a Chat Completions server, so that every agent has the same step
-limit, is counted in the same way, and never sees the key."""
+"""Stands between an agent and a Chat Completions server, so that every agent has the same
+limits, is counted in the same way, and never sees the key."""
 
 import json
 import os
@@ -8,12 +8,18 @@ import urllib.error
 import urllib.request
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Limits(NamedTuple):
+    steps: int
+    reply_tokens: int | None
 
 
 class Meter(socketserver.ThreadingUnixStreamServer):
-    def __init__(self, socket: Path, max_steps: int) -> None:
+    def __init__(self, socket: Path, limits: Limits) -> None:
         super().__init__(str(socket), lambda *call: Relay(self, *call))
-        self.max_steps = max_steps
+        self.limits = limits
         self.steps = self.tokens = 0
         self.is_spent = False  # a request past the limit was refused
 
@@ -28,12 +34,15 @@ class Relay(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.meter.steps == self.meter.max_steps:
+        if self.meter.steps == self.meter.limits.steps:
             self.meter.is_spent = True
             self.send_error(400, "no steps are left")
             return
         self.meter.steps += 1
         body["model"] = os.environ["AGENT_MODEL"].partition("/")[2]
+        if self.meter.limits.reply_tokens:
+            key = "max_completion_tokens" if "max_completion_tokens" in body else "max_tokens"
+            body[key] = self.meter.limits.reply_tokens
         request = urllib.request.Request(
             os.environ["AGENT_BASE_URL"].rstrip("/") + "/chat/completions",
             json.dumps(body).encode(),

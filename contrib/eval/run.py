@@ -16,7 +16,7 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from meter import Meter
+from meter import Limits, Meter
 from task import Task, box
 
 URL = "http://127.0.0.1:8080/v1"
@@ -72,8 +72,8 @@ def expose(prefix: Path) -> list[str]:
     return [*binds, "--setenv", "PATH", f"{prefix}/bin:/usr/bin:/bin"]
 
 
-def attempt(agent: str, task: Task, prefix: Path, max_steps: int, log: Path) -> Outcome:
-    with tempfile.TemporaryDirectory() as folder, Meter(Path(folder, "meter"), max_steps) as meter:
+def attempt(agent: str, task: Task, prefix: Path, limits: Limits, log: Path) -> Outcome:
+    with tempfile.TemporaryDirectory() as folder, Meter(Path(folder, "meter"), limits) as meter:
         workspace = Path(folder, "project")
         task.lay_out(workspace)
         threading.Thread(target=meter.serve_forever, daemon=True).start()
@@ -82,7 +82,7 @@ def attempt(agent: str, task: Task, prefix: Path, max_steps: int, log: Path) -> 
             *expose(prefix),
             *("--bind", Path(folder, "meter"), "/run/meter"),
             *("timeout", "30m", "sh", "-c", RELAY + AGENTS[agent], "sh"),
-            *(task.prompt, str(max_steps), task.check),
+            *(task.prompt, str(limits.steps), task.check),
         )
         started = time.monotonic()
         with log.open("wb") as out:
@@ -125,13 +125,14 @@ def print_table(outcomes: list[Outcome]) -> None:
 def evaluate(tasks: list[Task], options: argparse.Namespace, prefixes: dict[str, Path]) -> None:
     """Each outcome is stored as it comes, so an evaluation that was cut short goes on."""
     outcomes = []
+    limits = Limits(options.max_steps, options.max_reply_tokens)
     options.out.mkdir(parents=True, exist_ok=True)
     for agent, prefix in prefixes.items():
         for task in tasks:
             record = options.out / f"{agent}.{task.name}.json"
             if not record.exists():
                 log = record.with_suffix(".log")
-                outcome = attempt(agent, task, prefix, options.max_steps, log)
+                outcome = attempt(agent, task, prefix, limits, log)
                 record.write_text(json.dumps(asdict(outcome)))
                 print(record.read_text(), file=sys.stderr)
             outcomes.append(Outcome(**json.loads(record.read_text())))
@@ -143,6 +144,7 @@ def main() -> int:
     parser.add_argument("tasks", metavar="TASK", type=Path, nargs="+")
     parser.add_argument("--agent", choices=AGENTS, action="append", help="default: all")
     parser.add_argument("--max-steps", type=int, default=12)
+    parser.add_argument("--max-reply-tokens", type=int, help="for a slow model that rambles")
     parser.add_argument("--out", type=Path, default="build/eval", help="outcomes and transcripts")
     parser.add_argument("--verify", action="store_true", help="test the tasks, with no model")
     options = parser.parse_args()
