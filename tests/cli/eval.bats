@@ -1,13 +1,9 @@
 #!/usr/bin/env bats
 # The runner of contrib/eval, with the scripted model in place of a real one.
+# bats file_tags=scripts
 load helpers
 
 TASKS=$ROOT/contrib/eval/tasks
-
-setup() {
-	common_setup
-	[[ $BUILD == "$ROOT/build" ]] || skip 'its box hides what the sanitizers report'
-}
 
 evaluate() { "$ROOT/contrib/eval/run.py" --out "$T/out" --max-steps 3 --max-reply-tokens 99 "$@" 2>/dev/null | tail -n 1; }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # contrib/agent.mk, under GNU Make.
+# bats file_tags=scripts
 load helpers
 load make
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # contrib/with-model, against a stand-in for llama-server. tests/live uses the real one.
+# bats file_tags=scripts
 load helpers
 
 setup() {
