@@ -37,10 +37,8 @@ check_events() {
 common_teardown() {
 	stop_server
 	check_events || return
-	if [[ -n $(ls "$T/sanitizer") ]]; then
-		cat "$T"/sanitizer/*
-		return 1
-	fi
+	# That line alone comes from a process that was killed during its leak check.
+	! grep -rhv 'Unable to get registers from thread' "$T/sanitizer"
 }
 
 # A file that needs more defines its own, and calls the common ones.
