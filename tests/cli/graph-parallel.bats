@@ -253,9 +253,13 @@ kill_in_merge() {
 
 @test "runs side by side share --max-total-tokens" {
 	# A request takes 15 tokens, so each run would stay under the limit by itself.
-	milestone a '' '' 'run echo '{1..4} "touch $T/a" "await $T/b" 'run echo 5' "await $T/never" 'say done'
-	milestone b '' '' 'run echo '{1..4} "touch $T/b" "await $T/a" 'run echo 5' "await $T/never" 'say done'
-	run -7 --separate-stderr graph -j 2 --max-total-tokens 120
+	milestone a '' '' 'run echo '{1..4} "touch $T/a" "await $T/go" 'run sleep 600'
+	milestone b '' '' "await $T/a" 'run echo '{1..4} 'run sleep 600'
+	start_graph -j 2 --max-total-tokens 120
+	eventually is_recorded b interrupted
+	# The request that was under way may be answered, but its call is not waited for.
+	touch "$T/go"
+	finished 7
 	equal "$(events result .error.code) $(standings)" 'TOKEN_LIMIT a:interrupted b:interrupted'
 }
 
