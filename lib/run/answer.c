@@ -69,6 +69,8 @@ static int reject_markup(struct run *run, struct error *why)
 				 "the model wrote a call or its thoughts where the answer belongs; "
 				 "turn on the server's tool-call and reasoning parsers");
 	run->saw_raw_markup = true;
+	if (!json_first(run->tools))
+		return tell_model(run, "fix", why, "That was no answer. Give just the answer.");
 	return tell_model(
 		run, "fix", why,
 		"That was neither an answer nor a tool call that could be read, so nothing was done. "

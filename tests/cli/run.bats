@@ -261,6 +261,7 @@ load helpers
 	serve "$(says '<think>hmm, I should')"
 	run -4 agent --no-tools
 	contains "$output" 'parsers'
+	equal "$(request 2 '.messages[-1].content')" 'That was no answer. Give just the answer.'
 }
 
 @test "the key's mask never takes the key's place in a file, and a placeholder is not masked" {
