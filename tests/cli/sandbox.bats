@@ -273,6 +273,11 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 			sort | xargs)" "0 GIVEN=a b=c WANTED=yes"
 		works 'echo "$https_proxy"' --network
 		equal "$TEXT" http://proxy.invalid
+		SHELL=/bin/mine works 'printenv SHELL'
+		equal "$TEXT" /bin/mine
+		export -n SHELL
+		works 'printenv SHELL'
+		equal "$TEXT" /bin/sh
 	}
 	in_each_tier variables
 }
