@@ -166,7 +166,7 @@ cJSON *parts_of_blocks(const cJSON *blocks, const char *workspace, struct error 
 		}
 		index++;
 		/* Editors put blanks between mentions, and some providers refuse a blank part. */
-		if (text_equal(json_get_string(part, "type"), "text") &&
+		if (json_member_is(part, "type", "text") &&
 		    text_is_blank(json_get_string(part, "text")))
 			continue;
 		json_add(parts, NULL, TAKE(part));

@@ -73,14 +73,14 @@ void call_add_location(cJSON *call, const char *path, const char *workspace)
 	cJSON *locations = list_in(call, "locations");
 
 	JSON_EACH(known, locations)
-		if (text_equal(json_get_string(known, "path"), absolute))
+		if (json_member_is(known, "path", absolute))
 			return;
 	json_add_string(json_add_object(locations, NULL), "path", absolute);
 }
 
 static void add_diff(cJSON *call, const cJSON *arguments, const cJSON *location)
 {
-	bool replaces_all = text_equal(json_get_string(call, "name"), "write_file");
+	bool replaces_all = json_member_is(call, "name", "write_file");
 	const char *new_text = json_get_string(arguments, replaces_all ? "content" : "new");
 
 	if (!new_text)
@@ -119,7 +119,7 @@ cJSON *call_describe(const cJSON *event, const char *workspace)
 
 static bool is_of_kind(const cJSON *call, const char *kind)
 {
-	return text_equal(json_get_string(call, "kind"), kind);
+	return json_member_is(call, "kind", kind);
 }
 
 bool call_only_looks(const cJSON *call)

@@ -50,8 +50,8 @@ static void add_option(cJSON *options, const char *id, const char *name, const c
 static const char *selected_option(const cJSON *response)
 {
 	const cJSON *outcome = json_get(json_get(response, "result"), "outcome");
-	bool is_selected = rpc_kind(response) == RPC_RESULT &&
-			   text_equal(json_get_string(outcome, "outcome"), "selected");
+	bool is_selected =
+		rpc_kind(response) == RPC_RESULT && json_member_is(outcome, "outcome", "selected");
 
 	return is_selected ? json_get_string(outcome, "optionId") : NULL;
 }
@@ -152,7 +152,7 @@ static void add_given(cJSON *answer, const cJSON *value)
 static void hear_form(struct dialog *dialog, const cJSON *response)
 {
 	const cJSON *result = json_get(response, "result"), *content = json_get(result, "content");
-	bool is_accepted = text_equal(json_get_string(result, "action"), "accept");
+	bool is_accepted = json_member_is(result, "action", "accept");
 	cJSON *answers = is_accepted ? cJSON_CreateArray() : NULL;
 	int count = is_accepted ? cJSON_GetArraySize(questions_of(dialog)) : 0;
 

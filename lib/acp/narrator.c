@@ -74,7 +74,7 @@ static void end_message(struct narrator *narrator)
 
 static void on_delta(struct narrator *narrator, const cJSON *event)
 {
-	bool is_thought = text_equal(json_get_string(event, "kind"), "reasoning");
+	bool is_thought = json_member_is(event, "kind", "reasoning");
 	struct random_id *id = is_thought ? &narrator->thought_id : &narrator->message_id;
 
 	if (!*id->text)
@@ -86,15 +86,14 @@ static void on_delta(struct narrator *narrator, const cJSON *event)
 /* The editor shows what it sends as a prompt by itself. */
 static void on_user_message(struct narrator *narrator, const cJSON *event)
 {
-	bool steers = text_equal(json_get_string(event, "purpose"), "steer");
+	bool steers = json_member_is(event, "purpose", "steer");
 
 	if (!steers && (json_get(event, "origin") || narrator->manner == NARRATE_LIVE))
 		return;
 	const cJSON *content = json_get(event, "content");
 	cJSON *blocks = blocks_of_content(content, narrator->workspace);
 
-	if (json_first(content) &&
-	    text_equal(json_get_string(content->child->prev, "name"), PLAN_NOTE_NAME))
+	if (json_first(content) && json_member_is(content->child->prev, "name", PLAN_NOTE_NAME))
 		cJSON_Delete(cJSON_DetachItemViaPointer(blocks, blocks->child->prev));
 	narrate_blocks(narrator, "user_message_chunk", blocks);
 }
@@ -176,8 +175,7 @@ static cJSON *set_status(cJSON *call, const char *status)
 
 static void begin_call(struct narrator *narrator, cJSON *call)
 {
-	if (narrator->manner == NARRATE_LIVE &&
-	    text_equal(json_get_string(call, "status"), "pending"))
+	if (narrator->manner == NARRATE_LIVE && json_member_is(call, "status", "pending"))
 		narrate_update(narrator, set_status(call, "in_progress"));
 }
 
@@ -205,7 +203,7 @@ static void on_call(struct narrator *narrator, const cJSON *event, const char *i
 
 static void end_call(struct narrator *narrator, cJSON *call, const cJSON *outcome)
 {
-	bool succeeded = text_equal(json_get_string(outcome, "status"), "ok");
+	bool succeeded = json_member_is(outcome, "status", "ok");
 	cJSON *update = set_status(call, succeeded ? "completed" : "failed");
 
 	call_add_outcome(call, json_get(outcome, "content"), succeeded);
@@ -243,7 +241,7 @@ static void follow_call(struct narrator *narrator, const cJSON *event, const cha
 		call_add_location(call, json_get_string_or(event, "path", "."),
 				  narrator->workspace);
 	} else if (text_equal(type, "permission_reply") &&
-		   !text_equal(json_get_string(event, "decision"), "no")) {
+		   !json_member_is(event, "decision", "no")) {
 		begin_call(narrator, call);
 	}
 }
@@ -267,7 +265,7 @@ static void on_check(struct narrator *narrator, const cJSON *event)
 	AUTO_JSON cJSON *call = cJSON_CreateObject();
 	AUTO_FREE char *title =
 		xasprintf("Check: %s", json_get_string_or(event, "command", "the schema"));
-	bool passed = text_equal(json_get_string(event, "status"), "passed");
+	bool passed = json_member_is(event, "status", "passed");
 
 	json_add_string(call, "toolCallId", claim_id(narrator, "check"));
 	json_add_string(call, "title", title);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "bridge/habitat.h"
 
 int checker_start(struct tool_server *server, const struct bridge_settings *settings,
@@ -39,7 +38,7 @@ cJSON *checker_call(struct tool_server *server, const cJSON *call, struct error 
 	for (;;) {
 		AUTO_JSON cJSON *event = tool_server_receive(server, call, NEVER, why);
 
-		if (!event || text_equal(json_get_string(event, "type"), "tool_result"))
+		if (!event || json_member_is(event, "type", "tool_result"))
 			return TAKE(event);
 	}
 }

@@ -3,9 +3,10 @@
 
 static void on_system(struct transcript *transcript, const cJSON *event)
 {
-	if (member_is(event, "subtype", "init"))
+	if (json_member_is(event, "subtype", "init"))
 		transcript_model(transcript, json_get_string(event, "model"));
-	else if (member_is(event, "subtype", "api_retry") || member_is(event, "subtype", "retry"))
+	else if (json_member_is(event, "subtype", "api_retry") ||
+		 json_member_is(event, "subtype", "retry"))
 		transcript_retry(
 			transcript, json_get_integer(event, "error_status", 0),
 			json_get_string_or(event, "error", "the request failed"),
@@ -16,12 +17,12 @@ static void on_piece(struct transcript *transcript, const cJSON *piece)
 {
 	const cJSON *delta = json_get(piece, "delta");
 
-	if (member_is(json_get(piece, "content_block"), "type", "text"))
+	if (json_member_is(json_get(piece, "content_block"), "type", "text"))
 		transcript_remark(transcript);
 	transcript_delta(transcript, PROSE_TEXT, json_get_string(delta, "text"));
 	transcript_delta(transcript, PROSE_REASONING, json_get_string(delta, "thinking"));
 	/* It asks for the rest, and its result holds only that. */
-	if (member_is(delta, "stop_reason", "max_tokens"))
+	if (json_member_is(delta, "stop_reason", "max_tokens"))
 		transcript_continue(transcript);
 }
 
@@ -30,17 +31,17 @@ static void on_assistant(struct transcript *transcript, const cJSON *event)
 	const cJSON *message = json_get(event, "message");
 
 	/* An error in the guise of an answer, or half of one. */
-	if (member_is(message, "model", "<synthetic>") || json_get_bool(event, "aborted"))
+	if (json_member_is(message, "model", "<synthetic>") || json_get_bool(event, "aborted"))
 		return;
 	JSON_EACH(block, json_get(message, "content")) {
-		if (member_is(block, "type", "text")) {
+		if (json_member_is(block, "type", "text")) {
 			if (transcript->reply[PROSE_TEXT].shown == 0)
 				transcript_remark(transcript);
 			transcript_replace(transcript, PROSE_TEXT, json_get_string(block, "text"));
-		} else if (member_is(block, "type", "thinking")) {
+		} else if (json_member_is(block, "type", "thinking")) {
 			transcript_replace(transcript, PROSE_REASONING,
 					   json_get_string(block, "thinking"));
-		} else if (member_is(block, "type", "tool_use")) {
+		} else if (json_member_is(block, "type", "tool_use")) {
 			transcript_call(transcript, json_get_string(block, "id"),
 					json_get_string(block, "name"), json_get(block, "input"));
 		}
@@ -52,8 +53,8 @@ static const char *status_of(const cJSON *event, const cJSON *block)
 	if (!json_get_bool(block, "is_error"))
 		return "ok";
 	JSON_EACH(meta, json_get(event, "tool_result_meta"))
-		if (member_is(meta, "id", json_get_string(block, "tool_use_id")) &&
-		    member_is(json_get(meta, "permission_decision"), "decision", "reject"))
+		if (json_member_is(meta, "id", json_get_string(block, "tool_use_id")) &&
+		    json_member_is(json_get(meta, "permission_decision"), "decision", "reject"))
 			return "denied";
 	return "error";
 }
@@ -61,7 +62,7 @@ static const char *status_of(const cJSON *event, const cJSON *block)
 static void on_user(struct transcript *transcript, const cJSON *event)
 {
 	JSON_EACH(block, json_get(json_get(event, "message"), "content"))
-		if (member_is(block, "type", "tool_result"))
+		if (json_member_is(block, "type", "tool_result"))
 			transcript_result(transcript, json_get_string(block, "tool_use_id"),
 					  status_of(event, block), json_get(block, "content"));
 }
@@ -101,11 +102,11 @@ static void on_result(struct transcript *transcript, const cJSON *result)
 
 	transcript->totals->denials = MAX(transcript->totals->denials, denials);
 	/* After an error of the API, the subtype is still "success". */
-	if (json_get_bool(result, "is_error") || !member_is(result, "subtype", "success")) {
+	if (json_get_bool(result, "is_error") || !json_member_is(result, "subtype", "success")) {
 		text = text ?: decode_error_text(json_get(result, "error"));
 		text = text ?: json_string(json_first(json_get(result, "errors")));
 		transcript_fail(transcript,
-				member_is(result, "subtype", "error_max_turns") ?
+				json_member_is(result, "subtype", "error_max_turns") ?
 					FAULT_STEP_LIMIT :
 					FAULT_AGENT_FAILED,
 				json_get_integer(result, "api_error_status", 0),
@@ -126,14 +127,14 @@ void decode_claude(struct transcript *transcript, const cJSON *event)
 	/* One that fails to start makes up an id, for a session that does not exist. */
 	if (!json_get(event, "startup_failure_reason"))
 		transcript_session(transcript, json_get_string(event, "session_id"));
-	if (member_is(event, "type", "system"))
+	if (json_member_is(event, "type", "system"))
 		on_system(transcript, event);
-	else if (member_is(event, "type", "stream_event"))
+	else if (json_member_is(event, "type", "stream_event"))
 		on_piece(transcript, json_get(event, "event"));
-	else if (member_is(event, "type", "assistant"))
+	else if (json_member_is(event, "type", "assistant"))
 		on_assistant(transcript, event);
-	else if (member_is(event, "type", "user"))
+	else if (json_member_is(event, "type", "user"))
 		on_user(transcript, event);
-	else if (member_is(event, "type", "result"))
+	else if (json_member_is(event, "type", "result"))
 		on_result(transcript, event);
 }

@@ -19,9 +19,9 @@ static void on_tool(struct transcript *transcript, const cJSON *item, bool is_co
 		return;
 	output = output ?: json_get(json_get(item, "result"), "content");
 	transcript_result(transcript, id,
-			  member_is(item, "status", "declined") ? "denied" :
-			  member_is(item, "status", "failed")	? "error" :
-								  "ok",
+			  json_member_is(item, "status", "declined") ? "denied" :
+			  json_member_is(item, "status", "failed")   ? "error" :
+								       "ok",
 			  output ?: json_get(json_get(item, "error"), "message"));
 }
 
@@ -29,9 +29,9 @@ static void on_item(struct transcript *transcript, const cJSON *item, bool is_co
 {
 	const char *text = is_completed ? json_get_string(item, "text") : NULL;
 
-	if (member_is(item, "type", "reasoning")) {
+	if (json_member_is(item, "type", "reasoning")) {
 		transcript_append(transcript, PROSE_REASONING, text);
-	} else if (!member_is(item, "type", "agent_message")) {
+	} else if (!json_member_is(item, "type", "agent_message")) {
 		on_tool(transcript, item, is_completed);
 	} else if (text) {
 		transcript_remark(transcript);

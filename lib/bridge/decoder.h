@@ -11,11 +11,6 @@ decoder decode_claude, decode_codex, decode_dsh, decode_gemini, decode_kimi, dec
 /* {"text", "sessionID", "tokens"} */
 decoder decode_summary;
 
-static inline bool member_is(const cJSON *object, const char *key, const char *word)
-{
-	return text_equal(json_get_string(object, key), word);
-}
-
 /* The text of an error that is a string, or an object with a `message`; else NULL. */
 const char *decode_error_text(const cJSON *error);
 /* Finishes or fails a reply by the reason why the model stopped, in any family's words. */

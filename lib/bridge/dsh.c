@@ -47,7 +47,7 @@ void decode_dsh(struct transcript *transcript, const cJSON *event)
 				json_get_string(event, "tool"), json_get(event, "input"));
 	else if (text_equal(type, "tool_result"))
 		transcript_result(transcript, json_get_string(event, "callId"),
-				  member_is(event, "status", "completed") ? "ok" : "error",
+				  json_member_is(event, "status", "completed") ? "ok" : "error",
 				  json_get(event, "result"));
 	else if (text_equal(type, "error"))
 		transcript_fail(transcript, FAULT_AGENT_FAILED, 0, decode_error_text(event));

@@ -6,9 +6,9 @@ static void on_tool_result(struct transcript *transcript, const cJSON *event)
 	const cJSON *error = json_get(event, "error");
 
 	transcript_result(transcript, json_get_string(event, "tool_id"),
-			  member_is(event, "status", "success")	       ? "ok" :
-			  member_is(error, "type", "policy_violation") ? "denied" :
-									 "error",
+			  json_member_is(event, "status", "success")	    ? "ok" :
+			  json_member_is(error, "type", "policy_violation") ? "denied" :
+									      "error",
 			  json_get(event, "output") ?: json_get(error, "message"));
 }
 
@@ -62,7 +62,7 @@ void decode_gemini(struct transcript *transcript, const cJSON *event)
 	if (text_equal(type, "init")) {
 		transcript_session(transcript, json_get_string(event, "session_id"));
 		transcript_model(transcript, json_get_string(event, "model"));
-	} else if (text_equal(type, "message") && member_is(event, "role", "assistant")) {
+	} else if (text_equal(type, "message") && json_member_is(event, "role", "assistant")) {
 		transcript_delta(transcript, PROSE_TEXT, json_get_string(event, "content"));
 	} else if (text_equal(type, "tool_use")) {
 		transcript_call(transcript, json_get_string(event, "tool_id"),
@@ -72,12 +72,12 @@ void decode_gemini(struct transcript *transcript, const cJSON *event)
 	} else if (text_equal(type, "error") && text_after(message, "Loop detected")) {
 		/* Only a warning, and the result will say "success". */
 		transcript_fail(transcript, FAULT_LOOP_DETECTED, 0, message);
-	} else if (text_equal(type, "error") && member_is(event, "severity", "error")) {
+	} else if (text_equal(type, "error") && json_member_is(event, "severity", "error")) {
 		transcript_fail(transcript, FAULT_AGENT_FAILED, 0, message);
 	} else if (text_equal(type, "result")) {
 		transcript_usage(transcript, usage_of(json_get(event, "stats"), "input_tokens",
 						      "output_tokens", "total_tokens"));
-		conclude(transcript, event, member_is(event, "status", "success"));
+		conclude(transcript, event, json_member_is(event, "status", "success"));
 	} else if (!type && json_get(event, "response") && json_get(event, "stats")) {
 		on_document(transcript, event);
 	}

@@ -18,16 +18,16 @@ static void on_assistant(struct transcript *transcript, const cJSON *message)
 
 void decode_kimi(struct transcript *transcript, const cJSON *event)
 {
-	if (member_is(event, "role", "assistant")) {
+	if (json_member_is(event, "role", "assistant")) {
 		on_assistant(transcript, event);
-	} else if (member_is(event, "role", "tool")) {
+	} else if (json_member_is(event, "role", "tool")) {
 		transcript_result(transcript, json_get_string(event, "tool_call_id"), "ok",
 				  json_get(event, "content"));
-	} else if (member_is(event, "type", "turn.step.retrying")) {
+	} else if (json_member_is(event, "type", "turn.step.retrying")) {
 		transcript_retry(transcript, json_get_integer(event, "status_code", 0),
 				 json_get_string(event, "error_message"),
 				 (int64_t)MIN(json_double(json_get(event, "delay_ms"), 0), 1e9));
-	} else if (member_is(event, "type", "session.resume_hint")) {
+	} else if (json_member_is(event, "type", "session.resume_hint")) {
 		/* Only a run that has not failed prints it. */
 		transcript_session(transcript, json_get_string(event, "session_id"));
 		transcript_finish(transcript);

@@ -6,24 +6,26 @@ static void on_tool(struct transcript *transcript, const cJSON *item, bool is_co
 	const cJSON *call = json_get(item, "toolCall");
 	const char *id = json_get_string(item, "id");
 	const cJSON *error = json_get(call, "error");
-	bool has_failed = (error && !cJSON_IsNull(error)) || member_is(call, "status", "failed");
+	bool has_failed =
+		(error && !cJSON_IsNull(error)) || json_member_is(call, "status", "failed");
 
 	/* Before that, the input may be only half there. */
 	if (!is_completed)
 		return;
 	transcript_call(transcript, id, json_get_string(call, "name"), json_get(call, "input"));
 	transcript_result(transcript, id,
-			  member_is(call, "status", "denied") ? "denied" :
-			  has_failed			      ? "error" :
-								"ok",
+			  json_member_is(call, "status", "denied") ? "denied" :
+			  has_failed				   ? "error" :
+								     "ok",
 			  json_get(call, "output") ?: error);
 }
 
 static void on_item(struct transcript *transcript, const cJSON *item, bool is_completed)
 {
-	enum prose_kind kind = member_is(item, "type", "reasoning") ? PROSE_REASONING : PROSE_TEXT;
+	enum prose_kind kind =
+		json_member_is(item, "type", "reasoning") ? PROSE_REASONING : PROSE_TEXT;
 
-	if (member_is(item, "type", "tool_call")) {
+	if (json_member_is(item, "type", "tool_call")) {
 		on_tool(transcript, item, is_completed);
 	} else if (json_get_bool(item, "discarded")) {
 		transcript_retry(transcript, 0, "the reply was discarded", 0);
@@ -35,12 +37,12 @@ static void on_item(struct transcript *transcript, const cJSON *item, bool is_co
 
 static enum fault fault_of(const cJSON *result)
 {
-	if (member_is(result, "status", "limit_exceeded"))
+	if (json_member_is(result, "status", "limit_exceeded"))
 		return FAULT_STEP_LIMIT;
-	if (member_is(result, "status", "timeout"))
+	if (json_member_is(result, "status", "timeout"))
 		return FAULT_TIMEOUT;
-	return member_is(json_get(result, "error"), "category", "config") ? FAULT_BAD_CONFIG :
-									    FAULT_AGENT_FAILED;
+	return json_member_is(json_get(result, "error"), "category", "config") ? FAULT_BAD_CONFIG :
+										 FAULT_AGENT_FAILED;
 }
 
 /* Its exit status may be 0 after a failure. */
@@ -52,7 +54,7 @@ static void on_result(struct transcript *transcript, const cJSON *result)
 
 	transcript_session(transcript, json_get_string(result, "sessionId"));
 	transcript_model(transcript, json_get_string(json_get(result, "model"), "modelId"));
-	if (member_is(result, "status", "succeeded") && !error) {
+	if (json_member_is(result, "status", "succeeded") && !error) {
 		transcript_replace(transcript, PROSE_TEXT, printed ?: json_string(output));
 		transcript_finish(transcript);
 	} else {

@@ -13,9 +13,9 @@ static void on_tool(struct transcript *transcript, const cJSON *part)
 
 	transcript_call(transcript, id, json_get_string(part, "tool"), json_get(state, "input"));
 	transcript_result(transcript, id,
-			  member_is(state, "status", "completed") ? "ok" :
-			  is_denied				  ? "denied" :
-								    "error",
+			  json_member_is(state, "status", "completed") ? "ok" :
+			  is_denied				       ? "denied" :
+									 "error",
 			  json_get(state, "output") ?: json_get(state, "error"));
 }
 
@@ -59,12 +59,12 @@ static void on_error(struct transcript *transcript, const cJSON *error)
 	const char *text = decode_error_text(data) ?: decode_error_text(error);
 
 	transcript_fail(transcript,
-			member_is(error, "name", "ProviderAuthError") ? FAULT_AUTH_FAILED :
-									FAULT_AGENT_FAILED,
+			json_member_is(error, "name", "ProviderAuthError") ? FAULT_AUTH_FAILED :
+									     FAULT_AGENT_FAILED,
 			json_get_integer(data, "statusCode", 0),
 			text ?: json_get_string(error, "name"));
 	/* It recovers from this one, by compacting the conversation. */
-	transcript->is_closed = !member_is(error, "name", "ContextOverflowError");
+	transcript->is_closed = !json_member_is(error, "name", "ContextOverflowError");
 }
 
 void decode_opencode(struct transcript *transcript, const cJSON *event)

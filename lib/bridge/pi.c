@@ -22,7 +22,7 @@ static void take_content(struct transcript *transcript, const cJSON *content)
 	JSON_EACH(part, content) {
 		transcript_append(transcript, PROSE_TEXT, json_get_string(part, "text"));
 		transcript_append(transcript, PROSE_REASONING, json_get_string(part, "thinking"));
-		if (member_is(part, "type", "toolCall"))
+		if (json_member_is(part, "type", "toolCall"))
 			transcript_call(transcript, json_get_string(part, "id"),
 					json_get_string(part, "name"), json_get(part, "arguments"));
 	}
@@ -45,9 +45,9 @@ static void on_reply(struct transcript *transcript, const cJSON *message)
 
 static void on_piece(struct transcript *transcript, const cJSON *piece)
 {
-	if (member_is(piece, "type", "text_delta"))
+	if (json_member_is(piece, "type", "text_delta"))
 		transcript_delta(transcript, PROSE_TEXT, json_get_string(piece, "delta"));
-	else if (member_is(piece, "type", "thinking_delta"))
+	else if (json_member_is(piece, "type", "thinking_delta"))
 		transcript_delta(transcript, PROSE_REASONING, json_get_string(piece, "delta"));
 }
 
@@ -62,9 +62,11 @@ void decode_pi(struct transcript *transcript, const cJSON *event)
 		transcript_request(transcript);
 	} else if (text_equal(type, "message_update")) {
 		on_piece(transcript, json_get(event, "assistantMessageEvent"));
-	} else if (text_equal(type, "message_end") && member_is(message, "role", "assistant")) {
+	} else if (text_equal(type, "message_end") &&
+		   json_member_is(message, "role", "assistant")) {
 		on_reply(transcript, message);
-	} else if (text_equal(type, "message_end") && member_is(message, "role", "toolResult")) {
+	} else if (text_equal(type, "message_end") &&
+		   json_member_is(message, "role", "toolResult")) {
 		transcript_result(transcript, json_get_string(message, "toolCallId"),
 				  json_get_bool(message, "isError") ? "error" : "ok",
 				  json_get(message, "content"));

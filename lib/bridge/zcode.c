@@ -6,7 +6,7 @@ void decode_zcode(struct transcript *transcript, const cJSON *event)
 {
 	const char *response = json_get_string(event, "response");
 
-	if (!member_is(event, "type", "result") || !response) {
+	if (!json_member_is(event, "type", "result") || !response) {
 		decode_claude(transcript, event);
 		return;
 	}

@@ -146,7 +146,7 @@ static int parse(struct ledger *ledger, const struct buf *text, struct error *wh
 			return error_set(why, FAULT_BAD_INPUT,
 					 "%s is from a later release; upgrade agentpipe",
 					 ledger->path);
-		if (at == 0 ? !text_equal(json_get_string(line, "format"), FORMAT) :
+		if (at == 0 ? !json_member_is(line, "format", FORMAT) :
 			      !read_slot(line, PUSH(ledger->slots, ledger->count)))
 			return error_set(
 				why, FAULT_BAD_INPUT,

@@ -124,7 +124,7 @@ cJSON *cache_get(const struct cache *cache, const char *key)
 	const cJSON *reply = json_get(entry, "reply");
 
 	if (json_get_integer(entry, "v", 0) != ENTRY_VERSION || !reply ||
-	    !text_equal(json_get_string(entry, "sha256"), checksum(key, reply).text))
+	    !json_member_is(entry, "sha256", checksum(key, reply).text))
 		return NULL;
 	futimens(fd, NULL);
 	return json_take(entry, "reply");

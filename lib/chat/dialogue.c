@@ -15,7 +15,7 @@ static const char *request_id(const struct dialogue *dialogue)
 
 bool dialogue_is_question(const struct dialogue *dialogue)
 {
-	return text_equal(json_get_string(dialogue->agent->request, "type"), "question");
+	return json_member_is(dialogue->agent->request, "type", "question");
 }
 
 void dialogue_close(struct dialogue *dialogue)

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
-#include "base/text.h"
 #include "chat/state.h"
 #include "event/result.h"
 
@@ -104,8 +103,7 @@ static void on_event(struct chat *chat, const struct event *event)
 	if (is_request && is_writing(chat))
 		screen_write(pretty_begin_line(chat->view), STYLE_YELLOW,
 			     "The model waits for you; finish this line first.\n");
-	if (text_equal(json_get_string(event->json, "purpose"), "steer") &&
-	    chat->steers_unheard > 0)
+	if (json_member_is(event->json, "purpose", "steer") && chat->steers_unheard > 0)
 		chat->steers_unheard--;
 	if (is_result)
 		on_result(chat, event->json);

@@ -6,14 +6,9 @@
 
 enum { TURNS_SHOWN = 3 };
 
-static bool is_type(const cJSON *event, const char *type)
-{
-	return text_equal(json_get_string(event, "type"), type);
-}
-
 static bool is_from(const cJSON *event, const char *role)
 {
-	return is_type(event, "message") && text_equal(json_get_string(event, "role"), role) &&
+	return json_member_is(event, "type", "message") && json_member_is(event, "role", role) &&
 	       !json_get(event, "origin");
 }
 
@@ -37,9 +32,9 @@ static void show_turn(struct screen *screen, const cJSON *prompt)
 
 	for (const cJSON *event = prompt->next; event && !is_from(event, "user") && !result;
 	     event = event->next) {
-		calls += is_type(event, "tool_call");
+		calls += json_member_is(event, "type", "tool_call");
 		answer = is_from(event, "assistant") ? event : answer;
-		result = is_type(event, "result") ? event : NULL;
+		result = json_member_is(event, "type", "result") ? event : NULL;
 	}
 	if (result)
 		phrase_verdict(&note, result);

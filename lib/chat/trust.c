@@ -11,7 +11,6 @@
 #include "term/screen.h"
 
 #define BLANKS " \t\r\n"
-#define CHECKOUT_CONFIG "/.agent/config.json"
 #define CONFIG_MAX MIB
 
 /* Whether the text is a config whose list starts with the folder. */

@@ -40,9 +40,9 @@ static int load(struct config_file *file, bool required, struct error *why)
 	return error_recast(why, FAULT_BAD_CONFIG);
 }
 
-static bool folder_has(const char *folder, const char *name)
+static bool folder_has(const char *folder, const char *below)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	AUTO_FREE char *path = xasprintf("%s%s", folder, below);
 
 	return access(path, F_OK) == 0;
 }
@@ -54,16 +54,23 @@ static char *find_checkout(const char *workspace)
 	AUTO_FREE char *folder = realpath(workspace, NULL);
 	AUTO_FREE char *found = NULL;
 
-	if (!folder || folder_has(folder, ".agent/config.json"))
+	if (!folder || folder_has(folder, CHECKOUT_CONFIG))
 		return TAKE(folder);
-	for (char *slash; !folder_has(folder, ".git");) {
+	for (char *slash; !folder_has(folder, "/.git");) {
 		if (!(slash = strrchr(folder, '/')))
 			return NULL;
 		*slash = '\0';
-		if (!found && folder_has(folder, ".agent/config.json"))
+		if (!found && folder_has(folder, CHECKOUT_CONFIG))
 			found = xstrdup(folder);
 	}
 	return TAKE(found);
+}
+
+char *config_checkout_path(const char *workspace)
+{
+	AUTO_FREE char *checkout = find_checkout(workspace);
+
+	return checkout ? xasprintf("%s" CHECKOUT_CONFIG, checkout) : NULL;
 }
 
 static bool vouches_for(const struct config_file *file, const char *checkout)
@@ -87,7 +94,7 @@ int config_files_load(struct config_files *files, const char *named, const char 
 	struct config_file *project = &files->each[CONFIG_CHECKOUT];
 
 	user->path = user_folder ? xasprintf("%s/config.json", user_folder) : NULL;
-	project->path = checkout ? xasprintf("%s/.agent/config.json", checkout) : NULL;
+	project->path = checkout ? xasprintf("%s" CHECKOUT_CONFIG, checkout) : NULL;
 	given->path = named ? xstrdup(named) : NULL;
 	if (load(user, false, why) < 0 || load(given, true, why) < 0)
 		return -1;

@@ -3,6 +3,7 @@
 
 #include "json/json.h"
 
+#define CHECKOUT_CONFIG "/.agent/config.json"
 #define TRUSTED_KEY "trusted_workspaces"
 
 struct config_file {
@@ -19,6 +20,8 @@ struct config_files {
 	struct config_file each[CONFIG_FILE_COUNT];
 };
 
+/* The config file of the checkout that holds the workspace, or NULL. The caller frees it. */
+char *config_checkout_path(const char *workspace);
 /* `named` may be NULL. Release the files whatever it returns. */
 int config_files_load(struct config_files *files, const char *named, const char *workspace,
 		      struct error *why);

@@ -8,7 +8,7 @@ void content_append_text(struct buf *out, const cJSON *content)
 
 	buf_puts(out, cJSON_IsString(content) ? json_string(content) : "");
 	JSON_EACH(part, content) {
-		if (!text_equal(json_get_string(part, "type"), "text"))
+		if (!json_member_is(part, "type", "text"))
 			continue;
 		buf_puts(out, separator);
 		buf_puts(out, json_get_string_or(part, "text", ""));
@@ -27,7 +27,7 @@ static int check_part(const cJSON *part, struct error *why)
 	};
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-		if (!text_equal(json_get_string(part, "type"), kinds[i].type))
+		if (!json_member_is(part, "type", kinds[i].type))
 			continue;
 		for (size_t j = 0; j < COUNT_OF(kinds[i].members); j++)
 			if (!json_get_string(part, kinds[i].members[j]))

@@ -135,6 +135,14 @@ static bool is_envelope_key(const char *key)
 	       text_equal(key, "ts");
 }
 
+cJSON *event_new_read(const char *path)
+{
+	cJSON *event = event_new("file_read");
+
+	json_add(event, "path", json_from_bytes(path, strlen(path)));
+	return event;
+}
+
 int event_write(struct event_writer *writer, const cJSON *event, struct error *why)
 {
 	AUTO_BUF struct buf line = { 0 };

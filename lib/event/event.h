@@ -52,6 +52,8 @@ typedef int event_sink(void *context, cJSON *event, struct error *why);
 
 /* An object with its `type`, for the caller to fill in and write. */
 cJSON *event_new(const char *type);
+/* A file_read event. The path may be any bytes. */
+cJSON *event_new_read(const char *path);
 /* Writes the event with a fresh `v`, `seq` and `ts`, in place of any that it has. */
 int event_write(struct event_writer *writer, const cJSON *event, struct error *why);
 /* Numbers later events on from this one, which was read. */

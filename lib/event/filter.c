@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
-#include "base/text.h"
 
 struct filter filter_open(void)
 {
@@ -30,7 +29,7 @@ void filter_release(struct filter *filter)
 static int forward(struct filter *filter, const struct event *event, struct error *why)
 {
 	bool is_prompt = event_is(event, "message") && !json_get(event->json, "origin") &&
-			 text_equal(json_get_string(event->json, "role"), "user");
+			 json_member_is(event->json, "role", "user");
 
 	filter->output.corked = filter->withholds_prompts && is_prompt;
 	int status = event_forward(&filter->output, event, why);

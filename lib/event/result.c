@@ -69,7 +69,7 @@ int result_exit_code(const cJSON *result)
 	if (stated != 0)
 		return stated > 0 && stated <= 255 ? (int)stated : EXIT_RUNTIME;
 	for (size_t i = 0; i < COUNT_OF(statuses); i++)
-		if (text_equal(json_get_string(result, "status"), statuses[i].name))
+		if (json_member_is(result, "status", statuses[i].name))
 			return statuses[i].exit_code;
 	return EXIT_RUNTIME;
 }
@@ -83,7 +83,7 @@ const char *result_message(const cJSON *result)
 bool result_is_structured(const cJSON *result)
 {
 	JSON_EACH(passed, json_get(result, "verified"))
-		if (text_equal(json_get_string(passed, "kind"), "schema"))
+		if (json_member_is(passed, "kind", "schema"))
 			return true;
 	return false;
 }
@@ -112,5 +112,5 @@ bool result_was_reported_here(const cJSON *result, int input_fd)
 {
 	AUTO_FREE char *name = stderr_name(input_fd);
 
-	return text_equal(json_get_string(result, "reported_to"), name);
+	return json_member_is(result, "reported_to", name);
 }

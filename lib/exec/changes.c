@@ -94,7 +94,7 @@ static int shell_run(struct shell *shell, const char *command, struct buf *out, 
 
 	if (event_is(event, "result"))
 		return error_set(why, fault_by_name(code), "%s", result_message(event->json));
-	if (!text_equal(json_get_string(event->json, "status"), "ok"))
+	if (!json_member_is(event->json, "status", "ok"))
 		return error_set(why, FAULT_BAD_INPUT, "%.*s", (int)strcspn(text, "\n"), text);
 	buf_puts(out, text);
 	return 0;

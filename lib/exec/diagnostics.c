@@ -135,8 +135,7 @@ void diagnostics_add(struct diagnostics *diagnostics, const cJSON *event)
 	/* A delta may hold half a credential, and its message follows. */
 	if (!diagnostics || text_equal(type, "delta"))
 		return;
-	if (text_equal(type, "message") &&
-	    text_equal(json_get_string(event, "role"), "assistant")) {
+	if (text_equal(type, "message") && json_member_is(event, "role", "assistant")) {
 		buf_truncate(&diagnostics->answer, 0);
 		content_append_text(&diagnostics->answer, json_get(event, "content"));
 	}

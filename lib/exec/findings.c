@@ -159,7 +159,7 @@ int findings_gate(const struct invocation *call, const cJSON *result, struct err
 		AUTO_FREE char *name = option_choice_word(SEVERITY_NAMES, level);
 
 		EACH_FINDING(finding, result)
-			count += text_equal(json_get_string(finding, "severity"), name);
+			count += json_member_is(finding, "severity", name);
 	}
 	if (count == 0)
 		return 0;

@@ -13,7 +13,6 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "base/interrupt.h"
-#include "base/text.h"
 #include "event/filter.h"
 #include "exec/answer.h"
 #include "exec/diagnostics.h"
@@ -145,9 +144,8 @@ static int prepare_depfile(struct pipeline *pipeline, struct error *why)
 
 	if (trial < 0 || !source)
 		return trial < 0 ? -1 : 0;
-	AUTO_JSON cJSON *event = event_new("file_read");
+	AUTO_JSON cJSON *event = event_new_read(source);
 
-	json_add(event, "path", json_from_bytes(source, strlen(source)));
 	return event_write(&pipeline->filter.output, event, why);
 }
 
@@ -199,7 +197,7 @@ static void overrule(struct pipeline *pipeline, const struct error *why)
 
 static void restore_variant(cJSON *result, const struct invocation *call)
 {
-	if (!call->variant || !text_equal(json_get_string(result, "model"), call->run.model))
+	if (!call->variant || !json_member_is(result, "model", call->run.model))
 		return;
 	AUTO_FREE char *whole = xasprintf("%s#%s", call->run.model, call->variant);
 

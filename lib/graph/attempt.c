@@ -31,8 +31,7 @@ static cJSON *read_journal(const struct drive *drive, const char *path)
 	off_t whole_size;
 	AUTO_JSON cJSON *events = fd < 0 ? NULL : session_read(fd, path, &whole_size, &ignored);
 
-	return text_equal(json_get_string(json_first(events), "workspace"),
-			  json_string(workspace)) ?
+	return json_member_is(json_first(events), "workspace", json_string(workspace)) ?
 		       TAKE(events) :
 		       NULL;
 }
@@ -41,8 +40,7 @@ static const cJSON *success_in(const cJSON *journal)
 {
 	const cJSON *last = json_first(journal) ? journal->child->prev : NULL;
 
-	return text_equal(json_get_string(last, "type"), "result") &&
-			       result_exit_code(last) == EXIT_DONE ?
+	return json_member_is(last, "type", "result") && result_exit_code(last) == EXIT_DONE ?
 		       last :
 		       NULL;
 }
@@ -289,9 +287,9 @@ static void hold_to_limits(struct drive *drive, struct job *job)
 {
 	const struct event *event = &job->output.current;
 	struct error why;
-	bool will_ask_again = event_is(event, "tool_call") || event_is(event, "tool_result") ||
-			      (event_is(event, "check") &&
-			       text_equal(json_get_string(event->json, "status"), "failed"));
+	bool will_ask_again =
+		event_is(event, "tool_call") || event_is(event, "tool_result") ||
+		(event_is(event, "check") && json_member_is(event->json, "status", "failed"));
 
 	if (drive->call->jobs > 1 && will_ask_again &&
 	    tally_check(&drive->tally, &drive->call->run, &why) < 0)

@@ -183,7 +183,7 @@ static int repeat_move(struct drive *drive, struct error *why)
 	const cJSON *move = json_first(drive->tapes.moves);
 	const struct milestone *milestone =
 		table_get(&drive->graph->by_id, json_get_string_or(move, "id", ""));
-	bool is_start = text_equal(json_get_string(move, "status"), "started");
+	bool is_start = json_member_is(move, "status", "started");
 	bool in_copy = json_get_bool(move, "scratch") && drive_can_merge(drive);
 	bool is_due = false;
 
@@ -275,7 +275,7 @@ static void work(struct drive *drive)
 static bool last_milestone_has_passed(const struct drive *drive, const char *command)
 {
 	JSON_EACH(passed, json_get(drive->state->last_done, "verified"))
-		if (text_equal(json_get_string(passed, "command"), command))
+		if (json_member_is(passed, "command", command))
 			return true;
 	return false;
 }

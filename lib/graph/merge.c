@@ -301,7 +301,7 @@ static void take_answer(struct drive *drive, const cJSON *answer)
 {
 	struct merge *merge = &drive->merge;
 	const char *command = merge->commands.items[merge->answered++];
-	bool passed = text_equal(json_get_string(answer, "status"), "ok");
+	bool passed = json_member_is(answer, "status", "ok");
 	AUTO_BUF struct buf output = { 0 };
 
 	content_append_text(&output, json_get(answer, "content"));

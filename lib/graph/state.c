@@ -26,7 +26,7 @@ const char *status_name(enum status status)
 static enum status status_of(const cJSON *record)
 {
 	for (size_t i = 0; i < COUNT_OF(status_names); i++)
-		if (text_equal(json_get_string(record, "status"), status_names[i]))
+		if (json_member_is(record, "status", status_names[i]))
 			return (enum status)i;
 	return STATUS_PENDING;
 }
@@ -126,7 +126,7 @@ static const struct milestone *take_record(struct state *state, cJSON *record)
 		state->open_merge = NULL;
 	if (!milestone)
 		return NULL;
-	if (!text_equal(json_get_string(record, "definition"), milestone->definition.text)) {
+	if (!json_member_is(record, "definition", milestone->definition.text)) {
 		*progress_of(state, milestone) =
 			(struct progress){ .is_outdated = true,
 					   .unmet = progress_of(state, milestone)->unmet };

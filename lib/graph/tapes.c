@@ -14,7 +14,7 @@ static const cJSON *last_of(const cJSON *array)
 
 static bool has_member(const cJSON *object, const char *key, const char *value)
 {
-	return text_equal(json_get_string(object, key), value);
+	return json_member_is(object, key, value);
 }
 
 /* A merge shows first as `merging`, or as a `conflict` if its patch does not even apply. */

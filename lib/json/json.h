@@ -67,6 +67,8 @@ const char *json_string(const cJSON *value);
 const char *json_get_string(const cJSON *object, const char *key);
 /* `otherwise` if the member is not a string. */
 const char *json_get_string_or(const cJSON *object, const char *key, const char *otherwise);
+/* Whether the member is a string, and equal to `word`, which may be NULL. */
+bool json_member_is(const cJSON *object, const char *key, const char *word);
 bool json_get_bool(const cJSON *object, const char *key);
 bool json_is_number(const cJSON *value);
 /* `otherwise` unless the value is a whole number that fits; 3.0 is one. */

@@ -41,6 +41,11 @@ const char *json_get_string_or(const cJSON *object, const char *key, const char 
 	return string ? string : otherwise;
 }
 
+bool json_member_is(const cJSON *object, const char *key, const char *word)
+{
+	return text_equal(json_get_string(object, key), word);
+}
+
 bool json_get_bool(const cJSON *object, const char *key)
 {
 	return cJSON_IsTrue(json_get(object, key));

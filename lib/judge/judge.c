@@ -100,7 +100,7 @@ static int run_check(struct judge *judge, int64_t step, size_t position, struct 
 
 	if (!result)
 		return -1;
-	bool passed = text_equal(json_get_string(result, "status"), "ok");
+	bool passed = json_member_is(result, "status", "ok");
 	cJSON *event = check_event(command, passed, &judge->check_record);
 
 	content_append_text(output, json_get(result, "content"));

@@ -166,7 +166,7 @@ static bool ask_with_retry(struct call *call, const cJSON *extra)
 static bool needs_input(const struct answer *answer)
 {
 	return answer->fate == FATE_RESULT &&
-	       text_equal(json_get_string(answer->body, "resultType"), "input_required");
+	       json_member_is(answer->body, "resultType", "input_required");
 }
 
 /* A stateless server puts its requests into a result, and is called again with our answers. */

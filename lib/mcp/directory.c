@@ -28,7 +28,7 @@ static int check_tool(const struct server *server, const cJSON *tool, struct err
 	if (printed && strlen(printed) > SCHEMA_MAX)
 		return error_set(why, FAULT_BAD_INPUT, "its schema is larger than %zu KiB",
 				 SCHEMA_MAX / KIB);
-	if (text_equal(json_get_string(json_get(tool, "execution"), "taskSupport"), "required"))
+	if (json_member_is(json_get(tool, "execution"), "taskSupport", "required"))
 		return error_set(why, FAULT_BAD_INPUT, "it runs only as an MCP task");
 	if (server->config->url && !server->needs_handshake)
 		return headers_check_schema(schema, why);

@@ -38,8 +38,7 @@ struct word {
 
 #define AUTO_WORD AUTO(word_release)
 
-/* word.c. These three see through backslash-newline, which may split even an operator. */
-char lexer_peek(struct lexer *lexer);
+/* word.c. These two see through backslash-newline, which may split even an operator. */
 bool lexer_sees(struct lexer *lexer, const char *text);
 bool lexer_take(struct lexer *lexer, const char *text);
 /* Goes one level deeper, for the caller to undo; or gives up on the text, and returns false. */

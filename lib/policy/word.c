@@ -14,7 +14,7 @@ static bool is_among(char byte, const char *set)
 	return byte && strchr(set, byte);
 }
 
-char lexer_peek(struct lexer *lexer)
+static char lexer_peek(struct lexer *lexer)
 {
 	while (lexer->at[0] == '\\' && lexer->at[1] == '\n')
 		lexer->at += 2;

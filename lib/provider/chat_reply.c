@@ -192,7 +192,7 @@ const cJSON *chat_decode(const struct model *model, struct reply *reply, const c
 			return holders[i];
 	if (json_get_integer(minimax, "status_code", 0) != 0)
 		return minimax;
-	if (text_equal(json_get_string(event, "object"), "error"))
+	if (json_member_is(event, "object", "error"))
 		return event;
 	decode_delta(model, reply, json_get(choice, "delta") ?: json_get(choice, "message"));
 	/* A reason that we do not know ("error", "abort"...) is no evidence of a whole answer. */

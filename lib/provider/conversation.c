@@ -12,13 +12,13 @@ struct message *conversation_last(const struct conversation *conversation)
 
 static bool event_is_ours(const cJSON *event)
 {
-	return text_equal(json_get_string(event, "origin"), "agent-run");
+	return json_member_is(event, "origin", "agent-run");
 }
 
 bool event_is_task(const cJSON *event)
 {
-	return text_equal(json_get_string(event, "type"), "message") &&
-	       text_equal(json_get_string(event, "role"), "user") && !event_is_ours(event);
+	return json_member_is(event, "type", "message") && json_member_is(event, "role", "user") &&
+	       !event_is_ours(event);
 }
 
 static int add_message(struct conversation *conversation, cJSON **event, struct error *why)
@@ -26,7 +26,7 @@ static int add_message(struct conversation *conversation, cJSON **event, struct 
 	static const char *const roles[] = { "system", "user", "assistant" };
 	size_t role = 0;
 
-	while (role < COUNT_OF(roles) && !text_equal(json_get_string(*event, "role"), roles[role]))
+	while (role < COUNT_OF(roles) && !json_member_is(*event, "role", roles[role]))
 		role++;
 	if (role == COUNT_OF(roles))
 		return error_set(why, FAULT_BAD_INPUT,
@@ -74,7 +74,7 @@ static int add_result(struct conversation *conversation, cJSON **event, struct e
 	for (size_t i = 0; message && i < message->call_count; i++) {
 		struct call *call = &message->calls[i];
 
-		if (!call->result && text_equal(json_get_string(call->event, "id"), id)) {
+		if (!call->result && json_member_is(call->event, "id", id)) {
 			call->result = TAKE(*event);
 			return 0;
 		}
@@ -127,7 +127,7 @@ const cJSON *message_state(const struct message *message, const char *provider)
 {
 	const cJSON *state = json_get(message->event, "provider_state");
 
-	return text_equal(json_get_string(state, "provider"), provider) ? state : NULL;
+	return json_member_is(state, "provider", provider) ? state : NULL;
 }
 
 bool message_is_empty(const struct message *message)
@@ -160,7 +160,7 @@ bool conversation_drop_state(struct conversation *conversation)
 
 bool part_is_image(const cJSON *part)
 {
-	return text_equal(json_get_string(part, "type"), "image");
+	return json_member_is(part, "type", "image");
 }
 
 static void append_paragraph(struct buf *out, const char *text)
@@ -171,7 +171,7 @@ static void append_paragraph(struct buf *out, const char *text)
 
 void part_append_paragraph(struct buf *out, const cJSON *part)
 {
-	if (!text_equal(json_get_string(part, "type"), "file")) {
+	if (!json_member_is(part, "type", "file")) {
 		append_paragraph(out, json_get_string(part, "text"));
 		return;
 	}

@@ -76,7 +76,7 @@ static char *choose_name(const struct walk *walk, const struct call *call)
 	const char *name = json_get_string(call->event, "name");
 
 	JSON_EACH(tool, walk->tools)
-		if (text_equal(json_get_string(tool, "name"), name))
+		if (json_member_is(tool, "name", name))
 			return xstrdup(name);
 	return portable(name);
 }
@@ -173,7 +173,7 @@ void items_encode(cJSON *list, const struct model *model, const struct request *
 		const struct message *message = &request->conversation->messages[i];
 		const cJSON *state = message_state(message, provider->name);
 
-		if (!text_equal(json_get_string(state, "api"), provider->api->name))
+		if (!json_member_is(state, "api", provider->api->name))
 			state = NULL;
 		if (message->role == ROLE_USER)
 			put_user(&walk, message);
@@ -189,7 +189,7 @@ cJSON *turn_parts(cJSON *list, const char *role, const char *key)
 {
 	cJSON *last = list->child ? list->child->prev : NULL;
 
-	if (text_equal(json_get_string(last, "role"), role))
+	if (json_member_is(last, "role", role))
 		return (cJSON *)json_get(last, key);
 	last = json_add_object(list, NULL);
 	json_add_string(last, "role", role);
@@ -201,8 +201,7 @@ void simplify_user_turns(cJSON *list)
 	for (cJSON *turn = list->child; turn; turn = turn->next) {
 		const cJSON *part = json_first(json_get(turn, "content"));
 
-		if (!text_equal(json_get_string(turn, "role"), "user") || !json_get(part, "text") ||
-		    part->next)
+		if (!json_member_is(turn, "role", "user") || !json_get(part, "text") || part->next)
 			continue;
 		AUTO_JSON cJSON *parts = json_take(turn, "content");
 

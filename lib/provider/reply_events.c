@@ -1,6 +1,5 @@
 #include "provider/reply_events.h"
 
-#include "base/text.h"
 #include "event/event.h"
 
 static cJSON *message_event(const struct reply *reply)
@@ -60,7 +59,7 @@ static void add_call(struct reply *reply, const cJSON *event)
 void reply_add_event(struct reply *reply, const cJSON *event)
 {
 	reply->stop = STOP_DONE;
-	if (text_equal(json_get_string(event, "type"), "tool_call")) {
+	if (json_member_is(event, "type", "tool_call")) {
 		add_call(reply, event);
 		return;
 	}

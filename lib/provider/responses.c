@@ -302,9 +302,9 @@ static const cJSON *decode(const struct model *model, struct reply *reply, const
 	const char *type = text_after(json_get_string_or(event, "type", ""), "response.");
 
 	(void)model;
-	if (text_equal(json_get_string(event, "object"), "response"))
+	if (json_member_is(event, "object", "response"))
 		return decode_response(reply, event, "no status");
-	if (event_holds_error(event) || text_equal(json_get_string(event, "type"), "error"))
+	if (event_holds_error(event) || json_member_is(event, "type", "error"))
 		return event;
 	if (text_equal(type, "completed") || text_equal(type, "incomplete") ||
 	    text_equal(type, "failed"))

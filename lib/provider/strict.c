@@ -40,7 +40,7 @@ static bool has_type(const cJSON *schema, const char *type)
 	JSON_EACH(each, json_get(schema, "type"))
 		if (text_equal(json_string(each), type))
 			return true;
-	return text_equal(json_get_string(schema, "type"), type);
+	return json_member_is(schema, "type", type);
 }
 
 static bool all_fit(const cJSON *schemas, int level, struct survey *survey)
@@ -153,8 +153,8 @@ bool schema_fits_openai(const cJSON *schema)
 		.allows_recursion = true,
 	};
 
-	return text_equal(json_get_string(schema, "type"), "object") &&
-	       !json_get(schema, "anyOf") && is_within(schema, &subset);
+	return json_member_is(schema, "type", "object") && !json_get(schema, "anyOf") &&
+	       is_within(schema, &subset);
 }
 
 static bool anthropic_allows(const cJSON *schema)

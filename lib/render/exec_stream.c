@@ -1,6 +1,7 @@
 /* The `stream-json` format: the events of schemas/exec-event.json. */
+#include <string.h>
+
 #include "base/clock.h"
-#include "base/text.h"
 #include "event/result.h"
 #include "render/formats.h"
 #include "render/report.h"
@@ -172,12 +173,12 @@ static void on_event(struct view *view, const struct event *event)
 	struct exec_stream *stream = (struct exec_stream *)view;
 
 	if (event_is(event, "delta")) {
-		bool thinks = text_equal(json_get_string(event->json, "kind"), "reasoning");
+		bool thinks = json_member_is(event->json, "kind", "reasoning");
 
 		grow_item(stream, thinks ? &stream->reasoning : &stream->message,
 			  json_get_string_or(event->json, "text", ""));
 	} else if (event_is(event, "message")) {
-		if (text_equal(json_get_string(event->json, "role"), "assistant"))
+		if (json_member_is(event->json, "role", "assistant"))
 			complete_reply(stream, event->json);
 	} else if (event_is(event, "tool_call")) {
 		write_call(stream, event->json, NULL, false);

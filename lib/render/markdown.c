@@ -18,7 +18,7 @@ struct markdown {
 static void write_attachments(struct buf *out, const cJSON *content)
 {
 	JSON_EACH(part, content) {
-		if (text_equal(json_get_string(part, "type"), "text"))
+		if (json_member_is(part, "type", "text"))
 			continue;
 		buf_puts(out, "Attached: ");
 		markup_code(out, json_get_string_or(part, "name",
@@ -77,7 +77,7 @@ static void write_retry(struct buf *out, const cJSON *retry)
 
 static void write_check(struct buf *out, const cJSON *check)
 {
-	bool passed = text_equal(json_get_string(check, "status"), "passed");
+	bool passed = json_member_is(check, "status", "passed");
 	const char *output = json_get_string_or(check, "output", "");
 
 	buf_puts(out, passed ? "### Check passed: " : "### Check failed: ");

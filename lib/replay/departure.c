@@ -112,13 +112,13 @@ static char *kind_of(const cJSON *event)
 
 	if (!event)
 		return xstrdup("nothing");
-	if (text_equal(json_get_string(event, "type"), "tool_result"))
+	if (json_member_is(event, "type", "tool_result"))
 		return xasprintf("the result (%.20s) of %.64s", status ?: "ok",
 				 json_get_string(event, "name") ?: "a call");
 	if (json_get(event, "arguments"))
 		return xstrdup("a call");
 	for (size_t i = 0; i < COUNT_OF(purposes); i++)
-		if (text_equal(json_get_string(event, "purpose"), purposes[i][0]))
+		if (json_member_is(event, "purpose", purposes[i][0]))
 			return xstrdup(purposes[i][1]);
 	return xstrdup(event_is_task(event)	  ? "the prompt" :
 		       text_equal(role, "system") ? "the prompt's system message" :

@@ -12,12 +12,10 @@ static int add_instructions(struct run *run, struct buf *text, struct error *why
 {
 	JSON_EACH(file, json_get(run->servers[0].hello, "instructions")) {
 		const char *path = json_get_string_or(file, "path", "AGENTS.md");
-		cJSON *read = event_new("file_read");
 
 		buf_printf(text, "\nThe workspace's own instructions, from %s:\n%s\n", path,
 			   json_get_string_or(file, "text", ""));
-		json_add_string(read, "path", path);
-		if (emit_event(run, read, why) < 0)
+		if (emit_event(run, event_new_read(path), why) < 0)
 			return -1;
 	}
 	return 0;

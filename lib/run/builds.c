@@ -7,16 +7,11 @@
 #include "config/files.h"
 #include "run/state.h"
 
-static bool has_type(const cJSON *event, const char *type)
-{
-	return text_equal(json_get_string(event, "type"), type);
-}
-
 void note_input_patch(struct run *run, const cJSON *event)
 {
-	if (has_type(event, "run_start"))
+	if (json_member_is(event, "type", "run_start"))
 		buf_truncate(&run->input_patch, 0);
-	if (has_type(event, "patch") && run->settings->tools.scratch)
+	if (json_member_is(event, "type", "patch") && run->settings->tools.scratch)
 		json_unpack(&run->input_patch, json_get_string_or(event, "diff", ""));
 }
 
@@ -76,18 +71,10 @@ void describe_build_flags(const struct run *run, cJSON *sandbox)
 		json_add_bool(sandbox, "track_reads", true);
 }
 
-static cJSON *new_read(const char *path)
-{
-	cJSON *event = event_new("file_read");
-
-	json_add(event, "path", json_from_bytes(path, strlen(path)));
-	return event;
-}
-
 static cJSON *add_read(struct run *run, const char *path)
 {
 	run->reads = run->reads ?: cJSON_CreateArray();
-	return json_add(run->reads, NULL, new_read(path));
+	return json_add(run->reads, NULL, event_new_read(path));
 }
 
 void recall_reads(struct run *run, const cJSON *stored, const cJSON *open_turn)
@@ -96,10 +83,10 @@ void recall_reads(struct run *run, const cJSON *stored, const cJSON *open_turn)
 
 	JSON_EACH(event, run->settings->tools.track_reads ? stored : NULL) {
 		is_replayed |= event == open_turn;
-		if (has_type(event, "run_start") &&
+		if (json_member_is(event, "type", "run_start") &&
 		    !json_get_bool(json_get(event, "sandbox"), "track_reads"))
 			json_add_bool(add_read(run, "."), "untracked", true);
-		if (has_type(event, "file_read") && !is_replayed)
+		if (json_member_is(event, "type", "file_read") && !is_replayed)
 			json_add_copy(add_read(run, json_get_string_or(event, "path", ".")),
 				      "untracked", json_get(event, "untracked"));
 		JSON_EACH(source, is_replayed ? NULL : json_get(event, "sources"))
@@ -119,11 +106,9 @@ static void add_setting(struct run *run, const char *path)
 static void add_settings(struct run *run)
 {
 	const struct run_settings *settings = run->settings;
-	AUTO(config_files_release) struct config_files files = { 0 };
-	struct error ignored;
+	AUTO_FREE char *checkout_config = config_checkout_path(settings->tools.cwd ?: ".");
 
-	config_files_load(&files, NULL, settings->tools.cwd ?: ".", &ignored);
-	add_setting(run, files.each[CONFIG_CHECKOUT].path);
+	add_setting(run, checkout_config);
 	add_setting(run, settings->config);
 	add_setting(run, settings->replay);
 	add_setting(run, settings->policy.file);

@@ -148,7 +148,7 @@ static bool find_objection(const struct run *run, const cJSON *call, struct buf 
 
 bool call_gives_up(const cJSON *call)
 {
-	return text_equal(json_get_string(call, "name"), "give_up");
+	return json_member_is(call, "name", "give_up");
 }
 
 static int give_up(struct run *run, const cJSON *call, struct error *why)
@@ -163,7 +163,7 @@ static int give_up(struct run *run, const cJSON *call, struct error *why)
 
 static bool calls_own_tool(const struct run *run, const cJSON *call, const char *name)
 {
-	return text_equal(json_get_string(call, "name"), name) && offers_tool(run, name);
+	return json_member_is(call, "name", name) && offers_tool(run, name);
 }
 
 static int answer_call(struct run *run, const cJSON *call, struct error *why)

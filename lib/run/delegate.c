@@ -128,7 +128,7 @@ static int relay_request(struct run *run, struct delegate *delegate, cJSON *requ
 	const char *call_id = json_get_string(delegate->call, "id");
 	AUTO_JSON cJSON *own_id = json_take(request, "id");
 	AUTO_FREE char *id = xasprintf("%s/%s", call_id, json_string(own_id) ?: "");
-	bool is_question = text_equal(json_get_string(request, "type"), "question");
+	bool is_question = json_member_is(request, "type", "question");
 
 	json_add_string(request, "id", id);
 	cJSON_Delete(json_take(request, "child"));

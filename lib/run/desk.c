@@ -30,11 +30,11 @@ static void queue_prompt(struct desk *desk, cJSON *last)
 /* A reply that comes late, or early, must not be taken for the next request's. */
 static bool is_awaited(const struct desk *desk, const struct event *event)
 {
-	bool wants_answer = text_equal(json_get_string(desk->asking, "type"), "question");
+	bool wants_answer = json_member_is(desk->asking, "type", "question");
 
 	return desk->asking && !desk->reply &&
 	       event_is(event, wants_answer ? "answer" : "permission_reply") &&
-	       text_equal(json_get_string(event->json, "id"), json_get_string(desk->asking, "id"));
+	       json_member_is(event->json, "id", json_get_string(desk->asking, "id"));
 }
 
 static int sort_event(struct desk *desk, struct event *event, struct error *why)

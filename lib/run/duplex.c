@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/interrupt.h"
-#include "base/text.h"
 #include "run/state.h"
 
 int take_steering(struct run *run, struct error *why)
@@ -86,7 +85,7 @@ static int compact_on_request(struct run *run, struct error *why)
 
 static int work_turn(struct run *run, cJSON *prompt, struct error *why)
 {
-	run->is_compacting = text_equal(json_get_string(prompt->child->prev, "type"), "compact");
+	run->is_compacting = json_member_is(prompt->child->prev, "type", "compact");
 	if (accept_turn(run, prompt, why) < 0 || interrupt_check(why) < 0 ||
 	    open_memory(run, why) < 0)
 		return -1;

@@ -24,8 +24,7 @@ cJSON *our_message(const char *purpose, const char *text)
 
 bool message_is_for(const struct message *message, const char *purpose)
 {
-	return message_is_ours(message) &&
-	       text_equal(json_get_string(message->event, "purpose"), purpose);
+	return message_is_ours(message) && json_member_is(message->event, "purpose", purpose);
 }
 
 static bool is_task(const struct message *message)
@@ -230,7 +229,7 @@ bool apply_compaction(struct conversation *conversation, const cJSON *event)
 
 int add_to_history(struct conversation *conversation, cJSON **event, struct error *why)
 {
-	if (text_equal(json_get_string(*event, "type"), "compaction"))
+	if (json_member_is(*event, "type", "compaction"))
 		apply_compaction(conversation, *event);
 	return conversation_add(conversation, event, why);
 }

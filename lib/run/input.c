@@ -70,7 +70,7 @@ int read_input(struct run *run, struct error *why)
 static bool says_nothing(const cJSON *content)
 {
 	JSON_EACH(part, content)
-		if (!text_equal(json_get_string(part, "type"), "text") ||
+		if (!json_member_is(part, "type", "text") ||
 		    !text_is_blank(json_get_string(part, "text")))
 			return false;
 	return text_is_blank(json_string(content) ?: "");

@@ -126,7 +126,7 @@ int warn_of_limits(struct run *run, struct error *why)
 
 bool is_limit_notice(const cJSON *event)
 {
-	return text_equal(json_get_string(event, "purpose"), "notice") &&
+	return json_member_is(event, "purpose", "notice") &&
 	       text_after(json_get_string_or(event, "content", ""), LIMIT_NOTICE);
 }
 

@@ -11,11 +11,6 @@
 
 enum { TITLE_CHARACTERS = 80 };
 
-static bool is_type(const cJSON *event, const char *type)
-{
-	return text_equal(json_get_string(event, "type"), type);
-}
-
 /* Of what the prompt says, whenever and by whichever run it was written. */
 static struct digest prompt_digest(const cJSON *prompt, const struct run_settings *settings)
 {
@@ -24,7 +19,7 @@ static struct digest prompt_digest(const cJSON *prompt, const struct run_setting
 	AUTO_BUF struct buf text = { 0 };
 
 	JSON_EACH(event, prompt) {
-		if (is_type(event, "run_start"))
+		if (json_member_is(event, "type", "run_start"))
 			continue;
 		for (size_t i = 0; i < COUNT_OF(members); i++) {
 			if (!json_get(event, members[i]))
@@ -95,13 +90,12 @@ static const cJSON *find_open_turn(const cJSON *stored, const cJSON *turn)
 	const cJSON *open = NULL;
 
 	JSON_EACH(event, stored) {
-		if (is_type(event, "turn"))
+		if (json_member_is(event, "type", "turn"))
 			open = event;
-		if (is_type(event, "result") && result_exit_code(event) == EXIT_DONE)
+		if (json_member_is(event, "type", "result") && result_exit_code(event) == EXIT_DONE)
 			open = NULL;
 	}
-	return text_equal(json_get_string(open, "prompt_sha256"),
-			  json_get_string(turn, "prompt_sha256")) ?
+	return json_member_is(open, "prompt_sha256", json_get_string(turn, "prompt_sha256")) ?
 		       open :
 		       NULL;
 }
@@ -121,8 +115,8 @@ static int check_workspace(const struct run *run, const cJSON *stored, struct er
 static int check_may_resume(const struct run *run, const cJSON *open_turn, struct error *why)
 {
 	for (const cJSON *event = open_turn; event; event = event->next)
-		if (text_equal(json_get_string(json_get(event, "error"), "code"),
-			       fault_name(FAULT_PROTECTED_FILE_CHANGED)))
+		if (json_member_is(json_get(event, "error"), "code",
+				   fault_name(FAULT_PROTECTED_FILE_CHANGED)))
 			return error_set(
 				why, FAULT_PROTECTED_FILE_CHANGED,
 				"not resuming, since %s; when you have seen to that, remove %s",
@@ -133,7 +127,7 @@ static int check_may_resume(const struct run *run, const cJSON *open_turn, struc
 static int check_is_new(const struct run *run, struct error *why)
 {
 	JSON_EACH(event, run->prompt)
-		if (text_equal(json_get_string(event, "session_id"), run->session_id))
+		if (json_member_is(event, "session_id", run->session_id))
 			return error_set(
 				why, FAULT_BAD_INVOCATION,
 				"the input repeats turns that the session %s has; leave out --after",
@@ -150,9 +144,11 @@ static void keep_for_replay(struct run *run, const cJSON *open_turn)
 	for (const cJSON *event = open_turn->next; event; event = event->next) {
 		JSON_EACH(name, json_get(event, "retired"))
 			strings_add(&run->retired_tools, json_string(name) ?: "");
-		if (prompt_left-- <= 0 && !is_type(event, "run_start") &&
-		    !is_type(event, "result") && !is_type(event, "retry") &&
-		    !is_type(event, "usage") && !is_type(event, "patch"))
+		if (prompt_left-- <= 0 && !json_member_is(event, "type", "run_start") &&
+		    !json_member_is(event, "type", "result") &&
+		    !json_member_is(event, "type", "retry") &&
+		    !json_member_is(event, "type", "usage") &&
+		    !json_member_is(event, "type", "patch"))
 			json_add_copy(run->replay, NULL, event);
 	}
 }
@@ -163,7 +159,7 @@ static int recall(struct run *run, cJSON *events, struct error *why)
 	while (events->child) {
 		AUTO_JSON cJSON *event = cJSON_DetachItemFromArray(events, 0);
 
-		if (is_type(event, "usage"))
+		if (json_member_is(event, "type", "usage"))
 			usage_read(&run->earlier_usage, json_get(event, "session_usage"));
 		if (add_to_history(&run->conversation, &event, why) < 0)
 			return error_prefix(why, "%s", run->session.path);

@@ -57,7 +57,7 @@ int choose_own_tools(struct run *run, struct error *why)
 const cJSON *offers_tool(const struct run *run, const char *name)
 {
 	JSON_EACH(tool, run->own_tools)
-		if (text_equal(json_get_string(tool, "name"), name))
+		if (json_member_is(tool, "name", name))
 			return tool;
 	return NULL;
 }

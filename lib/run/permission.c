@@ -64,8 +64,7 @@ static bool only_reads(const cJSON *tool)
 		if (!text_equal(json_string(need), "read") &&
 		    !text_equal(json_string(need), "exec"))
 			return false;
-	return cJSON_IsArray(needs) &&
-	       !text_equal(json_get_string(tool, "subject_kind"), "command");
+	return cJSON_IsArray(needs) && !json_member_is(tool, "subject_kind", "command");
 }
 
 static cJSON *refuse_call(const cJSON *call, const struct verdict *verdict)
@@ -94,7 +93,7 @@ static int ask_for_approval(struct run *run, const cJSON *call, const struct ver
 
 	if (json_get_bool(reply, "unanswered")) {
 		*refusal = our_result(call, "denied", REFUSAL "nobody was there to approve it");
-	} else if (text_equal(json_get_string(reply, "decision"), "no")) {
+	} else if (json_member_is(reply, "decision", "no")) {
 		*refusal = our_result(call, "denied",
 				      "The user said no to this call. Do not get the "
 				      "same done another way; go on without it, or ask them.");
@@ -162,7 +161,7 @@ cJSON *call_if_permitted(struct run *run, const cJSON *call, struct error *why)
 int record_result(struct run *run, cJSON *result, struct error *why)
 {
 	AUTO_BUF struct buf text = { 0 };
-	bool is_denied = text_equal(json_get_string(result, "status"), "denied");
+	bool is_denied = json_member_is(result, "status", "denied");
 
 	run->denials += is_denied;
 	run->denials_in_a_row = is_denied ? run->denials_in_a_row + 1 : 0;

@@ -157,7 +157,7 @@ int resume_question(struct run *run, const cJSON *events, const cJSON *call, cJS
 		else if (text_equal(type, "answer"))
 			answer = event;
 	}
-	if (!question || !text_equal(json_get_string(question, "id"), json_get_string(call, "id")))
+	if (!question || !json_member_is(question, "id", json_get_string(call, "id")))
 		return 0;
 	if (!answer)
 		return need_person(run, question, why);

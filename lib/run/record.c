@@ -1,5 +1,4 @@
 /* Writing the run's events. */
-#include "base/text.h"
 #include "provider/secret.h"
 #include "run/state.h"
 
@@ -8,7 +7,7 @@ static int write_event(struct run *run, const cJSON *event, struct error *why)
 {
 	struct event_writer *output = &run->filter->output;
 
-	if (run->session.path && !text_equal(json_get_string(event, "type"), "delta") &&
+	if (run->session.path && !json_member_is(event, "type", "delta") &&
 	    session_append(&run->session, event, output->seq + 1, why) < 0)
 		return -1;
 	return event_write(output, event, why);

@@ -10,15 +10,10 @@
 #include "provider/reply_events.h"
 #include "run/state.h"
 
-static bool has_type(const cJSON *event, const char *type)
-{
-	return text_equal(json_get_string(event, "type"), type);
-}
-
 static bool is_reply(const cJSON *event)
 {
-	return has_type(event, "message") &&
-	       text_equal(json_get_string(event, "role"), "assistant");
+	return json_member_is(event, "type", "message") &&
+	       json_member_is(event, "role", "assistant");
 }
 
 static const char *workspace_of(const struct run *run)
@@ -71,7 +66,7 @@ static int play_next(struct recording *recording, struct error *why)
 {
 	AUTO_JSON cJSON *event = cJSON_DetachItemFromArray(recording->events, 0);
 
-	if (has_type(event, "run_start")) {
+	if (json_member_is(event, "type", "run_start")) {
 		free(recording->workspace);
 		recording->workspace = xstrdup(json_get_string_or(event, "workspace", ""));
 	}
@@ -97,13 +92,13 @@ static int play_reply(struct run *run, struct reply *reply, struct error *why)
 		reply_add_event(reply, events->child);
 		if (play_next(recording, why) < 0)
 			return -1;
-	} while (has_type(events->child, "tool_call"));
+	} while (json_member_is(events->child, "type", "tool_call"));
 	/* Or else what the model said before its calls would pass for its answer. */
 	if (!events->child && reply->call_count < calls)
 		return error_set(why, FAULT_REPLAY_MISMATCH,
 				 "%s was cut in the middle of reply %zu", recording->name,
 				 recording->conversation.replies);
-	bool has_usage = has_type(events->child, "usage");
+	bool has_usage = json_member_is(events->child, "type", "usage");
 
 	read_usage(reply, has_usage ? events->child : NULL);
 	return has_usage ? play_next(recording, why) : 0;
@@ -112,20 +107,20 @@ static int play_reply(struct run *run, struct reply *reply, struct error *why)
 /* Does what the recorded run did by itself between two replies. */
 static int repeat(struct run *run, const cJSON *recorded, struct error *why)
 {
-	if (has_type(recorded, "usage")) {
+	if (json_member_is(recorded, "type", "usage")) {
 		struct reply aside = { 0 };
 
 		read_usage(&aside, recorded);
 		return emit_usage(run, &aside, why);
 	}
-	if (!has_type(recorded, "compaction") && !is_limit_notice(recorded))
+	if (!json_member_is(recorded, "type", "compaction") && !is_limit_notice(recorded))
 		return 0;
 	if (compare(run, why) < 0)
 		return -1;
 	cJSON *event = cJSON_Duplicate(recorded, true);
 
 	cJSON_Delete(json_take(event, RECORDED_LINE));
-	if (has_type(event, "compaction"))
+	if (json_member_is(event, "type", "compaction"))
 		apply_compaction(&run->conversation, event);
 	return record_event(run, event, why);
 }
@@ -145,9 +140,10 @@ static int catch_up(struct run *run, cJSON **result, struct error *why)
 
 		if ((is_reply(next) && has_replies) || (event_is_task(next) && is_level))
 			break;
-		if (has_type(next, "run_start") || has_type(next, "result"))
+		if (json_member_is(next, "type", "run_start") ||
+		    json_member_is(next, "type", "result"))
 			json_release(result);
-		if (is_level && has_type(next, "result"))
+		if (is_level && json_member_is(next, "type", "result"))
 			*result = cJSON_Duplicate(next, true);
 		if (is_level && repeat(run, next, why) < 0)
 			return -1;
@@ -231,9 +227,9 @@ int check_recording_ends(struct run *run, struct error *why)
 	JSON_EACH(event, recording->events) {
 		if (event_is_task(event) || (result && result_exit_code(result) == EXIT_DONE))
 			break;
-		if (has_type(event, "message"))
+		if (json_member_is(event, "type", "message"))
 			return recording_goes_on(recording, event, "is done", why);
-		if (has_type(event, "result"))
+		if (json_member_is(event, "type", "result"))
 			result = event;
 	}
 	/* An invalid answer may be the verdict of a later stage, which this run cannot know. */

@@ -154,7 +154,7 @@ const cJSON *find_tool(const struct run *run, const char *name, struct tool_serv
 	for (size_t i = run->server_count; i-- > 0;) {
 		*server = &run->servers[i];
 		JSON_EACH(tool, json_get((*server)->hello, "tools"))
-			if (text_equal(json_get_string(tool, "name"), name))
+			if (json_member_is(tool, "name", name))
 				return tool;
 	}
 	return NULL;

@@ -95,7 +95,7 @@ static struct document *find_metaschema(const struct scan *scan, const char *uri
 	for (size_t i = 0; i < registry->document_count; i++)
 		if (text_equal(registry->documents[i]->uri, uri))
 			return registry->documents[i];
-	if (text_equal(json_get_string(root, "$id"), uri))
+	if (json_member_is(root, "$id", uri))
 		return document_from_json(registry, root, uri);
 	if (bundled)
 		return document_from_json(registry, bundled, uri);

@@ -126,7 +126,7 @@ int session_copy(cJSON *events, const char *id, const char *workspace, struct er
 				 "there is a session %s already; choose another id", id);
 	for (cJSON *event = events->child; event; event = event->next) {
 		replace_string(event, "session_id", id);
-		if (text_equal(json_get_string(event, "type"), "turn"))
+		if (json_member_is(event, "type", "turn"))
 			replace_string(event, "workspace", workspace);
 		if (session_append(&copy, event, 0, why) < 0) {
 			unlink(path);
@@ -196,9 +196,8 @@ static int store_answer(struct session *session, const struct strings *words, st
 	/* The turn has still ended as it did, until it is resumed. */
 	if (session_append(session, answer, 0, why) < 0)
 		return -1;
-	return text_equal(json_get_string(result, "type"), "result") ?
-		       session_append(session, result, 0, why) :
-		       0;
+	return json_member_is(result, "type", "result") ? session_append(session, result, 0, why) :
+							  0;
 }
 
 static int answer(const struct session_settings *settings, struct error *why)

@@ -25,9 +25,7 @@ static cJSON *summary_within(const struct store_entry *entry, const char *worksp
 {
 	AUTO_JSON cJSON *summary = session_summarise(entry);
 
-	return !workspace || text_equal(json_get_string(summary, "workspace"), workspace) ?
-		       TAKE(summary) :
-		       NULL;
+	return !workspace || json_member_is(summary, "workspace", workspace) ? TAKE(summary) : NULL;
 }
 
 static void append_row(struct buf *out, const cJSON *summary, int id_width)

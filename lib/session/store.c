@@ -113,7 +113,7 @@ cJSON *store_read_header(int fd)
 						   JSON_STRICT, &ignored) :
 					NULL;
 
-	return text_equal(json_get_string(header, "type"), "turn") ? TAKE(header) : NULL;
+	return json_member_is(header, "type", "turn") ? TAKE(header) : NULL;
 }
 
 char *store_latest(const char *workspace, struct error *why)
@@ -126,7 +126,7 @@ char *store_latest(const char *workspace, struct error *why)
 		AUTO_CLOSE int fd = open(listing.entries[i].path, O_RDONLY | O_CLOEXEC);
 		AUTO_JSON cJSON *header = fd < 0 ? NULL : store_read_header(fd);
 
-		if (text_equal(json_get_string(header, "workspace"), workspace))
+		if (json_member_is(header, "workspace", workspace))
 			return TAKE(listing.entries[i].id);
 	}
 	error_set(why, FAULT_BAD_INVOCATION,

@@ -1,10 +1,10 @@
 #include "session/summary.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "session/session.h"
 
 #define FIRST_TAIL (4 * KIB)
@@ -66,7 +66,7 @@ static cJSON *parse_if(const struct line *line, const char *type)
 
 	if (memmem(line->text, line->length, quoted, strlen(quoted)))
 		event = json_parse(line->text, line->length, JSON_ENVELOPE, &ignored);
-	return text_equal(json_get_string(event, "type"), type) ? TAKE(event) : NULL;
+	return json_member_is(event, "type", type) ? TAKE(event) : NULL;
 }
 
 static cJSON *last_result(struct tail *tail)

@@ -180,7 +180,7 @@ int tool_server_send(struct tool_server *server, const cJSON *call, int64_t dead
 static bool belongs_to(const struct event *event, const cJSON *call)
 {
 	if (event_is(event, "tool_result"))
-		return text_equal(json_get_string(event->json, "id"), json_get_string(call, "id"));
+		return json_member_is(event->json, "id", json_get_string(call, "id"));
 	return tool_event_is_valid(event->json);
 }
 

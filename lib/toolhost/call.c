@@ -140,7 +140,7 @@ static void add_hint(struct call *call)
 	const char *hint = sandbox_hint(&call->host->sandbox, json_string(text));
 
 	if (hint && !call->plugin->named_network &&
-	    text_equal(json_get_string(call->tool->entry, "subject_kind"), "command"))
+	    json_member_is(call->tool->entry, "subject_kind", "command"))
 		outcome_note(&call->outcome, "sandbox: %s", hint);
 }
 
@@ -187,7 +187,7 @@ static int write_events(const struct call *call, struct error *why)
 	     event = event->next) {
 		if (!tool_event_is_valid(event))
 			continue;
-		if (text_equal(json_get_string(event, "type"), "file_read") &&
+		if (json_member_is(event, "type", "file_read") &&
 		    reads_cover(reads, json_get_string(event, "path")))
 			continue;
 		cJSON_Delete(json_take(event, "id"));
@@ -212,7 +212,7 @@ static cJSON *make_content(const struct outcome *outcome, const struct sandbox *
 		const char *media_type = json_get_string(emitted, "media_type");
 		const char *data = json_get_string(emitted, "data");
 
-		if (!text_equal(json_get_string(emitted, "type"), "image") || !media_type || !data)
+		if (!json_member_is(emitted, "type", "image") || !media_type || !data)
 			continue;
 		cJSON *image = json_add(parts, NULL, event_new("image"));
 

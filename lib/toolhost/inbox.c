@@ -16,8 +16,7 @@ struct pollfd inbox_poll_fd(const struct inbox *inbox)
 static void cancel(struct inbox *inbox, const char *id)
 {
 	for (cJSON *call = inbox->calls->child; call; call = call->next)
-		if ((!id || text_equal(json_get_string(call, "id"), id)) &&
-		    !json_get(call, "cancelled"))
+		if ((!id || json_member_is(call, "id", id)) && !json_get(call, "cancelled"))
 			json_add_bool(call, "cancelled", true);
 }
 

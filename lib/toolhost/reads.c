@@ -76,14 +76,6 @@ static bool is_bookkeeping(const struct sandbox *sandbox, const char *path)
 	return path_is_within_any(absolute, &sandbox->run_files);
 }
 
-static cJSON *new_read(const char *path)
-{
-	cJSON *event = event_new("file_read");
-
-	json_add(event, "path", json_from_bytes(path, strlen(path)));
-	return event;
-}
-
 /* Returns the event that a record calls for, if any. */
 static cJSON *judge_record(struct reads *reads, char *record)
 {
@@ -101,7 +93,7 @@ static cJSON *judge_record(struct reads *reads, char *record)
 	    is_bookkeeping(reads->sandbox, path))
 		return NULL;
 	file->is_reported = true;
-	cJSON *event = new_read(*path ? path : ".");
+	cJSON *event = event_new_read(*path ? path : ".");
 
 	if (record[0] == TRACK_UNSEEN)
 		json_add_bool(event, "untracked", true);
@@ -143,7 +135,7 @@ int reads_report_originals(const struct reads *reads, const struct strings *path
 		AUTO_FREE char *absolute = path_join(reads->sandbox->repository, paths->items[i]);
 		AUTO_FREE char *path = path_relative(absolute, reads->sandbox->workspace);
 		const struct file *file = find_file(reads, path);
-		AUTO_JSON cJSON *event = file && file->is_reported ? NULL : new_read(path);
+		AUTO_JSON cJSON *event = file && file->is_reported ? NULL : event_new_read(path);
 
 		if (event && event_write(output, event, why) < 0)
 			return -1;

@@ -187,7 +187,7 @@ static void on_todo(struct pretty *pretty, const cJSON *todo)
 static void on_check(struct pretty *pretty, const cJSON *check)
 {
 	struct screen *screen = begin_line(pretty);
-	bool passed = text_equal(json_get_string(check, "status"), "passed");
+	bool passed = json_member_is(check, "status", "passed");
 
 	screen_write(screen, passed ? STYLE_GREEN : STYLE_RED,
 		     passed ? "check passed: " : "check failed: ");

@@ -87,7 +87,7 @@ static void show_prose(struct pretty *pretty, const char *text)
 
 static void on_delta(struct pretty *pretty, const cJSON *delta)
 {
-	bool thinks = text_equal(json_get_string(delta, "kind"), "reasoning");
+	bool thinks = json_member_is(delta, "kind", "reasoning");
 
 	pretty->activity = thinks ? "thinking" : "writing";
 	(thinks ? show_thought : show_prose)(pretty, json_get_string_or(delta, "text", ""));
@@ -97,9 +97,9 @@ static void on_message(struct pretty *pretty, const cJSON *message)
 {
 	AUTO_BUF struct buf text = { 0 };
 
-	if (text_equal(json_get_string(message, "purpose"), "steer"))
+	if (json_member_is(message, "purpose", "steer"))
 		show_card(pretty, "steer", message);
-	if (!text_equal(json_get_string(message, "role"), "assistant"))
+	if (!json_member_is(message, "role", "assistant"))
 		return;
 	content_append_text(&text, json_get(message, "content"));
 	if (!pretty->has_thought && pretty->unfolds_reasoning)
@@ -130,7 +130,7 @@ static void on_usage(struct pretty *pretty, const cJSON *usage)
 static void on_child(struct pretty *pretty, const cJSON *event)
 {
 	pretty->speaker = json_get_string_or(event, "id", "?");
-	while (text_equal(json_get_string(event, "type"), "child"))
+	while (json_member_is(event, "type", "child"))
 		event = json_get(event, "event");
 	show_card(pretty, json_get_string(event, "type"), event);
 	pretty->speaker = NULL;
@@ -141,7 +141,7 @@ static void on_event(struct view *view, const struct event *event)
 	struct pretty *pretty = (struct pretty *)view;
 
 	pretty->user_said_no = event_is(event, "permission_reply") &&
-			       text_equal(json_get_string(event->json, "decision"), "no") &&
+			       json_member_is(event->json, "decision", "no") &&
 			       !json_get_bool(event->json, "unanswered");
 	if (event_is(event, "delta"))
 		on_delta(pretty, event->json);

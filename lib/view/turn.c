@@ -94,7 +94,7 @@ void turn_note(struct turn *turn, const struct event *event)
 	if (event_is(event, "delta")) {
 		turn->is_answered = false;
 	} else if (event_is(event, "message")) {
-		turn->is_answered = text_equal(json_get_string(event->json, "role"), "assistant") &&
+		turn->is_answered = json_member_is(event->json, "role", "assistant") &&
 				    !json_first(json_get(event->json, "call_ids"));
 	} else if (event_is(event, "tool_call")) {
 		turn->is_answered = false;

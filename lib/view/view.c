@@ -79,7 +79,7 @@ static void end_turn_without_result(struct view *view)
 
 static bool has_role(const struct event *event, const char *role)
 {
-	return event_is(event, "message") && text_equal(json_get_string(event->json, "role"), role);
+	return event_is(event, "message") && json_member_is(event->json, "role", role);
 }
 
 static bool starts_another_turn(const struct turn *turn, const struct event *event)

@@ -17,9 +17,9 @@ static int note(void *context, cJSON *taken, struct error *why)
 
 	(void)why;
 	require_writable(event);
-	if (member_is(event, "type", "tool_call") && !json_get(retelling->called, id))
+	if (json_member_is(event, "type", "tool_call") && !json_get(retelling->called, id))
 		json_add_bool(retelling->called, id, true);
-	REQUIRE(!member_is(event, "type", "tool_result") || json_get(retelling->called, id));
+	REQUIRE(!json_member_is(event, "type", "tool_result") || json_get(retelling->called, id));
 	buf_printf(&retelling->lines, "%s\n", line);
 	return 0;
 }

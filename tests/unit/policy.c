@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "policy/host.h"
 #include "policy/policy.h"
 #include "policy/shell.h"
@@ -61,7 +60,7 @@ static bool permits(const char *name, const char *subject)
 	AUTO_JSON cJSON *arguments = cJSON_CreateObject();
 	const cJSON *tool = json_first(json_get(hello, "tools"));
 
-	while (!text_equal(json_get_string(tool, "name"), name))
+	while (!json_member_is(tool, "name", name))
 		tool = tool->next;
 	json_add_string(arguments, "it", subject);
 	bool is_permitted = policy_permits(&policy, &server, tool, arguments, &verdict);
