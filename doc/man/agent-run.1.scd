@@ -200,7 +200,7 @@ options, only *--if-running* goes with another.
 	only. A session belongs to the workspace in which it was started.
 
 *--continue*
-	The same, with the workspace's latest session.
+	The same, with the workspace's latest session that is not a delegate's.
 
 *--no-session*
 	Store nothing.

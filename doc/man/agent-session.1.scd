@@ -31,8 +31,8 @@ agent-session - list, show, follow, fork, cancel, answer and prune stored sessio
 	it was killed.
 
 *fork*
-	Copy a session, as far as it has got, and print the copy's id. With *--cwd*
-	the copy belongs to that workspace.
+	Copy a session, as far as it has got, with its work under *--scratch*, and
+	print the copy's id. With *--cwd* the copy belongs to that workspace.
 
 *cancel*
 	Send the run SIGTERM, and wait until it has stopped its commands and saved.

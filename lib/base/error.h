@@ -84,7 +84,8 @@ struct error {
 int error_set(struct error *why, enum fault fault, const char *format, ...) PRINTF_LIKE(3);
 /* Ends the text with ": " and what errno says. Keeps errno. */
 int error_sys(struct error *why, enum fault fault, const char *format, ...) PRINTF_LIKE(3);
-/* Puts "CONTEXT: " before the text of an error that is already set. */
+/* Puts "CONTEXT: " before the text of an error that is already set, unless it is an interruption.
+ */
 int error_prefix(struct error *why, const char *format, ...) PRINTF_LIKE(2);
 
 /* Gives an error another fault, unless it tells of a signal, the timeout or a closed stdout. */

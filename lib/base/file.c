@@ -24,15 +24,22 @@ bool path_is_stdin(const char *path)
 	       text_equal(path, "/dev/fd/0") || text_equal(path, "/proc/self/fd/0");
 }
 
-int file_read(const char *path, struct buf *into, size_t max, struct error *why)
+int file_open_input(const char *path, struct error *why)
 {
-	AUTO_CLOSE int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
-						    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+					 open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
 	if (fd < 0 && errno == EINTR && interrupt_check(why) < 0)
 		return -1;
+	return fd < 0 ? error_sys(why, FAULT_BAD_INPUT, "%s", file_label(path)) : fd;
+}
+
+int file_read(const char *path, struct buf *into, size_t max, struct error *why)
+{
+	AUTO_CLOSE int fd = file_open_input(path, why);
+
 	if (fd < 0)
-		return error_sys(why, FAULT_BAD_INPUT, "%s", file_label(path));
+		return -1;
 	if (io_read_all(fd, into, max, why) < 0)
 		return error_prefix(why, "%s", file_label(path));
 	return 0;

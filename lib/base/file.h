@@ -4,7 +4,9 @@
 #include "base/buf.h"
 #include "base/error.h"
 
-/* Reads a file of at most `max` bytes into an empty buffer; "-" is stdin. Pipes work too. */
+/* A new descriptor for reading; "-" is stdin. Pipes work too. */
+int file_open_input(const char *path, struct error *why);
+/* Reads such a file, of at most `max` bytes, into an empty buffer. */
 int file_read(const char *path, struct buf *into, size_t max, struct error *why);
 /* The same for text that a person saved: it must be UTF-8, and is normalised. */
 int file_read_text(const char *path, struct buf *into, size_t max, struct error *why);
@@ -15,7 +17,7 @@ const char *file_label(const char *path);
 
 /* Gives a file new contents by rename, so that it is whole or untouched. It follows symbolic links
  * and keeps the mode and, if allowed, the owner. A device or pipe is simply written.
- * Fails with FAULT_WRITE_FAILED, and errno is the cause. */
+ * Fails with FAULT_WRITE_FAILED, and errno is the cause; for a pipe, as io_write does. */
 int file_replace(const char *path, const void *bytes, size_t length, struct error *why);
 /* The same, with the contents of an open regular file. */
 int file_replace_from(const char *path, int source, struct error *why);

@@ -157,6 +157,20 @@ static int parse(struct ledger *ledger, const struct buf *text, struct error *wh
 	return 0;
 }
 
+/* Not with base/io.h, which gives way to the signal that cancelled the request to be settled. */
+static int read_text(const struct ledger *ledger, size_t size, struct buf *text, struct error *why)
+{
+	if (size > LEDGER_MAX)
+		return error_set(why, FAULT_BAD_INPUT, "%s: larger than the limit of %zu MiB",
+				 ledger->path, LEDGER_MAX / MIB);
+	errno = EIO; /* for a short read */
+	if (TEMP_FAILURE_RETRY(pread(ledger->fd, buf_reserve(text, size), size, 0)) !=
+	    (ssize_t)size)
+		return error_sys(why, FAULT_BAD_INPUT, "%s", ledger->path);
+	buf_advance(text, size);
+	return 0;
+}
+
 static int read_slots(struct ledger *ledger, struct error *why)
 {
 	AUTO_BUF struct buf text = { 0 };
@@ -170,10 +184,9 @@ static int read_slots(struct ledger *ledger, struct error *why)
 				 ledger->path);
 	if (!S_ISREG(held.st_mode))
 		return error_set(why, FAULT_BAD_INPUT, "%s is not a regular file", ledger->path);
-	lseek(ledger->fd, 0, SEEK_SET);
-	if (io_read_all(ledger->fd, &text, LEDGER_MAX, why) < 0)
-		return error_prefix(why, "%s", ledger->path);
-	ledger->size = (off_t)text.length;
+	if (read_text(ledger, (size_t)held.st_size, &text, why) < 0)
+		return -1;
+	ledger->size = held.st_size;
 	if (text.length == 0 && ledger->access == LEDGER_WRITE)
 		return write_header(ledger, why);
 	return parse(ledger, &text, why);

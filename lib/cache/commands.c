@@ -86,14 +86,13 @@ static int take_census(const struct cache_settings *settings, bool prunes, struc
 
 static int forget(const char *path, struct error *why)
 {
-	AUTO_CLOSE int fd = text_equal(path, "-") ? dup(STDIN_FILENO) :
-						    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	AUTO_CLOSE int fd = file_open_input(path, why);
 	AUTO(event_reader_release) struct event_reader reader = EVENT_READER(fd, file_label(path));
 	bool has_result = false;
 	int got;
 
 	if (fd < 0)
-		return error_sys(why, FAULT_BAD_INPUT, "%s", reader.name);
+		return -1;
 	while ((got = event_read(&reader, why)) > 0) {
 		if (!event_is(&reader.current, "result"))
 			continue;

@@ -16,6 +16,14 @@ void content_append_text(struct buf *out, const cJSON *content)
 	}
 }
 
+bool content_is_blank(const cJSON *content)
+{
+	JSON_EACH(part, content)
+		if (json_get(part, "data") || !text_is_blank(json_get_string_or(part, "text", "")))
+			return false;
+	return text_is_blank(json_string(content) ?: "");
+}
+
 static int check_part(const cJSON *part, struct error *why)
 {
 	static const struct {

@@ -67,5 +67,7 @@ bool tool_event_is_valid(const cJSON *event);
 
 /* Appends the text of a `content`: the string, or its text parts, joined by newlines. */
 void content_append_text(struct buf *out, const cJSON *content);
+/* Whether it holds no image, and no text but spaces. */
+bool content_is_blank(const cJSON *content);
 /* FAULT_BAD_INPUT unless the value is a string, or a list of well-formed parts. */
 int content_check(const cJSON *content, struct error *why);

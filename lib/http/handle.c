@@ -15,7 +15,7 @@ static size_t on_header(char *line, size_t size, size_t length, void *context)
 	AUTO_FREE char *header = xstrndup(line, size * length);
 
 	header[strcspn(header, "\r\n")] = '\0';
-	/* A proxy's reply, or an interim one, comes before the one that counts. */
+	/* An interim reply comes before the one that counts. */
 	if (text_after(header, "HTTP/")) {
 		strings_release(&exchange->reply_headers);
 		exchange->status = strtol(header + strcspn(header, " "), NULL, 10);
@@ -89,6 +89,7 @@ int handle_open(struct handle *handle, struct error *why)
 	curl.easy_setopt(handle->easy, CURLOPT_ERRORBUFFER, handle->detail);
 	curl.easy_setopt(handle->easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MS);
 	curl.easy_setopt(handle->easy, CURLOPT_TCP_KEEPALIVE, 1L);
+	curl.easy_setopt(handle->easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
 	curl.easy_setopt(handle->easy, CURLOPT_HEADERFUNCTION, on_header);
 	curl.easy_setopt(handle->easy, CURLOPT_HEADERDATA, handle);
 	curl.easy_setopt(handle->easy, CURLOPT_WRITEFUNCTION, on_body);
@@ -143,7 +144,16 @@ int handle_explain(const struct handle *handle, CURLcode verdict, const char *ur
 		   struct error *why)
 {
 	const char *cause = *handle->detail ? handle->detail : curl.easy_strerror(verdict);
+	long tunnel = 0;
 
+	curl.easy_getinfo(handle->easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+	if (tunnel >= 300) {
+		error_set(why, FAULT_CONNECTION_FAILED,
+			  "the proxy refused to connect (HTTP %ld); check https_proxy and no_proxy",
+			  tunnel);
+		why->retryable = tunnel >= 500 || tunnel == 429;
+		return -1;
+	}
 	switch (verdict) {
 	case CURLE_PEER_FAILED_VERIFICATION:
 	case CURLE_SSL_CACERT_BADFILE:

@@ -136,8 +136,9 @@ char *http_public_url(const char *url)
 {
 	const char *host = strstr(url, "//") + 2;
 	const char *at = memrchr(host, '@', strcspn(host, "/"));
+	const char *rest = at ? at + 1 : host;
 
-	return xasprintf("%.*s%s", (int)(host - url), url, at ? at + 1 : host);
+	return xasprintf("%.*s%.*s", (int)(host - url), url, (int)strcspn(rest, "?"), rest);
 }
 
 const char *http_header(const struct http_exchange *exchange, const char *name)

@@ -39,7 +39,8 @@ struct http_exchange {
  * is worth a retry. A reply of any status is a success. */
 int http_post(struct http *http, struct http_exchange *exchange, struct error *why);
 
-/* An http or https URL without the name and password before its host. The caller frees it. */
+/* An http or https URL without what may hold a key: the name and password, and the query. The
+ * caller frees it. */
 char *http_public_url(const char *url);
 
 /* The value of a reply's header, or NULL. */

@@ -26,14 +26,11 @@ static int forward_earlier(struct filter *filter, const char *path, bool *has_sc
 			   struct error *why)
 {
 	const struct event *event = &filter->input.current;
-	AUTO_CLOSE int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
-						    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	AUTO_CLOSE int fd = file_open_input(path, why);
 	int got;
 
-	if (fd < 0 && errno == EINTR && interrupt_check(why) < 0)
-		return -1;
 	if (fd < 0)
-		return error_sys(why, FAULT_BAD_INPUT, "%s", file_label(path));
+		return -1;
 	if (is_same_file(fd, filter->output.fd))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "%s is also the output; write the longer stream to a new file",
@@ -84,14 +81,6 @@ static int add_system_message(cJSON *events, const char *path, struct error *why
 	return 0;
 }
 
-static bool says_something(const cJSON *content)
-{
-	JSON_EACH(part, content)
-		if (json_get(part, "data") || !text_is_blank(json_get_string(part, "text")))
-			return true;
-	return cJSON_IsString(content) && !text_is_blank(json_string(content));
-}
-
 static int add_user_message(cJSON *events, const struct prompt_settings *settings,
 			    struct error *why)
 {
@@ -113,7 +102,7 @@ static int add_user_message(cJSON *events, const struct prompt_settings *setting
 		if (attach_files(content, &settings->attachments, why) < 0)
 			return -1;
 	}
-	if (says_something(content))
+	if (!content_is_blank(content))
 		return 0;
 	error_set(why, FAULT_BAD_INPUT,
 		  "the prompt is empty; give the task in a file, with -m, or on stdin");

@@ -209,6 +209,7 @@ static const cJSON *decode_stop(struct reply *reply, const cJSON *from)
 	reply->announced = stop_by_name(reasons, reason);
 	if (reply->announced == STOP_NONE)
 		return reply_fail(reply, 0, reason, NULL);
+	reply->promises_calls = text_equal(reason, "tool_use");
 	if (text_equal(reason, "pause_turn") && !json_get(reply->state, "paused"))
 		json_add_bool(reply_state(reply), "paused", true);
 	buf_puts(&reply->blocked_reason,

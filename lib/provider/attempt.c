@@ -207,9 +207,13 @@ static int complete(struct attempt *attempt, struct error *why)
 	}
 	if (show_deltas(attempt->client, reply, true, why) < 0)
 		return -1;
-	if (reply->stop != STOP_NONE)
+	if (reply->stop == STOP_DONE && reply->promises_calls && reply->call_count == 0)
+		error_set(
+			why, FAULT_EMPTY_RESPONSE,
+			"the server announced tool calls and sent none; check its tool-call parser");
+	else if (reply->stop != STOP_NONE)
 		return 0;
-	if (reply->closed && reply->size == 0)
+	else if (reply->closed && reply->size == 0)
 		error_set(why, FAULT_EMPTY_RESPONSE,
 			  "the server's reply holds no answer; try again");
 	else

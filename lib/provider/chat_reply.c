@@ -175,6 +175,7 @@ static bool decode_stop(struct reply *reply, const char *reason)
 	enum stop stop = stop_by_name(reasons, reason);
 
 	reply->stop = MAX(reply->stop, stop);
+	reply->promises_calls |= text_after(reason, "tool_") || text_equal(reason, "function_call");
 	return stop != STOP_NONE;
 }
 

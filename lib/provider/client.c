@@ -159,8 +159,6 @@ void wire_release(struct wire_request *wire)
 struct digest wire_digest(const struct wire_request *wire)
 {
 	AUTO_FREE char *server = http_public_url(wire->model->base_url);
-
-	*strchrnul(server, '?') = '\0';
 	AUTO_FREE char *url = join_url(server, wire->path.data);
 	AUTO_FREE char *text = xasprintf("%s\n%s\n%s", wire->model->provider->name, url,
 					 digest_of(wire->body.data, wire->body.length).text);

@@ -132,12 +132,7 @@ const cJSON *message_state(const struct message *message, const char *provider)
 
 bool message_is_empty(const struct message *message)
 {
-	const cJSON *content = message_content(message);
-
-	JSON_EACH(part, content)
-		if (!text_is_blank(json_get_string_or(part, "text", "")))
-			return false;
-	return message->call_count == 0 && text_is_blank(json_string(content) ?: "");
+	return message->call_count == 0 && content_is_blank(message_content(message));
 }
 
 bool message_is_paused(const struct message *message)

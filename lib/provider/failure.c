@@ -173,11 +173,25 @@ static int64_t named_delay_ms(const cJSON *error)
 	return -1;
 }
 
-struct failure failure_explain(long status, const char *body, const char *key_cure,
+/* Some servers quote the prompt or the model's words, in which any of our signs may occur. */
+static void drop_quotations(cJSON *value)
+{
+	static const char *const keys[] = { "input", "flagged_input", "failed_generation" };
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		cJSON_Delete(json_take(value, keys[i]));
+	for (cJSON *member = value ? value->child : NULL; member; member = member->next)
+		drop_quotations(member);
+}
+
+struct failure failure_explain(long status, const char *reply, const char *key_cure,
 			       struct error *why)
 {
 	struct error ignored;
-	AUTO_JSON cJSON *document = json_parse(body, strlen(body), JSON_FRAGMENTS, &ignored);
+	AUTO_JSON cJSON *document = json_parse(reply, strlen(reply), JSON_FRAGMENTS, &ignored);
+
+	drop_quotations(document);
+	AUTO_FREE char *body = document ? json_print(document) : xstrdup(reply);
 	const cJSON *error = error_object(document);
 	AUTO_FREE char *words = excerpt(error, body);
 	AUTO_FREE char *place =

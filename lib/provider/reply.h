@@ -66,6 +66,7 @@ struct reply {
 	struct reply_part *parts;
 	size_t part_count;
 	enum stop announced; /* becomes the stop once the stream is closed */
+	bool promises_calls; /* by its reason to stop */
 	struct think_tags think;
 	cJSON *failure;
 };

@@ -41,7 +41,7 @@ static cJSON *new_entry(const char *type, const struct strings *headers)
 	for (size_t i = 0; i < headers->count; i++) {
 		const char *header = headers->items[i];
 		AUTO_FREE char *masked =
-			xasprintf("%.*s: [hidden key]", (int)strcspn(header, ":"), header);
+			xasprintf("%.*s: " SECRET_MASK, (int)strcspn(header, ":"), header);
 
 		json_add_string(list, NULL,
 				is_credential(header, text_equal(type, "request")) ? masked :

@@ -34,7 +34,7 @@ int find_earlier_work(struct run *run, struct error *why)
 			return 0;
 		return file_replace(run->kept_patch, patch->data, patch->length, why);
 	}
-	if (exists && run->replay)
+	if (exists && run->resumed_events)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "the run's work so far is in %s; resume it with --scratch, "
 				 "or git apply that and remove it",
@@ -79,17 +79,17 @@ static cJSON *add_read(struct run *run, const char *path)
 
 void recall_reads(struct run *run, const cJSON *stored, const cJSON *open_turn)
 {
-	bool is_replayed = false;
+	bool is_resumed = false;
 
 	JSON_EACH(event, run->settings->tools.track_reads ? stored : NULL) {
-		is_replayed |= event == open_turn;
+		is_resumed |= event == open_turn;
 		if (json_member_is(event, "type", "run_start") &&
 		    !json_get_bool(json_get(event, "sandbox"), "track_reads"))
 			json_add_bool(add_read(run, "."), "untracked", true);
-		if (json_member_is(event, "type", "file_read") && !is_replayed)
+		if (json_member_is(event, "type", "file_read") && !is_resumed)
 			json_add_copy(add_read(run, json_get_string_or(event, "path", ".")),
 				      "untracked", json_get(event, "untracked"));
-		JSON_EACH(source, is_replayed ? NULL : json_get(event, "sources"))
+		JSON_EACH(source, is_resumed ? NULL : json_get(event, "sources"))
 			add_read(run, json_string(source) ?: ".");
 	}
 }

@@ -61,11 +61,10 @@ static int64_t share_of(int64_t limit, int64_t used, size_t children)
 static void divide_limits(const struct run *run, size_t children, struct run_settings *child)
 {
 	const struct usage *used = &run->client.usage;
-	int64_t tokens = used->input + used->cache_read + used->cache_write + used->output;
 
 	child->timeout_ms = time_left(run);
 	child->max_steps = share_of(child->max_steps, run->steps + 1, children);
-	child->max_total_tokens = share_of(child->max_total_tokens, tokens, children);
+	child->max_total_tokens = share_of(child->max_total_tokens, usage_tokens(used), children);
 	child->max_cost = share_of(child->max_cost, (int64_t)(used->cost_usd * 1e6), children);
 }
 

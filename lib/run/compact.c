@@ -81,6 +81,14 @@ static int carry_out(struct run *run, cJSON *compaction, struct error *why)
 	return emit_event(run, TAKE(event), why);
 }
 
+/* A spent quota or a server that is down ends the run anyway, and should not cost its history. */
+static bool concerns_this_request(const struct error *failure)
+{
+	return (failure->fault == FAULT_PROVIDER_ERROR && !failure->retryable) ||
+	       failure->fault == FAULT_CONTEXT_OVERFLOW || failure->fault == FAULT_REFUSED ||
+	       failure->fault == FAULT_EMPTY_RESPONSE;
+}
+
 /* Leaves the summary empty if the model gives none that is of use. */
 static int summarise(struct run *run, size_t cut, size_t room, struct buf *summary,
 		     struct error *why)
@@ -105,14 +113,8 @@ static int summarise(struct run *run, size_t cut, size_t room, struct buf *summa
 
 	if (check_spending(run, why) < 0)
 		return -1;
-	/* A spent quota or a server that is down ends the run anyway, and should not cost its
-	 * history. */
 	if (ask_aside(run, &request, &reply, why) < 0)
-		return why->fault == FAULT_PROVIDER_ERROR || why->fault == FAULT_CONTEXT_OVERFLOW ||
-				       why->fault == FAULT_REFUSED ||
-				       why->fault == FAULT_EMPTY_RESPONSE ?
-			       0 :
-			       -1;
+		return concerns_this_request(why) ? 0 : -1;
 	const struct buf *said = &reply.channels[CHANNEL_TEXT].text;
 
 	if (reply.stop == STOP_DONE && reply.call_count == 0 && !text_is_blank(buf_text(said)))

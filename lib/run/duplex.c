@@ -91,8 +91,10 @@ static int work_turn(struct run *run, cJSON *prompt, struct error *why)
 		return -1;
 	run->client.model = &run->model;
 	run->client.trace.key = run->model.key;
-	if (!run->tools && (start_tools(run, why) < 0 || list_tools(run, why) < 0))
+	if (!run->tools && (start_tools(run, why) < 0 || list_tools(run, why) < 0)) {
+		stop_tools(run);
 		return -1;
+	}
 	if (announce(run, why) < 0)
 		return -1;
 	run->conversation.turn++;

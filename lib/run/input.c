@@ -67,18 +67,9 @@ int read_input(struct run *run, struct error *why)
 	return got;
 }
 
-static bool says_nothing(const cJSON *content)
-{
-	JSON_EACH(part, content)
-		if (!json_member_is(part, "type", "text") ||
-		    !text_is_blank(json_get_string(part, "text")))
-			return false;
-	return text_is_blank(json_string(content) ?: "");
-}
-
 int check_prompt_says_something(const struct run *run, struct error *why)
 {
-	if (says_nothing(message_content(latest_task(&run->conversation))))
+	if (content_is_blank(message_content(latest_task(&run->conversation))))
 		return error_set(why, FAULT_BAD_INPUT,
 				 "the prompt is empty; say what is to be done");
 	return 0;
@@ -111,10 +102,12 @@ static int choose_model(struct run *run, struct error *why)
 				 "the stream asks for %s, but a stream cannot change the provider; "
 				 "pass --model",
 				 model);
-	run->model = (struct model){ .id = model ?: settings->model,
+	run->asked_model = model ? xstrdup(model) : NULL;
+	run->asked_effort = effort ? xstrdup(effort) : NULL;
+	run->model = (struct model){ .id = run->asked_model ?: settings->model,
 				     .config = &settings->providers,
 				     .base_url = settings->base_url,
-				     .effort = effort ?: settings->effort,
+				     .effort = run->asked_effort ?: settings->effort,
 				     .max_output_tokens = settings->max_output_tokens };
 	return open_reuse(run, why) < 0 ? -1 : resolve_model(run, &run->model, why);
 }
@@ -139,11 +132,18 @@ static int choose_fallback(struct run *run, struct error *why)
 	return 0;
 }
 
-int choose_models(struct run *run, struct error *why)
+void release_models(struct run *run)
 {
 	model_release(&run->model);
 	model_release(&run->fallback);
 	run->model = run->fallback = (struct model){ 0 };
+	free(TAKE(run->asked_model));
+	free(TAKE(run->asked_effort));
+}
+
+int choose_models(struct run *run, struct error *why)
+{
+	release_models(run);
 	return choose_model(run, why) < 0 ? -1 : choose_fallback(run, why);
 }
 

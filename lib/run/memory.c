@@ -62,6 +62,7 @@ static cJSON *describe_turn(const struct run *run)
 	cJSON *turn = event_new("turn");
 
 	json_add_string(turn, "workspace", run->workspace);
+	json_add_string(turn, "parent_session_id", run->settings->parent_session);
 	add_title(turn, run);
 	json_add_string(turn, "prompt_sha256", prompt_digest(run->prompt, run->settings).text);
 	json_add_integer(turn, "prompt_events", cJSON_GetArraySize(run->prompt));
@@ -136,11 +137,11 @@ static int check_is_new(const struct run *run, struct error *why)
 }
 
 /* Keeps what the open turn did, for the output: to its readers this is one run. */
-static void keep_for_replay(struct run *run, const cJSON *open_turn)
+static void keep_resumed_events(struct run *run, const cJSON *open_turn)
 {
 	int64_t prompt_left = json_get_integer(open_turn, "prompt_events", 0);
 
-	run->replay = cJSON_CreateArray();
+	run->resumed_events = cJSON_CreateArray();
 	for (const cJSON *event = open_turn->next; event; event = event->next) {
 		JSON_EACH(name, json_get(event, "retired"))
 			strings_add(&run->retired_tools, json_string(name) ?: "");
@@ -149,7 +150,7 @@ static void keep_for_replay(struct run *run, const cJSON *open_turn)
 		    !json_member_is(event, "type", "retry") &&
 		    !json_member_is(event, "type", "usage") &&
 		    !json_member_is(event, "type", "patch"))
-			json_add_copy(run->replay, NULL, event);
+			json_add_copy(run->resumed_events, NULL, event);
 	}
 }
 
@@ -181,11 +182,11 @@ static int take_up(struct run *run, cJSON *stored, cJSON *turn, struct error *wh
 	run->is_resumed = true;
 	recall_reads(run, stored, open_turn);
 	if (open_turn)
-		keep_for_replay(run, open_turn);
+		keep_resumed_events(run, open_turn);
 	conversation_release(&run->conversation);
 	if (recall(run, stored, why) < 0)
 		return -1;
-	if (run->replay)
+	if (run->resumed_events)
 		return 0;
 	return store_prompt(run, turn, why) < 0 ? -1 : recall(run, run->prompt, why);
 }
@@ -279,9 +280,9 @@ static bool has_stopped(const struct message *last)
 	       text_is_blank(json_string(message_content(last)) ?: "");
 }
 
-int replay_turn(struct run *run, struct error *why)
+int resume_turn(struct run *run, struct error *why)
 {
-	AUTO_JSON cJSON *events = TAKE(run->replay);
+	AUTO_JSON cJSON *events = TAKE(run->resumed_events);
 
 	if (!events)
 		return 0;

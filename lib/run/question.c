@@ -69,13 +69,16 @@ static int need_person(const struct run *run, const cJSON *question, struct erro
 	if (run->desk || !run->session.path || run->settings->parent_session)
 		return error_set(why, FAULT_QUESTION_UNANSWERED, "nobody answered the question: %s",
 				 text.data);
+	const struct run_settings *settings = run->settings;
+	AUTO_FREE char *how = xasprintf(" with --session %s%s", run->session_id,
+					settings->continues ? " in place of --continue" : "");
+
 	return error_set(why, FAULT_QUESTION_UNANSWERED,
 			 "the model asks: %s%s; run agent-session answer %s TEXT, then this "
-			 "command again%s%s",
+			 "command again%s",
 			 text.data, first->next ? " (and more)" : "",
-			 run->settings->journal ?: run->session_id,
-			 run->settings->journal || run->settings->session ? "" : " with --session ",
-			 run->settings->journal || run->settings->session ? "" : run->session_id);
+			 settings->journal ?: run->session_id,
+			 settings->journal || settings->session ? "" : how);
 }
 
 cJSON *seek_answer(struct run *run, const cJSON *question, struct error *why)

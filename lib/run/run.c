@@ -85,7 +85,7 @@ static int work(struct run *run, struct error *why)
 	if (accept_prompt(run, why) < 0 || open_memory(run, why) < 0 ||
 	    find_earlier_work(run, why) < 0 || equip(run, why) < 0)
 		return -1;
-	if (announce(run, why) < 0 || replay_turn(run, why) < 0 || brief_model(run, why) < 0 ||
+	if (announce(run, why) < 0 || resume_turn(run, why) < 0 || brief_model(run, why) < 0 ||
 	    converse(run, why) < 0 || check_recording_ends(run, why) < 0)
 		return -1;
 	return finish_tools(run, why) < 0 ? -1 : watch_run_files(run, why);
@@ -119,12 +119,11 @@ static void run_release(struct run *run)
 {
 	stop_tools(run);
 	client_close(&run->client);
-	model_release(&run->model);
-	model_release(&run->fallback);
+	release_models(run);
 	reuse_release(&run->reuse);
 	session_close(&run->session);
 	json_release(&run->prompt);
-	json_release(&run->replay);
+	json_release(&run->resumed_events);
 	strings_release(&run->retired_tools);
 	json_release(&run->reads);
 	buf_release(&run->input_patch);

@@ -44,7 +44,7 @@ struct run {
 	struct session session;
 	bool has_no_store;
 	bool is_resumed;	      /* the conversation was begun by an earlier run */
-	cJSON *replay;		      /* what that run did in this turn; NULL in a new turn */
+	cJSON *resumed_events;	      /* what that run did in this turn; NULL in a new turn */
 	struct strings retired_tools; /* those that its tool server gave up on */
 	struct usage earlier_usage;
 	cJSON *reads;		/* those of earlier turns, until they are written */
@@ -52,7 +52,8 @@ struct run {
 	char *kept_patch;	/* the file in which agent-tools keeps the work of --scratch */
 
 	struct model model, fallback;
-	struct client client; /* its model is the one in use */
+	char *asked_model, *asked_effort; /* copies from `options`, which the models borrow */
+	struct client client;		  /* its model is the one in use */
 	struct reuse reuse;
 	struct tool_server *servers;
 	size_t server_count;
@@ -100,6 +101,7 @@ int take_input_event(struct run *run, cJSON **event, struct error *why);
 int check_prompt_says_something(const struct run *run, struct error *why);
 int choose_models(struct run *run, struct error *why);
 int find_workspace(struct run *run, struct error *why);
+void release_models(struct run *run);
 
 /* Whether this NAME=VALUE must be kept from every child. */
 bool holds_key(const struct run *run, const char *variable);
@@ -113,7 +115,7 @@ int name_session(struct run *run, struct error *why);
 /* After a failure before run_start: leaves the file as it was found, and closes it. */
 void forget_unstarted_turn(struct run *run);
 /* Writes what that turn did, and closes what it left open. */
-int replay_turn(struct run *run, struct error *why);
+int resume_turn(struct run *run, struct error *why);
 
 /* briefing.c: tells the model where it is, and how its answer will be judged. */
 int brief_model(struct run *run, struct error *why);

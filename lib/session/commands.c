@@ -126,14 +126,40 @@ int session_copy(cJSON *events, const char *id, const char *workspace, struct er
 				 "there is a session %s already; choose another id", id);
 	for (cJSON *event = events->child; event; event = event->next) {
 		replace_string(event, "session_id", id);
-		if (json_member_is(event, "type", "turn"))
+		if (json_member_is(event, "type", "turn")) {
 			replace_string(event, "workspace", workspace);
+			cJSON_Delete(json_take(event, "parent_session_id"));
+		}
 		if (session_append(&copy, event, 0, why) < 0) {
 			unlink(path);
 			return -1;
 		}
 	}
 	return 0;
+}
+
+static int copy_if_present(char *(*beside)(const char *), const char *from, const char *to,
+			   struct error *why)
+{
+	AUTO_FREE char *source = beside(from), *target = beside(to);
+	AUTO_CLOSE int fd = open(source, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+	if (fd < 0)
+		return errno == ENOENT ? 0 : error_sys(why, FAULT_BAD_INPUT, "%s", source);
+	return file_replace_from(target, fd, why);
+}
+
+/* Without its patch, the copy would remember edits that are gone. */
+static int copy_companions(const char *name, const char *id, struct error *why)
+{
+	AUTO_FREE char *from = path_of_named(name), *to = path_of_named(id);
+	struct error ignored;
+
+	if (copy_if_present(session_patch_path, from, to, why) == 0 &&
+	    copy_if_present(session_rights_path, from, to, why) == 0)
+		return 0;
+	session_remove(to, &ignored);
+	return -1;
 }
 
 static int fork_session(const struct session_settings *settings, struct error *why)
@@ -146,7 +172,7 @@ static int fork_session(const struct session_settings *settings, struct error *w
 	AUTO_JSON cJSON *events = fd < 0 ? NULL : session_read(fd, name, &whole_size, why);
 
 	if (!events || session_chosen_workspace(settings, &workspace, why) < 0 ||
-	    session_copy(events, id, workspace, why) < 0)
+	    session_copy(events, id, workspace, why) < 0 || copy_companions(name, id, why) < 0)
 		return -1;
 	if (io_write(STDOUT_FILENO, line, strlen(line), why) < 0)
 		return error_prefix(why, "cannot write stdout");

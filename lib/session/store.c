@@ -126,7 +126,8 @@ char *store_latest(const char *workspace, struct error *why)
 		AUTO_CLOSE int fd = open(listing.entries[i].path, O_RDONLY | O_CLOEXEC);
 		AUTO_JSON cJSON *header = fd < 0 ? NULL : store_read_header(fd);
 
-		if (json_member_is(header, "workspace", workspace))
+		if (json_member_is(header, "workspace", workspace) &&
+		    !json_get(header, "parent_session_id"))
 			return TAKE(listing.entries[i].id);
 	}
 	error_set(why, FAULT_BAD_INVOCATION,

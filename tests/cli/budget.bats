@@ -11,6 +11,7 @@ PRICES='{"prices": {"compat/scripted": {"input": 10000, "output": 20000}}}'
 caps() { echo "$1" >"$T/budget"; }
 spend() { agent --budget "$T/budget" "$@"; }
 balance() { agent-budget show "$T/budget" --json | jq -c "$1"; }
+has_40000_bytes() { (($(events delta .text "$OUT" | wc -c) >= 40000)); }
 has_requests() { (($(request_count) >= $1)); }
 
 # crowd COUNT [FLAG]...: that many runs at once. Prints how many ended with each exit code.
@@ -256,4 +257,16 @@ end_hanging() {
 	equal "$(agent-budget show budget --json | jq .spent.steps) $(ls)" '0 budget'
 	run -2 agent-budget reset budget --json
 	run -2 agent-budget show
+}
+
+@test "a request that is cancelled is settled at once, by what it had sent" {
+	caps '{"max_total_tokens": 100000}'
+	serve "$(jq -c '.text = "x" * 40000' <<<"$HANG")"
+	duplex --no-tools --budget "$T/budget"
+	send "$(user a)"
+	eventually has_40000_bytes
+	send '{"type":"cancel"}'
+	await result
+	equal "$(balance '.spent.tokens > 10000')" true
+	hang_up 130
 }

@@ -115,3 +115,11 @@ child_events() { events child "select(.event.type == \"$1\") | .event | $2" "${3
 		equal "$(events tool_result .content)" 'no tools'
 	done
 }
+
+@test "--continue passes over a child's session" {
+	serve "$(says mine)" "$(calls delegate '{"task": "look"}')" "$(says child)" "$(says parent)"
+	run -0 agent --session own
+	run -0 agent --plugin delegate --journal "$T/journal"
+	run -0 agent --continue
+	equal "$(events result .session_id)" own
+}

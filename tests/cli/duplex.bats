@@ -95,13 +95,13 @@ QUESTION='{"questions": [{"text": "Which?", "options": ["a", "b"], "multiple": t
 	cat >"$T/deaf" <<-'END'
 		echo >>starts
 		echo '{"type":"tools","tools":[{"name":"wait","description":"","parameters":{}}]}'
+		read -r call && touch called
 		cat >/dev/null
 	END
 	serve "$(calls wait '{}')" "$(says ok)"
 	duplex --tool-server "sh $T/deaf" --permission full
 	send "$(user a)"
-	await tool_call
-	sleep 0.2
+	eventually test -e called
 	send '{"type":"cancel"}' "$(user b)"
 	hang_up
 	equal "$(seen result .status) $(wc -l <starts)" 'cancelled succeeded 2'
@@ -267,4 +267,43 @@ QUESTION='{"questions": [{"text": "Which?", "options": ["a", "b"], "multiple": t
 	serve "$(runs 'touch made')" "$(says first)" "$(says second)"
 	run -0 python3 "$ROOT/contrib/examples/embed/client.py" <<<$'make it\nonce\nand then'
 	equal "$(tail -2 <<<"$output" | xargs) $(ls)" 'first second made'
+}
+
+@test "a cancel while the tool server restarts leaves the next turn its tools" {
+	cat >"$T/frail" <<-'END'
+		echo >>starts
+		[ "$(wc -l <starts)" != 2 ] || { touch stalled; exec cat 4>&1 >/dev/null; }
+		echo '{"type":"tools","tools":[{"name":"die","description":"","parameters":{}}]}'
+		read -r call || true
+	END
+	serve "$(calls die '{}')" "$(says ok)"
+	duplex --tool-server "sh $T/frail" --permission full
+	send "$(user a)"
+	await result
+	send "$(user b)"
+	eventually test -e stalled
+	send '{"type":"cancel"}' "$(user c)"
+	hang_up
+	equal "$(seen result .status)" 'failed cancelled succeeded'
+	equal "$(request 2 '[.tools[].function.name]')" '["die","ask_user","give_up"]'
+}
+
+@test "the result of a refused turn names the model that was asked for" {
+	serve "$(says ok)"
+	run -2 --separate-stderr agent-run --duplex --no-tools <<-END
+		{"type":"options","model":"compat/a-name-that-is-long","effort":"bogus"}
+		$(user a)
+		{"type":"options","model":"compat/another-long-name"}
+		$(user b)
+		$(user ' ')
+	END
+	equal "$(events result '"\(.exit_code):\(.model)"' | xargs)" \
+		'2:compat/a-name-that-is-long 0:compat/another-long-name 2:compat/another-long-name'
+}
+
+@test "a server that is down during a summary does not cost the history" {
+	serve "$(says zebra)" '{"status": 503}' "$(says 2)"
+	run -4 --separate-stderr agent-run --duplex --no-tools --retries 0 --session s <<<"$(user a)"$'\n{"type":"compact"}'
+	run -0 agent --no-tools --session s
+	contains "$(request 3 .messages)" zebra
 }

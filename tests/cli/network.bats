@@ -91,6 +91,27 @@ waited() { jq -s "(.[1].time - .[0].time) * 1000 >= $1" "$T/server/requests"; }
 	equal "$(jq -r .path "$T/server/requests" | xargs)" "$AGENT_BASE_URL/chat/completions /v1/chat/completions"
 }
 
+@test "a proxy's refusal is not taken for the provider's" {
+	# The scripted server knows no CONNECT.
+	serve '{"text": "done"}'
+	https_proxy=http://127.0.0.1:$PORT run -4 --separate-stderr agent --no-tools --retries 0 --base-url "https://127.0.0.1:$PORT/v1"
+	equal "$(events result .error.code)" CONNECTION_FAILED
+	contains "$stderr" 'the proxy refused to connect (HTTP 501)'
+}
+
+@test "the trace leaves out a base URL's query, which may hold a key" {
+	serve '{"text": "done"}'
+	run -0 agent --no-tools --trace trace --base-url "$AGENT_BASE_URL?key=in-the-query"
+	equal "$(events request .url trace)" "$AGENT_BASE_URL/chat/completions"
+}
+
+@test "words that an error quotes from the prompt do not decide what it means" {
+	serve '{"status": 422, "body": {"detail": [{"msg": "extra member", "input": "mend the spend limit"}]}}'
+	run -4 --separate-stderr agent --no-tools
+	equal "$(events result .error.code)" PROVIDER_ERROR
+	contains "$stderr" 'extra member'
+}
+
 @test "--trace keeps every attempt in a private file" {
 	serve '{"status": 500, "raw": "oops", "headers": {"retry-after-ms": "1"}}' '{"text": "done"}'
 	AGENT_API_KEY=k run -0 agent --no-tools --trace trace

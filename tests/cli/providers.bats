@@ -251,3 +251,12 @@ two_steps() {
 		refute grep -q "$KEY" trace - <<<"$output"
 	done
 }
+
+@test "a reply that announces calls and holds none is no answer" {
+	local model
+	for model in compat/scripted anthropic/claude-sonnet-5-5; do
+		serve_as "$model" '{"text": "I will edit it.", "finish": "tool_calls"}'
+		run -4 --separate-stderr agent --retries 0
+		contains "$stderr" 'announced tool calls and sent none'
+	done
+}

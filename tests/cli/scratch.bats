@@ -325,11 +325,13 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 	grep -qx +x "$T/first.patch"
 }
 
-@test "a next turn builds on the last one's patch" {
+@test "a next turn builds on the last one's patch, in a fork too" {
 	serve "$(runs 'echo 1 >a')" "$(says one)" "$(runs 'cp a b')" "$(says two)" "$(runs 'cp b c')" "$(says three)"
 	agent-prompt -m one | agent-run --scratch | agent-prompt --after - -m two | agent-run --scratch >"$T/run.jsonl"
 	equal "$(agent-render --format patch "$T/run.jsonl" | git apply --numstat | cut -f3 | xargs)" "a b"
-	agent --scratch --continue | agent-render --format patch | git apply
+	agent --scratch --continue >/dev/null
+	agent --scratch --session "$(agent-session fork "$(events result .session_id "$T/run.jsonl")")" |
+		agent-render --format patch | git apply
 	equal "$(cat a b c | xargs)" "1 1 1"
 }
 
