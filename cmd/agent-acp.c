@@ -3,22 +3,21 @@
 #include "acp/server.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "front/flags.h"
+#include "settings/piped.h"
+
+static const char *const one_run_flags[] = { "session", "continue",    "journal", "replay",
+					     "scratch", "track-reads", NULL };
 
 static int refuse_one_run_flags(struct option_group *groups, struct error *why)
 {
-	static const char *const names[] = { "session", "continue", "journal",
-					     "replay",	"scratch",  "track-reads" };
-
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
+	for (const char *const *name = one_run_flags; *name; name++) {
 		struct option_group *group;
-		const struct option_spec *spec = option_find(groups, names[i], &group);
+		const struct option_spec *spec = option_find(groups, *name, &group);
 
 		if (option_was_given(group, spec))
 			return error_set(
 				why, FAULT_BAD_INVOCATION,
-				"--%s is for one run, and an editor has many; leave it out",
-				names[i]);
+				"--%s is for one run, and an editor has many; leave it out", *name);
 	}
 	return 0;
 }
@@ -34,14 +33,16 @@ static int agent_acp(char *const *argv, struct error *why)
 		.example = "acpx --agent 'agent-acp --model ollama/qwen3' exec 'Explain main.c'",
 		.groups = groups,
 		.operands = &operands,
+		.unlisted = one_run_flags,
 	};
 
 	run_settings_init(&settings, groups);
 	int status = options_parse(&command, argv, why);
 
-	if (status != 0 || refuse_one_run_flags(groups, why) < 0)
+	if (status != 0 || refuse_one_run_flags(groups, why) < 0 ||
+	    keep_piped_files(&settings, why) < 0)
 		return status > 0 ? 0 : -1;
-	flags_collect(&flags, groups);
+	options_collect(groups, &flags);
 	if (operands.count == 1 && text_equal(operands.items[0], "login"))
 		return acp_login(&flags, why);
 	if (operands.count > 0)

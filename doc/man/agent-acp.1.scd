@@ -32,7 +32,10 @@ The config is read for each session's workspace. These differ:
 
 *--cwd* _DIR_
 	The editor names each session's workspace. With this flag, it must be _DIR_ or
-	lie below it.
+	lie below it, and the sessions of other workspaces are unknown.
+
+*--trace* _FILE_
+	Each start of *agent-run* writes its own, to _FILE_ with a random suffix.
 
 *--no-session*
 	Nothing is stored, so nothing can be loaded, resumed or forked, and the mode

@@ -53,7 +53,8 @@ honour is exit 2, before it starts.
 	key of a config counts here.
 
 *--timeout* _DURATION_
-	End the run, fixes and checks included, with exit 6. Default: 10m.
+	End the run, fixes and checks included, with exit 6. It counts from the start;
+	the default, 10m, counts from the end of the input.
 
 *--max-steps* _N_
 	End it with exit 7 after _N_ model requests, fixes included.

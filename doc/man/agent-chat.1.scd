@@ -16,7 +16,8 @@ config and stored sessions are those of the other programs. _PROMPT_ is the firs
 message.
 
 Unless stdin and stdout are both terminals, it becomes *agent-exec*, with the
-prompt from stdin if there is no _PROMPT_.
+prompt from stdin if there is no _PROMPT_. With one of its flags, the words are
+passed on as they are, and stdin needs *--input -*.
 
 # OPTIONS
 

@@ -51,7 +51,8 @@ A relative path starts at *--cwd* for *--file*, *--output-schema*, *-o*,
 	Write the answer to _FILE_ as well, by rename and only on success. It is the
 	bare answer whatever the format. If _FILE_ cannot be written the exit is 4, and
 	where that is plain, before any request. A symbolic link is followed only if it
-	was there before the run.
+	was there before the run. If stdout or the depfile fails after that, _FILE_ stays
+	and the exit is 4.
 
 *--depfile* _FILE_
 	List the files that the run read, as prerequisites of the file of *-o*. It
@@ -89,7 +90,7 @@ The flags *--mode*, *--prompt-mode* and *--ptc* of *mcode exec* are refused.
 *review* has the model look for faults in the workspace's staged, unstaged and
 untracked changes. Git and the model's tools both run in the *readonly* sandbox,
 so nothing that a checkout's git config names runs outside it. With no changes it
-succeeds without a request. It needs git 2.31 or later.
+succeeds without a request, and runs no *--check*. It needs git 2.31 or later.
 
 Only what lies in or below the workspace is reviewed, without *--hide* paths. Binary
 files and those over 8 MiB are only named, and lines are cut at 2,000 bytes. The

@@ -87,7 +87,7 @@ for *${*, and any other dollar sign stays. A provider's key, such as OPENAI_API_
 a server a key of its own, under another name.
 
 No error shows a header's value or the URL. A header or variable whose name holds
-authorization, key, token, secret, password or cookie is taken for a credential,
+key, token, secret, password, authorization or the like is taken for a credential,
 and if it is 16 bytes or longer it is also masked in results.
 
 # TOOLS

@@ -112,6 +112,10 @@ A reply may hold 16 MiB of text and 1024 calls.
 	gets its output and goes on. Repeatable; all must pass. A check may write the
 	workspace in spite of *--writable*.
 
+*--no-config-checks*
+	Leave out the checks that a config names, as for a run that changes nothing.
+	Reviews and plans imply it.
+
 *--max-fixes* _N_
 	How often a failed check goes back to the model before the run ends with
 	exit 1; and how often, for each answer, a mismatch with the prompt's schema

@@ -1,13 +1,12 @@
 #include "acp/calls.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "acp/blocks.h"
 #include "base/file.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "front/old_file.h"
 #include "view/phrase.h"
 
 #define TITLE_MAX ((size_t)200)
@@ -136,17 +135,9 @@ static cJSON *find_diff(const cJSON *call)
 
 static cJSON *read_old_text(const char *path, const char *workspace)
 {
-	AUTO_FREE char *resolved = realpath(path, NULL);
 	AUTO_BUF struct buf text = { 0 };
-	struct error ignored;
-	struct stat status;
 
-	if (!resolved || !path_is_within(resolved, workspace))
-		return NULL;
-	AUTO_CLOSE int fd = open(resolved, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-
-	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
-	    io_read_all(fd, &text, OLD_TEXT_MAX, &ignored) < 0)
+	if (old_file_read(workspace, path, &text) != OLD_FILE_READ || text.length > OLD_TEXT_MAX)
 		return NULL;
 	return json_from_bytes(buf_text(&text), text.length);
 }

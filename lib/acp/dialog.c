@@ -6,8 +6,10 @@
 
 #include "acp/blocks.h"
 #include "acp/restraint.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "event/result.h"
+#include "front/flags.h"
 #include "session/store.h"
 
 struct dialog *dialog_new(struct editor *editor, const char *id, const char *workspace,
@@ -106,6 +108,12 @@ static void start_child(struct dialog *dialog)
 	dialog->given = dialog->wanted;
 	dialog->narrator.calls_await_approval = dialog->given.permission == PERMISSION_ASK;
 	launch_flags(&dialog->launch, dialog->id, dialog->given, &flags);
+	if (dialog->launch.settings.trace) {
+		AUTO_FREE char *own =
+			xasprintf("%s.%s", dialog->launch.settings.trace, random_id().text);
+
+		flags_set(&flags, "trace", own);
+	}
 	if (agent_start(&dialog->agent, &flags, CHILD_INHERIT, &why) < 0)
 		fail_start(dialog, &why);
 }
@@ -176,9 +184,7 @@ static void take_result(struct dialog *dialog, const cJSON *result)
 	const cJSON *error = json_get(result, "error");
 	struct error why;
 
-	error_set(&why, fault_by_name(json_get_string_or(error, "code", "")), "%s",
-		  result_message(result));
-	why.retryable = json_get_bool(error, "retryable");
+	result_error(result, &why);
 	if (!dialog->is_ready) {
 		fail_start(dialog, &why);
 		return;

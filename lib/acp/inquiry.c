@@ -4,6 +4,7 @@
 #include "acp/calls.h"
 #include "acp/dialog.h"
 #include "base/text.h"
+#include "front/old_file.h"
 
 #define ASK_PERMISSION "session/request_permission"
 
@@ -68,8 +69,7 @@ static void ask_permission(struct dialog *dialog)
 	if (unannounced)
 		json_add_string(unannounced, "toolCallId", event_id(dialog));
 	call = call ?: unannounced;
-	call_add_details(call, dialog->workspace,
-			 settings->tools.hide.count == 0 && settings->tool_servers.count == 0);
+	call_add_details(call, dialog->workspace, old_files_may_be_read(settings));
 	json_add_copy(params, "toolCall", call);
 	buf_puts(&always, "Always allow");
 	JSON_EACH(rule, rules)

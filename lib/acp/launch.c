@@ -145,6 +145,7 @@ void launch_flags(const struct launch *launch, const char *session_id, struct ri
 	flags_set(flags, "sandbox", "readonly");
 	flags_remove(flags, "writable");
 	flags_remove(flags, "check");
+	strings_add(flags, "--no-config-checks");
 }
 
 int launch_check_key(const struct launch *launch, struct error *why)

@@ -37,6 +37,14 @@ static char *resolve_workspace(const struct server *server, const cJSON *request
 	return NULL;
 }
 
+static bool is_stored_within(const char *path, const char *fence)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	AUTO_JSON cJSON *header = fd >= 0 && fence ? store_read_header(fd) : NULL;
+
+	return fence ? path_is_within(json_get_string_or(header, "workspace", ""), fence) : fd >= 0;
+}
+
 /* Refuses the request unless the session is open, or stored. */
 static bool is_known(struct server *server, const cJSON *request)
 {
@@ -44,7 +52,7 @@ static bool is_known(struct server *server, const cJSON *request)
 	struct error ignored;
 	AUTO_FREE char *path = store_path(id, &ignored);
 
-	if (find_dialog(server, id) || (path && access(path, F_OK) == 0))
+	if (find_dialog(server, id) || (path && is_stored_within(path, server->fence)))
 		return true;
 	editor_refuse(&server->editor, request, ACP_NOT_FOUND, "there is no session '%.200s'", id);
 	return false;

@@ -202,6 +202,8 @@ static void run_command(struct dialog *dialog, const cJSON *request, const char 
 		dialog_halt(dialog);
 		dialog_advance(dialog);
 		buf_puts(&call.reply, "The tools have stopped. Another prompt starts them again.");
+		if (dialog->launch.settings.no_session)
+			buf_puts(&call.reply, " With --no-session, it begins a new conversation.");
 	}
 	cJSON *blocks = cJSON_CreateArray();
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -216,6 +217,21 @@ int file_make_folders(const char *path, unsigned mode, struct error *why)
 			return error_sys(why, FAULT_WRITE_FAILED, "cannot create %s", folder);
 	}
 	return 0;
+}
+
+void file_remove_tree(const char *path)
+{
+	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_PHYSICAL | FTS_XDEV, NULL);
+
+	if (!walk)
+		return;
+	for (const FTSENT *entry; (entry = fts_read(walk));) {
+		if (entry->fts_info == FTS_D)
+			chmod(entry->fts_accpath, S_IRWXU); /* Go, for one, leaves them read-only */
+		else if (unlink(entry->fts_accpath) < 0)
+			rmdir(entry->fts_accpath);
+	}
+	fts_close(walk);
 }
 
 bool file_is_same(const char *path, const char *other)

@@ -33,6 +33,8 @@ int path_check_destination(const char *path, const char *before, struct error *w
 int file_open_spool(const char *destined, struct error *why);
 /* As mkdir -p. */
 int file_make_folders(const char *path, unsigned mode, struct error *why);
+/* As rm -rf, within one file system. What cannot be removed stays. */
+void file_remove_tree(const char *path);
 
 /* Whether both paths lead to one file. */
 bool file_is_same(const char *path, const char *other);

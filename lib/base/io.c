@@ -83,6 +83,32 @@ int io_read_all(int fd, struct buf *into, size_t max, struct error *why)
 	return (int)got;
 }
 
+int io_pipe(int *reader, int *writer)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -1;
+	*reader = ends[0];
+	*writer = ends[1];
+	return 0;
+}
+
+void io_drain(int fd, struct buf *queue, size_t *sent)
+{
+	while (*sent < queue->length) {
+		ssize_t written = write(fd, queue->data + *sent, queue->length - *sent);
+
+		if (written < 0 && (errno == EAGAIN || errno == EINTR))
+			return;
+		if (written < 0)
+			break;
+		*sent += (size_t)written;
+	}
+	buf_release(queue);
+	*sent = 0;
+}
+
 void io_reserve_standard_streams(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

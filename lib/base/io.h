@@ -21,6 +21,12 @@ ssize_t io_read_some(int fd, struct buf *into, struct error *why);
 /* Appends everything up to the end, and fails as soon as that is more than `max` bytes. */
 int io_read_all(int fd, struct buf *into, size_t max, struct error *why);
 
+/* As pipe2, with both ends closed on exec. */
+int io_pipe(int *reader, int *writer);
+/* For a descriptor that does not block: writes what it takes of the queue from *sent on, and
+ * empties the queue once that is all. If the reader has gone, the rest is dropped. */
+void io_drain(int fd, struct buf *queue, size_t *sent);
+
 /* Before anything is opened: keeps files and pipes from taking the number of a standard stream that
  * was closed, which stays useless. */
 void io_reserve_standard_streams(void);

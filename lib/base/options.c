@@ -142,6 +142,14 @@ static void describe_option(struct buf *out, const struct option_spec *spec)
 	buf_printf(out, "%*s%s\n", (int)(HELP_COLUMN - (out->length - start)), "", spec->help);
 }
 
+static bool is_listed(const struct command *command, const struct option_spec *spec)
+{
+	for (const char *const *name = command->unlisted; name && *name; name++)
+		if (text_equal(*name, spec->name))
+			return false;
+	return true;
+}
+
 static void describe_command(struct buf *out, const struct command *command)
 {
 	const char *program = program_invocation_short_name;
@@ -150,7 +158,8 @@ static void describe_command(struct buf *out, const struct command *command)
 	for (const struct option_group *group = command->groups; group->specs; group++) {
 		buf_printf(out, "\n%s:\n", group->title);
 		for (const struct option_spec *spec = group->specs; spec->name; spec++)
-			describe_option(out, spec);
+			if (is_listed(command, spec))
+				describe_option(out, spec);
 	}
 	buf_printf(out, "\nExample:\n  %s\n\nSee %s(1) and agentpipe(7).\n", command->example,
 		   program);
@@ -273,6 +282,14 @@ void options_to_argv(const struct option_spec *specs, const void *settings, stru
 {
 	for (const struct option_spec *spec = specs; spec->name; spec++)
 		add_flags(spec, (const char *)settings + spec->offset, argv);
+}
+
+void options_collect(const struct option_group *groups, struct strings *argv)
+{
+	for (const struct option_group *group = groups; group->specs; group++)
+		for (const struct option_spec *spec = group->specs; spec->name; spec++)
+			if (option_was_given(group, spec))
+				add_flags(spec, (const char *)group->settings + spec->offset, argv);
 }
 
 void options_release(const struct option_spec *specs, void *settings)

@@ -55,6 +55,8 @@ struct command {
 	struct option_group *groups;
 	struct strings *operands; /* NULL if there may be none */
 	struct strings *order;	  /* if set, gets each flag's long name, and "" for an operand */
+	/* Flags of shared tables that the program refuses, left out of --help. NULL ends them. */
+	const char *const *unlisted;
 };
 
 /* Returns 0 to go on, 1 after answering --help or --version, or -1 with FAULT_BAD_INVOCATION. */
@@ -74,5 +76,7 @@ char *option_choice_word(const char *choices, int index);
 
 /* Adds the flags that would give another program these settings. */
 void options_to_argv(const struct option_spec *specs, const void *settings, struct strings *argv);
+/* The same for those alone that the command line gave. Call it before any config is applied. */
+void options_collect(const struct option_group *groups, struct strings *argv);
 /* Frees the text and lists in settings. */
 void options_release(const struct option_spec *specs, void *settings);

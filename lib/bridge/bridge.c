@@ -303,10 +303,13 @@ int bridge_run(const struct bridge_settings *settings, struct filter *filter)
 				 .log = -1 };
 	struct error why;
 
-	interrupt_after(settings->timeout_ms);
+	if (settings->timeout_ms)
+		interrupt_after(settings->timeout_ms);
 	bool failed = task_gather(&bridge.task, filter, &why) < 0;
 
 	if (!failed && filter_input_failed(filter))
 		return filter_pass_result(filter);
+	if (!settings->timeout_ms)
+		interrupt_restart(BRIDGE_TIMEOUT_DEFAULT);
 	return conclude(&bridge, failed || work(&bridge, &why) < 0 ? &why : NULL);
 }

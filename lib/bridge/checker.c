@@ -23,7 +23,7 @@ int checker_start(struct tool_server *server, const struct bridge_settings *sett
 			strings_add(&variables, tools.env.items[i]);
 	tools.env = variables;
 	tools.no_skills = true;
-	tools.tool_timeout = settings->timeout_ms;
+	tools.tool_timeout = settings->timeout_ms ?: BRIDGE_TIMEOUT_DEFAULT;
 	strings_add(&argv, program);
 	options_to_argv(tool_options, &tools, &argv);
 	if (tool_server_start(server, &argv, &environment, why) < 0)

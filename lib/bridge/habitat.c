@@ -12,14 +12,12 @@
 
 const char *variable_secret(const char *variable)
 {
-	static const char *const signs[] = { "KEY", "TOKEN", "SECRET", "PASSWORD" };
 	const char *equals = strchrnul(variable, '=');
 	AUTO_FREE char *name = xstrndup(variable, (size_t)(equals - variable));
 
-	for (size_t i = 0; *equals && equals[1] != '/' && i < COUNT_OF(signs); i++)
-		if (strcasestr(name, signs[i]))
-			return secret_if_real(equals + 1);
-	return NULL;
+	return *equals && equals[1] != '/' && name_suggests_secret(name) ?
+		       secret_if_real(equals + 1) :
+		       NULL;
 }
 
 /* Those of our variables that the adapter names, as NAME or PREFIX*, and then --env, which wins. */

@@ -80,9 +80,7 @@ int bridge_settings_read(struct bridge_settings *settings, char *const *argv, st
 		.operands = &settings->operands,
 	};
 
-	*settings = (struct bridge_settings){ .timeout_ms = 10 * MINUTE_MS,
-					      .tools = TOOL_SETTINGS_DEFAULT,
-					      .max_fixes = 3 };
+	*settings = (struct bridge_settings){ .tools = TOOL_SETTINGS_DEFAULT, .max_fixes = 3 };
 	int status = options_parse(&command, argv, why);
 
 	if (status != 0)

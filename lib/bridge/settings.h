@@ -2,8 +2,12 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "base/options.h"
 #include "toolhost/settings.h"
+
+/* It counts from the end of the input, since earlier stages have limits of their own. */
+#define BRIDGE_TIMEOUT_DEFAULT (10 * MINUTE_MS)
 
 struct bridge_settings {
 	const char *name; /* of the adapter; NULL only with `list` */

@@ -3,12 +3,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <sys/stat.h>
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/interrupt.h"
@@ -16,17 +16,6 @@
 #include "bundle/unpack.h"
 
 #define ARCHIVE_MAX (64 * MIB)
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-	(void)status, (void)kind, (void)walk;
-	return remove(path);
-}
-
-static void remove_tree(const char *path)
-{
-	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-}
 
 /* The lock lasts as long as the descriptor. */
 static int lock_store(const char *store, struct error *why)
@@ -55,12 +44,12 @@ static int add_to_store(const struct buf *archive, const char *store, const char
 		return -1;
 	if (access(copy, F_OK) == 0)
 		return 0;
-	remove_tree(partial); /* of a process that was killed */
+	file_remove_tree(partial); /* of a process that was killed */
 	int status = file_make_folders(partial, 0755, why) < 0 ? -1 : unpack(archive, partial, why);
 
 	if (status == 0 && rename(partial, copy) < 0)
 		status = error_sys(why, FAULT_WRITE_FAILED, "cannot make %s", copy);
-	remove_tree(partial);
+	file_remove_tree(partial);
 	return status;
 }
 

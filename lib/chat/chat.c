@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "chat/recap.h"
 #include "chat/state.h"
+#include "front/old_file.h"
 #include "front/slash.h"
 #include "session/store.h"
 #include "view/prose.h"
@@ -173,7 +174,7 @@ static int converse(struct chat *chat, struct error *why)
 		chat_step(chat, false, NEVER);
 	if (chat->is_over)
 		return 0;
-	if (settings->run.tool_servers.count == 0)
+	if (old_files_may_be_read(&settings->run))
 		chat->dialogue.workspace = json_get_string(chat->agent.ready, "workspace");
 	if (open_editor(chat, why) < 0)
 		return -1;

@@ -83,7 +83,7 @@ static const cJSON *current_question(const struct dialogue *dialogue)
 }
 
 /* Among the options 2, 4 and 8, an answer of 2 could mean either. */
-static bool has_numbers(const cJSON *options)
+static bool can_be_numbered(const cJSON *options)
 {
 	JSON_EACH(option, options) {
 		const char *text = json_string(option) ?: "";
@@ -100,7 +100,7 @@ static void show_question(struct dialogue *dialogue, struct screen *screen)
 {
 	const cJSON *question = current_question(dialogue),
 		    *options = json_get(question, "options");
-	bool is_numbered = has_numbers(options);
+	bool is_numbered = can_be_numbered(options);
 	int number = 0;
 
 	screen_printf(screen, STYLE_YELLOW, "%s%s\n",
@@ -128,7 +128,7 @@ static cJSON *pick_options(const cJSON *options, const char *line)
 	for (char *end; *line; line = end + strspn(end, SEPARATORS)) {
 		long number = strtol(line, &end, 10);
 
-		if (!has_numbers(options) || number < 1 || number > cJSON_GetArraySize(options))
+		if (!can_be_numbered(options) || number < 1 || number > cJSON_GetArraySize(options))
 			return NULL;
 		json_add_copy(picked, NULL, cJSON_GetArrayItem(options, (int)number - 1));
 	}

@@ -68,10 +68,9 @@ static int64_t paint(struct chat *chat, const char *prompt)
 static void on_result(struct chat *chat, const cJSON *result)
 {
 	int exit_code = result_exit_code(result);
-	const char *code = json_get_string_or(json_get(result, "error"), "code", "");
 	struct error why;
 
-	error_set(&why, fault_by_name(code), "%s", result_message(result));
+	result_error(result, &why);
 	if (!chat->agent.ready) {
 		chat_end(chat, exit_code, &why);
 		return;

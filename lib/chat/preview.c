@@ -1,17 +1,8 @@
 #include "chat/preview.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <linux/openat2.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "base/io.h"
 #include "base/text.h"
 #include "chat/diff.h"
-
-#define OLD_FILE_MAX (4 * MIB)
+#include "front/old_file.h"
 
 enum { DIFF_LINES_SHOWN = 40 };
 
@@ -28,31 +19,15 @@ static void show_lines(struct screen *screen, enum style style, const char *text
 	} while (*text && *++text);
 }
 
-/* The path is the model's, and we are not confined, so the kernel keeps it in the workspace.
- * Returns what to say of the file. */
+/* Returns what to say of the file. */
 static const char *read_old_file(const char *workspace, const char *path, struct buf *text)
 {
-	const char *unknown = " (what it holds now is not shown)";
-	struct open_how how = { .flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
-				.resolve = RESOLVE_BENEATH };
-	struct stat status;
-	struct error ignored;
+	static const char *const remarks[] = { [OLD_FILE_READ] = "",
+					       [OLD_FILE_ABSENT] = " (new)",
+					       [OLD_FILE_UNKNOWN] =
+						       " (what it holds now is not shown)" };
 
-	AUTO_CLOSE int root = workspace ? open(workspace, O_PATH | O_CLOEXEC) : -1;
-
-	if (root < 0)
-		return unknown;
-	path = text_after(text_after(path, workspace) ?: "", "/") ?: path;
-	AUTO_CLOSE int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
-
-	if (fd < 0)
-		return errno == ENOENT && *path != '~' ? " (new)" : unknown;
-	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-	    io_read_all(fd, text, OLD_FILE_MAX, &ignored) == 0 &&
-	    strlen(buf_text(text)) == text->length)
-		return "";
-	buf_truncate(text, 0);
-	return unknown;
+	return remarks[old_file_read(workspace, path, text)];
 }
 
 static size_t show_diff(struct screen *screen, const char *before, const char *after, bool in_full)

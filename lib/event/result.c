@@ -80,12 +80,37 @@ const char *result_message(const cJSON *result)
 				  "the run did not succeed, and its result gives no reason");
 }
 
+int result_error(const cJSON *result, struct error *why)
+{
+	const cJSON *error = json_get(result, "error");
+
+	error_set(why, fault_by_name(json_get_string_or(error, "code", "")), "%s",
+		  result_message(result));
+	why->retryable = json_get_bool(error, "retryable");
+	return -1;
+}
+
 bool result_is_structured(const cJSON *result)
 {
 	JSON_EACH(passed, json_get(result, "verified"))
 		if (json_member_is(passed, "kind", "schema"))
 			return true;
 	return false;
+}
+
+bool answer_is_text(const cJSON *result)
+{
+	return json_get_string(result, "output") && !result_is_structured(result);
+}
+
+void answer_append(struct buf *out, const cJSON *result)
+{
+	const cJSON *answer = json_get(result, "output");
+
+	if (answer_is_text(result))
+		json_unpack(out, json_string(answer));
+	else if (answer)
+		json_write(out, answer);
 }
 
 /* Names this job's stderr, or gives NULL if the stream is not flowing through a pipe. */

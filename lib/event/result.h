@@ -13,8 +13,13 @@ cJSON *result_overrule(const cJSON *overruled, const struct error *failure);
 int result_exit_code(const cJSON *result);
 /* The reason for a failure, never NULL. Borrowed. */
 const char *result_message(const cJSON *result);
+/* Sets the error that a failed result tells of, and returns -1. */
+int result_error(const cJSON *result, struct error *why);
 /* Whether `verified` lists a schema, so that `output` is a parsed value and not text. */
 bool result_is_structured(const cJSON *result);
+/* Appends the bytes of a result's output, if it has any: text, or a value as compact JSON. */
+void answer_append(struct buf *out, const cJSON *result);
+bool answer_is_text(const cJSON *result);
 
 /*
  * The stages of a pipeline usually share one stderr, where a failure should appear once. The stage

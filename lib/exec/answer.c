@@ -15,16 +15,11 @@ bool answer_is_findings(const struct invocation *call)
 
 void answer_write(struct buf *out, const struct invocation *call, const cJSON *result)
 {
-	const cJSON *output = json_get(result, "output");
-
 	if (answer_is_findings(call)) {
 		findings_write(out, call, result);
 		return;
 	}
-	if (cJSON_IsString(output) && !result_is_structured(result))
-		json_unpack(out, json_string(output));
-	else
-		json_write(out, output);
+	answer_append(out, result);
 	if (out->length == 0 || out->data[out->length - 1] != '\n')
 		buf_putc(out, '\n');
 }

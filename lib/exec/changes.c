@@ -89,11 +89,10 @@ static int shell_run(struct shell *shell, const char *command, struct buf *out, 
 		return got < 0 ? -1 :
 				 error_set(why, FAULT_TOOL_SERVER_FAILED, "agent-tools %s",
 					   child_ending(child_finish(&shell->tools, STOP_MS)).text);
-	const char *code = json_get_string_or(json_get(event->json, "error"), "code", "");
 	const char *text = json_get_string_or(event->json, "content", "");
 
 	if (event_is(event, "result"))
-		return error_set(why, fault_by_name(code), "%s", result_message(event->json));
+		return result_error(event->json, why);
 	if (!json_member_is(event->json, "status", "ok"))
 		return error_set(why, FAULT_BAD_INPUT, "%.*s", (int)strcspn(text, "\n"), text);
 	buf_puts(out, text);

@@ -275,6 +275,8 @@ static int settle_run(struct invocation *call, struct error *why)
 		imply(call, "scratch", why);
 	if (call->depfile)
 		imply(call, "track-reads", why);
+	if (call->command == EXEC_REVIEW)
+		imply(call, "no-config-checks", why);
 	if ((call->command == EXEC_REVIEW && confine_review(call, why) < 0) ||
 	    (run->config && find_config(call, why) < 0) ||
 	    move_to_file(call, "system-prompt", &run->system_prompt, why) < 0 ||

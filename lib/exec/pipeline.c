@@ -13,6 +13,7 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/text.h"
 #include "event/filter.h"
 #include "exec/answer.h"
 #include "exec/diagnostics.h"
@@ -44,12 +45,8 @@ static void pipeline_release(struct pipeline *pipeline)
 
 static int open_pipe(int *reader, int *writer, struct error *why)
 {
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC) < 0)
+	if (io_pipe(reader, writer) < 0)
 		return error_sys(why, FAULT_INTERNAL_ERROR, "cannot make a pipe");
-	*reader = ends[0];
-	*writer = ends[1];
 	return 0;
 }
 
@@ -139,6 +136,11 @@ static int prepare_depfile(struct pipeline *pipeline, struct error *why)
 {
 	const struct invocation *call = pipeline->call;
 	AUTO_FREE char *path = invocation_path(call, call->depfile);
+	AUTO_FREE char *destination = path_destination(path);
+
+	if (text_equal(destination, pipeline->answer_file.destination))
+		return error_set(why, FAULT_BAD_INVOCATION, "--depfile and -o both name %s",
+				 call->depfile);
 	AUTO_CLOSE int trial = file_open_spool(path, why);
 	AUTO_FREE char *source = call->input ? realpath("/dev/stdin", NULL) : NULL;
 
@@ -160,9 +162,9 @@ static int open_outputs(struct pipeline *pipeline, struct error *why)
 		if (!(pipeline->diagnostics = diagnostics_open(folder, why)))
 			return -1;
 	}
-	if (call->depfile && prepare_depfile(pipeline, why) < 0)
+	if (answer_file_prepare(&pipeline->answer_file, call, why) < 0)
 		return -1;
-	return answer_file_prepare(&pipeline->answer_file, call, why);
+	return call->depfile ? prepare_depfile(pipeline, why) : 0;
 }
 
 static int work(struct pipeline *pipeline, struct error *why)
@@ -175,7 +177,8 @@ static int work(struct pipeline *pipeline, struct error *why)
 		open_outputs(pipeline, why) < 0 ? -1 : task_prepare(pipeline->call, &task, why);
 
 	if (status == 0) {
-		complain("there are no changes to review");
+		complain("there are no changes to review%s",
+			 pipeline->call->run.checks.count > 0 ? ", so no --check was run" : "");
 		pipeline->result = findings_none();
 	}
 	if (status <= 0)

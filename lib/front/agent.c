@@ -75,20 +75,7 @@ void agent_poll(const struct agent *agent, struct pollfd fds[AGENT_POLL_COUNT])
 /* If the child has closed its end, the rest is dropped: its output tells why. */
 static void flush(struct agent *agent)
 {
-	struct buf *outgoing = &agent->outgoing;
-
-	while (agent->sent < outgoing->length) {
-		ssize_t written = write(agent->child.in_fd, outgoing->data + agent->sent,
-					outgoing->length - agent->sent);
-
-		if (written < 0 && (errno == EAGAIN || errno == EINTR))
-			return;
-		if (written < 0)
-			break;
-		agent->sent += (size_t)written;
-	}
-	buf_release(outgoing);
-	agent->sent = 0;
+	io_drain(agent->child.in_fd, &agent->outgoing, &agent->sent);
 }
 
 void agent_pump(struct agent *agent, const struct pollfd fds[AGENT_POLL_COUNT])

@@ -1,6 +1,6 @@
 /*
- * A child `agent-run --duplex`, for a poll loop: only agent_stop ever waits. The events are those
- * of doc/embedding.md. SIGPIPE must be ignored, as interrupt_catch sees to.
+ * A child `agent-run --duplex`, for a poll loop: it waits only for a child that is ending. The
+ *events are those of doc/embedding.md. SIGPIPE must be ignored, as interrupt_catch sees to.
  *
  *	agent_poll(&agent, fds);
  *	poll(fds, AGENT_POLL_COUNT, -1);

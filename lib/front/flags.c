@@ -2,15 +2,6 @@
 
 #include "base/text.h"
 
-void flags_collect(struct strings *flags, const struct option_group *groups)
-{
-	for (const struct option_group *group = groups; group->specs; group++)
-		for (const struct option_spec *spec = group->specs; spec->name; spec++)
-			if (option_was_given(group, spec))
-				options_to_argv((struct option_spec[]){ *spec, { 0 } },
-						group->settings, flags);
-}
-
 void flags_remove(struct strings *flags, const char *name)
 {
 	AUTO_STRINGS struct strings before = *flags;

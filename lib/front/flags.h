@@ -3,8 +3,6 @@
 
 #include "base/options.h"
 
-/* Adds those that the command line gave, each as one word. Call it before any config is applied. */
-void flags_collect(struct strings *flags, const struct option_group *groups);
 /* Removes every --NAME and --NAME=VALUE. */
 void flags_remove(struct strings *flags, const char *name);
 /* Puts --NAME=VALUE in their place. */

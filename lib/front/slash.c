@@ -141,7 +141,7 @@ static enum slash_outcome show_mcp(struct slash_call *call, const char *argument
 static enum slash_outcome compact(struct slash_call *call, const char *argument)
 {
 	(void)argument;
-	agent_compact(call->agent, call->turn_id);
+	agent_compact(call->agent, NULL);
 	return SLASH_TURN;
 }
 

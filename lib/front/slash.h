@@ -13,7 +13,6 @@ enum slash_outcome {
 
 struct slash_call {
 	struct agent *agent; /* it has been `ready` */
-	const char *turn_id; /* for a turn that the command sends; may be NULL */
 	struct buf reply;    /* plain lines, as a JSON string's value; the caller releases it */
 };
 

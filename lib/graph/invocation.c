@@ -9,7 +9,6 @@
 #include "judge/judge.h"
 
 #define AT(field) offsetof(struct graph_invocation, field)
-#define PIPED_FILE_MAX (100 * MIB)
 enum { JOBS_MAX = 256 };
 
 static const struct option_spec graph_options[] = {
@@ -86,51 +85,6 @@ static int check_flags(const struct graph_invocation *call, struct option_group 
 	return 0;
 }
 
-bool path_is_descriptor(const char *path)
-{
-	return text_after(path, "/dev/fd/") || text_after(path, "/dev/std") ||
-	       text_after(path, "/proc/self/fd/");
-}
-
-char *path_for_children(int fd)
-{
-	return xasprintf("/proc/%d/fd/%d", getpid(), fd);
-}
-
-/* Every run reads the file, but a pipe can be read only once, and our descriptors are not theirs.
- * The copy lasts as long as we do. */
-static int keep_if_piped(char **path, struct error *why)
-{
-	AUTO_BUF struct buf text = { 0 };
-	struct stat file;
-
-	if (!*path || stat(*path, &file) < 0 ||
-	    (!S_ISFIFO(file.st_mode) && !path_is_descriptor(*path)))
-		return 0;
-	AUTO_CLOSE int copy = file_open_spool(NULL, why);
-
-	if (copy < 0 || file_read(*path, &text, PIPED_FILE_MAX, why) < 0 ||
-	    io_write(copy, text.data, text.length, why) < 0)
-		return -1;
-	free(*path);
-	*path = path_for_children(TAKE_FD(copy));
-	return 0;
-}
-
-static int keep_piped_files(struct run_settings *run, struct error *why)
-{
-	char **paths[] = { &run->config, &run->policy.file, &run->system_prompt.file,
-			   &run->appended_prompt.file };
-
-	for (size_t i = 0; i < COUNT_OF(paths); i++)
-		if (keep_if_piped(paths[i], why) < 0)
-			return -1;
-	for (size_t i = 0; i < run->mcp_configs.count; i++)
-		if (keep_if_piped(&run->mcp_configs.items[i], why) < 0)
-			return -1;
-	return 0;
-}
-
 static void collect_run_flags(struct strings *flags, const struct option_group *group)
 {
 	for (; group->specs; group++) {
@@ -201,14 +155,18 @@ static int settle_runs(struct graph_invocation *call, struct option_group *group
 int graph_invocation_read(struct graph_invocation *call, char *const *argv, struct error *why)
 {
 	struct option_group groups[1 + RUN_GROUPS_MAX] = { { "Graph", graph_options, call } };
+	const char *unlisted[COUNT_OF(refused) + 1] = { 0 };
 	const struct command command = {
 		.usage = "GRAPH [OPTION]...",
 		.summary = "Works through a graph of milestones, each until its check passes.",
 		.example = "agent-graph graph.json -j 4 --timeout 8h | agent-render --progress",
 		.groups = groups,
 		.operands = &call->operands,
+		.unlisted = unlisted,
 	};
 
+	for (size_t i = 0; i < COUNT_OF(refused); i++)
+		unlisted[i] = refused[i].name;
 	call->jobs = 1;
 	run_settings_init(&call->run, groups + 1);
 	int status = options_parse(&command, argv, why);

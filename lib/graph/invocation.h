@@ -1,7 +1,7 @@
 /* agent-graph's command line. */
 #pragma once
 
-#include "settings/settings.h"
+#include "settings/piped.h"
 
 /* Starts as { 0 }. */
 struct graph_invocation {
@@ -27,7 +27,3 @@ void graph_invocation_release(struct graph_invocation *call);
 
 /* Starts the command line of an agent-run. */
 int graph_run_command(const struct graph_invocation *call, struct strings *argv, struct error *why);
-/* Whether it means something else in each process, as /dev/fd/63 does. */
-bool path_is_descriptor(const char *path);
-/* A path by which our children can open one of our descriptors. The caller frees it. */
-char *path_for_children(int fd);

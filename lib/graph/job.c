@@ -142,12 +142,10 @@ static void judge_ending(struct job *job, int wait_status)
 	if (job->has_failed || (wait_status == 0 && !error))
 		return;
 	if (error)
-		error_set(&why, fault_by_name(json_get_string_or(error, "code", "")), "%s",
-			  result_message(job->result));
+		result_error(job->result, &why);
 	else
 		error_set(&why, FAULT_INCOMPLETE_STREAM, "its process %s, and left no result",
 			  child_ending(wait_status).text);
-	why.retryable = json_get_bool(error, "retryable");
 	if (job->is_cancelled && (!error || error_is_interruption(&why)))
 		why = job->failure;
 	fail(job, &why);

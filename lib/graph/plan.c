@@ -69,6 +69,7 @@ static struct job *start_run(struct planner *planner, struct jobs *jobs, struct 
 	/* A tool server of the user's confines itself. */
 	if (run->tool_servers.count == 0)
 		strings_add(&argv, "--sandbox=readonly");
+	strings_add(&argv, "--no-config-checks");
 	if (run->no_session)
 		strings_add(&argv, "--no-session");
 	if (run->trace)

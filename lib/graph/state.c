@@ -120,6 +120,8 @@ static const struct milestone *take_record(struct state *state, cJSON *record)
 	state->record_count++;
 	if (status_of(record) == STATUS_DONE)
 		state->last_done = record;
+	else if (status_of(record) == STATUS_STARTED || status_of(record) == STATUS_MERGING)
+		state->last_done = NULL;
 	if (status_of(record) == STATUS_MERGING)
 		state->open_merge = record;
 	else if (text_equal(id, json_get_string(state->open_merge, "id")))
@@ -410,10 +412,7 @@ int state_record(struct state *state, const cJSON *record, struct error *why)
 {
 	if (state_guard(state, why) < 0 || append(state, record, why) < 0)
 		return -1;
-	cJSON *stored = cJSON_Duplicate(record, true);
-
-	json_add_integer(stored, "ts", clock_unix_ms());
-	const struct milestone *milestone = take_record(state, stored);
+	const struct milestone *milestone = take_record(state, cJSON_Duplicate(record, true));
 
 	if (!milestone || status_of(record) != STATUS_DONE)
 		return 0;

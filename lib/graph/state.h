@@ -41,7 +41,7 @@ struct state {
 	char *folder; /* absolute */
 	struct progress *progress;
 	size_t done_count;
-	const cJSON *last_done;	 /* the latest such record, of whichever milestone */
+	const cJSON *last_done;	 /* the latest such record, unless work has begun since */
 	const cJSON *open_merge; /* a `merging` record that nothing has followed */
 	pid_t owner;		 /* for state_read: as session_owner */
 

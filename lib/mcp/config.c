@@ -50,12 +50,8 @@ static void note_value(struct strings *list, const char *value)
 
 static void note_if_credential(struct server_config *server, const char *name, const char *value)
 {
-	static const char *const signs[] = { "authorization", "key",	  "token",
-					     "secret",	      "password", "cookie" };
-
-	for (size_t i = 0; i < COUNT_OF(signs); i++)
-		if (strcasestr(name, signs[i]) && *value != '/')
-			note_value(&server->credentials, value);
+	if (name_suggests_secret(name) && *value != '/')
+		note_value(&server->credentials, value);
 }
 
 static int read_environment(struct server_config *server, const cJSON *given, struct error *why)

@@ -13,6 +13,7 @@
 
 #include "base/child.h"
 #include "base/clock.h"
+#include "base/io.h"
 #include "sandbox/sweep.h"
 
 /* The keeper's descriptors, after the server's three. */
@@ -109,25 +110,14 @@ static _Noreturn void be_keeper(const struct server_config *server, int fds[FD_C
 	_exit(write(LIFELINE, &ending, sizeof ending) < 0 ? EXIT_RUNTIME : EXIT_DONE);
 }
 
-static int make_pipe(int *reader, int *writer)
-{
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return -1;
-	*reader = ends[0];
-	*writer = ends[1];
-	return 0;
-}
-
 static pid_t fork_keeper(struct kept *process, const struct server_config *server,
 			 int theirs[FD_COUNT])
 {
 	int lifeline[2];
 	sigset_t all, before;
 
-	if (make_pipe(&theirs[0], &process->in) < 0 || make_pipe(&process->out, &theirs[1]) < 0 ||
-	    make_pipe(&process->err, &theirs[2]) < 0 ||
+	if (io_pipe(&theirs[0], &process->in) < 0 || io_pipe(&process->out, &theirs[1]) < 0 ||
+	    io_pipe(&process->err, &theirs[2]) < 0 ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) < 0)
 		return -1;
 	process->lifeline = lifeline[0];

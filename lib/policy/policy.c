@@ -122,8 +122,8 @@ static bool judge_url(struct hearing *hearing)
 	return true;
 }
 
-/* Whether nothing forbids the path, in one of the ways to read it. */
-static bool judge_reading(struct hearing *hearing, const char *written, enum path_links links)
+/* Whether nothing forbids the path, in one of the ways to follow its links. */
+static bool judge_spelling(struct hearing *hearing, const char *written, enum path_links links)
 {
 	const struct site *site = &hearing->site;
 	AUTO_FREE char *path = path_locate(site, site->workspace, written, links);
@@ -145,9 +145,9 @@ static bool judge_path(struct hearing *hearing)
 	bool is_allowed = !hearing->needs_allow;
 
 	/* Our tools take ~ for a name like any other, but a plugin may not. */
-	if (!judge_reading(hearing, hearing->subject, LINKS_FOLLOWED) ||
-	    !judge_reading(hearing, expanded, LINKS_FOLLOWED) ||
-	    !judge_reading(hearing, expanded, LINKS_KEPT))
+	if (!judge_spelling(hearing, hearing->subject, LINKS_FOLLOWED) ||
+	    !judge_spelling(hearing, expanded, LINKS_FOLLOWED) ||
+	    !judge_spelling(hearing, expanded, LINKS_KEPT))
 		return false;
 	if (!path && hearing->writes)
 		return refuse(hearing, "it is not clear where this path leads; write it plainly");
@@ -205,9 +205,12 @@ static bool judge_subject(struct hearing *hearing, const cJSON *tool, const cJSO
 	if (kind == SUBJECT_NONE)
 		return true;
 	const cJSON *value = json_get(arguments, json_get_string(tool, "subject"));
+	bool is_absent = !value || cJSON_IsNull(value);
 
-	hearing->subject =
-		kind == SUBJECT_PATH && (!value || cJSON_IsNull(value)) ? "." : json_string(value);
+	/* No deny rule can match a command that is not there, and no allow rule either. */
+	if (kind == SUBJECT_COMMAND && is_absent && !hearing->needs_allow)
+		return true;
+	hearing->subject = kind == SUBJECT_PATH && is_absent ? "." : json_string(value);
 	if (!hearing->subject)
 		return judge_obscure(hearing, "the argument that they match is not a string");
 	/* A C program would act on less than is judged here. */

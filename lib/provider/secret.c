@@ -66,3 +66,17 @@ size_t secret_overhang(const struct buf *text, const char *key)
 		length--;
 	return length;
 }
+
+bool name_suggests_secret(const char *name)
+{
+	static const char *const signs[] = {
+		"key",	      "token",	    "secret",	     "passw",
+		"passphrase", "credential", "authorization", "cookie"
+	};
+	const char *last_word = strrchr(name, '_') ?: "";
+
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		if (strcasestr(name, signs[i]))
+			return true;
+	return strcasecmp(last_word, "_PASS") == 0 || strcasecmp(last_word, "_PAT") == 0;
+}

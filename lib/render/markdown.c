@@ -27,6 +27,15 @@ static void write_attachments(struct buf *out, const cJSON *content)
 	}
 }
 
+static const char *heading_of_request(const cJSON *message)
+{
+	if (!json_get(message, "origin") || json_member_is(message, "purpose", "steer"))
+		return "User";
+	if (json_member_is(message, "purpose", "terms"))
+		return "Terms";
+	return json_member_is(message, "purpose", "notice") ? "Notice" : "Request for a fix";
+}
+
 static void write_message(struct markdown *markdown, const cJSON *message)
 {
 	struct buf *out = &markdown->view.output->pending;
@@ -40,7 +49,7 @@ static void write_message(struct markdown *markdown, const cJSON *message)
 	if (markdown->answer_is_shown)
 		buf_puts(out, "## Assistant\n\n");
 	else if (text_equal(role, "user"))
-		buf_puts(out, is_ours ? "## Request for a fix\n\n" : "## User\n\n");
+		buf_printf(out, "## %s\n\n", heading_of_request(message));
 	else if (text_equal(role, "system") && !is_ours)
 		buf_puts(out, "## System\n\n");
 	else
@@ -58,7 +67,7 @@ static void write_run_start(struct buf *out, const cJSON *start)
 	if (!model)
 		return;
 	buf_puts(out, "Running ");
-	markup_code(out, model);
+	markup_code(out, *model ? model : json_get_string_or(start, "agent", ""));
 	if (workspace) {
 		buf_puts(out, " in ");
 		markup_code(out, workspace);

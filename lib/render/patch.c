@@ -5,6 +5,7 @@
 
 void patch_note(struct patch *patch, const struct event *event)
 {
+	patch->worked_in_place |= event_is(event, "milestone");
 	if (event_is(event, "run_start")) {
 		patch->worked_in_place = !json_get(json_get(event->json, "sandbox"), "scratch");
 		patch->earlier_is_lost |= patch->worked_in_place && patch->files > 0;

@@ -33,20 +33,7 @@ int rpc_channel_send(struct rpc_channel *channel, const cJSON *message, struct e
 
 void rpc_channel_flush(struct rpc_channel *channel)
 {
-	struct buf *outgoing = &channel->outgoing;
-
-	while (channel->sent < outgoing->length) {
-		ssize_t written = write(channel->output, outgoing->data + channel->sent,
-					outgoing->length - channel->sent);
-
-		if (written < 0 && (errno == EAGAIN || errno == EINTR))
-			return;
-		if (written < 0)
-			break;
-		channel->sent += (size_t)written;
-	}
-	buf_truncate(outgoing, 0);
-	channel->sent = 0;
+	io_drain(channel->output, &channel->outgoing, &channel->sent);
 }
 
 static void skip_what_has_come(struct rpc_channel *channel)

@@ -71,10 +71,15 @@ static int reject_markup(struct run *run, struct error *why)
 	run->saw_raw_markup = true;
 	if (!json_first(run->tools))
 		return tell_model(run, "fix", why, "That was no answer. Give just the answer.");
+	AUTO_BUF struct buf names = { 0 };
+
+	JSON_EACH(tool, run->tools)
+		buf_printf(&names, "%s%s", json_get_string(tool, "name"), tool->next ? ", " : "");
 	return tell_model(
 		run, "fix", why,
 		"That was neither an answer nor a tool call that could be read, so nothing was done. "
-		"Try again, with one of the tools that you were given.");
+		"Try again. Your tools are: %s.",
+		names.data);
 }
 
 int review_answer(struct run *run, struct error *why)

@@ -39,6 +39,14 @@ static bool names_withheld_file(const struct sandbox *sandbox, const char *text)
 	return false;
 }
 
+static bool hides_anything(const struct sandbox *sandbox)
+{
+	for (size_t i = 0; i < sandbox->place_count; i++)
+		if (sandbox->places[i].kind == PLACE_HIDDEN)
+			return true;
+	return false;
+}
+
 static const char *network_hint(const struct sandbox *sandbox, const char *text)
 {
 	bool landlock = sandbox->tier == TIER_LANDLOCK;
@@ -71,6 +79,9 @@ static const char *file_hint(const struct sandbox *sandbox, const char *text)
 			       "with --sandbox readonly, tools write only $TMPDIR" :
 			       "that path is read-only; use $TMPDIR, or the user can allow it with "
 			       "--writable (never git's hooks and config, or .agent)";
+	if (mentions(text, "unsupported file type|can only add regular files") &&
+	    hides_anything(sandbox))
+		return "git cannot read a file that the user has hidden; name the paths that you mean";
 	if (mentions(text, "no such file|not found|ENOENT") && names_withheld_file(sandbox, text))
 		return "a path named above is outside it; the user can allow it with --readable";
 	return NULL;

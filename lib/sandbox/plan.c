@@ -130,6 +130,12 @@ static char *absolute(const struct sandbox *sandbox, const char *given)
 	return given[0] == '/' ? xstrdup(given) : xasprintf("%s/%s", sandbox->workspace, given);
 }
 
+bool sandbox_is_link_out(const struct sandbox *sandbox, const char *path, const char *real)
+{
+	return path_is_within(path, sandbox->workspace) && !strstr(path, "/..") &&
+	       !path_is_within(real, sandbox->workspace);
+}
+
 static int plan_grant(struct sandbox *sandbox, const char *given, enum place_kind kind,
 		      struct error *why)
 {
@@ -148,9 +154,7 @@ static int plan_grant(struct sandbox *sandbox, const char *given, enum place_kin
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--writable %s is a file, and edits replace files; name a folder",
 				 given);
-	/* A checkout must not choose what `--writable src` means. */
-	if (path_is_within(path, sandbox->workspace) && !strstr(path, "/..") &&
-	    !path_is_within(real, sandbox->workspace))
+	if (sandbox_is_link_out(sandbox, path, real))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "%s %s is a link out of the workspace; if you mean %s, name that",
 				 flag, given, real);

@@ -1,6 +1,7 @@
 /*
- * A confined process, and its keeper. The keeper is its unconfined parent, and does one thing: when
- * the process ends, or we stop it, or we die, the keeper kills everything that the process started.
+ * A confined process, and its keeper. The keeper is its unconfined parent. It builds the mounts,
+ * and hears of opened files under --track-reads. When the process ends, or we stop it, or we die,
+ * the keeper kills everything that the process started.
  */
 #pragma once
 

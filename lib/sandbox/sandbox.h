@@ -115,3 +115,7 @@ const struct sandbox_gap *sandbox_next_gap(const struct sandbox *sandbox,
 
 /* If a failure's text looks like the sandbox's doing: a sentence that names the flag. Else NULL. */
 const char *sandbox_hint(const struct sandbox *sandbox, const char *text);
+
+/* Whether an absolute path in the workspace resolves to `real` outside it. A checkout must not
+ * choose what a flag such as `--writable src` grants. */
+bool sandbox_is_link_out(const struct sandbox *sandbox, const char *path, const char *real);

@@ -88,19 +88,32 @@ static bool add_toolchain(struct sandbox *sandbox, const char *path)
 	return true;
 }
 
+/* What tools will find in a variable, --env included; or NULL. */
+static const char *planned_value(const struct sandbox *sandbox, const char *name)
+{
+	for (size_t i = sandbox->environment.count; i-- > 0;) {
+		const char *rest = text_after(sandbox->environment.items[i], name);
+
+		if (rest && *rest == '=')
+			return rest + 1;
+	}
+	return NULL;
+}
+
+/* Not the whole of each folder, where people keep their own projects too. */
+static void add_go_path(struct sandbox *sandbox)
+{
+	AUTO_FREE char *copy = xstrdup(planned_value(sandbox, "GOPATH") ?: "");
+
+	for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));)
+		add_words(sandbox, folder, "bin pkg", PLACE_SYSTEM);
+}
+
 /* The folders of the tools' PATH, and the libraries that go with them. */
 static void add_search_path(struct sandbox *sandbox)
 {
-	AUTO_FREE char *copy = NULL;
+	AUTO_FREE char *copy = xstrdup(planned_value(sandbox, "PATH") ?: "");
 
-	for (size_t i = 0; i < sandbox->environment.count; i++) {
-		const char *value = text_after(sandbox->environment.items[i], "PATH=");
-
-		if (value) {
-			free(copy);
-			copy = xstrdup(value);
-		}
-	}
 	for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));) {
 		if (place_covers(sandbox, folder, PLACE_SYSTEM, PLACE_SYSTEM) ||
 		    !add_toolchain(sandbox, folder))
@@ -128,11 +141,13 @@ void plan_system(struct sandbox *sandbox)
 	add_words(sandbox, home, toolchain_paths, PLACE_SYSTEM);
 	add_words(sandbox, home, git_settings, PLACE_READABLE);
 	for (char *rest = variables, *name; (name = strsep(&rest, " "));)
-		add_toolchain(sandbox, getenv(name));
+		add_toolchain(sandbox, planned_value(sandbox, name));
+	add_go_path(sandbox);
 	add_search_path(sandbox);
 
 	add_words(sandbox, home, secret_paths, PLACE_SECRET);
-	add_words(sandbox, getenv("CARGO_HOME"), "credentials credentials.toml", PLACE_SECRET);
+	add_words(sandbox, planned_value(sandbox, "CARGO_HOME"), "credentials credentials.toml",
+		  PLACE_SECRET);
 	for (enum user_folder kind = USER_CONFIG; kind <= USER_CACHE; kind++) {
 		AUTO_FREE char *ours = path_user_folder(kind);
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -10,20 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-void temp_remove_tree(char *path)
-{
-	FTS *walk = fts_open((char *[]){ path, NULL }, FTS_PHYSICAL | FTS_XDEV, NULL);
-
-	if (!walk)
-		return;
-	for (const FTSENT *entry; (entry = fts_read(walk));) {
-		if (entry->fts_info == FTS_D)
-			chmod(entry->fts_accpath, S_IRWXU); /* Go, for one, leaves them read-only */
-		else if (unlink(entry->fts_accpath) < 0)
-			rmdir(entry->fts_accpath);
-	}
-	fts_close(walk);
-}
+#include "base/file.h"
 
 static _Noreturn void be_janitor(char *path, int leases)
 {
@@ -39,7 +25,7 @@ static _Noreturn void be_janitor(char *path, int leases)
 	closefrom(STDOUT_FILENO);
 	if (chdir("/") < 0 || read(STDIN_FILENO, &nothing, 1) < 0)
 		_exit(EXIT_INTERNAL);
-	temp_remove_tree(path);
+	file_remove_tree(path);
 	_exit(EXIT_DONE);
 }
 
@@ -86,7 +72,7 @@ void temp_remove(struct temp *temp)
 	kill(temp->janitor, SIGCONT);
 	TEMP_FAILURE_RETRY(waitpid(temp->janitor, NULL, 0));
 	if (access(temp->path, F_OK) == 0)
-		temp_remove_tree(temp->path);
+		file_remove_tree(temp->path);
 	free(temp->path);
 	*temp = (struct temp){ 0 };
 }

@@ -18,5 +18,3 @@ int temp_make(struct temp *temp, struct error *why);
 int temp_make_in(struct temp *temp, const char *parent, const char *prefix, struct error *why);
 /* Waits until the folder is gone. Stop the processes that use it first. */
 void temp_remove(struct temp *temp);
-/* For a folder that has lost its janitor. */
-void temp_remove_tree(char *path);

@@ -60,11 +60,11 @@ static void name_document(struct bundler *b, const struct document *document)
 }
 
 /* NULL for a reference that leads nowhere, which can only be in a part that nothing uses. */
-static cJSON *rewrite_reference(const struct bundler *b, const struct place *from,
+static cJSON *rewrite_reference(const struct bundler *b, const struct schema_place *from,
 				enum keyword keyword, const char *reference)
 {
 	struct error ignored;
-	const struct place *target =
+	const struct schema_place *target =
 		registry_resolve(b->registry, from->resource, reference, &ignored);
 	AUTO_FREE char *anchor = uri_fragment(reference);
 	AUTO_BUF struct buf uri = { 0 }, fragment = { 0 };
@@ -107,8 +107,8 @@ static void add_identity(const struct bundler *b, cJSON *copy, const struct reso
 		json_add_string(copy, draft_id_keyword(dialect->draft), id);
 }
 
-static bool is_dropped(const struct bundler *b, const struct place *place, enum keyword keyword,
-		       const char *name)
+static bool is_dropped(const struct bundler *b, const struct schema_place *place,
+		       enum keyword keyword, const char *name)
 {
 	if (keyword == KEY_DYNAMIC_ANCHOR || keyword == KEY_RECURSIVE_ANCHOR)
 		return b->is_flat;
@@ -118,7 +118,7 @@ static bool is_dropped(const struct bundler *b, const struct place *place, enum 
 
 static cJSON *copy_value(const struct bundler *b, const cJSON *json)
 {
-	const struct place *place = registry_place(b->registry, json);
+	const struct schema_place *place = registry_place(b->registry, json);
 	bool is_resource = place && place == place->resource->root;
 	/* A boolean cannot carry an identifier, and draft 4 has none for a schema. */
 	cJSON *copy = is_resource ? cJSON_CreateObject() : cJSON_Duplicate(json, false);
@@ -193,7 +193,7 @@ static bool can_be_flat(const struct schema *schema, const struct dialect *diale
 static void resolve_unused_references(struct registry *registry)
 {
 	for (size_t i = 0; i < registry->place_count; i++) {
-		const struct place *place = registry->places[i];
+		const struct schema_place *place = registry->places[i];
 		const char *reference = json_get_string(place->json, "$ref") ?:
 						json_get_string(place->json, "$dynamicRef");
 		struct error ignored;

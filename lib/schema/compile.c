@@ -16,9 +16,9 @@ struct scope {
 	const struct resource *resource;
 };
 
-static struct place *outermost_anchor(const struct scope *scope, const char *name)
+static struct schema_place *outermost_anchor(const struct scope *scope, const char *name)
 {
-	struct place *found = NULL;
+	struct schema_place *found = NULL;
 
 	for (; scope; scope = scope->outer)
 		found = table_get(&scope->resource->dynamic_anchors, name) ?: found;
@@ -44,7 +44,7 @@ static struct scope *enter(struct schema *schema, struct scope *outer,
 	return *PUSH(schema->scopes, schema->scope_count) = scope;
 }
 
-static struct node *add_node(struct schema *schema, struct place *place, struct scope *scope)
+static struct node *add_node(struct schema *schema, struct schema_place *place, struct scope *scope)
 {
 	struct node *node = xmalloc(sizeof *node);
 
@@ -57,8 +57,8 @@ struct node *compile_blank_node(struct schema *schema, const struct node *beside
 	return add_node(schema, beside->place, beside->scope);
 }
 
-struct node *compile_node(struct schema *schema, const struct node *from, struct place *place,
-			  struct error *why)
+struct node *compile_node(struct schema *schema, const struct node *from,
+			  struct schema_place *place, struct error *why)
 {
 	struct scope *scope = from ? from->scope : NULL;
 	struct node *node;
@@ -85,7 +85,7 @@ struct node *compile_node(struct schema *schema, const struct node *from, struct
 struct node *compile_reference(struct schema *schema, const struct node *from, enum keyword keyword,
 			       const char *reference, struct error *why)
 {
-	struct place *target =
+	struct schema_place *target =
 		registry_resolve(&schema->registry, from->place->resource, reference, why);
 
 	if (target && keyword != KEY_REF) {
@@ -131,7 +131,7 @@ static int check_loops(struct node *node, int depth, struct error *why)
 	return 0;
 }
 
-int compile_graph(struct schema *schema, struct place *root, struct error *why)
+int compile_graph(struct schema *schema, struct schema_place *root, struct error *why)
 {
 	schema->root = compile_node(schema, NULL, root, why);
 	/* The list grows as it is walked. A node that has rules already was made whole. */

@@ -70,7 +70,7 @@ struct node {
 	struct rule *rules;
 	size_t rule_count;
 
-	struct place *place;
+	struct schema_place *place;
 	struct scope *scope;
 	struct node *next; /* of the same place */
 
@@ -104,13 +104,13 @@ static inline bool rule_is_in_place(const struct rule *rule)
 /* compile.c */
 
 /* Makes schema->root and all that it reaches. */
-int compile_graph(struct schema *schema, struct place *root, struct error *why);
+int compile_graph(struct schema *schema, struct schema_place *root, struct error *why);
 void compile_release(struct schema *schema);
 /* A node with no rules yet, which takes every value. */
 struct node *compile_blank_node(struct schema *schema, const struct node *beside);
 /* The node for a place as reached from another node. Its rules are added later. */
-struct node *compile_node(struct schema *schema, const struct node *from, struct place *place,
-			  struct error *why);
+struct node *compile_node(struct schema *schema, const struct node *from,
+			  struct schema_place *place, struct error *why);
 /* The node that a `$ref`, `$dynamicRef` or `$recursiveRef` leads to. */
 struct node *compile_reference(struct schema *schema, const struct node *from, enum keyword keyword,
 			       const char *reference, struct error *why);

@@ -62,12 +62,13 @@ void registry_release(struct registry *registry)
 	strings_release(&registry->resolve);
 }
 
-struct place *registry_place(const struct registry *registry, const cJSON *json)
+struct schema_place *registry_place(const struct registry *registry, const cJSON *json)
 {
 	return table_get_at(&registry->place_by_json, json);
 }
 
-void place_append_pointer(struct buf *out, const struct place *place, const struct place *from)
+void place_append_pointer(struct buf *out, const struct schema_place *place,
+			  const struct schema_place *from)
 {
 	if (place == from || !place->parent)
 		return;
@@ -139,7 +140,7 @@ static void name_resource(struct registry *registry, const char *uri, struct res
 		earlier->is_ambiguous = true;
 }
 
-static int open_resource(const struct scan *scan, struct place *place, const char *id,
+static int open_resource(const struct scan *scan, struct schema_place *place, const char *id,
 			 struct dialect dialect)
 {
 	struct registry *registry = scan->registry;
@@ -166,14 +167,14 @@ static int open_resource(const struct scan *scan, struct place *place, const cha
 	return 0;
 }
 
-static void add_anchor(struct table *anchors, const char *name, const struct place *place)
+static void add_anchor(struct table *anchors, const char *name, const struct schema_place *place)
 {
 	if (name && !table_get(anchors, name))
 		table_put(anchors, name, place);
 }
 
 /* Reads `$schema` and the identifier. At a root, place->resource is still that of the referrer. */
-static int identify(const struct scan *scan, struct place *place)
+static int identify(const struct scan *scan, struct schema_place *place)
 {
 	const cJSON *json = place->json, *declared = json_get(json, "$schema");
 	struct dialect dialect = { scan->registry->default_draft, VOCABULARY_USUAL };
@@ -198,7 +199,7 @@ static int identify(const struct scan *scan, struct place *place)
 	return 0;
 }
 
-static void take_anchor(struct place *place, enum keyword keyword, const cJSON *value)
+static void take_anchor(struct schema_place *place, enum keyword keyword, const cJSON *value)
 {
 	struct resource *resource = place->resource;
 	const char *name = json_string(value);
@@ -213,13 +214,13 @@ static void take_anchor(struct place *place, enum keyword keyword, const cJSON *
 	}
 }
 
-static int scan_schema(const struct scan *scan, struct place where);
+static int scan_schema(const struct scan *scan, struct schema_place where);
 
-static int scan_keyword(const struct scan *scan, struct place *place, const cJSON *member)
+static int scan_keyword(const struct scan *scan, struct schema_place *place, const cJSON *member)
 {
 	enum keyword keyword = dialect_keyword(&place->resource->dialect, member->string);
 	enum holds holds = keyword == KEY_UNKNOWN ? HOLDS_DATA : keyword_specs[keyword].holds;
-	struct place inner = { member, place->resource, place, member };
+	struct schema_place inner = { member, place->resource, place, member };
 
 	if (holds == HOLDS_DATA) {
 		if (scan->takes_names)
@@ -234,13 +235,13 @@ static int scan_keyword(const struct scan *scan, struct place *place, const cJSO
 	return 0;
 }
 
-static int scan_schema(const struct scan *scan, struct place where)
+static int scan_schema(const struct scan *scan, struct schema_place where)
 {
 	struct registry *registry = scan->registry;
 
 	if (!(instance_type(where.json) & TYPE_SCHEMA) || registry_place(registry, where.json))
 		return 0;
-	struct place *place = xmalloc(sizeof *place);
+	struct schema_place *place = xmalloc(sizeof *place);
 
 	*place = where;
 	*PUSH(registry->places, registry->place_count) = place;
@@ -253,8 +254,8 @@ static int scan_schema(const struct scan *scan, struct place where)
 	return 0;
 }
 
-struct place *registry_add(struct registry *registry, struct document *document,
-			   const struct resource *from, struct error *why)
+struct schema_place *registry_add(struct registry *registry, struct document *document,
+				  const struct resource *from, struct error *why)
 {
 	struct scan scan = { registry, document, .takes_names = true, why };
 
@@ -263,7 +264,8 @@ struct place *registry_add(struct registry *registry, struct document *document,
 		document_blame(document, document->json, why);
 		return NULL;
 	}
-	if (scan_schema(&scan, (struct place){ document->json, (struct resource *)from }) < 0) {
+	if (scan_schema(&scan, (struct schema_place){ document->json, (struct resource *)from }) <
+	    0) {
 		registry->is_broken = true;
 		return NULL;
 	}
@@ -299,8 +301,8 @@ static const cJSON *member_at(struct registry *registry, const cJSON *container,
 	return is_number && position < index->count ? index->items[position] : NULL;
 }
 
-static struct place *follow_pointer(struct registry *registry, struct place *place,
-				    const char *pointer, struct error *why)
+static struct schema_place *follow_pointer(struct registry *registry, struct schema_place *place,
+					   const char *pointer, struct error *why)
 {
 	AUTO_BUF struct buf name = { 0 };
 	const cJSON *json = place->json;
@@ -320,7 +322,7 @@ static struct place *follow_pointer(struct registry *registry, struct place *pla
 	/* It lies under a keyword that we do not know, where identifiers mean nothing. */
 	struct scan scan = { registry, place->resource->document, .why = why };
 
-	scan_schema(&scan, (struct place){ json, place->resource, place });
+	scan_schema(&scan, (struct schema_place){ json, place->resource, place });
 	place = registry_place(registry, json);
 	if (place)
 		place->pointer = xstrdup(rest);
@@ -353,17 +355,18 @@ static const struct resource *find_resource(struct registry *registry, const str
 	return resource;
 }
 
-struct place *registry_resolve(struct registry *registry, const struct resource *from,
-			       const char *reference, struct error *why)
+struct schema_place *registry_resolve(struct registry *registry, const struct resource *from,
+				      const char *reference, struct error *why)
 {
 	const struct resource *resource = find_resource(registry, from, reference, why);
 
 	if (!resource)
 		return NULL;
 	AUTO_FREE char *fragment = uri_fragment(reference);
-	struct place *place = *fragment && *fragment != '/' ?
-				      table_get(&resource->anchors, fragment) :
-				      follow_pointer(registry, resource->root, fragment, why);
+	struct schema_place *place =
+		*fragment && *fragment != '/' ?
+			table_get(&resource->anchors, fragment) :
+			follow_pointer(registry, resource->root, fragment, why);
 
 	if (!place)
 		error_set(why, FAULT_BAD_SCHEMA, "there is no schema at \"%s\"", reference);

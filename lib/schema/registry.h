@@ -22,7 +22,7 @@ struct resource {
 	char *uri;
 	size_t number;
 	struct document *document;
-	struct place *root;
+	struct schema_place *root;
 	struct dialect dialect;
 	struct table anchors;	      /* name to place */
 	struct table dynamic_anchors; /* the same; `$recursiveAnchor` has the name "" */
@@ -31,10 +31,10 @@ struct resource {
 };
 
 /* Where a subschema is. */
-struct place {
+struct schema_place {
 	const cJSON *json;
 	struct resource *resource;
-	const struct place *parent;
+	const struct schema_place *parent;
 	const cJSON *keyword; /* of the parent: this subschema, or the container of it */
 	size_t index;	      /* in that container */
 	char *pointer; /* from the parent, in place of those two, if only a reference leads here */
@@ -51,7 +51,7 @@ struct registry {
 
 	struct document **documents;
 	struct resource **resources;
-	struct place **places;
+	struct schema_place **places;
 	size_t document_count, resource_count, place_count;
 	struct table resource_by_uri, place_by_json, members_by_json;
 	struct index **indexes;
@@ -71,15 +71,16 @@ struct document *document_fetch(struct registry *registry, const char *uri,
 
 /* Records a document's subschemas and names, and gives its root. Without `$schema` it has the
  * dialect of `from`, or if that is NULL the default one. */
-struct place *registry_add(struct registry *registry, struct document *document,
-			   const struct resource *from, struct error *why);
+struct schema_place *registry_add(struct registry *registry, struct document *document,
+				  const struct resource *from, struct error *why);
 /* The subschema that a reference names. Fetches and adds the document if need be. */
-struct place *registry_resolve(struct registry *registry, const struct resource *from,
-			       const char *reference, struct error *why);
+struct schema_place *registry_resolve(struct registry *registry, const struct resource *from,
+				      const char *reference, struct error *why);
 /* NULL if the value is not known as a subschema. */
-struct place *registry_place(const struct registry *registry, const cJSON *json);
+struct schema_place *registry_place(const struct registry *registry, const cJSON *json);
 
 /* Appends the JSON Pointer to a place from one above it; NULL stands for the document's root. */
-void place_append_pointer(struct buf *out, const struct place *place, const struct place *from);
+void place_append_pointer(struct buf *out, const struct schema_place *place,
+			  const struct schema_place *from);
 /* Puts "FILE:LINE: POINTER: " before an error about a value of a document. Returns -1. */
 int document_blame(const struct document *document, const cJSON *value, struct error *why);

@@ -47,7 +47,7 @@ static struct node *subschema(struct builder *b, const cJSON *json)
 {
 	if (!json || b->culprit)
 		return NULL;
-	struct place *place = registry_place(&b->schema->registry, json);
+	struct schema_place *place = registry_place(&b->schema->registry, json);
 	struct node *node = place ? compile_node(b->schema, b->node, place, b->why) : NULL;
 
 	if (!place)
@@ -358,7 +358,7 @@ static void compile_keyword(struct builder *b, enum keyword keyword, const cJSON
 
 int rules_compile(struct schema *schema, struct node *node, struct error *why)
 {
-	const struct place *place = node->place;
+	const struct schema_place *place = node->place;
 	struct builder b = { schema, node, &place->resource->dialect, .why = why };
 	bool only_ref = draft_is_legacy(b.dialect->draft) && json_get(place->json, "$ref");
 

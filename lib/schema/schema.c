@@ -42,7 +42,8 @@ void schema_release(struct schema **schema)
 
 static int build(struct schema *schema, struct document *document, struct error *why)
 {
-	struct place *root = document ? registry_add(&schema->registry, document, NULL, why) : NULL;
+	struct schema_place *root =
+		document ? registry_add(&schema->registry, document, NULL, why) : NULL;
 
 	return root ? compile_graph(schema, root, why) : -1;
 }
@@ -77,7 +78,7 @@ static struct schema *find_checker(struct checkers *checkers, const struct regis
 	return NULL;
 }
 
-static bool changes_dialect(const struct place *place)
+static bool changes_dialect(const struct schema_place *place)
 {
 	return place && place->parent &&
 	       !dialect_equal(&place->resource->dialect, &place->parent->resource->dialect);
@@ -98,7 +99,7 @@ static cJSON *own_parts(const struct registry *registry, const cJSON *json, stru
 }
 
 static int check_place(const struct registry *registry, struct checkers *checkers,
-		       const struct place *place, bool is_mixed, struct error *why)
+		       const struct schema_place *place, bool is_mixed, struct error *why)
 {
 	const struct resource *resource = place->resource;
 	struct schema *checker = find_checker(checkers, registry, &resource->dialect, why);
@@ -130,7 +131,7 @@ static int check_against_metaschemas(const struct registry *registry, struct err
 	for (size_t i = 0; i < registry->resource_count; i++)
 		is_mixed |= changes_dialect(registry->resources[i]->root);
 	for (size_t i = 0; i < registry->place_count; i++) {
-		const struct place *place = registry->places[i];
+		const struct schema_place *place = registry->places[i];
 
 		if ((!place->parent || place->pointer || changes_dialect(place)) &&
 		    !place->resource->document->is_official &&
@@ -144,7 +145,8 @@ static struct schema *finish(struct schema *unfinished, struct document *documen
 			     struct error *why)
 {
 	AUTO_SCHEMA struct schema *schema = unfinished;
-	struct place *root = document ? registry_add(&schema->registry, document, NULL, why) : NULL;
+	struct schema_place *root =
+		document ? registry_add(&schema->registry, document, NULL, why) : NULL;
 
 	if (!root)
 		return NULL;

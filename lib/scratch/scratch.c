@@ -39,7 +39,7 @@ static void sweep_abandoned(const char *parent)
 		AUTO_CLOSE int lock = lock_folder(path);
 
 		if (lock >= 0)
-			temp_remove_tree(path);
+			file_remove_tree(path);
 	}
 }
 

@@ -56,6 +56,8 @@ static const struct option_spec limit_options[] = {
 
 static const struct option_spec done_options[] = {
 	{ "check", "COMMAND", OPTION_LIST, AT(checks), "must pass before the run succeeds" },
+	{ "no-config-checks", NULL, OPTION_SWITCH, AT(no_config_checks),
+	  "leave out the checks that a config names", SCOPE_FLAG },
 	{ "max-fixes", "N", OPTION_COUNT, AT(max_fixes),
 	  "send a rejected answer back N times (default: 3)", SCOPE_LOWER },
 	{ 0 },
@@ -161,6 +163,7 @@ int run_settings_configure(struct run_settings *settings, struct config_request 
 {
 	struct tool_settings *tools = &settings->tools;
 	bool writes_nothing = tools->mode == SANDBOX_READONLY && tools->writable.count == 0;
+	bool checks_nothing = settings->no_config_checks && settings->checks.count == 0;
 	int memories = !!settings->journal + !!settings->session + settings->continues;
 
 	if (memories + settings->no_session > 1)
@@ -188,6 +191,8 @@ int run_settings_configure(struct run_settings *settings, struct config_request 
 	settings->no_session = settings->no_session && memories == 0;
 	if (writes_nothing)
 		strings_release(&tools->writable);
+	if (checks_nothing)
+		strings_release(&settings->checks);
 	return 0;
 }
 

@@ -24,6 +24,7 @@ struct run_settings {
 
 	struct strings checks;
 	int64_t max_fixes;
+	bool no_config_checks;
 
 	struct policy policy;
 	struct tool_settings tools;

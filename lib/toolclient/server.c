@@ -54,7 +54,7 @@ static int adopt_failure(struct tool_server *server, struct error *why)
 	const cJSON *result = server->output.current.json;
 	const char *code = json_get_string_or(json_get(result, "error"), "code", "");
 
-	error_set(why, fault_by_name(code), "%s", result_message(result));
+	result_error(result, why);
 	if (error_is_interruption(why) || !text_equal(fault_name(why->fault), code)) {
 		why->fault = FAULT_TOOL_SERVER_FAILED;
 		return error_prefix(why, "the tool server stopped");
@@ -138,7 +138,7 @@ static int complete_hello(cJSON *hello, struct error *why)
 			return error_set(
 				why, FAULT_TOOL_SERVER_FAILED,
 				"the tool server's tool \"%s\" needs a name of up to 64 letters, digits, "
-				"_ or -, and a schema as \"parameters\"",
+				"_ or - that starts with a letter or _, and a schema as \"parameters\"",
 				name);
 	}
 	return 0;

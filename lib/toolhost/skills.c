@@ -59,15 +59,13 @@ static void open_to_tools(struct sandbox *sandbox, const char *folder)
 	}
 }
 
-/* A checkout must not choose what `--skill docs/skill` opens to tools. */
 static bool is_link_out(const struct sandbox *sandbox, const char *path, const char *real)
 {
 	AUTO_FREE char *current = getcwd(NULL, 0);
 	AUTO_FREE char *absolute =
 		path[0] == '/' ? xstrdup(path) : xasprintf("%s/%s", current ?: "", path);
 
-	return path_is_within(absolute, sandbox->workspace) && !strstr(absolute, "/..") &&
-	       !path_is_within(real, sandbox->workspace);
+	return sandbox_is_link_out(sandbox, absolute, real);
 }
 
 static int add_named(struct skills *skills, const char *given, struct shelf *shelf,
@@ -173,7 +171,8 @@ static int read_source(struct skills *skills, const struct skill_source *source,
 		return object(source, source->folder, why);
 	if (source->given && !json_first(answers))
 		return error_set(why, FAULT_BAD_INPUT,
-				 "--skill %s: tools see no SKILL.md in it, or in its folders",
+				 "--skill %s: tools see no SKILL.md in it, nor one in its folders "
+				 "without disable-model-invocation",
 				 source->given);
 	JSON_EACH(skill, answers)
 		if (take_skill(skills, skill, why) < 0 &&

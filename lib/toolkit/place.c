@@ -76,6 +76,9 @@ int place_from_argument(struct place *place, const struct tool *tool, const char
 	if (strlen(given) >= PATH_MAX)
 		return error_set(why, FAULT_BAD_INPUT, "the path is longer than %d bytes",
 				 PATH_MAX - 1);
+	if (text_after(given, "~/") || text_equal(given, "~"))
+		return error_set(why, FAULT_BAD_INPUT,
+				 "~ is not expanded here; give an absolute path");
 	if (rest && (*rest == '/' || !*rest)) {
 		place->path = xasprintf("%s%s", temporary && *temporary ? temporary : "/tmp", rest);
 		place->name = xstrdup(given);

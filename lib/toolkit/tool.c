@@ -1,6 +1,7 @@
 #include "toolkit/tool.h"
 
 #include <string.h>
+#include "base/text.h"
 
 int tool_serve(struct agent_call *call, int (*handler)(struct tool *, struct error *))
 {
@@ -61,4 +62,17 @@ void tool_append_text(struct buf *out, const char *bytes, size_t length)
 
 	buf_puts(out, "");
 	json_unpack(out, json_string(text));
+}
+
+void tool_emit_image(const struct tool *tool, const char *name, const char *media_type,
+		     const struct buf *bytes)
+{
+	AUTO_JSON cJSON *part = tool_event("image", NULL);
+	AUTO_BUF struct buf data = { 0 };
+
+	text_append_base64(&data, bytes->data, bytes->length);
+	json_add_string(part, "name", name);
+	json_add_string(part, "media_type", media_type);
+	json_add_buf(part, "data", &data);
+	tool_emit(tool, part);
 }

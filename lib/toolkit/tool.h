@@ -32,6 +32,12 @@ void tool_get_bytes(const struct tool *tool, const char *name, struct buf *into)
 cJSON *tool_event(const char *type, const char *path);
 void tool_emit(const struct tool *tool, const cJSON *event);
 
+/* 5 MB once encoded, which is the most that every provider takes. */
+#define IMAGE_MAX ((size_t)3750000)
+/* `name` may be NULL. */
+void tool_emit_image(const struct tool *tool, const char *name, const char *media_type,
+		     const struct buf *bytes);
+
 /* Adds a line in brackets to the reply: the tool's own words, set apart from a file's. */
 void tool_note(struct tool *tool, const char *format, ...) PRINTF_LIKE(2);
 

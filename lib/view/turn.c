@@ -77,14 +77,11 @@ static void note_change(struct turn *turn, const cJSON *event)
 
 	if (!known) {
 		file->path = xstrdup(key.path);
-		file->change = text_equal(change, "create") ? "create" : "modify";
+		file->is_new = text_equal(change, "create");
 		tsearch(file, &turn->file_index, compare_paths);
 		*PUSH(turn->files, turn->file_count) = file;
 	}
-	if (text_equal(change, "delete"))
-		file->change = "delete";
-	else if (text_equal(file->change, "delete"))
-		file->change = "modify";
+	file->change = text_equal(change, "delete") ? "delete" : file->is_new ? "create" : "modify";
 	file->added = add_counts(file->added, count_of(event, "added"));
 	file->removed = add_counts(file->removed, count_of(event, "removed"));
 }

@@ -6,6 +6,7 @@
 struct changed_file {
 	char *path;
 	const char *change; /* create, modify or delete, for the turn as a whole */
+	bool is_new;
 	int64_t added, removed;
 };
 

@@ -145,21 +145,6 @@ void view_finish(struct view *view, const cJSON *result)
 	end_turn(view, result, true);
 }
 
-bool answer_is_text(const cJSON *result)
-{
-	return json_get_string(result, "output") && !result_is_structured(result);
-}
-
-void answer_append(struct buf *out, const cJSON *result)
-{
-	const cJSON *answer = json_get(result, "output");
-
-	if (answer_is_text(result))
-		json_unpack(out, json_string(answer));
-	else if (answer)
-		json_write(out, answer);
-}
-
 const char *status_of_result(const cJSON *result)
 {
 	switch (result_exit_code(result)) {

@@ -2,7 +2,7 @@
  * A view takes events and appends a rendering of them to an output, which its owner flushes.
  * Members that an event lacks, and events of unknown types, are passed over.
  *
- *	AUTO_VIEW struct view *view = pretty_view(&output, PRETTY_TRANSCRIPT);
+ *	struct view *view = pretty_view(&output, PRETTY_TRANSCRIPT);
  *	view_event(view, &event);	for each event
  *	view_idle(view);		before each wait
  *	view_finish(view, result);
@@ -38,8 +38,6 @@ struct view {
 	struct turn turn;
 };
 
-#define AUTO_VIEW AUTO(view_close)
-
 /* Allocates `size` zeroed bytes that start with a view. The output must outlive it. */
 void *view_new(size_t size, const struct view_hooks *hooks, struct output *output);
 void view_close(struct view **view);
@@ -55,9 +53,6 @@ void view_finish(struct view *view, const cJSON *result);
 
 /* For formats. */
 
-/* Appends the bytes of a result's output, if it has any: text, or a value as compact JSON. */
-void answer_append(struct buf *out, const cJSON *result);
-bool answer_is_text(const cJSON *result);
 /* One of the five statuses, and one that agrees with the exit code. */
 const char *status_of_result(const cJSON *result);
 /* ok, error or denied; or unfinished, for a NULL outcome. */

@@ -1,4 +1,5 @@
 /* diff: what git says has changed, from a worker that cannot write. */
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -14,7 +15,7 @@
 enum { NEW_FILES_MAX = 200 };
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-/* The same text whatever the user's and the checkout's settings, and none of their programs. */
+/* The same text whatever the user's and the checkout's settings, and none of their diff drivers. */
 #define DIFF \
 	"diff", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"
 
@@ -187,6 +188,9 @@ static int diff(struct tool *tool, struct error *why)
 		buf_release(&tool->reply);
 		return -1;
 	}
+	if (tool->reply.length == 0 &&
+	    faccessat(AT_FDCWD, place.path, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+		return place_fail(&place, R_OK, why);
 	if (tool->reply.length == 0)
 		tool_note(tool, "no differences");
 	return 0;

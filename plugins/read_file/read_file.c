@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "toolkit/place.h"
 
-/* 5 MB once encoded, which is the most that every provider takes. */
-#define IMAGE_MAX ((size_t)3750000)
 #define CHUNK (64 * KIB)
 /* How far into a file a NUL makes it binary. */
 #define SNIFF_LENGTH (8 * KIB)
@@ -41,9 +39,6 @@ static int read_beyond(struct reader *reader, size_t length, struct error *why)
 static int show_image(struct tool *tool, struct reader *reader, const char *media_type,
 		      struct error *why)
 {
-	AUTO_JSON cJSON *part = tool_event("image", NULL);
-	AUTO_BUF struct buf encoded = { 0 };
-
 	if (read_beyond(reader, IMAGE_MAX, why) < 0)
 		return -1;
 	if (reader->window.length > IMAGE_MAX)
@@ -51,11 +46,7 @@ static int show_image(struct tool *tool, struct reader *reader, const char *medi
 				 "%s is an image larger than the limit of %zu bytes; "
 				 "read a smaller copy",
 				 reader->place->name, IMAGE_MAX);
-	text_append_base64(&encoded, reader->window.data, reader->window.length);
-	json_add_string(part, "name", reader->place->name);
-	json_add_string(part, "media_type", media_type);
-	json_add_string(part, "data", encoded.data);
-	tool_emit(tool, part);
+	tool_emit_image(tool, reader->place->name, media_type, &reader->window);
 	tool_note(tool, "%s: %s, %zu bytes", reader->place->name, media_type,
 		  reader->window.length);
 	return 0;

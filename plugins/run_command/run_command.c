@@ -129,7 +129,8 @@ static bool follow(struct run *run, int64_t timeout)
 	if (!in_time)
 		tool_note(
 			run->tool,
-			"timed out after %s, and was killed; start what never ends with `background`",
+			"timed out after %s, and was killed; the user's --tool-timeout is the most "
+			"that a command gets, and what never ends needs `background`",
 			duration_format(timeout).text);
 	else if (status != 0)
 		tool_note(run->tool, "%s", child_ending(status).text);

@@ -14,7 +14,6 @@
 
 #define ACCEPT "text/markdown, text/html;q=0.9, text/plain;q=0.9, */*;q=0.5"
 #define SNIFFED_MAX (8 * KIB)
-#define IMAGE_MAX (3750 * KIB)
 #define ERROR_PAGE_MAX (2 * KIB)
 enum { REDIRECTS_MAX = 10 };
 
@@ -127,17 +126,6 @@ static bool is_html(const char *type, const struct buf *body)
 	return strncasecmp(start, "<!doctype html", 14) == 0 || strncasecmp(start, "<html", 5) == 0;
 }
 
-static void show_image(struct tool *tool, const struct buf *body, const char *media_type)
-{
-	AUTO_JSON cJSON *part = tool_event("image", NULL);
-	AUTO_BUF struct buf data = { 0 };
-
-	text_append_base64(&data, body->data, body->length);
-	json_add_string(part, "media_type", media_type);
-	json_add_buf(part, "data", &data);
-	tool_emit(tool, part);
-}
-
 static void abandon(int signal_number)
 {
 	static const char reason[] = "this page takes too long to parse; `raw` gives it as it is";
@@ -167,7 +155,7 @@ static int show(struct tool *tool, struct download *download, struct error *why)
 	const char *image = image_media_type(body->data, body->length);
 
 	if (image && body->length <= IMAGE_MAX) {
-		show_image(tool, body, image);
+		tool_emit_image(tool, NULL, image, body);
 		return 0;
 	}
 	bool is_utf8 = decode(download, type);

@@ -176,3 +176,27 @@ load acp
 	open new '"mcpServers": [{"name": "vague"}]'
 	failed -32602
 }
+
+@test "under --cwd, another workspace's session can be neither forked nor deleted" {
+	serve "$(says ok)"
+	agent --session outer >/dev/null
+	mkdir inside
+	cd inside
+	connect --cwd .
+	SESSION=outer
+	open fork
+	failed -32002
+	call session/delete
+	failed -32002
+	agent-session show outer >/dev/null
+}
+
+@test "every session reads a config that came through a pipe, and has a trace of its own" {
+	serve "$(says ok)"
+	begin --config <(echo '{"append_system_prompt": "zebra"}') --trace "$T/trace"
+	turn one
+	open new
+	turn two
+	contains "$(request 2 .messages)" zebra
+	equal "$(grep -l zebra "$T"/trace.* | wc -l)" 2
+}

@@ -298,6 +298,8 @@ load chat
 	equal "$output $(asked 2)" 'ok on stdin'
 	run -0 agent-chat --output-format json hi </dev/null
 	equal "$(jq -r .status <<<"$output")" succeeded
+	run -0 agent-chat logout </dev/null
+	equal "$(asked 4)" logout
 	run -2 agent-chat </dev/null
 	for program in "$BUILD"/bin/*; do
 		[[ $program == */agent-chat ]] || refute grep libedit <(ldd "$program")

@@ -291,3 +291,10 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 	equal "$(<out.d)" stamp:
 	run -2 agent --track-reads --tool-server agent-tools
 }
+
+@test "agent-exec does not write the depfile over the answer" {
+	serve "$(says ok)"
+	run -2 agent-exec -o out --depfile ./out hi
+	contains "$output" 'both name'
+	[[ ! -e out ]]
+}

@@ -187,3 +187,14 @@ http%3A//h/a%20b%23%C3%A9
 	equal "$(jq -c '.runs[0] | [.results, .invocations[0].executionSuccessful]' <<<"$output")" '[null,false]'
 	contains "$output" 'unknown option --nope'
 }
+
+@test "the config's checks are left out, and a --check that is not run is mentioned" {
+	echo '{"check": ["false"]}' >"$T/config"
+	echo a >a
+	commit
+	run -0 --separate-stderr agent-exec review --check false
+	contains "$stderr" 'no --check was run'
+	echo b >a
+	run -0 agent-exec review --config "$T/config"
+	run -1 agent-exec review --config "$T/config" --check 'test -e absent'
+}

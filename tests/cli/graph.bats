@@ -428,3 +428,26 @@ load graph
 	wait "$second"
 	equal "$(standings) $(ls "$T/far")" 'a:done a.txt'
 }
+
+@test "a --check is run again if work began after it last passed" {
+	makes a
+	milestone b a '' 'run touch bad' 'say done'
+	serve_scripts
+	run -1 --separate-stderr graph --check 'test ! -e bad' --max-fixes 0
+	jq 'del(.milestones[1])' graph.json >"$T/less" && mv "$T/less" graph.json
+	run -1 --separate-stderr graph --check 'test ! -e bad'
+	equal "$(events result .error.code)" CHECK_FAILED
+}
+
+@test "a graph's stream has no patch to give" {
+	makes a
+	serve_scripts
+	graph >"$T/out.jsonl"
+	run -2 agent-render --format patch "$T/out.jsonl"
+}
+
+@test "--plan leaves out the config's checks" {
+	echo '{"check": ["false"]}' >"$T/config"
+	serve "$(says '{"milestones": [{"id": "a", "prompt": "p", "check": "true"}]}')"
+	run -0 graph --plan 'Build a parser.' --config "$T/config"
+}

@@ -172,7 +172,17 @@ changes() { grep -E '^([-+][^-+]|\+\+\+ )' <<<"$1" | tr -d '\t' | paste -sd ' ';
 	equal "$(events tools '.tools[-1].needs')" '["read","write","exec"]'
 	run -0 agent-tools --list --plugin shell --network
 	equal "$(events tools '.tools[-1].needs')" '["read","write","exec","network"]'
-	serve "$(calls shell_start '{"command": "bash"}' shell_write '{"input": "true && touch made"}')" "$(says fine)"
+	serve "$(calls shell_start '{}' shell_write '{"input": "true && touch made"}')" "$(says fine)"
 	run -0 agent --plugin shell --deny 'shell_*:touch'
 	equal "$(events tool_result .status | xargs)" 'ok denied'
+}
+
+@test "diff of a path that is not there is an error, and no tool takes ~ for a folder" {
+	make_repository .
+	git commit -q --allow-empty -m start
+	answer --plugin diff < <(call diff '{"path": "absent.c"}'
+		call write_file '{"path": "~/notes", "content": ""}')
+	equal "${VERDICT[*]} $(ls)" 'error error '
+	contains "${TEXT[0]}" 'No such file'
+	contains "${TEXT[1]}" 'absolute path'
 }

@@ -204,3 +204,12 @@ render() {
 	refute grep -E '<(html_|image|link destination="b)' tree
 	equal "$(grep -c '^  <heading level="2"' tree) $(grep -c '^  <heading level="3"' tree)" '3376 3375'
 }
+
+@test "markdown heads each message of agent-run's by its purpose" {
+	run -0 agent-render --format markdown < <(
+		jq -cn '("terms", "notice", "steer", "fix") as $purpose |
+			{type: "message", role: "user", origin: "agent-run", $purpose, content: "x"}'
+		echo '{"type": "result", "status": "succeeded", "output": "ok"}'
+	)
+	equal "$(grep '^## ' <<<"$output" | head -n 4 | paste -sd ' ')" '## Terms ## Notice ## User ## Request for a fix'
+}

@@ -393,3 +393,25 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	}
 	in_setting shared namespaces ordinary
 }
+
+@test "a toolchain is readable where --env or GOPATH says that it is" {
+	toolchains() {
+		mkdir -p "$T"/outside/{java,go/pkg,go/src}
+		echo found | tee "$T"/outside/{java,go/pkg}/file >"$T/outside/go/src/file"
+		own
+		GOPATH=$T/outside/go works 'cat "$JAVA_HOME/file" "$GOPATH/pkg/file" && ! cat "$GOPATH/src/file"' \
+			--env "JAVA_HOME=$T/outside/java"
+	}
+	in_each_tier toolchains
+}
+
+@test "git's failure on a hidden file is explained" {
+	hidden() {
+		make_repository .
+		echo SECRET >.env
+		own
+		fails 'git add -A' --hide .env
+		contains "$TEXT" 'the user has hidden'
+	}
+	in_setting hidden namespaces self
+}

@@ -27,8 +27,9 @@ struct agent_call {
 	/* Adds a content part (an image), or a file_read, file_change, todo or question event.
 	 * Other types are dropped. */
 	void (*emit)(struct agent_call *, const char *json);
-	/* NULL, or a JSON object with the patterns of the user's rules for this tool. The subject
-	 * has passed them already; they are for what only the tool sees, such as a redirect. */
+	/* For a subject of the kind "url", a JSON object with the patterns of the user's rules for
+	 * this tool; else NULL. The subject has passed them already; they are for what only the
+	 * tool sees, such as a redirect. */
 	const char *rules;
 };
 
