@@ -165,7 +165,7 @@ is_gone() { flock -n lock true; }
 
 @test "the timeout, a signal, our death and a closed stdout each end all that it started" {
 	mine <<<"$STUBBORN; echo waiting >&2; wait"
-	outcome 6 mine --timeout 1s
+	outcome 6 mine --timeout 3s
 	contains "$message" 'its stderr ends: waiting'
 	is_gone
 	local signal

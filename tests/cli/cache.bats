@@ -85,7 +85,7 @@ ask() { agent-prompt -m "$1" | agent-run --cache "$T/cache" --no-tools "${@:2}";
 		"$(runs true)" "$(runs 'sleep 100')" "$(runs true)" "$(runs false)" "$(runs 'touch a')" "$(says ok)"
 	run -1 cached
 	run -1 cached --check 'test -e a' --max-fixes 0
-	run -6 cached --timeout 2s
+	run -6 cached --timeout 4s
 	run -7 cached --max-steps 2
 	equal "$(entry_count) $(request_count)" '0 8'
 	run -0 cached

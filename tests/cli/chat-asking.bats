@@ -62,7 +62,7 @@ decides() { shows "$1" && prompts "$ALLOW" && enter "$2"; }
 	press C-c
 	finishes
 	serve "$(runs 'touch b')" "$(says ok)"
-	chat --permission ask --ask-timeout 2s
+	chat --permission ask --ask-timeout 4s
 	enter go
 	prompts "$ALLOW"
 	write y

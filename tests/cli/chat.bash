@@ -50,6 +50,7 @@ paste_text() { printf %s "$1" | tmux load-buffer - && tmux paste-buffer "${@:2}"
 # exits CODE: with the terminal as it was.
 exits() {
 	shows "exit $1"
+	eventually grep -q "exit $1" "$T/bytes"
 	equal "$(<"$T/stty.after")" "$(<"$T/stty.before")"
 }
 

@@ -223,8 +223,8 @@ load chat
 	WIDTH=44 chat hi
 	finishes
 	shows $'Plan\n- be very `**quick`, and go on until the\n  line has to wrap\nchar **argv, **/*.c, 2**3\n```\n# **x**\n```\n\\x1b[2J'
+	eventually grep -qF $'\e[0;36m# **x**' "$T/bytes"
 	grep -qF $'\e[0;1mvery' "$T/bytes"
-	grep -qF $'\e[0;36m# **x**' "$T/bytes"
 	equal "$(count '^thought for') $(count Hmm)" '1 0'
 	NO_COLOR=1 chat --thinking hi
 	finishes

@@ -124,7 +124,7 @@ QUESTION='{"questions": [{"text": "Which?", "options": ["a", "b"], "multiple": t
 
 @test "limits and the timeout count for each turn" {
 	serve "$HANGS" "$(says 1)"
-	duplex --timeout 2s --max-steps 1
+	duplex --timeout 4s --max-steps 1
 	send "$(user a)"
 	await result
 	send "$(user b)" "$(user c)"

@@ -43,7 +43,7 @@ ends_with() {
 	eventually test -s "$T/err"
 	eventually refute pgrep -f "$SLEEPER"
 	eventually refute pgrep -s "$PIPELINE" -r R,S,D
-	eventually test -z "$(ls -A "$TMPDIR")"
+	eventually is_empty "$TMPDIR"
 	equal "$(wc -l <"$T/err"): $(<"$T/err")" "1: $(<"$T/err")"
 	contains "$(<"$T/err")" "$2"
 	equal "$(<"$T/out")$(ls -A)" started

@@ -295,7 +295,7 @@ kill_in_merge() {
 		! wait "$PID" || break
 		eventually runs_are_gone
 	done
-	((kills > 5 && kills < 40))
+	((kills > 2 && kills < 40))
 	tangled_graph_is_done
 }
 

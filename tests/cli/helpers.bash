@@ -93,6 +93,8 @@ refute() {
 	fi
 }
 
+is_empty() { [[ -z $(ls -A "$1") ]]; }
+
 # equal ACTUAL EXPECTED
 equal() {
 	[[ $1 == "$2" ]] && return

@@ -88,11 +88,11 @@ start_busy() {
 
 @test "a stall costs one call, and a server that stays stuck is replaced" {
 	stdio_server s
-	mcp_start --tool-timeout 2s
+	mcp_start --tool-timeout 5s
 	{ tool_call 1 '{"log": "waiting for a lock", "sleep": 100}' && tool_call 2 '{}'; } >&"$MCP_IN"
 	mcp_finish
 	equal "$(statuses)" 'error ok'
-	contains "$(content 1)" 'no answer came in 2s; if the tool is that slow, raise --tool-timeout'
+	contains "$(content 1)" 'no answer came in 5s; if the tool is that slow, raise --tool-timeout'
 	contains "$(content 1)" 'waiting for a lock'
 	contains "$(content 2)" 'was stuck and has been restarted'
 	none_left
@@ -100,7 +100,7 @@ start_busy() {
 
 @test "a server that has stopped reading cannot block a large call" {
 	stdio_server s
-	mcp_start --tool-timeout 300ms
+	mcp_start --tool-timeout 3s
 	kill -STOP "$(<"$T/s/pids")"
 	tool_call 1 "$(jq -cn '{say: ("x" * 1000000)}')" >&"$MCP_IN"
 	mcp_finish

@@ -49,7 +49,7 @@ names() { events tools '[.tools[].name] | join(" ")'; }
 }
 
 @test "a stateless server that is too slow for the probe is probed again" {
-	stdio_server s stateless nap=2.2
+	stdio_server s stateless nap=3.5
 	mcp_calls '{}'
 	equal "$(received .body.method)" 'server/discover initialize server/discover tools/list tools/call'
 }

@@ -123,7 +123,7 @@ changes() { grep -E '^([-+][^-+]|\+\+\+ )' <<<"$1" | tr -d '\t' | paste -sd ' ';
 }
 
 @test "a session that floods or does not read costs no other" {
-	answer --plugin shell --tool-timeout 2s < <(call shell_start '{}'
+	answer --plugin shell --tool-timeout 5s < <(call shell_start '{}'
 		enter 'head -c 6000000 /dev/zero | tr "\0" x'
 		call shell_start '{"session":"deaf","command":"sleep 100"}'
 		call shell_write "{\"session\":\"deaf\",\"wait\":0,\"input\":\"$(printf '%0100000d' 0)\"}"

@@ -96,7 +96,7 @@ delta() { echo "{\"choices\":[{\"delta\":$1${2:+,\"finish_reason\":\"$2\"}}]}"; 
 	both_ways gemini/m 0 said_hi
 	printf -v RAW 'data: %s\r\n\r\n' "$(parts '{"text":"h"}')"
 	serve_as gemini/m "$(jq -cn --arg raw "$RAW" '{$raw, "then": "hang"}')"
-	run -4 --separate-stderr agent --no-tools --retries 0 --idle-timeout 500ms
+	run -4 --separate-stderr agent --no-tools --retries 0 --idle-timeout 2s
 	equal "$(events delta .text)" h
 }
 

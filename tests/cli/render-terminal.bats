@@ -14,10 +14,11 @@ teardown() {
 # open COLUMNS COMMAND: runs it on a terminal. What is written to descriptor 7 reaches `feed`.
 open() {
 	mkfifo feed
-	printf '%s\n' 'trap : INT' 'read -r _ <feed' "$2" 'echo "exit $?"' 'exec cat' >script
+	printf '%s\n' 'trap : INT' 'read -r _ <feed' 'touch opened' "$2" 'echo "exit $?"' 'exec cat' >script
 	tmux new-session -d -x "$1" -y 40 sh script \; pipe-pane "cat >'$T/bytes'"
 	exec 7<>feed
 	echo >&7
+	eventually test -e opened
 }
 
 screen() { tmux capture-pane -p -S -; }

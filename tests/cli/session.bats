@@ -163,7 +163,7 @@ start_blocked() {
 	sleep 0.3
 	kill -HUP $!
 	wait $! || status=$?
-	kill -KILL "$(<pid)"
+	kill -KILL "$(<pid)" || true
 	equal "$status$(events result . stream.jsonl)" 129
 }
 

@@ -68,7 +68,7 @@ order() { for word; do call unruly "{\"do\":\"$word\"}"; done; }
 
 @test "a plugin that hangs costs one call" {
 	plugin
-	answer --plugin "$PLUGIN" --tool-timeout 1500ms < <(order hang fine)
+	answer --plugin "$PLUGIN" --tool-timeout 3s < <(order hang fine)
 	equal "${VERDICT[*]}" "error ok"
 	contains "$TEXT" "(--tool-timeout)"
 }

@@ -122,4 +122,3 @@ make_repository() {
 # A process that holds a lock for as long as it lives shows that from inside any namespace.
 HOLD='hold() { exec 9>"$1.lock"; flock 9; touch "$1.up"; exec sleep 100; }; export -f hold'
 is_gone() { flock -n "$1.lock" true; }
-is_empty() { [[ -z $(ls -A "$1") ]]; }
