@@ -124,7 +124,7 @@ A reply may hold 16 MiB of text and 1024 calls.
 # PERMISSION
 
 A refused call gets a *denied* result at once, which names the rule that it
-needs. _doc/permissions.md_ in the source has the patterns in full.
+needs. _doc/permissions.md_ has the patterns in full.
 
 *--permission* *listed*|*ask*|*smart*|*full*|*off*
 	*listed* runs what an allow rule names. *smart*, the default, also runs what

@@ -50,7 +50,7 @@ agent-session - list, show, follow, fork, cancel, answer and prune stored sessio
 # FILES
 
 _$XDG_STATE_HOME/agentpipe/sessions/ID.jsonl_, by default in _~/.local/state_.
-Nothing removes them but *prune*.
+Only *prune* removes them, or an editor's request to *agent-acp*(1).
 
 # EXIT STATUS
 

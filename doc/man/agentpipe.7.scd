@@ -36,6 +36,8 @@ member.
 :  new characters of a reply; the whole message follows
 |  retry
 :  a request is repeated; voids the deltas since the last message
+|  tools
+:  a tool server's first line: its tools and sandbox
 |  tool_call, tool_result
 :  all the calls of a step, then the result of each
 |  file_read, file_change
@@ -121,3 +123,5 @@ Each exit code is given with the values of *error.code* that lead to it.
 *agent-graph*(1), *agent-cache*(1), *agent-budget*(1), *agent-batch*(1),
 *agent-remote*(1), *agent-bridge*(1), *agent-acp*(1), *agent-chat*(1),
 *agentpipe-config*(5)
+
+The _doc/_ pages that these cite are installed in _share/doc/agentpipe_.

@@ -7,7 +7,7 @@ manual() { tr -d "*\\\\" <"$ROOT/doc/man/$1.scd"; }
 @test "an installed tree runs from anywhere, with the checkout gone" {
 	[[ $BUILD == "$ROOT/build" ]] || skip 'the sanitized build is not for installing'
 	mkdir "$T/checkout"
-	cp -a "$ROOT"/{GNUmakefile,cmd,lib,plugins,schemas,doc,contrib} "$T/checkout"
+	cp -a "$ROOT"/{GNUmakefile,README.md,cmd,lib,plugins,schemas,doc,contrib} "$T/checkout"
 	tar -C "$ROOT" -cf - --exclude={sanitized,venv,tidy,interop,bench,unit} build | tar -C "$T/checkout" -xf -
 	make -s -C "$T/checkout" install DESTDIR="$T/stage" PREFIX=/opt/agent
 	rm -r "$T/checkout"
@@ -18,7 +18,7 @@ manual() { tr -d "*\\\\" <"$ROOT/doc/man/$1.scd"; }
 	PATH=$T/links:/usr/bin:/bin run -0 sh -c 'agent-prompt -m hi | agent-run | agent-render'
 	equal "$output $(<b)" 'done x'
 	ls "$T/moved here"/{include/agentpipe/plugin.h,share/man/man1/agent-run.1,share/agentpipe/schemas/event.json}
-	ls "$T/moved here"/bin/agent-{batch,remote}
+	ls "$T/moved here"/{bin/agent-{batch,remote},share/doc/agentpipe/doc/sandbox.md}
 	echo 'Say it.' >answer.prompt
 	PATH=$T/links:/usr/bin:/bin make -I "$T/moved here/include" -f - answer.md <<<'include agentpipe/agent.mk'
 	equal "$(<answer.md)" 'done'
@@ -46,7 +46,7 @@ manual() { tr -d "*\\\\" <"$ROOT/doc/man/$1.scd"; }
 @test "agentpipe(7) names every error code and every event that a run writes" {
 	local name
 	for name in $(sed -n 's/^\tX(\([A-Z_]*\),.*/\1/p' "$ROOT/lib/base/error.h") \
-		$(jq -r '.allOf[].if.properties.type.const' "$ROOT/schemas/event.json" | grep -vx 'tools\|cancel'); do
+		$(jq -r '.allOf[].if.properties.type.const' "$ROOT/schemas/event.json"); do
 		manual agentpipe.7 | grep -qw "$name" || equal "agentpipe.7 lacks $name" ''
 	done
 }

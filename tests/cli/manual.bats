@@ -16,6 +16,7 @@ make_project() {
 	# shellcheck disable=SC2046 # one word a flag
 	cc -shared -fPIC -o words/words.so words/words.c -I"$ROOT/plugins/include" $(pkg-config --cflags --libs libcjson)
 	git init -q -b main && git add . && git -c user.name=a -c user.email=a commit -qm first
+	git update-ref refs/remotes/origin/main HEAD
 	echo '/* changed */' >>src/main.c && git add src
 	prints codex "${CODEX_ANSWER[@]}"
 	prints claude "$(claude_result pong)"
@@ -50,6 +51,7 @@ prepare() {
 	case $1 in
 	*ANTHROPIC*) unset AGENT_BASE_URL ;;
 	*--status*) sed -n '/^```json/,/^```$/{/```/!p}' "$ROOT/doc/graph.md" >graph.json ;;
+	*'--cwd ~/project'*) cp -a . ~/project ;;
 	*.varies*) agent >run.jsonl ;;
 	esac
 }

@@ -236,6 +236,13 @@ key_file() {
 	run -6 ask --timeout 200ms
 }
 
+@test "the sample of a key file opens" {
+	provider '"key_variable": "MINE"'
+	key_file "$(<"$ROOT/tests/samples/keys-1.json")"
+	run -0 ask
+	equal "$(key_sent)" 'Bearer key-of-the-sample'
+}
+
 @test "a key file that others can read, or that is malformed, is refused and not quoted" {
 	provider '"key_variable": "MINE"'
 	key_file '{"mine": "secret"}'

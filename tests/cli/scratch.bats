@@ -278,6 +278,15 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 	in_each_tier resumes
 }
 
+@test "the sample of a journal with kept work resumes" {
+	make_repository .
+	sed "s,/srv/example,$PWD," "$ROOT/tests/samples/scratch-1.jsonl" >"$T/j.jsonl"
+	cp "$ROOT/tests/samples/scratch-1.jsonl.scratch" "$T/j.jsonl.scratch"
+	serve "$(runs 'cp first second')" "$(says finished)"
+	agent-prompt -m go | agent-run --scratch --journal "$T/j.jsonl" | agent-render --format patch | git apply
+	equal "$(cat first second | xargs) $(request 1 '.messages[-1].role')" 'first first tool'
+}
+
 @test "a run that was killed resumes with its work, unless that no longer fits" {
 	make_project
 	serve "$(runs 'echo ours >gone.txt')" '{"raw": "", "then": "hang"}' "$(says finished)"
