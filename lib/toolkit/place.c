@@ -114,7 +114,7 @@ static const char *advise(const struct place *place, int attempt, int cause)
 	if (cause == ENOENT && place->is_outside)
 		return "; it is outside the workspace, where the sandbox may hide it";
 	if (cause == ENOENT && attempt == R_OK)
-		return "; glob finds files by name";
+		return "; to see which files there are, call glob with just the pattern *";
 	return cause == ENOTDIR ? "; a part of the path is a file" : "";
 }
 

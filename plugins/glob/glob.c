@@ -140,8 +140,8 @@ static int list_files(struct tool *tool, struct error *why)
 		.separator = '\0',
 		.wants = wants,
 		.context = &matcher,
-		.nothing =
-			"no files match; only files below `path` are listed, and no git-ignored ones",
+		.nothing = "no files match by name (git-ignored ones are skipped). "
+			   "The pattern * lists all; to search inside files, use grep",
 	};
 
 	if (!pattern || place_from_call(&place, tool, why) < 0 ||

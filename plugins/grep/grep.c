@@ -10,7 +10,7 @@ static int grep(struct tool *tool, struct error *why)
 					   "--regexp", pattern, NULL },
 		.separator = '\n',
 		.nothing = "no matches (case matters; binary and git-ignored files are skipped). "
-			   "Try a single word, or read the file",
+			   "Try a single word with (?i) before it, or read the file",
 	};
 
 	if (!pattern || place_from_call(&place, tool, why) < 0)

@@ -344,6 +344,7 @@ lists() {
 	lists '{pattern: "*", path: "build"}' build/o.c
 	works glob '{pattern: "*.rs"}'
 	contains "$TEXT" 'no files match'
+	contains "$TEXT" 'to search inside files, use grep'
 }
 
 @test "glob knows the usual patterns" {
