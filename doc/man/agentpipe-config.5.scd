@@ -9,7 +9,8 @@ agentpipe-config - the settings files of agentpipe
 A config file is a JSON object. Its keys are the long flags of *agent-run*(1)
 with underscores. A switch is *true* or *false*, a repeatable flag is a list,
 and *~/* at the start of a path is the home folder. An unknown key or a bad value
-is exit 3.
+is exit 3. So is a flag that describes one run, such as *--cwd*, *--session* or
+*--scratch*; _share/agentpipe/schemas/config.json_ lists the keys.
 
 ```
 {

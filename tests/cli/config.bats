@@ -123,9 +123,11 @@ with_options() { printf '%s\n' "$1" '{"type":"message","role":"user","content":"
 }
 
 @test "schemas/config.json has exactly the keys that a file may set" {
+	local key keys=("\$schema" trusted_workspaces profiles providers prices bridges)
+	for key in $(agent-run --help | sed -n 's/^  --\([a-z-]*\).*/\1/p' | tr - _); do
+		echo "{\"$key\": {}}" >"$USER_FILE"
+		[[ $(agent-run </dev/null 2>&1) == *'only the flag'* ]] || keys+=("$key")
+	done
 	equal "$(jq -r '.properties | keys[]' "$ROOT/schemas/config.json" | sort | xargs)" \
-		"$({
-			agent-run --help | sed -n 's/^  --\([a-z-]*\).*/\1/p' | grep -vx 'cwd\|config\|profile\|journal\|session\|continue\|replay\|run-file\|duplex\|child-of' | tr - _
-			printf '%s\n' "\$schema" trusted_workspaces profiles providers prices bridges
-		} | sort | xargs)"
+		"$(printf '%s\n' "${keys[@]}" | sort | xargs)"
 }
