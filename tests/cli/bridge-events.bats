@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What agent-bridge makes of each CLI's output.
+# bats file_tags=logic
 load helpers
 load bridge
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Exit 0 as a fact that was checked: --schema and --check.
+# bats file_tags=logic
 load helpers
 
 setup() {

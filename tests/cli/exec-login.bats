@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # agent-exec login, logout and status.
+# bats file_tags=logic
 # shellcheck disable=SC2154 # bats sets stderr
 load helpers
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Long runs: limits, loops, the fallback model and compaction.
+# bats file_tags=logic
 load helpers
 
 # steps COUNT COMMAND: sets REPLIES to that many different calls.

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# bats file_tags=logic
 # shellcheck disable=SC2016 # $ref and $(id) are meant as text
 load helpers
 

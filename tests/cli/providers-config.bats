@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Presets, the user's own providers and prices, and where each key may go.
 # A test that might fall back on a preset's address configures one on loopback in its place.
+# bats file_tags=logic
 # shellcheck disable=SC2030,SC2031,SC2154 # each test is a subshell, and bats sets $stderr
 load helpers
 load providers
