@@ -16,28 +16,35 @@ SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-om
 # libcurl and libarchive are not here: they are loaded on first use.
 # A program keeps only what it calls.
 PACKAGES = libcjson libseccomp libpcre2-8 libmd libxml-2.0
-PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -iquote lib -Iplugins/include \
+PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -iquote lib -iquote cmd -iquote plugins \
+	-Iplugins/include \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl libarchive))
 LIBS := -Wl,--as-needed,--gc-sections $(shell pkg-config --libs $(PACKAGES)) -lunistring -ledit
 # A pipeline starts four programs, and each shared library costs each of them time. So these small
 # ones go into the programs where the system has their archives. Packagers can set STATIC to nothing.
 STATIC ?= seccomp pcre2-8 md unistring
 ARCHIVES := $(wildcard $(foreach name,$(STATIC),$(shell $(CC) -print-file-name=lib$(name).a)))
-COMPILE = $(CC) $(PREPROCESS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) \
+COMPILE = $(call show,CC)$(CC) $(PREPROCESS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) \
 	-fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
-LINK = $(CC) $(CFLAGS) $(LDFLAGS)
+LINK = $(call show,LINK)$(CC) $(CFLAGS) $(LDFLAGS)
 
+# Starts a recipe line: prints a short line in place of the command, unless V=1.
+show = $(if $(filter 1,$(V)),,@printf '  %-5s %s\n' $1 $(@:$(BUILD)/%=%);)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 PLUGIN_DIR = lib/agentpipe/plugins
 PLUGIN_NAMES = $(patsubst plugins/%/plugin.json,%,$(wildcard plugins/*/plugin.json))
 
 LIBRARY = $(BUILD)/obj/libagentpipe.a
-PROGRAMS = $(patsubst cmd/%.c,$(BUILD)/bin/%,$(wildcard cmd/*.c))
+PLUGIN_LIBRARY = $(BUILD)/obj/libplugins.a
+# Unit tests and fuzz targets also call the programs' private code.
+TEST_LIBRARIES = $(BUILD)/obj/libprograms.a $(PLUGIN_LIBRARY) $(LIBRARY)
+PROGRAM_NAMES = $(patsubst cmd/%/main.c,agent-%,$(wildcard cmd/*/main.c))
+PROGRAMS = $(PROGRAM_NAMES:%=$(BUILD)/bin/%)
 PLUGINS = $(foreach name,$(PLUGIN_NAMES), \
 	$(BUILD)/$(PLUGIN_DIR)/$(name)/plugin.json $(BUILD)/$(PLUGIN_DIR)/$(name)/$(name).so)
 MANUALS = $(patsubst doc/man/%.scd,$(BUILD)/man/%,$(wildcard doc/man/*.scd))
 COMPLETIONS = $(foreach form,bash/% zsh/_% fish/%.fish, \
-	$(patsubst cmd/%.c,$(BUILD)/completions/$(form),$(wildcard cmd/*.c)))
+	$(PROGRAM_NAMES:%=$(BUILD)/completions/$(form)))
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 FUZZ_TARGETS = $(patsubst tests/fuzz/seeds/%,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/seeds/*))
 FUZZ_MAIN = $(BUILD)/obj/tests/fuzz/mutate.o
@@ -63,42 +70,46 @@ $(BUILD)/obj/%.o: %.c $$(if $$(findstring EMBED,$$(file <$$*.c)),$$(call embedde
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
+# The directories are prerequisites, so that a file that was removed leaves the archive.
 $(LIBRARY): $(call objects,lib/*/*.c) $(wildcard lib/*/)
-	rm -f $@
-	$(AR) qcs $@ $(filter %.o,$^)
+$(PLUGIN_LIBRARY): $(call objects,plugins/common/*.c) plugins/common/
+$(BUILD)/obj/libprograms.a: $(filter-out %/main.o,$(call objects,cmd/*/*.c)) $(wildcard cmd/*/)
+$(TEST_LIBRARIES):
+	@rm -f $@
+	$(call show,AR)$(AR) qcs $@ $(filter %.o,$^)
 
-$(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(LIBRARY)
+$(BUILD)/bin/agent-%: $$(call objects,cmd/$$*/*.c) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(ARCHIVES) $(LIBS)
 
-$(BUILD)/$(PLUGIN_DIR)/%.so: $$(call objects,plugins/$$(*D)/*.c) $(LIBRARY)
+$(BUILD)/$(PLUGIN_DIR)/%.so: $$(call objects,plugins/$$(*D)/*.c) $(PLUGIN_LIBRARY) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -shared -o $@ $^ $(LIBS)
 
 $(BUILD)/$(PLUGIN_DIR)/%.json: plugins/%.json
-	install -D -m 644 $< $@
+	$(call show,COPY)install -D -m 644 $< $@
 
 $(BUILD)/agentpipe.pc: plugins/include/agentpipe.pc.in GNUmakefile
 	@mkdir -p $(@D)
-	sed 's/@VERSION@/$(VERSION)/' $< >$@
+	$(call show,GEN)sed 's/@VERSION@/$(VERSION)/' $< >$@
 
 $(BUILD)/man/%: doc/man/%.scd
 	@mkdir -p $(@D)
-	scdoc <$< >$@
+	$(call show,MAN)scdoc <$< >$@
 
 define complete
 @mkdir -p $(@D)
-$< --help | awk -v shell=$(notdir $(@D)) -f contrib/completions/generate.awk >$@
+$(call show,GEN)$< --help | awk -v shell=$(notdir $(@D)) -f contrib/completions/generate.awk >$@
 endef
 $(BUILD)/completions/bash/%: $(BUILD)/bin/% contrib/completions/generate.awk ; $(complete)
 $(BUILD)/completions/zsh/_%: $(BUILD)/bin/% contrib/completions/generate.awk ; $(complete)
 $(BUILD)/completions/fish/%.fish: $(BUILD)/bin/% contrib/completions/generate.awk ; $(complete)
 
-$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(TEST_LIBRARIES)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
 
-$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(filter %.o,$(FUZZ_MAIN)) $(LIBRARY)
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(filter %.o,$(FUZZ_MAIN)) $(TEST_LIBRARIES)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $(filter-out %.o,$(FUZZ_MAIN)) $^ $(LIBS)
 
@@ -188,9 +199,9 @@ lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 	$(WITH_VENV) ruff format --check .
 	$(if $(PYTHON_TOOLS),$(WITH_VENV) mypy $(PYTHON_TOOLS))
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard lib/*/*.h)
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard lib/*/*.h) $$(wildcard $$(*D)/*.h)
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(PREPROCESS) -fno-caret-diagnostics $(ANALYSER_BUDGET)
+	$(call show,TIDY)clang-tidy --quiet $< -- $(PREPROCESS) -fno-caret-diagnostics $(ANALYSER_BUDGET)
 	@touch $@
 
 format:

@@ -97,7 +97,7 @@ enum fault fault_by_name(const char *name)
 	return FAULT_INTERNAL_ERROR;
 }
 
-void complain(const char *format, ...)
+void log_warn(const char *format, ...)
 {
 	AUTO_BUF struct buf line = { 0 };
 	va_list arguments;
@@ -119,6 +119,6 @@ void complain(const char *format, ...)
 int error_report(const struct error *why)
 {
 	if (why->fault != FAULT_BROKEN_PIPE)
-		complain("%s", why->text);
+		log_warn("%s", why->text);
 	return error_exit_code(why);
 }

@@ -98,6 +98,6 @@ const char *fault_name(enum fault fault);
 enum fault fault_by_name(const char *name);
 
 /* Writes "PROGRAM: TEXT" to stderr as one line, with control characters made visible. */
-void complain(const char *format, ...) PRINTF_LIKE(1);
+void log_warn(const char *format, ...) PRINTF_LIKE(1);
 /* Complains, unless the fault is a closed stdout, and returns the exit code. */
 int error_report(const struct error *why);

@@ -19,12 +19,6 @@ const char *file_label(const char *path)
 	return text_equal(path, "-") ? "stdin" : path;
 }
 
-bool path_is_stdin(const char *path)
-{
-	return text_equal(path, "-") || text_equal(path, "/dev/stdin") ||
-	       text_equal(path, "/dev/fd/0") || text_equal(path, "/proc/self/fd/0");
-}
-
 int file_open_input(const char *path, struct error *why)
 {
 	int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
@@ -60,8 +54,8 @@ int file_read_text(const char *path, struct buf *into, size_t max, struct error 
 	return 0;
 }
 
-/* The length of the path's folder part, with its last slash. */
-static int folder_length(const char *path)
+/* The length of the path's directory part, with its last slash. */
+static int dir_length(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 
@@ -79,7 +73,7 @@ static char *follow_links(const char *path)
 	     hops++) {
 		AUTO_FREE char *link = current;
 
-		current = xasprintf("%.*s%.*s", target[0] == '/' ? 0 : folder_length(link), link,
+		current = xasprintf("%.*s%.*s", target[0] == '/' ? 0 : dir_length(link), link,
 				    (int)length, target);
 	}
 	return current;
@@ -88,10 +82,10 @@ static char *follow_links(const char *path)
 char *path_destination(const char *path)
 {
 	AUTO_FREE char *target = follow_links(path);
-	AUTO_FREE char *given = xasprintf("%.*s.", folder_length(target), target);
-	AUTO_FREE char *folder = realpath(given, NULL);
+	AUTO_FREE char *given = xasprintf("%.*s.", dir_length(target), target);
+	AUTO_FREE char *dir = realpath(given, NULL);
 
-	return folder ? xasprintf("%s/%s", folder, target + folder_length(target)) : NULL;
+	return dir ? xasprintf("%s/%s", dir, target + dir_length(target)) : NULL;
 }
 
 int path_check_destination(const char *path, const char *before, struct error *why)
@@ -107,7 +101,7 @@ int path_check_destination(const char *path, const char *before, struct error *w
 
 static char *draft_beside(const char *target)
 {
-	return xasprintf("%.*s.agentpipe-%s", folder_length(target), target, random_id().text);
+	return xasprintf("%.*s.agentpipe-%s", dir_length(target), target, random_id().text);
 }
 
 struct contents {
@@ -191,12 +185,12 @@ static int needs_draft(const char *path)
 int file_open_spool(const char *destined, struct error *why)
 {
 	int beside = destined ? needs_draft(destined) : 0;
-	const char *folder = getenv("TMPDIR");
+	const char *dir = getenv("TMPDIR");
 
 	if (beside < 0)
 		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", destined);
-	AUTO_FREE char *place = beside ? follow_links(destined) :
-					 xasprintf("%s/", folder && *folder ? folder : P_tmpdir);
+	AUTO_FREE char *place =
+		beside ? follow_links(destined) : xasprintf("%s/", dir && *dir ? dir : P_tmpdir);
 	AUTO_FREE char *name = draft_beside(place);
 	AUTO_CLOSE int fd = open(name, O_RDWR | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
 	/* It must not stand in for a standard descriptor that the caller's parent closed. */
@@ -207,14 +201,14 @@ int file_open_spool(const char *destined, struct error *why)
 	return spool;
 }
 
-int file_make_folders(const char *path, unsigned mode, struct error *why)
+int file_make_dirs(const char *path, unsigned mode, struct error *why)
 {
 	for (const char *end = path; *end;) {
 		end = strchrnul(end + 1, '/');
-		AUTO_FREE char *folder = xstrndup(path, (size_t)(end - path));
+		AUTO_FREE char *dir = xstrndup(path, (size_t)(end - path));
 
-		if (access(folder, F_OK) < 0 && mkdir(folder, mode) < 0 && errno != EEXIST)
-			return error_sys(why, FAULT_WRITE_FAILED, "cannot create %s", folder);
+		if (access(dir, F_OK) < 0 && mkdir(dir, mode) < 0 && errno != EEXIST)
+			return error_sys(why, FAULT_WRITE_FAILED, "cannot create %s", dir);
 	}
 	return 0;
 }
@@ -242,47 +236,9 @@ bool file_is_same(const char *path, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
-bool path_is_within(const char *path, const char *folder)
+char *file_version(const struct stat *status)
 {
-	const char *rest = text_after(path, folder);
-
-	return rest && (*rest == '\0' || *rest == '/' || text_equal(folder, "/"));
-}
-
-char *path_with_home(const char *path)
-{
-	const char *home = getenv("HOME");
-	bool in_home = home && path[0] == '~' && (path[1] == '/' || !path[1]);
-
-	return in_home ? xasprintf("%s%s", home, path + 1) : xstrdup(path);
-}
-
-char *path_installed(const char *relative, struct error *why)
-{
-	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
-
-	if (!program) {
-		error_sys(why, FAULT_BAD_CONFIG, "cannot find this program through /proc/self/exe");
-		return NULL;
-	}
-	*strrchr(program, '/') = '\0';
-	return xasprintf("%.*s%s", folder_length(program), program, relative);
-}
-
-char *path_user_folder(enum user_folder kind)
-{
-	static const struct {
-		const char *variable, *below_home;
-	} folders[] = {
-		[USER_CONFIG] = { "XDG_CONFIG_HOME", ".config" },
-		[USER_STATE] = { "XDG_STATE_HOME", ".local/state" },
-		[USER_CACHE] = { "XDG_CACHE_HOME", ".cache" },
-	};
-	const char *chosen = getenv(folders[kind].variable), *home = getenv("HOME");
-
-	if (chosen && chosen[0] == '/')
-		return xasprintf("%s/agentpipe", chosen);
-	if (home && home[0] == '/')
-		return xasprintf("%s/%s/agentpipe", home, folders[kind].below_home);
-	return NULL;
+	return xasprintf("%jx,%jx,%jx,%jx.%lx", (uintmax_t)status->st_ino,
+			 (uintmax_t)status->st_size, (uintmax_t)status->st_mtim.tv_sec,
+			 (uintmax_t)status->st_ctim.tv_sec, (unsigned long)status->st_ctim.tv_nsec);
 }

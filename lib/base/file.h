@@ -1,8 +1,9 @@
-/* Whole files, and where ours are kept. Errors name the file. */
+/* Whole files. Errors name the file. */
 #pragma once
 
-#include "base/buf.h"
-#include "base/error.h"
+#include <sys/stat.h>
+
+#include "base/path.h"
 
 /* A new descriptor for reading; "-" is stdin. Pipes work too. */
 int file_open_input(const char *path, struct error *why);
@@ -10,8 +11,6 @@ int file_open_input(const char *path, struct error *why);
 int file_read(const char *path, struct buf *into, size_t max, struct error *why);
 /* The same for text that a person saved: it must be UTF-8, and is normalised. */
 int file_read_text(const char *path, struct buf *into, size_t max, struct error *why);
-/* True for "-" and the other names of stdin; false for NULL. */
-bool path_is_stdin(const char *path);
 /* What to call a path in a message: "stdin" for "-". */
 const char *file_label(const char *path);
 
@@ -21,7 +20,7 @@ const char *file_label(const char *path);
 int file_replace(const char *path, const void *bytes, size_t length, struct error *why);
 /* The same, with the contents of an open regular file. */
 int file_replace_from(const char *path, int source, struct error *why);
-/* The absolute path, free of links, of what file_replace would write; NULL if its folder is
+/* The absolute path, free of links, of what file_replace would write; NULL if its directory is
  * missing. The caller frees it. */
 char *path_destination(const char *path);
 /* FAULT_WRITE_FAILED if that is no longer `before`. We are not confined, so a link that a tool has
@@ -32,24 +31,11 @@ int path_check_destination(const char *path, const char *before, struct error *w
  */
 int file_open_spool(const char *destined, struct error *why);
 /* As mkdir -p. */
-int file_make_folders(const char *path, unsigned mode, struct error *why);
+int file_make_dirs(const char *path, unsigned mode, struct error *why);
 /* As rm -rf, within one file system. What cannot be removed stays. */
 void file_remove_tree(const char *path);
 
 /* Whether both paths lead to one file. */
 bool file_is_same(const char *path, const char *other);
-/* Whether `path` is `folder` or lies below it. Both are absolute and resolved. */
-bool path_is_within(const char *path, const char *folder);
-
-/* A copy, with the home folder for a leading "~" or "~/". The caller frees it. */
-char *path_with_home(const char *path);
-
-/* A path below the prefix that this program runs from, such as "bin/agent-tools". The build tree
- * has the shape of an installed one. The caller frees it. */
-char *path_installed(const char *relative, struct error *why);
-
-enum user_folder { USER_CONFIG, USER_STATE, USER_CACHE };
-
-/* agentpipe's XDG folder of that kind, which may not exist; NULL without a home folder.
- * The caller frees it. */
-char *path_user_folder(enum user_folder kind);
+/* A word that differs once the file has been changed or replaced. The caller frees it. */
+char *file_version(const struct stat *status);

@@ -119,3 +119,21 @@ const char *image_media_type(const void *bytes, size_t length)
 		return "image/webp";
 	return NULL;
 }
+
+void text_append_shell_word(struct buf *out, const char *text)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:+,@%";
+
+	if (*text && !text[strspn(text, plain)]) {
+		buf_puts(out, text);
+		return;
+	}
+	buf_putc(out, '\'');
+	for (; *text; text++) {
+		if (*text == '\'')
+			buf_puts(out, "'\\'");
+		buf_putc(out, *text);
+	}
+	buf_putc(out, '\'');
+}

@@ -46,3 +46,6 @@ void text_append_visible(struct buf *out, const char *bytes, size_t length,
 void text_append_base64(struct buf *out, const void *bytes, size_t length);
 /* The media type of a PNG, JPEG, GIF or WebP image, which are those that models read; else NULL. */
 const char *image_media_type(const void *bytes, size_t length);
+
+/* Appends text as one word that any shell reads back unchanged. */
+void text_append_shell_word(struct buf *out, const char *text);

@@ -18,7 +18,7 @@ static int load(struct config_file *file, bool required, struct error *why)
 	if (!file->path)
 		return 0;
 	if (!required && stat(file->path, &status) < 0) {
-		/* A home folder that is not ours, as under sudo -u, holds no config of ours. */
+		/* A home directory that is not ours, as under sudo -u, holds no config of ours. */
 		if (errno == ENOENT || errno == ENOTDIR || errno == EACCES)
 			return 0;
 		return error_sys(why, FAULT_BAD_CONFIG, "%s", file->path);
@@ -40,28 +40,28 @@ static int load(struct config_file *file, bool required, struct error *why)
 	return error_recast(why, FAULT_BAD_CONFIG);
 }
 
-static bool folder_has(const char *folder, const char *below)
+static bool dir_has(const char *dir, const char *below)
 {
-	AUTO_FREE char *path = xasprintf("%s%s", folder, below);
+	AUTO_FREE char *path = xasprintf("%s%s", dir, below);
 
 	return access(path, F_OK) == 0;
 }
 
-/* The nearest folder with a config, from the workspace up to its repository's root. Outside a
+/* The nearest directory with a config, from the workspace up to its repository's root. Outside a
  * repository only the workspace counts, or anyone could plant a file in /tmp. */
 static char *find_checkout(const char *workspace)
 {
-	AUTO_FREE char *folder = realpath(workspace, NULL);
+	AUTO_FREE char *dir = realpath(workspace, NULL);
 	AUTO_FREE char *found = NULL;
 
-	if (!folder || folder_has(folder, CHECKOUT_CONFIG))
-		return TAKE(folder);
-	for (char *slash; !folder_has(folder, "/.git");) {
-		if (!(slash = strrchr(folder, '/')))
+	if (!dir || dir_has(dir, CHECKOUT_CONFIG))
+		return TAKE(dir);
+	for (char *slash; !dir_has(dir, "/.git");) {
+		if (!(slash = strrchr(dir, '/')))
 			return NULL;
 		*slash = '\0';
-		if (!found && folder_has(folder, CHECKOUT_CONFIG))
-			found = xstrdup(folder);
+		if (!found && dir_has(dir, CHECKOUT_CONFIG))
+			found = xstrdup(dir);
 	}
 	return TAKE(found);
 }
@@ -77,9 +77,9 @@ static bool vouches_for(const struct config_file *file, const char *checkout)
 {
 	JSON_EACH(entry, json_get(file->json, TRUSTED_KEY)) {
 		AUTO_FREE char *path = path_with_home(json_string(entry) ?: "");
-		AUTO_FREE char *folder = path[0] == '/' ? realpath(path, NULL) : NULL;
+		AUTO_FREE char *dir = path[0] == '/' ? realpath(path, NULL) : NULL;
 
-		if (folder && checkout && path_is_within(checkout, folder))
+		if (dir && checkout && path_is_within(checkout, dir))
 			return true;
 	}
 	return false;
@@ -88,12 +88,12 @@ static bool vouches_for(const struct config_file *file, const char *checkout)
 int config_files_load(struct config_files *files, const char *named, const char *workspace,
 		      struct error *why)
 {
-	AUTO_FREE char *user_folder = path_user_folder(USER_CONFIG);
+	AUTO_FREE char *user_dir = path_user_dir(USER_CONFIG);
 	AUTO_FREE char *checkout = find_checkout(workspace);
 	struct config_file *user = &files->each[CONFIG_USER], *given = &files->each[CONFIG_NAMED];
 	struct config_file *project = &files->each[CONFIG_CHECKOUT];
 
-	user->path = user_folder ? xasprintf("%s/config.json", user_folder) : NULL;
+	user->path = user_dir ? xasprintf("%s/config.json", user_dir) : NULL;
 	project->path = checkout ? xasprintf("%s" CHECKOUT_CONFIG, checkout) : NULL;
 	given->path = named ? xstrdup(named) : NULL;
 	if (load(user, false, why) < 0 || load(given, true, why) < 0)

@@ -116,7 +116,7 @@ static bool checkout_may_set(const struct option_spec *spec, const void *setting
 static int ignore(const struct layer *layer, const struct config_request *request, const char *key)
 {
 	if (!request->is_quiet)
-		complain("%s: ignoring \"%s\": a checkout may only tighten limits and rights; "
+		log_warn("%s: ignoring \"%s\": a checkout may only tighten limits and rights; "
 			 "to trust it, pass --config or list it under \"" TRUSTED_KEY "\"",
 			 layer->source, key);
 	return 0;

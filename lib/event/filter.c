@@ -95,7 +95,7 @@ int filter_finish(struct filter *filter, cJSON *result)
 		return exit_code;
 	if (exit_code != EXIT_DONE) {
 		if (!result_was_reported_here(result, filter->output.fd))
-			complain("%s", result_message(result));
+			log_warn("%s", result_message(result));
 		result_note_reported(result, filter->output.fd);
 	}
 	if (event_write(&filter->output, result, &why) < 0 && exit_code == EXIT_DONE)

@@ -129,7 +129,7 @@ void result_note_reported(cJSON *result, int output_fd)
 {
 	AUTO_FREE char *name = stderr_name(output_fd);
 
-	cJSON_Delete(json_take(result, "reported_to"));
+	json_remove(result, "reported_to");
 	json_add_string(result, "reported_to", name);
 }
 

@@ -56,23 +56,23 @@ static const char *setting(const char *variable)
 
 static void choose_authorities(struct handle *handle)
 {
-	const char *bundle = setting("CURL_CA_BUNDLE"), *folder = NULL;
+	const char *bundle = setting("CURL_CA_BUNDLE"), *dir = NULL;
 
 	if (!bundle) {
 		bundle = setting("SSL_CERT_FILE");
-		folder = setting("SSL_CERT_DIR");
+		dir = setting("SSL_CERT_DIR");
 	}
 	if (bundle)
 		curl.easy_setopt(handle->easy, CURLOPT_CAINFO, bundle);
-	if (folder)
-		curl.easy_setopt(handle->easy, CURLOPT_CAPATH, folder);
+	if (dir)
+		curl.easy_setopt(handle->easy, CURLOPT_CAPATH, dir);
 #if CURL_AT_LEAST_VERSION(7, 84, 0)
-	if (bundle || folder)
+	if (bundle || dir)
 		return;
-	/* Parsing the whole bundle takes 40 ms; in the hashed folder one certificate is read. */
+	/* Parsing the whole bundle takes 40 ms; in the hashed directory one certificate is read. */
 	curl.easy_getinfo(handle->easy, CURLINFO_CAINFO, &bundle);
-	curl.easy_getinfo(handle->easy, CURLINFO_CAPATH, &folder);
-	if (bundle && folder) {
+	curl.easy_getinfo(handle->easy, CURLINFO_CAPATH, &dir);
+	if (bundle && dir) {
 		handle->skipped_bundle = xstrdup(bundle);
 		curl.easy_setopt(handle->easy, CURLOPT_CAINFO, NULL);
 	}

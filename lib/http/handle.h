@@ -6,7 +6,7 @@
 
 struct handle {
 	CURL *easy;
-	char *skipped_bundle; /* the default CA file, while the hashed folder stands in for it */
+	char *skipped_bundle; /* the default CA file, while the hashed directory stands in for it */
 	char detail[CURL_ERROR_SIZE];
 
 	/* Of the transfer in progress. */

@@ -103,3 +103,7 @@ cJSON *json_add_object(cJSON *to, const char *key);
 cJSON *json_add_array(cJSON *to, const char *key);
 /* Removes a member and hands it to the caller; NULL if there is none. */
 cJSON *json_take(cJSON *object, const char *key);
+/* Removes and frees a member, if there is one. */
+void json_remove(cJSON *object, const char *key);
+/* As json_add, but replaces a member of that key. */
+cJSON *json_set(cJSON *object, const char *key, cJSON *value);

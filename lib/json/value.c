@@ -201,3 +201,14 @@ cJSON *json_take(cJSON *object, const char *key)
 {
 	return cJSON_IsObject(object) ? cJSON_DetachItemFromObjectCaseSensitive(object, key) : NULL;
 }
+
+void json_remove(cJSON *object, const char *key)
+{
+	cJSON_Delete(json_take(object, key));
+}
+
+cJSON *json_set(cJSON *object, const char *key, cJSON *value)
+{
+	json_remove(object, key);
+	return json_add(object, key, value);
+}

@@ -175,7 +175,7 @@ static void append_word(struct buf *out, const char *word)
 	if (strpbrk(word, SHELL_HOME SHELL_TEMP))
 		buf_printf(out, "\"%s\"", text);
 	else
-		shell_quote(out, text);
+		text_append_shell_word(out, text);
 }
 
 /* Names the program, and its first argument too if the user's rules for it go that far. */

@@ -42,19 +42,18 @@ static const struct writer {
 /* A shell's progress along a line. */
 struct inspection {
 	const struct site *site;
-	char *folder; /* where it is; NULL once that is not known */
+	char *dir; /* where it is; NULL once that is not known */
 	const char *finding;
 };
 
 static bool is_in_guarded(const struct site *site, const char *path, const char *guarded)
 {
-	AUTO_FREE char *folder = path_locate(site, "/", guarded, LINKS_FOLLOWED);
-	/* Whoever starts a run in /etc/nginx means that folder to be changed. */
-	bool is_chosen = folder && path_is_within(site->workspace, folder) &&
+	AUTO_FREE char *dir = path_locate(site, "/", guarded, LINKS_FOLLOWED);
+	/* Whoever starts a run in /etc/nginx means that directory to be changed. */
+	bool is_chosen = dir && path_is_within(site->workspace, dir) &&
 			 path_is_within(path, site->workspace);
 
-	return !is_chosen &&
-	       (path_is_within(path, guarded) || (folder && path_is_within(path, folder)));
+	return !is_chosen && (path_is_within(path, guarded) || (dir && path_is_within(path, dir)));
 }
 
 static bool matches_any(const char *path, const char *pattern)
@@ -84,12 +83,12 @@ static char *locate_word(const struct inspection *inspection, const char *word,
 	bool at_home = *word == *SHELL_HOME;
 	AUTO_FREE char *rest = shell_word_text(word + at_home);
 	AUTO_FREE char *path = xasprintf("%s%s", at_home ? site->home : "", rest);
-	bool is_placed = inspection->folder || *path == '/' || *word == *SHELL_TEMP;
+	bool is_placed = inspection->dir || *path == '/' || *word == *SHELL_TEMP;
 
 	if (!*word || *word == *SHELL_UNKNOWN || !is_placed)
 		return NULL;
-	return path_locate(site, inspection->folder ?: "/", path, links) ?:
-		       path_locate(site, inspection->folder ?: "/", path, LINKS_KEPT);
+	return path_locate(site, inspection->dir ?: "/", path, links) ?:
+		       path_locate(site, inspection->dir ?: "/", path, LINKS_KEPT);
 }
 
 static void note(struct inspection *inspection, const char *finding)
@@ -197,18 +196,18 @@ static void inspect_find(struct inspection *inspection, const struct shell_comma
 		inspect_wipe(inspection, ".", LINKS_FOLLOWED);
 }
 
-static void change_folder(struct inspection *inspection, const struct strings *words)
+static void change_dir(struct inspection *inspection, const struct strings *words)
 {
 	const char *target = text_equal(words->items[0], "cd") ? SHELL_HOME : "-";
 
 	for (struct arguments arguments = { words }; arguments_next(&arguments);)
 		if (!*arguments.option && arguments.value)
 			target = arguments.value;
-	char *folder =
+	char *dir =
 		text_equal(target, "-") ? NULL : locate_word(inspection, target, LINKS_FOLLOWED);
 
-	free(inspection->folder);
-	inspection->folder = folder;
+	free(inspection->dir);
+	inspection->dir = dir;
 }
 
 static void inspect_program(struct inspection *inspection, const struct shell_command *command)
@@ -219,7 +218,7 @@ static void inspect_program(struct inspection *inspection, const struct shell_co
 	if (text_after(name, "mkfs."))
 		name = "mkfs";
 	if (is_listed(name, "cd pushd popd"))
-		change_folder(inspection, words);
+		change_dir(inspection, words);
 	if (text_equal(name, "find"))
 		inspect_find(inspection, command);
 	for (size_t i = 1; text_equal(name, "dd") && i < words->count; i++)
@@ -229,10 +228,10 @@ static void inspect_program(struct inspection *inspection, const struct shell_co
 			inspect_writer(inspection, words, &writers[i]);
 }
 
-static const char *inspect_line(const struct site *site, const char *folder,
+static const char *inspect_line(const struct site *site, const char *dir,
 				const struct shell_line *line)
 {
-	struct inspection inspection = { site, folder ? xstrdup(folder) : NULL };
+	struct inspection inspection = { site, dir ? xstrdup(dir) : NULL };
 
 	if (line->has_fork_bomb)
 		note(&inspection, "start a fork bomb");
@@ -242,11 +241,11 @@ static const char *inspect_line(const struct site *site, const char *folder,
 	     command = command->next) {
 		for (size_t i = 0; i < command->outputs.count; i++)
 			inspect_write(&inspection, command->outputs.items[i], LINKS_FOLLOWED);
-		note(&inspection, inspect_line(site, inspection.folder, &command->inner));
+		note(&inspection, inspect_line(site, inspection.dir, &command->inner));
 		if (command->words.count > 0)
 			inspect_program(&inspection, command);
 	}
-	free(inspection.folder);
+	free(inspection.dir);
 	return inspection.finding;
 }
 

@@ -63,13 +63,12 @@ static bool walk_along(struct walk *walk, const char *name, enum path_links link
 	return true;
 }
 
-char *path_locate(const struct site *site, const char *folder, const char *path,
-		  enum path_links links)
+char *path_locate(const struct site *site, const char *dir, const char *path, enum path_links links)
 {
 	struct walk walk = { 0 };
 
-	if (!path_is_within(path, &PATH_TEMPORARY[1]) && !text_equal(folder, "/"))
-		buf_puts(&walk.path, folder);
+	if (!path_is_within(path, &PATH_TEMPORARY[1]) && !text_equal(dir, "/"))
+		buf_puts(&walk.path, dir);
 	bool arrived = walk_along(&walk, path, site->is_remote ? LINKS_KEPT : links);
 	AUTO_FREE char *found = buf_detach(&walk.path);
 
@@ -116,7 +115,7 @@ static bool names_match(const char *pattern, const char *path)
 	return true;
 }
 
-/* A pattern is a plain folder or file, and then the part that has wildcards. */
+/* A pattern is a plain directory or file, and then the part that has wildcards. */
 static size_t plain_length(const char *pattern)
 {
 	size_t length = strcspn(pattern, WILDCARDS);
@@ -137,20 +136,20 @@ static char *locate_plain_part(const struct site *site, const char *pattern, enu
 static bool covers(const struct site *site, const char *path, const char *pattern,
 		   enum path_links links, bool and_below)
 {
-	AUTO_FREE char *folder = locate_plain_part(site, pattern, links);
+	AUTO_FREE char *dir = locate_plain_part(site, pattern, links);
 	const char *wild = pattern + plain_length(pattern);
 
 	and_below = and_below || !*wild || wild[strlen(wild) - 1] == '/';
 	AUTO_FREE char *globs = xasprintf("%s%s", wild, and_below ? "/**" : "");
 
-	return folder && path_is_within(path, folder) && names_match(globs, path + strlen(folder));
+	return dir && path_is_within(path, dir) && names_match(globs, path + strlen(dir));
 }
 
 bool path_is_allowed_by(const struct site *site, const char *path, const char *pattern)
 {
-	AUTO_FREE char *folder = locate_plain_part(site, pattern, LINKS_KEPT);
+	AUTO_FREE char *dir = locate_plain_part(site, pattern, LINKS_KEPT);
 	/* A checkout must not choose, by a link, what a rule grants. */
-	bool is_users = folder && !path_is_within(folder, site->workspace);
+	bool is_users = dir && !path_is_within(dir, site->workspace);
 
 	return covers(site, path, pattern, is_users ? LINKS_FOLLOWED : LINKS_KEPT, false);
 }

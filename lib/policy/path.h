@@ -3,7 +3,7 @@
 
 #include "base/buf.h"
 
-/* Stands for the tools' private folder, whose real name only their server knows. */
+/* Stands for the tools' private directory, whose real name only their server knows. */
 #define PATH_TEMPORARY "/$TMPDIR"
 
 /* Where the tools work. */
@@ -20,12 +20,12 @@ enum path_links {
 
 /*
  * An absolute path without . or .., which need not exist; the caller frees it. A relative one
- * starts at `folder`, and one that starts with $TMPDIR at PATH_TEMPORARY.
+ * starts at `dir`, and one that starts with $TMPDIR at PATH_TEMPORARY.
  * NULL if a tool might arrive elsewhere: through /proc, by leaving $TMPDIR, or in a loop of links.
  */
-char *path_locate(const struct site *site, const char *folder, const char *path,
+char *path_locate(const struct site *site, const char *dir, const char *path,
 		  enum path_links links);
-/* With the home folder for a leading ~. The caller frees it. */
+/* With the home directory for a leading ~. The caller frees it. */
 char *path_expand_home(const struct site *site, const char *path);
 
 /* Both take a located path. Where there is doubt, an allow pattern covers less and a deny more. */

@@ -41,5 +41,5 @@ const char *rule_pattern(const char *rule)
 void rule_append_flag(struct buf *out, const char *flag, const char *rule)
 {
 	buf_printf(out, "%s ", flag);
-	shell_quote(out, rule);
+	text_append_shell_word(out, rule);
 }

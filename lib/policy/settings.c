@@ -80,7 +80,7 @@ static int read_member(struct policy *policy, struct option_group *groups, const
 		return error_set(why, FAULT_BAD_INPUT,
 				 "no such member; rules go in \"allowlist\", or in --deny");
 	if (!text_equal(key, "$schema"))
-		complain("%s: ignoring \"%s\", which is not part of a policy", policy->file, key);
+		log_warn("%s: ignoring \"%s\", which is not part of a policy", policy->file, key);
 	return 0;
 }
 

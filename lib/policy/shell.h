@@ -38,9 +38,7 @@ struct shell_command {
 void shell_read(struct shell_line *line, const char *text);
 void shell_line_release(struct shell_line *line);
 
-/* Whether the word is one argument whose text is known, but for the two folders. */
+/* Whether the word is one argument whose text is known, but for the two directories. */
 bool shell_word_is_fixed(const char *word);
 /* For people, and for paths: without the marks, and with $HOME, $TMPDIR and $... in their place. */
 char *shell_word_text(const char *word);
-/* Appends text as one word that any shell reads back unchanged. */
-void shell_quote(struct buf *out, const char *text);

@@ -357,18 +357,3 @@ char *shell_word_text(const char *word)
 	}
 	return buf_detach(&text);
 }
-
-void shell_quote(struct buf *out, const char *text)
-{
-	if (*text && !text[strspn(text, NAME_BYTES "-./:+,@%")]) {
-		buf_puts(out, text);
-		return;
-	}
-	buf_putc(out, '\'');
-	for (; *text; text++) {
-		if (*text == '\'')
-			buf_puts(out, "'\\'");
-		buf_putc(out, *text);
-	}
-	buf_putc(out, '\'');
-}

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "http/sse.h"
 #include "provider/failure.h"
-#include "provider/secret.h"
+#include "secret/secret.h"
 
 /* A token takes some 250 bytes on the wire, so this is about a million of them. */
 #define WIRE_MAX (256 * MIB)

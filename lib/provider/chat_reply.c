@@ -244,7 +244,7 @@ void chat_finish(struct reply *reply)
 	if (reply->stop == STOP_NONE && reply->closed && looks_whole(reply))
 		reply->stop = STOP_DONE;
 	if (members) {
-		cJSON_Delete(json_take(members, "reasoning_content"));
+		json_remove(members, "reasoning_content");
 		json_add_string(members, "reasoning_content",
 				buf_text(&reply->channels[CHANNEL_REASONING].text));
 	}

@@ -179,7 +179,7 @@ static void drop_quotations(cJSON *value)
 	static const char *const keys[] = { "input", "flagged_input", "failed_generation" };
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
-		cJSON_Delete(json_take(value, keys[i]));
+		json_remove(value, keys[i]);
 	for (cJSON *member = value ? value->child : NULL; member; member = member->next)
 		drop_quotations(member);
 }

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/table.h"
 #include "base/text.h"
-#include "schema/table.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 enum { NAME_LENGTH_MAX = 64 };

@@ -5,15 +5,16 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/child.h"
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/io.h"
+#include "base/lock.h"
 #include "base/text.h"
+#include "proc/capture.h"
+#include "proc/environment.h"
 
 #define COMMAND_OUTPUT_MAX (64 * KIB)
 #define KEY_FILE_MAX MIB
@@ -40,60 +41,41 @@ char *key_from_text(const char *text, const char *source, struct error *why)
 	return NULL;
 }
 
-static int read_output(int fd, struct buf *output, int64_t deadline, struct error *why)
-{
-	for (ssize_t got = 1; got > 0;) {
-		int ready = interrupt_poll(&(struct pollfd){ fd, POLLIN }, 1, deadline, why);
-
-		if (ready == 0)
-			return error_set(
-				why, FAULT_BAD_CONFIG,
-				"it did not end in time; mend it, or raise key_command_timeout");
-		if (ready < 0 || (got = io_read_some(fd, output, why)) < 0)
-			return -1;
-		if (output->length > COMMAND_OUTPUT_MAX)
-			return error_set(why, FAULT_BAD_CONFIG,
-					 "it prints more than %zu KiB; have it print the key alone",
-					 COMMAND_OUTPUT_MAX / KIB);
-	}
-	return 0;
-}
-
 /* The command needs no other provider's key to find its own. */
-static void list_environment(const struct provider *provider, struct strings *environment)
+static bool is_not_key(const void *provider, const char *variable)
 {
-	strings_add(environment, "PWD=/");
-	for (char **variable = environ; *variable; variable++)
-		if (!is_key_variable(provider, *variable) && !text_after(*variable, "PWD="))
-			strings_add(environment, *variable);
+	return !is_key_variable(provider, variable);
 }
 
 static int run_command(const struct provider *provider, struct buf *output, struct error *why)
 {
 	const char *command = json_get_string(provider->settings, "key_command");
 	const char *timeout = json_get_string_or(provider->settings, "key_command_timeout", "30s");
-	int64_t deadline = clock_ms() + duration_parse(timeout);
+	AUTO_CAPTURE struct capture capture = { .timeout_ms = duration_parse(timeout),
+						.max = COMMAND_OUTPUT_MAX };
 	AUTO_STRINGS struct strings environment = { 0 };
 
-	list_environment(provider, &environment);
-	/* Not in the workspace, whose files could change what it does. */
+	environment_inherit_if(&environment, is_not_key, provider);
+	environment_set(&environment, "PWD", "/");
+	/* Not in the workspace, whose files could change what the command does. */
 	struct child child = { .argv = (char *[]){ "/bin/sh", "-c", (char *)command, NULL },
 			       .environment = environment.items,
-			       .folder = "/",
+			       .dir = "/",
 			       .out = CHILD_PIPE,
 			       .err = CHILD_INHERIT };
 
-	if (child_start(&child, why) < 0)
+	if (child_run(&child, &capture, why) < 0)
 		return -1;
-	if (read_output(child.out_fd, output, deadline, why) < 0) {
-		kill(-child.pid, SIGKILL);
-		child_finish(&child, SECOND_MS);
-		return -1;
-	}
-	int status = child_finish(&child, SECOND_MS);
-
-	if (status != 0)
-		return error_set(why, FAULT_BAD_CONFIG, "it %s", child_ending(status).text);
+	if (capture.ending == CAPTURE_TIMED_OUT)
+		return error_set(why, FAULT_BAD_CONFIG,
+				 "it did not end in time; mend it, or raise key_command_timeout");
+	if (capture.ending == CAPTURE_TOO_LONG)
+		return error_set(why, FAULT_BAD_CONFIG,
+				 "it prints more than %zu KiB; have it print the key alone",
+				 COMMAND_OUTPUT_MAX / KIB);
+	if (capture.status != 0)
+		return error_set(why, FAULT_BAD_CONFIG, "it %s", child_ending(capture.status).text);
+	buf_append(output, buf_text(&capture.out), capture.out.length);
 	return 0;
 }
 
@@ -116,9 +98,9 @@ char *key_from_command(const struct provider *provider, struct error *why)
 
 char *key_file_path(void)
 {
-	AUTO_FREE char *folder = path_user_folder(USER_CONFIG);
+	AUTO_FREE char *dir = path_user_dir(USER_CONFIG);
 
-	return folder ? xasprintf("%s/keys.json", folder) : NULL;
+	return dir ? xasprintf("%s/keys.json", dir) : NULL;
 }
 
 static int read_private(const char *path, struct buf *text, struct error *why)
@@ -126,7 +108,7 @@ static int read_private(const char *path, struct buf *text, struct error *why)
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	struct stat status;
 
-	/* A home folder that is not ours, as under sudo -u, holds no key of ours. */
+	/* A home directory that is not ours, as under sudo -u, holds no key of ours. */
 	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
 		return 0;
 	if (fd < 0 || fstat(fd, &status) < 0)
@@ -192,25 +174,14 @@ int key_file_list(struct strings *providers, struct error *why)
 	return keys ? 0 : -1;
 }
 
-/* The file is replaced by rename, so the lock is on its folder. */
-static int lock_folder(struct error *why)
+/* The file is replaced by rename, so the lock is on its directory. */
+static int lock_key_file(struct error *why)
 {
-	AUTO_FREE char *folder = path_user_folder(USER_CONFIG);
-	int64_t deadline = clock_ms() + LOCK_WAIT_MS;
+	AUTO_FREE char *dir = path_user_dir(USER_CONFIG);
 
-	if (!folder)
+	if (!dir)
 		return error_set(why, FAULT_BAD_CONFIG, "there is no home folder; set HOME");
-	if (file_make_folders(folder, 0700, why) < 0)
-		return -1;
-	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	while (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0) {
-		if (fd < 0 || errno != EWOULDBLOCK || clock_ms() > deadline)
-			return error_sys(why, FAULT_WRITE_FAILED, "cannot lock %s", folder);
-		if (interrupt_poll(NULL, 0, clock_ms() + 5, why) < 0)
-			return -1;
-	}
-	return TAKE_FD(fd);
+	return lock_dir(dir, clock_ms() + LOCK_WAIT_MS, why);
 }
 
 static int save(const char *path, const cJSON *keys, struct error *why)
@@ -229,7 +200,7 @@ static int save(const char *path, const cJSON *keys, struct error *why)
 /* Sets the key, or removes it for NULL. Returns whether there was one. */
 static int change(const char *provider, const char *key, struct error *why)
 {
-	AUTO_CLOSE int lock = lock_folder(why);
+	AUTO_CLOSE int lock = lock_key_file(why);
 	AUTO_FREE char *path = key_file_path();
 	AUTO_JSON cJSON *keys = lock < 0 ? NULL : load(path, why);
 

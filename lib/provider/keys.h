@@ -1,4 +1,4 @@
-/* Keys from outside the environment: a command, and the key file in the user's config folder.
+/* Keys from outside the environment: a command, and the key file in the user's config directory.
  * A model's key_source and base_url_source say which a run would use. Each function fails with
  * FAULT_BAD_CONFIG, and no error holds a key. */
 #pragma once
@@ -10,7 +10,7 @@ char *key_from_text(const char *text, const char *source, struct error *why);
 /* Runs the provider's key_command. */
 char *key_from_command(const struct provider *provider, struct error *why);
 
-/* NULL without a home folder. The caller frees it. */
+/* NULL without a home directory. The caller frees it. */
 char *key_file_path(void);
 
 /* Each of these refuses a file that others may read or write. */

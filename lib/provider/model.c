@@ -7,7 +7,7 @@
 #include "provider/api.h"
 #include "provider/keys.h"
 #include "provider/prices.h"
-#include "provider/secret.h"
+#include "secret/secret.h"
 
 enum { THINKING_BUDGET_MIN = 1024 };
 

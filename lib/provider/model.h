@@ -1,8 +1,8 @@
 /* A model as a run uses it: its provider, server, key and price. */
 #pragma once
 
+#include "event/usage.h"
 #include "provider/provider.h"
-#include "provider/usage.h"
 
 struct model {
 	/* Set by the caller, and borrowed. */

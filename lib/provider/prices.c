@@ -35,7 +35,7 @@ cJSON *prices_find(const char *id, const struct provider_config *config)
 		const cJSON *own = json_get(layer_get(layer, "prices"), id);
 
 		for (size_t i = 0; json_get(own, "input") && i < COUNT_OF(rest_of_price); i++)
-			cJSON_Delete(json_take(entry, rest_of_price[i]));
+			json_remove(entry, rest_of_price[i]);
 		settings_override(entry, own);
 	}
 	return entry;

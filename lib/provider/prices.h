@@ -1,8 +1,8 @@
 /* What is known of each model: its price, its window and the efforts that it takes. */
 #pragma once
 
+#include "event/usage.h"
 #include "provider/provider.h"
-#include "provider/usage.h"
 
 /* The built-in entry with the user's over it, which provider_find has checked. Never NULL. */
 cJSON *prices_find(const char *id, const struct provider_config *config);

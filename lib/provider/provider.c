@@ -40,7 +40,7 @@ static int check_layer(const cJSON *layer, struct error *why)
 void settings_override(cJSON *to, const cJSON *from)
 {
 	JSON_EACH(member, from) {
-		cJSON_Delete(json_take(to, member->string));
+		json_remove(to, member->string);
 		if (!cJSON_IsNull(member))
 			json_add_copy(to, member->string, member);
 	}

@@ -1,7 +1,7 @@
 /* A model's reply, as an API's decoder builds it from the stream. */
 #pragma once
 
-#include "provider/usage.h"
+#include "event/usage.h"
 
 /* Of text, reasoning and arguments together: some forty times the longest reply of any model. */
 #define REPLY_MAX (16 * MIB)

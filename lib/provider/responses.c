@@ -1,10 +1,10 @@
 /* OpenAI's Responses API, with nothing stored on the server. */
 #include <inttypes.h>
 
+#include "base/table.h"
 #include "base/text.h"
 #include "provider/items.h"
 #include "provider/strict.h"
-#include "schema/table.h"
 
 static void locate(const struct model *model, struct buf *path)
 {

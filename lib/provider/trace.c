@@ -6,7 +6,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "json/json.h"
-#include "provider/secret.h"
+#include "secret/secret.h"
 
 int trace_open(struct trace *trace, struct error *why)
 {

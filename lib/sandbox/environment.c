@@ -69,9 +69,9 @@ int plan_environment(struct sandbox *sandbox, const struct strings *extra, struc
 	return 0;
 }
 
-static void set_below(const char *name, const char *folder, const char *relative)
+static void set_below(const char *name, const char *dir, const char *relative)
 {
-	AUTO_FREE char *path = xasprintf("%s%s", folder, relative);
+	AUTO_FREE char *path = xasprintf("%s%s", dir, relative);
 
 	setenv(name, path, true);
 }

@@ -23,7 +23,7 @@ bool place_covers(const struct sandbox *sandbox, const char *path, enum place_ki
 		  enum place_kind last);
 
 void plan_system(struct sandbox *sandbox);
-/* Git's own folders become places of the kind given. */
+/* Git's own directories become places of the kind given. */
 void plan_repository(struct sandbox *sandbox, enum place_kind kind);
 int plan_environment(struct sandbox *sandbox, const struct strings *extra, struct error *why);
 
@@ -34,7 +34,7 @@ enum access { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE };
 struct region {
 	char *path;
 	enum access access;
-	bool conceal_names; /* of a hidden folder's entries, even at some cost */
+	bool conceal_names; /* of a hidden directory's entries, even at some cost */
 };
 
 /* Outer regions come before those that they hold, and the innermost decides. */
@@ -52,11 +52,11 @@ int open_planned(const char *path);
 
 /* Confining. Each acts on the calling process, and fails with FAULT_SANDBOX_UNAVAILABLE. */
 
-/* In the namespaces tier, the temporary folder is /tmp as well. But the workspace may be mounted
+/* In the namespaces tier, the temporary directory is /tmp as well. But the workspace may be mounted
  * there, and emptying $TMPDIR must not reach it. */
 #define TEMP_MOUNT "/agentpipe-tmp"
 
-/* Where the process finds its temporary folder; NULL if it has none. */
+/* Where the process finds its temporary directory; NULL if it has none. */
 const char *temp_inside(const struct sandbox *sandbox, const struct sandbox_job *job);
 /* In fresh namespaces: builds a root of nothing but the view, and moves into it. */
 int mounts_enter(const struct sandbox *sandbox, const struct sandbox_job *job,

@@ -78,17 +78,17 @@ static void allow_reading(const struct ruleset *rules, const struct view *view, 
 	}
 	if (listable)
 		allow(rules, path, holds_hidden ? FS(READ_DIR) : FS_READING);
-	DIR *folder = holds_hidden ? opendir(path) : NULL;
+	DIR *dir = holds_hidden ? opendir(path) : NULL;
 
-	if (!folder)
+	if (!dir)
 		return;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
+	for (const struct dirent *entry; (entry = readdir(dir));) {
 		AUTO_FREE char *inner = xasprintf("%s/%s", path[1] ? path : "", entry->d_name);
 
 		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
 			allow_reading(rules, view, inner);
 	}
-	closedir(folder);
+	closedir(dir);
 }
 
 static void allow_outside_mounts(const struct ruleset *rules, const struct sandbox *sandbox,
@@ -133,7 +133,7 @@ int landlock_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
 		.handled.scopes = abi >= ABI_SCOPES ? SCOPE_SOCKETS_AND_SIGNALS : 0,
 	};
 
-	/* The first ABI forbids every rename between folders, which compilers need. */
+	/* The first ABI forbids every rename between directories, which compilers need. */
 	if (abi < ABI_RENAME && sandbox->tier == TIER_NAMESPACES)
 		return 0;
 	if (abi < ABI_RENAME)

@@ -17,7 +17,7 @@ struct root {
 	int fd;
 	int *frames; /* empty file systems that hold mount points, and end up read-only */
 	size_t frame_count;
-	struct strings framed; /* the folders of /tmp that have one */
+	struct strings framed; /* the directories of /tmp that have one */
 };
 
 static int set_attributes(int mount, unsigned attributes, unsigned flags)
@@ -61,17 +61,17 @@ static int copy_mount(const char *path, unsigned attributes)
 	return copy < 0 || set_attributes(copy, attributes, AT_RECURSIVE) < 0 ? -1 : TAKE_FD(copy);
 }
 
-/* It follows no link, since a tool may have left one in the temporary folder. */
-static int open_or_make(int folder, const char *name, mode_t type)
+/* It follows no link, since a tool may have left one in the temporary directory. */
+static int open_or_make(int dir, const char *name, mode_t type)
 {
 	int flags = O_PATH | O_NOFOLLOW | (type == S_IFDIR ? O_DIRECTORY : 0);
-	int fd = openat(folder, name, flags);
+	int fd = openat(dir, name, flags);
 
 	if (fd >= 0 || errno != ENOENT)
 		return fd;
-	int made = type == S_IFDIR ? mkdirat(folder, name, 0755) : mknodat(folder, name, 0644, 0);
+	int made = type == S_IFDIR ? mkdirat(dir, name, 0755) : mknodat(dir, name, 0644, 0);
 
-	return made < 0 ? -1 : openat(folder, name, flags);
+	return made < 0 ? -1 : openat(dir, name, flags);
 }
 
 /* Opens a path of the new root, making what is missing. */
@@ -113,8 +113,8 @@ static int attach(const struct root *root, int new, const char *path, struct err
 static bool make_link(const struct root *root, const char *path, const char *target)
 {
 	const char *name = strrchr(path, '/') + 1;
-	AUTO_FREE char *folder = xstrndup(path, (size_t)(name - path));
-	AUTO_CLOSE int parent = make_path(root, folder, S_IFDIR);
+	AUTO_FREE char *dir = xstrndup(path, (size_t)(name - path));
+	AUTO_CLOSE int parent = make_path(root, dir, S_IFDIR);
 
 	return parent >= 0 && symlinkat(target, parent, name) == 0;
 }
@@ -159,8 +159,8 @@ static int add_temp(struct root *root, const struct sandbox_job *job, struct err
 	return 0;
 }
 
-/* A workspace in /tmp/a/b gets a frame at /tmp/a. Without it, the folders above the workspace would
- * be part of the temporary folder, and a write to ../x would seem to work. */
+/* A workspace in /tmp/a/b gets a frame at /tmp/a. Without it, the directories above the workspace
+ * would be part of the temporary directory, and a write to ../x would seem to work. */
 static int frame_in_temp(struct root *root, const char *path, struct error *why)
 {
 	const char *below = text_after(path, "/tmp/");
@@ -214,15 +214,15 @@ static bool is_mounted(const struct view *view, const char *path)
 	return region && region->access != ACCESS_NONE;
 }
 
-/* Programs expect /bin to lead to /usr/bin, and the home folder to exist. */
+/* Programs expect /bin to lead to /usr/bin, and the home directory to exist. */
 static void add_landmarks(const struct root *root, const struct sandbox *sandbox,
 			  const struct view *view)
 {
-	const char *folders[] = { sandbox->workspace, sandbox->home };
+	const char *dirs[] = { sandbox->workspace, sandbox->home };
 
-	for (size_t i = 0; i < COUNT_OF(folders); i++)
-		if (folders[i] && !is_mounted(view, folders[i]))
-			close(make_path(root, folders[i], S_IFDIR));
+	for (size_t i = 0; i < COUNT_OF(dirs); i++)
+		if (dirs[i] && !is_mounted(view, dirs[i]))
+			close(make_path(root, dirs[i], S_IFDIR));
 	for (size_t i = 0; i < sandbox->place_count; i++) {
 		const struct sandbox_place *place = &sandbox->places[i];
 

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "sandbox/internal.h"
 
-/* As realpath, which takes a system call for each folder: too slow for a hundred candidates. */
+/* As realpath, which takes a system call for each directory: too slow for a hundred candidates. */
 static char *resolve(const char *path)
 {
 	AUTO_CLOSE int direct = open_planned(path);
@@ -99,7 +99,7 @@ static char *find_home(void)
 	return home ? realpath(home, NULL) : NULL;
 }
 
-static bool is_folder(const char *path)
+static bool is_dir(const char *path)
 {
 	struct stat status;
 
@@ -112,7 +112,7 @@ static int find_workspace(struct sandbox *sandbox, const char *cwd, struct error
 	sandbox->workspace = realpath(cwd ?: ".", NULL);
 	if (!sandbox->workspace)
 		return error_sys(why, FAULT_BAD_INVOCATION, "--cwd %s", cwd ?: ".");
-	if (!is_folder(sandbox->workspace))
+	if (!is_dir(sandbox->workspace))
 		return error_set(why, FAULT_BAD_INVOCATION, "--cwd %s: not a folder", cwd);
 	if (!cwd && path_is_within(sandbox->home ?: "/", sandbox->workspace))
 		return error_set(why, FAULT_BAD_INVOCATION,
@@ -150,7 +150,7 @@ static int plan_grant(struct sandbox *sandbox, const char *given, enum place_kin
 				 flag, given);
 	if (!real)
 		return error_sys(why, FAULT_BAD_INVOCATION, "%s %s", flag, given);
-	if (kind == PLACE_WRITABLE && !is_folder(real))
+	if (kind == PLACE_WRITABLE && !is_dir(real))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--writable %s is a file, and edits replace files; name a folder",
 				 given);
@@ -194,9 +194,9 @@ static void plan_run_file(struct sandbox *sandbox, const char *given)
 		char *slash = strrchr(path, '/');
 
 		*slash = '\0';
-		AUTO_FREE char *folder = realpath(path, NULL);
+		AUTO_FREE char *dir = realpath(path, NULL);
 
-		real = xasprintf("%s/%s", folder ?: path, slash + 1);
+		real = xasprintf("%s/%s", dir ?: path, slash + 1);
 	}
 	strings_add(&sandbox->run_files, real);
 	*PUSH(sandbox->places, sandbox->place_count) =
@@ -261,7 +261,7 @@ void sandbox_release(struct sandbox *sandbox)
 	free(sandbox->workspace);
 	free(sandbox->repository);
 	free(sandbox->home);
-	free(sandbox->git_folder);
+	free(sandbox->git_dir);
 	free(sandbox->git_common);
 	free(sandbox->stand_in);
 	strings_release(&sandbox->controls);

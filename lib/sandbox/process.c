@@ -16,13 +16,13 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "proc/sweep.h"
 #include "sandbox/internal.h"
-#include "sandbox/sweep.h"
 #include "sandbox/track.h"
 
 /* The keeper's descriptors. The confined process has only those up to CHANNEL. */
 enum { CHANNEL = 3, LIFELINE, LEASE, READ_LOG, FD_COUNT };
-enum { START_PATIENCE_MS = 30000, STOP_PATIENCE_MS = 5000, STOP_SLICE_MS = 100 };
+enum { START_TIMEOUT_MS = 30000, STOP_TIMEOUT_MS = 5000, STOP_SLICE_MS = 100 };
 
 struct launch {
 	const struct sandbox *sandbox;
@@ -267,7 +267,7 @@ static pid_t start_keeper(struct launch *launch, struct error *why)
 static int await_report(int channel, struct error *why)
 {
 	struct pollfd readable = { .fd = channel, .events = POLLIN };
-	int ready = interrupt_poll(&readable, 1, clock_ms() + START_PATIENCE_MS, why);
+	int ready = interrupt_poll(&readable, 1, clock_ms() + START_TIMEOUT_MS, why);
 	struct error outcome;
 
 	if (ready < 0)
@@ -347,7 +347,7 @@ void confined_dismiss(const struct confined *process)
 int confined_stop(struct confined *process)
 {
 	struct pollfd answer = { .fd = process->lifeline, .events = POLLIN };
-	int64_t deadline = clock_ms() + STOP_PATIENCE_MS;
+	int64_t deadline = clock_ms() + STOP_TIMEOUT_MS;
 	int status = SIGKILL;
 
 	if (!process->keeper)

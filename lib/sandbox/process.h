@@ -5,12 +5,12 @@
  */
 #pragma once
 
+#include "proc/temp.h"
 #include "sandbox/sandbox.h"
-#include "sandbox/temp.h"
 
 struct sandbox_job {
 	unsigned rights;
-	const char *code;				/* one more folder to read, or NULL */
+	const char *code;				/* one more directory to read, or NULL */
 	const struct temp *temp;			/* NULL for none */
 	void (*main)(int channel, const void *context); /* runs confined, in the workspace */
 	const void *context;

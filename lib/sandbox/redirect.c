@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "sandbox/internal.h"
-#include "sandbox/path.h"
 
 static char *moved(const char *path, const char *from, const char *to)
 {
@@ -19,7 +19,7 @@ static void move(char **path, const char *from, const char *to)
 	*path = moved(old, from, to);
 }
 
-/* Such as PATH, with a folder of the checkout in it. */
+/* Such as PATH, with a directory of the checkout in it. */
 static void move_variable(char **entry, const char *from, const char *to)
 {
 	AUTO_FREE char *old = *entry;
@@ -53,7 +53,7 @@ int sandbox_redirect(struct sandbox *sandbox, const char *copy, struct error *wh
 {
 	AUTO_FREE char *original = xstrdup(sandbox->repository);
 
-	/* Of a linked worktree or a submodule, git's folder is not in the copy. */
+	/* Of a linked worktree or a submodule, git's directory is not in the copy. */
 	for (size_t i = 0; i < sandbox->place_count; i++) {
 		struct sandbox_place *place = &sandbox->places[i];
 

@@ -8,53 +8,53 @@
 #include "base/text.h"
 #include "sandbox/internal.h"
 
-static mode_t type_of(const char *folder, const char *name)
+static mode_t type_of(const char *dir, const char *name)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	AUTO_FREE char *path = xasprintf("%s/%s", dir, name);
 	struct stat status;
 
 	return lstat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
 }
 
-/* The search stops short of the home folder, where some keep a repository of their dotfiles. */
+/* The search stops short of the home directory, where some keep a repository of their dotfiles. */
 static char *find_top(const struct sandbox *sandbox)
 {
-	AUTO_FREE char *folder = xstrdup(sandbox->workspace);
+	AUTO_FREE char *dir = xstrdup(sandbox->workspace);
 
-	while (!type_of(folder, ".git")) {
-		*strrchr(folder, '/') = '\0';
-		if (!folder[0] || path_is_within(sandbox->home ?: "/", folder))
+	while (!type_of(dir, ".git")) {
+		*strrchr(dir, '/') = '\0';
+		if (!dir[0] || path_is_within(sandbox->home ?: "/", dir))
 			return NULL;
 	}
 	/* Anyone can leave a .git in /tmp. */
 	struct stat status;
-	bool shared = stat(folder, &status) == 0 && status.st_mode & S_ISVTX;
+	bool shared = stat(dir, &status) == 0 && status.st_mode & S_ISVTX;
 
-	return shared && !text_equal(folder, sandbox->workspace) ? NULL : TAKE(folder);
+	return shared && !text_equal(dir, sandbox->workspace) ? NULL : TAKE(dir);
 }
 
 /* Resolves the path that a one-line file holds after `prefix`. */
-static char *follow_pointer(const char *folder, const char *name, const char *prefix)
+static char *follow_pointer(const char *dir, const char *name, const char *prefix)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	AUTO_FREE char *path = xasprintf("%s/%s", dir, name);
 	AUTO_BUF struct buf line = { 0 };
 	struct error ignored;
 
-	if (type_of(folder, name) != S_IFREG || file_read(path, &line, PATH_MAX, &ignored) < 0)
+	if (type_of(dir, name) != S_IFREG || file_read(path, &line, PATH_MAX, &ignored) < 0)
 		return NULL;
 	buf_truncate(&line, strcspn(line.data, "\r\n"));
 	const char *target = text_after(line.data, prefix);
 
 	if (!target)
 		return NULL;
-	AUTO_FREE char *full = xasprintf("%s/%s", target[0] == '/' ? "" : folder, target);
+	AUTO_FREE char *full = xasprintf("%s/%s", target[0] == '/' ? "" : dir, target);
 
 	return realpath(full, NULL);
 }
 
-/* A checkout can put any path in its .git file. We believe it only if the folder names the checkout
- * in turn (a linked worktree), or belongs to a repository above it (a submodule). */
-static char *find_common_folder(const char *top, const char *own)
+/* A checkout can put any path in its .git file. We believe it only if the directory names the
+ * checkout in turn (a linked worktree), or belongs to a repository above it (a submodule). */
+static char *find_common_dir(const char *top, const char *own)
 {
 	AUTO_FREE char *pointer = xasprintf("%s/.git", top);
 	AUTO_FREE char *back = follow_pointer(own, "gitdir", "");
@@ -77,9 +77,9 @@ static char *find_common_folder(const char *top, const char *own)
 	return above && path_is_within(top, above) ? TAKE(common) : NULL;
 }
 
-static void add_control(struct sandbox *sandbox, const char *folder, const char *name)
+static void add_control(struct sandbox *sandbox, const char *dir, const char *name)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	AUTO_FREE char *path = xasprintf("%s/%s", dir, name);
 
 	sandbox_add_control(sandbox, path);
 }
@@ -102,13 +102,13 @@ void plan_repository(struct sandbox *sandbox, enum place_kind kind)
 	bool plain = type_of(top, ".git") == S_IFDIR;
 	AUTO_FREE char *own =
 		plain ? xasprintf("%s/.git", top) : follow_pointer(top, ".git", "gitdir: ");
-	AUTO_FREE char *common = own ? find_common_folder(top, own) : NULL;
+	AUTO_FREE char *common = own ? find_common_dir(top, own) : NULL;
 
 	if (!plain)
 		add_control(sandbox, top, ".git");
 	if (!common)
 		return;
-	sandbox->git_folder = xstrdup(own);
+	sandbox->git_dir = xstrdup(own);
 	sandbox->git_common = xstrdup(common);
 	grant(sandbox, common, kind);
 	add_control(sandbox, common, "hooks");

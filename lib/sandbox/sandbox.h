@@ -59,10 +59,9 @@ struct sandbox {
 	char *workspace;
 	char *repository; /* the top of the checkout that holds the workspace, else the workspace */
 	char *home;	  /* NULL if there is none */
-	char *git_folder,
-		*git_common; /* the checkout's own, and what its worktrees share; or NULL */
-	char *stand_in;	     /* a copy that tools find at the repository's path, or NULL */
-	bool is_moved;	     /* instead, every path here has been moved into a copy */
+	char *git_dir, *git_common; /* the checkout's own, and what its worktrees share; or NULL */
+	char *stand_in;		    /* a copy that tools find at the repository's path, or NULL */
+	bool is_moved;		    /* instead, every path here has been moved into a copy */
 	struct sandbox_place *places;
 	size_t place_count;
 	struct strings controls;  /* files that steer git or agentpipe, and so must not change */
@@ -77,7 +76,7 @@ struct sandbox {
 int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request, struct error *why);
 /* Keeps a path that steers later runs from change, whether or not it exists. */
 void sandbox_add_control(struct sandbox *sandbox, const char *path);
-/* Guards a file or folder of code as git's hooks are guarded. */
+/* Guards a file or directory of code as git's hooks are guarded. */
 void sandbox_guard_code(struct sandbox *sandbox, const char *path);
 /* Lets tools read one more absolute path. Returns false instead if --hide covers it. */
 bool sandbox_add_readable(struct sandbox *sandbox, const char *path);

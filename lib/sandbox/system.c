@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "sandbox/internal.h"
 
-/* Each list is words. A relative path starts at the home folder. */
+/* Each list is words. A relative path starts at the home directory. */
 
 static const char system_paths[] =
 	"/usr /bin /sbin /lib /lib32 /lib64 /etc /etc/resolv.conf /opt /sys /snap /nix/store "
@@ -63,16 +63,16 @@ static void add_default(struct sandbox *sandbox, const char *path, enum place_ki
 	}
 }
 
-static void add_words(struct sandbox *sandbox, const char *folder, const char *words,
+static void add_words(struct sandbox *sandbox, const char *dir, const char *words,
 		      enum place_kind kind)
 {
 	AUTO_FREE char *copy = xstrdup(words);
 
 	for (char *rest = copy, *word; (word = strsep(&rest, " "));) {
-		if (word[0] != '/' && (!folder || folder[0] != '/'))
+		if (word[0] != '/' && (!dir || dir[0] != '/'))
 			continue;
 		AUTO_FREE char *path =
-			word[0] == '/' ? xstrdup(word) : xasprintf("%s/%s", folder, word);
+			word[0] == '/' ? xstrdup(word) : xasprintf("%s/%s", dir, word);
 
 		add_default(sandbox, path, kind);
 	}
@@ -100,29 +100,29 @@ static const char *planned_value(const struct sandbox *sandbox, const char *name
 	return NULL;
 }
 
-/* Not the whole of each folder, where people keep their own projects too. */
+/* Not the whole of each directory, where people keep their own projects too. */
 static void add_go_path(struct sandbox *sandbox)
 {
 	AUTO_FREE char *copy = xstrdup(planned_value(sandbox, "GOPATH") ?: "");
 
-	for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));)
-		add_words(sandbox, folder, "bin pkg", PLACE_SYSTEM);
+	for (char *rest = copy, *dir; (dir = strsep(&rest, ":"));)
+		add_words(sandbox, dir, "bin pkg", PLACE_SYSTEM);
 }
 
-/* The folders of the tools' PATH, and the libraries that go with them. */
+/* The directories of the tools' PATH, and the libraries that go with them. */
 static void add_search_path(struct sandbox *sandbox)
 {
 	AUTO_FREE char *copy = xstrdup(planned_value(sandbox, "PATH") ?: "");
 
-	for (char *rest = copy, *folder; (folder = strsep(&rest, ":"));) {
-		if (place_covers(sandbox, folder, PLACE_SYSTEM, PLACE_SYSTEM) ||
-		    !add_toolchain(sandbox, folder))
+	for (char *rest = copy, *dir; (dir = strsep(&rest, ":"));) {
+		if (place_covers(sandbox, dir, PLACE_SYSTEM, PLACE_SYSTEM) ||
+		    !add_toolchain(sandbox, dir))
 			continue;
-		char *name = strrchr(folder, '/');
+		char *name = strrchr(dir, '/');
 
 		if (text_equal(name, "/bin")) {
 			*name = '\0';
-			add_words(sandbox, folder, beside_bin, PLACE_SYSTEM);
+			add_words(sandbox, dir, beside_bin, PLACE_SYSTEM);
 		}
 	}
 }
@@ -148,8 +148,8 @@ void plan_system(struct sandbox *sandbox)
 	add_words(sandbox, home, secret_paths, PLACE_SECRET);
 	add_words(sandbox, planned_value(sandbox, "CARGO_HOME"), "credentials credentials.toml",
 		  PLACE_SECRET);
-	for (enum user_folder kind = USER_CONFIG; kind <= USER_CACHE; kind++) {
-		AUTO_FREE char *ours = path_user_folder(kind);
+	for (enum user_dir kind = USER_CONFIG; kind <= USER_CACHE; kind++) {
+		AUTO_FREE char *ours = path_user_dir(kind);
 
 		if (ours)
 			add_default(sandbox, ours, PLACE_SECRET);

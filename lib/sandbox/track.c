@@ -12,11 +12,11 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/descriptor.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
+#include "proc/descriptor.h"
 #include "sandbox/internal.h"
-#include "sandbox/path.h"
 
 /* From Linux 6.6, this hands the processor straight from the caller to the keeper and back. */
 #define NOTIF_SET_FLAGS SECCOMP_IOW(4, uint64_t)
@@ -25,21 +25,21 @@
 /* What a call does with a path, and which of its arguments, from 1, tell of that. */
 static const struct use {
 	int call;
-	unsigned folder, path, flags;
+	unsigned dir, path, flags;
 	int fixed_flags;
 } uses[] = {
 	{ SCMP_SYS(open), .path = 1, .flags = 2 },
-	{ SCMP_SYS(openat), .folder = 1, .path = 2, .flags = 3 },
-	{ SCMP_SYS(openat2), .folder = 1, .path = 2, .fixed_flags = O_RDONLY },
+	{ SCMP_SYS(openat), .dir = 1, .path = 2, .flags = 3 },
+	{ SCMP_SYS(openat2), .dir = 1, .path = 2, .fixed_flags = O_RDONLY },
 	{ SCMP_SYS(creat), .path = 1, .fixed_flags = O_TRUNC },
 	{ SCMP_SYS(execve), .path = 1, .fixed_flags = O_RDONLY },
-	{ SCMP_SYS(execveat), .folder = 1, .path = 2, .fixed_flags = O_RDONLY },
+	{ SCMP_SYS(execveat), .dir = 1, .path = 2, .fixed_flags = O_RDONLY },
 	{ SCMP_SYS(rename), .path = 1, .fixed_flags = O_RDONLY },
 	{ SCMP_SYS(rename), .path = 2, .fixed_flags = O_TRUNC },
-	{ SCMP_SYS(renameat), .folder = 1, .path = 2, .fixed_flags = O_RDONLY },
-	{ SCMP_SYS(renameat), .folder = 3, .path = 4, .fixed_flags = O_TRUNC },
-	{ SCMP_SYS(renameat2), .folder = 1, .path = 2, .fixed_flags = O_RDONLY },
-	{ SCMP_SYS(renameat2), .folder = 3, .path = 4, .fixed_flags = O_TRUNC },
+	{ SCMP_SYS(renameat), .dir = 1, .path = 2, .fixed_flags = O_RDONLY },
+	{ SCMP_SYS(renameat), .dir = 3, .path = 4, .fixed_flags = O_TRUNC },
+	{ SCMP_SYS(renameat2), .dir = 1, .path = 2, .fixed_flags = O_RDONLY },
+	{ SCMP_SYS(renameat2), .dir = 3, .path = 4, .fixed_flags = O_TRUNC },
 };
 
 static int add_rule(scmp_filter_ctx filter, const struct use *use)
@@ -129,8 +129,8 @@ static bool read_link(const char *link, char target[PATH_MAX])
 static int log_creation(struct tracker *tracker, const char *named)
 {
 	const char *name = strrchr(named, '/');
-	AUTO_FREE char *folder = xstrndup(named, (size_t)(name - named));
-	AUTO_FREE char *real = realpath(folder, NULL);
+	AUTO_FREE char *dir = xstrndup(named, (size_t)(name - named));
+	AUTO_FREE char *real = realpath(dir, NULL);
 	AUTO_FREE char *path = real ? xasprintf("%s%s", real, name) : NULL;
 
 	return path ? log_file(tracker, TRACK_REPLACE, path, NULL) : 0;
@@ -163,7 +163,7 @@ static int log_open(struct tracker *tracker, const char *named, int flags)
 /* The absolute path that a call names, with no empty or "." parts; or NULL, with errno. */
 static char *find_path(const struct seccomp_notif *call, const struct use *use)
 {
-	int folder = use->folder ? (int)call->data.args[use->folder - 1] : AT_FDCWD;
+	int dir = use->dir ? (int)call->data.args[use->dir - 1] : AT_FDCWD;
 	char given[PATH_MAX + 1] = "", base[PATH_MAX] = "", link[48];
 	struct iovec here = { given, PATH_MAX };
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
@@ -172,10 +172,10 @@ static char *find_path(const struct seccomp_notif *call, const struct use *use)
 
 	if (process_vm_readv((pid_t)call->pid, &here, 1, &there, 1, 0) < 0)
 		return NULL;
-	if (folder == AT_FDCWD)
+	if (dir == AT_FDCWD)
 		snprintf(link, sizeof link, "/proc/%u/cwd", call->pid);
 	else
-		snprintf(link, sizeof link, "/proc/%u/fd/%d", call->pid, folder);
+		snprintf(link, sizeof link, "/proc/%u/fd/%d", call->pid, dir);
 	if (given[0] != '/' && !read_link(link, base))
 		return NULL;
 	char *rest = (char *)text_after(given, "/proc/self/") ?: given;

@@ -38,9 +38,9 @@ static struct region *add_region(struct view *view, const char *path, size_t len
 	return last;
 }
 
-/* A guarded file could be carried off by renaming a folder above it. So each such folder becomes a
- * region too: a mount point, which stays where it is. */
-static void pin_folders(struct view *view, const char *outer, const char *path)
+/* A guarded file could be carried off by renaming a directory above it. So each such directory
+ * becomes a region too: a mount point, which stays where it is. */
+static void pin_dirs(struct view *view, const char *outer, const char *path)
 {
 	for (const char *end = path + strlen(outer); *end && (end = strchr(end + 1, '/'));)
 		add_region(view, path, (size_t)(end - path), ACCESS_WRITE);
@@ -70,7 +70,7 @@ static void apply(struct view *view, const struct sandbox_place *place, unsigned
 	if (access == around)
 		return;
 	if (around == ACCESS_WRITE)
-		pin_folders(view, outer->path, place->path);
+		pin_dirs(view, outer->path, place->path);
 	add_region(view, place->path, strlen(place->path), access)->conceal_names =
 		place->kind == PLACE_HIDDEN;
 }

@@ -29,8 +29,8 @@ static int counts(const struct dirent *entry)
 	       !text_equal(entry->d_name, "..");
 }
 
-static void describe_folder(struct buf *state, const struct sandbox *sandbox, const char *path,
-			    int depth)
+static void describe_dir(struct buf *state, const struct sandbox *sandbox, const char *path,
+			 int depth)
 {
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = scandir(path, &entries, counts, alphasort);
@@ -52,7 +52,7 @@ static void describe(struct buf *state, const struct sandbox *sandbox, const cha
 	if (strings_contain(&sandbox->run_files, path) || lstat(path, &status) < 0)
 		return;
 	if (S_ISDIR(status.st_mode) && depth < DEPTH_MAX) {
-		describe_folder(state, sandbox, path, depth);
+		describe_dir(state, sandbox, path, depth);
 		return;
 	}
 	size_t size = (size_t)status.st_size;

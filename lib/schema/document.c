@@ -45,8 +45,8 @@ static struct document *read_file(struct registry *registry, const char *path, c
 struct document *document_from_file(struct registry *registry, const char *path, struct error *why)
 {
 	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-	AUTO_FREE char *folder = xasprintf("%.*s.", (int)(name - path), path);
-	AUTO_FREE char *resolved = realpath(folder, NULL);
+	AUTO_FREE char *dir = xasprintf("%.*s.", (int)(name - path), path);
+	AUTO_FREE char *resolved = realpath(dir, NULL);
 	AUTO_BUF struct buf uri = { 0 };
 
 	if (!resolved) {
@@ -67,10 +67,10 @@ static bool climbs(const char *path)
 	return strstr(framed, "/../") != NULL;
 }
 
-/* By the longest prefix that fits. The path never leaves that prefix's folder. */
+/* By the longest prefix that fits. The path never leaves that prefix's directory. */
 static char *path_by_prefix(const struct registry *registry, const char *uri)
 {
-	const char *folder = NULL;
+	const char *dir = NULL;
 	size_t longest = 0;
 
 	for (size_t i = 0; i < registry->resolve.count; i++) {
@@ -78,16 +78,16 @@ static char *path_by_prefix(const struct registry *registry, const char *uri)
 		size_t length = strcspn(rule, "=");
 
 		if (rule[length] && length >= longest && strncmp(uri, rule, length) == 0) {
-			folder = rule + length + 1;
+			dir = rule + length + 1;
 			longest = length;
 		}
 	}
-	if (!folder)
+	if (!dir)
 		return NULL;
 	AUTO_FREE char *rest = uri_decode(uri + longest + (uri[longest] == '/'));
-	bool needs_slash = *rest && *folder && folder[strlen(folder) - 1] != '/';
+	bool needs_slash = *rest && *dir && dir[strlen(dir) - 1] != '/';
 
-	return climbs(rest) ? NULL : xasprintf("%s%s%s", folder, needs_slash ? "/" : "", rest);
+	return climbs(rest) ? NULL : xasprintf("%s%s%s", dir, needs_slash ? "/" : "", rest);
 }
 
 /* A file that calls itself https://example.com/a.json has https://example.com/b.json beside it. */
@@ -98,9 +98,9 @@ static char *path_beside(const struct document *document, const char *uri)
 	AUTO_FREE char *relative = uri_relative(document->resource->uri, uri);
 	AUTO_FREE char *decoded = relative ? uri_decode(relative + strlen("./")) : NULL;
 	const char *slash = strrchr(document->name, '/');
-	int folder_length = slash ? (int)(slash + 1 - document->name) : 0;
+	int dir_length = slash ? (int)(slash + 1 - document->name) : 0;
 
-	return decoded ? xasprintf("%.*s%s", folder_length, document->name, decoded) : NULL;
+	return decoded ? xasprintf("%.*s%s", dir_length, document->name, decoded) : NULL;
 }
 
 static char *local_path(const struct registry *registry, const char *uri,

@@ -3,7 +3,7 @@
  * own, so that schemas without them collect no annotations. A subschema that must pass anyway
  * counts even if it fails: the verdict is the same, and its members are not blamed twice.
  */
-#include "schema/judge.h"
+#include "schema/validate.h"
 
 struct marking {
 	struct judge *judge;

@@ -1,7 +1,7 @@
 /* Why a value is invalid, in words for people and for models. */
 #pragma once
 
-#include "schema/judge.h"
+#include "schema/validate.h"
 
 /* explain.c */
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "base/table.h"
 #include "schema/number.h"
-#include "schema/table.h"
 
 /* Up to this many items, comparing each pair is quicker than hashing. */
 #define FEW_ITEMS 12

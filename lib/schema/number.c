@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "schema/table.h"
+#include "base/table.h"
 
 #define LIMB_DIGITS 18
 #define LIMB_BASE INT64_C(1000000000000000000)

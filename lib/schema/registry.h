@@ -1,8 +1,8 @@
 /* The documents that make up a schema, and the names by which references find their parts. */
 #pragma once
 
+#include "base/table.h"
 #include "schema/dialect.h"
-#include "schema/table.h"
 
 /* The base of a document that came from no file. */
 #define URI_OF_MEMORY "memory:///"

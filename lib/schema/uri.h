@@ -7,7 +7,7 @@
 char *uri_resolve(const char *base, const char *reference);
 /* What follows the '#', decoded; "" if there is none. */
 char *uri_fragment(const char *reference);
-/* The path that leads from the folder of one URI to another; NULL if their hosts differ. */
+/* The path that leads from the directory of one URI to another; NULL if their hosts differ. */
 char *uri_relative(const char *from, const char *to);
 /* %00 becomes JSON_NUL. */
 char *uri_decode(const char *text);

@@ -5,11 +5,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/child.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "toolkit/place.h"
+#include "common/target.h"
+#include "proc/child.h"
 
 #define OUTPUT_MAX (16 * MIB)
 enum { NEW_FILES_MAX = 200 };
@@ -49,7 +49,9 @@ static int git(const char *const *words, struct buf *out, struct error *why)
 		strings_add(&argv, *always++);
 	while (*words)
 		strings_add(&argv, *words++);
-	struct child child = { .argv = argv.items, .out = CHILD_PIPE, .err = CHILD_PIPE };
+	struct child child = {
+		.argv = argv.items, .environment = environ, .out = CHILD_PIPE, .err = CHILD_PIPE
+	};
 
 	if (child_start(&child, why) < 0)
 		return error_prefix(why, "diff needs git on PATH");
@@ -120,13 +122,13 @@ static int diff_revision(struct tool *tool, const struct place *place, struct er
 	return diff_new_files(tool, place->path, why);
 }
 
-/* The temporary folder's name may be random, and must stay out of requests. */
+/* The temporary directory's name may be random, and must stay out of requests. */
 static void append_header(struct buf *out, const char *line, const char *end)
 {
-	const char *folder = getenv("TMPDIR") ?: "/tmp";
+	const char *dir = getenv("TMPDIR") ?: "/tmp";
 
 	for (const char *at = line; at < end; at++) {
-		const char *rest = text_after(at, folder);
+		const char *rest = text_after(at, dir);
 
 		/* git writes " a/PATH" and " b/PATH". */
 		if (rest && *rest == '/' && at[-2] == ' ') {

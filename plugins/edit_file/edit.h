@@ -1,6 +1,6 @@
 #pragma once
 
-#include "toolkit/tool.h"
+#include "common/tool.h"
 
 struct edit {
 	const struct buf *file;

@@ -1,7 +1,7 @@
 #include <string.h>
 
+#include "common/change.h"
 #include "edit.h"
-#include "toolkit/change.h"
 
 static void edit_release(struct edit *edit)
 {

@@ -2,8 +2,8 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "common/diffstat.h"
 #include "edit.h"
-#include "toolkit/diffstat.h"
 
 enum { PLACES_LISTED = 20, EXCERPT_MAX = 3000, LEAD_MAX = 200, LIKENESS_MIN = 6 };
 

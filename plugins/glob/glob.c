@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "toolkit/ripgrep.h"
+#include "common/ripgrep.h"
 
-#define ANY_FOLDERS "(?:.*/)?"
+#define ANY_DIRS "(?:.*/)?"
 
 struct matcher {
 	pcre2_code *code;
@@ -34,7 +34,8 @@ static const char *add_set(struct buf *regex, const char *at)
 		add_literal(regex, '[');
 		return at;
 	}
-	/* Folders such as app/[id] are common enough that a set also matches its own spelling. */
+	/* Directories such as app/[id] are common enough that a set also matches its own spelling.
+	 */
 	buf_puts(regex, "(?:");
 	for (const char *byte = at; byte <= end; byte++)
 		add_literal(regex, *byte);
@@ -51,10 +52,10 @@ static const char *add_set(struct buf *regex, const char *at)
 static const char *add_stars(struct buf *regex, const char *at)
 {
 	size_t count = strspn(at, "*");
-	bool spans_folders = count > 1 && at[count] == '/';
+	bool spans_dirs = count > 1 && at[count] == '/';
 
-	buf_puts(regex, spans_folders ? ANY_FOLDERS : count > 1 ? ".*" : "[^/]*");
-	return at + count - !spans_folders;
+	buf_puts(regex, spans_dirs ? ANY_DIRS : count > 1 ? ".*" : "[^/]*");
+	return at + count - !spans_dirs;
 }
 
 static void translate(struct buf *regex, const char *glob)
@@ -88,7 +89,7 @@ static int compile(struct matcher *matcher, const char *glob, struct error *why)
 	PCRE2_SIZE offset;
 	int code;
 
-	buf_puts(&regex, strchr(glob, '/') ? "" : ANY_FOLDERS);
+	buf_puts(&regex, strchr(glob, '/') ? "" : ANY_DIRS);
 	if (inside && *inside == '/')
 		glob = inside + 1;
 	while (text_after(glob, "./"))

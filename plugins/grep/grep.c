@@ -1,4 +1,4 @@
-#include "toolkit/ripgrep.h"
+#include "common/ripgrep.h"
 
 static int grep(struct tool *tool, struct error *why)
 {

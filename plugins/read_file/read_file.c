@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "toolkit/place.h"
+#include "common/target.h"
 
 #define CHUNK (64 * KIB)
 /* How far into a file a NUL makes it binary. */

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "common/tool.h"
 #include "job.h"
-#include "sandbox/sweep.h"
-#include "toolkit/tool.h"
+#include "proc/sweep.h"
 
 /* The kernel's limit for one argument. */
 #define COMMAND_MAX (128 * KIB - 1)
@@ -39,7 +39,9 @@ static int start_shell(struct run *run, const char *command, struct error *why)
 	for (size_t i = 0; i < COUNT_OF(shells); i++) {
 		char *argv[] = { (char *)shells[i], "-c", "--", (char *)command, NULL };
 
-		run->shell = (struct child){ .argv = argv, .out = CHILD_PIPE, .err = CHILD_MERGE };
+		run->shell = (struct child){
+			.argv = argv, .environment = environ, .out = CHILD_PIPE, .err = CHILD_MERGE
+		};
 		int status = child_start(&run->shell, why);
 
 		run->shell.argv = NULL;

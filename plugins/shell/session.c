@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "sandbox/sweep.h"
+#include "proc/sweep.h"
 
 #define UNREAD_MAX (4 * MIB)
 #define READ_SIZE (64 * KIB)
@@ -84,9 +84,11 @@ static int start_child(struct child *child, const char *command, struct error *w
 		char *argv[] = { (char *)shells[i], command ? "-c" : NULL, "--", (char *)command,
 				 NULL };
 
-		*child = (struct child){
-			.argv = argv, .in = CHILD_PIPE, .out = CHILD_PIPE, .err = CHILD_MERGE
-		};
+		*child = (struct child){ .argv = argv,
+					 .environment = environ,
+					 .in = CHILD_PIPE,
+					 .out = CHILD_PIPE,
+					 .err = CHILD_MERGE };
 		int status = child_start(child, why);
 
 		child->argv = NULL;

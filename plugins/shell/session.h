@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "base/buf.h"
-#include "base/child.h"
+#include "proc/child.h"
 
 struct session {
 	char *name, *command;

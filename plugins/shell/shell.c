@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "common/tool.h"
 #include "session.h"
-#include "toolkit/tool.h"
 
 #define IDLE_MS (15 * MINUTE_MS)
 enum { SESSIONS_MAX = 16, NAME_BYTES_MAX = 64, WAIT_SECONDS = 2, WAIT_UNTIL_SECONDS = 60 };

@@ -78,12 +78,12 @@ static int read_text(struct buf *text, int fd, struct error *why)
 	return text->length > 0 ? 0 : error_set(why, FAULT_BAD_INPUT, "it is empty");
 }
 
-int sheet_read(struct sheet *sheet, const char *folder, struct error *why)
+int sheet_read(struct sheet *sheet, const char *dir, struct error *why)
 {
 	static const char *const names[] = { "SKILL.md", "skill.md", "Skill.md" };
 
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		AUTO_FREE char *path = xasprintf("%s/%s", folder, names[i]);
+		AUTO_FREE char *path = xasprintf("%s/%s", dir, names[i]);
 		AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 
 		if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))

@@ -15,8 +15,8 @@ struct sheet {
 #define AUTO_SHEET AUTO(sheet_release)
 void sheet_release(struct sheet *sheet);
 
-/* Returns 1, 0 if the folder has no such file, or -1. The error does not name the folder. */
-int sheet_read(struct sheet *sheet, const char *folder, struct error *why);
+/* Returns 1, 0 if the directory has no such file, or -1. The error does not name the directory. */
+int sheet_read(struct sheet *sheet, const char *dir, struct error *why);
 /* The value of a top-level key as one line, "" if there is none. The caller frees it. */
 char *sheet_value(const struct sheet *sheet, const char *key);
 /* The body's first paragraph, or else its first heading, likewise. */

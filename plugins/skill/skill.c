@@ -1,15 +1,16 @@
-/* skill: a skill's instructions. The host has linked each skill's folder as $TMPDIR/skills/NAME. */
+/* skill: a skill's instructions. The host has linked each skill's directory as $TMPDIR/skills/NAME.
+ */
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "common/diffstat.h"
 #include "sheet.h"
 #include "survey.h"
-#include "toolkit/diffstat.h"
 
-/* As the model is to name the folder: never by a path that differs between two checkouts. */
-static char *name_folder(const char *link, const char *name)
+/* As the model is to name the directory: never by a path that differs between two checkouts. */
+static char *name_dir(const char *link, const char *name)
 {
 	AUTO_FREE char *real = realpath(link, NULL);
 	AUTO_FREE char *workspace = getcwd(NULL, 0);
@@ -21,9 +22,9 @@ static char *name_folder(const char *link, const char *name)
 	return xstrdup(*inside ? inside + (*inside == '/') : ".");
 }
 
-static void reply(struct tool *tool, const struct sheet *sheet, const char *folder)
+static void reply(struct tool *tool, const struct sheet *sheet, const char *dir)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, sheet->file_name);
+	AUTO_FREE char *path = xasprintf("%s/%s", dir, sheet->file_name);
 	AUTO_JSON cJSON *event = tool_event("file_read", path);
 	const char *body = sheet->body, *end = strchr(body, '\0');
 
@@ -33,9 +34,8 @@ static void reply(struct tool *tool, const struct sheet *sheet, const char *fold
 	if (*end)
 		tool_note(tool, "there is more: read %s from line %zu", path,
 			  count_lines(sheet->text.data, (size_t)(end - sheet->text.data)) + 1);
-	tool_note(tool, "this skill's files, which it may name by relative paths, are in %s",
-		  folder);
-	if (!text_after(folder, "$TMPDIR/"))
+	tool_note(tool, "this skill's files, which it may name by relative paths, are in %s", dir);
+	if (!text_after(dir, "$TMPDIR/"))
 		tool_emit(tool, event);
 }
 
@@ -54,9 +54,9 @@ static int skill(struct tool *tool, struct error *why)
 				 name);
 	if (found < 0)
 		return -1;
-	AUTO_FREE char *folder = name_folder(link, name);
+	AUTO_FREE char *dir = name_dir(link, name);
 
-	reply(tool, &sheet, folder);
+	reply(tool, &sheet, dir);
 	return 0;
 }
 

@@ -46,17 +46,17 @@ static void add_description(cJSON *skill, const struct sheet *sheet)
 	json_add_string(skill, "description", buf_text(&visible));
 }
 
-/* Returns whether the folder has a SKILL.md. */
-static bool report(struct tool *tool, const char *folder, const char *name, bool is_named)
+/* Returns whether the directory has a SKILL.md. */
+static bool report(struct tool *tool, const char *dir, const char *name, bool is_named)
 {
 	AUTO_SHEET struct sheet sheet = { 0 };
 	AUTO_JSON cJSON *skill = cJSON_CreateObject();
 	struct error why;
-	int found = sheet_read(&sheet, folder, &why);
+	int found = sheet_read(&sheet, dir, &why);
 
 	if (found == 0)
 		return false;
-	json_add_string(skill, "folder", folder);
+	json_add_string(skill, "folder", dir);
 	if (found < 0) {
 		json_add_string(skill, "error", why.text);
 	} else {
@@ -79,18 +79,18 @@ static int is_visible(const struct dirent *entry)
 
 int survey(struct tool *tool, struct error *why)
 {
-	const char *folder = json_get_string_or(tool->arguments, "folder", "");
+	const char *dir = json_get_string_or(tool->arguments, "folder", "");
 	const char *name = json_get_string(tool->arguments, "name");
 	AUTO_FREE struct dirent **entries = NULL;
 
-	if (name && report(tool, folder, name, json_get_bool(tool->arguments, "named")))
+	if (name && report(tool, dir, name, json_get_bool(tool->arguments, "named")))
 		return 0;
-	int count = scandir(folder, &entries, is_visible, alphasort);
+	int count = scandir(dir, &entries, is_visible, alphasort);
 
 	if (count < 0)
 		return error_sys(why, FAULT_BAD_INPUT, "tools cannot read it");
 	for (int i = 0; i < count; i++) {
-		AUTO_FREE char *inner = xasprintf("%s/%s", folder, entries[i]->d_name);
+		AUTO_FREE char *inner = xasprintf("%s/%s", dir, entries[i]->d_name);
 
 		if (count <= ENTRIES_MAX)
 			report(tool, inner, entries[i]->d_name, false);

@@ -1,6 +1,6 @@
 /* todo: the model's plan. It keeps no state: the latest call, and its event, is the list. */
 #include "base/text.h"
-#include "toolkit/tool.h"
+#include "common/tool.h"
 
 static int todo(struct tool *tool, struct error *why)
 {

@@ -7,10 +7,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "common/address.h"
+#include "common/download.h"
 #include "html.h"
 #include "http/pool.h"
-#include "toolkit/download.h"
-#include "toolkit/reach.h"
 
 #define ACCEPT "text/markdown, text/html;q=0.9, text/plain;q=0.9, */*;q=0.5"
 #define SNIFFED_MAX (8 * KIB)

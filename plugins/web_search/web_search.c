@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "toolkit/download.h"
+#include "common/download.h"
 
 enum { USUAL_COUNT = 8, FIELD_MAX = 500 };
 

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "toolkit/change.h"
+#include "common/change.h"
 
 static int write_file(struct tool *tool, struct error *why)
 {

@@ -25,7 +25,7 @@ KEY=sk-dummy-0123456789abcdef
 	equal "$(awk 'NR > 1 { print $1 }' <<<"$output" | xargs)" 'claude codex dsh gemini kimi mimo minimax opencode pi qwen zcode'
 	contains "$(tr -s ' ' <<<"$output")" $'codex yes yes no no own stdin not installed\n'
 	contains "$(tr -s ' ' <<<"$output")" "pi yes yes no yes ours stdin $T/bin/pi"
-	agent-validate --document "$ROOT/schemas/bridges.json" "$ROOT/lib/bridge/adapters.json"
+	agent-validate --document "$ROOT/schemas/bridges.json" "$ROOT/cmd/bridge/adapters.json"
 	outcome 2 nobody
 	outcome 3 claude --bin ./absent
 	printf '#!/absent\n' >"$T/bin/pi"

@@ -27,8 +27,7 @@ manual() { tr -d "*\\\\" <"$ROOT/doc/man/$1.scd"; }
 @test "every program has --version, --help with an example, and a man page with all its flags" {
 	local program flag flags
 	PATH=$PATH:$ROOT/contrib/remote:$ROOT/contrib/cluster
-	for program in "$ROOT"/cmd/*.c agent-remote agent-batch; do
-		program=$(basename "$program" .c)
+	for program in $(cd "$ROOT/cmd" && printf "agent-%s\n" *) agent-remote agent-batch; do
 		run -0 "$program" --version
 		contains "$output" "$program (agentpipe) "
 		run -0 "$program" --help

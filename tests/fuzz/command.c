@@ -30,7 +30,7 @@ static void require_quoting_keeps_text(const char *text)
 	AUTO_BUF struct buf quoted = { 0 };
 
 	buf_puts(&quoted, "echo ");
-	shell_quote(&quoted, text);
+	text_append_shell_word(&quoted, text);
 	shell_read(&line, quoted.data);
 	REQUIRE(line.first && !line.first->next && line.first->words.count == 2);
 	REQUIRE(text_equal(line.first->words.items[1], text));

@@ -5,7 +5,7 @@
 
 #include "requests.h"
 #include "run/history.h"
-#include "session/session.h"
+#include "store/session.h"
 
 static cJSON *read_journal(const char *bytes, size_t length, off_t *whole_size)
 {

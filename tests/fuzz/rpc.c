@@ -1,7 +1,7 @@
 /* Whatever a JSON-RPC peer sends can be told apart, and answered in a message that it could read.
  */
 #include "fuzz.h"
-#include "rpc/message.h"
+#include "json/rpc_message.h"
 
 static void answer(const cJSON *message)
 {

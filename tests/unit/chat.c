@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 #include "chat/diff.h"
-#include "toolkit/diffstat.h"
+#include "common/diffstat.h"
+#include "ui/prose.h"
 #include "unit.h"
-#include "view/prose.h"
 
 enum { ROUNDS = 5000 };
 

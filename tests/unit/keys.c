@@ -29,9 +29,9 @@ static int remove_file(void **state __attribute__((unused)))
 /* This fails if a draft was left behind. */
 static int remove_home(void **state __attribute__((unused)))
 {
-	AUTO_FREE char *folder = path_user_folder(USER_CONFIG);
+	AUTO_FREE char *dir = path_user_dir(USER_CONFIG);
 
-	return rmdir(folder) < 0 ? -1 : rmdir(home);
+	return rmdir(dir) < 0 ? -1 : rmdir(home);
 }
 
 TEST(a_key_is_stored_privately_replaced_and_removed)

@@ -434,7 +434,7 @@ TEST(another_machine_gets_the_built_in_list_without_its_links)
 	refused("built-in", RUN, LIST("rm -rf ~", "a >~/.ssh/b"));
 }
 
-static int make_folders(void **state __attribute__((unused)))
+static int make_dirs(void **state __attribute__((unused)))
 {
 	static const char *const links[][2] = {
 		{ "/etc", "to-etc" }, { "../home", "to-home" },	       { "src", "to-src" },
@@ -442,8 +442,8 @@ static int make_folders(void **state __attribute__((unused)))
 	};
 	struct error why;
 
-	if (!mkdtemp(root) || chdir(root) < 0 || file_make_folders("home", 0700, &why) < 0 ||
-	    file_make_folders("work/src", 0700, &why) < 0 || chdir("work") < 0)
+	if (!mkdtemp(root) || chdir(root) < 0 || file_make_dirs("home", 0700, &why) < 0 ||
+	    file_make_dirs("work/src", 0700, &why) < 0 || chdir("work") < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(links); i++)
 		if (symlink(links[i][0], links[i][1]) < 0)
@@ -459,7 +459,7 @@ static int remove_entry(const char *path, const struct stat *status __attribute_
 	return remove(path);
 }
 
-static int remove_folders(void **state __attribute__((unused)))
+static int remove_dirs(void **state __attribute__((unused)))
 {
 	return chdir("/") < 0 ? -1 : nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
@@ -487,5 +487,5 @@ int main(void)
 		cmocka_unit_test(another_machine_gets_the_built_in_list_without_its_links),
 	};
 
-	return cmocka_run_group_tests(tests, make_folders, remove_folders);
+	return cmocka_run_group_tests(tests, make_dirs, remove_dirs);
 }

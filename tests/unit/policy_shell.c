@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/child.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "policy/shell.h"
+#include "proc/child.h"
 #include "unit.h"
 
 #define PICK(choices) choices[(size_t)random() % COUNT_OF(choices)]

@@ -1,5 +1,5 @@
 /* Which addresses web_fetch may connect to. These are verdicts only: nothing is connected to. */
-#include "toolkit/reach.h"
+#include "common/address.h"
 #include "unit.h"
 
 static enum reach verdict(const char *name, const char *address_text, const char *rules_text)

@@ -286,25 +286,25 @@ TEST(an_answer_may_be_fenced)
 	}
 }
 
-/* Bundles the first of some files, which are pairs of a name and a text, in a fresh folder. */
+/* Bundles the first of some files, which are pairs of a name and a text, in a fresh directory. */
 static cJSON *bundle_of(const char *const (*files)[2], size_t count)
 {
-	AUTO_FREE char *folder = xasprintf("%s/bundle.XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	AUTO_FREE char *dir = xasprintf("%s/bundle.XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	AUTO_STRINGS struct strings paths = { 0 };
 	struct error why;
 
-	assert_non_null(mkdtemp(folder));
+	assert_non_null(mkdtemp(dir));
 	for (size_t i = 0; i < count; i++) {
 		AUTO_FREE char *text = requote(files[i][1]);
 
-		strings_addf(&paths, "%s/%s", folder, files[i][0]);
+		strings_addf(&paths, "%s/%s", dir, files[i][0]);
 		assert_int_equal(file_replace(paths.items[i], text, strlen(text), &why), 0);
 	}
 	AUTO_SCHEMA struct schema *schema = schema_load(paths.items[0], NULL, &why);
 
 	for (size_t i = 0; i < count; i++)
 		unlink(paths.items[i]);
-	rmdir(folder);
+	rmdir(dir);
 	if (!schema)
 		fail_msg("%s", why.text);
 	return schema_bundle(schema);

@@ -14,7 +14,7 @@ struct tally {
 	size_t passed, failed;
 };
 
-static const char *const folders[] = {
+static const char *const dirs[] = {
 	[DRAFT_2020_12] = "draft2020-12",
 	[DRAFT_2019_09] = "draft2019-09",
 	[DRAFT_7] = "draft7",
@@ -77,12 +77,12 @@ static struct tally run_files(const char *label, const char *wildcard, bool asse
 	struct tally tally = { 0 };
 
 	need_suite();
-	for (size_t draft = 0; draft < COUNT_OF(folders); draft++) {
+	for (size_t draft = 0; draft < COUNT_OF(dirs); draft++) {
 		struct schema_options options = { (enum schema_draft)draft,
 						  { resolve, 1 },
 						  assert_format,
 						  .locate_keywords = true };
-		AUTO_FREE char *pattern = xasprintf(SUITE "/tests/%s/%s", folders[draft], wildcard);
+		AUTO_FREE char *pattern = xasprintf(SUITE "/tests/%s/%s", dirs[draft], wildcard);
 		AUTO(globfree) glob_t files = { 0 };
 
 		assert_int_equal(glob(pattern, 0, NULL, &files), 0);

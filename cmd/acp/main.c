@@ -1,0 +1,66 @@
+#include <stdlib.h>
+
+#include "acp/server.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "config/piped.h"
+
+static const char *const one_run_flags[] = { "session", "continue",    "journal", "replay",
+					     "scratch", "track-reads", NULL };
+
+static int refuse_one_run_flags(struct option_group *groups, struct error *why)
+{
+	for (const char *const *name = one_run_flags; *name; name++) {
+		struct option_group *group;
+		const struct option_spec *spec = option_find(groups, *name, &group);
+
+		if (option_was_given(group, spec))
+			return error_set(
+				why, FAULT_BAD_INVOCATION,
+				"--%s is for one run, and an editor has many; leave it out", *name);
+	}
+	return 0;
+}
+
+static int agent_acp(char *const *argv, struct error *why)
+{
+	AUTO(run_settings_release) struct run_settings settings;
+	AUTO_STRINGS struct strings operands = { 0 }, flags = { 0 };
+	struct option_group groups[RUN_GROUPS_MAX];
+	const struct command command = {
+		.usage = "[OPTION]... [login]",
+		.summary = "Serves an editor over the Agent Client Protocol, on stdin and stdout.",
+		.example = "acpx --agent 'agent-acp --model ollama/qwen3' exec 'Explain main.c'",
+		.groups = groups,
+		.operands = &operands,
+		.unlisted = one_run_flags,
+	};
+
+	run_settings_init(&settings, groups);
+	int status = options_parse(&command, argv, why);
+
+	if (status != 0 || refuse_one_run_flags(groups, why) < 0 ||
+	    keep_piped_files(&settings, why) < 0)
+		return status > 0 ? 0 : -1;
+	options_collect(groups, &flags);
+	if (operands.count == 1 && text_equal(operands.items[0], "login"))
+		return acp_login(&flags, why);
+	if (operands.count > 0)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "the only operand is login; prompts come from the editor");
+	AUTO_FREE char *fence = settings.tools.cwd ? realpath(settings.tools.cwd, NULL) : NULL;
+
+	if (settings.tools.cwd && !fence)
+		return error_sys(why, FAULT_BAD_INVOCATION, "--cwd %s", settings.tools.cwd);
+	return acp_serve(&flags, fence, why);
+}
+
+int main(int argc, char **argv)
+{
+	struct error why;
+
+	(void)argc;
+	io_reserve_standard_streams();
+	interrupt_catch();
+	return interrupt_exit(agent_acp(argv, &why) < 0 ? error_report(&why) : EXIT_DONE);
+}

@@ -1,0 +1,174 @@
+#include "bridge/adapter.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/embed.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "bridge/template.h"
+#include "config/files.h"
+#include "provider/provider.h"
+#include "schema/schema.h"
+
+EMBED(built_in_adapters, "cmd/bridge/adapters.json");
+EMBED(bridges_schema, "schemas/bridges.json");
+
+static int check_shape(const cJSON *bridges, struct error *why)
+{
+	AUTO_JSON cJSON *document =
+		json_parse(bridges_schema, strlen(bridges_schema), JSON_STRICT, why);
+	AUTO_SCHEMA struct schema *schema =
+		schema_compile(document, &(struct schema_options){ .trusted = true }, why);
+	AUTO_FAULTS struct schema_faults faults = { 0 };
+	int valid = schema ? schema_validate(schema, bridges, &faults, why) : -1;
+
+	if (valid != 0)
+		return MIN(valid, 0);
+	return error_set(why, FAULT_BAD_CONFIG, "%s: %s", schema_fault_place(faults.items),
+			 faults.items->reason);
+}
+
+/* An entry changes the adapter that it is `like`, or else the one of its own name. But what is
+ * known of a CLI's flags and output does not carry over to a new argv that is `like` none. */
+static int lay_over(cJSON *adapters, const cJSON *entry, struct error *why)
+{
+	const char *like = json_get_string(entry, "like");
+	const cJSON *base = like		    ? adapters_find(adapters, like, why) :
+			    json_get(entry, "argv") ? NULL :
+						      json_get(adapters, entry->string);
+
+	if (like && !base)
+		return error_prefix(why, "/%s/like", entry->string);
+	if (!base && !json_get(entry, "argv"))
+		return error_set(why, FAULT_BAD_CONFIG,
+				 "/%s: a new adapter needs \"argv\" or \"like\"", entry->string);
+	cJSON *adapter = base ? cJSON_Duplicate(base, true) : cJSON_CreateObject();
+
+	settings_override(adapter, entry);
+	/* Naming one more variable must not take the CLI's own away. */
+	if (json_get(entry, "env")) {
+		json_remove(adapter, "env");
+		cJSON *variables = json_add_array(adapter, "env");
+
+		JSON_EACH(variable, json_get(base, "env"))
+			json_add_copy(variables, NULL, variable);
+		JSON_EACH(variable, json_get(entry, "env"))
+			json_add_copy(variables, NULL, variable);
+	}
+	json_remove(adapters, entry->string);
+	json_add(adapters, entry->string, adapter);
+	return 0;
+}
+
+static int adopt(cJSON *adapters, const struct config_file *file, const cJSON *settings,
+		 struct error *why)
+{
+	const cJSON *bridges = json_get(settings, "bridges");
+
+	if (!bridges)
+		return 0;
+	if (!file->trusted) {
+		log_warn("%s: ignoring \"bridges\": a checkout may not name programs to run; "
+			 "to trust it, pass --config or list it under \"" TRUSTED_KEY "\"",
+			 file->path);
+		return 0;
+	}
+	int status = check_shape(bridges, why);
+
+	JSON_EACH(entry, bridges)
+		status = status ?: lay_over(adapters, entry, why);
+	if (status == 0)
+		return 0;
+	error_prefix(why, "%s: \"bridges\"", file->path);
+	return error_recast(why, FAULT_BAD_CONFIG);
+}
+
+cJSON *adapters_load(const struct bridge_settings *settings, struct error *why)
+{
+	AUTO(config_files_release) struct config_files files = { 0 };
+	AUTO_JSON cJSON *adapters =
+		json_parse(built_in_adapters, strlen(built_in_adapters), JSON_STRICT, why);
+	int status = config_files_load(&files, settings->config, settings->tools.cwd ?: ".", why);
+	bool lacks_profile = settings->profile != NULL;
+
+	for (size_t i = 0; i < CONFIG_FILE_COUNT; i++)
+		status = status ?: adopt(adapters, &files.each[i], files.each[i].json, why);
+	for (size_t i = 0; settings->profile && i < CONFIG_FILE_COUNT; i++) {
+		const cJSON *profile =
+			json_get(json_get(files.each[i].json, "profiles"), settings->profile);
+
+		lacks_profile &= !profile;
+		status = status ?: adopt(adapters, &files.each[i], profile, why);
+	}
+	if (status == 0 && lacks_profile)
+		status = error_set(why, FAULT_BAD_CONFIG, "the config has no profile '%s'",
+				   settings->profile);
+	return status == 0 ? TAKE(adapters) : NULL;
+}
+
+const cJSON *adapters_find(const cJSON *adapters, const char *name, struct error *why)
+{
+	AUTO_BUF struct buf known = { 0 };
+
+	JSON_EACH(adapter, adapters) {
+		if (text_equal(adapter->string, name))
+			return adapter;
+		buf_printf(&known, "%s%s", known.length ? ", " : "", adapter->string);
+	}
+	error_set(
+		why, FAULT_BAD_INVOCATION,
+		"there is no adapter '%s'; use one of %s, or add it under \"bridges\" in the config",
+		name, buf_text(&known));
+	return NULL;
+}
+
+bool adapter_takes(const cJSON *adapter, const char *placeholder)
+{
+	return template_mentions(json_get(adapter, "argv"), placeholder) ||
+	       template_mentions(json_get(adapter, "env"), placeholder);
+}
+
+const cJSON *adapter_right(const cJSON *adapter, const char *key)
+{
+	JSON_EACH(word, json_get(adapter, "argv"))
+		if (text_equal(json_string(word), RIGHTS_PLACEHOLDER))
+			return json_get(adapter, key);
+	return NULL;
+}
+
+const char *adapter_program(const cJSON *adapter)
+{
+	return json_get_string(adapter, "bin") ?:
+						 json_string(json_first(json_get(adapter, "argv")));
+}
+
+/* A link is not followed, since some programs act on the name that they are called by. */
+static char *if_executable(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || access(path, X_OK) < 0)
+		return NULL;
+	AUTO_FREE char *here = getcwd(NULL, 0);
+
+	return path_from_relative(here ?: "", path);
+}
+
+char *program_find(const char *name)
+{
+	AUTO_FREE char *path = path_with_home(name);
+	AUTO_FREE char *dirs = xstrdup(getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin");
+	char *found = NULL;
+
+	if (strchr(path, '/'))
+		return if_executable(path);
+	for (char *rest = dirs, *dir; !found && (dir = strsep(&rest, ":"));) {
+		AUTO_FREE char *candidate = xasprintf("%s/%s", dir[0] ? dir : ".", name);
+
+		found = if_executable(candidate);
+	}
+	return found;
+}

@@ -1,0 +1,44 @@
+#include "bridge/checker.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "bridge/cli_env.h"
+
+int checker_start(struct tool_server *server, const struct bridge_settings *settings,
+		  struct error *why)
+{
+	AUTO_FREE char *program = path_installed("bin/agent-tools", why);
+	AUTO_STRINGS struct strings argv = { 0 }, environment = { 0 }, variables = { 0 };
+	struct tool_settings tools = settings->tools;
+
+	if (!program)
+		return -1;
+	for (char **variable = environ; *variable; variable++)
+		if (!variable_secret(*variable))
+			strings_add(&environment, *variable);
+	for (size_t i = 0; i < tools.env.count; i++)
+		if (!variable_secret(tools.env.items[i]))
+			strings_add(&variables, tools.env.items[i]);
+	tools.env = variables;
+	tools.no_skills = true;
+	tools.tool_timeout = settings->timeout_ms ?: BRIDGE_TIMEOUT_DEFAULT;
+	strings_add(&argv, program);
+	options_to_argv(tool_options, &tools, &argv);
+	if (tool_server_start(server, &argv, &environment, why) < 0)
+		return -1;
+	return tool_server_greet(server, why);
+}
+
+cJSON *checker_call(struct tool_server *server, const cJSON *call, struct error *why)
+{
+	if (tool_server_send(server, call, NEVER, why) < 0)
+		return NULL;
+	for (;;) {
+		AUTO_JSON cJSON *event = tool_server_receive(server, call, NEVER, why);
+
+		if (!event || json_member_is(event, "type", "tool_result"))
+			return TAKE(event);
+	}
+}

@@ -1,0 +1,114 @@
+#include "bridge/guards.h"
+
+#include "base/text.h"
+#include "bridge/adapter.h"
+#include "bridge/template.h"
+
+static int check_capabilities(const cJSON *adapter, const struct bridge_settings *settings,
+			      struct error *why)
+{
+	const struct {
+		bool is_asked, is_offered;
+		const char *flag, *lack;
+	} options[] = {
+		{ settings->model, adapter_takes(adapter, "{model}"), "--model",
+		  "choice of model" },
+		{ settings->session, adapter_takes(adapter, "{session}"), "--session",
+		  "sessions to resume" },
+		{ settings->max_steps, adapter_takes(adapter, "{max_steps}"), "--max-steps",
+		  "step limit" },
+		{ settings->allow.count && !strings_contain(&settings->allow, "*"),
+		  adapter_right(adapter, "allow"), "--allow",
+		  "allow-list that takes other tools away" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(options); i++)
+		if (options[i].is_asked && !options[i].is_offered)
+			return error_set(
+				why, FAULT_BAD_INVOCATION,
+				"%s cannot honour %s, since it has no %s; see agent-bridge --list",
+				adapter->string, options[i].flag, options[i].lack);
+	return 0;
+}
+
+/* `tool` is a member of "names". As in agent-run, a rule for write_file governs edit_file too. */
+static bool rule_names(const char *rule, const cJSON *tool)
+{
+	const char *ours = json_string(tool);
+
+	return text_equal(rule, tool->string) || text_equal(rule, ours) ||
+	       (text_equal(rule, "write_file") && text_equal(ours, "edit_file"));
+}
+
+static int choose_tools(struct buf *tools, const cJSON *adapter, const struct strings *rules,
+			struct error *why)
+{
+	const cJSON *names = json_get(adapter_right(adapter, "allow"), "names");
+	AUTO_STRINGS struct strings chosen = { 0 };
+
+	for (size_t i = 0; i < rules->count; i++) {
+		const char *given = rules->items[i], *pattern = strchrnul(given, ':');
+		AUTO_FREE char *rule = xstrndup(given, (size_t)(pattern - given));
+		bool is_known = false;
+
+		if ((*pattern && !text_equal(pattern, ":*")) || strchr(rule, '('))
+			return error_set(
+				why, FAULT_BAD_INVOCATION,
+				"%s cannot honour --allow %s, since it can be held only to "
+				"whole tools; drop the pattern, and use --sandbox or --writable",
+				adapter->string, given);
+		JSON_EACH(tool, names) {
+			if (!rule_names(rule, tool))
+				continue;
+			is_known = true;
+			if (strings_contain(&chosen, tool->string))
+				continue;
+			strings_add(&chosen, tool->string);
+			buf_printf(tools, "%s%s", tools->length ? "," : "", tool->string);
+		}
+		if (!is_known && !text_equal(rule, "none"))
+			log_warn("--allow %s grants nothing: %s has no such tool", rule,
+				 adapter->string);
+	}
+	return 0;
+}
+
+static enum confinement choose_confinement(const cJSON *adapter, const struct tool_settings *tools)
+{
+	bool names_paths = tools->writable.count || tools->readable.count || tools->hide.count;
+
+	if (tools->mode == SANDBOX_NONE)
+		return CONFINED_BY_NOBODY;
+	return adapter_right(adapter, "sandbox") && !names_paths ? CONFINED_BY_ITSELF :
+								   CONFINED_BY_US;
+}
+
+int guards_settle(struct guards *guards, const cJSON *adapter,
+		  const struct bridge_settings *settings, struct error *why)
+{
+	bool allows_all = strings_contain(&settings->allow, "*");
+	bool is_listed = settings->allow.count > 0 && !allows_all;
+	AUTO_BUF struct buf tools = { 0 };
+
+	if (check_capabilities(adapter, settings, why) < 0 ||
+	    (is_listed && choose_tools(&tools, adapter, &settings->allow, why) < 0))
+		return -1;
+	guards->confinement = choose_confinement(adapter, &settings->tools);
+	/* One sandbox cannot start inside another. */
+	enum sandbox_mode own_mode =
+		guards->confinement == CONFINED_BY_ITSELF ? settings->tools.mode : SANDBOX_NONE;
+	AUTO_FREE char *mode = option_choice_word(SANDBOX_MODE_NAMES, (int)own_mode);
+	const cJSON *sandbox = settings->has_mode ? adapter_right(adapter, "sandbox") : NULL;
+	const cJSON *permission = NULL;
+	struct template_values values = { .tools = tools.data, .rights = &(struct strings){ 0 } };
+
+	/* As in agent-run, whatever a sandbox confines needs no approval. */
+	if (is_listed)
+		permission =
+			json_get(adapter_right(adapter, "allow"), tools.data ? "some" : "none");
+	else if (allows_all || guards->confinement != CONFINED_BY_NOBODY)
+		permission = adapter_right(adapter, "approve");
+	if (template_expand(&guards->rights, json_get(sandbox, mode), &values, why) < 0)
+		return -1;
+	return template_expand(&guards->rights, permission, &values, why);
+}

@@ -1,0 +1,105 @@
+#include "bridge/settings.h"
+
+#include "base/text.h"
+#include "verify/verifier.h"
+
+#define AT(field) offsetof(struct bridge_settings, field)
+
+static const struct option_spec agent_options[] = {
+	{ "list", NULL, OPTION_SWITCH, AT(list), "show what each adapter can do, and its program" },
+	{ "bin", "PATH", OPTION_TEXT, AT(bin), "the CLI's program (default: found in PATH)" },
+	{ "model", "NAME", OPTION_TEXT, AT(model), "the model, as the CLI names it" },
+	{ "session", "ID", OPTION_TEXT, AT(session), "continue this session of the CLI" },
+	{ "cwd", "DIR", OPTION_TEXT, AT(tools.cwd), "the workspace (default: the current folder)" },
+	{ "env", "NAME[=VALUE]", OPTION_LIST, AT(tools.env), "give the CLI this variable" },
+	{ "config", "FILE", OPTION_TEXT, AT(config), "read adapters from this config too" },
+	{ "profile", "NAME", OPTION_TEXT, AT(profile), "and from this profile of the config" },
+	{ 0 },
+};
+
+static const struct option_spec guard_options[] = {
+	{ "timeout", "D", OPTION_DURATION, AT(timeout_ms),
+	  "end the run after this long (default: 10m)" },
+	{ "max-steps", "N", OPTION_POSITIVE, AT(max_steps), "stop after N model requests" },
+	{ "allow", "TOOL", OPTION_LIST, AT(allow), "offer only the tools named; * approves all" },
+	{ "sandbox", SANDBOX_MODE_NAMES, OPTION_CHOICE, AT(tools.mode), "what it may touch" },
+	{ "writable", "PATH", OPTION_LIST, AT(tools.writable),
+	  "let it write this folder, not the workspace" },
+	{ "readable", "PATH", OPTION_LIST, AT(tools.readable), "let it read this too" },
+	{ "hide", "PATH", OPTION_LIST, AT(tools.hide), "keep this from its sight" },
+	{ 0 },
+};
+
+static const struct option_spec outcome_options[] = {
+	{ "schema", "FILE", OPTION_TEXT, AT(schema), "the answer must be JSON of this schema" },
+	{ "check", "COMMAND", OPTION_LIST, AT(checks), "the job is done only when this passes" },
+	{ "max-fixes", "N", OPTION_COUNT, AT(max_fixes),
+	  "how often it may try again after either (default: 3)" },
+	{ "trace", "FILE", OPTION_TEXT, AT(trace), "keep the CLI's raw output, keys masked" },
+	{ "log", "FILE", OPTION_TEXT, AT(log), "add a line about the run, with no content" },
+	{ 0 },
+};
+
+static int refuse_empty_values(const struct option_group *group, struct error *why)
+{
+	for (const struct option_spec *spec = group->specs; spec->name; spec++) {
+		const void *field = (const char *)group->settings + spec->offset;
+
+		if ((spec->kind == OPTION_TEXT && text_equal(*(char *const *)field, "")) ||
+		    (spec->kind == OPTION_LIST && strings_contain(field, "")))
+			return error_set(why, FAULT_BAD_INVOCATION,
+					 "--%s is empty; is a variable unset?", spec->name);
+	}
+	return 0;
+}
+
+static void settle_mode(struct bridge_settings *settings, struct option_group *groups)
+{
+	struct tool_settings *tools = &settings->tools;
+	struct option_group *group;
+	const struct option_spec *spec = option_find(groups, "sandbox", &group);
+
+	settings->has_mode = option_was_given(group, spec) || tools->writable.count > 0 ||
+			     tools->readable.count > 0 || tools->hide.count > 0;
+	if (!settings->has_mode)
+		tools->mode = SANDBOX_NONE;
+}
+
+int bridge_settings_read(struct bridge_settings *settings, char *const *argv, struct error *why)
+{
+	struct option_group groups[] = { { "The agent", agent_options, settings },
+					 { "Guards", guard_options, settings },
+					 { "The outcome", outcome_options, settings },
+					 { 0 } };
+	const struct command command = {
+		.usage = "NAME [OPTION]... | --list",
+		.summary = "Stands where agent-run stands, and has another agent CLI do the work.",
+		.example =
+			"agent-prompt task.txt | agent-bridge codex --sandbox workspace | agent-render",
+		.groups = groups,
+		.operands = &settings->operands,
+	};
+
+	*settings = (struct bridge_settings){ .tools = TOOL_SETTINGS_DEFAULT, .max_fixes = 3 };
+	int status = options_parse(&command, argv, why);
+
+	if (status != 0)
+		return status;
+	if (settings->operands.count > 1 || (settings->operands.count == 0 && !settings->list))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "name one agent, and pipe the prompt in; see agent-bridge --list");
+	settings->name = settings->operands.count ? settings->operands.items[0] : NULL;
+	settle_mode(settings, groups);
+	for (const struct option_group *group = groups; group->specs; group++)
+		if (refuse_empty_values(group, why) < 0)
+			return -1;
+	return verifier_accept_checks(&settings->checks, why);
+}
+
+void bridge_settings_release(struct bridge_settings *settings)
+{
+	options_release(agent_options, settings);
+	options_release(guard_options, settings);
+	options_release(outcome_options, settings);
+	strings_release(&settings->operands);
+}

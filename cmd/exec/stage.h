@@ -1,0 +1,32 @@
+/*
+ * The stages of our pipeline. Unlike the children of base/child.h they are started as a shell
+ * would: in our process group, with our terminal and with every descriptor that we were given,
+ * which a path such as /dev/fd/63 needs. They get our signals, and SIGTERM if we are killed.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buf.h"
+#include "base/error.h"
+
+enum stage { STAGE_PROMPT, STAGE_RUN, STAGE_RENDER, STAGE_COUNT };
+
+/* Before anything is opened. Catches signals too; a second one is exit 130 at once. */
+void stages_prepare(void);
+
+struct stage_plan {
+	const struct strings *arguments; /* without the program's name */
+	const char *dir;		 /* NULL for ours */
+	int in, out;			 /* -1 for ours */
+};
+
+int stage_start(enum stage stage, const struct stage_plan *plan, struct error *why);
+/* Returns the wait status; 0 for a stage that is not running. One that is still there two seconds
+ * after a signal or the timeout is killed. */
+int stage_wait(enum stage stage);
+void stage_kill(enum stage stage);
+
+/* Puts bytes in a file that has no name and lasts as long as we do. Returns a path by which we and
+ * the stages can open it, for the caller to free. */
+char *memory_file(const void *bytes, size_t length, struct error *why);

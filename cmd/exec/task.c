@@ -1,0 +1,146 @@
+#include "exec/task.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/embed.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "exec/changes.h"
+#include "exec/stage.h"
+#include "schema/schema.h"
+
+#define PROMPT_MAX (100 * MIB)
+
+EMBED(review_schema, "schemas/review.json");
+
+static bool names_file(const struct invocation *call, const char *prompt)
+{
+	AUTO_FREE char *in_workspace = invocation_path(call, prompt);
+	struct stat status;
+
+	return (stat(prompt, &status) == 0 && S_ISREG(status.st_mode)) ||
+	       (stat(in_workspace, &status) == 0 && S_ISREG(status.st_mode));
+}
+
+static int read_source(const struct invocation *call, struct buf *text, struct error *why)
+{
+	const char *prompt = call->operand ?: "";
+
+	if (call->input && !text_equal(call->input, "-"))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--input takes only -; for a file, write --input - <FILE");
+	if (call->input && call->operand)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "give the prompt as an argument or with --input -, not both");
+	if (call->input && isatty(STDIN_FILENO))
+		log_warn("reading the prompt from the terminal; end with Ctrl-D");
+	if (call->input)
+		return file_read_text("-", text, PROMPT_MAX, why);
+	if (text_equal(prompt, "-"))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "to read the prompt from stdin, write --input -");
+	if (names_file(call, prompt))
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"the prompt is the name of a file; to use its text, write --input - <%s",
+			prompt);
+	buf_puts(text, prompt);
+	return text_check(text->data, text->length, why) < 0 ? error_prefix(why, "the prompt") : 0;
+}
+
+static int unwrap_json(struct buf *text, struct error *why)
+{
+	AUTO_JSON cJSON *value = json_parse(text->data, text->length, JSON_STRICT, why);
+	const char *prompt = json_string(value) ?: json_get_string(value, "prompt");
+
+	if (!value)
+		return error_prefix(why, "--input-format json");
+	if (!prompt)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "--input-format json: expected a string, "
+				 "or an object with a string as \"prompt\"");
+	if (json_has_nul(prompt))
+		return error_set(why, FAULT_BAD_INPUT,
+				 "the prompt holds a NUL character; remove it");
+	buf_truncate(text, 0);
+	buf_puts(text, prompt);
+	return 0;
+}
+
+static int read_prompt(const struct invocation *call, struct buf *text, struct error *why)
+{
+	if (read_source(call, text, why) < 0)
+		return -1;
+	if (call->input_format == INPUT_JSON && !text_is_blank(text->data) &&
+	    unwrap_json(text, why) < 0)
+		return -1;
+	if (text_is_blank(text->data) && call->files.count == 0)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "the prompt is empty; give it as an argument, "
+				 "or on stdin with --input -");
+	return 1;
+}
+
+/* agent-prompt would check it too, but could not say which flag is at fault. */
+static int check_inline_schema(const char *text, struct error *why)
+{
+	AUTO_JSON cJSON *document = json_parse(text, strlen(text), JSON_STRICT, why);
+	AUTO_SCHEMA struct schema *schema = document ? schema_compile(document, NULL, why) : NULL;
+
+	if (schema)
+		return 0;
+	error_prefix(why, "--output-schema");
+	return error_recast(why, FAULT_BAD_SCHEMA);
+}
+
+static char *find_schema(const char *given, struct error *why)
+{
+	char first = given[strspn(given, " \t\r\n")];
+
+	if (path_is_stdin(given) || !first) {
+		error_set(why, FAULT_BAD_INVOCATION, "--output-schema needs a file, or an object");
+		return NULL;
+	}
+	if (first != '{' && first != '[')
+		return path_with_home(given);
+	return check_inline_schema(given, why) < 0 ? NULL : memory_file(given, strlen(given), why);
+}
+
+static int add_schema(const struct invocation *call, struct strings *arguments, struct error *why)
+{
+	if (!call->schema && call->command != EXEC_REVIEW)
+		return 0;
+	AUTO_FREE char *path = call->schema ?
+				       find_schema(call->schema, why) :
+				       memory_file(review_schema, strlen(review_schema), why);
+
+	if (path)
+		strings_addf(arguments, "--schema=%s", path);
+	return path ? 0 : -1;
+}
+
+int task_prepare(const struct invocation *call, struct strings *arguments, struct error *why)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	if (add_schema(call, arguments, why) < 0)
+		return -1;
+	int status = call->command == EXEC_REVIEW ? changes_describe(call, &text, why) :
+						    read_prompt(call, &text, why);
+
+	if (status <= 0)
+		return status;
+	AUTO_FREE char *task = text_is_blank(text.data) ? xstrdup("--message=") :
+							  memory_file(text.data, text.length, why);
+
+	if (!task)
+		return -1;
+	strings_add(arguments, task);
+	for (size_t i = 0; i < call->files.count; i++) {
+		AUTO_FREE char *path = path_with_home(call->files.items[i]);
+
+		strings_addf(arguments, "--file=%s", path);
+	}
+	return 1;
+}

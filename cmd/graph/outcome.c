@@ -1,0 +1,113 @@
+/* The graph's one result. */
+#include "base/text.h"
+#include "event/result.h"
+#include "graph/scheduler.h"
+
+enum { OTHERS_NAMED_MAX = 5 };
+
+void verified_add(cJSON *verified, const char *command)
+{
+	cJSON *entry = json_add_object(verified, NULL);
+
+	json_add_string(entry, "kind", "command");
+	json_add_string(entry, "command", command);
+}
+
+/* The answers of the milestones that no other needs, under their ids if there are several. */
+static void add_output(cJSON *result, const struct state *state)
+{
+	const struct graph *graph = state->graph;
+	AUTO_BUF struct buf text = { 0 };
+	size_t ends = 0;
+
+	for (size_t i = 0; i < graph->count; i++)
+		ends += graph->milestones[i].dependant_count == 0;
+	for (size_t i = 0; i < graph->count; i++) {
+		if (graph->milestones[i].dependant_count > 0)
+			continue;
+		if (ends > 1)
+			buf_printf(&text, "%s## %s\n", text.length ? "\n\n" : "",
+				   graph->milestones[i].id);
+		buf_puts(&text, json_get_string_or(state->progress[i].latest, "output", ""));
+	}
+	json_add_buf(result, "output", &text);
+}
+
+static cJSON *success(const struct state *state, const struct strings *checks)
+{
+	const struct graph *graph = state->graph;
+	AUTO(table_release) struct table listed = { 0 };
+	cJSON *result = result_new(NULL);
+
+	add_output(result, state);
+	cJSON *verified = json_add_array(result, "verified");
+
+	for (size_t i = 0; i < graph->count + checks->count; i++) {
+		const char *command = i < graph->count ? graph->milestones[i].check :
+							 checks->items[i - graph->count];
+
+		if (command && !table_get(&listed, command)) {
+			table_put(&listed, command, command);
+			verified_add(verified, command);
+		}
+	}
+	return result;
+}
+
+/* Of those that this invocation tried. A failure outranks being stuck: its cure is another. */
+static const struct milestone *worst_loss(const struct state *state, const bool *was_started)
+{
+	const struct milestone *stuck = NULL;
+
+	for (size_t i = 0; i < state->graph->count; i++) {
+		if (was_started[i] && state->progress[i].status == STATUS_FAILED)
+			return &state->graph->milestones[i];
+		if (was_started[i] && state->progress[i].status == STATUS_STUCK && !stuck)
+			stuck = &state->graph->milestones[i];
+	}
+	return stuck;
+}
+
+static void describe_loss(struct error *why, const struct state *state,
+			  const struct milestone *worst)
+{
+	const struct progress *progress = progress_of(state, worst);
+	bool is_stuck = progress->status == STATUS_STUCK;
+	AUTO_BUF struct buf others = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < state->graph->count; i++) {
+		if (i == worst->index || !progress_is_at_a_loss(&state->progress[i]))
+			continue;
+		if (count++ < OTHERS_NAMED_MAX)
+			buf_printf(&others, "%s'%.40s' %s", count > 1 ? ", " : " (",
+				   state->graph->milestones[i].id,
+				   state->progress[i].status == STATUS_STUCK ? "is stuck" :
+									       "failed");
+	}
+	if (count > 0)
+		buf_puts(&others, count > OTHERS_NAMED_MAX ? ", and more; see --status)" : ")");
+	error_set(why,
+		  is_stuck ? FAULT_MILESTONE_STUCK :
+			     fault_by_name(json_get_string_or(progress->latest, "code", "")),
+		  "%zu of %zu done%s; milestone '%s' %s: %s", state->done_count,
+		  state->graph->count, buf_text(&others), worst->id,
+		  is_stuck ? "is stuck" : "failed",
+		  json_get_string_or(progress->latest, "reason", ""));
+}
+
+cJSON *outcome_of(const struct state *state, const bool *was_started, const struct strings *checks)
+{
+	const struct milestone *worst = worst_loss(state, was_started);
+	struct error why;
+
+	if (state->done_count == state->graph->count)
+		return success(state, checks);
+	if (worst)
+		describe_loss(&why, state, worst);
+	else
+		error_set(&why, FAULT_MILESTONE_LIMIT,
+			  "%zu of %zu milestones are done; run it again, or raise --max-milestones",
+			  state->done_count, state->graph->count);
+	return result_new(&why);
+}

@@ -1,0 +1,278 @@
+/* One tool_call, from the inbox to its tool_result. */
+#include "base/text.h"
+#include "mcp/content.h"
+#include "mcp/headers.h"
+#include "mcp/proxy.h"
+
+#define REVIVE_MS (2 * SECOND_MS)
+#define LOG_SHOWN (2 * KIB)
+enum { DEATHS_MAX = 3, ROUNDS_MAX = 10, ROUND_PAUSE_MS = 250 };
+
+struct call {
+	struct hub *hub;
+	const cJSON *event, *tool;
+	struct server *server;
+	int64_t deadline;
+	struct outcome outcome;
+	struct error *why; /* for an interruption */
+	bool is_interrupted;
+};
+
+/* A function here that returns bool says whether the call goes on. If it does not, the outcome has
+ * been set, or the call was interrupted. */
+
+static bool fail_with(struct call *call, const char *verdict, const char *cause)
+{
+	AUTO_BUF struct buf log = { 0 };
+
+	outcome_fail(&call->outcome, "the MCP server %s %s: %s", call->server->config->name,
+		     verdict, cause);
+	server_append_log(&log, call->server, LOG_SHOWN);
+	if (log.length > 0)
+		outcome_note(&call->outcome, "the end of its stderr:\n%s", log.data);
+	return false;
+}
+
+static void abandon(struct call *call, const char *reason)
+{
+	struct server *server = call->server;
+
+	/* A start goes on by itself, for the next call. */
+	if (server->stage != STAGE_READY || !server->is_asking)
+		return;
+	server_abandon(server, reason);
+	server->may_be_stuck = !server->config->url;
+}
+
+static bool take_turn(struct call *call, int64_t until)
+{
+	if (inbox_first_is_cancelled(&call->hub->inbox)) {
+		abandon(call, "cancelled");
+		outcome_fail(&call->outcome, "cancelled");
+		return false;
+	}
+	if (clock_ms() >= call->deadline) {
+		AUTO_FREE char *cause = xasprintf(
+			"no answer came in %s; if the tool is that slow, raise --tool-timeout",
+			duration_format(call->hub->settings->tool_timeout).text);
+
+		abandon(call, "timed out");
+		return fail_with(call, "timed out", cause);
+	}
+	call->is_interrupted = hub_turn(call->hub, MIN(until, call->deadline), call->why) < 0;
+	if (call->is_interrupted)
+		abandon(call, "the client is stopping");
+	return !call->is_interrupted;
+}
+
+static bool report_death(struct call *call)
+{
+	struct server *server = call->server;
+
+	server->death_is_new = false;
+	server->deaths += !server->config->url;
+	fail_with(call, "stopped", server->failure.text);
+	if (server->deaths < DEATHS_MAX)
+		outcome_note(&call->outcome,
+			     "the next call starts afresh, without its earlier state");
+	return false;
+}
+
+/* One that is still busy with a call that we gave up would cost every later call its timeout. */
+static bool replace_if_stuck(struct call *call)
+{
+	struct server *server = call->server;
+	int64_t until = clock_ms() + MIN(REVIVE_MS, call->hub->settings->tool_timeout / 2);
+
+	server_ask(server, server->link->stateless ? "server/discover" : "ping", NULL, NULL);
+	while (server->is_asking && clock_ms() < until)
+		if (!take_turn(call, until))
+			return false;
+	server->may_be_stuck = false;
+	if (!server->is_asking && server->link)
+		return true;
+	server->death_is_new = false;
+	server_stop(server, NULL);
+	outcome_note(
+		&call->outcome,
+		"the MCP server %s was stuck and has been restarted, without its earlier state",
+		server->config->name);
+	return true;
+}
+
+static bool make_ready(struct call *call)
+{
+	struct server *server = call->server;
+
+	if (server->death_is_new)
+		return report_death(call);
+	if (server->deaths >= DEATHS_MAX)
+		return fail_with(call, "keeps failing and is given up on", server->failure.text);
+	if (server->may_be_stuck && !replace_if_stuck(call))
+		return false;
+	if (server->stage == STAGE_STOPPED)
+		opening_begin(server);
+	while (server_is_starting(server))
+		if (!take_turn(call, NEVER))
+			return false;
+	if (server->stage == STAGE_READY)
+		return true;
+	server->deaths += !server->config->url;
+	return fail_with(call, "did not start again", server->failure.text);
+}
+
+/* `extra` holds more members for the params, or is NULL. */
+static bool ask(struct call *call, const cJSON *extra)
+{
+	struct server *server = call->server;
+	const cJSON *arguments = json_get(call->event, "arguments");
+	AUTO_STRINGS struct strings headers = { 0 };
+
+	if (!make_ready(call))
+		return false;
+	cJSON *params = extra ? cJSON_Duplicate(extra, true) : cJSON_CreateObject();
+
+	json_add_copy(params, "name", json_get(call->tool, "name"));
+	json_add_borrowed(params, "arguments", arguments);
+	if (server->link->stateless && server->config->url)
+		headers_add_arguments(&headers, json_get(call->tool, "inputSchema"), arguments);
+	server_ask(server, "tools/call", params, &headers);
+	while (server->is_asking)
+		if (!take_turn(call, NEVER))
+			return false;
+	return true;
+}
+
+static bool is_harmless_twice(const cJSON *tool)
+{
+	const cJSON *hints = json_get(tool, "annotations");
+
+	return json_get_bool(hints, "readOnlyHint") || json_get_bool(hints, "idempotentHint");
+}
+
+static bool ask_with_retry(struct call *call, const cJSON *extra)
+{
+	struct server *server = call->server;
+
+	if (!ask(call, extra))
+		return false;
+	if (server->answer.fate == FATE_EXPIRED)
+		server_stop(server, NULL);
+	else if (server->answer.fate != FATE_CUT || !is_harmless_twice(call->tool))
+		return true;
+	return ask(call, extra);
+}
+
+static bool needs_input(const struct answer *answer)
+{
+	return answer->fate == FATE_RESULT &&
+	       json_member_is(answer->body, "resultType", "input_required");
+}
+
+/* A stateless server puts its requests into a result, and is called again with our answers. */
+static bool give_input(struct call *call, cJSON *extra)
+{
+	const struct server *server = call->server;
+	const cJSON *requests = json_get(server->answer.body, "inputRequests");
+
+	json_add_copy(extra, "requestState", json_get(server->answer.body, "requestState"));
+	if (!cJSON_IsObject(requests) || !json_first(requests)) {
+		for (int64_t until = clock_ms() + ROUND_PAUSE_MS; clock_ms() < until;)
+			if (!take_turn(call, until))
+				return false;
+		return true;
+	}
+	cJSON *responses = json_add_object(extra, "inputResponses");
+
+	JSON_EACH(request, requests) {
+		if (json_add(responses, request->string, client_serve(server->config, request)))
+			continue;
+		AUTO_FREE char *method =
+			quote_server(server->config, json_get_string_or(request, "method", ""));
+
+		return fail_with(call, "needs what we do not offer", method);
+	}
+	return true;
+}
+
+static void take_answer(struct call *call)
+{
+	struct server *server = call->server;
+	const struct answer *answer = &server->answer;
+	const char *type = json_get_string_or(answer->body, "resultType", "complete");
+
+	if (answer->fate == FATE_GONE) {
+		report_death(call);
+		return;
+	}
+	server->deaths = 0;
+	if (answer->fate == FATE_RESULT && text_equal(type, "complete"))
+		content_take_result(&call->outcome, server->config, answer->body);
+	else if (answer->fate == FATE_RESULT)
+		fail_with(call, "failed", "its result is of an unknown type");
+	else if (answer->fate == FATE_REFUSED && json_get_string(answer->body, "message"))
+		content_take_error(&call->outcome, server->config, answer->body);
+	else
+		fail_with(call,
+			  answer->fate == FATE_CUT ? "gave no answer, but may have acted" :
+						     "failed",
+			  answer->why.text);
+}
+
+static void converse(struct call *call)
+{
+	AUTO_JSON cJSON *extra = NULL;
+
+	for (int round = 0; round <= ROUNDS_MAX; round++) {
+		if (!ask_with_retry(call, extra))
+			return;
+		if (!needs_input(&call->server->answer)) {
+			take_answer(call);
+			return;
+		}
+		json_release(&extra);
+		extra = cJSON_CreateObject();
+		if (!give_input(call, extra))
+			return;
+	}
+	fail_with(call, "failed", "it keeps asking for input");
+}
+
+static void run_call(struct call *call)
+{
+	const char *name = json_get_string_or(call->event, "name", "");
+	const struct listing *listing = directory_find(&call->hub->directory, name);
+
+	if (inbox_first_is_cancelled(&call->hub->inbox)) {
+		outcome_fail(&call->outcome, "cancelled before it started");
+	} else if (!listing) {
+		outcome_fail(&call->outcome, "there is no tool named %.*s", 2 * TOOL_NAME_MAX,
+			     name);
+	} else if (!cJSON_IsObject(json_get(call->event, "arguments"))) {
+		outcome_fail(&call->outcome, "not run: the arguments must be a JSON object");
+	} else {
+		call->server = listing->server;
+		call->tool = listing->tool;
+		converse(call);
+	}
+}
+
+int hub_answer_call(struct hub *hub, struct error *why)
+{
+	int64_t started_at = clock_ms();
+	struct call call = { .hub = hub,
+			     .event = hub->inbox.calls->child,
+			     .deadline = started_at + hub->settings->tool_timeout,
+			     .why = why };
+	AUTO_JSON cJSON *result = event_new("tool_result");
+
+	run_call(&call);
+	json_add_copy(result, "id", json_get(call.event, "id"));
+	json_add_string(result, "name", json_get_string(call.event, "name"));
+	json_add_string(result, "status", call.outcome.state == OUTCOME_OK ? "ok" : "error");
+	json_add(result, "content", content_of(&call.outcome));
+	json_add_integer(result, "duration_ms", clock_ms() - started_at);
+	outcome_release(&call.outcome);
+	inbox_drop_first(&hub->inbox);
+	return call.is_interrupted ? -1 : event_write(hub->output, result, why);
+}

@@ -1,0 +1,149 @@
+#include "render/depfile.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+
+/* No such file exists, so a target that needs it is never up to date. */
+#define ALWAYS "agentpipe-always-out-of-date"
+
+int depfile_open(struct depfile *depfile, const char *path, const char *target,
+		 enum dialect dialect, struct error *why)
+{
+	depfile->dialect = dialect == DIALECT_AUTO ? dialect_detect() : dialect;
+	if (!dialect_can_name(depfile->dialect, target))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "a depfile cannot name '%s'; choose another target", target);
+	depfile->target = target;
+	depfile->output = output_to_file(path);
+	return output_check(&depfile->output, why) < 0 ? error_recast(why, FAULT_WRITE_FAILED) : 0;
+}
+
+static int note_run(struct depfile *depfile, const cJSON *start, struct error *why)
+{
+	free(depfile->workspace);
+	depfile->workspace = xstrdup(json_get_string_or(start, "workspace", ""));
+	if (!json_get_bool(json_get(start, "sandbox"), "track_reads"))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--depfile needs agent-run --track-reads, "
+				 "or it would miss what commands read");
+	if (depfile->workspace[0] != '/' || access(depfile->workspace, F_OK) < 0)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--depfile needs the run's workspace to be on this machine");
+	return 0;
+}
+
+/* These change with every build. A search of the whole workspace reads ninja's. */
+static bool is_restless(const char *path)
+{
+	return path_is_within(path, "/proc") || path_is_within(path, "/sys") ||
+	       text_after(basename(path), ".ninja_");
+}
+
+static void note_path(struct depfile *depfile, const char *path)
+{
+	if (!path || (path[0] != '/' && !depfile->workspace))
+		return;
+	AUTO_FREE char *absolute = path_from_relative(depfile->workspace, path);
+
+	if (!is_restless(absolute))
+		strings_add(&depfile->paths, absolute);
+}
+
+int depfile_note(struct depfile *depfile, const struct event *event, struct error *why)
+{
+	if (!depfile->target)
+		return 0;
+	if (event_is(event, "run_start"))
+		return note_run(depfile, event->json, why);
+	if (event_is(event, "message"))
+		JSON_EACH(source, json_get(event->json, "sources"))
+			note_path(depfile, json_string(source));
+	if (event_is(event, "file_read")) {
+		depfile->has_gap |= json_get_bool(event->json, "untracked");
+		note_path(depfile, json_get_string(event->json, "path"));
+	}
+	return 0;
+}
+
+/* Relative, so that a checkout can be moved, unless the way leads through the root directory. */
+static char *choose_name(const char *path, const char *here)
+{
+	AUTO_FREE char *top = xstrndup(here, 1 + strcspn(here + 1, "/"));
+
+	return path_is_within(path, top) ? path_relative(path, here) : xstrdup(path);
+}
+
+/* Leaves out what is gone: a temporary file, or one that was only ever in a scratch copy. */
+static void choose_names(const struct depfile *depfile, const char *here, struct strings *names)
+{
+	bool is_whole = !depfile->has_gap;
+
+	if (depfile->has_gap)
+		log_warn(
+			"some of the run's reads could not be tracked, so %s will always be remade",
+			depfile->target);
+	for (size_t i = 0; i < depfile->paths.count; i++) {
+		const char *path = depfile->paths.items[i];
+		struct stat status;
+
+		if (i > 0 && text_equal(path, depfile->paths.items[i - 1]))
+			continue;
+		bool exists = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+		bool is_garbled = !exists && strstr(path, UTF8_REPLACEMENT);
+
+		if ((!exists && !is_garbled) || file_is_same(path, depfile->target) ||
+		    file_is_same(path, depfile->output.name))
+			continue;
+		AUTO_FREE char *name = choose_name(path, here);
+		/* In full, a name such as "export" or "~a" means nothing special. */
+		const char *spelled = dialect_can_name(depfile->dialect, name) ? name : path;
+
+		if (exists && dialect_can_name(depfile->dialect, spelled)) {
+			strings_add(names, spelled);
+		} else if (is_whole) {
+			log_warn("a depfile cannot name '%s', so %s will always be remade", name,
+				 depfile->target);
+			is_whole = false;
+		}
+	}
+	if (!is_whole)
+		strings_add(names, ALWAYS);
+}
+
+static int compare_items(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+int depfile_write(struct depfile *depfile, struct error *why)
+{
+	AUTO_STRINGS struct strings names = { 0 };
+	struct strings *paths = &depfile->paths;
+
+	if (!depfile->target)
+		return 0;
+	if (!depfile->workspace)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--depfile needs the stream of agent-run --track-reads");
+	AUTO_FREE char *here = getcwd(NULL, 0);
+
+	if (!here)
+		return error_sys(why, FAULT_WRITE_FAILED, "--depfile: the current folder");
+	if (paths->count > 0)
+		qsort(paths->items, paths->count, sizeof *paths->items, compare_items);
+	choose_names(depfile, here, &names);
+	dialect_write_rules(depfile->dialect, &depfile->output.pending, depfile->target, &names);
+	output_commit(&depfile->output);
+	return output_check(&depfile->output, why) < 0 ? error_recast(why, FAULT_WRITE_FAILED) : 0;
+}
+
+void depfile_release(struct depfile *depfile)
+{
+	output_release(&depfile->output);
+	strings_release(&depfile->paths);
+	free(depfile->workspace);
+}

@@ -1,0 +1,25 @@
+/* --depfile: the files that a run read, as a rule for make or ninja. */
+#pragma once
+
+#include "event/event.h"
+#include "render/dialect.h"
+#include "ui/output.h"
+
+/* Starts as { 0 }, and then does nothing. */
+struct depfile {
+	const char *target;
+	enum dialect dialect;
+	struct output output;
+	char *workspace;      /* of the latest run */
+	struct strings paths; /* absolute */
+	bool has_gap;
+};
+
+/* Fails if the file plainly cannot be written, or the target cannot be named in it. */
+int depfile_open(struct depfile *depfile, const char *path, const char *target,
+		 enum dialect dialect, struct error *why);
+/* Fails as soon as the stream shows that it cannot tell what was read. */
+int depfile_note(struct depfile *depfile, const struct event *event, struct error *why);
+/* After a success. */
+int depfile_write(struct depfile *depfile, struct error *why);
+void depfile_release(struct depfile *depfile);

@@ -1,0 +1,235 @@
+#include "run/history.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "event/event.h"
+
+#define DROPPED_OUTPUT "[This old output was dropped to save room. Call again if you need it.]"
+
+/* What the JSON around them takes, and an image's tokens as bytes. */
+enum { MESSAGE_OVERHEAD = 40, CALL_OVERHEAD = 160, IMAGE_SIZE = 5000 };
+enum { FIRST_TASK_MAX = 4000 };
+
+cJSON *our_message(const char *purpose, const char *text)
+{
+	cJSON *message = event_new("message");
+
+	json_add_string(message, "role", text_equal(purpose, "system") ? "system" : "user");
+	json_add_string(message, "origin", "agent-run");
+	json_add_string(message, "purpose", purpose);
+	json_add_string(message, "content", text);
+	return message;
+}
+
+bool message_is_for(const struct message *message, const char *purpose)
+{
+	return message_is_ours(message) && json_member_is(message->event, "purpose", purpose);
+}
+
+static bool is_task(const struct message *message)
+{
+	return message->role == ROLE_USER && !message_is_ours(message);
+}
+
+const struct message *latest_task(const struct conversation *conversation)
+{
+	for (size_t i = conversation->count; i-- > 0;)
+		if (is_task(&conversation->messages[i]))
+			return &conversation->messages[i];
+	return NULL;
+}
+
+/* What of the user's is never compacted: the latest prompt, which says what is wanted now, and the
+ * very first message, which is the job, unless that is long. */
+struct tasks {
+	const struct message *first, *latest;
+	const struct message *prompt_start;
+};
+
+static struct tasks find_tasks(const struct conversation *conversation)
+{
+	const struct message *start = conversation->messages, *latest = latest_task(conversation);
+	struct tasks tasks = { start, latest, latest };
+
+	if (!latest)
+		return tasks;
+	while (!is_task(tasks.first))
+		tasks.first++;
+	if (message_size(tasks.first) > FIRST_TASK_MAX)
+		tasks.first = NULL;
+	while (tasks.prompt_start > start && tasks.prompt_start[-1].role != ROLE_ASSISTANT &&
+	       tasks.prompt_start[-1].turn == latest->turn)
+		tasks.prompt_start--;
+	return tasks;
+}
+
+static bool is_fixed(const struct message *message, struct tasks tasks)
+{
+	if (is_task(message))
+		return message == tasks.first || message >= tasks.prompt_start;
+	return message->role == ROLE_SYSTEM ||
+	       (message_is_for(message, "terms") && tasks.latest && message > tasks.latest);
+}
+
+static size_t value_size(const cJSON *value)
+{
+	size_t size = value && value->valuestring ? strlen(value->valuestring) + 2 : 0;
+
+	if (part_is_image(value))
+		return IMAGE_SIZE;
+	JSON_EACH(member, value)
+		size += value_size(member) + (member->string ? strlen(member->string) + 4 : 1);
+	return size;
+}
+
+size_t message_size(const struct message *message)
+{
+	size_t size = MESSAGE_OVERHEAD + value_size(message_content(message)) +
+		      value_size(json_get(message->event, "provider_state"));
+
+	for (size_t i = 0; i < message->call_count; i++)
+		size += CALL_OVERHEAD + value_size(json_get(message->calls[i].event, "arguments")) +
+			value_size(json_get(message->calls[i].result, "content"));
+	return size;
+}
+
+struct history_size history_measure(const struct conversation *conversation)
+{
+	struct tasks tasks = find_tasks(conversation);
+	struct history_size size = { 0 };
+
+	for (size_t i = 0; i < conversation->count; i++) {
+		const struct message *message = &conversation->messages[i];
+
+		*(is_fixed(message, tasks) ? &size.fixed : &size.movable) += message_size(message);
+	}
+	return size;
+}
+
+size_t start_of_last_steps(const struct conversation *conversation, size_t steps)
+{
+	const struct message *task = latest_task(conversation);
+
+	for (size_t i = conversation->count; i-- > 0;) {
+		const struct message *message = &conversation->messages[i];
+
+		if (steps == 0 && message == task)
+			return i;
+		if (message->role != ROLE_ASSISTANT)
+			continue;
+		if (steps <= 1)
+			return steps == 0 ? i + 1 : i;
+		steps--;
+	}
+	return 0;
+}
+
+bool has_movable_before(const struct conversation *conversation, size_t cut)
+{
+	struct tasks tasks = find_tasks(conversation);
+
+	for (size_t i = 0; i < cut; i++) {
+		const struct message *message = &conversation->messages[i];
+
+		if (!is_fixed(message, tasks) && !message_is_ours(message))
+			return true;
+	}
+	return false;
+}
+
+/* Cuts the content of a result or a message to its head and tail; with no room, to a note. */
+static bool shorten(cJSON *event, size_t room)
+{
+	const cJSON *content = json_get(event, "content");
+	AUTO_BUF struct buf whole = { 0 }, kept = { 0 };
+
+	if (value_size(content) <= room + 2 * sizeof DROPPED_OUTPUT)
+		return false;
+	content_append_text(&whole, content);
+	if (whole.length > room && room > 0) {
+		buf_append(&kept, whole.data, text_floor(whole.data, room / 2));
+		buf_printf(&kept, "\n[The middle was cut to fit. Ask for less at a time.]\n%s",
+			   text_tail(whole.data, room / 2));
+	} else {
+		buf_puts(&kept, DROPPED_OUTPUT);
+	}
+	json_remove(event, "content");
+	json_add_buf(event, "content", &kept);
+	return true;
+}
+
+static bool shorten_outputs(struct conversation *conversation, size_t from, size_t to, size_t room)
+{
+	bool changed = false;
+
+	for (size_t i = from; i < to; i++) {
+		const struct message *message = &conversation->messages[i];
+
+		for (size_t j = 0; j < message->call_count; j++)
+			changed |= shorten(message->calls[j].result, room);
+		if (room > 0 && message_is_for(message, "fix"))
+			changed |= shorten(message->event, room);
+	}
+	return changed;
+}
+
+/* Puts one message in place of the movable ones before `cut`. Without a summary, the last one
+ * stays, being the best account there is. */
+static void fold(struct conversation *conversation, size_t cut, const char *summary)
+{
+	struct conversation kept = { 0 }, dropped = { 0 };
+	struct tasks tasks = find_tasks(conversation);
+	AUTO_BUF struct buf text = { 0 };
+
+	if (summary)
+		buf_printf(&text, "Your earlier steps no longer fit. Your notes on them:\n%s",
+			   summary);
+	else
+		buf_puts(&text, "Some of your earlier steps no longer fit, and were dropped.");
+	for (size_t i = 0; i <= conversation->count; i++) {
+		if (i == cut)
+			*PUSH(kept.messages, kept.count) = (struct message){
+				.role = ROLE_USER,
+				.event = our_message(summary ? "summary" : "notice", text.data)
+			};
+		if (i == conversation->count)
+			break;
+		const struct message *message = &conversation->messages[i];
+		bool stays = i >= cut || is_fixed(message, tasks) ||
+			     (!summary && message_is_for(message, "summary"));
+		struct conversation *to = stays ? &kept : &dropped;
+
+		*PUSH(to->messages, to->count) = *message;
+	}
+	conversation_release(&dropped);
+	free(conversation->messages);
+	conversation->messages = kept.messages;
+	conversation->count = kept.count;
+}
+
+bool apply_compaction(struct conversation *conversation, const cJSON *event)
+{
+	const char *method = json_get_string(event, "method");
+	size_t kept_steps = (size_t)MAX(0, json_get_integer(event, "kept_steps", 0));
+	size_t clip_bytes = (size_t)MAX(0, json_get_integer(event, "clip_bytes", 0));
+	size_t cut = start_of_last_steps(conversation, kept_steps);
+	bool changed = cut > 0 && (text_equal(method, "summary") || text_equal(method, "drop"));
+
+	if (changed)
+		fold(conversation, cut, json_get_string(event, "summary"));
+	else if (text_equal(method, "trim"))
+		changed = shorten_outputs(conversation, 0, cut, 0);
+	else if (text_equal(method, "clip"))
+		changed = shorten_outputs(conversation, cut, conversation->count, clip_bytes);
+	for (size_t i = 0; changed && i < conversation->count; i++)
+		conversation->messages[i].prefix_changed = true;
+	return changed;
+}
+
+int add_to_history(struct conversation *conversation, cJSON **event, struct error *why)
+{
+	if (json_member_is(*event, "type", "compaction"))
+		apply_compaction(conversation, *event);
+	return conversation_add(conversation, event, why);
+}

@@ -1,0 +1,11 @@
+/* Archives that stand for directories. Each is unpacked once, into a store, under its content's
+ * hash.
+ */
+#pragma once
+
+#include "base/error.h"
+
+/* Returns the unpacked copy, for the caller to free: STORE/HASH, or the one directory in that if
+ * the archive holds nothing else. Any number of processes may share a store, and be killed at any
+ * moment. An archive that is refused leaves nothing behind. */
+char *bundle_unpack(const char *archive, const char *store, struct error *why);

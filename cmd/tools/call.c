@@ -1,0 +1,291 @@
+/* One tool_call, from its event to its result. */
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "tools/state.h"
+
+enum { CRASHES_MAX = 3 };
+/* For a tool that keeps its own time, to say so and return. */
+#define TIMEOUT_GRACE_MS (5 * SECOND_MS)
+
+struct call {
+	struct host *host;
+	cJSON *event;
+	struct catalog_tool *tool;
+	const struct plugin *plugin;
+	int64_t time_limit;
+	struct outcome outcome;
+	bool retires_plugin; /* its crash was one too many */
+};
+
+/* The tool keeps the time, so that its worker and background jobs survive a timeout. */
+static void hand_over_time_limit(struct call *call)
+{
+	const char *name = json_get_string(call->tool->entry, "timeout_argument");
+	cJSON *arguments = (cJSON *)json_get(call->event, "arguments");
+	double most = (double)call->time_limit / SECOND_MS;
+
+	if (!name)
+		return;
+	AUTO_JSON cJSON *given = json_take(arguments, name);
+	double asked = json_double(given, 0);
+
+	json_add_double(arguments, name, asked > 0 ? MIN(asked, most) : most);
+	call->time_limit += TIMEOUT_GRACE_MS;
+}
+
+static int await_outcome(struct call *call, struct worker *worker, struct error *why)
+{
+	struct inbox *inbox = &call->host->inbox;
+	int64_t deadline = clock_ms() + call->time_limit;
+
+	while (call->outcome.state == OUTCOME_PENDING) {
+		struct pollfd fds[WORKER_FDS + 1] = { inbox_poll_fd(inbox) };
+
+		worker_poll_fds(worker, fds + 1);
+		if (interrupt_poll(fds, COUNT_OF(fds), deadline, why) < 0)
+			return -1;
+		inbox_take(inbox, fds[0].revents);
+		worker_pump(worker, fds + 1, &call->outcome);
+		if (call->outcome.state != OUTCOME_PENDING)
+			break;
+		if (inbox_first_is_cancelled(inbox))
+			outcome_fail(&call->outcome,
+				     "cancelled; all that this tool started was stopped");
+		else if (clock_ms() >= deadline)
+			outcome_fail(&call->outcome, "timed out after %s (--tool-timeout)",
+				     duration_format(call->host->settings->tool_timeout).text);
+		if (call->outcome.state != OUTCOME_PENDING)
+			worker_stop(worker);
+	}
+	return 0;
+}
+
+static int run_in(struct call *call, struct worker *worker, const struct temp *temp,
+		  unsigned extra_rights, struct error *why)
+{
+	struct guest guest = { .library = call->plugin->library };
+	struct sandbox_job job = { .rights = call->plugin->rights | extra_rights,
+				   .code = call->plugin->dir,
+				   .temp = temp };
+
+	if (!worker_is_running(worker) &&
+	    worker_start(worker, &call->host->sandbox, job, &guest, why) < 0) {
+		if (error_is_interruption(why))
+			return -1;
+		outcome_fail(&call->outcome, "the tool could not be started: %s", why->text);
+		return 0;
+	}
+	hand_over_time_limit(call);
+	AUTO_FREE char *arguments = json_print(json_get(call->event, "arguments"));
+	const cJSON *given = json_get(call->event, "rules");
+	AUTO_FREE char *rules = cJSON_IsObject(given) ? json_print(given) : NULL;
+
+	worker_ask(worker, call->tool->name, arguments, rules);
+	return await_outcome(call, worker, why);
+}
+
+static int run_for_model(struct call *call, struct error *why)
+{
+	struct station *station = &call->host->stations[call->tool->plugin];
+
+	if (station->crashes >= CRASHES_MAX) {
+		outcome_fail(&call->outcome,
+			     "%s crashed %d times in a row and is off; take another way",
+			     call->tool->name, CRASHES_MAX);
+		return 0;
+	}
+	int status = run_in(call, &station->worker, &call->host->temp, 0, why);
+
+	station->crashes = call->outcome.crashed ? station->crashes + 1 : 0;
+	call->retires_plugin = station->crashes == CRASHES_MAX;
+	return status;
+}
+
+/* A check meets nothing of the model's but its files: no process, and no temporary directory. */
+static int run_check(struct call *call, struct error *why)
+{
+	struct host *host = call->host;
+	struct worker worker = { 0 };
+	struct temp temp = { 0 };
+
+	for (size_t i = 0; i < host->catalog.plugin_count; i++)
+		if (host->catalog.plugins[i].rights & RIGHT_EXEC)
+			worker_stop(&host->stations[i].worker);
+	if (temp_make(&temp, why) < 0)
+		return -1;
+	int status = run_in(call, &worker, &temp, RIGHT_CHECK, why);
+
+	worker_stop(&worker);
+	temp_remove(&temp);
+	return status;
+}
+
+static void refuse_unknown(struct call *call, const char *name)
+{
+	const struct catalog *catalog = &call->host->catalog;
+	AUTO_BUF struct buf known = { 0 };
+
+	for (size_t i = 0; i < catalog->tool_count; i++)
+		buf_printf(&known, "%s%s", i ? ", " : "", catalog->tools[i].name);
+	outcome_fail(&call->outcome, "there is no tool named '%.64s'; the tools are %s", name,
+		     buf_text(&known));
+}
+
+/* For commands only: a plugin that fails by itself knows better why. */
+static void add_hint(struct call *call)
+{
+	AUTO_JSON cJSON *text = outcome_text(&call->outcome);
+	const char *hint = sandbox_hint(&call->host->sandbox, json_string(text));
+
+	if (hint && !call->plugin->named_network &&
+	    json_member_is(call->tool->entry, "subject_kind", "command"))
+		outcome_note(&call->outcome, "sandbox: %s", hint);
+}
+
+static int run_call(struct call *call, struct error *why)
+{
+	struct host *host = call->host;
+	const char *name = json_get_string_or(call->event, "name", "");
+	bool is_check = json_get_bool(call->event, "check") && text_equal(name, "run_command");
+	struct error objection;
+
+	call->tool = catalog_find(&host->catalog, name);
+	if (inbox_first_is_cancelled(&host->inbox))
+		outcome_fail(&call->outcome, "cancelled before it started");
+	else if (!call->tool)
+		refuse_unknown(call, name);
+	else if (catalog_check_arguments(call->tool, (cJSON *)json_get(call->event, "arguments"),
+					 &objection) < 0)
+		outcome_fail(&call->outcome, "not run: %s", objection.text);
+	if (call->outcome.state != OUTCOME_PENDING)
+		return 0;
+
+	if (!host->temp.path &&
+	    (temp_make(&host->temp, why) < 0 || skills_link(&host->skills, &host->temp, why) < 0))
+		return -1;
+	host->archive.dir = host->temp.fd;
+	if (watch_mounts_lost(&host->watch, &host->sandbox))
+		for (size_t i = 0; i < host->catalog.plugin_count; i++)
+			worker_stop(&host->stations[i].worker);
+	call->plugin = &host->catalog.plugins[call->tool->plugin];
+	if ((is_check ? run_check(call, why) : run_for_model(call, why)) < 0)
+		return -1;
+	if (call->outcome.state == OUTCOME_ERROR)
+		add_hint(call);
+	return 0;
+}
+
+static int write_events(const struct call *call, struct error *why)
+{
+	struct reads *reads = &call->host->reads;
+
+	if (reads_report(reads, call->host->output, json_get(call->event, "id"), why) < 0)
+		return -1;
+	for (cJSON *event = (cJSON *)json_first(call->outcome.emitted); event;
+	     event = event->next) {
+		if (!tool_event_is_valid(event))
+			continue;
+		if (json_member_is(event, "type", "file_read") &&
+		    reads_cover(reads, json_get_string(event, "path")))
+			continue;
+		json_remove(event, "id");
+		json_add_copy(event, "id", json_get(call->event, "id"));
+		if (event_write(call->host->output, event, why) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static cJSON *make_content(const struct outcome *outcome, const struct sandbox *sandbox)
+{
+	AUTO_JSON cJSON *said = outcome_text(outcome);
+	AUTO_FREE char *concealed = sandbox_conceal(sandbox, json_string(said));
+	AUTO_JSON cJSON *text = cJSON_CreateString(concealed);
+	AUTO_JSON cJSON *parts = cJSON_CreateArray();
+	bool has_image = false;
+
+	if (json_string(text)[0])
+		json_add_copy(json_add(parts, NULL, event_new("text")), "text", text);
+	JSON_EACH(emitted, outcome->emitted) {
+		const char *media_type = json_get_string(emitted, "media_type");
+		const char *data = json_get_string(emitted, "data");
+
+		if (!json_member_is(emitted, "type", "image") || !media_type || !data)
+			continue;
+		cJSON *image = json_add(parts, NULL, event_new("image"));
+
+		json_add_string(image, "name", json_get_string(emitted, "name"));
+		json_add_string(image, "media_type", media_type);
+		json_add_string(image, "data", data);
+		has_image = true;
+	}
+	return has_image ? TAKE(parts) : TAKE(text);
+}
+
+/* So that a run that is resumed, with a new server, need not find it out again. */
+static void list_retired_tools(cJSON *names, const struct call *call)
+{
+	const struct catalog *catalog = &call->host->catalog;
+
+	for (size_t i = 0; i < catalog->tool_count; i++)
+		if (catalog->tools[i].plugin == call->tool->plugin)
+			json_add_string(names, NULL, catalog->tools[i].name);
+}
+
+static int write_result(const struct call *call, int64_t duration, struct error *why)
+{
+	AUTO_JSON cJSON *result = event_new("tool_result");
+
+	json_add_copy(result, "id", json_get(call->event, "id"));
+	json_add_string(result, "name", json_get_string(call->event, "name"));
+	json_add_string(result, "status", call->outcome.state == OUTCOME_OK ? "ok" : "error");
+	json_add(result, "content", make_content(&call->outcome, &call->host->sandbox));
+	json_add_integer(result, "duration_ms", duration);
+	if (call->retires_plugin)
+		list_retired_tools(json_add_array(result, "retired"), call);
+	return event_write(call->host->output, result, why);
+}
+
+/* Before the result, so that a run which resumes has all the work that it was told of. A failure
+ * may pass, as when a job is halfway through a file, and the run's own patch does not rest on it.
+ */
+static int save_work(struct call *call, struct error *why)
+{
+	struct host *host = call->host;
+
+	if (!host->scratch || !call->plugin)
+		return 0;
+	if (!host->has_answered && scratch_was_restored(host->scratch) &&
+	    !json_get_bool(call->event, "check"))
+		outcome_note(&call->outcome, "the workspace was set up anew with your changes, but "
+					     "without your commits or files that git ignores");
+	host->has_answered = true;
+	if (!(call->plugin->rights & RIGHT_WRITE) || scratch_save(host->scratch, why) == 0)
+		return 0;
+	if (error_is_interruption(why))
+		return -1;
+	if (!host->failed_to_save)
+		log_warn("--scratch: cannot save the work for a resumed run: %s", why->text);
+	host->failed_to_save = true;
+	return 0;
+}
+
+int answer_call(struct host *host, struct error *why)
+{
+	int64_t started_at = clock_ms();
+	struct call call = { .host = host,
+			     .event = host->inbox.calls->child,
+			     .time_limit = host->settings->tool_timeout,
+			     .outcome = { .archive = &host->archive } };
+	/* The watch comes before the result, lest a run end well on the strength of that. */
+	bool failed = run_call(&call, why) < 0 || write_events(&call, why) < 0 ||
+		      watch_check(&host->watch, &host->sandbox, why) < 0 ||
+		      save_work(&call, why) < 0 ||
+		      write_result(&call, clock_ms() - started_at, why) < 0;
+
+	outcome_release(&call.outcome);
+	inbox_drop_first(&host->inbox);
+	return failed ? -1 : 0;
+}

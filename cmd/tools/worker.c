@@ -1,0 +1,155 @@
+#include "tools/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "proc/child.h"
+#include "tools/frame.h"
+
+#define READ_SIZE (128 * KIB)
+#define CHATTER_MAX (2 * KIB)
+
+int worker_start(struct worker *worker, const struct sandbox *sandbox, struct sandbox_job job,
+		 const struct guest *guest, struct error *why)
+{
+	worker_stop(worker);
+	job.main = guest_main;
+	job.context = guest;
+	if (confined_start(&worker->process, sandbox, &job, why) < 0)
+		return -1;
+	fcntl(worker->process.chatter, F_SETFL, O_NONBLOCK);
+	return 0;
+}
+
+bool worker_is_running(const struct worker *worker)
+{
+	struct pollfd ended = { .fd = worker->process.lifeline, .events = POLLIN };
+
+	return worker->process.keeper && poll(&ended, 1, 0) <= 0;
+}
+
+int worker_stop(struct worker *worker)
+{
+	int status = confined_stop(&worker->process);
+
+	buf_release(&worker->outgoing);
+	buf_release(&worker->incoming);
+	buf_release(&worker->chatter);
+	*worker = (struct worker){ 0 };
+	return status;
+}
+
+/* A failure shows as the end of the channel. */
+static void send_some(struct worker *worker)
+{
+	ssize_t sent = send(worker->process.channel, worker->outgoing.data + worker->sent,
+			    worker->outgoing.length - worker->sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+
+	worker->sent += (size_t)MAX(sent, 0);
+}
+
+void worker_ask(struct worker *worker, const char *tool, const char *arguments, const char *rules)
+{
+	AUTO_BUF struct buf request = { 0 };
+
+	buf_append(&request, tool, strlen(tool) + 1);
+	buf_append(&request, arguments, strlen(arguments) + 1);
+	buf_puts(&request, rules ?: "");
+	buf_release(&worker->outgoing);
+	buf_release(&worker->chatter);
+	frame_append(&worker->outgoing, FRAME_CALL, request.data, request.length);
+	worker->sent = 0;
+	send_some(worker);
+}
+
+void worker_poll_fds(const struct worker *worker, struct pollfd fds[WORKER_FDS])
+{
+	bool has_more = worker->sent < worker->outgoing.length;
+
+	fds[0] = (struct pollfd){ worker->process.channel, has_more ? POLLIN | POLLOUT : POLLIN };
+	fds[1] = (struct pollfd){ worker->process.chatter, POLLIN };
+}
+
+static void read_chatter(struct worker *worker)
+{
+	struct buf *chatter = &worker->chatter;
+	ssize_t got = read(worker->process.chatter, buf_reserve(chatter, READ_SIZE), READ_SIZE);
+
+	buf_advance(chatter, (size_t)MAX(got, 0));
+	if (chatter->length > CHATTER_MAX)
+		buf_drop_front(chatter, chatter->length - CHATTER_MAX);
+}
+
+static void mourn(struct worker *worker, struct outcome *outcome)
+{
+	read_chatter(worker);
+	AUTO_FREE char *last_words = buf_detach(&worker->chatter);
+	struct child_ending ending = child_ending(worker_stop(worker));
+
+	outcome_fail(outcome, "the tool crashed: it %s%s%s", ending.text,
+		     last_words[0] ? ", after printing: " : "", last_words);
+	outcome->crashed = true;
+}
+
+static int take_frame(const struct frame_header *header, const char *bytes, struct outcome *outcome,
+		      struct error *why)
+{
+	if (header->kind == FRAME_TEXT)
+		return outcome_write(outcome, bytes, header->length, why);
+	if (header->kind == FRAME_EMIT)
+		return outcome_emit(outcome, bytes, header->length, why);
+	outcome->state = header->kind == FRAME_OK ? OUTCOME_OK : OUTCOME_ERROR;
+	return 0;
+}
+
+static int take_frames(struct buf *incoming, struct outcome *outcome, struct error *why)
+{
+	struct frame_header header;
+	size_t at = 0;
+
+	while (outcome->state == OUTCOME_PENDING && incoming->length - at >= sizeof header) {
+		memcpy(&header, incoming->data + at, sizeof header);
+		if (header.kind == FRAME_CALL || header.kind > FRAME_ERROR)
+			return error_set(why, FAULT_BAD_INPUT,
+					 "it wrote to a descriptor that is not its own");
+		if (header.length > FRAME_MAX)
+			return error_set(why, FAULT_BAD_INPUT,
+					 "it emitted more than %zu MiB at once", FRAME_MAX / MIB);
+		if (incoming->length - at - sizeof header < header.length)
+			break;
+		if (take_frame(&header, incoming->data + at + sizeof header, outcome, why) < 0)
+			return -1;
+		at += sizeof header + header.length;
+	}
+	if (at > 0)
+		buf_drop_front(incoming, at);
+	return 0;
+}
+
+void worker_pump(struct worker *worker, const struct pollfd fds[WORKER_FDS],
+		 struct outcome *outcome)
+{
+	struct buf *incoming = &worker->incoming;
+	struct error why;
+
+	if (fds[1].revents & POLLIN)
+		read_chatter(worker);
+	if (fds[0].revents & POLLOUT)
+		send_some(worker);
+	if (!(fds[0].revents & ~POLLOUT))
+		return;
+	ssize_t got = recv(fds[0].fd, buf_reserve(incoming, READ_SIZE), READ_SIZE, MSG_DONTWAIT);
+
+	if (got > 0)
+		buf_advance(incoming, (size_t)got);
+	else if (got == 0 || errno != EAGAIN)
+		mourn(worker, outcome);
+	if (got > 0 && take_frames(incoming, outcome, &why) < 0) {
+		worker_stop(worker);
+		outcome_fail(outcome, "the tool was stopped, with all that it had started: %s",
+			     why.text);
+	}
+}

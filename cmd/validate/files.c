@@ -1,0 +1,221 @@
+/* Plain JSON: a document a file, or a document a line. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "json/arena.h"
+#include "validate/validate.h"
+
+struct checker {
+	const struct validate_settings *settings;
+	struct schema *schema;
+	const char *file;
+	struct json_arena arena;
+	int exit_code;
+	bool cannot_write;
+};
+
+/* One document's text, and the line of its file on which it starts. */
+struct source {
+	const char *text;
+	size_t length, line;
+};
+
+static void append_text_fault(struct buf *out, const char *file, size_t line,
+			      const struct schema_fault *fault)
+{
+	AUTO_FREE char *text =
+		xasprintf("%s:%zu: %s: %s", file, line, schema_fault_place(fault), fault->reason);
+	AUTO_BUF struct buf bytes = { 0 };
+
+	json_unpack(&bytes, text);
+	text_append_visible(out, bytes.data, bytes.length, TEXT_ONE_LINE);
+	buf_putc(out, '\n');
+}
+
+static void report_text(const struct checker *checker, const struct schema_faults *faults,
+			const size_t *lines)
+{
+	AUTO_BUF struct buf out = { 0 };
+	struct error ignored;
+
+	for (size_t i = 0; i < faults->count; i++)
+		append_text_fault(&out, checker->file, lines[i], &faults->items[i]);
+	/* The exit code still tells the verdict. */
+	io_write(STDERR_FILENO, out.data, out.length, &ignored);
+	if (faults->cut_short)
+		log_warn("%s:%zu: this document may have more faults than those shown",
+			 checker->file, lines[faults->count - 1]);
+}
+
+/* The specification's "basic" format, with the file and the lines added. */
+static int report_basic(struct checker *checker, const struct source *source,
+			const struct schema_faults *faults, const size_t *lines, struct error *why)
+{
+	AUTO_JSON cJSON *report = cJSON_CreateObject();
+	AUTO_BUF struct buf out = { 0 };
+
+	json_add_bool(report, "valid", faults->count == 0);
+	json_add_string(report, "keywordLocation", "");
+	json_add_string(report, "instanceLocation", "");
+	json_add_string(report, "file", checker->file);
+	json_add_integer(report, "line", (int64_t)source->line);
+	cJSON *errors = faults->count ? json_add_array(report, "errors") : NULL;
+
+	for (size_t i = 0; i < faults->count; i++) {
+		const struct schema_fault *fault = &faults->items[i];
+		cJSON *unit = json_add_object(errors, NULL);
+
+		json_add_bool(unit, "valid", false);
+		json_add_string(unit, "keywordLocation", fault->keyword_path ?: "");
+		json_add_string(unit, "absoluteKeywordLocation", fault->keyword_uri);
+		json_add_string(unit, "instanceLocation", fault->pointer);
+		json_add_string(unit, "error", fault->reason);
+		json_add_integer(unit, "line", (int64_t)lines[i]);
+	}
+	json_write(&out, report);
+	buf_putc(&out, '\n');
+	checker->cannot_write = io_write(STDOUT_FILENO, out.data, out.length, why) < 0;
+	return checker->cannot_write ? error_prefix(why, "stdout") : 0;
+}
+
+static int report(struct checker *checker, const struct source *source,
+		  const struct schema_faults *faults, const size_t *lines, struct error *why)
+{
+	if (faults->count > 0 && checker->exit_code == EXIT_DONE)
+		checker->exit_code = EXIT_NO;
+	if (checker->settings->output == OUTPUT_BASIC)
+		return report_basic(checker, source, faults, lines, why);
+	if (faults->count > 0)
+		report_text(checker, faults, lines);
+	return 0;
+}
+
+static int report_not_json(struct checker *checker, const struct source *source,
+			   const struct json_problem *problem, struct error *why)
+{
+	size_t line = source->line + problem->line - 1;
+	AUTO_BUF struct buf reason = { 0 };
+
+	if (problem->is_too_deep) {
+		log_warn("%s:%zu: no verdict: %s", checker->file, line, problem->why.text);
+		checker->exit_code = EXIT_USAGE;
+		return 0;
+	}
+	buf_puts(&reason, "expected JSON, found a syntax error");
+	if (problem->column)
+		buf_printf(&reason, " at column %zu", problem->column);
+	buf_printf(&reason, ": %s", problem->why.text);
+
+	struct schema_fault fault = { "", reason.data };
+
+	return report(checker, source, &(struct schema_faults){ &fault, 1 }, &line, why);
+}
+
+/* The faults are few, and those of one line keep their order. */
+static void sort_by_line(struct schema_faults *faults, size_t *lines)
+{
+	for (size_t i = 1; i < faults->count; i++) {
+		struct schema_fault fault = faults->items[i];
+		size_t line = lines[i], at = i;
+
+		for (; at > 0 && lines[at - 1] > line; at--) {
+			faults->items[at] = faults->items[at - 1];
+			lines[at] = lines[at - 1];
+		}
+		faults->items[at] = fault;
+		lines[at] = line;
+	}
+}
+
+static int report_faults(struct checker *checker, const struct source *source,
+			 const cJSON *document, struct schema_faults *faults, struct error *why)
+{
+	AUTO_FREE const cJSON **values = xcalloc(faults->count, sizeof(const cJSON *));
+	AUTO_FREE size_t *lines = xcalloc(faults->count, sizeof *lines);
+
+	for (size_t i = 0; i < faults->count; i++)
+		values[i] = faults->items[i].value;
+	json_find_lines(source->text, document, values, lines, faults->count);
+	for (size_t i = 0; i < faults->count; i++)
+		lines[i] += source->line - 1;
+	sort_by_line(faults, lines);
+	return report(checker, source, faults, lines, why);
+}
+
+static int check_source(struct checker *checker, const struct source *source, struct error *why)
+{
+	struct json_problem problem;
+	const cJSON *document =
+		json_arena_parse(&checker->arena, source->text, source->length, &problem);
+	AUTO_FAULTS struct schema_faults faults = { 0 };
+
+	if (!document)
+		return report_not_json(checker, source, &problem, why);
+	int verdict = schema_validate(checker->schema, document, &faults, why);
+
+	/* Reaching a limit takes time, and the lines that follow are likely to reach it too. */
+	if (verdict < 0)
+		return error_set(why, why->fault, "%s:%zu: %s%s", checker->file, source->line,
+				 why->text,
+				 checker->settings->lines ? " (later lines were not checked)" : "");
+	if (verdict == 0)
+		return report_faults(checker, source, document, &faults, why);
+	return report(checker, source, &faults, &source->line, why);
+}
+
+static int check_document(struct checker *checker, const char *path, struct error *why)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	if (file_read(path, &text, JSON_FILE_MAX, why) < 0)
+		return -1;
+	size_t skipped = text_after(buf_text(&text), UTF8_BOM) ? strlen(UTF8_BOM) : 0;
+
+	return check_source(checker,
+			    &(struct source){ buf_text(&text) + skipped, text.length - skipped, 1 },
+			    why);
+}
+
+static int check_lines(struct checker *checker, const char *path, struct error *why)
+{
+	AUTO_CLOSE int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+						    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	AUTO(lines_release) struct lines lines = { .fd = fd, .max = JSON_FILE_MAX };
+	struct line line;
+	int got;
+
+	if (fd < 0)
+		return error_sys(why, FAULT_BAD_INPUT, "%s", checker->file);
+	while ((got = lines_next(&lines, &line, why)) > 0) {
+		struct source source = { line.text, line.length, lines.number };
+
+		if (strspn(line.text, " \t\r") < line.length &&
+		    check_source(checker, &source, why) < 0)
+			return -1;
+	}
+	return got < 0 ? error_prefix(why, "%s", checker->file) : 0;
+}
+
+int validate_files(const struct validate_settings *settings, const struct strings *operands)
+{
+	static char *const only_stdin[] = { "-", NULL };
+	struct schema_options options = settings->schema;
+	struct error why;
+
+	options.locate_keywords = settings->output == OUTPUT_BASIC;
+	AUTO_SCHEMA struct schema *schema = schema_load(operands->items[0], &options, &why);
+	struct checker checker = { settings, schema };
+
+	if (!schema)
+		return error_report(&why);
+	for (char *const *path = operands->count > 1 ? operands->items + 1 : only_stdin;
+	     *path && !checker.cannot_write; path++) {
+		checker.file = file_label(*path);
+		if ((settings->lines ? check_lines : check_document)(&checker, *path, &why) < 0)
+			checker.exit_code = error_report(&why);
+	}
+	json_arena_release(&checker.arena);
+	return checker.exit_code;
+}

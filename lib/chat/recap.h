@@ -1,7 +1,0 @@
-#pragma once
-
-#include "json/json.h"
-#include "term/screen.h"
-
-/* Shows the last three turns of a stored session in brief: what was asked, done and answered. */
-void recap_show(struct screen *screen, const cJSON *events);

@@ -1,0 +1,270 @@
+#include "client/agent.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "config/config.h"
+#include "store/session.h"
+#include "store/session_dir.h"
+
+#define STOP_MS (2 * SECOND_MS)
+
+int agent_start(struct agent *agent, const struct strings *flags, enum child_stream err,
+		struct error *why)
+{
+	AUTO_FREE char *program = path_installed("bin/agent-run", why);
+	AUTO_STRINGS struct strings argv = { 0 };
+
+	if (!program)
+		return -1;
+	agent_stop(agent);
+	strings_add(&argv, program);
+	strings_add(&argv, "--duplex");
+	for (size_t i = 0; i < flags->count; i++)
+		strings_add(&argv, flags->items[i]);
+	agent->child = (struct child){ argv.items, environ, .in = CHILD_PIPE, .out = CHILD_PIPE,
+				       .err = err };
+	int status = child_start(&agent->child, why);
+
+	agent->child.argv = NULL;
+	if (status < 0)
+		return -1;
+	fcntl(agent->child.in_fd, F_SETFL, O_NONBLOCK);
+	agent->events = EVENT_READER(agent->child.out_fd, "the output of agent-run");
+	return 0;
+}
+
+int agent_stop(struct agent *agent)
+{
+	int status = child_finish(&agent->child, STOP_MS);
+
+	event_reader_release(&agent->events);
+	agent->events = (struct event_reader){ 0 };
+	buf_release(&agent->outgoing);
+	json_release(&agent->request);
+	agent->sent = agent->open_turns = 0;
+	agent->has_failed = false;
+	return status;
+}
+
+void agent_release(struct agent *agent)
+{
+	agent_stop(agent);
+	json_release(&agent->ready);
+	json_release(&agent->options);
+	json_release(&agent->todo);
+	free(TAKE(agent->model));
+}
+
+static bool is_running(const struct agent *agent)
+{
+	return agent->child.pid > 0;
+}
+
+void agent_poll(const struct agent *agent, struct pollfd fds[AGENT_POLL_COUNT])
+{
+	fds[0] = (struct pollfd){ is_running(agent) ? agent->child.out_fd : -1, POLLIN };
+	fds[1] = (struct pollfd){ agent->outgoing.length > 0 ? agent->child.in_fd : -1, POLLOUT };
+}
+
+/* If the child has closed its end, the rest is dropped: its output tells why. */
+static void flush(struct agent *agent)
+{
+	io_drain(agent->child.in_fd, &agent->outgoing, &agent->sent);
+}
+
+void agent_pump(struct agent *agent, const struct pollfd fds[AGENT_POLL_COUNT])
+{
+	struct pollfd input[AGENT_POLL_COUNT];
+
+	if (fds[1].revents)
+		flush(agent);
+	/* The child may have been replaced since the caller's poll. */
+	agent_poll(agent, input);
+	if (fds[0].revents && poll(input, 1, 0) > 0 &&
+	    lines_fill(&agent->events.lines, &agent->failure) < 0)
+		agent->has_failed = true;
+}
+
+static void keep_copy(cJSON **kept, const cJSON *value)
+{
+	json_release(kept);
+	*kept = cJSON_Duplicate(value, true);
+}
+
+/* What a stored event can tell as well as a live one. */
+static void note_progress(struct agent *agent, const cJSON *event)
+{
+	const char *type = json_get_string(event, "type");
+	struct usage step = { 0 };
+
+	if (text_equal(type, "todo")) {
+		keep_copy(&agent->todo, json_get(event, "items"));
+	} else if (text_equal(type, "compaction")) {
+		agent->context_used = json_get_integer(event, "tokens_after", agent->context_used);
+	} else if (text_equal(type, "usage")) {
+		usage_read(&agent->usage, json_get(event, "session_usage"));
+		usage_read(&step, json_get(event, "saved") ?: json_get(event, "usage"));
+		agent->context_used = step.known ? usage_tokens(&step) : agent->context_used;
+	}
+}
+
+static void note(struct agent *agent, const struct event *event)
+{
+	bool is_result = event_is(event, "result");
+
+	note_progress(agent, event->json);
+	if (event_is(event, "ready"))
+		keep_copy(&agent->ready, event->json);
+	if (event_is(event, "ready") || event_is(event, "run_start")) {
+		free(agent->model);
+		agent->model = xstrdup(json_get_string_or(event->json, "model", ""));
+		agent->context_window = json_get_integer(event->json, "context_window", 0);
+	}
+	if (event_is(event, "permission_request") || event_is(event, "question"))
+		keep_copy(&agent->request, event->json);
+	if (is_result || event_is(event, "permission_reply") || event_is(event, "answer"))
+		json_release(&agent->request);
+	if (is_result && agent->open_turns > 0)
+		agent->open_turns--;
+}
+
+int agent_next(struct agent *agent, struct error *why)
+{
+	if (!is_running(agent) || (!agent->has_failed && !event_ready(&agent->events)))
+		return 0;
+	if (agent->has_failed)
+		*why = agent->failure;
+	int got = agent->has_failed ? -1 : event_read(&agent->events, why);
+
+	if (got > 0) {
+		note(agent, &agent->events.current);
+		return 1;
+	}
+	int status = agent_stop(agent);
+
+	if (got < 0 && why->fault != FAULT_INCOMPLETE_STREAM)
+		return -1;
+	return error_set(why, FAULT_INCOMPLETE_STREAM, "agent-run %s", child_ending(status).text);
+}
+
+static void agent_send(struct agent *agent, cJSON *event)
+{
+	if (is_running(agent)) {
+		json_write(&agent->outgoing, event);
+		buf_putc(&agent->outgoing, '\n');
+		flush(agent);
+	}
+	cJSON_Delete(event);
+}
+
+static cJSON *event_for(const char *type, const char *id)
+{
+	cJSON *event = event_new(type);
+
+	json_add_string(event, "id", id);
+	return event;
+}
+
+/* The options go with every turn, so that a new child has them too. */
+static void start_turn(struct agent *agent, cJSON *opener)
+{
+	if (agent->options)
+		agent_send(agent, cJSON_Duplicate(agent->options, true));
+	agent_send(agent, opener);
+	agent->open_turns += is_running(agent);
+}
+
+void agent_prompt(struct agent *agent, const char *id, cJSON *content)
+{
+	cJSON *message = event_for("message", id);
+
+	json_add_string(message, "role", "user");
+	json_add(message, "content", content);
+	start_turn(agent, message);
+}
+
+void agent_compact(struct agent *agent, const char *id)
+{
+	start_turn(agent, event_for("compact", id));
+}
+
+void agent_steer(struct agent *agent, cJSON *content)
+{
+	cJSON *steer = event_new("steer");
+
+	json_add(steer, "content", content);
+	agent_send(agent, steer);
+}
+
+void agent_cancel(struct agent *agent, const char *id)
+{
+	agent_send(agent, event_for("cancel", id));
+}
+
+void agent_permit(struct agent *agent, const char *id, const char *decision)
+{
+	cJSON *reply = event_for("permission_reply", id);
+
+	json_add_string(reply, "decision", decision);
+	agent_send(agent, reply);
+}
+
+void agent_answer(struct agent *agent, const char *id, cJSON *answers)
+{
+	cJSON *answer = event_for("answer", id);
+
+	json_add(answer, "answers", answers);
+	agent_send(agent, answer);
+}
+
+int agent_choose(struct agent *agent, const char *option, const char *value, struct error *why)
+{
+	const char *first = json_get_string(agent->ready, "model");
+
+	if (value && first && text_equal(option, "model") && !config_same_provider(value, first))
+		return error_set(why, FAULT_BAD_INPUT,
+				 "%s is not of the provider of %s; start again with --model", value,
+				 first);
+	agent->options = agent->options ?: event_new("options");
+	json_remove(agent->options, option);
+	json_add(agent->options, option,
+		 value ? json_from_bytes(value, strlen(value)) : cJSON_CreateNull());
+	return 0;
+}
+
+const char *agent_model(const struct agent *agent)
+{
+	return json_get_string_or(agent->options, "model", json_get_string(agent->ready, "model"));
+}
+
+const char *agent_session(const struct agent *agent)
+{
+	return json_get_string(agent->ready, "session_id");
+}
+
+cJSON *agent_recall(struct agent *agent, const char *session_id, struct error *why)
+{
+	AUTO_FREE char *path = store_path(session_id, why);
+	AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	off_t whole_size;
+
+	if (!path)
+		return NULL;
+	if (fd < 0 && errno == ENOENT)
+		return cJSON_CreateArray();
+	if (fd < 0) {
+		error_sys(why, FAULT_BAD_INPUT, "%s", path);
+		return NULL;
+	}
+	cJSON *events = session_read(fd, path, &whole_size, why);
+
+	JSON_EACH(event, events)
+		note_progress(agent, event);
+	return events;
+}

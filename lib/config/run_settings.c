@@ -1,0 +1,278 @@
+#include "config/run_settings.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define SYSTEM_PROMPT_MAX (100 * MIB)
+#define AT(field) offsetof(struct run_settings, field)
+
+static const struct option_spec model_options[] = {
+	{ "model", "PROVIDER/NAME", OPTION_TEXT, AT(model), "the model (or AGENT_MODEL)" },
+	{ "base-url", "URL", OPTION_TEXT, AT(base_url),
+	  "its server, up to the API's version (or AGENT_BASE_URL)" },
+	{ "effort", "LEVEL", OPTION_TEXT, AT(effort), "how much it reasons: low, medium, high...",
+	  SCOPE_ANYONE },
+	{ "fallback-model", "PROVIDER/NAME", OPTION_TEXT, AT(fallback_model),
+	  "go on with this if the model is not to be had" },
+	{ "config", "FILE", OPTION_TEXT, AT(config), "read settings from this file too",
+	  SCOPE_FLAG },
+	{ "profile", "NAME", OPTION_TEXT, AT(profile), "be this agent of the config", SCOPE_FLAG },
+	{ 0 },
+};
+
+static const struct option_spec system_options[] = {
+	{ "system-prompt", "TEXT", OPTION_TEXT, AT(system_prompt.text),
+	  "use this in place of ours" },
+	{ "system-prompt-file", "FILE", OPTION_TEXT, AT(system_prompt.file),
+	  "the same, from a file" },
+	{ "append-system-prompt", "TEXT", OPTION_TEXT, AT(appended_prompt.text), "add this to it" },
+	{ "append-system-prompt-file", "FILE", OPTION_TEXT, AT(appended_prompt.file),
+	  "the same, from a file" },
+	{ 0 },
+};
+
+static const struct option_spec limit_options[] = {
+	{ "timeout", "D", OPTION_DURATION, AT(timeout_ms), "end the run after this long, as in 10m",
+	  SCOPE_LOWER },
+	{ "idle-timeout", "D", OPTION_DURATION, AT(idle_ms),
+	  "give up on a silent request (default: 5m)", SCOPE_LOWER },
+	{ "max-steps", "N", OPTION_POSITIVE, AT(max_steps),
+	  "make at most N requests (default: 200)", SCOPE_LOWER },
+	{ "max-total-tokens", "N", OPTION_POSITIVE, AT(max_total_tokens),
+	  "make no request after N tokens", SCOPE_LOWER },
+	{ "max-cost", "USD", OPTION_MONEY, AT(max_cost), "make no request after spending this",
+	  SCOPE_LOWER },
+	{ "budget", "FILE", OPTION_TEXT, AT(budget),
+	  "share the limits in this file with other runs" },
+	{ "context-window", "TOKENS", OPTION_POSITIVE, AT(context_window),
+	  "compact the conversation to stay within this", SCOPE_LOWER },
+	{ "max-output-tokens", "N", OPTION_POSITIVE, AT(max_output_tokens), "cap each reply",
+	  SCOPE_LOWER },
+	{ "retries", "N", OPTION_COUNT, AT(retries), "repeat a failed request (default: 4)",
+	  SCOPE_LOWER },
+	{ 0 },
+};
+
+static const struct option_spec done_options[] = {
+	{ "check", "COMMAND", OPTION_LIST, AT(checks), "must pass before the run succeeds" },
+	{ "no-config-checks", NULL, OPTION_SWITCH, AT(no_config_checks),
+	  "leave out the checks that a config names", SCOPE_FLAG },
+	{ "max-fixes", "N", OPTION_COUNT, AT(max_fixes),
+	  "send a rejected answer back N times (default: 3)", SCOPE_LOWER },
+	{ 0 },
+};
+
+static const struct option_spec toolbox_options[] = {
+	{ "tool-server", "COMMAND", OPTION_LIST, AT(tool_servers),
+	  "take tools from this, not from agent-tools" },
+	{ "mcp-config", "FILE", OPTION_LIST, AT(mcp_configs),
+	  "add the tools of these MCP servers" },
+	{ "delegate-to", "NAME", OPTION_LIST, AT(delegates),
+	  "let the model hand tasks to this agent of agent-bridge" },
+	{ "delegate-depth", "N", OPTION_COUNT, AT(delegate_depth),
+	  "how many levels of delegates (default: 1)", SCOPE_LOWER },
+	{ "ask-timeout", "D", OPTION_DURATION, AT(ask_timeout_ms),
+	  "how long a person has to answer (default: 1h)", SCOPE_LOWER },
+	{ "no-tools", NULL, OPTION_SWITCH, AT(no_tools), "give the model no tools", SCOPE_TIGHTEN },
+	{ 0 },
+};
+
+static const struct option_spec memory_options[] = {
+	{ "journal", "FILE", OPTION_TEXT, AT(journal),
+	  "store the run here, and resume it if it is unfinished", SCOPE_FLAG },
+	{ "session", "ID", OPTION_TEXT, AT(session), "continue this session, or start it",
+	  SCOPE_FLAG },
+	{ "continue", NULL, OPTION_SWITCH, AT(continues), "continue the workspace's latest session",
+	  SCOPE_FLAG },
+	{ "no-session", NULL, OPTION_SWITCH, AT(no_session), "store nothing" },
+	{ "if-running", IF_RUNNING_NAMES, OPTION_CHOICE, AT(if_running),
+	  "if another run has the session (default: fail)" },
+	{ 0 },
+};
+
+static const struct option_spec build_options[] = {
+	{ "cache", "DIR", OPTION_TEXT, AT(cache), "keep the model's replies here, and reuse them" },
+	{ "replay", "STREAM", OPTION_TEXT, AT(replay), "take the replies from this recording",
+	  SCOPE_FLAG },
+	{ "run-file", "PATH", OPTION_LIST, AT(run_files),
+	  "protect this from tools, as the journal is", SCOPE_FLAG },
+	{ 0 },
+};
+
+static const struct option_spec stream_options[] = {
+	{ "no-deltas", NULL, OPTION_SWITCH, AT(no_deltas), "write whole messages only",
+	  SCOPE_ANYONE },
+	{ "trace", "FILE", OPTION_TEXT, AT(trace), "record requests and replies, keys masked" },
+	{ 0 },
+};
+
+/* For agent-run alone. */
+static const struct option_spec embedding_options[] = {
+	{ "duplex", NULL, OPTION_SWITCH, AT(duplex),
+	  "keep stdin open, for turns, approvals and answers", SCOPE_FLAG },
+	{ "child-of", "SESSION", OPTION_TEXT, AT(parent_session),
+	  "be a delegate: take only the model from a config", SCOPE_FLAG },
+	{ 0 },
+};
+
+#define GROUPS(settings) \
+	{ \
+		{ "Model", model_options, settings }, \
+			{ "System prompt", system_options, settings }, \
+			{ "Limits", limit_options, settings }, \
+			{ "When it is done", done_options, settings }, \
+			{ "Workspace and sandbox", tool_options, &(settings)->tools }, \
+			{ "Permission", policy_options, &(settings)->policy }, \
+			{ "Tools", toolbox_options, settings }, \
+			{ "Memory", memory_options, settings }, \
+			{ "Builds", build_options, settings }, \
+			{ "Stream", stream_options, settings }, { 0 }, \
+	}
+
+void run_settings_groups(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX])
+{
+	const struct option_group ours[RUN_GROUPS_MAX] = GROUPS(settings);
+
+	memcpy(groups, ours, sizeof ours);
+}
+
+void run_settings_init(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX])
+{
+	run_settings_groups(settings, groups);
+	*settings = (struct run_settings){ .idle_ms = 5 * MINUTE_MS,
+					   .ask_timeout_ms = 60 * MINUTE_MS,
+					   .delegate_depth = 1,
+					   .max_steps = MAX_STEPS_DEFAULT,
+					   .retries = 4,
+					   .max_fixes = 3,
+					   .policy = POLICY_DEFAULT,
+					   .tools = TOOL_SETTINGS_DEFAULT };
+}
+
+static int check_forms(const struct prompt_text *prompt, const char *flag, struct error *why)
+{
+	if (prompt->text && prompt->file)
+		return error_set(why, FAULT_BAD_INVOCATION, "give only one of --%s and --%s-file",
+				 flag, flag);
+	return 0;
+}
+
+int run_settings_configure(struct run_settings *settings, struct config_request request,
+			   struct error *why)
+{
+	struct tool_settings *tools = &settings->tools;
+	bool writes_nothing = tools->mode == SANDBOX_READONLY && tools->writable.count == 0;
+	bool checks_nothing = settings->no_config_checks && settings->checks.count == 0;
+	int memories = !!settings->journal + !!settings->session + settings->continues;
+
+	if (memories + settings->no_session > 1)
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"give only one of --journal, --session, --continue and --no-session");
+	if (check_forms(&settings->system_prompt, "system-prompt", why) < 0 ||
+	    check_forms(&settings->appended_prompt, "append-system-prompt", why) < 0)
+		return -1;
+	settings->model_by_flag = settings->model != NULL;
+	settings->effort_by_flag = settings->effort != NULL;
+	struct option_group *group;
+	const struct option_spec *sandbox = option_find(request.groups, "sandbox", &group);
+
+	settings->sandbox_by_flag = sandbox && option_was_given(group, sandbox);
+	settings->providers =
+		(struct provider_config){ cJSON_CreateArray(), settings->base_url != NULL };
+	request.workspace = tools->cwd ?: ".";
+	request.named = settings->config;
+	request.profile = settings->profile;
+	request.layers = settings->providers.layers;
+	if (config_apply(&request, why) < 0)
+		return -1;
+	/* These flags outrank another key of the config, too. */
+	settings->no_session = settings->no_session && memories == 0;
+	if (writes_nothing)
+		strings_release(&tools->writable);
+	if (checks_nothing)
+		strings_release(&settings->checks);
+	return 0;
+}
+
+static int read_prompt(struct prompt_text *prompt, const char *flag, struct error *why)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	if (path_is_stdin(prompt->file))
+		return error_set(why, FAULT_BAD_INVOCATION, "--%s-file needs a file, not stdin",
+				 flag);
+	if (prompt->file && file_read_text(prompt->file, &text, SYSTEM_PROMPT_MAX, why) < 0)
+		return error_prefix(why, "--%s-file", flag);
+	if (prompt->file)
+		prompt->text = buf_detach(&text);
+	if (!prompt->text)
+		return 0;
+	if (text_is_blank(prompt->text))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--%s is empty; give it text, or leave it out", flag);
+	return text_check(prompt->text, strlen(prompt->text), why) < 0 ?
+		       error_prefix(why, "--%s", flag) :
+		       0;
+}
+
+int run_settings_read_files(struct run_settings *settings, struct option_group *groups,
+			    struct error *why)
+{
+	if (read_prompt(&settings->system_prompt, "system-prompt", why) < 0 ||
+	    read_prompt(&settings->appended_prompt, "append-system-prompt", why) < 0)
+		return -1;
+	return policy_complete(&settings->policy, groups, why);
+}
+
+/* A child has its parent's settings as flags, to which no file may add. */
+static int configure_child(struct run_settings *settings, const struct option_group *model_group,
+			   struct error *why)
+{
+	AUTO(run_settings_release) struct run_settings ignored;
+	struct option_group groups[RUN_GROUPS_MAX];
+
+	run_settings_init(&ignored, groups);
+	groups[0] = *model_group;
+	return run_settings_configure(settings, (struct config_request){ .groups = groups }, why);
+}
+
+int run_settings_read(struct run_settings *settings, char *const *argv, struct error *why)
+{
+	struct option_group groups[RUN_GROUPS_MAX];
+	const struct command command = {
+		.usage = "[OPTION]... <EVENTS",
+		.summary =
+			"Asks a model, runs the tools that it calls, and goes on until it is done.",
+		.example = "agent-prompt task.txt | agent-run --check 'make test' | agent-render",
+		.groups = groups,
+	};
+
+	struct option_group *end = groups;
+
+	run_settings_init(settings, groups);
+	while (end->specs)
+		end++;
+	*end = (struct option_group){ "Embedding", embedding_options, settings };
+	int status = options_parse(&command, argv, why);
+
+	if (status != 0)
+		return status;
+	if (settings->parent_session)
+		status = configure_child(settings, &groups[0], why);
+	else
+		status = run_settings_configure(settings,
+						(struct config_request){ .groups = groups }, why);
+	return status < 0 ? -1 : run_settings_read_files(settings, groups, why);
+}
+
+void run_settings_release(struct run_settings *settings)
+{
+	const struct option_group groups[] = GROUPS(settings);
+
+	for (const struct option_group *group = groups; group->specs; group++)
+		options_release(group->specs, group->settings);
+	options_release(embedding_options, settings);
+	json_release(&settings->providers.layers);
+}

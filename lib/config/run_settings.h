@@ -1,0 +1,69 @@
+/* The flags of agent-run, which the programs that start it take too. */
+#pragma once
+
+#include "config/config.h"
+#include "config/tool_settings.h"
+#include "policy/settings.h"
+#include "provider/provider.h"
+#include "store/session.h"
+
+/* Given in one form or the other. Once the file is read, `text` has its contents. */
+struct prompt_text {
+	char *text, *file;
+};
+
+struct run_settings {
+	char *model, *base_url, *effort, *fallback_model, *config, *profile;
+	bool model_by_flag, effort_by_flag; /* so that they outrank the stream's options */
+	struct provider_config providers;
+	struct prompt_text system_prompt, appended_prompt;
+
+	int64_t timeout_ms, idle_ms, max_steps, max_output_tokens, retries;
+	int64_t max_total_tokens, context_window;
+	int64_t max_cost; /* in millionths of a dollar */
+
+	struct strings checks;
+	int64_t max_fixes;
+	bool no_config_checks;
+
+	struct policy policy;
+	struct tool_settings tools;
+	bool sandbox_by_flag; /* so that a tool server must give even the default mode */
+	struct strings tool_servers, mcp_configs;
+	struct strings delegates;
+	int64_t delegate_depth, ask_timeout_ms;
+	bool no_tools;
+
+	char *journal, *session;
+	bool continues, no_session;
+	enum if_running if_running;
+
+	char *cache, *replay, *budget;
+	struct strings run_files;
+
+	bool no_deltas;
+	char *trace;
+
+	bool duplex;
+	char *parent_session;
+};
+
+/* Takes them from the command line, the environment, config files and the defaults.
+ * Returns as options_parse. Release them whatever it returns. */
+int run_settings_read(struct run_settings *settings, char *const *argv, struct error *why);
+void run_settings_release(struct run_settings *settings);
+
+/* The steps of run_settings_read, for a program with a command line of its own. */
+
+enum { RUN_GROUPS_MAX = 16, MAX_STEPS_DEFAULT = 200 };
+
+/* Sets the defaults, and gives the list of groups for options_parse. */
+void run_settings_init(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX]);
+/* Gives that list alone, for settings that have their values. */
+void run_settings_groups(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX]);
+/* Applies the config. Of the request, the caller sets `groups`, `is_quiet` and `origins`. */
+int run_settings_configure(struct run_settings *settings, struct config_request request,
+			   struct error *why);
+/* Reads the files that hold further settings: the system prompts and the policy. */
+int run_settings_read_files(struct run_settings *settings, struct option_group *groups,
+			    struct error *why);

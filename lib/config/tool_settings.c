@@ -1,0 +1,47 @@
+#include "config/tool_settings.h"
+
+#define AT(field) offsetof(struct tool_settings, field)
+
+const struct option_spec tool_options[] = {
+	{ "cwd", "DIR", OPTION_TEXT, AT(cwd), "the workspace (default: the current folder)",
+	  SCOPE_FLAG },
+	{ "sandbox", SANDBOX_MODE_NAMES, OPTION_CHOICE, AT(mode),
+	  "what tools may touch (default: workspace)", SCOPE_LOWER },
+	{ "writable", "PATH", OPTION_LIST, AT(writable),
+	  "let tools write this folder, not the workspace" },
+	{ "readable", "PATH", OPTION_LIST, AT(readable), "let tools read this too" },
+	{ "hide", "PATH", OPTION_LIST, AT(hide), "keep this from tools' sight", SCOPE_TIGHTEN },
+	{ "network", NULL, OPTION_SWITCH, AT(network), "let commands use the network" },
+	{ "env", "NAME[=VALUE]", OPTION_LIST, AT(env), "give tools this variable" },
+	{ "plugin", "NAME|PATH", OPTION_LIST, AT(plugins), "add the tools of a plugin" },
+	{ "skill", "PATH", OPTION_LIST, AT(skills), "offer the skills in a folder or archive" },
+	{ "no-skills", NULL, OPTION_SWITCH, AT(no_skills), "do not search the usual skill folders",
+	  SCOPE_TIGHTEN },
+	{ "tool-timeout", "D", OPTION_DURATION, AT(tool_timeout),
+	  "the most a call or check may take (default: 10m)", SCOPE_LOWER },
+	{ "scratch", NULL, OPTION_SWITCH, AT(scratch),
+	  "work on a private copy, and give the changes as a patch", SCOPE_FLAG },
+	{ "track-reads", NULL, OPTION_SWITCH, AT(track_reads),
+	  "report each file that tools and commands read", SCOPE_FLAG },
+	{ 0 },
+};
+
+const struct option_spec run_file_options[] = {
+	{ "run-file", "PATH", OPTION_LIST, AT(run_files),
+	  "a file of the run, protected as git's hooks are" },
+	{ "keep-patch", "FILE", OPTION_TEXT, AT(kept_patch),
+	  "with --scratch: start from this patch, and keep it current" },
+	{ 0 },
+};
+
+struct sandbox_request tool_sandbox_request(const struct tool_settings *settings)
+{
+	return (struct sandbox_request){ .cwd = settings->cwd,
+					 .mode = settings->mode,
+					 .writable = &settings->writable,
+					 .readable = &settings->readable,
+					 .hide = &settings->hide,
+					 .run_files = &settings->run_files,
+					 .env = &settings->env,
+					 .network = settings->network };
+}

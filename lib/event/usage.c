@@ -1,0 +1,93 @@
+#include "event/usage.h"
+
+#define TOKENS_MAX INT64_C(1000000000000)
+
+int64_t usage_tokens(const struct usage *usage)
+{
+	return usage->input + usage->cache_read + usage->cache_write + usage->output;
+}
+
+void usage_apply_price(struct usage *usage, const struct price *price)
+{
+	int64_t prompt = usage->input + usage->cache_read + usage->cache_write;
+	const struct rates *rates =
+		prompt > price->long_above ? &price->long_prompt : &price->usual;
+
+	if (!price->known || !usage->known || usage->cost_known)
+		return;
+	usage->cost_known = true;
+	usage->cost_usd =
+		((double)usage->input * rates->input + (double)usage->output * rates->output +
+		 (double)usage->cache_read * rates->cache_read +
+		 (double)usage->cache_write * rates->cache_write) /
+		1e6;
+}
+
+void usage_add(struct usage *sum, const struct usage *part)
+{
+	if (!part->known)
+		return;
+	sum->cost_known = part->cost_known && (sum->cost_known || !sum->known);
+	sum->known = true;
+	sum->input += part->input;
+	sum->output += part->output;
+	sum->cache_read += part->cache_read;
+	sum->cache_write += part->cache_write;
+	sum->reasoning += part->reasoning;
+	sum->cost_usd += part->cost_usd;
+}
+
+void usage_describe_as(cJSON *object, const char *key, const struct usage *usage)
+{
+	if (!usage->known)
+		return;
+	cJSON *tokens = json_add_object(object, key);
+
+	json_add_integer(tokens, "input_tokens", usage->input);
+	json_add_integer(tokens, "output_tokens", usage->output);
+	json_add_integer(tokens, "cache_read_tokens", usage->cache_read);
+	json_add_integer(tokens, "cache_write_tokens", usage->cache_write);
+	json_add_integer(tokens, "reasoning_tokens", usage->reasoning);
+	if (usage->cost_known)
+		json_add_double(tokens, "cost_usd", usage->cost_usd);
+}
+
+void usage_describe(cJSON *event, const struct usage *usage)
+{
+	usage_describe_as(event, "usage", usage);
+}
+
+void usage_read(struct usage *usage, const cJSON *tokens)
+{
+	if (tokens)
+		*usage = (struct usage){ .known = true,
+					 .input = usage_count(tokens, "input_tokens"),
+					 .output = usage_count(tokens, "output_tokens"),
+					 .cache_read = usage_count(tokens, "cache_read_tokens"),
+					 .cache_write = usage_count(tokens, "cache_write_tokens"),
+					 .reasoning = usage_count(tokens, "reasoning_tokens"),
+					 .cost_known = json_is_number(json_get(tokens, "cost_usd")),
+					 .cost_usd = json_double(json_get(tokens, "cost_usd"), 0) };
+}
+
+int64_t usage_count(const cJSON *object, const char *key)
+{
+	int64_t count = json_get_integer(object, key, 0);
+
+	return count > 0 && count < TOKENS_MAX ? count : 0;
+}
+
+void usage_update(int64_t *count, const cJSON *object, const char *key)
+{
+	if (json_is_number(json_get(object, key)))
+		*count = usage_count(object, key);
+}
+
+void usage_take_prompt(struct usage *usage, const cJSON *object, const char *key)
+{
+	double cost = json_double(json_get(object, "cost"), -1);
+
+	usage->input = MAX(0, usage_count(object, key) - usage->cache_read - usage->cache_write);
+	usage->cost_known = cost >= 0 && cost < 1e9;
+	usage->cost_usd = usage->cost_known ? cost : 0;
+}

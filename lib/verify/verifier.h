@@ -1,0 +1,41 @@
+/* Whether an agent is done when it says so: its answer is held to the schema, and its work to the
+ * checks. The checks come last, so that nothing can change the workspace after their verdict. */
+#pragma once
+
+#include "event/event.h"
+#include "schema/schema.h"
+
+/* How one kind of judge, the schema or the checks, has found the answers so far. */
+struct verifier_tally {
+	int64_t rejections;
+	struct buf history;
+};
+
+/* The caller sets the first two groups, and leaves the rest zero. */
+struct verifier {
+	struct schema *schema; /* owned; NULL if any text will do */
+	const struct strings *checks;
+	int64_t max_fixes;
+
+	event_sink *emit; /* for check events */
+	/* Has a tool server carry out a tool_call, and returns its tool_result. */
+	cJSON *(*call)(void *context, const cJSON *call, struct error *why);
+	void *context;
+
+	struct verifier_tally schema_record, check_record;
+	cJSON *output, *verified; /* the members of a result, for the last answer */
+};
+
+/* FAULT_BAD_INVOCATION for a check that could never fail. */
+int verifier_accept_checks(const struct strings *checks, struct error *why);
+/* Each appends a paragraph that tells the agent beforehand, if there is anything to tell. */
+void verifier_describe_checks(struct buf *text, const struct strings *checks);
+void verifier_describe_schema(struct buf *text, const cJSON *schema);
+
+/* Returns 1 for a good answer, or 0 with a request for a better one in `fix`. Fails when the fixes
+ * have run out. `step` makes the ids of the checks' calls unique. */
+int verifier_review(struct verifier *verifier, const char *answer, int64_t step, struct buf *fix,
+		    struct error *why);
+/* Adds `verified` to a result, and to a successful one `output`. */
+void verifier_describe_outcome(struct verifier *verifier, cJSON *result);
+void verifier_release(struct verifier *verifier);

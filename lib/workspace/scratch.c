@@ -1,0 +1,268 @@
+/* The copy's life, from its making to its patch. */
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/lock.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "workspace/internal.h"
+
+static int lock_if_ours(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0 || status.st_uid != geteuid() ||
+	    lock_take(fd, path, (struct lock){ 0 }, &(struct error){ 0 }) <= 0)
+		return -1;
+	return TAKE_FD(fd);
+}
+
+/* A janitor removes each copy, but it too can be killed. A store in use is locked, and it gets its
+ * tree only after that. */
+static void sweep_abandoned(const char *parent)
+{
+	AUTO_FREE char *pattern = xasprintf("%s/agentpipe-scratch-*/scratch/tree", parent);
+	AUTO(globfree) glob_t found = { 0 };
+
+	glob(pattern, GLOB_NOSORT, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		char *path = found.gl_pathv[i];
+
+		path[strlen(path) - strlen("/scratch/tree")] = '\0';
+		AUTO_CLOSE int lock = lock_if_ours(path);
+
+		if (lock >= 0)
+			file_remove_tree(path);
+	}
+}
+
+/* The copy cannot lie in what it is a copy of. */
+static char *choose_parent(const char *original, struct error *why)
+{
+	const char *const choices[] = { getenv("TMPDIR") ?: "", "/tmp", "/var/tmp" };
+
+	for (size_t i = 0; i < COUNT_OF(choices); i++) {
+		AUTO_FREE char *real = realpath(choices[i], NULL);
+
+		if (real && !path_is_within(real, original))
+			return TAKE(real);
+	}
+	error_set(why, FAULT_BAD_INVOCATION, "set TMPDIR to a folder outside %s", original);
+	return NULL;
+}
+
+static int make_store(struct scratch *scratch, struct error *why)
+{
+	const char *original = scratch->source.repository;
+	AUTO_FREE char *parent = choose_parent(original, why);
+
+	if (!parent || temp_make_in(&scratch->temp, parent, "agentpipe-scratch", why) < 0)
+		return -1;
+	sweep_abandoned(parent);
+	scratch->lock = lock_if_ours(scratch->temp.path);
+	scratch->store = xasprintf("%s/scratch", scratch->temp.path);
+	/* It keeps its name, since build tools name things after their directory. */
+	scratch->tree = xasprintf("%s/tree/%s", scratch->store, basename(original));
+	return file_make_dirs(scratch->tree, 0755, why);
+}
+
+/* Of the run's own files, those that are directories: a cache may be large. */
+static void list_run_dirs(const struct scratch *scratch, struct strings *dirs)
+{
+	for (size_t i = 0; i < scratch->spared.count; i++) {
+		AUTO_FREE char *path =
+			path_join(scratch->source.repository, scratch->spared.items[i]);
+		struct stat status;
+
+		if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+			strings_add(dirs, scratch->spared.items[i]);
+	}
+}
+
+/* Where the original stays in sight, git's objects need no copy. */
+static int make_copy(struct scratch *scratch, struct sandbox *sandbox, struct error *why)
+{
+	const char *original = scratch->source.repository;
+	AUTO_FREE char *objects = xasprintf("%s/.git/objects", original);
+	AUTO_FREE char *real = realpath(objects, NULL);
+	bool borrows = sandbox->tier != TIER_NAMESPACES && text_equal(real, objects) &&
+		       !sandbox_hides(&scratch->source, objects);
+	AUTO_STRINGS struct strings skipped = { 0 };
+
+	list_run_dirs(scratch, &skipped);
+	if (borrows)
+		strings_add(&skipped, ".git/objects");
+	if (copy_tree(original, scratch->tree, &skipped, why) < 0 ||
+	    listing_read(&scratch->initial, scratch->tree, why) < 0)
+		return -1;
+	if (!borrows)
+		return 0;
+	AUTO_FREE char *info = xasprintf("%s/.git/objects/info", scratch->tree);
+	AUTO_FREE char *alternates = xasprintf("%s/alternates", info);
+
+	sandbox_add_readable(sandbox, objects);
+	if (file_make_dirs(info, 0777, why) < 0)
+		return -1;
+	return file_replace(alternates, objects, strlen(objects), why);
+}
+
+static int fill(struct scratch *scratch, struct sandbox *sandbox, struct error *why)
+{
+	const char *pinned = getenv("AGENT_SCRATCH") ?: "";
+
+	if (*pinned && !text_equal(pinned, "copy"))
+		return error_set(why, FAULT_BAD_CONFIG, "AGENT_SCRATCH can only be copy, not '%s'",
+				 pinned);
+	if (sandbox_redirect(sandbox, scratch->tree, why) < 0)
+		return -1;
+	if (!*pinned && sandbox->tier == TIER_NAMESPACES && overlay_mount(scratch))
+		return 0;
+	return make_copy(scratch, sandbox, why);
+}
+
+static int restore(struct scratch *scratch, struct error *why)
+{
+	AUTO_BUF struct buf patch = { 0 };
+
+	if (!scratch->kept || access(scratch->kept, F_OK) < 0)
+		return 0;
+	if (file_read(scratch->kept, &patch, PATCH_MAX, why) < 0)
+		return -1;
+	scratch->was_restored = true;
+	if (git_apply(scratch, &patch, why) == 0)
+		return 0;
+	error_prefix(why,
+		     "the earlier work in %s no longer fits the workspace; "
+		     "merge that patch by hand, and remove it to go on",
+		     scratch->kept);
+	return error_recast(why, FAULT_BAD_INPUT);
+}
+
+static void spare(struct scratch *scratch, const char *path)
+{
+	const char *top = scratch->source.repository;
+
+	if (path && path_is_within(path, top) && !text_equal(path, top))
+		strings_add(&scratch->spared, path + strlen(top) + 1);
+}
+
+static int plan(struct scratch *scratch, enum sandbox_tier tier, struct sandbox_request request,
+		const char *kept, struct error *why)
+{
+	request.mode = SANDBOX_READONLY;
+	request.writable = &(struct strings){ 0 };
+	request.network = false;
+	if (sandbox_plan(&scratch->source, &request, why) < 0)
+		return -1;
+	scratch->source.tier = tier;
+	if (kept && !(scratch->kept = path_destination(kept)))
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", kept);
+	spare(scratch, scratch->kept);
+	for (size_t i = 0; i < scratch->source.run_files.count; i++)
+		spare(scratch, scratch->source.run_files.items[i]);
+	return 0;
+}
+
+struct scratch *scratch_open(struct sandbox *sandbox, const struct sandbox_request *request,
+			     const char *kept, struct error *why)
+{
+	AUTO(scratch_release) struct scratch *scratch = xcalloc(1, sizeof *scratch);
+
+	scratch->lock = -1;
+	if (plan(scratch, sandbox->tier, *request, kept, why) < 0 || make_store(scratch, why) < 0 ||
+	    fill(scratch, sandbox, why) < 0 || git_record_base(scratch, why) < 0 ||
+	    restore(scratch, why) < 0) {
+		error_prefix(why, "--scratch");
+		return NULL;
+	}
+	return TAKE(scratch);
+}
+
+void scratch_release(struct scratch **address)
+{
+	AUTO_FREE struct scratch *scratch = TAKE(*address);
+
+	if (!scratch)
+		return;
+	if (scratch->upper)
+		umount2(scratch->tree, MNT_DETACH);
+	temp_remove(&scratch->temp);
+	close_fd(&scratch->lock);
+	sandbox_release(&scratch->source);
+	listing_release(&scratch->initial);
+	strings_release(&scratch->spared);
+	buf_release(&scratch->saved);
+	free(scratch->store);
+	free(scratch->tree);
+	free(scratch->upper);
+	free(scratch->kept);
+}
+
+const char *scratch_method(const struct scratch *scratch)
+{
+	return scratch->upper ? "overlay" : "copy";
+}
+
+bool scratch_was_restored(const struct scratch *scratch)
+{
+	return scratch->was_restored;
+}
+
+static int keep(const struct scratch *scratch, const struct buf *patch, struct error *why)
+{
+	if (patch->length > 0)
+		return file_replace(scratch->kept, patch->data, patch->length, why);
+	if (unlink(scratch->kept) < 0 && errno != ENOENT)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot remove %s", scratch->kept);
+	return 0;
+}
+
+int scratch_save(struct scratch *scratch, struct error *why)
+{
+	AUTO(listing_release) struct listing changes = { 0 };
+	AUTO_BUF struct buf state = { 0 }, patch = { 0 };
+
+	if (!scratch->kept)
+		return 0;
+	if (changes_find(scratch, &changes, why) < 0)
+		return -1;
+	buf_puts(&state, "");
+	for (size_t i = 0; i < changes.count; i++)
+		buf_printf(&state, "%s %s\n", changes.entries[i].version ?: "",
+			   changes.entries[i].path);
+	if (text_equal(state.data, scratch->saved.data))
+		return 0;
+	if (git_diff(scratch, &changes, &patch, why) < 0 || keep(scratch, &patch, why) < 0)
+		return -1;
+	buf_truncate(&scratch->saved, 0);
+	buf_puts(&scratch->saved, state.data);
+	return 0;
+}
+
+cJSON *scratch_finish(struct scratch *scratch, struct strings *originals, struct error *why)
+{
+	AUTO(listing_release) struct listing changes = { 0 };
+	AUTO_BUF struct buf patch = { 0 };
+
+	if (changes_find(scratch, &changes, why) < 0 ||
+	    git_diff(scratch, &changes, &patch, why) < 0 ||
+	    (scratch->kept && keep(scratch, &patch, why) < 0) ||
+	    (originals && patch.length > 0 && git_list_originals(scratch, originals, why) < 0)) {
+		error_prefix(why, "--scratch: cannot make the patch");
+		return NULL;
+	}
+	cJSON *parts = cJSON_CreateArray();
+
+	for (size_t at = 0, length; at < patch.length; at += length) {
+		length = patch_part_length(&patch, at);
+		json_add(parts, NULL, json_from_bytes(patch.data + at, length));
+	}
+	return parts;
+}

@@ -1,0 +1,24 @@
+/* Giving a file new contents, and reporting it. */
+#pragma once
+
+#include "common/target.h"
+
+#define CHANGE_FILE_MAX (256 * MIB)
+
+/* Starts as { 0 }. */
+struct original {
+	bool exists;
+	struct stat status;
+	struct buf bytes;
+};
+
+#define AUTO_ORIGINAL AUTO(original_release)
+void original_release(struct original *original);
+
+/* Reads a file that is about to be changed. Refuses one that is read-only or too large. */
+int original_read(struct original *original, const struct place *place, struct error *why);
+
+/* Writes the contents, creating the file and its directories if the original does not exist. Then
+ * emits file_change, and replies with the counts. */
+int change_file(struct tool *tool, const struct place *place, const struct original *original,
+		const struct buf *contents, struct error *why);
