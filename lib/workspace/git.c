@@ -1,28 +1,50 @@
-/* Has git turn changes into a patch, and back. */
+#include "workspace/git.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <seccomp.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/embed.h"
-#include "base/file.h"
-#include "base/interrupt.h"
 #include "base/io.h"
 #include "base/text.h"
-#include "proc/child.h"
+#include "proc/descriptor.h"
+#include "proc/environment.h"
 #include "sandbox/process.h"
-#include "workspace/internal.h"
 
-EMBED(git_script, "lib/workspace/git.sh");
-
-#define TIMEOUT_MS (10 * MINUTE_MS)
 #define COMPLAINT_MAX ((size_t)500)
+enum { EXIT_NOT_FOUND = 127 }; /* as the shell has it */
 
-/* git renews the time of each object that it reuses, in the original too, and Landlock does not
- * guard times. If that fails, git stores the object anew. Setting them by descriptor still works.
+static const char settings[] =
+	/* git is confined, so it may trust a checkout of another owner, as is common in CI. */
+	"'safe.directory=*' "
+	/* These would run a program or reach a server. */
+	"'core.fsmonitor=' 'core.hooksPath=/dev/null' 'protocol.allow=never' 'gc.auto=0' "
+	/* With these, git could overlook a change. */
+	"'core.untrackedCache=false' 'core.ignoreStat=false' 'core.checkStat=default' "
+	"'core.trustCtime=true' 'core.useReplaceRefs=false' 'diff.ignoreSubmodules=none' "
+	/* These change what git prints, writes or refuses. */
+	"'core.quotePath=false' 'core.safecrlf=false' 'core.splitIndex=false' 'color.ui=false' "
+	"'diff.suppressBlankEmpty=false' 'diff.noprefix=false' 'diff.mnemonicPrefix=false' "
+	"'diff.relative=false' 'diff.submodule=short' 'diff.orderFile=/dev/null' "
+	"'apply.whitespace=nowarn' 'apply.ignoreWhitespace=no'";
+
+void git_add_settings(struct strings *environment)
+{
+	/* This is how `git -c` passes settings on. Older gits ignore GIT_CONFIG_COUNT. */
+	environment_set(environment, "GIT_CONFIG_PARAMETERS", settings);
+	environment_set(environment, "GIT_NO_REPLACE_OBJECTS", "1");
+	environment_set(environment, "GIT_GRAFT_FILE", "/dev/null/none");
+	environment_set(environment, "GIT_NO_LAZY_FETCH", "1");
+	environment_set(environment, "GIT_OPTIONAL_LOCKS", "0");
+	environment_set(environment, "LC_ALL", "C");
+}
+
+/* git renews the time of each object that it reuses, even in the checkout, and Landlock does not
+ * guard times. If that fails, git stores the object anew. Setting times by descriptor still works.
  */
-static void forbid_touching(void)
+static void forbid_setting_times(void)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 
@@ -33,176 +55,128 @@ static void forbid_touching(void)
 	seccomp_release(filter);
 }
 
-static void be_shell(int channel, const void *argv)
+static void add_words(struct strings *list, const char *const *words)
+{
+	while (words && *words)
+		strings_add(list, *words++);
+}
+
+/* Runs confined. Its stdin and stdout arrive on the channel. */
+static void exec_command(int channel, const void *context)
+{
+	const struct git_command *command = context;
+	AUTO_STRINGS struct strings argv = { 0 }, environment = { 0 };
+
+	if (dup2(descriptor_receive(channel), STDIN_FILENO) < 0 ||
+	    dup2(descriptor_receive(channel), STDOUT_FILENO) < 0)
+		_exit(EXIT_INTERNAL);
+	git_add_settings(&environment);
+	add_words(&environment, command->environment);
+	for (size_t i = 0; i < environment.count; i++)
+		putenv(environment.items[i]);
+	add_words(&argv, command->script ? GIT_WORDS("/bin/sh", "-c", command->script, "sh") :
+					   GIT_WORDS("git"));
+	add_words(&argv, command->arguments);
+	forbid_setting_times();
+	signal(SIGPIPE, SIG_DFL);
+	execvp(argv.items[0], argv.items);
+	_exit(EXIT_NOT_FOUND);
+}
+
+/* Makes the pipes of the command's stdin and stdout, and keeps only our ends. */
+static int send_pipes(int channel, int *in, int *out, struct error *why)
+{
+	AUTO_CLOSE int its_in = -1, its_out = -1;
+
+	if (io_pipe(&its_in, in) < 0 || io_pipe(out, &its_out) < 0 ||
+	    descriptor_send(channel, its_in) < 0 || descriptor_send(channel, its_out) < 0)
+		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot make pipes for git");
+	return 0;
+}
+
+int git_run(const struct sandbox *sandbox, const struct git_command *command,
+	    struct capture *capture, struct error *why)
+{
+	const struct sandbox_job job = {
+		.rights = RIGHT_READ | RIGHT_EXEC | (command->may_write ? RIGHT_WRITE : 0U),
+		.temp = command->temp,
+		.main = exec_command,
+		.context = command,
+	};
+	struct confined process = { 0 };
+	AUTO_CLOSE int in = -1, out = -1;
+
+	if (confined_start(&process, sandbox, &job, why) < 0)
+		return -1;
+	int status = send_pipes(process.channel, &in, &out, why);
+
+	/* The supervisor holds stderr open too, so this returns only once the command has exited.
+	 */
+	if (status == 0)
+		status = capture_streams(capture, &in, out, process.chatter, why);
+	capture->status = confined_stop(&process);
+	return status;
+}
+
+int git_check(const struct capture *capture, enum fault fault, struct error *why)
+{
+	const char *complaint = text_tail(buf_text(&capture->err), COMPLAINT_MAX);
+	size_t length = strlen(complaint);
+
+	if (capture->ending == CAPTURE_TIMED_OUT)
+		return error_set(why, fault, "git does not end");
+	if (capture->ending == CAPTURE_TOO_LONG)
+		return error_set(why, fault, "git's output passes the limit of %zu MiB",
+				 capture->max / MIB);
+	if (capture->status == 0)
+		return 0;
+	if (WIFEXITED(capture->status) && WEXITSTATUS(capture->status) == EXIT_NOT_FOUND)
+		return error_set(why, FAULT_BAD_CONFIG, "git is not installed");
+	if (length == 0)
+		return error_set(why, fault, "git %s", child_ending(capture->status).text);
+	return error_set(why, fault, "%.*s", (int)length - (complaint[length - 1] == '\n'),
+			 complaint);
+}
+
+static void do_nothing(int channel, const void *context)
 {
 	(void)channel;
-	forbid_touching();
-	execv("/bin/sh", argv);
-	log_warn("cannot start /bin/sh");
-	_exit(EXIT_CONFIG);
+	(void)context;
 }
 
-static int await_end(const struct confined *shell, struct buf *said, struct error *why)
+static int try_tier(void *context, const struct sandbox *sandbox, struct error *why)
 {
-	int64_t deadline = clock_ms() + TIMEOUT_MS;
+	const struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_OWN_CODE,
+					 .main = do_nothing };
+	struct confined process = { 0 };
 
-	for (;;) {
-		struct pollfd output = { .fd = shell->chatter, .events = POLLIN };
-		int ready = interrupt_poll(&output, 1, deadline, why);
-
-		if (ready == 0)
-			return error_set(why, FAULT_WRITE_FAILED, "git does not end");
-		ssize_t got = ready < 0 ? -1 : io_read_some(shell->chatter, said, why);
-
-		if (got <= 0)
-			return (int)got;
-	}
-}
-
-static int run_step(const struct scratch *scratch, const char *step, struct error *why)
-{
-	const struct sandbox *source = &scratch->source;
-	const char *below = text_after(source->workspace + strlen(source->repository), "/");
-	const char *argv[] = { "sh",
-			       "-c",
-			       git_script,
-			       "git.sh",
-			       step,
-			       basename(scratch->tree),
-			       below ?: ".",
-			       source->git_dir,
-			       source->git_common,
-			       NULL };
-	struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_WRITE | RIGHT_EXEC,
-				   .temp = &scratch->temp,
-				   .main = be_shell,
-				   .context = argv };
-	struct confined shell = { 0 };
-	AUTO_BUF struct buf said = { 0 };
-
-	if (confined_start(&shell, source, &job, why) < 0)
+	(void)context;
+	if (confined_start(&process, sandbox, &job, why) < 0)
 		return -1;
-	int waited = await_end(&shell, &said, why), status = confined_stop(&shell);
-
-	if (waited < 0 || status == 0)
-		return waited;
-	if (said.length == 0)
-		return error_set(why, FAULT_WRITE_FAILED, "git %s", child_ending(status).text);
-	buf_truncate(&said, said.length - 1);
-	bool is_missing = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_CONFIG;
-
-	return error_set(why, is_missing ? FAULT_BAD_CONFIG : FAULT_WRITE_FAILED, "%s",
-			 text_tail(said.data, COMPLAINT_MAX));
-}
-
-static int put(const struct scratch *scratch, const char *name, const struct buf *bytes,
-	       struct error *why)
-{
-	AUTO_FREE char *path = xasprintf("%s/%s", scratch->store, name);
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-
-	if (fd < 0)
-		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", path);
-	if (io_write(fd, bytes->data, bytes->length, why) < 0)
-		return error_prefix(why, "cannot write %s", path);
+	confined_stop(&process);
 	return 0;
 }
 
-int git_record_base(const struct scratch *scratch, struct error *why)
+int git_sandbox_choose_tier(struct sandbox *sandbox, struct error *why)
 {
-	AUTO_BUF struct buf pathspecs = { 0 };
+	return sandbox_choose_tier(sandbox, try_tier, NULL, why);
+}
 
-	buf_append(&pathspecs, ".", sizeof ".");
-	for (size_t i = 0; i < scratch->spared.count; i++)
-		buf_printf(&pathspecs, ":(exclude,literal)%s%c", scratch->spared.items[i], '\0');
-	if (put(scratch, "pathspecs", &pathspecs, why) < 0)
+int git_sandbox_open(struct sandbox *sandbox, const struct sandbox_request *request,
+		     struct error *why)
+{
+	static const struct strings none;
+	const struct sandbox_request reading = {
+		.cwd = request->cwd,
+		.mode = request->mode == SANDBOX_NONE ? SANDBOX_NONE : SANDBOX_READONLY,
+		.writable = &none,
+		.readable = request->readable ?: &none,
+		.hide = request->hide ?: &none,
+		.run_files = request->run_files ?: &none,
+		.env = &none,
+	};
+
+	if (sandbox_plan(sandbox, &reading, why) < 0)
 		return -1;
-	return run_step(scratch, "record_base", why);
-}
-
-int git_apply(const struct scratch *scratch, const struct buf *patch, struct error *why)
-{
-	return put(scratch, "patch", patch, why) < 0 ? -1 : run_step(scratch, "apply", why);
-}
-
-size_t patch_part_length(const struct buf *patch, size_t offset)
-{
-	static const char header[] = "\ndiff --git ";
-	const char *start = patch->data + offset;
-	const char *next = memmem(start, patch->length - offset, header, strlen(header));
-
-	return next ? (size_t)(next + 1 - start) : patch->length - offset;
-}
-
-static int read_output(const struct scratch *scratch, const char *step, struct buf *patch,
-		       struct error *why)
-{
-	AUTO_FREE char *path = xasprintf("%s/output", scratch->store);
-
-	if (run_step(scratch, step, why) < 0)
-		return -1;
-	if (file_read(path, patch, PATCH_MAX, why) == 0)
-		return 0;
-	if (patch->length > PATCH_MAX)
-		error_set(why, FAULT_WRITE_FAILED,
-			  "it passes the limit of %zu MiB; have git ignore the large files",
-			  PATCH_MAX / MIB);
-	return error_recast(why, FAULT_WRITE_FAILED);
-}
-
-/* Events hold UTF-8 alone, so a file in another encoding travels as a binary one does. */
-static int mend_encoding(const struct scratch *scratch, const struct buf *plain, struct buf *patch,
-			 struct error *why)
-{
-	AUTO_BUF struct buf binary = { 0 };
-
-	if (read_output(scratch, "compare_as_binary", &binary, why) < 0)
-		return -1;
-	for (size_t p = 0, b = 0; p < plain->length;) {
-		size_t plain_length = patch_part_length(plain, p);
-		size_t binary_length = patch_part_length(&binary, b);
-
-		if (text_check(plain->data + p, plain_length, why) == 0)
-			buf_append(patch, plain->data + p, plain_length);
-		else if (binary_length > 0 && text_check(binary.data + b, binary_length, why) == 0)
-			buf_append(patch, binary.data + b, binary_length);
-		else
-			return error_set(why, FAULT_WRITE_FAILED, "it is not UTF-8 after %.*s",
-					 (int)strcspn(plain->data + p, "\n"), plain->data + p);
-		p += plain_length;
-		b += binary_length;
-	}
-	return 0;
-}
-
-int git_diff(const struct scratch *scratch, const struct listing *changes, struct buf *patch,
-	     struct error *why)
-{
-	AUTO_BUF struct buf present = { 0 }, gone = { 0 }, plain = { 0 };
-
-	if (changes->count == 0)
-		return 0;
-	for (size_t i = 0; i < changes->count; i++) {
-		const struct entry *file = &changes->entries[i];
-
-		buf_append(file->version ? &present : &gone, file->path, strlen(file->path) + 1);
-	}
-	if (put(scratch, "present", &present, why) < 0 || put(scratch, "gone", &gone, why) < 0 ||
-	    read_output(scratch, "compare", &plain, why) < 0)
-		return -1;
-	if (text_check(plain.data, plain.length, why) < 0)
-		return mend_encoding(scratch, &plain, patch, why);
-	buf_append(patch, plain.data, plain.length);
-	return 0;
-}
-
-int git_list_originals(const struct scratch *scratch, struct strings *paths, struct error *why)
-{
-	AUTO_BUF struct buf names = { 0 };
-
-	if (read_output(scratch, "list_originals", &names, why) < 0)
-		return -1;
-	for (size_t at = 0; at < names.length; at += strlen(names.data + at) + 1)
-		strings_add(paths, names.data + at);
-	return 0;
+	return git_sandbox_choose_tier(sandbox, why);
 }

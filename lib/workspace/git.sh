@@ -125,5 +125,5 @@ list_originals() {
 	git diff-index --cached -z --name-only --no-renames --diff-filter=a "$(cat "$store/base")" >"$store/output"
 }
 
-command -v git >/dev/null || { echo 'git is not installed' && exit 3; }
+command -v git >/dev/null || exit 127
 "$step"
