@@ -106,6 +106,12 @@ void strings_addf(struct strings *list, const char *format, ...)
 	va_end(arguments);
 }
 
+void strings_add_all(struct strings *list, const struct strings *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		strings_add(list, more->items[i]);
+}
+
 bool strings_contain(const struct strings *list, const char *text)
 {
 	for (size_t i = 0; i < list->count; i++)

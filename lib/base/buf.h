@@ -42,5 +42,6 @@ struct strings {
 
 void strings_add(struct strings *list, const char *text);
 void strings_addf(struct strings *list, const char *format, ...) PRINTF_LIKE(2);
+void strings_add_all(struct strings *list, const struct strings *more);
 bool strings_contain(const struct strings *list, const char *text);
 void strings_release(struct strings *list);

@@ -18,13 +18,15 @@ static const struct {
 #undef X
 };
 
-static void set_text(struct error *why, const char *first, const char *second)
+static void set_text(struct error *why, const char *first, const char *separator,
+		     const char *second)
 {
-	AUTO_BUF struct buf line = { 0 };
+	AUTO_FREE char *line = xasprintf("%s%s%s", first, separator, second);
+	size_t length = strlen(line), kept = text_floor(line, MIN(length, sizeof why->text - 1));
 
-	buf_printf(&line, "%s%s%s", first, second ? ": " : "", second ? second : "");
-	buf_truncate(&line, text_floor(line.data, MIN(line.length, sizeof why->text - 1)));
-	memcpy(why->text, line.data, line.length + 1);
+	why->hint_length -= MIN(why->hint_length, length - kept);
+	memcpy(why->text, line, kept);
+	why->text[kept] = '\0';
 }
 
 int error_set(struct error *why, enum fault fault, const char *format, ...)
@@ -36,7 +38,8 @@ int error_set(struct error *why, enum fault fault, const char *format, ...)
 	va_end(arguments);
 	why->fault = fault;
 	why->retryable = false;
-	set_text(why, text, NULL);
+	why->hint_length = 0;
+	set_text(why, text, "", "");
 	return -1;
 }
 
@@ -62,8 +65,28 @@ int error_prefix(struct error *why, const char *format, ...)
 	va_start(arguments, format);
 	AUTO_FREE char *context = xvasprintf(format, arguments);
 	va_end(arguments);
-	set_text(why, context, why->text);
+	set_text(why, context, ": ", why->text);
 	return -1;
+}
+
+int error_hint(struct error *why, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *hint = xvasprintf(format, arguments);
+
+	va_end(arguments);
+	why->hint_length += strlen("; ") + strlen(hint);
+	set_text(why, why->text, "; ", hint);
+	return -1;
+}
+
+char *error_cause(const struct error *why)
+{
+	size_t length = strlen(why->text);
+
+	return xstrndup(why->text, length - MIN(length, why->hint_length));
 }
 
 bool error_is_interruption(const struct error *why)

@@ -1,7 +1,7 @@
 /*
  * Why something failed. A function that takes `struct error *why` fills it in when it returns -1
  * or NULL, and leaves it alone otherwise. The text is one line that names the cause and, where
- * there is one, the cure.
+ * there is one, the remedy.
  */
 #pragma once
 
@@ -78,6 +78,7 @@ struct error {
 	enum fault fault;
 	bool retryable; /* the same command may well succeed later */
 	char text[1024];
+	size_t hint_length; /* of the end of the text that error_hint added */
 };
 
 /* These three return -1, so that a caller can `return error_set(...)`. Long text is cut. */
@@ -87,6 +88,11 @@ int error_sys(struct error *why, enum fault fault, const char *format, ...) PRIN
 /* Puts "CONTEXT: " before the text of an error that is already set, unless it is an interruption.
  */
 int error_prefix(struct error *why, const char *format, ...) PRINTF_LIKE(2);
+
+/* Ends the text with "; " and what the user can do about it. Returns -1. */
+int error_hint(struct error *why, const char *format, ...) PRINTF_LIKE(2);
+/* The text without its hints. The caller frees it. */
+char *error_cause(const struct error *why);
 
 /* Gives an error another fault, unless it tells of a signal, the timeout or a closed stdout. */
 int error_recast(struct error *why, enum fault fault);
@@ -99,5 +105,5 @@ enum fault fault_by_name(const char *name);
 
 /* Writes "PROGRAM: TEXT" to stderr as one line, with control characters made visible. */
 void log_warn(const char *format, ...) PRINTF_LIKE(1);
-/* Complains, unless the fault is a closed stdout, and returns the exit code. */
+/* Logs the error, unless the fault is a closed stdout, and returns the exit code. */
 int error_report(const struct error *why);

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -241,4 +242,16 @@ char *file_version(const struct stat *status)
 	return xasprintf("%jx,%jx,%jx,%jx.%lx", (uintmax_t)status->st_ino,
 			 (uintmax_t)status->st_size, (uintmax_t)status->st_mtim.tv_sec,
 			 (uintmax_t)status->st_ctim.tv_sec, (unsigned long)status->st_ctim.tv_nsec);
+}
+
+int file_in_memory(const void *bytes, size_t length, struct error *why)
+{
+	AUTO_CLOSE int fd = memfd_create("agentpipe", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot make a file in memory");
+	if (io_write(fd, bytes, length, why) < 0)
+		return error_prefix(why, "cannot write a file in memory");
+	lseek(fd, 0, SEEK_SET);
+	return TAKE_FD(fd);
 }

@@ -39,3 +39,5 @@ void file_remove_tree(const char *path);
 bool file_is_same(const char *path, const char *other);
 /* A word that differs once the file has been changed or replaced. The caller frees it. */
 char *file_version(const struct stat *status);
+/* A descriptor of a file in memory that holds these bytes, at offset 0. It closes on exec. */
+int file_in_memory(const void *bytes, size_t length, struct error *why);

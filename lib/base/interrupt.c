@@ -1,13 +1,12 @@
 #include "base/interrupt.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/time.h>
 
-enum { TICK_MS = 100, GRACE_TICKS = 20, POLL_MAX = 17 };
+enum { TICK_MS = 100, GRACE_TICKS = 20 };
 
 static volatile sig_atomic_t caught_signal, timed_out, ticks;
 static int64_t started_at, timeout, linger_ticks;
@@ -185,11 +184,12 @@ int interrupt_check_grace(struct error *why)
 /* One poll, which a signal or the listener's input may end with nothing ready. */
 static int poll_once(struct pollfd *fds, size_t count, int64_t deadline, struct error *why)
 {
-	struct pollfd all[POLL_MAX] = { { .fd = output_fd }, { interrupt_input_fd(), POLLIN } };
+	AUTO_FREE struct pollfd *all = xcalloc(count + 2, sizeof *all);
 	int64_t left = deadline - clock_ms();
 	int ready = 0;
 
-	assert(count + 2 <= POLL_MAX);
+	all[0].fd = output_fd;
+	all[1] = (struct pollfd){ interrupt_input_fd(), POLLIN };
 	if ((caught_signal || timed_out) && ticks >= linger_ticks && interrupt_check(why) < 0)
 		return -1;
 	for (size_t i = 0; i < count; i++)

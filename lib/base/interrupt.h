@@ -47,7 +47,7 @@ int interrupt_check(struct error *why);
 /* As interrupt_check, but only two seconds after a signal or the timeout: for last words. */
 int interrupt_check_grace(struct error *why);
 
-/* As poll(2) on at most 15 descriptors, until a deadline on clock_ms, or NEVER.
+/* As poll(2), until a deadline on clock_ms, or NEVER.
  * Returns how many are ready, 0 at the deadline, or -1 when interrupted. */
 int interrupt_poll(struct pollfd *fds, size_t count, int64_t deadline, struct error *why);
 
