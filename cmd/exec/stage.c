@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/io.h"
+#include "proc/child.h"
 
 #define TIMEOUT_MS (2 * SECOND_MS)
 
@@ -39,60 +39,32 @@ void stages_prepare(void)
 	interrupt_catch();
 }
 
-/* Signals stay blocked until the stage is ready for them, so that it always has its say. */
-static void become(char *const *argv, const struct stage_plan *plan, pid_t parent)
-{
-	signal(SIGTERM, SIG_DFL);
-	if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent &&
-	    (plan->in < 0 || dup2(plan->in, STDIN_FILENO) >= 0) &&
-	    (plan->out < 0 || dup2(plan->out, STDOUT_FILENO) >= 0) &&
-	    (!plan->dir || chdir(plan->dir) == 0))
-		execv(argv[0], argv);
-}
-
-/* Returns 0, or errno. vfork saves a copy of our memory, and lets the child tell why it failed. */
-static int spawn(enum stage stage, char *const *argv, const struct stage_plan *plan)
-{
-	volatile int cause = 0;
-	pid_t parent = getpid();
-	/* NOLINTBEGIN(clang-analyzer-*fork): the child makes only system calls. */
-	pid_t pid = vfork();
-
-	if (pid == 0) {
-		become(argv, plan, parent);
-		cause = errno;
-		_exit(EXIT_INTERNAL);
-	}
-	/* NOLINTEND(clang-analyzer-*fork) */
-	if (pid < 0)
-		return errno;
-	pids[stage] = pid;
-	if (caught)
-		kill(pid, caught);
-	return cause;
-}
-
 int stage_start(enum stage stage, const struct stage_plan *plan, struct error *why)
 {
 	AUTO_FREE char *program = path_installed(programs[stage], why);
 	AUTO_STRINGS struct strings argv = { 0 };
-	sigset_t all, before;
 
 	if (!program)
 		return -1;
 	strings_add(&argv, program);
 	for (size_t i = 0; i < plan->arguments->count; i++)
 		strings_add(&argv, plan->arguments->items[i]);
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, &before);
-	int cause = spawn(stage, argv.items, plan);
+	struct child child = { .argv = argv.items,
+			       .environment = environ,
+			       .dir = plan->dir,
+			       .in = CHILD_GIVEN,
+			       .in_fd = plan->in,
+			       .out = CHILD_GIVEN,
+			       .out_fd = plan->out,
+			       .err = CHILD_INHERIT,
+			       .is_stage = true };
 
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	if (cause == 0)
-		return 0;
-	stage_wait(stage);
-	errno = cause;
-	return error_sys(why, FAULT_BAD_CONFIG, "cannot start %s", program);
+	if (child_start(&child, why) < 0)
+		return -1;
+	pids[stage] = child.pid;
+	if (caught)
+		child_signal(&child, caught);
+	return 0;
 }
 
 int stage_wait(enum stage stage)

@@ -1,8 +1,4 @@
-/*
- * The stages of our pipeline. Unlike the children of base/child.h they are started as a shell
- * would: in our process group, with our terminal and with every descriptor that we were given,
- * which a path such as /dev/fd/63 needs. They get our signals, and SIGTERM if we are killed.
- */
+/* The stages of our pipeline (see is_stage in proc/child.h). They get the signals that we get. */
 #pragma once
 
 #include <sys/types.h>

@@ -1,21 +1,27 @@
 /* The stdio transport. */
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "json/rpc_channel.h"
-#include "mcp/server_process.h"
 #include "mcp/transport.h"
+#include "proc/child.h"
+#include "proc/environment.h"
 
 #define LOG_KEPT (16 * KIB)
 #define READ_SIZE (64 * KIB)
 enum { LAST_READS_MAX = 32 };
+/* With the wait after SIGTERM, this is under the second that our own parent allows us. */
+enum { GRACE_MS = 300 };
 
 enum { OUTPUT, INPUT, ERRORS, LIFELINE, WATCHED };
 
 struct local {
 	struct link link;
-	struct kept process;
+	struct child process;
 	struct rpc_channel channel;
 	struct buf *log;
 };
@@ -29,12 +35,12 @@ static void trim_log(struct buf *log)
 /* Returns whether there was something. */
 static bool read_errors(struct local *local)
 {
-	if (poll(&(struct pollfd){ local->process.err, POLLIN }, 1, 0) <= 0)
+	if (poll(&(struct pollfd){ local->process.err_fd, POLLIN }, 1, 0) <= 0)
 		return false;
-	ssize_t got = read(local->process.err, buf_reserve(local->log, READ_SIZE), READ_SIZE);
+	ssize_t got = read(local->process.err_fd, buf_reserve(local->log, READ_SIZE), READ_SIZE);
 
 	if (got == 0)
-		close_fd(&local->process.err);
+		close_fd(&local->process.err_fd);
 	buf_advance(local->log, (size_t)MAX(got, 0));
 	trim_log(local->log);
 	return got > 0;
@@ -88,15 +94,16 @@ static void local_dismiss(struct link *link)
 	struct local *local = (struct local *)link;
 
 	local->channel.output = -1;
-	kept_dismiss(&local->process);
+	close_fd(&local->process.in_fd);
+	supervisor_dismiss(&local->process.supervisor);
 }
 
 static void list_fds(const struct local *local, struct pollfd fds[WATCHED])
 {
 	fds[OUTPUT] = rpc_channel_input_poll(&local->channel);
 	fds[INPUT] = rpc_channel_output_poll(&local->channel);
-	fds[ERRORS] = (struct pollfd){ local->process.err, POLLIN };
-	fds[LIFELINE] = (struct pollfd){ local->process.lifeline, POLLIN };
+	fds[ERRORS] = (struct pollfd){ local->process.err_fd, POLLIN };
+	fds[LIFELINE] = (struct pollfd){ local->process.supervisor.lifeline, POLLIN };
 }
 
 static void local_watch(const struct link *link, struct waits *waits)
@@ -106,6 +113,17 @@ static void local_watch(const struct link *link, struct waits *waits)
 	list_fds((const struct local *)link, fds);
 	for (size_t i = 0; i < WATCHED; i++)
 		*PUSH(waits->fds, waits->count) = fds[i];
+}
+
+static void explain_ending(struct supervisor_report report, struct error *why)
+{
+	if (report.outcome == SUPERVISOR_LOST)
+		error_set(why, FAULT_TOOL_SERVER_FAILED, "its parent process was killed");
+	/* We dismiss a server for other causes too, but then nobody asks how it ended. */
+	else if (report.outcome == SUPERVISED_STOPPED)
+		error_set(why, FAULT_TOOL_SERVER_FAILED, "it closed its stdout");
+	else
+		error_set(why, FAULT_TOOL_SERVER_FAILED, "it %s", child_ending(report.status).text);
 }
 
 static void local_step(struct link *link)
@@ -125,7 +143,7 @@ static void local_step(struct link *link)
 		if (local->channel.input.at_end)
 			local_dismiss(link);
 	} else if (fds[LIFELINE].revents) {
-		kept_collect(&local->process, &link->trouble.why);
+		explain_ending(child_stop_supervised(&local->process), &link->trouble.why);
 		link->trouble.fate = FATE_GONE;
 	}
 }
@@ -151,25 +169,58 @@ static void local_close(struct link *link)
 
 	for (int i = 0; i < LAST_READS_MAX && read_errors(local); i++)
 		;
-	kept_release(&local->process);
+	local_dismiss(link);
+	if (local->process.pid)
+		child_stop_supervised(&local->process);
+	child_close_pipes(&local->process);
 	rpc_channel_release(&local->channel);
 	free(local);
+}
+
+static int start_server(struct child *process, const struct server_config *config,
+			struct error *why)
+{
+	const char *command = config->argv.items[0];
+	AUTO_FREE char *inside = path_join(config->dir, ".");
+
+	if (access(inside, X_OK) < 0)
+		return error_sys(why, FAULT_BAD_CONFIG, "cannot enter its \"cwd\", %s",
+				 config->dir);
+	*process = (struct child){
+		.argv = config->argv.items,
+		.search_path = environment_get(&config->environment, "PATH") ?: CHILD_DEFAULT_PATH,
+		.environment = config->environment.items,
+		.dir = config->dir,
+		.in = CHILD_PIPE,
+		.out = CHILD_PIPE,
+		.err = CHILD_PIPE,
+		.is_supervised = true,
+		.grace_ms = GRACE_MS,
+	};
+	supervisor_adopt_orphans();
+	if (child_start(process, why) == 0)
+		return fcntl(process->in_fd, F_SETFL, O_NONBLOCK);
+	if (errno != ENOENT)
+		return -1;
+	return error_set(why, FAULT_BAD_CONFIG, "cannot find the command '%s'; %s", command,
+			 strchr(command, ' ') ? "its arguments belong in \"args\"" :
+						"install it, or give its full path");
 }
 
 struct link *link_open_local(const struct server_config *config, struct buf *log, struct error *why)
 {
 	static const struct link_type type = { local_send, local_forget,  local_watch,
 					       local_step, local_dismiss, local_close };
-	struct kept process;
+	struct child process;
 
-	if (kept_start(&process, config, why) < 0)
+	if (start_server(&process, config, why) < 0)
 		return NULL;
 	struct local *local = xmalloc(sizeof *local);
 
 	*local = (struct local){
 		.link = { .type = &type, .config = config, .received = cJSON_CreateArray() },
 		.process = process,
-		.channel = RPC_CHANNEL(process.out, process.in),
+		.channel = RPC_CHANNEL(process.out_fd, process.in_fd),
 		.log = log,
 	};
 	return &local->link;

@@ -57,7 +57,7 @@ int child_run(struct child *child, struct capture *capture, struct error *why)
 	int status = capture_streams(capture, &child->in_fd, child->out_fd, child->err_fd, why);
 
 	if (status < 0 || capture->ending != CAPTURE_WHOLE)
-		kill(-child->pid, SIGKILL);
+		child_signal(child, SIGKILL);
 	capture->status = child_finish(child, EXIT_MS);
 	return status;
 }

@@ -1,51 +1,69 @@
 #include "proc/descriptor.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdalign.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 /* A descriptor cannot travel alone, so it goes with one byte. */
-struct parcel {
+struct fd_message {
 	char byte;
 	struct iovec data;
 	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-	struct msghdr message;
+	struct msghdr header;
 };
 
-static struct cmsghdr *parcel_prepare(struct parcel *parcel)
+static struct cmsghdr *fd_message_prepare(struct fd_message *message)
 {
-	parcel->data = (struct iovec){ &parcel->byte, 1 };
-	parcel->message = (struct msghdr){ .msg_iov = &parcel->data,
+	message->data = (struct iovec){ &message->byte, 1 };
+	message->header = (struct msghdr){ .msg_iov = &message->data,
 					   .msg_iovlen = 1,
-					   .msg_control = parcel->control,
-					   .msg_controllen = sizeof parcel->control };
-	return (struct cmsghdr *)parcel->control;
+					   .msg_control = message->control,
+					   .msg_controllen = sizeof message->control };
+	return (struct cmsghdr *)message->control;
 }
 
 int descriptor_send(int socket, int fd)
 {
-	struct parcel parcel = { 0 };
-	struct cmsghdr *header = parcel_prepare(&parcel);
+	struct fd_message message = { 0 };
+	struct cmsghdr *control = fd_message_prepare(&message);
 
-	*header = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof fd),
-				    .cmsg_level = SOL_SOCKET,
-				    .cmsg_type = SCM_RIGHTS };
-	memcpy(CMSG_DATA(header), &fd, sizeof fd);
-	return sendmsg(socket, &parcel.message, MSG_NOSIGNAL) < 0 ? -1 : 0;
+	*control = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof fd),
+				     .cmsg_level = SOL_SOCKET,
+				     .cmsg_type = SCM_RIGHTS };
+	memcpy(CMSG_DATA(control), &fd, sizeof fd);
+	return sendmsg(socket, &message.header, MSG_NOSIGNAL) < 0 ? -1 : 0;
 }
 
 int descriptor_receive(int socket)
 {
-	struct parcel parcel = { 0 };
-	const struct cmsghdr *header = parcel_prepare(&parcel);
+	struct fd_message message = { 0 };
+	const struct cmsghdr *control = fd_message_prepare(&message);
 	int fd = -1;
 
-	if (recvmsg(socket, &parcel.message, MSG_CMSG_CLOEXEC) < 0)
+	if (recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC) < 0)
 		return -1;
-	if (header->cmsg_type == SCM_RIGHTS)
-		memcpy(&fd, CMSG_DATA(header), sizeof fd);
+	if (control->cmsg_type == SCM_RIGHTS)
+		memcpy(&fd, CMSG_DATA(control), sizeof fd);
 	else
 		errno = ENOMSG;
 	return fd;
+}
+
+int descriptors_arrange(const int *fds, int count)
+{
+	int copies[DESCRIPTORS_MAX];
+
+	/* Copies come first, since a wanted number may be that of another source. */
+	for (int i = 0; i < count; i++) {
+		copies[i] = fds[i] < 0 ? -1 : fcntl(fds[i], F_DUPFD_CLOEXEC, count);
+		if (fds[i] >= 0 && copies[i] < 0)
+			return -1;
+	}
+	for (int i = 0; i < count; i++)
+		if (copies[i] >= 0 && dup2(copies[i], i) < 0)
+			return -1;
+	return 0;
 }

@@ -1,7 +1,12 @@
-/* Handing an open file to another process, over a Unix socket. */
+/* Handing open files to another process. Each function returns -1 with errno set. */
 #pragma once
 
-/* Both return -1 with errno set. */
+/* Over a Unix socket. The descriptor that is received closes on exec. */
 int descriptor_send(int socket, int fd);
-/* The descriptor, which closes on exec. */
 int descriptor_receive(int socket);
+
+enum { DESCRIPTORS_MAX = 8 };
+
+/* For a new process: makes descriptor i a copy of fds[i], unless that is -1. It leaves further
+ * copies above `count`, which close on exec. Safe after vfork. */
+int descriptors_arrange(const int *fds, int count);

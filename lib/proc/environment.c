@@ -48,3 +48,14 @@ void environment_set(struct strings *environment, const char *name, const char *
 			strings_add(environment, before.items[i]);
 	strings_addf(environment, "%s=%s", name, value);
 }
+
+const char *environment_get(const struct strings *environment, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (size_t i = environment->count; i-- > 0;)
+		if (!strncmp(environment->items[i], name, length) &&
+		    environment->items[i][length] == '=')
+			return environment->items[i] + length + 1;
+	return NULL;
+}

@@ -14,6 +14,8 @@ void environment_inherit_if(struct strings *environment,
 void environment_inherit(struct strings *environment, const char *names);
 /* Adds the variable, in place of any of that name. */
 void environment_set(struct strings *environment, const char *name, const char *value);
+/* The value of a variable, or NULL. */
+const char *environment_get(const struct strings *environment, const char *name);
 
 /* Whether NAME or NAME=VALUE is among names that spaces separate. "LC_*" stands for a prefix. */
 bool environment_is_listed(const char *names, const char *variable);

@@ -10,11 +10,11 @@
 
 #include "base/text.h"
 
-struct lineage {
+struct process_ids {
 	pid_t pid, parent, group, session;
 };
 
-static bool next_process(DIR *proc, struct lineage *found)
+static bool next_process(DIR *proc, struct process_ids *found)
 {
 	for (const struct dirent *entry; proc && (entry = readdir(proc));) {
 		found->pid = (pid_t)strtol(entry->d_name, NULL, 10);
@@ -49,7 +49,7 @@ void sweep_session(pid_t session)
 	AUTO(close_dir) DIR *proc = opendir("/proc");
 
 	kill(-session, SIGKILL);
-	for (struct lineage process; next_process(proc, &process);)
+	for (struct process_ids process; next_process(proc, &process);)
 		if (process.session == session)
 			kill(-process.group, SIGKILL);
 }
@@ -61,7 +61,7 @@ static size_t sweep_generation(void)
 	pid_t self = getpid(), session = getsid(0);
 	size_t count = 0;
 
-	for (struct lineage process; next_process(proc, &process);) {
+	for (struct process_ids process; next_process(proc, &process);) {
 		if (process.parent != self || process.session == session)
 			continue;
 		kill(-process.group, SIGKILL);

@@ -1,16 +1,14 @@
 /* A private temporary directory that goes away even if its maker is killed. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/error.h"
+#include "proc/supervisor.h"
 
 /* Zeroed when there is no directory. */
 struct temp {
 	char *path;
 	int fd;
-	pid_t janitor; /* removes the directory once every copy of `lease` is closed */
-	int lease;
+	struct supervisor cleaner; /* removes it once every copy of the lifeline is closed */
 };
 
 int temp_make(struct temp *temp, struct error *why);
