@@ -156,7 +156,7 @@ static int serve_once(struct server *server, int timeout_ms, struct error *why)
 	struct dialog *dialog;
 
 	for (dialog = server->dialogs; dialog; dialog = dialog->next)
-		count += AGENT_POLL_COUNT;
+		count += EVENT_CHILD_FDS;
 	AUTO_FREE struct pollfd *fds = xcalloc(count, sizeof *fds);
 	struct pollfd *own = fds + POLL_DIALOGS;
 
@@ -164,15 +164,15 @@ static int serve_once(struct server *server, int timeout_ms, struct error *why)
 	/* Also with nothing to write, to learn that its reader has gone. */
 	fds[POLL_OUTPUT] =
 		(struct pollfd){ channel->output, channel->outgoing.length > 0 ? POLLOUT : 0 };
-	for (dialog = server->dialogs; dialog; dialog = dialog->next, own += AGENT_POLL_COUNT)
-		agent_poll(&dialog->agent, own);
+	for (dialog = server->dialogs; dialog; dialog = dialog->next, own += EVENT_CHILD_FDS)
+		event_child_poll(&dialog->agent.child, own);
 	if (poll(fds, count, timeout_ms) < 0 && errno != EINTR)
 		return error_sys(why, FAULT_INTERNAL_ERROR, "poll");
 	if (interrupt_check(why) < 0)
 		return -1;
 	rpc_channel_flush(channel);
 	own = fds + POLL_DIALOGS;
-	for (dialog = server->dialogs; dialog; dialog = dialog->next, own += AGENT_POLL_COUNT)
+	for (dialog = server->dialogs; dialog; dialog = dialog->next, own += EVENT_CHILD_FDS)
 		dialog_pump(dialog, own);
 	if (fds[POLL_INPUT].revents && hear_editor(server, why) < 0)
 		return -1;

@@ -63,7 +63,7 @@ void dialog_await(struct dialog *dialog, const cJSON *request, dialog_handler *a
 
 static void stop_child(struct dialog *dialog)
 {
-	const struct child *child = &dialog->agent.child;
+	const struct child *child = &dialog->agent.child.process;
 
 	/* If its stdout were closed first, it would store the turn as failed, not as cancelled. */
 	if (dialog->running && child->pid > 0 && kill(child->pid, SIGTERM) == 0)
@@ -128,7 +128,7 @@ void dialog_advance(struct dialog *dialog)
 		answer_waiters(dialog, NULL);
 	if (dialog->is_ready && dialog->queue)
 		begin_turn(dialog);
-	if (dialog->agent.child.pid == 0 && (dialog->waiters || dialog->queue))
+	if (dialog->agent.child.process.pid == 0 && (dialog->waiters || dialog->queue))
 		start_child(dialog);
 }
 
@@ -220,14 +220,14 @@ static void take_event(struct dialog *dialog, const struct event *event)
 	}
 }
 
-void dialog_pump(struct dialog *dialog, const struct pollfd fds[AGENT_POLL_COUNT])
+void dialog_pump(struct dialog *dialog, const struct pollfd fds[EVENT_CHILD_FDS])
 {
 	struct error why;
 	int got;
 
-	agent_pump(&dialog->agent, fds);
+	event_child_pump(&dialog->agent.child, fds);
 	while ((got = agent_next(&dialog->agent, &why)) > 0)
-		take_event(dialog, &dialog->agent.events.current);
+		take_event(dialog, &dialog->agent.child.output.current);
 	if (got < 0 && dialog->running)
 		end_turn(dialog, &why);
 	else if (got < 0 && !dialog->is_ready)

@@ -68,7 +68,7 @@ void dialog_free(struct dialog *dialog);
 /* Has the request answered once a child with the wanted rights is ready, or fails it. */
 void dialog_await(struct dialog *dialog, const cJSON *request, dialog_handler *answer);
 /* Takes what the poll of agent_poll has found. */
-void dialog_pump(struct dialog *dialog, const struct pollfd fds[AGENT_POLL_COUNT]);
+void dialog_pump(struct dialog *dialog, const struct pollfd fds[EVENT_CHILD_FDS]);
 /* Starts a child or a turn, if one is due. */
 void dialog_advance(struct dialog *dialog);
 /* Ends the child and all its tools, and cancels the turns. */

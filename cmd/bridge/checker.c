@@ -9,12 +9,9 @@
 int checker_start(struct tool_server *server, const struct bridge_settings *settings,
 		  struct error *why)
 {
-	AUTO_FREE char *program = path_installed("bin/agent-tools", why);
 	AUTO_STRINGS struct strings argv = { 0 }, environment = { 0 }, variables = { 0 };
 	struct tool_settings tools = settings->tools;
 
-	if (!program)
-		return -1;
 	for (char **variable = environ; *variable; variable++)
 		if (!variable_secret(*variable))
 			strings_add(&environment, *variable);
@@ -24,17 +21,15 @@ int checker_start(struct tool_server *server, const struct bridge_settings *sett
 	tools.env = variables;
 	tools.no_skills = true;
 	tools.tool_timeout = settings->timeout_ms ?: BRIDGE_TIMEOUT_DEFAULT;
-	strings_add(&argv, program);
 	options_to_argv(tool_options, &tools, &argv);
-	if (tool_server_start(server, &argv, &environment, why) < 0)
+	if (tool_server_start(server, "agent-tools", &argv, &environment, why) < 0)
 		return -1;
 	return tool_server_greet(server, why);
 }
 
 cJSON *checker_call(struct tool_server *server, const cJSON *call, struct error *why)
 {
-	if (tool_server_send(server, call, NEVER, why) < 0)
-		return NULL;
+	event_child_send(&server->child, call);
 	for (;;) {
 		AUTO_JSON cJSON *event = tool_server_receive(server, call, NEVER, why);
 

@@ -168,7 +168,7 @@ static int converse(struct chat *chat, struct error *why)
 
 	if (agent_start(&chat->agent, &settings->flags, CHILD_PIPE, why) < 0)
 		return -1;
-	chat->warnings = WARNINGS(chat->agent.child.err_fd);
+	chat->warnings = WARNINGS(chat->agent.child.process.err_fd);
 	while (!chat->agent.ready && !chat->is_over)
 		chat_step(chat, false, NEVER);
 	if (chat->is_over)

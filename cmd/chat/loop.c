@@ -75,7 +75,7 @@ static void on_result(struct chat *chat, const cJSON *result)
 		chat_end(chat, exit_code, &why);
 		return;
 	}
-	view_event(chat->view, &chat->agent.events.current);
+	view_event(chat->view, &chat->agent.child.output.current);
 	if (exit_code == EXIT_CANCELLED)
 		chat->steers_unheard = 0;
 	if (chat->steers_unheard > 0 && chat->agent.open_turns == 0)
@@ -127,7 +127,7 @@ static void on_signal(struct chat *chat)
 
 bool chat_step(struct chat *chat, bool takes_keys, int64_t deadline)
 {
-	enum { KEYS = AGENT_POLL_COUNT, WARNINGS, SIGNALS, COUNT };
+	enum { KEYS = EVENT_CHILD_FDS, WARNINGS, SIGNALS, COUNT };
 	struct pollfd fds[COUNT] = { [KEYS] = { takes_keys ? STDIN_FILENO : -1, POLLIN },
 				     [WARNINGS] = warnings_poll(&chat->warnings),
 				     [SIGNALS] = { chat->signal_fd, POLLIN } };
@@ -137,7 +137,7 @@ bool chat_step(struct chat *chat, bool takes_keys, int64_t deadline)
 
 	if (takes_keys && chat->is_over)
 		return false;
-	agent_poll(&chat->agent, fds);
+	event_child_poll(&chat->agent.child, fds);
 	deadline = MIN(deadline, MIN(next_frame, chat->warnings.due));
 	if (interrupt_poll(fds, COUNT, deadline, &why) < 0) {
 		fail(chat, &why);
@@ -147,9 +147,9 @@ bool chat_step(struct chat *chat, bool takes_keys, int64_t deadline)
 		on_signal(chat);
 	if (fds[WARNINGS].revents)
 		warnings_gather(&chat->warnings);
-	agent_pump(&chat->agent, fds);
+	event_child_pump(&chat->agent.child, fds);
 	while ((got = agent_next(&chat->agent, &why)) > 0)
-		on_event(chat, &chat->agent.events.current);
+		on_event(chat, &chat->agent.child.output.current);
 	if (got < 0)
 		fail(chat, &why);
 	if (got < 0 || chat->warnings.due <= clock_ms())

@@ -61,8 +61,7 @@ cJSON *call_tool(struct run *run, const cJSON *call, struct error *why)
 
 	find_tool(run, json_get_string(call, "name"), &server);
 	run->running_call = new_result(call, NULL);
-	if (tool_server_send(server, call, deadline, why) < 0)
-		return NULL;
+	event_child_send(&server->child, call);
 	while (!result) {
 		AUTO_JSON cJSON *event = tool_server_receive(server, call, deadline, why);
 		const char *type = json_get_string(event, "type");
@@ -92,7 +91,7 @@ void cancel_running_call(struct run *run)
 	if (!call || !find_tool(run, json_get_string(call, "name"), &server))
 		return;
 	json_add_copy(cancel, "id", json_get(call, "id"));
-	run->tools_are_lost = tool_server_send(server, cancel, deadline, &ignored) < 0;
+	event_child_send(&server->child, cancel);
 	while (!run->tools_are_lost) {
 		AUTO_JSON cJSON *event = tool_server_receive(server, call, deadline, &ignored);
 		const char *type = json_get_string(event, "type");

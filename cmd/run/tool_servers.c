@@ -4,29 +4,19 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "proc/environment.h"
 #include "run/state.h"
 
-static int start_server(struct run *run, struct tool_server server, const struct strings *argv,
-			const char *extra_variable, struct error *why)
+static int start_server(struct run *run, struct tool_server server, const char *program,
+			const struct strings *argv, struct error *why)
 {
 	AUTO_STRINGS struct strings environment = { 0 };
 
 	environment_without_keys(run, &environment);
-	if (extra_variable)
-		strings_add(&environment, extra_variable);
 	struct tool_server *added = PUSH(run->servers, run->server_count);
 
 	*added = server;
-	return tool_server_start(added, argv, &environment, why);
-}
-
-static int add_program(struct strings *argv, const char *relative, struct error *why)
-{
-	AUTO_FREE char *program = path_installed(relative, why);
-
-	if (program)
-		strings_add(argv, program);
-	return program ? 0 : -1;
+	return tool_server_start(added, program, argv, &environment, why);
 }
 
 static void add_tool_flags(const struct run *run, struct strings *argv)
@@ -43,14 +33,12 @@ static int start_default_server(struct run *run, struct error *why)
 {
 	AUTO_STRINGS struct strings argv = { 0 };
 
-	if (add_program(&argv, "bin/agent-tools", why) < 0)
-		return -1;
 	add_tool_flags(run, &argv);
 	protect_run_files(run, &argv);
 	if (run->kept_patch)
 		strings_addf(&argv, "--keep-patch=%s", run->kept_patch);
 	return start_server(run, (struct tool_server){ .makes_copy = run->settings->tools.scratch },
-			    &argv, NULL, why);
+			    "agent-tools", &argv, why);
 }
 
 static int start_mcp_server(struct run *run, struct error *why)
@@ -58,8 +46,6 @@ static int start_mcp_server(struct run *run, struct error *why)
 	const struct run_settings *settings = run->settings;
 	AUTO_STRINGS struct strings argv = { 0 };
 
-	if (add_program(&argv, "bin/agent-mcp", why) < 0)
-		return -1;
 	if (settings->tools.cwd)
 		strings_addf(&argv, "--cwd=%s", settings->tools.cwd);
 	strings_addf(&argv, "--tool-timeout=%s",
@@ -67,7 +53,7 @@ static int start_mcp_server(struct run *run, struct error *why)
 	strings_add(&argv, "--");
 	for (size_t i = 0; i < settings->mcp_configs.count; i++)
 		strings_add(&argv, settings->mcp_configs.items[i]);
-	return start_server(run, (struct tool_server){ 0 }, &argv, NULL, why);
+	return start_server(run, (struct tool_server){ 0 }, "agent-mcp", &argv, why);
 }
 
 /* The flags of agent-tools that differ from their defaults. The mode is judged by itself. */
@@ -90,17 +76,14 @@ static cJSON *flags_asked_for(const struct run *run)
 
 static int start_foreign_server(struct run *run, const char *command, struct error *why)
 {
-	AUTO_STRINGS struct strings argv = { 0 };
+	AUTO_STRINGS struct strings environment = { 0 };
 	AUTO_JSON cJSON *flags = flags_asked_for(run);
-	AUTO_BUF struct buf variable = { 0 };
-	struct tool_server server = { .is_foreign = true, .child.dir = run->settings->tools.cwd };
+	AUTO_FREE char *text = json_print(flags);
 
-	buf_puts(&variable, "AGENT_TOOL_FLAGS=");
-	json_write(&variable, flags);
-	strings_add(&argv, "/bin/sh");
-	strings_add(&argv, "-c");
-	strings_add(&argv, command);
-	return start_server(run, server, &argv, variable.data, why);
+	environment_without_keys(run, &environment);
+	environment_set(&environment, "AGENT_TOOL_FLAGS", text);
+	return tool_server_start_foreign(PUSH(run->servers, run->server_count), command,
+					 run->settings->tools.cwd, &environment, why);
 }
 
 int start_tools(struct run *run, struct error *why)
@@ -224,7 +207,7 @@ int finish_tools(struct run *run, struct error *why)
 void stop_tools(struct run *run)
 {
 	for (size_t i = 0; i < run->server_count; i++)
-		child_close_pipes(&run->servers[i].child);
+		child_close_pipes(&run->servers[i].child.process);
 	for (size_t i = 0; i < run->server_count; i++)
 		tool_server_release(&run->servers[i]);
 	json_release(&run->tools);

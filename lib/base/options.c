@@ -2,12 +2,17 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/io.h"
 #include "base/text.h"
+
+/* Holds both system prompts at their limit. */
+#define SETTINGS_MAX (256 * MIB)
 
 enum { HELP_COLUMN = 30 };
 
@@ -111,8 +116,23 @@ const struct option_spec *option_find(struct option_group *groups, const char *n
 
 bool option_is_path(const struct option_spec *spec)
 {
-	return text_equal(spec->value, "PATH") || text_equal(spec->value, "FILE") ||
-	       text_equal(spec->value, "DIR") || text_equal(spec->value, "NAME|PATH");
+	return spec->traits & TRAIT_PATH;
+}
+
+static bool is_set(const struct option_spec *spec, const void *settings)
+{
+	AUTO_STRINGS struct strings values = { 0 };
+
+	option_values(spec, settings, &values);
+	return values.count > 0;
+}
+
+const struct option_spec *options_find_set(const struct option_group *groups, unsigned traits)
+{
+	EACH_OPTION(group, spec, groups)
+		if (spec->traits & traits && is_set(spec, group->settings))
+			return spec;
+	return NULL;
 }
 
 bool option_was_given(const struct option_group *group, const struct option_spec *spec)
@@ -147,7 +167,7 @@ static bool is_listed(const struct command *command, const struct option_spec *s
 	for (const char *const *name = command->unlisted; name && *name; name++)
 		if (text_equal(*name, spec->name))
 			return false;
-	return true;
+	return !(spec->traits & command->unlisted_traits);
 }
 
 static void describe_command(struct buf *out, const struct command *command)
@@ -156,6 +176,8 @@ static void describe_command(struct buf *out, const struct command *command)
 
 	buf_printf(out, "Usage: %s %s\n%s\n", program, command->usage, command->summary);
 	for (const struct option_group *group = command->groups; group->specs; group++) {
+		if (!group->title)
+			continue;
 		buf_printf(out, "\n%s:\n", group->title);
 		for (const struct option_spec *spec = group->specs; spec->name; spec++)
 			if (is_listed(command, spec))
@@ -183,7 +205,8 @@ static void note_order(const struct command *command, const char *name)
 }
 
 /* Takes "--name", "--name=VALUE", "-x" or "-xVALUE"; returns how many words it used. */
-static int parse_flag(const struct command *command, char *const *words, struct error *why)
+static int parse_flag(const struct command *command, char *const *words, bool is_from_parent,
+		      struct error *why)
 {
 	const char *word = words[0];
 	bool is_long = word[1] == '-';
@@ -193,7 +216,8 @@ static int parse_flag(const struct command *command, char *const *words, struct 
 	struct option_group *group;
 	const struct option_spec *spec = option_find(command->groups, flag + 1 + is_long, &group);
 
-	if (!spec || (is_long && !text_equal(spec->name, flag + 2)))
+	if (!spec || (is_long && !text_equal(spec->name, flag + 2)) ||
+	    (!group->title && !is_from_parent))
 		return error_set(why, FAULT_BAD_INVOCATION, "unknown option %s; see %s --help",
 				 flag, program_invocation_short_name);
 	bool is_switch = spec->kind == OPTION_SWITCH;
@@ -211,13 +235,32 @@ static int parse_flag(const struct command *command, char *const *words, struct 
 	return is_switch || attached ? 1 : 2;
 }
 
-int options_parse(const struct command *command, char *const *argv, struct error *why)
+static int parse_words(const struct command *command, char *const *word, bool is_from_parent,
+		       struct error *why);
+
+static int parse_descriptor(const struct command *command, const char *number, struct error *why)
+{
+	AUTO_BUF struct buf text = { 0 };
+	AUTO_STRINGS struct strings words = { 0 };
+	int64_t given;
+
+	if (set_count(&given, STDERR_FILENO + 1, number, why) < 0)
+		return error_prefix(why, "--settings-fd");
+	AUTO_CLOSE int fd = (int)MIN(given, INT_MAX);
+
+	if (io_read_all(fd, &text, SETTINGS_MAX, why) < 0)
+		return error_prefix(why, "--settings-fd");
+	for (size_t at = 0; at < text.length; at += strlen(text.data + at) + 1)
+		strings_add(&words, text.data + at);
+	return words.count > 0 ? parse_words(command, words.items, true, why) : 0;
+}
+
+static int parse_words(const struct command *command, char *const *word, bool is_from_parent,
+		       struct error *why)
 {
 	bool flags_ended = false;
 
-	for (char *const *word = argv + 1; *word;) {
-		int used = 1;
-
+	for (int used = 1; *word; word += used, used = 1) {
 		if (flags_ended || (*word)[0] != '-' || text_equal(*word, "-")) {
 			if (!command->operands)
 				return error_set(why, FAULT_BAD_INVOCATION,
@@ -230,66 +273,92 @@ int options_parse(const struct command *command, char *const *argv, struct error
 		} else if (text_equal(*word, "--help") || text_equal(*word, "-h") ||
 			   text_equal(*word, "--version")) {
 			return answer(command, *word, why);
-		} else if ((used = parse_flag(command, word, why)) < 0) {
+		} else if (!is_from_parent && text_after(*word, OPTIONS_FD_FLAG)) {
+			if (parse_descriptor(command, text_after(*word, OPTIONS_FD_FLAG), why) < 0)
+				return -1;
+		} else if ((used = parse_flag(command, word, is_from_parent, why)) < 0) {
 			return -1;
 		}
-		word += used;
 	}
 	return 0;
 }
 
-static void add_flags(const struct option_spec *spec, const void *field, struct strings *argv)
+int options_parse(const struct command *command, char *const *argv, struct error *why)
 {
-	AUTO_FREE char *value = NULL;
-	const struct strings *list = field;
+	return parse_words(command, argv + 1, false, why);
+}
+
+void option_values(const struct option_spec *spec, const void *settings, struct strings *values)
+{
+	const void *field = (const char *)settings + spec->offset;
 	const int64_t *number = field;
+	AUTO_FREE char *word = NULL;
 
 	switch (spec->kind) {
 	case OPTION_SWITCH:
 		if (*(const bool *)field)
-			strings_addf(argv, "--%s", spec->name);
+			strings_add(values, "true");
 		break;
 	case OPTION_LIST:
-		for (size_t i = 0; i < list->count; i++)
-			strings_addf(argv, "--%s=%s", spec->name, list->items[i]);
+		strings_add_all(values, field);
 		break;
 	case OPTION_TEXT:
 		if (*(char *const *)field)
-			value = xstrdup(*(char *const *)field);
+			strings_add(values, *(char *const *)field);
 		break;
 	case OPTION_COUNT:
 	case OPTION_POSITIVE:
 		if (*number > 0 || spec->kind == OPTION_COUNT)
-			value = xasprintf("%" PRId64, *number);
+			strings_addf(values, "%" PRId64, *number);
 		break;
 	case OPTION_DURATION:
 		if (*number > 0)
-			value = xstrdup(duration_format(*number).text);
+			strings_add(values, duration_format(*number).text);
 		break;
 	case OPTION_MONEY:
 		if (*number > 0)
-			value = xasprintf("%.6f", (double)*number / 1e6);
+			strings_addf(values, "%.6f", (double)*number / 1e6);
 		break;
 	case OPTION_CHOICE:
-		value = option_choice_word(spec->value, *(const int *)field);
+		word = option_choice_word(spec->value, *(const int *)field);
+		if (word)
+			strings_add(values, word);
 		break;
 	}
-	if (value)
-		strings_addf(argv, "--%s=%s", spec->name, value);
+}
+
+void option_to_argv(const struct option_spec *spec, const void *settings, struct strings *argv)
+{
+	AUTO_STRINGS struct strings values = { 0 };
+
+	option_values(spec, settings, &values);
+	for (size_t i = 0; i < values.count; i++)
+		if (spec->kind == OPTION_SWITCH)
+			strings_addf(argv, "--%s", spec->name);
+		else
+			strings_addf(argv, "--%s=%s", spec->name, values.items[i]);
 }
 
 void options_to_argv(const struct option_spec *specs, const void *settings, struct strings *argv)
 {
 	for (const struct option_spec *spec = specs; spec->name; spec++)
-		add_flags(spec, (const char *)settings + spec->offset, argv);
+		option_to_argv(spec, settings, argv);
 }
 
 void options_collect(const struct option_group *groups, struct strings *argv)
 {
-	for (const struct option_group *group = groups; group->specs; group++)
-		for (const struct option_spec *spec = group->specs; spec->name; spec++)
-			if (option_was_given(group, spec))
-				add_flags(spec, (const char *)group->settings + spec->offset, argv);
+	EACH_OPTION(group, spec, groups)
+		if (option_was_given(group, spec))
+			option_to_argv(spec, group->settings, argv);
+}
+
+int options_to_fd(const struct strings *flags, struct error *why)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	for (size_t i = 0; i < flags->count; i++)
+		buf_append(&text, flags->items[i], strlen(flags->items[i]) + 1);
+	return file_in_memory(text.data, text.length, why);
 }
 
 void options_release(const struct option_spec *specs, void *settings)

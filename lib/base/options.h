@@ -1,6 +1,9 @@
 /*
  * Command lines as tables, which also give --help and the keys of config files.
  * A flag is never abbreviated, so a new one cannot break an old script.
+ *
+ * Between our own programs, flags travel in a file in memory, each ended by NUL, which
+ * --settings-fd=N names. So their values do not show in ps, and have no limit on their length.
  */
 #pragma once
 
@@ -25,24 +28,38 @@ enum option_scope {
 	SCOPE_TRUSTED, /* only a file that the user vouches for may set it */
 	SCOPE_FLAG,    /* no file may */
 	SCOPE_ANYONE,  /* a checkout's file may too */
-	SCOPE_LOWER,   /* a checkout's file may lower it; 0 is unlimited, where it is no valid value
-			*/
-	SCOPE_TIGHTEN, /* a checkout's file may turn the switch on, or add to the list */
+	SCOPE_LOWER,   /* a checkout's file may lower it, also from 0 where that means no limit */
+	SCOPE_LOWER_IF_SET, /* the same, but not from 0, which stands for a limit of the model's */
+	SCOPE_TIGHTEN,	    /* a checkout's file may turn the switch on, or add to the list */
+};
+
+/* What other code must know of an option, so that it needs no list of names. */
+enum option_trait {
+	TRAIT_PATH = 1 << 0,	  /* it names a file or directory; a config may start it with ~/ */
+	TRAIT_INPUT = 1 << 1,	  /* we read that file: it may be a pipe, and a depfile lists it */
+	TRAIT_PROTECTED = 1 << 2, /* tools must not change that file */
+	TRAIT_WATCHED = 1 << 3,	  /* it grants rights, so a change to it fails the run */
+	TRAIT_ONE_TURN = 1 << 4,  /* it does not go with --duplex, and so not with chat or acp */
+	TRAIT_SESSION = 1 << 5,	  /* it chooses the conversation, of which a graph has many */
+	TRAIT_OWN = 1 << 6,	  /* it is about this run's task, so a delegate does not get it */
+	TRAIT_NO_DELEGATE = 1 << 7, /* no delegate can be held to it */
+	TRAIT_NO_BRIDGE = 1 << 8,   /* an agent of --delegate-to cannot be held to it */
 };
 
 struct option_spec {
 	const char *name;  /* NULL ends a table */
-	const char *value; /* its name in --help; PATH, FILE and DIR mark paths */
+	const char *value; /* its name in --help */
 	enum option_kind kind;
 	size_t offset; /* of its field in the group's settings */
 	const char *help;
 	enum option_scope scope;
+	unsigned traits;
 	char letter;
 };
 
 /* Tables are shared between programs, so each fills in a struct of its own. */
 struct option_group {
-	const char *title;
+	const char *title;		 /* NULL for options that only --settings-fd may set */
 	const struct option_spec *specs; /* at most 64; NULL ends a list of groups */
 	void *settings;
 	uint64_t given; /* one bit for each spec that the command line set */
@@ -57,7 +74,16 @@ struct command {
 	struct strings *order;	  /* if set, gets each flag's long name, and "" for an operand */
 	/* Flags of shared tables that the program refuses, left out of --help. NULL ends them. */
 	const char *const *unlisted;
+	unsigned unlisted_traits; /* --help leaves out options with these, which the program refuses
+				   */
 };
+
+#define OPTIONS_FD_FLAG "--settings-fd="
+
+/* Runs the next statement for each option of a list of groups. */
+#define EACH_OPTION(group, spec, groups) \
+	for (__typeof__(&*(groups)) group = (groups); group->specs; group++) \
+		for (const struct option_spec *spec = group->specs; spec->name; spec++)
 
 /* Returns 0 to go on, 1 after answering --help or --version, or -1 with FAULT_BAD_INVOCATION. */
 int options_parse(const struct command *command, char *const *argv, struct error *why);
@@ -68,15 +94,22 @@ int option_set(const struct option_spec *spec, void *settings, const char *text,
 /* The spec of that long name and, in *group, where it was found; or NULL. */
 const struct option_spec *option_find(struct option_group *groups, const char *name,
 				      struct option_group **group);
+/* The first option with one of these traits that is on, not empty or above 0; or NULL. */
+const struct option_spec *options_find_set(const struct option_group *groups, unsigned traits);
+/* Adds the option's values, as they would be written on a command line. */
+void option_values(const struct option_spec *spec, const void *settings, struct strings *values);
 bool option_is_path(const struct option_spec *spec);
 bool option_was_given(const struct option_group *group, const struct option_spec *spec);
 void option_mark_given(struct option_group *group, const struct option_spec *spec);
 /* The word that an OPTION_CHOICE's value, such as "a|b|c", has at this index; the caller frees. */
 char *option_choice_word(const char *choices, int index);
 
-/* Adds the flags that would give another program these settings. */
+/* Adds the flags that would give another program this setting, or all of a table. */
+void option_to_argv(const struct option_spec *spec, const void *settings, struct strings *argv);
 void options_to_argv(const struct option_spec *specs, const void *settings, struct strings *argv);
 /* The same for those alone that the command line gave. Call it before any config is applied. */
 void options_collect(const struct option_group *groups, struct strings *argv);
+/* Returns a descriptor for another program's --settings-fd, which holds these flags; or -1. */
+int options_to_fd(const struct strings *flags, struct error *why);
 /* Frees the text and lists in settings. */
 void options_release(const struct option_spec *specs, void *settings);

@@ -17,39 +17,20 @@
 int agent_start(struct agent *agent, const struct strings *flags, enum child_stream err,
 		struct error *why)
 {
-	AUTO_FREE char *program = path_installed("bin/agent-run", why);
-	AUTO_STRINGS struct strings argv = { 0 };
+	AUTO_STRINGS struct strings duplex = { 0 };
 
-	if (!program)
-		return -1;
 	agent_stop(agent);
-	strings_add(&argv, program);
-	strings_add(&argv, "--duplex");
-	for (size_t i = 0; i < flags->count; i++)
-		strings_add(&argv, flags->items[i]);
-	agent->child = (struct child){ argv.items, environ, .in = CHILD_PIPE, .out = CHILD_PIPE,
-				       .err = err };
-	int status = child_start(&agent->child, why);
-
-	agent->child.argv = NULL;
-	if (status < 0)
-		return -1;
-	fcntl(agent->child.in_fd, F_SETFL, O_NONBLOCK);
-	agent->events = EVENT_READER(agent->child.out_fd, "the output of agent-run");
-	return 0;
+	strings_add_all(&duplex, flags);
+	strings_add(&duplex, "--duplex");
+	agent->child.process = (struct child){ .environment = environ, .err = err };
+	return event_child_start(&agent->child, "agent-run", &duplex, why);
 }
 
 int agent_stop(struct agent *agent)
 {
-	int status = child_finish(&agent->child, STOP_MS);
-
-	event_reader_release(&agent->events);
-	agent->events = (struct event_reader){ 0 };
-	buf_release(&agent->outgoing);
 	json_release(&agent->request);
-	agent->sent = agent->open_turns = 0;
-	agent->has_failed = false;
-	return status;
+	agent->open_turns = 0;
+	return event_child_stop(&agent->child, STOP_MS);
 }
 
 void agent_release(struct agent *agent)
@@ -59,36 +40,6 @@ void agent_release(struct agent *agent)
 	json_release(&agent->options);
 	json_release(&agent->todo);
 	free(TAKE(agent->model));
-}
-
-static bool is_running(const struct agent *agent)
-{
-	return agent->child.pid > 0;
-}
-
-void agent_poll(const struct agent *agent, struct pollfd fds[AGENT_POLL_COUNT])
-{
-	fds[0] = (struct pollfd){ is_running(agent) ? agent->child.out_fd : -1, POLLIN };
-	fds[1] = (struct pollfd){ agent->outgoing.length > 0 ? agent->child.in_fd : -1, POLLOUT };
-}
-
-/* If the child has closed its end, the rest is dropped: its output tells why. */
-static void flush(struct agent *agent)
-{
-	io_drain(agent->child.in_fd, &agent->outgoing, &agent->sent);
-}
-
-void agent_pump(struct agent *agent, const struct pollfd fds[AGENT_POLL_COUNT])
-{
-	struct pollfd input[AGENT_POLL_COUNT];
-
-	if (fds[1].revents)
-		flush(agent);
-	/* The child may have been replaced since the caller's poll. */
-	agent_poll(agent, input);
-	if (fds[0].revents && poll(input, 1, 0) > 0 &&
-	    lines_fill(&agent->events.lines, &agent->failure) < 0)
-		agent->has_failed = true;
 }
 
 static void keep_copy(cJSON **kept, const cJSON *value)
@@ -136,14 +87,12 @@ static void note(struct agent *agent, const struct event *event)
 
 int agent_next(struct agent *agent, struct error *why)
 {
-	if (!is_running(agent) || (!agent->has_failed && !event_ready(&agent->events)))
+	if (!event_child_ready(&agent->child))
 		return 0;
-	if (agent->has_failed)
-		*why = agent->failure;
-	int got = agent->has_failed ? -1 : event_read(&agent->events, why);
+	int got = event_child_read(&agent->child, NEVER, why);
 
 	if (got > 0) {
-		note(agent, &agent->events.current);
+		note(agent, &agent->child.output.current);
 		return 1;
 	}
 	int status = agent_stop(agent);
@@ -155,11 +104,7 @@ int agent_next(struct agent *agent, struct error *why)
 
 static void agent_send(struct agent *agent, cJSON *event)
 {
-	if (is_running(agent)) {
-		json_write(&agent->outgoing, event);
-		buf_putc(&agent->outgoing, '\n');
-		flush(agent);
-	}
+	event_child_send(&agent->child, event);
 	cJSON_Delete(event);
 }
 
@@ -177,7 +122,7 @@ static void start_turn(struct agent *agent, cJSON *opener)
 	if (agent->options)
 		agent_send(agent, cJSON_Duplicate(agent->options, true));
 	agent_send(agent, opener);
-	agent->open_turns += is_running(agent);
+	agent->open_turns += agent->child.process.pid > 0;
 }
 
 void agent_prompt(struct agent *agent, const char *id, cJSON *content)
@@ -232,8 +177,7 @@ int agent_choose(struct agent *agent, const char *option, const char *value, str
 				 "%s is not of the provider of %s; start again with --model", value,
 				 first);
 	agent->options = agent->options ?: event_new("options");
-	json_remove(agent->options, option);
-	json_add(agent->options, option,
+	json_set(agent->options, option,
 		 value ? json_from_bytes(value, strlen(value)) : cJSON_CreateNull());
 	return 0;
 }

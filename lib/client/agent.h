@@ -1,31 +1,21 @@
 /*
- * A child `agent-run --duplex`, for a poll loop: it waits only for a child that is ending. The
- *events are those of doc/embedding.md. SIGPIPE must be ignored, as interrupt_catch sees to.
+ * A child `agent-run --duplex`, for a poll loop, and what its events have told so far. The events
+ * are those of doc/embedding.md.
  *
- *	agent_poll(&agent, fds);
- *	poll(fds, AGENT_POLL_COUNT, -1);
- *	agent_pump(&agent, fds);
+ *	event_child_poll(&agent.child, fds);
+ *	interrupt_poll(fds, EVENT_CHILD_FDS, NEVER, why);
+ *	event_child_pump(&agent.child, fds);
  *	while ((got = agent_next(&agent, &why)) > 0)
- *		use(&agent.events.current);
+ *		use(&agent.child.output.current);
  */
 #pragma once
 
-#include <poll.h>
-
-#include "event/event.h"
+#include "client/event_child.h"
 #include "event/usage.h"
-#include "proc/child.h"
-
-enum { AGENT_POLL_COUNT = 2 };
 
 /* Starts as { 0 }. Callers only read it. */
 struct agent {
-	struct child child; /* its pid is 0 while none runs */
-	struct event_reader events;
-	struct buf outgoing;
-	size_t sent; /* of outgoing */
-	bool has_failed;
-	struct error failure; /* of reading */
+	struct event_child child;
 
 	size_t open_turns; /* sent, and without a result yet */
 	cJSON *request;	   /* the permission_request or question that is open, or NULL */
@@ -40,8 +30,9 @@ struct agent {
 	struct usage usage; /* of the whole session */
 };
 
-/* `flags` are agent-run's, without --duplex. With CHILD_PIPE for its stderr, the caller reads
- * child.err_fd. The first event is `ready`, or a failed `result`; there is no need to await it. */
+/* `flags` are from run_settings_to_flags. With CHILD_PIPE for its stderr, the caller reads
+ * child.process.err_fd. The first event is `ready`, or a failed `result`; there is no need to await
+ * it. */
 int agent_start(struct agent *agent, const struct strings *flags, enum child_stream err,
 		struct error *why);
 /* Ends any turn and the child, and waits until that has gone: some milliseconds as a rule, and
@@ -50,12 +41,8 @@ int agent_stop(struct agent *agent);
 /* Stops it first. */
 void agent_release(struct agent *agent);
 
-/* An fd is -1 where there is nothing to wait for. */
-void agent_poll(const struct agent *agent, struct pollfd fds[AGENT_POLL_COUNT]);
-/* Reads and writes what the poll has found ready. */
-void agent_pump(struct agent *agent, const struct pollfd fds[AGENT_POLL_COUNT]);
-/* 1 with an event in agent->events.current, or 0 if no more has arrived. -1 once the child has
- * ended or talks nonsense: it has then been stopped, and its open turns get no result. */
+/* 1 with an event in agent->child.output.current, or 0 if no more has arrived. -1 once the child
+ * has ended or talks nonsense: it has then been stopped, and its open turns get no result. */
 int agent_next(struct agent *agent, struct error *why);
 
 /* These queue an event and write what can be written. Each takes over the JSON that it is given.

@@ -1,10 +1,5 @@
 #include "client/tool_server.h"
 
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "event/result.h"
@@ -16,42 +11,31 @@
 /* A server ends its commands and itself when it loses its pipes. */
 #define STOP_MS (2 * SECOND_MS)
 
-/* Our own servers end when their pipes close, and nothing says that the user's will. */
-static int start_watchdog(struct tool_server *server, struct error *why)
-{
-	AUTO_FREE char *group = xasprintf("-%d", server->group);
-	char *argv[] = { "/bin/sh", "-c", "read -r _; sleep 1; kill -KILL \"$0\"", group, NULL };
-	char *environment[] = { "PATH=/usr/bin:/bin", NULL };
-
-	server->watchdog =
-		(struct child){ .argv = argv, .environment = environment, .in = CHILD_PIPE };
-	return child_start(&server->watchdog, why);
-}
-
-int tool_server_start(struct tool_server *server, const struct strings *argv,
+int tool_server_start(struct tool_server *server, const char *program, const struct strings *flags,
 		      const struct strings *environment, struct error *why)
 {
-	static char *const empty[] = { NULL };
-
-	server->child = (struct child){ .argv = argv->items,
-					.environment = environment->items ?: empty,
-					.dir = server->child.dir,
-					.in = CHILD_PIPE,
-					.out = CHILD_PIPE,
-					.err = CHILD_INHERIT };
-	if (child_start(&server->child, why) < 0)
-		return -1;
-	server->group = server->is_foreign ? server->child.pid : 0;
-	server->output = EVENT_READER(server->child.out_fd, "the tool server's output");
-	server->input = (struct event_writer){ .fd = server->child.in_fd };
-	fcntl(server->input.fd, F_SETFL, O_NONBLOCK);
-	return server->is_foreign ? start_watchdog(server, why) : 0;
+	server->child.process =
+		(struct child){ .environment = environment->items, .err = CHILD_INHERIT };
+	return event_child_start(&server->child, program, flags, why);
 }
 
-/* A server can fail the run, but its word never makes one succeed. */
+int tool_server_start_foreign(struct tool_server *server, const char *command, const char *dir,
+			      const struct strings *environment, struct error *why)
+{
+	server->is_foreign = true;
+	/* Our own servers end when their pipes close, but nothing says that the user's will. */
+	server->child.process = (struct child){ .environment = environment->items,
+						.dir = dir,
+						.err = CHILD_INHERIT };
+	return event_child_start_argv(&server->child,
+				      (char *[]){ "/bin/sh", "-c", (char *)command, NULL },
+				      "the tool server's output", why);
+}
+
+/* A server's result can fail the run, but never makes it succeed. */
 static int adopt_failure(struct tool_server *server, struct error *why)
 {
-	const cJSON *result = server->output.current.json;
+	const cJSON *result = server->child.output.current.json;
 	const char *code = json_get_string_or(json_get(result, "error"), "code", "");
 
 	result_error(result, why);
@@ -63,37 +47,15 @@ static int adopt_failure(struct tool_server *server, struct error *why)
 	return -1;
 }
 
-/* A child that a server leaves behind may keep its output open, so the server's own end counts as
- * the end of that. Leaves a missed deadline for the reader to report. */
-static int await_output(struct tool_server *server, int64_t deadline, struct error *why)
-{
-	struct lines *lines = &server->output.lines;
-	AUTO_CLOSE int ended = (int)syscall(SYS_pidfd_open, server->child.pid, 0);
-
-	while (!event_ready(&server->output) && clock_ms() < deadline) {
-		struct pollfd fds[] = { { lines->fd, POLLIN }, { ended, POLLIN } };
-
-		if (interrupt_poll(fds, COUNT_OF(fds), deadline, why) < 0)
-			return -1;
-		/* Asked again, since it may have written just before it ended. */
-		if (fds[1].revents && poll(fds, 1, 0) == 0)
-			lines->at_end = true;
-		else if (fds[0].revents && lines_fill(lines, why) < 0)
-			return error_prefix(why, "%s", server->output.name);
-	}
-	return 0;
-}
-
-/* As event_read, but with a deadline. */
+/* As event_child_read, but a failed result is an error. */
 static int next_event(struct tool_server *server, int64_t deadline, struct error *why)
 {
-	bool failed = server->is_foreign && await_output(server, deadline, why) < 0;
-	int got = failed ? -1 : event_read_by(&server->output, deadline, why);
+	int got = event_child_read(&server->child, deadline, why);
 
 	if (got < 0)
 		return error_recast(why, FAULT_TOOL_SERVER_FAILED);
-	if (got > 0 && event_is(&server->output.current, "result") &&
-	    result_exit_code(server->output.current.json) != EXIT_DONE)
+	if (got > 0 && event_is(&server->child.output.current, "result") &&
+	    result_exit_code(server->child.output.current.json) != EXIT_DONE)
 		return adopt_failure(server, why);
 	return got;
 }
@@ -101,7 +63,7 @@ static int next_event(struct tool_server *server, int64_t deadline, struct error
 static int report_death(struct tool_server *server, struct error *why)
 {
 	return error_set(why, FAULT_TOOL_SERVER_FAILED, "the tool server %s %s",
-			 child_ending(child_finish(&server->child, SECOND_MS)).text,
+			 child_ending(event_child_stop(&server->child, SECOND_MS)).text,
 			 server->hello ? "in the middle of the run; run it again" :
 					 "before it listed its tools; try its command by itself");
 }
@@ -146,7 +108,7 @@ static int complete_hello(cJSON *hello, struct error *why)
 
 int tool_server_greet(struct tool_server *server, struct error *why)
 {
-	struct event *event = &server->output.current;
+	struct event *event = &server->child.output.current;
 	int got =
 		next_event(server, clock_ms() + (server->makes_copy ? COPYING_MS : START_MS), why);
 
@@ -167,16 +129,6 @@ bool tool_server_supports(const struct tool_server *server, const char *feature)
 	return false;
 }
 
-int tool_server_send(struct tool_server *server, const cJSON *call, int64_t deadline,
-		     struct error *why)
-{
-	server->input.deadline = deadline;
-	/* If the server has gone, its output tells why. */
-	if (event_write(&server->input, call, why) < 0 && why->fault != FAULT_BROKEN_PIPE)
-		return error_recast(why, FAULT_TOOL_SERVER_FAILED);
-	return 0;
-}
-
 static bool belongs_to(const struct event *event, const cJSON *call)
 {
 	if (event_is(event, "tool_result"))
@@ -187,7 +139,7 @@ static bool belongs_to(const struct event *event, const cJSON *call)
 cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_t deadline,
 			   struct error *why)
 {
-	struct event *event = &server->output.current;
+	struct event *event = &server->child.output.current;
 	int got;
 
 	while ((got = next_event(server, deadline, why)) > 0 && !belongs_to(event, call))
@@ -202,12 +154,11 @@ cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_
 		error_recast(why, FAULT_TOOL_SERVER_FAILED);
 		return NULL;
 	}
-	json_remove(event->json, "id");
-	json_add_copy(event->json, "id", json_get(call, "id"));
+	json_set(event->json, "id", cJSON_Duplicate(json_get(call, "id"), true));
 	return TAKE(event->json);
 }
 
-static bool is_last_word(const struct event *event)
+static bool is_final_event(const struct event *event)
 {
 	if (event_is(event, "patch"))
 		return json_get_string(event->json, "diff") != NULL;
@@ -217,16 +168,16 @@ static bool is_last_word(const struct event *event)
 int tool_server_finish(struct tool_server *server, event_sink *sink, void *context,
 		       struct error *why)
 {
-	struct event *event = &server->output.current;
+	struct event *event = &server->child.output.current;
 	bool has_copy = json_get(json_get(server->hello, "sandbox"), "scratch");
 	int64_t timeout = has_copy ? COPYING_MS : FINISH_MS, deadline = clock_ms() + timeout;
 	int got;
 
-	if (server->child.pid <= 0)
+	if (server->child.process.pid <= 0)
 		return 0;
-	close_fd(&server->child.in_fd);
+	event_child_end_input(&server->child);
 	while ((got = next_event(server, deadline, why)) > 0)
-		if (sink && is_last_word(event) && sink(context, TAKE(event->json), why) < 0)
+		if (sink && is_final_event(event) && sink(context, TAKE(event->json), why) < 0)
 			return -1;
 	if (got < 0 && !error_is_interruption(why) && clock_ms() >= deadline)
 		return error_set(why, FAULT_TOOL_SERVER_FAILED,
@@ -235,7 +186,7 @@ int tool_server_finish(struct tool_server *server, event_sink *sink, void *conte
 				 duration_format(timeout).text);
 	if (got < 0)
 		return -1;
-	int status = child_finish(&server->child, FINISH_MS);
+	int status = event_child_stop(&server->child, FINISH_MS);
 
 	if (status != 0)
 		return error_set(
@@ -247,13 +198,6 @@ int tool_server_finish(struct tool_server *server, event_sink *sink, void *conte
 
 void tool_server_release(struct tool_server *server)
 {
-	child_finish(&server->child, STOP_MS);
-	/* A server of the user's may not clean up after itself. */
-	if (server->group)
-		kill(-server->group, SIGKILL);
-	if (server->watchdog.pid > 0)
-		kill(-server->watchdog.pid, SIGKILL);
-	child_finish(&server->watchdog, STOP_MS);
-	event_reader_release(&server->output);
+	event_child_stop(&server->child, STOP_MS);
 	json_release(&server->hello);
 }

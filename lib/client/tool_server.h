@@ -1,18 +1,13 @@
 /* The agent's end of a tool server: a child that prints `tools`, then answers each `tool_call`. */
 #pragma once
 
-#include "event/event.h"
-#include "proc/child.h"
+#include "client/event_child.h"
 
-/* Starts as zero, but for is_foreign, makes_copy and child.directory. */
+/* Starts as zero, but for makes_copy. */
 struct tool_server {
-	bool is_foreign; /* a --tool-server, which may be on another machine */
 	bool makes_copy; /* it was given --scratch, and may be slow to start */
-	struct child child;
-	pid_t group;	       /* of a foreign server and its children */
-	struct child watchdog; /* which kills that group if we are killed */
-	struct event_reader output;
-	struct event_writer input;
+	bool is_foreign; /* a --tool-server, which may be on another machine */
+	struct event_child child;
 	cJSON *hello;	       /* its `tools` event */
 	bool reported_failure; /* it failed the run, and said why on our stderr */
 };
@@ -20,19 +15,19 @@ struct tool_server {
 /* Unless they are interrupted, these fail with FAULT_TOOL_SERVER_FAILED, or with the fault that
  * the server itself gave. */
 
-/* Does not wait for it. */
-int tool_server_start(struct tool_server *server, const struct strings *argv,
+/* Starts agent-tools or agent-mcp, and does not wait for it. */
+int tool_server_start(struct tool_server *server, const char *program, const struct strings *flags,
 		      const struct strings *environment, struct error *why);
+/* The same for a shell command of the user's. `dir` may be NULL. */
+int tool_server_start_foreign(struct tool_server *server, const char *command, const char *dir,
+			      const struct strings *environment, struct error *why);
 /* Waits for `tools`, and sets server->hello. */
 int tool_server_greet(struct tool_server *server, struct error *why);
 /* Whether that event declares a feature under `supports`. */
 bool tool_server_supports(const struct tool_server *server, const char *feature);
 
-/* Sends a tool_call. */
-int tool_server_send(struct tool_server *server, const cJSON *call, int64_t deadline,
-		     struct error *why);
-/* Waits for the next event about that call, and hands it over: what the tool did, and last its
- * tool_result. Whatever else the server says is dropped. */
+/* After event_child_send of a tool_call: waits for the next event about that call, and hands it
+ * over: what the tool did, and last its tool_result. Whatever else the server says is dropped. */
 cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_t deadline,
 			   struct error *why);
 

@@ -117,3 +117,9 @@ int config_apply(const struct config_request *request, struct error *why)
 	reopen_options(request->groups, &from_environment);
 	return request->profile ? apply_profile(&files, request, why) : 0;
 }
+
+bool config_same_provider(const char *model, const char *chosen)
+{
+	chosen = chosen ?: "compat/";
+	return strncmp(model, chosen, strcspn(chosen, "/") + 1) == 0;
+}

@@ -10,6 +10,10 @@ struct config_request {
 	const char *named, *profile; /* from --config and --profile; either may be NULL */
 	bool is_quiet;		     /* another process will give the warnings */
 
+	bool ignores_checkout; /* unless it is trusted: for a run that judges the checkout */
+	/* Gets the "hide" of a checkout that is not trusted, which must not bind a check. */
+	struct strings *checkout_hides;
+
 	/* An array or NULL. It gets {"source": PATH, "settings": {...}} for each trusted file, from
 	 * the lowest precedence up. A profile's layer also has "profile", its name. */
 	cJSON *layers;

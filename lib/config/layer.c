@@ -42,7 +42,7 @@ static int check_profiles(const cJSON *profiles, struct error *why)
 static int set_value(const struct option_spec *spec, void *settings, const cJSON *value,
 		     struct error *why)
 {
-	bool is_path = option_is_path(spec);
+	bool is_path = spec->traits & TRAIT_PATH;
 	AUTO_FREE char *text = NULL;
 
 	if (spec->kind == OPTION_SWITCH && !cJSON_IsBool(value))
@@ -90,13 +90,8 @@ static bool is_not_higher(const struct option_spec *spec, const void *field, con
 		return wanted.choice <= *(const int *)field;
 	int64_t current = *(const int64_t *)field;
 
-	return wanted.number <= current || (current == 0 && spec->kind != OPTION_COUNT);
-}
-
-bool config_same_provider(const char *model, const char *chosen)
-{
-	chosen = chosen ?: "compat/";
-	return strncmp(model, chosen, strcspn(chosen, "/") + 1) == 0;
+	return wanted.number <= current ||
+	       (current == 0 && spec->kind != OPTION_COUNT && spec->scope == SCOPE_LOWER);
 }
 
 static bool checkout_may_set(const struct option_spec *spec, const void *settings,
@@ -104,10 +99,7 @@ static bool checkout_may_set(const struct option_spec *spec, const void *setting
 {
 	const void *field = (const char *)settings + spec->offset;
 
-	if (text_equal(spec->name, "model"))
-		return !json_string(value) ||
-		       config_same_provider(json_string(value), *(char *const *)field);
-	if (spec->scope == SCOPE_LOWER)
+	if (spec->scope == SCOPE_LOWER || spec->scope == SCOPE_LOWER_IF_SET)
 		return is_not_higher(spec, field, value);
 	return spec->scope == SCOPE_ANYONE ||
 	       (spec->scope == SCOPE_TIGHTEN && !cJSON_IsFalse(value));
@@ -116,9 +108,12 @@ static bool checkout_may_set(const struct option_spec *spec, const void *setting
 static int ignore(const struct layer *layer, const struct config_request *request, const char *key)
 {
 	if (!request->is_quiet)
-		log_warn("%s: ignoring \"%s\": a checkout may only tighten limits and rights; "
+		log_warn("%s: ignoring \"%s\": %s; "
 			 "to trust it, pass --config or list it under \"" TRUSTED_KEY "\"",
-			 layer->source, key);
+			 layer->source, key,
+			 request->ignores_checkout ?
+				 "a checkout has no say in its own review" :
+				 "a checkout may only tighten limits and rights");
 	return 0;
 }
 
@@ -163,13 +158,20 @@ static int apply_option(const struct layer *layer, const struct config_request *
 	if ((option_was_given(group, spec) && !is_added) ||
 	    (twin && option_was_given(twin_group, twin)))
 		return 0;
-	if (!layer->trusted && !checkout_may_set(spec, group->settings, value))
+	if (!layer->trusted &&
+	    (request->ignores_checkout || !checkout_may_set(spec, group->settings, value)))
 		return ignore(layer, request, value->string);
 	if (twin && json_get_string(layer->settings, twin_key))
 		return error_set(why, FAULT_BAD_CONFIG, "give either this or \"%s\"", twin_key);
 	if (twin)
 		options_release((struct option_spec[]){ *twin, { 0 } }, twin_group->settings);
 	note_origin(request, spec, layer->source, is_added);
+	if (!layer->trusted && text_equal(spec->name, "hide")) {
+		struct option_spec alone = *spec;
+
+		alone.offset = 0;
+		return set_option(&alone, request->checkout_hides, value, why);
+	}
 	return set_option(spec, group->settings, value, why);
 }
 

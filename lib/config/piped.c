@@ -26,29 +26,36 @@ static int keep_if_piped(char **path, struct error *why)
 	AUTO_BUF struct buf text = { 0 };
 	struct stat file;
 
-	if (!*path || stat(*path, &file) < 0 ||
+	if (!*path || path_is_stdin(*path) || stat(*path, &file) < 0 ||
 	    (!S_ISFIFO(file.st_mode) && !path_is_descriptor(*path)))
 		return 0;
-	AUTO_CLOSE int copy = file_open_spool(NULL, why);
+	if (file_read(*path, &text, PIPED_FILE_MAX, why) < 0)
+		return -1;
+	int copy = file_in_memory(text.data, text.length, why);
 
-	if (copy < 0 || file_read(*path, &text, PIPED_FILE_MAX, why) < 0 ||
-	    io_write(copy, text.data, text.length, why) < 0)
+	if (copy < 0)
 		return -1;
 	free(*path);
-	*path = path_for_children(TAKE_FD(copy));
+	*path = path_for_children(copy);
 	return 0;
 }
 
 int keep_piped_files(struct run_settings *run, struct error *why)
 {
-	char **paths[] = { &run->config, &run->policy.file, &run->system_prompt.file,
-			   &run->appended_prompt.file };
+	struct option_group groups[RUN_GROUPS_MAX];
 
-	for (size_t i = 0; i < COUNT_OF(paths); i++)
-		if (keep_if_piped(paths[i], why) < 0)
-			return -1;
-	for (size_t i = 0; i < run->mcp_configs.count; i++)
-		if (keep_if_piped(&run->mcp_configs.items[i], why) < 0)
-			return -1;
+	run_settings_groups(run, groups);
+	EACH_OPTION(group, spec, groups) {
+		void *field = (char *)group->settings + spec->offset;
+		struct strings paths = { field, 1 };
+
+		if (!(spec->traits & TRAIT_INPUT))
+			continue;
+		if (spec->kind == OPTION_LIST)
+			paths = *(struct strings *)field;
+		for (size_t i = 0; i < paths.count; i++)
+			if (keep_if_piped(&paths.items[i], why) < 0)
+				return error_prefix(why, "--%s", spec->name);
+	}
 	return 0;
 }

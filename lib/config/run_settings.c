@@ -3,59 +3,71 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "config/piped.h"
 
 #define SYSTEM_PROMPT_MAX (100 * MIB)
 #define AT(field) offsetof(struct run_settings, field)
+
+/* The usual sets of traits. */
+enum {
+	PROMPT_FILE = TRAIT_PATH | TRAIT_INPUT | TRAIT_OWN,
+	RUN_FILE = TRAIT_PATH | TRAIT_PROTECTED,
+	SETTINGS_FILE = RUN_FILE | TRAIT_INPUT | TRAIT_WATCHED,
+};
 
 static const struct option_spec model_options[] = {
 	{ "model", "PROVIDER/NAME", OPTION_TEXT, AT(model), "the model (or AGENT_MODEL)" },
 	{ "base-url", "URL", OPTION_TEXT, AT(base_url),
 	  "its server, up to the API's version (or AGENT_BASE_URL)" },
-	{ "effort", "LEVEL", OPTION_TEXT, AT(effort), "how much it reasons: low, medium, high...",
-	  SCOPE_ANYONE },
+	{ "effort", "LEVEL", OPTION_TEXT, AT(effort), "how much it reasons: low, medium, high..." },
 	{ "fallback-model", "PROVIDER/NAME", OPTION_TEXT, AT(fallback_model),
 	  "go on with this if the model is not to be had" },
-	{ "config", "FILE", OPTION_TEXT, AT(config), "read settings from this file too",
-	  SCOPE_FLAG },
+	{ "config", "FILE", OPTION_TEXT, AT(config), "read settings from this file too", SCOPE_FLAG,
+	  SETTINGS_FILE },
 	{ "profile", "NAME", OPTION_TEXT, AT(profile), "be this agent of the config", SCOPE_FLAG },
 	{ 0 },
 };
 
 static const struct option_spec system_options[] = {
-	{ "system-prompt", "TEXT", OPTION_TEXT, AT(system_prompt.text),
-	  "use this in place of ours" },
+	{ "system-prompt", "TEXT", OPTION_TEXT, AT(system_prompt.text), "use this in place of ours",
+	  SCOPE_TRUSTED, TRAIT_OWN },
 	{ "system-prompt-file", "FILE", OPTION_TEXT, AT(system_prompt.file),
-	  "the same, from a file" },
-	{ "append-system-prompt", "TEXT", OPTION_TEXT, AT(appended_prompt.text), "add this to it" },
+	  "the same, from a file", SCOPE_TRUSTED, PROMPT_FILE },
+	{ "append-system-prompt", "TEXT", OPTION_TEXT, AT(appended_prompt.text), "add this to it",
+	  SCOPE_TRUSTED, TRAIT_OWN },
 	{ "append-system-prompt-file", "FILE", OPTION_TEXT, AT(appended_prompt.file),
-	  "the same, from a file" },
+	  "the same, from a file", SCOPE_TRUSTED, PROMPT_FILE },
 	{ 0 },
 };
 
+/* A checkout may not lower --idle-timeout or --context-window: the retries and compactions that
+ * follow would raise the bill. */
 static const struct option_spec limit_options[] = {
 	{ "timeout", "D", OPTION_DURATION, AT(timeout_ms), "end the run after this long, as in 10m",
 	  SCOPE_LOWER },
 	{ "idle-timeout", "D", OPTION_DURATION, AT(idle_ms),
-	  "give up on a silent request (default: 5m)", SCOPE_LOWER },
+	  "give up on a silent request (default: 5m)" },
 	{ "max-steps", "N", OPTION_POSITIVE, AT(max_steps),
 	  "make at most N requests (default: 200)", SCOPE_LOWER },
 	{ "max-total-tokens", "N", OPTION_POSITIVE, AT(max_total_tokens),
-	  "make no request after N tokens", SCOPE_LOWER },
+	  "make no request after N tokens", SCOPE_LOWER, TRAIT_NO_BRIDGE },
 	{ "max-cost", "USD", OPTION_MONEY, AT(max_cost), "make no request after spending this",
-	  SCOPE_LOWER },
+	  SCOPE_LOWER, TRAIT_NO_BRIDGE },
 	{ "budget", "FILE", OPTION_TEXT, AT(budget),
-	  "share the limits in this file with other runs" },
+	  "share the limits in this file with other runs", SCOPE_TRUSTED,
+	  RUN_FILE | TRAIT_WATCHED | TRAIT_NO_BRIDGE },
 	{ "context-window", "TOKENS", OPTION_POSITIVE, AT(context_window),
-	  "compact the conversation to stay within this", SCOPE_LOWER },
+	  "compact the conversation to stay within this" },
 	{ "max-output-tokens", "N", OPTION_POSITIVE, AT(max_output_tokens), "cap each reply",
-	  SCOPE_LOWER },
+	  SCOPE_LOWER_IF_SET },
 	{ "retries", "N", OPTION_COUNT, AT(retries), "repeat a failed request (default: 4)",
 	  SCOPE_LOWER },
 	{ 0 },
 };
 
 static const struct option_spec done_options[] = {
-	{ "check", "COMMAND", OPTION_LIST, AT(checks), "must pass before the run succeeds" },
+	{ "check", "COMMAND", OPTION_LIST, AT(checks), "must pass before the run succeeds",
+	  SCOPE_TRUSTED, TRAIT_OWN },
 	{ "no-config-checks", NULL, OPTION_SWITCH, AT(no_config_checks),
 	  "leave out the checks that a config names", SCOPE_FLAG },
 	{ "max-fixes", "N", OPTION_COUNT, AT(max_fixes),
@@ -63,11 +75,24 @@ static const struct option_spec done_options[] = {
 	{ 0 },
 };
 
-static const struct option_spec toolbox_options[] = {
+static const struct option_spec permission_options[] = {
+	{ "permission", PERMISSION_MODE_NAMES, OPTION_CHOICE, AT(policy.mode),
+	  "which calls may run (default: smart)", SCOPE_LOWER },
+	{ "allow", "RULE", OPTION_LIST, AT(policy.allow), "permit TOOL or TOOL:PATTERN" },
+	{ "deny", "RULE", OPTION_LIST, AT(policy.deny), "refuse it, whatever is allowed",
+	  SCOPE_TIGHTEN, TRAIT_NO_BRIDGE },
+	{ "policy", "FILE", OPTION_TEXT, AT(policy.file),
+	  "read an allowlist and limits from this file", SCOPE_TRUSTED, SETTINGS_FILE },
+	{ "max-denials", "N", OPTION_POSITIVE, AT(policy.max_denials),
+	  "end the run at N refusals in a row (default: 3)", SCOPE_LOWER },
+	{ 0 },
+};
+
+static const struct option_spec tool_server_options[] = {
 	{ "tool-server", "COMMAND", OPTION_LIST, AT(tool_servers),
-	  "take tools from this, not from agent-tools" },
-	{ "mcp-config", "FILE", OPTION_LIST, AT(mcp_configs),
-	  "add the tools of these MCP servers" },
+	  "take tools from this, not from agent-tools", SCOPE_TRUSTED, TRAIT_NO_BRIDGE },
+	{ "mcp-config", "FILE", OPTION_LIST, AT(mcp_configs), "add the tools of these MCP servers",
+	  SCOPE_TRUSTED, SETTINGS_FILE },
 	{ "delegate-to", "NAME", OPTION_LIST, AT(delegates),
 	  "let the model hand tasks to this agent of agent-bridge" },
 	{ "delegate-depth", "N", OPTION_COUNT, AT(delegate_depth),
@@ -78,13 +103,14 @@ static const struct option_spec toolbox_options[] = {
 	{ 0 },
 };
 
-static const struct option_spec memory_options[] = {
+static const struct option_spec session_options[] = {
 	{ "journal", "FILE", OPTION_TEXT, AT(journal),
-	  "store the run here, and resume it if it is unfinished", SCOPE_FLAG },
+	  "store the run here, and resume it if it is unfinished", SCOPE_FLAG,
+	  RUN_FILE | TRAIT_ONE_TURN | TRAIT_SESSION | TRAIT_OWN },
 	{ "session", "ID", OPTION_TEXT, AT(session), "continue this session, or start it",
-	  SCOPE_FLAG },
+	  SCOPE_FLAG, TRAIT_SESSION | TRAIT_OWN },
 	{ "continue", NULL, OPTION_SWITCH, AT(continues), "continue the workspace's latest session",
-	  SCOPE_FLAG },
+	  SCOPE_FLAG, TRAIT_SESSION | TRAIT_OWN },
 	{ "no-session", NULL, OPTION_SWITCH, AT(no_session), "store nothing" },
 	{ "if-running", IF_RUNNING_NAMES, OPTION_CHOICE, AT(if_running),
 	  "if another run has the session (default: fail)" },
@@ -92,18 +118,20 @@ static const struct option_spec memory_options[] = {
 };
 
 static const struct option_spec build_options[] = {
-	{ "cache", "DIR", OPTION_TEXT, AT(cache), "keep the model's replies here, and reuse them" },
+	{ "cache", "DIR", OPTION_TEXT, AT(cache), "keep the model's replies here, and reuse them",
+	  SCOPE_TRUSTED, RUN_FILE },
 	{ "replay", "STREAM", OPTION_TEXT, AT(replay), "take the replies from this recording",
-	  SCOPE_FLAG },
+	  SCOPE_FLAG, RUN_FILE | TRAIT_INPUT | TRAIT_ONE_TURN | TRAIT_NO_DELEGATE },
 	{ "run-file", "PATH", OPTION_LIST, AT(run_files),
-	  "protect this from tools, as the journal is", SCOPE_FLAG },
+	  "protect this from tools, as the journal is", SCOPE_FLAG, RUN_FILE },
 	{ 0 },
 };
 
 static const struct option_spec stream_options[] = {
 	{ "no-deltas", NULL, OPTION_SWITCH, AT(no_deltas), "write whole messages only",
 	  SCOPE_ANYONE },
-	{ "trace", "FILE", OPTION_TEXT, AT(trace), "record requests and replies, keys masked" },
+	{ "trace", "FILE", OPTION_TEXT, AT(trace), "record requests and replies, keys masked",
+	  SCOPE_TRUSTED, RUN_FILE | TRAIT_OWN },
 	{ 0 },
 };
 
@@ -116,25 +144,48 @@ static const struct option_spec embedding_options[] = {
 	{ 0 },
 };
 
-#define GROUPS(settings) \
-	{ \
-		{ "Model", model_options, settings }, \
-			{ "System prompt", system_options, settings }, \
-			{ "Limits", limit_options, settings }, \
-			{ "When it is done", done_options, settings }, \
-			{ "Workspace and sandbox", tool_options, &(settings)->tools }, \
-			{ "Permission", policy_options, &(settings)->policy }, \
-			{ "Tools", toolbox_options, settings }, \
-			{ "Memory", memory_options, settings }, \
-			{ "Builds", build_options, settings }, \
-			{ "Stream", stream_options, settings }, { 0 }, \
-	}
+/* What a parent has worked out, and no flag or config key can say. */
+static const struct option_spec resolved_options[] = {
+	{ "resolved", NULL, OPTION_SWITCH, AT(is_resolved) },
+	{ "config-layers", "JSON", OPTION_TEXT, AT(layers_text) },
+	{ "base-url-by-flag", NULL, OPTION_SWITCH, AT(providers.base_url_by_flag) },
+	{ "model-by-flag", NULL, OPTION_SWITCH, AT(model_by_flag) },
+	{ "effort-by-flag", NULL, OPTION_SWITCH, AT(effort_by_flag) },
+	{ "sandbox-by-flag", NULL, OPTION_SWITCH, AT(sandbox_by_flag) },
+	{ "no-instructions", NULL, OPTION_SWITCH, AT(no_instructions) },
+	{ "hide-from-model", "PATH", OPTION_LIST, AT(tools.hidden_from_model) },
+	{ 0 },
+};
 
-void run_settings_groups(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX])
+void run_settings_groups(const struct run_settings *values,
+			 struct option_group groups[RUN_GROUPS_MAX])
 {
-	const struct option_group ours[RUN_GROUPS_MAX] = GROUPS(settings);
+	struct run_settings *settings = (struct run_settings *)values;
+	const struct option_group ours[RUN_GROUPS_MAX] = {
+		{ "Model", model_options, settings },
+		{ "System prompt", system_options, settings },
+		{ "Limits", limit_options, settings },
+		{ "When it is done", done_options, settings },
+		{ "Workspace and sandbox", tool_options, &settings->tools },
+		{ "Permission", permission_options, settings },
+		{ "Tools", tool_server_options, settings },
+		{ "Memory", session_options, settings },
+		{ "Builds", build_options, settings },
+		{ "Stream", stream_options, settings },
+	};
 
 	memcpy(groups, ours, sizeof ours);
+}
+
+/* Those, and the groups that only agent-run takes. */
+static void all_groups(const struct run_settings *settings,
+		       struct option_group groups[RUN_GROUPS_MAX])
+{
+	run_settings_groups(settings, groups);
+	while (groups->specs)
+		groups++;
+	groups[0] = (struct option_group){ "Embedding", embedding_options, (void *)settings };
+	groups[1] = (struct option_group){ NULL, resolved_options, (void *)settings };
 }
 
 void run_settings_init(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX])
@@ -182,6 +233,7 @@ int run_settings_configure(struct run_settings *settings, struct config_request 
 	settings->providers =
 		(struct provider_config){ cJSON_CreateArray(), settings->base_url != NULL };
 	request.workspace = tools->cwd ?: ".";
+	request.checkout_hides = &tools->hidden_from_model;
 	request.named = settings->config;
 	request.profile = settings->profile;
 	request.layers = settings->providers.layers;
@@ -226,16 +278,27 @@ int run_settings_read_files(struct run_settings *settings, struct option_group *
 	return policy_complete(&settings->policy, groups, why);
 }
 
-/* A child has its parent's settings as flags, to which no file may add. */
-static int configure_child(struct run_settings *settings, const struct option_group *model_group,
-			   struct error *why)
+int run_settings_resolve(struct run_settings *settings, struct config_request request,
+			 struct error *why)
+{
+	if (keep_piped_files(settings, why) < 0 ||
+	    run_settings_configure(settings, request, why) < 0)
+		return -1;
+	return run_settings_read_files(settings, request.groups, why);
+}
+
+/* --child-of: a config may choose the model, and adds nothing to the other flags. */
+static int resolve_model_only(struct run_settings *settings, struct option_group *groups,
+			      struct error *why)
 {
 	AUTO(run_settings_release) struct run_settings ignored;
-	struct option_group groups[RUN_GROUPS_MAX];
+	struct option_group mixed[RUN_GROUPS_MAX];
 
-	run_settings_init(&ignored, groups);
-	groups[0] = *model_group;
-	return run_settings_configure(settings, (struct config_request){ .groups = groups }, why);
+	run_settings_init(&ignored, mixed);
+	mixed[0] = groups[0];
+	if (run_settings_configure(settings, (struct config_request){ .groups = mixed }, why) < 0)
+		return -1;
+	return run_settings_read_files(settings, groups, why);
 }
 
 int run_settings_read(struct run_settings *settings, char *const *argv, struct error *why)
@@ -249,30 +312,65 @@ int run_settings_read(struct run_settings *settings, char *const *argv, struct e
 		.groups = groups,
 	};
 
-	struct option_group *end = groups;
-
 	run_settings_init(settings, groups);
-	while (end->specs)
-		end++;
-	*end = (struct option_group){ "Embedding", embedding_options, settings };
+	all_groups(settings, groups);
 	int status = options_parse(&command, argv, why);
 
 	if (status != 0)
 		return status;
+	if (settings->is_resolved) {
+		const char *layers = settings->layers_text ?: "[]";
+
+		settings->providers.layers = json_parse(layers, strlen(layers), JSON_ENVELOPE, why);
+		return settings->providers.layers ? 0 : -1;
+	}
 	if (settings->parent_session)
-		status = configure_child(settings, &groups[0], why);
-	else
-		status = run_settings_configure(settings,
-						(struct config_request){ .groups = groups }, why);
-	return status < 0 ? -1 : run_settings_read_files(settings, groups, why);
+		return resolve_model_only(settings, groups, why);
+	return run_settings_resolve(settings, (struct config_request){ .groups = groups }, why);
+}
+
+void run_settings_to_flags(const struct run_settings *settings, unsigned withheld,
+			   struct strings *flags)
+{
+	AUTO_FREE char *layers = json_print(settings->providers.layers);
+	struct run_settings resolved = *settings;
+	struct option_group groups[RUN_GROUPS_MAX];
+
+	resolved.is_resolved = true;
+	resolved.layers_text = layers;
+	all_groups(&resolved, groups);
+	EACH_OPTION(group, spec, groups)
+		if (!(spec->traits & withheld))
+			option_to_argv(spec, group->settings, flags);
+}
+
+const char *run_settings_find(const struct run_settings *settings, unsigned traits)
+{
+	struct option_group groups[RUN_GROUPS_MAX];
+
+	run_settings_groups(settings, groups);
+	const struct option_spec *spec = options_find_set(groups, traits);
+
+	return spec ? spec->name : NULL;
+}
+
+void run_settings_values(const struct run_settings *settings, unsigned traits,
+			 struct strings *values)
+{
+	struct option_group groups[RUN_GROUPS_MAX];
+
+	run_settings_groups(settings, groups);
+	EACH_OPTION(group, spec, groups)
+		if (spec->traits & traits)
+			option_values(spec, group->settings, values);
 }
 
 void run_settings_release(struct run_settings *settings)
 {
-	const struct option_group groups[] = GROUPS(settings);
+	struct option_group groups[RUN_GROUPS_MAX];
 
+	all_groups(settings, groups);
 	for (const struct option_group *group = groups; group->specs; group++)
 		options_release(group->specs, group->settings);
-	options_release(embedding_options, settings);
 	json_release(&settings->providers.layers);
 }

@@ -1,4 +1,16 @@
-/* The flags of agent-run, which the programs that start it take too. */
+/*
+ * The flags of agent-run, which the programs that start it take too. The program that the user
+ * started resolves them, once. A child gets the outcome, and reads no config:
+ *
+ *	run_settings_init(&settings, groups);
+ *	options_parse(&command, argv, why);
+ *	run_settings_resolve(&settings, request, why);
+ *
+ *	struct run_settings changed = settings;		a shallow copy, which is not released
+ *	changed.timeout_ms = time_left;
+ *	run_settings_to_flags(&changed, 0, &flags);
+ *	event_child_start(&child, "agent-run", &flags, why);
+ */
 #pragma once
 
 #include "config/config.h"
@@ -46,6 +58,10 @@ struct run_settings {
 
 	bool duplex;
 	char *parent_session;
+
+	bool no_instructions; /* the workspace's AGENTS.md files stay out of the system prompt */
+	bool is_resolved;     /* by a parent */
+	char *layers_text;    /* providers.layers, on their way from that parent */
 };
 
 /* Takes them from the command line, the environment, config files and the defaults.
@@ -60,7 +76,23 @@ enum { RUN_GROUPS_MAX = 16, MAX_STEPS_DEFAULT = 200 };
 /* Sets the defaults, and gives the list of groups for options_parse. */
 void run_settings_init(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX]);
 /* Gives that list alone, for settings that have their values. */
-void run_settings_groups(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX]);
+void run_settings_groups(const struct run_settings *settings,
+			 struct option_group groups[RUN_GROUPS_MAX]);
+/* Applies the environment and the config files, and reads the files that hold further settings.
+ * Of the request, the caller sets `groups`, and may set `origins` and `ignores_checkout`. */
+int run_settings_resolve(struct run_settings *settings, struct config_request request,
+			 struct error *why);
+
+/* Adds the flags that give a child agent-run these resolved settings, less those with a trait that
+ * is withheld. The flags can be passed only by --settings-fd. */
+void run_settings_to_flags(const struct run_settings *settings, unsigned withheld,
+			   struct strings *flags);
+/* The name of the first option that is set and has one of these traits; or NULL. */
+const char *run_settings_find(const struct run_settings *settings, unsigned traits);
+/* Adds the values of all options that have one of these traits. */
+void run_settings_values(const struct run_settings *settings, unsigned traits,
+			 struct strings *values);
+
 /* Applies the config. Of the request, the caller sets `groups`, `is_quiet` and `origins`. */
 int run_settings_configure(struct run_settings *settings, struct config_request request,
 			   struct error *why);

@@ -9,7 +9,8 @@ struct tool_settings {
 	char *cwd;
 	enum sandbox_mode mode;
 	struct strings writable, readable, hide,
-		run_files; /* relative ones start at the workspace */
+		run_files;		  /* relative ones start at the workspace */
+	struct strings hidden_from_model; /* by a checkout's config, and so not from checks */
 	bool network;
 	struct strings env;
 	struct strings plugins, skills;
