@@ -1,5 +1,7 @@
 #include "secret/secret.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,16 +69,52 @@ size_t secret_overhang(const struct buf *text, const char *key)
 	return length;
 }
 
+/* The word that starts at `at`, which ends at a separator, a digit or a capital in camelCase. */
+static size_t word_length(const char *at)
+{
+	size_t length = 0;
+
+	while (isalpha((unsigned char)at[length]) &&
+	       !(length > 0 && islower((unsigned char)at[length - 1]) &&
+		 isupper((unsigned char)at[length])))
+		length++;
+	return length;
+}
+
+static bool matches_any(const char *word, size_t length, const char *const *patterns)
+{
+	AUTO_FREE char *copy = xstrndup(word, length);
+
+	while (*patterns && fnmatch(*patterns, copy, FNM_CASEFOLD) != 0)
+		patterns++;
+	return *patterns != NULL;
+}
+
 bool name_suggests_secret(const char *name)
 {
-	static const char *const signs[] = {
-		"key",	      "token",	    "secret",	     "passw",
-		"passphrase", "credential", "authorization", "cookie"
+	static const char *const anywhere[] = {
+		"*key",	   "*keys",	   "*token",	   "*tokens",	      "*secret*",
+		"*passw*", "*passphrase*", "*credential*", "*authorization*", "*cookie*",
+		NULL
 	};
-	const char *last_word = strrchr(name, '_') ?: "";
+	static const char *const at_end[] = { "pass", "pat", "pwd", "auth", "salt", NULL };
+	/* TOKEN_FILE says where a secret is, and KEY_NAME which one. */
+	static const char *const never_at_end[] = { "file", "path", "dir", "name", "type", NULL };
+	const char *last = name;
+	size_t last_length = 0;
+	bool has_sign = false;
 
-	for (size_t i = 0; i < COUNT_OF(signs); i++)
-		if (strcasestr(name, signs[i]))
-			return true;
-	return strcasecmp(last_word, "_PASS") == 0 || strcasecmp(last_word, "_PAT") == 0;
+	for (const char *at = name; *at;) {
+		size_t length = word_length(at);
+
+		if (length > 0) {
+			has_sign = has_sign || matches_any(at, length, anywhere);
+			last = at;
+			last_length = length;
+		}
+		at += MAX(length, 1);
+	}
+	if (matches_any(last, last_length, never_at_end))
+		return false;
+	return has_sign || (last != name && matches_any(last, last_length, at_end));
 }

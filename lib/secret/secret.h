@@ -19,5 +19,5 @@ void secret_mask_json(cJSON *value, const char *key);
 /* How many bytes at the end of a growing text might be the start of the key. */
 size_t secret_overhang(const struct buf *text, const char *key);
 
-/* Whether a variable or header of this name is likely to hold one. */
+/* Whether a variable, header or field of this name is likely to hold a secret. */
 bool name_suggests_secret(const char *name);

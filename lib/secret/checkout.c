@@ -1,0 +1,366 @@
+#include "secret/checkout.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/io.h"
+#include "base/text.h"
+#include "secret/set.h"
+#include "secret/tracked.h"
+#include "secret/walk.h"
+#include "workspace/git.h"
+
+#define FILE_MAX MIB /* of a longer file, only the start is read */
+
+/* A file that holds secrets, or may come to. */
+struct source {
+	char *path; /* absolute */
+	enum secret_format format;
+	char *version; /* when it was last read, or NULL */
+};
+
+struct checkout_secrets {
+	const struct sandbox *sandbox;
+	char *original; /* the repository's path, before any sandbox_redirect */
+	bool has_started;
+
+	/* For checkout_secrets_open. */
+	struct sandbox own_sandbox;
+	enum sandbox_mode mode;
+	char *cwd;
+	struct strings readable, hide, env;
+	bool cannot_confine; /* so git is not run */
+
+	struct secret_walk walk;
+	struct source *sources;
+	size_t source_count;
+	struct table source_paths;
+	struct secret_set set;
+	char *commit; /* HEAD at the start, or NULL */
+};
+
+struct checkout_secrets *checkout_secrets_new(const struct sandbox *sandbox)
+{
+	struct checkout_secrets *secrets = xcalloc(1, sizeof *secrets);
+
+	secrets->sandbox = sandbox;
+	secrets->original = xstrdup(sandbox->repository);
+	return secrets;
+}
+
+struct checkout_secrets *checkout_secrets_open(const struct sandbox_request *request)
+{
+	static const struct strings none;
+	struct checkout_secrets *secrets = xcalloc(1, sizeof *secrets);
+
+	secrets->mode = request->mode;
+	secrets->cwd = xstrdup(request->cwd ?: ".");
+	strings_add_all(&secrets->readable, request->readable ?: &none);
+	strings_add_all(&secrets->hide, request->hide ?: &none);
+	strings_add_all(&secrets->env, request->env ?: &none);
+	return secrets;
+}
+
+void checkout_secrets_release(struct checkout_secrets **secrets)
+{
+	AUTO_FREE struct checkout_secrets *old = TAKE(*secrets);
+
+	if (!old)
+		return;
+	for (size_t i = 0; i < old->source_count; i++) {
+		free(old->sources[i].path);
+		free(old->sources[i].version);
+	}
+	free(old->sources);
+	table_release(&old->source_paths);
+	secret_walk_release(&old->walk);
+	secret_set_release(&old->set);
+	sandbox_release(&old->own_sandbox);
+	strings_release(&old->readable);
+	strings_release(&old->hide);
+	strings_release(&old->env);
+	free(old->cwd);
+	free(old->original);
+	free(old->commit);
+}
+
+/* Reading the sources */
+
+static void add_source(struct checkout_secrets *secrets, const char *dir, const char *name,
+		       enum secret_format format)
+{
+	AUTO_FREE char *path = dir ? path_join(dir, name) : NULL;
+
+	if (!path || table_get(&secrets->source_paths, path))
+		return;
+	table_put(&secrets->source_paths, path, path);
+	*PUSH(secrets->sources, secrets->source_count) = (struct source){ TAKE(path), format };
+}
+
+static void add_walked_source(void *context, const char *path, enum secret_format format)
+{
+	struct checkout_secrets *secrets = context;
+
+	add_source(secrets, secrets->walk.top, path, format);
+}
+
+static void add_secret(void *set, const char *prefix, const char *value)
+{
+	secret_set_add(set, prefix, value);
+}
+
+static void add_public(void *set, const char *prefix, const char *value)
+{
+	struct secret *secret = secret_set_add(set, prefix, value);
+
+	if (secret)
+		secret->verdict = SECRET_PUBLIC;
+}
+
+/* This process is not confined, so it reads only what a tool could. A link or an include in a
+ * hostile checkout must not make it open the user's own files. */
+static bool tools_may_read(const struct checkout_secrets *secrets, const char *real)
+{
+	const struct sandbox *sandbox = secrets->sandbox;
+	const struct sandbox_place *innermost = NULL;
+
+	if (path_is_within(real, "/proc") || path_is_within(real, "/sys"))
+		return false;
+	if (sandbox->mode == SANDBOX_NONE || path_is_within(real, secrets->walk.top))
+		return true;
+	for (size_t i = 0; i < sandbox->place_count; i++) {
+		const struct sandbox_place *place = &sandbox->places[i];
+
+		if (path_is_within(real, place->path) &&
+		    (!innermost || path_is_within(place->path, innermost->path)))
+			innermost = place;
+	}
+	return innermost && innermost->kind != PLACE_SECRET && innermost->kind != PLACE_HIDDEN;
+}
+
+/* Whether --readable names the file. Under --scratch, it names the original of the copy. */
+static bool is_unmasked(const struct checkout_secrets *secrets, const char *real)
+{
+	const char *top = secrets->walk.top;
+	AUTO_FREE char *original = path_is_within(real, top) ? xasprintf("%s%s", secrets->original,
+									 real + strlen(top)) :
+							       xstrdup(real);
+
+	return strings_contain(&secrets->sandbox->granted, original);
+}
+
+static void read_start(const char *path, struct buf *text)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+		return;
+	size_t size = MIN((size_t)status.st_size, FILE_MAX);
+	ssize_t got = read(fd, buf_reserve(text, size), size);
+
+	buf_advance(text, (size_t)MAX(got, 0));
+}
+
+static void add_includes(struct checkout_secrets *secrets, const char *path, const char *text)
+{
+	AUTO_STRINGS struct strings includes = { 0 };
+	AUTO_FREE char *dir = xstrndup(path, (size_t)(basename(path) - path));
+
+	secret_list_includes(text, &includes);
+	for (size_t i = 0; i < includes.count; i++) {
+		AUTO_FREE char *given = path_with_home(includes.items[i]);
+		AUTO_FREE char *whole = path_join(dir, given);
+		/* Resolved, so that files which include each other are each added once. */
+		AUTO_FREE char *real = realpath(whole, NULL);
+
+		if (real)
+			add_source(secrets, "/", real, SECRET_FORMAT_INI);
+	}
+}
+
+static void read_source(struct checkout_secrets *secrets, struct source *source)
+{
+	struct stat status;
+
+	if (stat(source->path, &status) < 0 || !S_ISREG(status.st_mode))
+		return;
+	AUTO_FREE char *version = file_version(&status);
+
+	if (text_equal(version, source->version))
+		return;
+	free(source->version);
+	source->version = TAKE(version);
+	AUTO_FREE char *real = realpath(source->path, NULL);
+	AUTO_BUF struct buf text = { 0 };
+
+	if (!real || !tools_may_read(secrets, real))
+		return;
+	struct secret_sink sink = { is_unmasked(secrets, real) ? add_public : add_secret,
+				    &secrets->set };
+
+	read_start(real, &text);
+	secret_parse(source->format, buf_text(&text), text.length, &sink);
+	if (source->format == SECRET_FORMAT_INI)
+		add_includes(secrets, source->path, buf_text(&text));
+}
+
+/* The files that lie outside the walked tree, or may. */
+static void add_fixed_sources(struct checkout_secrets *secrets)
+{
+	static const char *const in_home[] = { ".gitconfig",	   ".config/git/config",
+					       ".git-credentials", ".config/git/credentials",
+					       ".npmrc",	   ".pypirc" };
+	const struct sandbox *sandbox = secrets->sandbox;
+
+	add_source(secrets, "/etc", "gitconfig", SECRET_FORMAT_INI);
+	add_source(secrets, sandbox->git_common, "config", SECRET_FORMAT_INI);
+	add_source(secrets, sandbox->git_dir, "config.worktree", SECRET_FORMAT_INI);
+	add_source(secrets, sandbox->home, ".netrc", SECRET_FORMAT_NETRC);
+	for (size_t i = 0; i < COUNT_OF(in_home); i++)
+		add_source(secrets, sandbox->home, in_home[i], SECRET_FORMAT_INI);
+	for (size_t i = 0; i < sandbox->environment.count; i++)
+		secret_parse_variable(sandbox->environment.items[i],
+				      &(struct secret_sink){ add_secret, &secrets->set });
+}
+
+static void open_own_sandbox(struct checkout_secrets *secrets)
+{
+	const struct sandbox_request request = { .cwd = secrets->cwd,
+						 .mode = secrets->mode,
+						 .readable = &secrets->readable,
+						 .hide = &secrets->hide,
+						 .env = &secrets->env };
+	struct sandbox *sandbox = &secrets->own_sandbox;
+	struct error ignored;
+
+	secrets->cannot_confine = git_sandbox_open(sandbox, &request, &ignored) < 0;
+	if (!sandbox->repository)
+		sandbox->repository = xstrdup(sandbox->workspace ?: secrets->cwd);
+	secrets->sandbox = sandbox;
+	secrets->original = xstrdup(sandbox->repository);
+}
+
+static void start(struct checkout_secrets *secrets)
+{
+	secrets->has_started = true;
+	if (!secrets->sandbox)
+		open_own_sandbox(secrets);
+	secrets->walk = (struct secret_walk){
+		.top = sandbox_locate(secrets->sandbox, secrets->sandbox->repository),
+		.found = add_walked_source,
+		.context = secrets,
+	};
+	add_fixed_sources(secrets);
+	if (secrets->sandbox->git_dir && !secrets->cannot_confine)
+		secrets->commit = secret_head_commit(secrets->sandbox);
+}
+
+void checkout_secrets_update(struct checkout_secrets *secrets)
+{
+	if (!secrets)
+		return;
+	if (!secrets->has_started)
+		start(secrets);
+	secret_walk_update(&secrets->walk, false);
+	for (size_t i = 0; i < secrets->source_count; i++)
+		read_source(secrets, &secrets->sources[i]);
+}
+
+/* Masking */
+
+/* The values that a text shows for the first time. */
+struct sightings {
+	struct secret **items;
+	size_t count;
+};
+
+static void add_sighting(void *context, struct secret *secret)
+{
+	struct sightings *sightings = context;
+
+	secret->verdict = SECRET_MASKED;
+	*PUSH(sightings->items, sightings->count) = secret;
+}
+
+static void decide_new_values(struct checkout_secrets *secrets, const struct buf *text)
+{
+	struct sightings seen = { 0 };
+
+	secret_set_find_undecided(&secrets->set, text->data, text->length, add_sighting, &seen);
+	bool was_searched =
+		seen.count > 0 && secrets->commit &&
+		secret_publish_tracked(secrets->sandbox, secrets->commit, seen.items, seen.count);
+
+	/* "postgres" may be all over the source. Its entry with a prefix still masks it in .env. */
+	for (size_t i = 0; i < seen.count && !was_searched; i++)
+		if (secret_is_plain_word(seen.items[i]->text))
+			seen.items[i]->verdict = SECRET_PUBLIC;
+	free(seen.items);
+}
+
+void checkout_secrets_mask_stream(struct checkout_secrets *secrets, struct buf *pending,
+				  struct buf *out, bool has_more)
+{
+	static const struct secret_set none;
+
+	if (secrets && !secrets->has_started)
+		checkout_secrets_update(secrets);
+	if (secrets)
+		decide_new_values(secrets, pending);
+	size_t used = secret_set_mask(secrets ? &secrets->set : &none, out, buf_text(pending),
+				      pending->length, has_more);
+
+	if (used > 0)
+		buf_drop_front(pending, used);
+}
+
+bool checkout_secrets_mask(struct checkout_secrets *secrets, struct buf *text)
+{
+	AUTO_BUF struct buf masked = { 0 };
+
+	if (secrets && !secrets->has_started)
+		checkout_secrets_update(secrets);
+	if (!secrets || secrets->set.count == 0 || text->length == 0)
+		return false;
+	decide_new_values(secrets, text);
+	secret_set_mask(&secrets->set, &masked, text->data, text->length, false);
+	if (masked.length == text->length && memcmp(masked.data, text->data, text->length) == 0)
+		return false;
+	buf_truncate(text, 0);
+	buf_append(text, masked.data, masked.length);
+	return true;
+}
+
+bool checkout_secrets_mask_json(struct checkout_secrets *secrets, cJSON *value)
+{
+	AUTO_BUF struct buf text = { 0 };
+	bool is_image = json_member_is(value, "type", "image"), has_masked = false;
+
+	if (json_string(value)) {
+		buf_puts(&text, json_string(value));
+		if (!checkout_secrets_mask(secrets, &text))
+			return false;
+		free(value->valuestring);
+		value->valuestring = buf_detach(&text);
+		return true;
+	}
+	for (cJSON *item = value ? value->child : NULL; item; item = item->next)
+		if (!is_image || !text_equal(item->string, "data"))
+			has_masked |= checkout_secrets_mask_json(secrets, item);
+	return has_masked;
+}
+
+bool checkout_secrets_holds_mask(struct checkout_secrets *secrets, const char *text)
+{
+	if (!secrets || !strstr(text, SECRET_MASK))
+		return false;
+	checkout_secrets_update(secrets);
+	for (size_t i = 0; i < secrets->set.count; i++)
+		if (secrets->set.items[i]->verdict != SECRET_PUBLIC)
+			return true;
+	return false;
+}

@@ -1,0 +1,539 @@
+/* These files have no single grammar: each loader of .env has its own. So the parsing is lenient,
+ * looks at every line, even in a comment, and reports each form in which a value may be printed. */
+#include "secret/parse.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "secret/secret.h"
+#include "secret/set.h"
+
+#define BLANKS " \t"
+#define QUOTES "\"'`"
+#define DIGITS "0123456789"
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define BASE64 LETTERS DIGITS "+/"
+#define NAME_CHARACTERS LETTERS DIGITS "_-"
+
+enum { WORD_MAX = 12, RANDOM_LENGTH_MIN = 16, RANDOM_CHANGES_MIN = 5, PREFIX_MAX = 64 };
+
+/* File names */
+
+static const struct {
+	const char *pattern;
+	enum secret_format format;
+} file_names[] = {
+	{ ".env", SECRET_FORMAT_ENV },		{ ".env[._-]*", SECRET_FORMAT_ENV },
+	{ "*.env", SECRET_FORMAT_ENV },		{ "*.env.local", SECRET_FORMAT_ENV },
+	{ ".envrc*", SECRET_FORMAT_ENV },	{ ".env~", SECRET_FORMAT_ENV },
+	{ ".flaskenv", SECRET_FORMAT_ENV },	{ ".dev.vars*", SECRET_FORMAT_ENV },
+	{ ".npmrc", SECRET_FORMAT_INI },	{ ".yarnrc.yml", SECRET_FORMAT_INI },
+	{ ".pypirc", SECRET_FORMAT_INI },	{ ".git-credentials", SECRET_FORMAT_INI },
+	{ "[._]netrc", SECRET_FORMAT_NETRC },	{ "*.pem", SECRET_FORMAT_KEY },
+	{ "*.key", SECRET_FORMAT_KEY },		{ "*.p8", SECRET_FORMAT_KEY },
+	{ "*.ppk", SECRET_FORMAT_KEY },		{ "id_[dr]sa*", SECRET_FORMAT_KEY },
+	{ "id_ecdsa*", SECRET_FORMAT_KEY },	{ "id_ed25519*", SECRET_FORMAT_KEY },
+	{ "*_rsa", SECRET_FORMAT_KEY },		{ "*_ed25519", SECRET_FORMAT_KEY },
+	{ "deploy[_-]key", SECRET_FORMAT_KEY }, { "service*account*.json", SECRET_FORMAT_KEY },
+};
+
+static bool is_listed(const char *list, const char *word)
+{
+	AUTO_FREE char *spaced = xasprintf(" %s ", word);
+
+	return strcasestr(list, spaced);
+}
+
+static bool is_template(const char *name)
+{
+	static const char words[] = " example sample template tmpl tpl dist defaults schema ";
+	AUTO_FREE char *copy = xstrdup(name);
+
+	for (char *rest = copy; rest;)
+		if (is_listed(words, strsep(&rest, "._-")))
+			return true;
+	return false;
+}
+
+/* A walk asks about every file of a repository, and fnmatch is too slow for that. */
+static bool may_be_listed(const char *name)
+{
+	const char *extension = strrchr(name, '.');
+
+	return name[0] == '.' || !extension || text_after(name, "service") ||
+	       (extension[1] && extension[2] && strchr("eklp", extension[1]) &&
+		strstr(".env.local.pem.key.p8.ppk", extension));
+}
+
+enum secret_format secret_format_of(const char *path)
+{
+	const char *name = basename(path);
+
+	if (!may_be_listed(name))
+		return SECRET_FORMAT_NONE;
+	for (size_t i = 0; i < COUNT_OF(file_names); i++) {
+		enum secret_format format = file_names[i].format;
+
+		if (fnmatch(file_names[i].pattern, name, 0) == 0)
+			return format == SECRET_FORMAT_ENV && is_template(name) ?
+				       SECRET_FORMAT_NONE :
+				       format;
+	}
+	return SECRET_FORMAT_NONE;
+}
+
+/* Values */
+
+static bool consists_of(const char *text, const char *characters)
+{
+	return !text[strspn(text, characters)];
+}
+
+bool secret_is_plain_word(const char *value)
+{
+	return strlen(value) <= WORD_MAX &&
+	       (consists_of(value, LETTERS) || consists_of(value, DIGITS));
+}
+
+/* A generated token often changes between digits, small letters and capitals. A name does not. */
+static bool looks_random(const char *text)
+{
+	size_t changes = 0;
+
+	for (const unsigned char *at = (const unsigned char *)text; at[0] && at[1]; at++)
+		changes += (isalpha(at[0]) && isdigit(at[1])) ||
+			   (isdigit(at[0]) && isalpha(at[1])) || (islower(at[0]) && isupper(at[1]));
+	return strlen(text) >= RANDOM_LENGTH_MIN && changes >= RANDOM_CHANGES_MIN;
+}
+
+/* $NAME, ${NAME} or $(command). */
+static bool is_reference(const char *value)
+{
+	return value[0] == '$' && (value[1] == '{' || value[1] == '(' ||
+				   consists_of(value + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"));
+}
+
+static void report(const struct secret_sink *sink, const char *prefix, const char *value)
+{
+	if (!value[0] || is_reference(value))
+		return;
+	if (strlen(value) >= SECRET_LENGTH_MIN)
+		sink->add(sink->context, "", value);
+	if (prefix[0] && (strlen(value) < SECRET_LENGTH_MIN || secret_is_plain_word(value)))
+		sink->add(sink->context, text_tail(prefix, PREFIX_MAX), value);
+}
+
+/* Reports a value that is encoded as in a URL, and the value that it stands for. */
+static void report_percent_encoded(const struct secret_sink *sink, const char *prefix,
+				   const char *value)
+{
+	AUTO_BUF struct buf decoded = { 0 };
+
+	for (const char *at = value; *at; at++) {
+		bool is_escape = at[0] == '%' && isxdigit((unsigned char)at[1]) &&
+				 isxdigit((unsigned char)at[2]);
+
+		if (is_escape) {
+			buf_putc(&decoded, (char)strtol((char[]){ at[1], at[2], 0 }, NULL, 16));
+			at += 2;
+		} else {
+			buf_putc(&decoded, *at);
+		}
+	}
+	report(sink, prefix, value);
+	if (!strpbrk(buf_text(&decoded), "\r\n"))
+		report(sink, "", buf_text(&decoded));
+}
+
+/* USER:PASSWORD, or a token in the user's place. `prefix` is what stands before it. */
+static void report_user_info(const struct secret_sink *sink, const char *prefix, const char *info)
+{
+	const char *colon = strchrnul(info, ':');
+	AUTO_FREE char *user = xstrndup(info, (size_t)(colon - info));
+	AUTO_FREE char *before = xasprintf("%s%s:", prefix, user);
+	bool has_password = colon[0] && colon[1] && !text_equal(colon + 1, "x-oauth-basic");
+
+	if (has_password)
+		report_percent_encoded(sink, before, colon + 1);
+	if (looks_random(user) || (!has_password && strlen(user) >= RANDOM_LENGTH_MIN))
+		report(sink, "", user);
+}
+
+/* If the value is USER:PASSWORD in base64, as in HTTP's basic scheme, reports what it holds. */
+static void report_base64_login(const struct secret_sink *sink, const char *value)
+{
+	AUTO_BUF struct buf login = { 0 };
+	unsigned bits = 0, count = 0;
+
+	for (const char *at = value; *at && *at != '='; at++) {
+		const char *digit = strchr(BASE64, *at);
+
+		if (!digit)
+			return;
+		bits = (bits & 0xFF) << 6 | (unsigned)(digit - BASE64);
+		count += 6;
+		if (count < 8)
+			continue;
+		count -= 8;
+		if (!isprint((unsigned char)(bits >> count)))
+			return;
+		buf_putc(&login, (char)(bits >> count));
+	}
+	if (strchr(buf_text(&login), ':'))
+		report_user_info(sink, "", login.data);
+}
+
+/* People write passwords into URLs unescaped, where a URL library would refuse them. */
+static void scan_urls(const struct secret_sink *sink, const char *text)
+{
+	while ((text = strstr(text, "://"))) {
+		text += strlen("://");
+		size_t length = 0;
+
+		while (!strchr(" \t\r\n" QUOTES, text[length]) && !text_after(text + length, "://"))
+			length++;
+		AUTO_FREE char *url = xstrndup(text, length);
+		const char *after_colon = url + strcspn(url, ":/");
+		bool may_have_password =
+			*after_colon++ == ':' && after_colon[strspn(after_colon, DIGITS)] != '/';
+		char *at = memrchr(url, '@', strcspn(url, "/"));
+
+		if (!at && may_have_password)
+			at = strchr(after_colon, '@');
+		if (at) {
+			*at = '\0';
+			report_user_info(sink, "://", url);
+		}
+	}
+}
+
+/* The body of each private key, line by line, so that it is masked however it is printed. */
+static void scan_private_keys(const struct secret_sink *sink, const char *text)
+{
+	for (const char *at = text; (at = strstr(at, "PRIVATE KEY"));) {
+		at += strlen("PRIVATE KEY");
+		if (!text_after(at, "-----") && !text_after(at, " BLOCK-----"))
+			continue;
+		const char *end = strstr(at, "-----END") ?: strchr(at, '\0');
+
+		while (at < end) {
+			AUTO_FREE char *line = xstrndup(at, strspn(at, BASE64 "="));
+
+			if (!text_equal(line, "ENCRYPTED"))
+				report(sink, "", line);
+			/* In JSON and in .env, "\n" may stand for the line ends. */
+			at += line[0] ? strlen(line) : at[0] == '\\' && at[1] ? 2 : 1;
+		}
+		at = end + strspn(end, "-");
+		at += strcspn(at, "-");
+	}
+}
+
+/* A switch, a count or a path is no secret, even under a name such as TOKEN_TTL or SSL_KEY. */
+static bool is_setting(const char *name, const char *value)
+{
+	static const char words[] = " true false yes no on off null none nil always never ";
+	bool is_password = strcasestr(name, "pass") || strcasestr(name, "pwd");
+
+	if (is_listed(words, value))
+		return true;
+	if (consists_of(value, DIGITS "."))
+		return !is_password && strlen(value) < SECRET_LENGTH_MIN + 2;
+	if (text_after(value, "./") || text_after(value, "../") || text_after(value, "~/"))
+		return true;
+	return value[0] == '/' && !is_password && !looks_random(value);
+}
+
+/* The fields of a query or a connection string: "?token=..." or "Host=db;Password=...". */
+static void scan_fields(const struct secret_sink *sink, const char *value)
+{
+	AUTO_FREE char *copy = xstrdup(value);
+
+	for (char *rest = copy; rest;) {
+		char *field = strsep(&rest, "?&;, \t\n" QUOTES);
+		size_t length = strspn(field, NAME_CHARACTERS);
+
+		if (field[length] != '=')
+			continue;
+		AUTO_FREE char *name = xstrndup(field, length);
+		AUTO_FREE char *prefix = xstrndup(field, length + 1);
+
+		if (name_suggests_secret(name) && !is_setting(name, field + length + 1))
+			report_percent_encoded(sink, prefix, field + length + 1);
+	}
+}
+
+/* Such as the token in the path of a webhook's URL. */
+static void scan_random_words(const struct secret_sink *sink, const char *name, const char *value)
+{
+	const char *last_word = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
+	const char *characters = strstr(value, "://") ? NAME_CHARACTERS : BASE64 "_-=";
+
+	if (is_listed(" id sha commit rev version name host path dir file image ", last_word))
+		return;
+	while (*value) {
+		AUTO_FREE char *word = xstrndup(value, strspn(value, characters));
+
+		if (looks_random(word))
+			report(sink, "", word);
+		value += MAX(strlen(word), 1);
+	}
+}
+
+/* "Authorization: basic TOKEN", or the part after the colon. */
+static void report_header(const struct secret_sink *sink, const char *header)
+{
+	const char *token = strrchr(header, ' ') ?: strchr(header, ':');
+
+	if (token) {
+		report(sink, "", token + 1);
+		report_base64_login(sink, token + 1);
+	}
+}
+
+static void report_lines(const struct secret_sink *sink, const char *prefix, const char *value)
+{
+	AUTO_FREE char *copy = xstrdup(value);
+
+	for (char *rest = copy; rest; prefix = "") {
+		char *line = strsep(&rest, "\n");
+
+		report(sink, prefix, line + (line == copy ? 0 : strspn(line, BLANKS)));
+	}
+}
+
+static void scan_value(const struct secret_sink *sink, enum secret_format format, const char *name,
+		       const char *prefix, const char *value)
+{
+	bool is_url =
+		strstr(value, "://") && !strcasestr(name, "pass") && !strcasestr(name, "secret");
+
+	/* A key's first and last lines are the same in every key, and stay. */
+	if (strstr(value, "PRIVATE KEY-----"))
+		return;
+	if (strcasecmp(name, "extraheader") == 0 || strncasecmp(value, "bearer ", 7) == 0 ||
+	    strncasecmp(value, "basic ", 6) == 0) {
+		report_header(sink, value);
+	} else if (name_suggests_secret(name) && !is_url && !is_setting(name, value)) {
+		report_lines(sink, prefix, value);
+		report_base64_login(sink, value);
+		return;
+	}
+	scan_fields(sink, value);
+	if (format == SECRET_FORMAT_ENV)
+		scan_random_words(sink, name, value);
+}
+
+/* Assignments */
+
+static char *trimmed(const char *text, size_t length)
+{
+	while (length > 0 && strchr(BLANKS, text[length - 1]))
+		length--;
+	return xstrndup(text, length);
+}
+
+/* The length of a quoted value, which may span lines. Without a closing quote it is one line. */
+static size_t quoted_length(const char *value, char quote)
+{
+	size_t length = 0;
+
+	while (value[length] && value[length] != quote)
+		length += value[length] == '\\' && value[length + 1] ? 2 : 1;
+	/* A quote that opens the value of a later line does not close this one. */
+	bool is_closed = value[length] &&
+			 (!memchr(value, '\n', length) || strchr(BLANKS "\n#", value[length + 1]));
+
+	return is_closed ? length : strcspn(value, (char[]){ quote, '\n', 0 });
+}
+
+static char *unescaped(const char *value)
+{
+	AUTO_BUF struct buf plain = { 0 };
+
+	for (; *value; value++) {
+		bool is_escape = value[0] == '\\' && value[1] && strchr("n\\$" QUOTES, value[1]);
+
+		value += is_escape;
+		buf_putc(&plain, (char)(is_escape && *value == 'n' ? '\n' : *value));
+	}
+	return buf_detach(&plain);
+}
+
+/* An unquoted value ends with its line, or before a blank and a "#". */
+static size_t unquoted_length(const char *value)
+{
+	size_t length = 0;
+
+	while (value[length] && value[length] != '\n' &&
+	       !(strchr(BLANKS, value[length]) && value[length + 1] == '#'))
+		length++;
+	return length;
+}
+
+struct assignment {
+	char *name, *prefix, *value;
+};
+
+static void assignment_release(struct assignment *assignment)
+{
+	free(assignment->name);
+	free(assignment->prefix);
+	free(assignment->value);
+}
+
+/* Reads NAME=VALUE or "NAME: VALUE". The name is the word before the sign, whatever precedes it:
+ * "export", a comment's "#", or npm's "//registry/:". */
+static bool read_assignment(const char *line, struct assignment *assignment)
+{
+	const char *sign = line;
+
+	while (!strchr("=\n", *sign) && !(sign[0] == ':' && sign[1] == ' '))
+		sign++;
+	if (*sign != '=' && *sign != ':')
+		return false;
+	const char *name_end = sign, *value = sign + 1 + strspn(sign + 1, BLANKS);
+
+	while (name_end > line && strchr(BLANKS QUOTES, name_end[-1]))
+		name_end--;
+	const char *name = name_end;
+
+	while (name > line && strchr(NAME_CHARACTERS ".", name[-1]))
+		name--;
+	if (*value && strchr(QUOTES, *value)) {
+		value++;
+		assignment->value = xstrndup(value, quoted_length(value, value[-1]));
+	} else {
+		bool is_comment = *value == '#' && value > sign + 1;
+
+		assignment->value = trimmed(value, is_comment ? 0 : unquoted_length(value));
+	}
+	assignment->name = xstrndup(name, (size_t)(name_end - name));
+	assignment->prefix = xstrndup(name, (size_t)(value - name));
+	return true;
+}
+
+static const char *next_line(const char *line)
+{
+	line = strchr(line, '\n');
+	return line ? line + 1 : NULL;
+}
+
+static void scan_assignments(const struct secret_sink *sink, enum secret_format format,
+			     const char *text)
+{
+	for (const char *line = text; line; line = next_line(line)) {
+		AUTO(assignment_release) struct assignment found = { 0 };
+
+		if (!read_assignment(line, &found))
+			continue;
+		AUTO_FREE char *plain = unescaped(found.value);
+		AUTO_FREE char *loaded = xasprintf("%s=", found.name);
+
+		/* As the file shows it, and as `env` does. */
+		scan_value(sink, format, found.name, found.prefix, found.value);
+		scan_value(sink, format, found.name, loaded, plain);
+	}
+}
+
+void secret_list_includes(const char *text, struct strings *paths)
+{
+	bool is_include = false;
+
+	for (const char *line = text; line; line = next_line(line)) {
+		AUTO(assignment_release) struct assignment found = { 0 };
+
+		line += strspn(line, BLANKS);
+		if (line[0] == '[')
+			is_include = strncasecmp(line, "[include", strlen("[include")) == 0;
+		if (is_include && read_assignment(line, &found) &&
+		    strcasecmp(found.name, "path") == 0)
+			strings_add(paths, found.value);
+	}
+}
+
+/* Files */
+
+static void scan_netrc(const struct secret_sink *sink, const char *text)
+{
+	static const char spaces[] = BLANKS "\n";
+
+	for (const char *at = text; (at = strstr(at, "password"));) {
+		const char *keyword = at;
+
+		at += strlen("password");
+		if (strspn(at, spaces) == 0)
+			continue;
+		at += strspn(at, spaces);
+		bool is_quoted = *at == '"';
+
+		at += is_quoted;
+		AUTO_FREE char *prefix = xstrndup(keyword, (size_t)(at - keyword));
+		AUTO_FREE char *value =
+			xstrndup(at, is_quoted ? quoted_length(at, '"') : strcspn(at, spaces));
+		AUTO_FREE char *plain = unescaped(value);
+
+		report_lines(sink, prefix, value);
+		report_lines(sink, "", plain);
+		at += strlen(value);
+	}
+}
+
+/* Keys without PEM's markers: PuTTY's, and a file that is one token, as Rails's master.key is. */
+static void scan_bare_key(const struct secret_sink *sink, const char *text)
+{
+	const char *putty = strstr(text, "\nPrivate-Lines:");
+	size_t length = strcspn(text, BLANKS "\n");
+
+	if (length >= RANDOM_LENGTH_MIN && text_is_blank(text + length)) {
+		AUTO_FREE char *token = xstrndup(text, length);
+
+		report(sink, "", token);
+	}
+	for (const char *line = putty ? next_line(putty + 1) : NULL; line; line = next_line(line)) {
+		AUTO_FREE char *body = xstrndup(line, strcspn(line, "\n"));
+
+		if (consists_of(body, BASE64 "="))
+			report(sink, "", body);
+	}
+}
+
+void secret_parse(enum secret_format format, const char *bytes, size_t length,
+		  const struct secret_sink *sink)
+{
+	AUTO_BUF struct buf saved = { 0 };
+
+	for (size_t i = 0; i < length; i++)
+		if (bytes[i])
+			buf_putc(&saved, (char)(bytes[i] == '\r' ? '\n' : bytes[i]));
+	const char *text = text_after(buf_text(&saved), UTF8_BOM) ?: buf_text(&saved);
+
+	scan_private_keys(sink, text);
+	if (format == SECRET_FORMAT_KEY) {
+		scan_bare_key(sink, text);
+	} else if (format == SECRET_FORMAT_NETRC) {
+		scan_netrc(sink, text);
+	} else {
+		scan_urls(sink, text);
+		scan_assignments(sink, format, text);
+	}
+}
+
+void secret_parse_variable(const char *entry, const struct secret_sink *sink)
+{
+	size_t length = strcspn(entry, "=");
+
+	if (!entry[length])
+		return;
+	AUTO_FREE char *name = xstrndup(entry, length);
+	AUTO_FREE char *prefix = xstrndup(entry, length + 1);
+	AUTO_FREE char *value = xstrdup(entry + length + 1);
+
+	for (char *at = value; (at = strchr(at, '\r'));)
+		*at = '\n';
+	scan_private_keys(sink, value);
+	scan_urls(sink, value);
+	scan_value(sink, SECRET_FORMAT_INI, name, prefix, value);
+}

@@ -1,0 +1,142 @@
+#include "secret/set.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "secret/secret.h"
+
+enum {
+	BUCKET_BITS = 14,
+	CUT_MIN = 16,  /* so much of a value is masked where a word ends */
+	START_MIN = 64 /* so much is masked whatever follows */
+};
+
+static size_t bucket_of(const char *text)
+{
+	uint32_t first;
+	uint16_t second;
+
+	_Static_assert(sizeof first + sizeof second == SECRET_LENGTH_MIN, "the bytes hashed");
+	memcpy(&first, text, sizeof first);
+	memcpy(&second, text + sizeof first, sizeof second);
+	return hash_mix(0, (uint64_t)second << 32 | first) >> (64 - BUCKET_BITS);
+}
+
+struct secret *secret_set_add(struct secret_set *set, const char *prefix, const char *value)
+{
+	AUTO_FREE char *text = xasprintf("%s%s", prefix, value);
+	size_t length = strlen(text);
+	struct secret *secret = table_get(&set->by_text, text);
+
+	if (secret || length < SECRET_LENGTH_MIN || !value[0])
+		return secret;
+	if (!set->buckets)
+		set->buckets = xcalloc((size_t)1 << BUCKET_BITS, sizeof(struct secret *));
+	struct secret **bucket = &set->buckets[bucket_of(text)];
+
+	secret = xmalloc(sizeof *secret);
+	*secret = (struct secret){ .text = TAKE(text),
+				   .length = length,
+				   .prefix = strlen(prefix),
+				   .next_in_bucket = *bucket };
+	*bucket = secret;
+	*PUSH(set->items, set->count) = secret;
+	table_put(&set->by_text, secret->text, secret);
+	return secret;
+}
+
+void secret_set_release(struct secret_set *set)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		free(set->items[i]->text);
+		free(set->items[i]);
+	}
+	free(set->items);
+	free(set->buckets);
+	table_release(&set->by_text);
+	*set = (struct secret_set){ 0 };
+}
+
+static size_t common_length(const struct secret *secret, const char *text, size_t length)
+{
+	size_t same = 0, most = MIN(length, secret->length);
+
+	while (same < most && text[same] == secret->text[same])
+		same++;
+	return same;
+}
+
+/* Whether `same` bytes in common make an occurrence of the value, whole or cut. */
+static bool is_occurrence(const struct secret *secret, const char *text, size_t length, size_t same)
+{
+	if (same == secret->length || same >= secret->prefix + START_MIN)
+		return true;
+	return same >= secret->prefix + CUT_MIN &&
+	       (same == length || !isalnum((unsigned char)text[same]));
+}
+
+void secret_set_find_undecided(const struct secret_set *set, const char *text, size_t length,
+			       void (*found)(void *context, struct secret *), void *context)
+{
+	for (; set->count && length >= SECRET_LENGTH_MIN; text++, length--)
+		for (struct secret *secret = set->buckets[bucket_of(text)]; secret;
+		     secret = secret->next_in_bucket)
+			if (secret->verdict == SECRET_UNDECIDED &&
+			    is_occurrence(secret, text, length,
+					  common_length(secret, text, length)))
+				found(context, secret);
+}
+
+struct match {
+	size_t start, end; /* of what to mask; both 0 if nothing */
+	bool needs_more;   /* the text ends inside what may be a value */
+};
+
+/* The longest occurrence at the start of the text. */
+static struct match match_at(const struct secret *bucket, const char *text, size_t length)
+{
+	struct match best = { 0 };
+
+	for (const struct secret *secret = bucket; secret; secret = secret->next_in_bucket) {
+		if (secret->verdict == SECRET_PUBLIC)
+			continue;
+		size_t same = common_length(secret, text, length);
+
+		best.needs_more |= same == length && same < secret->length;
+		if (same > best.end && is_occurrence(secret, text, length, same)) {
+			best.start = secret->prefix;
+			best.end = same;
+		}
+	}
+	return best;
+}
+
+size_t secret_set_mask(const struct secret_set *set, struct buf *out, const char *text,
+		       size_t length, bool has_more)
+{
+	size_t at = 0, copied = 0;
+
+	while (set->count && length - at >= SECRET_LENGTH_MIN) {
+		const struct secret *bucket = set->buckets[bucket_of(text + at)];
+
+		if (!bucket) {
+			at++;
+			continue;
+		}
+		struct match match = match_at(bucket, text + at, length - at);
+
+		if (has_more && match.needs_more)
+			break;
+		if (match.end > 0) {
+			buf_append(out, text + copied, at + match.start - copied);
+			buf_puts(out, set->mask ?: SECRET_MASK);
+			copied = at + match.end;
+		}
+		at += MAX(match.end, 1);
+	}
+	size_t used = set->count && has_more ? at : length;
+
+	buf_append(out, text + copied, used - copied);
+	return used;
+}
