@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "mcp/expand.h"
+#include "mcp/headers.h"
+#include "proc/environment.h"
 #include "secret/secret.h"
 
 #define CONFIG_MAX MIB
@@ -17,7 +19,7 @@
 #define refuse(why, ...) error_set(why, FAULT_BAD_CONFIG, __VA_ARGS__)
 
 /* People write null for "none". */
-static const cJSON *member(const cJSON *entry, const char *key)
+static const cJSON *field(const cJSON *entry, const char *key)
 {
 	const cJSON *value = json_get(entry, key);
 
@@ -54,21 +56,19 @@ static void note_if_credential(struct server_config *server, const char *name, c
 		note_value(&server->credentials, value);
 }
 
+/* As in the official SDKs, which also leave out a value that defines a shell function. */
+static bool is_inherited(const void *unused, const char *variable)
+{
+	(void)unused;
+	return environment_is_listed("HOME LOGNAME PATH SHELL TERM USER", variable) &&
+	       !text_after(variable + strcspn(variable, "="), "=()");
+}
+
 static int read_environment(struct server_config *server, const cJSON *given, struct error *why)
 {
-	/* As in the official SDKs. */
-	static const char *const inherited[] = {
-		"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"
-	};
-
 	if (given && !cJSON_IsObject(given))
 		return refuse(why, "\"env\" must be an object, as in {\"NAME\": \"value\"}");
-	for (size_t i = 0; i < COUNT_OF(inherited); i++) {
-		const char *value = getenv(inherited[i]);
-
-		if (value && !text_after(value, "()") && !json_get(given, inherited[i]))
-			strings_addf(&server->environment, "%s=%s", inherited[i], value);
-	}
+	environment_inherit_if(&server->environment, is_inherited, NULL);
 	JSON_EACH(variable, given) {
 		const char *name = variable->string;
 
@@ -78,7 +78,7 @@ static int read_environment(struct server_config *server, const cJSON *given, st
 
 		if (!value)
 			return -1;
-		strings_addf(&server->environment, "%s=%s", name, value);
+		environment_set(&server->environment, name, value);
 		note_if_credential(server, name, value);
 	}
 	return 0;
@@ -97,9 +97,9 @@ static int add_argument(struct server_config *server, const cJSON *value, const 
 static int read_local(struct server_config *server, const cJSON *entry, const char *workspace,
 		      struct error *why)
 {
-	const cJSON *arguments = member(entry, "args"), *cwd = member(entry, "cwd");
+	const cJSON *arguments = field(entry, "args"), *cwd = field(entry, "cwd");
 
-	if (add_argument(server, member(entry, "command"), "command", why) < 0)
+	if (add_argument(server, field(entry, "command"), "command", why) < 0)
 		return -1;
 	if (!*server->argv.items[0])
 		return refuse(why, "\"command\" is empty");
@@ -112,16 +112,8 @@ static int read_local(struct server_config *server, const cJSON *entry, const ch
 
 	if (!dir)
 		return -1;
-	server->dir = *dir == '/' ? TAKE(dir) : xasprintf("%s/%s", workspace, dir);
-	return read_environment(server, member(entry, "env"), why);
-}
-
-bool is_header_name(const char *text)
-{
-	for (const char *at = text; *at; at++)
-		if (!isalnum((unsigned char)*at) && !strchr("!#$%&'*+-.^_`|~", *at))
-			return false;
-	return *text;
+	server->dir = path_join(workspace, dir);
+	return read_environment(server, field(entry, "env"), why);
 }
 
 static bool is_our_header(const char *name)
@@ -150,7 +142,7 @@ static int add_header(struct server_config *server, const cJSON *header, struct 
 {
 	const char *name = header->string;
 
-	if (!is_header_name(name))
+	if (!headers_name_is_valid(name))
 		return refuse(why, "a name in \"headers\" holds a character that none may; "
 				   "write {\"Name\": \"value\"}");
 	AUTO_FREE char *text = read_text(header, name, why);
@@ -174,8 +166,8 @@ static int add_header(struct server_config *server, const cJSON *header, struct 
 
 static int read_remote(struct server_config *server, const cJSON *entry, struct error *why)
 {
-	const cJSON *headers = member(entry, "headers");
-	AUTO_FREE char *url = read_text(member(entry, "url"), "url", why);
+	const cJSON *headers = field(entry, "headers");
+	AUTO_FREE char *url = read_text(field(entry, "url"), "url", why);
 
 	if (!url)
 		return -1;
@@ -195,7 +187,7 @@ static int read_transport(struct server_config *server, const cJSON *entry, stru
 {
 	static const struct {
 		const char *name;
-		enum transport transport;
+		enum transport_kind transport;
 	} types[] = {
 		{ "stdio", TRANSPORT_STDIO },
 		{ "sse", TRANSPORT_SSE },
@@ -204,8 +196,8 @@ static int read_transport(struct server_config *server, const cJSON *entry, stru
 		{ "streamable_http", TRANSPORT_HTTP },
 		{ "streamableHttp", TRANSPORT_HTTP },
 	};
-	const cJSON *type = member(entry, "type");
-	bool has_url = member(entry, "url"), has_command = member(entry, "command");
+	const cJSON *type = field(entry, "type");
+	bool has_url = field(entry, "url"), has_command = field(entry, "command");
 
 	if (!type && has_url == has_command)
 		return refuse(why, "it needs either \"command\" or \"url\"");
@@ -222,12 +214,12 @@ static int read_transport(struct server_config *server, const cJSON *entry, stru
 static int read_server(struct server_config *server, const cJSON *entry, const char *workspace,
 		       struct error *why)
 {
-	const cJSON *timeout = member(entry, "start_timeout");
-	const cJSON *elicitation = member(entry, "elicitation");
+	const cJSON *timeout = field(entry, "start_timeout");
+	const cJSON *elicitation = field(entry, "elicitation");
 
 	if (!cJSON_IsObject(entry))
 		return refuse(why, "it must be an object with \"command\" or \"url\"");
-	if (member(entry, "disabled") && !cJSON_IsBool(member(entry, "disabled")))
+	if (field(entry, "disabled") && !cJSON_IsBool(field(entry, "disabled")))
 		return refuse(why, "\"disabled\" must be true or false, without quotes");
 	server->start_ms = timeout ? duration_parse(json_string(timeout) ?: "") : START_MS;
 	if (server->start_ms <= 0)
@@ -317,7 +309,7 @@ void mcp_config_release(struct mcp_config *config)
 	free(config->servers);
 }
 
-void mask_secrets(struct buf *text, const struct server_config *server, bool is_error)
+void mcp_config_mask(struct buf *text, const struct server_config *server, bool is_error)
 {
 	for (size_t i = 0; is_error && i < server->header_values.count; i++)
 		secret_mask(text, 0, server->header_values.items[i]);
@@ -325,12 +317,12 @@ void mask_secrets(struct buf *text, const struct server_config *server, bool is_
 		secret_mask(text, 0, secret_if_real(server->credentials.items[i]));
 }
 
-char *quote_server(const struct server_config *server, const char *text)
+char *mcp_config_quote(const struct server_config *server, const char *text)
 {
 	AUTO_BUF struct buf quote = { 0 };
 
 	buf_puts(&quote, text);
-	mask_secrets(&quote, server, true);
+	mcp_config_mask(&quote, server, true);
 	if (quote.length > QUOTE_MAX) {
 		buf_truncate(&quote, text_floor(quote.data, QUOTE_MAX));
 		buf_puts(&quote, "...");

@@ -5,7 +5,7 @@
 
 #define SERVERS_MAX 100
 
-enum transport {
+enum transport_kind {
 	TRANSPORT_STDIO,
 	TRANSPORT_HTTP,
 	TRANSPORT_SSE,
@@ -14,7 +14,7 @@ enum transport {
 
 struct server_config {
 	char *name;
-	enum transport transport;
+	enum transport_kind transport;
 	int64_t start_ms;
 	bool accepts_defaults; /* of the forms that it asks a user to fill in */
 
@@ -40,9 +40,6 @@ int mcp_config_load(struct mcp_config *config, const struct strings *files, cons
 void mcp_config_release(struct mcp_config *config);
 
 /* Masks the server's credentials in what it said and, in an error, any header's value. */
-void mask_secrets(struct buf *text, const struct server_config *server, bool is_error);
+void mcp_config_mask(struct buf *text, const struct server_config *server, bool is_error);
 /* The start of something that the server said, masked, for a message. The caller frees it. */
-char *quote_server(const struct server_config *server, const char *text);
-
-/* Whether the text may be the name of an HTTP header. */
-bool is_header_name(const char *text);
+char *mcp_config_quote(const struct server_config *server, const char *text);

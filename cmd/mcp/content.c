@@ -120,7 +120,7 @@ static void write_text(struct outcome *outcome, const struct server_config *serv
 	struct error why;
 
 	json_unpack(&bytes, buf_text(text));
-	mask_secrets(&bytes, server, outcome->state == OUTCOME_ERROR);
+	mcp_config_mask(&bytes, server, outcome->state == OUTCOME_ERROR);
 	if (outcome_write(outcome, buf_text(&bytes), bytes.length, &why) < 0)
 		outcome_fail(outcome, "%s", why.text);
 }
@@ -158,7 +158,7 @@ void content_take_error(struct outcome *outcome, const struct server_config *ser
 	write_text(outcome, server, &text);
 }
 
-cJSON *content_of(struct outcome *outcome)
+cJSON *content_build(struct outcome *outcome)
 {
 	AUTO_JSON cJSON *text = outcome_text(outcome);
 

@@ -11,4 +11,4 @@ void content_take_result(struct outcome *outcome, const struct server_config *se
 void content_take_error(struct outcome *outcome, const struct server_config *server,
 			const cJSON *error);
 /* The `content` of a tool_result. It takes the images from the outcome. */
-cJSON *content_of(struct outcome *outcome);
+cJSON *content_build(struct outcome *outcome);

@@ -5,13 +5,20 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "mcp/config.h"
 
 #define MARK "x-mcp-header"
 #define ENCODED_START "=?base64?"
 #define ENCODED_END "?="
 /* What JavaScript holds exactly. */
 #define SAFE_INTEGER_MAX ((INT64_C(1) << 53) - 1)
+
+bool headers_name_is_valid(const char *text)
+{
+	for (const char *at = text; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr("!#$%&'*+-.^_`|~", *at))
+			return false;
+	return *text;
+}
 
 static bool needs_encoding(const char *text, size_t length)
 {
@@ -54,7 +61,7 @@ static int check_mark(const cJSON *schema, struct strings *seen, struct error *w
 	const char *name = json_get_string_or(schema, MARK, "");
 	const char *type = json_get_string(schema, "type");
 
-	if (!is_header_name(name))
+	if (!headers_name_is_valid(name))
 		return error_set(why, FAULT_BAD_SCHEMA, "an " MARK " is no header's name");
 	if (!text_equal(type, "string") && !text_equal(type, "integer") &&
 	    !text_equal(type, "boolean"))
@@ -75,20 +82,21 @@ static bool holds_data(const char *keyword)
 }
 
 /* Only a property that `properties` alone leads to may be marked. */
-enum reach { REACH_ROOT, REACH_PROPERTY, REACH_OTHER };
+enum schema_position { AT_ROOT, AT_PROPERTY, AT_OTHER };
 
-static int check(const cJSON *schema, enum reach reach, struct strings *seen, struct error *why)
+static int check(const cJSON *schema, enum schema_position position, struct strings *seen,
+		 struct error *why)
 {
-	if (json_get(schema, MARK) && reach != REACH_PROPERTY)
+	if (json_get(schema, MARK) && position != AT_PROPERTY)
 		return error_set(why, FAULT_BAD_SCHEMA, "an " MARK " is not on a plain property");
 	if (json_get(schema, MARK) && check_mark(schema, seen, why) < 0)
 		return -1;
 	JSON_EACH(property, json_get(schema, "properties"))
-		if (check(property, reach == REACH_OTHER ? reach : REACH_PROPERTY, seen, why) < 0)
+		if (check(property, position == AT_OTHER ? position : AT_PROPERTY, seen, why) < 0)
 			return -1;
 	JSON_EACH(member, schema)
 		if (!text_equal(member->string, "properties") && !holds_data(member->string) &&
-		    check(member, REACH_OTHER, seen, why) < 0)
+		    check(member, AT_OTHER, seen, why) < 0)
 			return -1;
 	return 0;
 }
@@ -97,7 +105,7 @@ int headers_check_schema(const cJSON *schema, struct error *why)
 {
 	AUTO_STRINGS struct strings seen = { 0 };
 
-	return check(schema, REACH_ROOT, &seen, why);
+	return check(schema, AT_ROOT, &seen, why);
 }
 
 static void add_argument(struct strings *headers, const char *mark, const cJSON *value)

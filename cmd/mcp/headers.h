@@ -3,6 +3,8 @@
 
 #include "json/json.h"
 
+/* Whether the text may be the name of an HTTP header. */
+bool headers_name_is_valid(const char *text);
 /* Mcp-Method, and for a call Mcp-Name. */
 void headers_add_standard(struct strings *headers, const cJSON *message);
 /* Fails if a tool's schema misuses `x-mcp-header`. Such a tool must not be offered. */

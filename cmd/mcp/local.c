@@ -19,8 +19,8 @@ enum { GRACE_MS = 300 };
 
 enum { OUTPUT, INPUT, ERRORS, LIFELINE, WATCHED };
 
-struct local {
-	struct link link;
+struct local_transport {
+	struct transport transport;
 	struct child process;
 	struct rpc_channel channel;
 	struct buf *log;
@@ -33,7 +33,7 @@ static void trim_log(struct buf *log)
 }
 
 /* Returns whether there was something. */
-static bool read_errors(struct local *local)
+static bool read_errors(struct local_transport *local)
 {
 	if (poll(&(struct pollfd){ local->process.err_fd, POLLIN }, 1, 0) <= 0)
 		return false;
@@ -46,26 +46,26 @@ static bool read_errors(struct local *local)
 	return got > 0;
 }
 
-static void give_up(struct local *local, const struct error *why)
+static void give_up(struct local_transport *local, const struct error *why)
 {
-	local->link.trouble.fate = FATE_GONE;
-	local->link.trouble.why = *why;
-	error_recast(&local->link.trouble.why, FAULT_TOOL_SERVER_FAILED);
+	local->transport.failure.status = ANSWER_GONE;
+	local->transport.failure.why = *why;
+	error_recast(&local->transport.failure.why, FAULT_TOOL_SERVER_FAILED);
 }
 
-static void take_line(struct local *local, const struct line *line)
+static void take_line(struct local_transport *local, const struct line *line)
 {
-	struct answer *trouble = &local->link.trouble;
+	struct mcp_answer *failure = &local->transport.failure;
 	struct error why;
 
-	if (rpc_parse(local->link.received, line->text, line->length, &why) == 0)
+	if (rpc_parse(local->transport.received, line->text, line->length, &why) == 0)
 		return;
-	/* Servers print banners and logs here. But to pass over a spoilt reply is to wait in vain.
-	 */
+	/* Servers print banners and logs on stdout, which we skip. A malformed reply fails the
+	 * request instead, or we would wait for it until the timeout. */
 	if (line->text[0] == '{' && line->terminated && strstr(line->text, "\"jsonrpc\"") &&
 	    strstr(line->text, "\"id\"")) {
-		trouble->fate = FATE_FAILED;
-		error_set(&trouble->why, FAULT_TOOL_SERVER_FAILED,
+		failure->status = ANSWER_FAILED;
+		error_set(&failure->why, FAULT_TOOL_SERVER_FAILED,
 			  "it sent a message that is not JSON (%s)", why.text);
 		return;
 	}
@@ -74,7 +74,7 @@ static void take_line(struct local *local, const struct line *line)
 	trim_log(local->log);
 }
 
-static void read_messages(struct local *local)
+static void read_messages(struct local_transport *local)
 {
 	struct error why;
 	struct line line;
@@ -89,16 +89,16 @@ static void read_messages(struct local *local)
 	}
 }
 
-static void local_dismiss(struct link *link)
+static void local_dismiss(struct transport *transport)
 {
-	struct local *local = (struct local *)link;
+	struct local_transport *local = (struct local_transport *)transport;
 
 	local->channel.output = -1;
 	close_fd(&local->process.in_fd);
 	supervisor_dismiss(&local->process.supervisor);
 }
 
-static void list_fds(const struct local *local, struct pollfd fds[WATCHED])
+static void list_fds(const struct local_transport *local, struct pollfd fds[WATCHED])
 {
 	fds[OUTPUT] = rpc_channel_input_poll(&local->channel);
 	fds[INPUT] = rpc_channel_output_poll(&local->channel);
@@ -106,13 +106,13 @@ static void list_fds(const struct local *local, struct pollfd fds[WATCHED])
 	fds[LIFELINE] = (struct pollfd){ local->process.supervisor.lifeline, POLLIN };
 }
 
-static void local_watch(const struct link *link, struct waits *waits)
+static void local_watch(const struct transport *transport, struct poll_set *polled)
 {
 	struct pollfd fds[WATCHED];
 
-	list_fds((const struct local *)link, fds);
+	list_fds((const struct local_transport *)transport, fds);
 	for (size_t i = 0; i < WATCHED; i++)
-		*PUSH(waits->fds, waits->count) = fds[i];
+		*PUSH(polled->fds, polled->count) = fds[i];
 }
 
 static void explain_ending(struct supervisor_report report, struct error *why)
@@ -126,9 +126,9 @@ static void explain_ending(struct supervisor_report report, struct error *why)
 		error_set(why, FAULT_TOOL_SERVER_FAILED, "it %s", child_ending(report.status).text);
 }
 
-static void local_step(struct link *link)
+static void local_step(struct transport *transport)
 {
-	struct local *local = (struct local *)link;
+	struct local_transport *local = (struct local_transport *)transport;
 	struct pollfd fds[WATCHED];
 
 	list_fds(local, fds);
@@ -141,16 +141,17 @@ static void local_step(struct link *link)
 	if (fds[OUTPUT].revents) {
 		read_messages(local);
 		if (local->channel.input.at_end)
-			local_dismiss(link);
+			local_dismiss(transport);
 	} else if (fds[LIFELINE].revents) {
-		explain_ending(child_stop_supervised(&local->process), &link->trouble.why);
-		link->trouble.fate = FATE_GONE;
+		explain_ending(child_stop_supervised(&local->process), &transport->failure.why);
+		transport->failure.status = ANSWER_GONE;
 	}
 }
 
-static void local_send(struct link *link, const cJSON *message, const struct strings *headers)
+static void local_send(struct transport *transport, const cJSON *message,
+		       const struct strings *headers)
 {
-	struct local *local = (struct local *)link;
+	struct local_transport *local = (struct local_transport *)transport;
 	struct error why;
 
 	(void)headers;
@@ -158,18 +159,18 @@ static void local_send(struct link *link, const cJSON *message, const struct str
 		give_up(local, &why);
 }
 
-static void local_forget(struct link *link)
+static void local_forget(struct transport *transport)
 {
-	(void)link;
+	(void)transport;
 }
 
-static void local_close(struct link *link)
+static void local_close(struct transport *transport)
 {
-	struct local *local = (struct local *)link;
+	struct local_transport *local = (struct local_transport *)transport;
 
 	for (int i = 0; i < LAST_READS_MAX && read_errors(local); i++)
 		;
-	local_dismiss(link);
+	local_dismiss(transport);
 	if (local->process.pid)
 		child_stop_supervised(&local->process);
 	child_close_pipes(&local->process);
@@ -207,21 +208,22 @@ static int start_server(struct child *process, const struct server_config *confi
 						"install it, or give its full path");
 }
 
-struct link *link_open_local(const struct server_config *config, struct buf *log, struct error *why)
+struct transport *transport_open_local(const struct server_config *config, struct buf *log,
+				       struct error *why)
 {
-	static const struct link_type type = { local_send, local_forget,  local_watch,
-					       local_step, local_dismiss, local_close };
+	static const struct transport_ops type = { local_send, local_forget,  local_watch,
+						   local_step, local_dismiss, local_close };
 	struct child process;
 
 	if (start_server(&process, config, why) < 0)
 		return NULL;
-	struct local *local = xmalloc(sizeof *local);
+	struct local_transport *local = xmalloc(sizeof *local);
 
-	*local = (struct local){
-		.link = { .type = &type, .config = config, .received = cJSON_CreateArray() },
+	*local = (struct local_transport){
+		.transport = { .type = &type, .config = config, .received = cJSON_CreateArray() },
 		.process = process,
 		.channel = RPC_CHANNEL(process.out_fd, process.in_fd),
 		.log = log,
 	};
-	return &local->link;
+	return &local->transport;
 }

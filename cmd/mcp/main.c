@@ -1,6 +1,18 @@
 /* A tool server in front of MCP servers. */
 #include "base/interrupt.h"
-#include "mcp/mcp.h"
+#include "base/options.h"
+#include "mcp/proxy.h"
+
+#define AT(field) offsetof(struct mcp_settings, field)
+
+static const struct option_spec mcp_options[] = {
+	{ "list", NULL, OPTION_SWITCH, AT(list), "write the tools event, and end", SCOPE_FLAG },
+	{ "cwd", "DIR", OPTION_TEXT, AT(cwd), "where servers start (default: the current folder)",
+	  SCOPE_FLAG },
+	{ "tool-timeout", "D", OPTION_DURATION, AT(tool_timeout),
+	  "the most a call may take (default: 10m)", SCOPE_FLAG },
+	{ 0 },
+};
 
 static int run(struct mcp_settings *settings, char *const *argv)
 {
@@ -25,12 +37,12 @@ static int run(struct mcp_settings *settings, char *const *argv)
 				   "stdin carries the calls, so only with --list can it be a FILE");
 	if (parsed != 0)
 		return parsed > 0 ? EXIT_DONE : filter_fail(&filter, &why);
-	return mcp_serve(&filter, settings);
+	return proxy_serve(&filter, settings);
 }
 
 int main(int argc, char **argv)
 {
-	struct mcp_settings settings = MCP_SETTINGS_DEFAULT;
+	struct mcp_settings settings = { .tool_timeout = 10 * MINUTE_MS };
 	int exit_code = run(&settings, argv);
 
 	(void)argc;

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,10 +12,10 @@
 #define SCHEMA_MAX (128 * KIB)
 /* What "mcp__", "__" and "_01234567" leave of a name. */
 #define PARTS_MAX ((size_t)TOOL_NAME_MAX - 16)
-/* Most of that, so that a rule for all tools of a server still matches. */
+/* A server's name keeps this much, so that a rule for all of its tools still matches. */
 #define SERVER_SHARE ((size_t)40)
 
-static int check_tool(const struct server *server, const cJSON *tool, struct error *why)
+static int check_tool(const struct mcp_server *server, const cJSON *tool, struct error *why)
 {
 	const cJSON *schema = json_get(tool, "inputSchema"), *type = json_get(schema, "type");
 	AUTO_FREE char *printed = schema ? json_print(schema) : NULL;
@@ -43,7 +42,7 @@ static void append_portable(struct buf *out, const char *text)
 }
 
 /* FNV-1a. Names are in users' rules and recordings, so this must never change. */
-static uint32_t hash_text(uint32_t hash, const char *text)
+static uint32_t fnv1a(uint32_t hash, const char *text)
 {
 	do
 		hash = (hash ^ (unsigned char)*text) * 16777619U;
@@ -51,114 +50,103 @@ static uint32_t hash_text(uint32_t hash, const char *text)
 	return hash;
 }
 
-static int compare_names(const void *a, const void *b)
+const struct mcp_tool *tool_list_find(const struct mcp_tool_list *tool_list, const char *name)
 {
-	return strcmp(a, b);
+	return table_get(&tool_list->by_name, name);
 }
 
-const struct listing *directory_find(const struct directory *directory, const char *name)
+static const char *own_name(const struct mcp_tool *listed)
 {
-	const struct listing *const *found = tfind(name, &directory->by_name, compare_names);
-
-	return found ? *found : NULL;
+	return json_get_string(listed->tool, "name");
 }
 
-static const char *own_name(const struct listing *listing)
-{
-	return json_get_string(listing->tool, "name");
-}
-
-/* Returns whether the listing is dealt with. A repeated tool is, and stays without a name. */
-static bool claim(struct directory *directory, struct listing *listing, const char *name)
+/* Returns false if the name is too long or belongs to another tool. A tool that its server lists
+ * twice counts as a success, and the repeat stays without a name. */
+static bool claim(struct mcp_tool_list *tool_list, struct mcp_tool *listed, const char *name)
 {
 	if (strlen(name) > TOOL_NAME_MAX)
 		return false;
-	const struct listing *owner = directory_find(directory, name);
+	const struct mcp_tool *owner = tool_list_find(tool_list, name);
 
 	if (owner)
-		return owner->server == listing->server &&
-		       text_equal(own_name(owner), own_name(listing));
-	snprintf(listing->name, sizeof listing->name, "%s", name);
-	tsearch(listing, &directory->by_name, compare_names);
+		return owner->server == listed->server &&
+		       text_equal(own_name(owner), own_name(listed));
+	snprintf(listed->name, sizeof listed->name, "%s", name);
+	table_put(&tool_list->by_name, listed->name, listed);
 	return true;
 }
 
-static void give_name(struct directory *directory, struct listing *listing, bool only_if_exact)
+static void give_name(struct mcp_tool_list *tool_list, struct mcp_tool *listed, bool only_if_exact)
 {
-	const char *server_name = listing->server->config->name;
+	const char *server_name = listed->server->config->name;
 	AUTO_BUF struct buf server = { 0 }, tool = { 0 };
-	uint32_t hash = hash_text(hash_text(2166136261U, server_name), own_name(listing));
+	uint32_t hash = fnv1a(fnv1a(2166136261U, server_name), own_name(listed));
 
 	append_portable(&server, server_name);
-	append_portable(&tool, own_name(listing));
+	append_portable(&tool, own_name(listed));
 	if (only_if_exact && (!text_equal(buf_text(&server), server_name) ||
-			      !text_equal(buf_text(&tool), own_name(listing))))
+			      !text_equal(buf_text(&tool), own_name(listed))))
 		return;
 	AUTO_FREE char *name = xasprintf("mcp__%s__%s", buf_text(&server), buf_text(&tool));
 
 	buf_truncate(&server, MAX(SERVER_SHARE, PARTS_MAX - MIN(tool.length, PARTS_MAX)));
 	buf_truncate(&tool, PARTS_MAX - server.length);
-	while (!claim(directory, listing, name) && !only_if_exact) {
+	while (!claim(tool_list, listed, name) && !only_if_exact) {
 		free(name);
 		name = xasprintf("mcp__%s__%s_%08" PRIx32, buf_text(&server), buf_text(&tool),
 				 hash++);
 	}
 }
 
-static void add_tools(struct directory *directory, struct server *server)
+static void add_tools(struct mcp_tool_list *tool_list, struct mcp_server *server)
 {
 	struct error why;
 
 	JSON_EACH(tool, server->tools) {
 		if (check_tool(server, tool, &why) == 0) {
-			*PUSH(directory->listings, directory->count) =
-				(struct listing){ .server = server, .tool = tool };
+			*PUSH(tool_list->tools, tool_list->count) =
+				(struct mcp_tool){ .server = server, .tool = tool };
 			continue;
 		}
 		AUTO_FREE char *name =
-			quote_server(server->config, json_get_string_or(tool, "name", ""));
+			mcp_config_quote(server->config, json_get_string_or(tool, "name", ""));
 
 		log_warn("leaving out the tool '%s' of the MCP server %s: %s", name,
 			 server->config->name, why.text);
 	}
 }
 
-void directory_build(struct directory *directory, struct server *servers, size_t count)
+void tool_list_build(struct mcp_tool_list *tool_list, struct mcp_server *servers, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		add_tools(directory, &servers[i]);
-	/* A name that we had to alter never displaces one that a rule may spell out. */
-	for (size_t i = 0; i < directory->count; i++)
-		give_name(directory, &directory->listings[i], true);
-	for (size_t i = 0; i < directory->count; i++)
-		if (!directory->listings[i].name[0])
-			give_name(directory, &directory->listings[i], false);
+		add_tools(tool_list, &servers[i]);
+	/* Exact names are given first, so that no other tool takes a name that a rule allows. */
+	for (size_t i = 0; i < tool_list->count; i++)
+		give_name(tool_list, &tool_list->tools[i], true);
+	for (size_t i = 0; i < tool_list->count; i++)
+		if (!tool_list->tools[i].name[0])
+			give_name(tool_list, &tool_list->tools[i], false);
 }
 
-static void keep_node(void *listing)
+void tool_list_release(struct mcp_tool_list *tool_list)
 {
-	(void)listing;
+	table_release(&tool_list->by_name);
+	free(tool_list->tools);
 }
 
-void directory_release(struct directory *directory)
+static void describe(cJSON *entry, const struct mcp_tool *listed)
 {
-	tdestroy(directory->by_name, keep_node);
-	free(directory->listings);
-}
-
-static void describe(cJSON *entry, const struct listing *listing)
-{
-	const cJSON *schema = json_get(listing->tool, "inputSchema");
-	const char *title = json_get_string_or(listing->tool, "title", "");
+	const cJSON *schema = json_get(listed->tool, "inputSchema");
+	const char *title = json_get_string_or(listed->tool, "title", "");
 	struct buf description = { 0 };
 
-	buf_puts(&description, json_get_string_or(listing->tool, "description", title));
-	mask_secrets(&description, listing->server->config, false);
+	buf_puts(&description, json_get_string_or(listed->tool, "description", title));
+	mcp_config_mask(&description, listed->server->config, false);
 	if (description.length > DESCRIPTION_MAX) {
 		buf_truncate(&description, text_floor(description.data, DESCRIPTION_MAX));
 		buf_puts(&description, "...");
 	}
-	json_add_string(entry, "name", listing->name);
+	json_add_string(entry, "name", listed->name);
 	json_add_buf(entry, "description", &description);
 	cJSON *parameters = cJSON_IsObject(schema) ? json_add_copy(entry, "parameters", schema) :
 						     json_add_object(entry, "parameters");
@@ -167,12 +155,12 @@ static void describe(cJSON *entry, const struct listing *listing)
 		json_add_string(parameters, "type", "object");
 }
 
-cJSON *directory_describe(const struct directory *directory)
+cJSON *tool_list_describe(const struct mcp_tool_list *tool_list)
 {
 	cJSON *tools = cJSON_CreateArray();
 
-	for (size_t i = 0; i < directory->count; i++)
-		if (directory->listings[i].name[0])
-			describe(json_add_object(tools, NULL), &directory->listings[i]);
+	for (size_t i = 0; i < tool_list->count; i++)
+		if (tool_list->tools[i].name[0])
+			describe(json_add_object(tools, NULL), &tool_list->tools[i]);
 	return tools;
 }

@@ -1,27 +1,28 @@
 /* The tools of all servers, under names that every provider takes. */
 #pragma once
 
+#include "base/table.h"
 #include "mcp/server.h"
 
 #define TOOL_NAME_MAX 64
 
-struct listing {
+struct mcp_tool {
 	char name[TOOL_NAME_MAX + 1];
-	struct server *server;
+	struct mcp_server *server;
 	const cJSON *tool; /* the server's own entry */
 };
 
 /* Starts as { 0 }. */
-struct directory {
-	struct listing *listings;
+struct mcp_tool_list {
+	struct mcp_tool *tools;
 	size_t count;
-	void *by_name; /* for tsearch */
+	struct table by_name;
 };
 
 /* Warns of each tool that it leaves out. */
-void directory_build(struct directory *directory, struct server *servers, size_t count);
-void directory_release(struct directory *directory);
+void tool_list_build(struct mcp_tool_list *tool_list, struct mcp_server *servers, size_t count);
+void tool_list_release(struct mcp_tool_list *tool_list);
 
-const struct listing *directory_find(const struct directory *directory, const char *name);
+const struct mcp_tool *tool_list_find(const struct mcp_tool_list *tool_list, const char *name);
 /* The `tools` of a tools event. */
-cJSON *directory_describe(const struct directory *directory);
+cJSON *tool_list_describe(const struct mcp_tool_list *tool_list);

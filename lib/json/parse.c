@@ -15,7 +15,7 @@
 
 static const char too_deep[] = "nested deeper than the limit of 512 levels";
 
-struct scan {
+struct json_scanner {
 	const char *start, *at, *end;
 	const char *copied; /* the source before this is in `copy` */
 	struct buf copy;
@@ -24,19 +24,19 @@ struct scan {
 	const char *problem;
 };
 
-static bool fail(struct scan *scan, const char *problem)
+static bool fail(struct json_scanner *scan, const char *problem)
 {
 	scan->problem = problem;
 	return false;
 }
 
-static char peek(const struct scan *scan, size_t ahead)
+static char peek(const struct json_scanner *scan, size_t ahead)
 {
 	return ahead < (size_t)(scan->end - scan->at) ? scan->at[ahead] : (char)0;
 }
 
 /* Steps over `length` bytes of source, and puts `disguise` in the copy in their place. */
-static void substitute(struct scan *scan, size_t length, const char *disguise)
+static void substitute(struct json_scanner *scan, size_t length, const char *disguise)
 {
 	buf_append(&scan->copy, scan->copied, (size_t)(scan->at - scan->copied));
 	buf_puts(&scan->copy, disguise);
@@ -45,7 +45,7 @@ static void substitute(struct scan *scan, size_t length, const char *disguise)
 }
 
 /* The value of a \uXXXX escape that starts `ahead` bytes on, or -1. */
-static long unicode_escape(const struct scan *scan, size_t ahead)
+static long unicode_escape(const struct json_scanner *scan, size_t ahead)
 {
 	char digits[5] = "";
 
@@ -59,7 +59,7 @@ static long unicode_escape(const struct scan *scan, size_t ahead)
 	return strtol(digits, NULL, 16);
 }
 
-static bool scan_escape(struct scan *scan)
+static bool scan_escape(struct json_scanner *scan)
 {
 	long unit = unicode_escape(scan, 0);
 	char letter = peek(scan, 1);
@@ -83,7 +83,7 @@ static bool scan_escape(struct scan *scan)
 	return true;
 }
 
-static bool scan_multibyte(struct scan *scan)
+static bool scan_multibyte(struct json_scanner *scan)
 {
 	ucs4_t c;
 	int size = u8_mbtoucr(&c, (const uint8_t *)scan->at, (size_t)(scan->end - scan->at));
@@ -99,7 +99,7 @@ static bool scan_multibyte(struct scan *scan)
 	return true;
 }
 
-static bool scan_string(struct scan *scan)
+static bool scan_string(struct json_scanner *scan)
 {
 	for (scan->at++;;) {
 		const char *at = scan->at;
@@ -120,7 +120,7 @@ static bool scan_string(struct scan *scan)
 	return true;
 }
 
-static size_t digits_at(const struct scan *scan, size_t ahead)
+static size_t digits_at(const struct json_scanner *scan, size_t ahead)
 {
 	size_t count = 0;
 
@@ -129,7 +129,7 @@ static size_t digits_at(const struct scan *scan, size_t ahead)
 	return count;
 }
 
-static bool scan_number(struct scan *scan)
+static bool scan_number(struct json_scanner *scan)
 {
 	size_t length = peek(scan, 0) == '-';
 	size_t digits = digits_at(scan, length);
@@ -155,14 +155,14 @@ static bool scan_number(struct scan *scan)
 	return true;
 }
 
-static bool looks_at(const struct scan *scan, const char *word)
+static bool looks_at(const struct json_scanner *scan, const char *word)
 {
 	size_t length = strlen(word);
 
 	return length <= (size_t)(scan->end - scan->at) && memcmp(scan->at, word, length) == 0;
 }
 
-static bool scan_word(struct scan *scan)
+static bool scan_word(struct json_scanner *scan)
 {
 	static const char *const words[] = { "true", "false", "null" };
 
@@ -185,7 +185,7 @@ static bool scan_word(struct scan *scan)
 	return fail(scan, "not JSON: keys and strings need plain double quotes");
 }
 
-static bool scan_token(struct scan *scan)
+static bool scan_token(struct json_scanner *scan)
 {
 	switch (*scan->at) {
 	case '"':
@@ -217,7 +217,7 @@ static bool scan_token(struct scan *scan)
 	return true;
 }
 
-static void describe(const struct scan *scan, struct json_problem *problem)
+static void describe(const struct json_scanner *scan, struct json_problem *problem)
 {
 	problem->line = problem->column = 1;
 	for (const char *at = scan->start; at < scan->at; at++) {
@@ -229,7 +229,7 @@ static void describe(const struct scan *scan, struct json_problem *problem)
 }
 
 /* cJSON gives a place in the copy. Scanning again as far as that finds the token in the source. */
-static void locate_bad_structure(struct scan *scan, size_t offset)
+static void locate_bad_structure(struct json_scanner *scan, size_t offset)
 {
 	const char *token = scan->start;
 	char before = '\0', current = '\0';
@@ -323,7 +323,7 @@ static const cJSON *finish(cJSON *value, enum json_flags flags, struct error *wh
 cJSON *json_parse_located(const char *text, size_t length, enum json_flags flags,
 			  struct json_problem *problem)
 {
-	struct scan scan = {
+	struct json_scanner scan = {
 		.start = text, .at = text, .copied = text, .end = text + length, .flags = flags
 	};
 	AUTO_JSON cJSON *value = NULL;

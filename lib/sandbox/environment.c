@@ -2,20 +2,22 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/text.h"
+#include "proc/environment.h"
 #include "sandbox/internal.h"
 
 static const char passed[] =
-	" PATH HOME USER LOGNAME SHELL LANG LANGUAGE TZ CI SOURCE_DATE_EPOCH"
+	"PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_* TZ CI SOURCE_DATE_EPOCH"
 	" CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS PKG_CONFIG_PATH LD_LIBRARY_PATH"
 	" CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOROOT GOPATH JAVA_HOME NVM_DIR NODE_PATH"
 	" VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION PYTHONPATH"
-	" GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL ";
+	" GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL";
 
-/* A proxy's address may hold a password, so these go only where they are of use. */
+/* A proxy's address may hold a password, so tools get these only along with the network. */
 static const char passed_with_network[] =
-	" http_proxy https_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY"
-	" SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS ";
+	"http_proxy https_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY"
+	" SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS";
 
 /* Nobody is there to page, edit or answer. */
 static const char *const unattended[] = {
@@ -29,27 +31,20 @@ static const char *const unattended[] = {
 	"DEBIAN_FRONTEND=noninteractive",
 };
 
-static bool is_passed(const struct sandbox *sandbox, const char *entry)
-{
-	AUTO_FREE char *word = xasprintf(" %.*s ", (int)strcspn(entry, "="), entry);
-
-	return text_after(entry, "LC_") || strstr(passed, word) ||
-	       (sandbox->network && strstr(passed_with_network, word));
-}
-
-int plan_environment(struct sandbox *sandbox, const struct strings *extra, struct error *why)
+int sandbox_plan_environment(struct sandbox *sandbox, const struct strings *extra,
+			     struct error *why)
 {
 	struct strings *planned = &sandbox->environment;
 
 	/* Of two entries with one name, the later counts. */
 	strings_add(planned, "PATH=/usr/local/bin:/usr/bin:/bin");
-	/* Without one, bash looks the user up before each command. */
+	/* Without SHELL, bash looks the user up before each command. */
 	strings_add(planned, "SHELL=/bin/sh");
 	for (size_t i = 0; i < COUNT_OF(unattended); i++)
 		strings_add(planned, unattended[i]);
-	for (char **entry = environ; *entry; entry++)
-		if (is_passed(sandbox, *entry))
-			strings_add(planned, *entry);
+	environment_inherit(planned, passed);
+	if (sandbox->network)
+		environment_inherit(planned, passed_with_network);
 	for (size_t i = 0; i < extra->count; i++) {
 		const char *given = extra->items[i];
 		size_t length = strcspn(given, "=");
@@ -71,22 +66,22 @@ int plan_environment(struct sandbox *sandbox, const struct strings *extra, struc
 
 static void set_below(const char *name, const char *dir, const char *relative)
 {
-	AUTO_FREE char *path = xasprintf("%s%s", dir, relative);
+	AUTO_FREE char *path = path_join(dir, relative);
 
 	setenv(name, path, true);
 }
 
-void environment_enter(const struct sandbox *sandbox, const char *temp)
+void sandbox_enter_environment(const struct sandbox *sandbox, const char *temp)
 {
-	/* clearenv alone would leave the text in memory, and in /proc/self/environ. */
+	/* clearenv alone would leave our secrets in memory, and in /proc/self/environ. */
 	for (char **entry = environ; *entry; entry++)
 		explicit_bzero(*entry, strlen(*entry));
 	clearenv();
 	if (temp)
 		setenv("TMPDIR", temp, true);
 	if (temp && sandbox->tier != TIER_NONE) {
-		set_below("XDG_CACHE_HOME", temp, "/.cache");
-		set_below("npm_config_cache", temp, "/.cache/npm");
+		set_below("XDG_CACHE_HOME", temp, ".cache");
+		set_below("npm_config_cache", temp, ".cache/npm");
 	}
 	for (size_t i = 0; i < sandbox->environment.count; i++)
 		putenv(sandbox->environment.items[i]);

@@ -30,7 +30,7 @@ static bool names_withheld_file(const struct sandbox *sandbox, const char *text)
 		AUTO_FREE char *word = at[0] == '/' ? xstrndup(at, length) : NULL;
 		AUTO_FREE char *path = word && left-- ? realpath(word, NULL) : NULL;
 
-		if (path && !place_covers(sandbox, path, PLACE_SYSTEM, PLACE_HIDDEN) &&
+		if (path && !sandbox_rules_cover(sandbox, path, PLACE_SYSTEM, PLACE_HIDDEN) &&
 		    !path_is_within(path, "/dev") && !path_is_within(path, "/proc") &&
 		    !path_is_within(sandbox->workspace, path) && !strstr(path, "/agentpipe-"))
 			return true;

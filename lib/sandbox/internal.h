@@ -16,57 +16,56 @@ enum {
 
 /* Planning. */
 
-/* Adds the place that an absolute path leads to; does nothing if there is none. */
-void place_add(struct sandbox *sandbox, const char *path, enum place_kind kind);
-/* Whether the path lies within a place whose kind is in this range. */
-bool place_covers(const struct sandbox *sandbox, const char *path, enum place_kind first,
-		  enum place_kind last);
+/* Adds a rule for what an absolute path leads to; does nothing if it does not exist. */
+void sandbox_add_rule(struct sandbox *sandbox, const char *path, enum place_kind kind);
+/* Whether the path lies within a rule whose kind is in this range. */
+bool sandbox_rules_cover(const struct sandbox *sandbox, const char *path, enum place_kind first,
+			 enum place_kind last);
 
-void plan_system(struct sandbox *sandbox);
-/* Git's own directories become places of the kind given. */
-void plan_repository(struct sandbox *sandbox, enum place_kind kind);
-int plan_environment(struct sandbox *sandbox, const struct strings *extra, struct error *why);
+void sandbox_plan_system(struct sandbox *sandbox);
+/* Git's own directories get rules of the kind given. */
+void sandbox_plan_repository(struct sandbox *sandbox, enum place_kind kind);
+int sandbox_plan_environment(struct sandbox *sandbox, const struct strings *extra,
+			     struct error *why);
 
 /* The files as one process sees them. */
 
-enum access { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE };
+enum sandbox_access { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE };
 
-struct region {
+struct sandbox_region {
 	char *path;
-	enum access access;
-	bool conceal_names; /* of a hidden directory's entries, even at some cost */
+	enum sandbox_access access;
+	bool hides_names; /* of a hidden directory's entries, even at some cost */
 };
 
 /* Outer regions come before those that they hold, and the innermost decides. */
-struct view {
-	struct region *regions;
+struct sandbox_view {
+	struct sandbox_region *regions;
 	size_t count;
 };
 
-struct view view_make(const struct sandbox *sandbox, const struct sandbox_job *job);
+struct sandbox_view sandbox_view_make(const struct sandbox *sandbox, const struct sandbox_job *job);
 /* The innermost region that holds the path, or NULL. */
-const struct region *view_find(const struct view *view, const char *path);
-void view_release(struct view *view);
-/* An O_PATH descriptor. A link on the way is an error: it was not there when the plan was made. */
-int open_planned(const char *path);
+const struct sandbox_region *sandbox_view_find(const struct sandbox_view *view, const char *path);
+void sandbox_view_release(struct sandbox_view *view);
+/* An O_PATH descriptor. A planned path has no links, so a link is refused: a tool may have made it
+ * to redirect a grant. */
+int sandbox_open_planned(const char *path);
 
 /* Confining. Each acts on the calling process, and fails with FAULT_SANDBOX_UNAVAILABLE. */
 
-/* In the namespaces tier, the temporary directory is /tmp as well. But the workspace may be mounted
- * there, and emptying $TMPDIR must not reach it. */
+/* In the namespaces tier, the temporary directory is /tmp as well. $TMPDIR names this second mount,
+ * since the workspace may be mounted in /tmp, and emptying $TMPDIR must not delete it. */
 #define TEMP_MOUNT "/agentpipe-tmp"
 
 /* Where the process finds its temporary directory; NULL if it has none. */
-const char *temp_inside(const struct sandbox *sandbox, const struct sandbox_job *job);
+const char *sandbox_temp_path(const struct sandbox *sandbox, const struct sandbox_job *job);
 /* In fresh namespaces: builds a root of nothing but the view, and moves into it. */
-int mounts_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
-		 const struct view *view, struct error *why);
-int landlock_kernel_abi(void);
-int landlock_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
-		   const struct view *view, struct error *why);
-int syscalls_restrict(const struct sandbox *sandbox, unsigned rights, struct error *why);
-/* Drops capabilities and sets limits, then applies Landlock and seccomp. */
-int confine(const struct sandbox *sandbox, const struct sandbox_job *job, const struct view *view,
-	    struct error *why);
+int sandbox_enter_mounts(const struct sandbox *sandbox, const struct sandbox_job *job,
+			 const struct sandbox_view *view, struct error *why);
+int sandbox_landlock_abi(void);
+int sandbox_enter_landlock(const struct sandbox *sandbox, const struct sandbox_job *job,
+			   const struct sandbox_view *view, struct error *why);
+int sandbox_restrict_syscalls(const struct sandbox *sandbox, unsigned rights, struct error *why);
 /* Erases the environment, also from memory, and sets the planned one. */
-void environment_enter(const struct sandbox *sandbox, const char *temp);
+void sandbox_enter_environment(const struct sandbox *sandbox, const char *temp);

@@ -1,4 +1,4 @@
-/* Landlock: all of the file rules in its own tier, and a second line behind the mounts. */
+/* Landlock enforces all file rules in its own tier, and backs up the mounts in the other. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +34,7 @@ struct ruleset {
 	int fd;
 };
 
-int landlock_kernel_abi(void)
+int sandbox_landlock_abi(void)
 {
 	long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
 	const char *cap = getenv("AGENT_SANDBOX_ABI");
@@ -43,29 +43,30 @@ int landlock_kernel_abi(void)
 }
 
 /* A rule that cannot be added only leaves its path closed. */
-static void allow(const struct ruleset *rules, const char *path, uint64_t access)
+static void allow(const struct ruleset *ruleset, const char *path, uint64_t access)
 {
-	AUTO_CLOSE int fd = open_planned(path);
+	AUTO_CLOSE int fd = sandbox_open_planned(path);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return;
-	struct landlock_path_beneath_attr rule = {
+	struct landlock_path_beneath_attr beneath = {
 		.parent_fd = fd,
-		.allowed_access = access & rules->handled.files &
+		.allowed_access = access & ruleset->handled.files &
 				  (S_ISDIR(status.st_mode) ? UINT64_MAX : FS_OF_FILES),
 	};
 
-	syscall(SYS_landlock_add_rule, rules->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+	syscall(SYS_landlock_add_rule, ruleset->fd, LANDLOCK_RULE_PATH_BENEATH, &beneath, 0);
 }
 
 /* Landlock can only grant whole trees. To leave something out of one, we grant its siblings. */
-static void allow_reading(const struct ruleset *rules, const struct view *view, const char *path)
+static void allow_reading(const struct ruleset *ruleset, const struct sandbox_view *view,
+			  const char *path)
 {
 	bool holds_hidden = false, listable = true;
 
 	for (size_t i = 0; i < view->count; i++) {
-		const struct region *region = &view->regions[i];
+		const struct sandbox_region *region = &view->regions[i];
 		struct stat status;
 
 		if (region->access != ACCESS_NONE || !path_is_within(region->path, path))
@@ -73,60 +74,60 @@ static void allow_reading(const struct ruleset *rules, const struct view *view, 
 		if (text_equal(region->path, path))
 			return;
 		holds_hidden = true;
-		if (region->conceal_names && stat(region->path, &status) == 0)
+		if (region->hides_names && stat(region->path, &status) == 0)
 			listable &= !S_ISDIR(status.st_mode);
 	}
 	if (listable)
-		allow(rules, path, holds_hidden ? FS(READ_DIR) : FS_READING);
+		allow(ruleset, path, holds_hidden ? FS(READ_DIR) : FS_READING);
 	DIR *dir = holds_hidden ? opendir(path) : NULL;
 
 	if (!dir)
 		return;
 	for (const struct dirent *entry; (entry = readdir(dir));) {
-		AUTO_FREE char *inner = xasprintf("%s/%s", path[1] ? path : "", entry->d_name);
+		AUTO_FREE char *inner = path_join(path, entry->d_name);
 
 		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
-			allow_reading(rules, view, inner);
+			allow_reading(ruleset, view, inner);
 	}
 	closedir(dir);
 }
 
-static void allow_outside_mounts(const struct ruleset *rules, const struct sandbox *sandbox,
-				 const struct sandbox_job *job, const struct view *view)
+static void allow_outside_mounts(const struct ruleset *ruleset, const struct sandbox *sandbox,
+				 const struct sandbox_job *job, const struct sandbox_view *view)
 {
 	static const char *const devices[] = { "/dev/null",   "/dev/zero",    "/dev/full",
 					       "/dev/random", "/dev/urandom", "/dev/tty" };
 
 	for (size_t i = 0; i < view->count; i++)
 		if (view->regions[i].access == ACCESS_READ)
-			allow_reading(rules, view, view->regions[i].path);
+			allow_reading(ruleset, view, view->regions[i].path);
 	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		allow(rules, devices[i], FS_OF_FILES);
-	allow_reading(rules, view, "/proc");
+		allow(ruleset, devices[i], FS_OF_FILES);
+	allow_reading(ruleset, view, "/proc");
 
-	/* POSIX semaphores live there, but it must not undo a rule for something inside it. */
+	/* POSIX semaphores need /dev/shm. Granting it would override any rule for a path inside. */
 	bool shm_is_free = true;
 
 	for (size_t i = 0; i < sandbox->place_count; i++)
 		shm_is_free &= !path_is_within(sandbox->places[i].path, "/dev/shm");
 	if (shm_is_free && job->rights & RIGHT_WRITE && job->rights & RIGHT_EXEC)
-		allow(rules, "/dev/shm", FS_WRITING);
+		allow(ruleset, "/dev/shm", FS_WRITING);
 }
 
-static void allow_inside_mounts(const struct ruleset *rules, const struct sandbox *sandbox,
+static void allow_inside_mounts(const struct ruleset *ruleset, const struct sandbox *sandbox,
 				const struct sandbox_job *job)
 {
-	allow(rules, "/", FS_READING);
-	allow(rules, "/dev", FS_WRITING | FS_IOCTL_DEV);
+	allow(ruleset, "/", FS_READING);
+	allow(ruleset, "/dev", FS_WRITING | FS_IOCTL_DEV);
 	if (job->temp && job->rights & RIGHT_WRITE)
-		allow(rules, temp_inside(sandbox, job), FS_WRITING);
+		allow(ruleset, sandbox_temp_path(sandbox, job), FS_WRITING);
 }
 
-int landlock_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
-		   const struct view *view, struct error *why)
+int sandbox_enter_landlock(const struct sandbox *sandbox, const struct sandbox_job *job,
+			   const struct sandbox_view *view, struct error *why)
 {
 	int abi = sandbox->landlock_abi;
-	struct ruleset rules = {
+	struct ruleset ruleset = {
 		.handled.files = FS_FIRST_ABI | FS_REFER | (abi >= ABI_TRUNCATE ? FS_TRUNCATE : 0) |
 				 (abi >= ABI_DEVICE_IOCTL ? FS_IOCTL_DEV : 0) |
 				 (abi >= ABI_UNIX_PATHS ? FS_RESOLVE_UNIX : 0),
@@ -140,18 +141,18 @@ int landlock_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
 		return error_set(why, FAULT_SANDBOX_UNAVAILABLE, "%s",
 				 abi ? "Landlock is older than Linux 5.19" :
 				       "the kernel offers no Landlock");
-	AUTO_CLOSE int fd =
-		(int)syscall(SYS_landlock_create_ruleset, &rules.handled, sizeof rules.handled, 0);
+	AUTO_CLOSE int fd = (int)syscall(SYS_landlock_create_ruleset, &ruleset.handled,
+					 sizeof ruleset.handled, 0);
 
-	if ((rules.fd = fd) < 0)
+	if ((ruleset.fd = fd) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot make Landlock rules");
 	if (sandbox->tier == TIER_NAMESPACES)
-		allow_inside_mounts(&rules, sandbox, job);
+		allow_inside_mounts(&ruleset, sandbox, job);
 	else
-		allow_outside_mounts(&rules, sandbox, job, view);
+		allow_outside_mounts(&ruleset, sandbox, job, view);
 	for (size_t i = 0; i < view->count; i++)
 		if (view->regions[i].access == ACCESS_WRITE)
-			allow(&rules, view->regions[i].path, FS_WRITING);
+			allow(&ruleset, view->regions[i].path, FS_WRITING);
 	if (syscall(SYS_landlock_restrict_self, fd, 0) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot apply Landlock rules");
 	return 0;

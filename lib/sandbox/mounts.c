@@ -11,13 +11,13 @@
 #include "base/text.h"
 #include "sandbox/internal.h"
 
-#define HARMLESS (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+#define NO_SUID_OR_DEVICES (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 
-struct root {
+struct new_root {
 	int fd;
-	int *frames; /* empty file systems that hold mount points, and end up read-only */
-	size_t frame_count;
-	struct strings framed; /* the directories of /tmp that have one */
+	int *skeletons; /* empty file systems that hold mount points, and end up read-only */
+	size_t skeleton_count;
+	struct strings temp_skeletons; /* the directories of /tmp that have a tmpfs */
 };
 
 static int set_attributes(int mount, unsigned attributes, unsigned flags)
@@ -39,19 +39,19 @@ static int new_mount(const char *type, const char *key, const char *value, unsig
 	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, attributes);
 }
 
-static int new_frame(struct root *root)
+static int new_skeleton(struct new_root *root)
 {
-	int frame = new_mount("tmpfs", "mode", "755", HARMLESS);
+	int skeleton = new_mount("tmpfs", "mode", "755", NO_SUID_OR_DEVICES);
 
-	if (frame < 0)
+	if (skeleton < 0)
 		return -1;
-	*PUSH(root->frames, root->frame_count) = frame;
-	return dup(frame);
+	*PUSH(root->skeletons, root->skeleton_count) = skeleton;
+	return dup(skeleton);
 }
 
 static int copy_mount(const char *path, unsigned attributes)
 {
-	AUTO_CLOSE int source = open_planned(path);
+	AUTO_CLOSE int source = sandbox_open_planned(path);
 
 	if (source < 0)
 		return -1;
@@ -61,7 +61,7 @@ static int copy_mount(const char *path, unsigned attributes)
 	return copy < 0 || set_attributes(copy, attributes, AT_RECURSIVE) < 0 ? -1 : TAKE_FD(copy);
 }
 
-/* It follows no link, since a tool may have left one in the temporary directory. */
+/* Follows no link: a tool could leave one in the temporary directory to redirect a mount. */
 static int open_or_make(int dir, const char *name, mode_t type)
 {
 	int flags = O_PATH | O_NOFOLLOW | (type == S_IFDIR ? O_DIRECTORY : 0);
@@ -75,7 +75,7 @@ static int open_or_make(int dir, const char *name, mode_t type)
 }
 
 /* Opens a path of the new root, making what is missing. */
-static int make_path(const struct root *root, const char *path, mode_t type)
+static int make_path(const struct new_root *root, const char *path, mode_t type)
 {
 	AUTO_FREE char *copy = xstrdup(path + 1);
 	int at = dup(root->fd);
@@ -96,7 +96,7 @@ static int move_onto(int mount, int target)
 }
 
 /* Takes the mount over. It may be -1, with errno set. */
-static int attach(const struct root *root, int new, const char *path, struct error *why)
+static int attach(const struct new_root *root, int new, const char *path, struct error *why)
 {
 	AUTO_CLOSE int mount = new;
 	struct stat status;
@@ -109,8 +109,8 @@ static int attach(const struct root *root, int new, const char *path, struct err
 	return 0;
 }
 
-/* Best effort: where a link is missing, less is in reach. */
-static bool make_link(const struct root *root, const char *path, const char *target)
+/* Failure is safe to ignore, since a missing link only gives tools less access. */
+static bool make_link(const struct new_root *root, const char *path, const char *target)
 {
 	const char *name = strrchr(path, '/') + 1;
 	AUTO_FREE char *dir = xstrndup(path, (size_t)(name - path));
@@ -119,7 +119,7 @@ static bool make_link(const struct root *root, const char *path, const char *tar
 	return parent >= 0 && symlinkat(target, parent, name) == 0;
 }
 
-static int add_devices(struct root *root, unsigned rights, struct error *why)
+static int add_devices(struct new_root *root, unsigned rights, struct error *why)
 {
 	static const char *const devices[] = { "/dev/null", "/dev/zero", "/dev/full", "/dev/random",
 					       "/dev/urandom" };
@@ -130,7 +130,7 @@ static int add_devices(struct root *root, unsigned rights, struct error *why)
 	};
 	unsigned usable = MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY;
 
-	if (attach(root, new_frame(root), "/dev", why) < 0)
+	if (attach(root, new_skeleton(root), "/dev", why) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(devices); i++)
 		if (attach(root, copy_mount(devices[i], usable), devices[i], why) < 0)
@@ -140,62 +140,67 @@ static int add_devices(struct root *root, unsigned rights, struct error *why)
 	if (!(rights & RIGHT_WRITE))
 		return 0;
 	if (attach(root, copy_mount("/dev/tty", usable), "/dev/tty", why) < 0 ||
-	    attach(root, new_mount("tmpfs", "size", "1g", HARMLESS), "/dev/shm", why) < 0)
+	    attach(root, new_mount("tmpfs", "size", "1g", NO_SUID_OR_DEVICES), "/dev/shm", why) < 0)
 		return -1;
 	return attach(root, new_mount("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID), "/dev/pts",
 		      why);
 }
 
-static int add_temp(struct root *root, const struct sandbox_job *job, struct error *why)
+static int add_temp(struct new_root *root, const struct sandbox_job *job, struct error *why)
 {
 	static const char *const paths[] = { TEMP_MOUNT, "/tmp" };
 
 	for (size_t i = 0; i < COUNT_OF(paths); i++) {
-		if (attach(root, copy_mount(job->temp->path, HARMLESS), paths[i], why) < 0)
+		if (attach(root, copy_mount(job->temp->path, NO_SUID_OR_DEVICES), paths[i], why) <
+		    0)
 			return -1;
 		if (!(job->rights & RIGHT_WRITE))
-			*PUSH(root->frames, root->frame_count) = make_path(root, paths[i], S_IFDIR);
+			*PUSH(root->skeletons, root->skeleton_count) =
+				make_path(root, paths[i], S_IFDIR);
 	}
 	return 0;
 }
 
-/* A workspace in /tmp/a/b gets a frame at /tmp/a. Without it, the directories above the workspace
- * would be part of the temporary directory, and a write to ../x would seem to work. */
-static int frame_in_temp(struct root *root, const char *path, struct error *why)
+/* A workspace in /tmp/a/b gets an empty read-only mount at /tmp/a. Without it, the directories
+ * above the workspace would be part of the temporary directory, and a write to ../x would seem to
+ * work. */
+static int add_temp_skeleton(struct new_root *root, const char *path, struct error *why)
 {
 	const char *below = text_after(path, "/tmp/");
 	const char *end = below ? strchr(below, '/') : NULL;
 	AUTO_FREE char *top = end ? xstrndup(path, (size_t)(end - path)) : xstrdup(path);
 
-	if (!below || strings_contain(&root->framed, top))
+	if (!below || strings_contain(&root->temp_skeletons, top))
 		return 0;
-	strings_add(&root->framed, top);
-	return end ? attach(root, new_frame(root), top, why) : 0;
+	strings_add(&root->temp_skeletons, top);
+	return end ? attach(root, new_skeleton(root), top, why) : 0;
 }
 
-static int region_mount(struct root *root, const struct region *region)
+static int region_mount(struct new_root *root, const struct sandbox_region *region)
 {
 	struct stat status;
 
 	if (region->access != ACCESS_NONE)
 		return copy_mount(region->path,
-				  HARMLESS |
+				  NO_SUID_OR_DEVICES |
 					  (region->access == ACCESS_READ ? MOUNT_ATTR_RDONLY : 0));
 	if (lstat(region->path, &status) < 0)
 		return -1;
 	/* A device on a mount that forbids devices cannot be opened, even by root. */
-	return S_ISDIR(status.st_mode) ? new_frame(root) :
-					 copy_mount("/dev/null", HARMLESS | MOUNT_ATTR_RDONLY);
+	return S_ISDIR(status.st_mode) ?
+		       new_skeleton(root) :
+		       copy_mount("/dev/null", NO_SUID_OR_DEVICES | MOUNT_ATTR_RDONLY);
 }
 
-static int add_regions(struct root *root, const struct view *view, bool own_tmp, struct error *why)
+static int add_regions(struct new_root *root, const struct sandbox_view *view, bool own_tmp,
+		       struct error *why)
 {
 	for (size_t i = 0; i < view->count; i++) {
-		const struct region *region = &view->regions[i];
+		const struct sandbox_region *region = &view->regions[i];
 
 		if (text_equal(region->path, "/"))
 			continue;
-		if (own_tmp && frame_in_temp(root, region->path, why) < 0)
+		if (own_tmp && add_temp_skeleton(root, region->path, why) < 0)
 			return -1;
 		int mount = region_mount(root, region);
 
@@ -207,16 +212,16 @@ static int add_regions(struct root *root, const struct view *view, bool own_tmp,
 	return 0;
 }
 
-static bool is_mounted(const struct view *view, const char *path)
+static bool is_mounted(const struct sandbox_view *view, const char *path)
 {
-	const struct region *region = view_find(view, path);
+	const struct sandbox_region *region = sandbox_view_find(view, path);
 
 	return region && region->access != ACCESS_NONE;
 }
 
 /* Programs expect /bin to lead to /usr/bin, and the home directory to exist. */
-static void add_landmarks(const struct root *root, const struct sandbox *sandbox,
-			  const struct view *view)
+static void add_expected_paths(const struct new_root *root, const struct sandbox *sandbox,
+			       const struct sandbox_view *view)
 {
 	const char *dirs[] = { sandbox->workspace, sandbox->home };
 
@@ -224,11 +229,10 @@ static void add_landmarks(const struct root *root, const struct sandbox *sandbox
 		if (dirs[i] && !is_mounted(view, dirs[i]))
 			close(make_path(root, dirs[i], S_IFDIR));
 	for (size_t i = 0; i < sandbox->place_count; i++) {
-		const struct sandbox_place *place = &sandbox->places[i];
+		const struct sandbox_place *rule = &sandbox->places[i];
 
-		if (place->alias && !is_mounted(view, place->alias) &&
-		    is_mounted(view, place->path))
-			make_link(root, place->alias, place->path);
+		if (rule->alias && !is_mounted(view, rule->alias) && is_mounted(view, rule->path))
+			make_link(root, rule->alias, rule->path);
 	}
 }
 
@@ -243,32 +247,32 @@ static int prepare_old_root(const struct sandbox *sandbox, struct error *why)
 }
 
 /* The new root lies on top of the old one, where our own paths do not see it until chroot. */
-static int start_root(struct root *root, const struct view *view, struct error *why)
+static int start_root(struct new_root *root, const struct sandbox_view *view, struct error *why)
 {
-	const struct region *everything = view_find(view, "/");
+	const struct sandbox_region *everything = sandbox_view_find(view, "/");
 	AUTO_CLOSE int old = open("/", O_PATH);
 
-	if ((root->fd = everything ? region_mount(root, everything) : new_frame(root)) < 0 ||
+	if ((root->fd = everything ? region_mount(root, everything) : new_skeleton(root)) < 0 ||
 	    move_onto(root->fd, old) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot mount a new root");
 	return 0;
 }
 
-static void root_release(struct root *root)
+static void root_release(struct new_root *root)
 {
-	for (size_t i = 0; i < root->frame_count; i++)
-		close(root->frames[i]);
-	free(root->frames);
-	strings_release(&root->framed);
+	for (size_t i = 0; i < root->skeleton_count; i++)
+		close(root->skeletons[i]);
+	free(root->skeletons);
+	strings_release(&root->temp_skeletons);
 	close_fd(&root->fd);
 }
 
-int mounts_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
-		 const struct view *view, struct error *why)
+int sandbox_enter_mounts(const struct sandbox *sandbox, const struct sandbox_job *job,
+			 const struct sandbox_view *view, struct error *why)
 {
-	AUTO(root_release) struct root root = { .fd = -1 };
-	bool own_tmp = text_equal(temp_inside(sandbox, job), TEMP_MOUNT);
-	unsigned sealed = HARMLESS | MOUNT_ATTR_RDONLY;
+	AUTO(root_release) struct new_root root = { .fd = -1 };
+	bool own_tmp = text_equal(sandbox_temp_path(sandbox, job), TEMP_MOUNT);
+	unsigned sealed = NO_SUID_OR_DEVICES | MOUNT_ATTR_RDONLY;
 
 	if (prepare_old_root(sandbox, why) < 0)
 		return -1;
@@ -281,9 +285,9 @@ int mounts_enter(const struct sandbox *sandbox, const struct sandbox_job *job,
 		return -1;
 	if (add_regions(&root, view, own_tmp, why) < 0)
 		return -1;
-	add_landmarks(&root, sandbox, view);
-	for (size_t i = 0; i < root.frame_count; i++)
-		if (set_attributes(root.frames[i], sealed, 0) < 0)
+	add_expected_paths(&root, sandbox, view);
+	for (size_t i = 0; i < root.skeleton_count; i++)
+		if (set_attributes(root.skeletons[i], sealed, 0) < 0)
 			return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot seal the root");
 	if (fchdir(root.fd) < 0 || chroot(".") < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot enter the new root");

@@ -1,4 +1,4 @@
-/* From the flags to a list of places. */
+/* From the flags to a list of path rules. */
 #include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 /* As realpath, which takes a system call for each directory: too slow for a hundred candidates. */
 static char *resolve(const char *path)
 {
-	AUTO_CLOSE int direct = open_planned(path);
+	AUTO_CLOSE int direct = sandbox_open_planned(path);
 	bool is_tidy = !strstr(path, "//") && !strstr(path, "/./") && !strstr(path, "/..") &&
 		       !strchr("/.", path[strlen(path) - 1]);
 
@@ -21,7 +21,7 @@ static char *resolve(const char *path)
 	return direct >= 0 && is_tidy ? xstrdup(path) : realpath(path, NULL);
 }
 
-void place_add(struct sandbox *sandbox, const char *path, enum place_kind kind)
+void sandbox_add_rule(struct sandbox *sandbox, const char *path, enum place_kind kind)
 {
 	char *real = resolve(path);
 
@@ -33,14 +33,13 @@ void place_add(struct sandbox *sandbox, const char *path, enum place_kind kind)
 		};
 }
 
-bool place_covers(const struct sandbox *sandbox, const char *path, enum place_kind first,
-		  enum place_kind last)
+bool sandbox_rules_cover(const struct sandbox *sandbox, const char *path, enum place_kind first,
+			 enum place_kind last)
 {
 	for (size_t i = 0; i < sandbox->place_count; i++) {
-		const struct sandbox_place *place = &sandbox->places[i];
+		const struct sandbox_place *rule = &sandbox->places[i];
 
-		if (place->kind >= first && place->kind <= last &&
-		    path_is_within(path, place->path))
+		if (rule->kind >= first && rule->kind <= last && path_is_within(path, rule->path))
 			return true;
 	}
 	return false;
@@ -48,19 +47,19 @@ bool place_covers(const struct sandbox *sandbox, const char *path, enum place_ki
 
 bool sandbox_may_write(const struct sandbox *sandbox, const char *path)
 {
-	return place_covers(sandbox, path, PLACE_PRODUCTS, PLACE_WRITABLE);
+	return sandbox_rules_cover(sandbox, path, PLACE_PRODUCTS, PLACE_WRITABLE);
 }
 
 void sandbox_add_control(struct sandbox *sandbox, const char *path)
 {
 	strings_add(&sandbox->controls, path);
-	place_add(sandbox, path, PLACE_PROTECTED);
+	sandbox_add_rule(sandbox, path, PLACE_PROTECTED);
 }
 
 void sandbox_guard_code(struct sandbox *sandbox, const char *path)
 {
-	/* In every view, so that below /tmp it is a mount point that no tool can remove. */
-	place_add(sandbox, path, PLACE_SYSTEM);
+	/* Every process gets the path as a mount point, so that no tool can remove it from /tmp. */
+	sandbox_add_rule(sandbox, path, PLACE_SYSTEM);
 	sandbox_add_control(sandbox, path);
 }
 
@@ -68,14 +67,14 @@ bool sandbox_hides(const struct sandbox *sandbox, const char *path)
 {
 	AUTO_FREE char *real = resolve(path);
 
-	return real && place_covers(sandbox, real, PLACE_HIDDEN, PLACE_HIDDEN);
+	return real && sandbox_rules_cover(sandbox, real, PLACE_HIDDEN, PLACE_HIDDEN);
 }
 
 bool sandbox_add_readable(struct sandbox *sandbox, const char *path)
 {
 	if (sandbox_hides(sandbox, path))
 		return false;
-	place_add(sandbox, path, PLACE_READABLE);
+	sandbox_add_rule(sandbox, path, PLACE_READABLE);
 	return true;
 }
 
@@ -83,7 +82,7 @@ bool sandbox_add_writable(struct sandbox *sandbox, const char *path)
 {
 	if (sandbox_hides(sandbox, path))
 		return false;
-	place_add(sandbox, path, PLACE_WRITABLE);
+	sandbox_add_rule(sandbox, path, PLACE_WRITABLE);
 	return true;
 }
 
@@ -127,7 +126,7 @@ static char *absolute(const struct sandbox *sandbox, const char *given)
 {
 	if (sandbox->home && given[0] == '~' && (given[1] == '/' || !given[1]))
 		return xasprintf("%s%s", sandbox->home, given + 1);
-	return given[0] == '/' ? xstrdup(given) : xasprintf("%s/%s", sandbox->workspace, given);
+	return path_join(sandbox->workspace, given);
 }
 
 bool sandbox_is_link_out(const struct sandbox *sandbox, const char *path, const char *real)
@@ -158,11 +157,12 @@ static int plan_grant(struct sandbox *sandbox, const char *given, enum place_kin
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "%s %s is a link out of the workspace; if you mean %s, name that",
 				 flag, given, real);
-	if (kind == PLACE_WRITABLE && place_covers(sandbox, real, PLACE_PROTECTED, PLACE_PROTECTED))
+	if (kind == PLACE_WRITABLE &&
+	    sandbox_rules_cover(sandbox, real, PLACE_PROTECTED, PLACE_PROTECTED))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--writable %s is protected, and always read-only to tools",
 				 given);
-	place_add(sandbox, path, kind);
+	sandbox_add_rule(sandbox, path, kind);
 	strings_add(&sandbox->granted, real);
 	return 0;
 }
@@ -180,11 +180,11 @@ static int plan_hidden(struct sandbox *sandbox, const char *given, struct error 
 	    !text_after(real, "/dev/shm/"))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--hide %s: /proc and /dev cannot be hidden", given);
-	place_add(sandbox, path, PLACE_HIDDEN);
+	sandbox_add_rule(sandbox, path, PLACE_HIDDEN);
 	return 0;
 }
 
-/* The file need not exist yet: it is protected from each worker that starts after it does. */
+/* The file need not exist yet. It is protected from each worker that starts once it exists. */
 static void plan_run_file(struct sandbox *sandbox, const char *given)
 {
 	AUTO_FREE char *path = absolute(sandbox, given);
@@ -196,15 +196,15 @@ static void plan_run_file(struct sandbox *sandbox, const char *given)
 		*slash = '\0';
 		AUTO_FREE char *dir = realpath(path, NULL);
 
-		real = xasprintf("%s/%s", dir ?: path, slash + 1);
+		real = path_join(dir ?: path, slash + 1);
 	}
 	strings_add(&sandbox->run_files, real);
 	*PUSH(sandbox->places, sandbox->place_count) =
 		(struct sandbox_place){ .path = real, .kind = PLACE_PROTECTED };
 }
 
-static int plan_places(struct sandbox *sandbox, const struct sandbox_request *request,
-		       struct error *why)
+static int plan_rules(struct sandbox *sandbox, const struct sandbox_request *request,
+		      struct error *why)
 {
 	enum place_kind kind = request->mode == SANDBOX_READONLY ? PLACE_READABLE :
 			       request->writable->count		 ? PLACE_PRODUCTS :
@@ -212,12 +212,12 @@ static int plan_places(struct sandbox *sandbox, const struct sandbox_request *re
 	AUTO_FREE char *settings = absolute(sandbox, ".agent");
 	int status = 0;
 
-	/* First, so that nothing is granted by default inside them. */
+	/* Hidden paths come first, so that no default grants anything inside them. */
 	for (size_t i = 0; i < request->hide->count && status == 0; i++)
 		status = plan_hidden(sandbox, request->hide->items[i], why);
-	plan_system(sandbox);
-	plan_repository(sandbox, kind);
-	place_add(sandbox, sandbox->workspace, kind);
+	sandbox_plan_system(sandbox);
+	sandbox_plan_repository(sandbox, kind);
+	sandbox_add_rule(sandbox, sandbox->workspace, kind);
 	sandbox_add_control(sandbox, settings);
 	for (size_t i = 0; i < request->run_files->count; i++)
 		plan_run_file(sandbox, request->run_files->items[i]);
@@ -244,11 +244,11 @@ int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request,
 {
 	sandbox->mode = request->mode;
 	sandbox->network = request->network || request->mode == SANDBOX_NONE;
-	sandbox->landlock_abi = landlock_kernel_abi();
+	sandbox->landlock_abi = sandbox_landlock_abi();
 	if (check_mode(request, why) < 0 || find_workspace(sandbox, request->cwd, why) < 0 ||
-	    plan_environment(sandbox, request->env, why) < 0)
+	    sandbox_plan_environment(sandbox, request->env, why) < 0)
 		return -1;
-	return plan_places(sandbox, request, why);
+	return plan_rules(sandbox, request, why);
 }
 
 void sandbox_release(struct sandbox *sandbox)

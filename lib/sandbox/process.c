@@ -2,13 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
@@ -19,12 +23,13 @@
 
 /* The supervisor's descriptors. The confined process has only those up to CHANNEL. */
 enum { CHANNEL = 3, TEMP_LIFELINE, READ_LOG, FD_COUNT };
-enum { START_TIMEOUT_MS = 30000 };
+enum { START_TIMEOUT_MS = 30000, PROCESS_MAX = 4096 };
+#define FILE_SIZE_MAX ((rlim_t)16 << 30)
 
 struct confined_plan {
 	const struct sandbox *sandbox;
 	struct sandbox_job job;
-	struct view view;
+	struct sandbox_view view;
 	struct supervisor supervisor;
 	int fds[FD_COUNT];
 	unsigned long namespaces;
@@ -32,6 +37,63 @@ struct confined_plan {
 	gid_t gid;
 	bool could_write; /* the workspace, before any namespace was made */
 };
+
+static int lower_limit(unsigned resource, rlim_t most)
+{
+	struct rlimit limit;
+
+	if (getrlimit(resource, &limit) < 0)
+		return -1;
+	limit = (struct rlimit){ MIN(limit.rlim_cur, most), MIN(limit.rlim_max, most) };
+	return setrlimit(resource, &limit);
+}
+
+static int set_limits(const struct sandbox *sandbox)
+{
+	struct sysinfo machine = { 0 };
+
+	/* Outside a user namespace, the user's other processes count against the limit too. */
+	if (sandbox->tier == TIER_LANDLOCK)
+		sysinfo(&machine);
+	if (lower_limit(RLIMIT_CORE, 0) < 0 || lower_limit(RLIMIT_FSIZE, FILE_SIZE_MAX) < 0)
+		return -1;
+	return lower_limit(RLIMIT_NPROC, (rlim_t)PROCESS_MAX + machine.procs);
+}
+
+/* In a container, root usually works on a checkout that another user owns. So root keeps the
+ * capabilities for that, and no others. With no_new_privs, running a program regains none. */
+static int drop_capabilities(unsigned rights)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	uint32_t kept = 1U << CAP_DAC_OVERRIDE;
+
+	if (rights & RIGHT_WRITE)
+		kept |= 1U << CAP_FOWNER | 1U << CAP_CHOWN;
+	if (syscall(SYS_capget, &header, sets) < 0)
+		return -1;
+	kept &= geteuid() == 0 ? sets[0].permitted : 0;
+	sets[0] = (struct __user_cap_data_struct){ .effective = kept, .permitted = kept };
+	sets[1] = (struct __user_cap_data_struct){ 0 };
+	return (int)syscall(SYS_capset, &header, sets);
+}
+
+/* The last step before a tool's code runs. */
+static int confine(const struct sandbox *sandbox, const struct sandbox_job *job,
+		   const struct sandbox_view *view, struct error *why)
+{
+	/* A worker is not dumpable, or a command could trace it and forge its results. Under
+	 * --track-reads, a worker that runs no command is, so that its supervisor can read the
+	 * paths that it opens. */
+	int dumpable = sandbox->tracks_reads && !(job->rights & RIGHT_EXEC);
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || set_limits(sandbox) < 0 ||
+	    drop_capabilities(job->rights) < 0 || prctl(PR_SET_DUMPABLE, dumpable, 0, 0, 0) < 0)
+		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot drop privileges");
+	if (sandbox_enter_landlock(sandbox, job, view, why) < 0)
+		return -1;
+	return sandbox_restrict_syscalls(sandbox, job->rights, why);
+}
 
 /* The first thing on the channel is an error, whose text is empty if all went well. */
 static void report(const struct error *outcome)
@@ -47,7 +109,7 @@ static _Noreturn void run_confined(const struct confined_plan *plan, int tracker
 	sigset_t none;
 
 	prctl(PR_SET_NAME, WORKER_NAME);
-	if (sandbox->tracks_reads && track_self(tracker_socket, &why) < 0)
+	if (sandbox->tracks_reads && tracker_attach(tracker_socket, &why) < 0)
 		report(&why);
 	closefrom(CHANNEL + 1);
 	close(STDIN_FILENO);
@@ -97,7 +159,7 @@ static int map_user(const struct confined_plan *plan, struct error *why)
 {
 	if (map_ids(plan->uid, plan->gid) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot set up a user namespace");
-	/* In there, root's powers do not reach other users' files. */
+	/* In a user namespace, root's capabilities do not cover other users' files. */
 	if (plan->could_write && access(plan->sandbox->workspace, W_OK) < 0)
 		return error_set(why, FAULT_SANDBOX_UNAVAILABLE,
 				 "a user namespace cannot write a workspace of another user");
@@ -120,7 +182,7 @@ static int setup_namespaces(const struct confined_plan *plan, struct error *why)
 		return -1;
 	if (plan->namespaces & CLONE_NEWNET && raise_loopback(why) < 0)
 		return -1;
-	return mounts_enter(plan->sandbox, &plan->job, &plan->view, why);
+	return sandbox_enter_mounts(plan->sandbox, &plan->job, &plan->view, why);
 }
 
 static int serve_tracker(void *tracker)
@@ -135,8 +197,9 @@ static _Noreturn void run_supervisor(const struct confined_plan *plan)
 	int ends[2] = { -1, -1 }; /* ours, the process's */
 	struct tracker tracker = { .listener = -1 };
 
+	/* A command must not inherit the channel, or it could forge its worker's results. */
 	fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
-	environment_enter(sandbox, temp_inside(sandbox, &plan->job));
+	sandbox_enter_environment(sandbox, sandbox_temp_path(sandbox, &plan->job));
 	if (plan->namespaces && setup_namespaces(plan, &why) < 0)
 		report(&why);
 	bool failed = sandbox->tracks_reads && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0;
@@ -198,13 +261,13 @@ static int start_supervisor(struct confined_plan *plan, struct error *why)
 	bool isolated = plan->sandbox->tier == TIER_NAMESPACES;
 
 	supervisor_adopt_orphans();
-	plan->view = view_make(plan->sandbox, &plan->job);
+	plan->view = sandbox_view_make(plan->sandbox, &plan->job);
 	int status = isolated ? fork_into_namespaces(plan) : fork_supervisor(plan, 0);
 
 	if (status < 0)
 		error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot %s",
 			  isolated ? "make namespaces" : "start a process");
-	view_release(&plan->view);
+	sandbox_view_release(&plan->view);
 	return status;
 }
 

@@ -1,7 +1,7 @@
 /*
- * A confined process, and its keeper. The keeper is its unconfined parent. It builds the mounts,
- * and hears of opened files under --track-reads. When the process ends, or we stop it, or we die,
- * the keeper kills everything that the process started.
+ * A confined process under a supervisor (see proc/supervisor.h), which is its unconfined parent.
+ * The supervisor builds the mounts, and logs opened files under --track-reads. When the process
+ * ends, or we stop it, or we die, the supervisor kills everything that the process started.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct confined {
 	pid_t keeper;
 	int channel;  /* a socket to main */
 	int chatter;  /* a pipe from its stdout and stderr */
-	int lifeline; /* a socket to the keeper: readable once the process has ended */
+	int lifeline; /* a socket to the supervisor: readable once the process has ended */
 };
 
 /* Returns once the process is confined, or fails with FAULT_SANDBOX_UNAVAILABLE. */

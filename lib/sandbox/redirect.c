@@ -19,7 +19,7 @@ static void move(char **path, const char *from, const char *to)
 	*path = moved(old, from, to);
 }
 
-/* Such as PATH, with a directory of the checkout in it. */
+/* A variable such as PATH may name directories of the checkout. */
 static void move_variable(char **entry, const char *from, const char *to)
 {
 	AUTO_FREE char *old = *entry;
@@ -53,18 +53,20 @@ int sandbox_redirect(struct sandbox *sandbox, const char *copy, struct error *wh
 {
 	AUTO_FREE char *original = xstrdup(sandbox->repository);
 
-	/* Of a linked worktree or a submodule, git's directory is not in the copy. */
+	/* The git directory of a linked worktree or a submodule is not in the copy, so it becomes
+	 * read-only. */
 	for (size_t i = 0; i < sandbox->place_count; i++) {
-		struct sandbox_place *place = &sandbox->places[i];
+		struct sandbox_place *rule = &sandbox->places[i];
 
-		if (text_equal(place->path, sandbox->git_common) &&
-		    !path_is_within(place->path, original) && place->kind <= PLACE_WRITABLE)
-			place->kind = MIN(place->kind, PLACE_READABLE);
+		if (text_equal(rule->path, sandbox->git_common) &&
+		    !path_is_within(rule->path, original) && rule->kind <= PLACE_WRITABLE)
+			rule->kind = MIN(rule->kind, PLACE_READABLE);
 	}
 	if (sandbox->tier == TIER_NAMESPACES) {
 		sandbox->stand_in = xstrdup(copy);
-		/* By its own path, it would show what --hide covers. */
-		place_add(sandbox, copy, PLACE_SECRET);
+		/* The copy is hidden at its own path, or tools could read there what --hide covers.
+		 */
+		sandbox_add_rule(sandbox, copy, PLACE_SECRET);
 		return 0;
 	}
 	sandbox->is_moved = true;

@@ -1,42 +1,26 @@
-/* Finds what git needs in order to commit from the workspace, and what in that must not change. */
+/* Grants the directories that git needs to commit, and protects the files in them that run code. */
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/repository.h"
 #include "base/text.h"
 #include "sandbox/internal.h"
 
 static mode_t type_of(const char *dir, const char *name)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", dir, name);
+	AUTO_FREE char *path = path_join(dir, name);
 	struct stat status;
 
 	return lstat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
 }
 
-/* The search stops short of the home directory, where some keep a repository of their dotfiles. */
-static char *find_top(const struct sandbox *sandbox)
-{
-	AUTO_FREE char *dir = xstrdup(sandbox->workspace);
-
-	while (!type_of(dir, ".git")) {
-		*strrchr(dir, '/') = '\0';
-		if (!dir[0] || path_is_within(sandbox->home ?: "/", dir))
-			return NULL;
-	}
-	/* Anyone can leave a .git in /tmp. */
-	struct stat status;
-	bool shared = stat(dir, &status) == 0 && status.st_mode & S_ISVTX;
-
-	return shared && !text_equal(dir, sandbox->workspace) ? NULL : TAKE(dir);
-}
-
 /* Resolves the path that a one-line file holds after `prefix`. */
 static char *follow_pointer(const char *dir, const char *name, const char *prefix)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", dir, name);
+	AUTO_FREE char *path = path_join(dir, name);
 	AUTO_BUF struct buf line = { 0 };
 	struct error ignored;
 
@@ -47,16 +31,17 @@ static char *follow_pointer(const char *dir, const char *name, const char *prefi
 
 	if (!target)
 		return NULL;
-	AUTO_FREE char *full = xasprintf("%s/%s", target[0] == '/' ? "" : dir, target);
+	AUTO_FREE char *full = path_join(dir, target);
 
 	return realpath(full, NULL);
 }
 
-/* A checkout can put any path in its .git file. We believe it only if the directory names the
- * checkout in turn (a linked worktree), or belongs to a repository above it (a submodule). */
+/* A checkout can name any directory in its .git file, and tools would get to write there. So we
+ * accept `own` only if it points back to the checkout (a linked worktree), or belongs to a
+ * repository above the checkout (a submodule). */
 static char *find_common_dir(const char *top, const char *own)
 {
-	AUTO_FREE char *pointer = xasprintf("%s/.git", top);
+	AUTO_FREE char *pointer = path_join(top, ".git");
 	AUTO_FREE char *back = follow_pointer(own, "gitdir", "");
 	const char *modules = strstr(own, "/.git/modules/");
 	AUTO_FREE char *common = xstrdup(own);
@@ -79,20 +64,20 @@ static char *find_common_dir(const char *top, const char *own)
 
 static void add_control(struct sandbox *sandbox, const char *dir, const char *name)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", dir, name);
+	AUTO_FREE char *path = path_join(dir, name);
 
 	sandbox_add_control(sandbox, path);
 }
 
 static void grant(struct sandbox *sandbox, const char *path, enum place_kind kind)
 {
-	if (!place_covers(sandbox, path, PLACE_HIDDEN, PLACE_HIDDEN))
-		place_add(sandbox, path, kind);
+	if (!sandbox_rules_cover(sandbox, path, PLACE_HIDDEN, PLACE_HIDDEN))
+		sandbox_add_rule(sandbox, path, kind);
 }
 
-void plan_repository(struct sandbox *sandbox, enum place_kind kind)
+void sandbox_plan_repository(struct sandbox *sandbox, enum place_kind kind)
 {
-	char *top = find_top(sandbox);
+	char *top = repository_top(sandbox->workspace, sandbox->home);
 
 	sandbox->repository = top ?: xstrdup(sandbox->workspace);
 	if (!top)
@@ -101,7 +86,7 @@ void plan_repository(struct sandbox *sandbox, enum place_kind kind)
 
 	bool plain = type_of(top, ".git") == S_IFDIR;
 	AUTO_FREE char *own =
-		plain ? xasprintf("%s/.git", top) : follow_pointer(top, ".git", "gitdir: ");
+		plain ? path_join(top, ".git") : follow_pointer(top, ".git", "gitdir: ");
 	AUTO_FREE char *common = own ? find_common_dir(top, own) : NULL;
 
 	if (!plain)

@@ -23,7 +23,7 @@ enum sandbox_right {
 	RIGHT_NETWORK = 1 << 3,
 	RIGHT_LOOPBACK = 1 << 4, /* instead: a network of its own, if the tier can make one */
 	RIGHT_CHECK = 1 << 5,	 /* RIGHT_WRITE covers the workspace in spite of --writable */
-	RIGHT_OWN_CODE = 1 << 6, /* it runs no tool, and is spared the slow list of system calls */
+	RIGHT_OWN_CODE = 1 << 6, /* it runs no tool, so it skips the slow allow-list of calls */
 };
 
 /* The flags of the same names. Relative paths start at the workspace. */
@@ -34,7 +34,7 @@ struct sandbox_request {
 	bool network;
 };
 
-/* Where one path has two kinds, the later one counts. */
+/* Where two rules have the same path, the later kind counts. */
 enum place_kind {
 	PLACE_SYSTEM,	 /* readable even without RIGHT_READ */
 	PLACE_SECRET,	 /* hidden by default */
@@ -74,7 +74,7 @@ struct sandbox {
 
 /* Fills in a zeroed sandbox, all but its tier. Release it even after a failure. */
 int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request, struct error *why);
-/* Keeps a path that steers later runs from change, whether or not it exists. */
+/* Protects a file that configures git or later runs, whether or not it exists. */
 void sandbox_add_control(struct sandbox *sandbox, const char *path);
 /* Guards a file or directory of code as git's hooks are guarded. */
 void sandbox_guard_code(struct sandbox *sandbox, const char *path);
@@ -101,7 +101,7 @@ const char *sandbox_tier_name(enum sandbox_tier tier);
 int sandbox_choose_tier(struct sandbox *sandbox,
 			int (*try)(void *context, const struct sandbox *, struct error *why),
 			void *context, struct error *why);
-/* The `sandbox` member of an event. The caller frees it. */
+/* The `sandbox` field of an event. The caller frees it. */
 cJSON *sandbox_describe(const struct sandbox *sandbox);
 
 struct sandbox_gap {
@@ -115,6 +115,6 @@ const struct sandbox_gap *sandbox_next_gap(const struct sandbox *sandbox,
 /* If a failure's text looks like the sandbox's doing: a sentence that names the flag. Else NULL. */
 const char *sandbox_hint(const struct sandbox *sandbox, const char *text);
 
-/* Whether an absolute path in the workspace resolves to `real` outside it. A checkout must not
- * choose what a flag such as `--writable src` grants. */
+/* Whether an absolute path in the workspace resolves to `real` outside it. With such a link, a
+ * checkout could make `--writable src` grant any directory. */
 bool sandbox_is_link_out(const struct sandbox *sandbox, const char *path, const char *real);

@@ -13,7 +13,7 @@
 
 #include "sandbox/internal.h"
 
-/* Calls that take a path are safe here: mounts and Landlock judge the path. */
+/* Calls that take a path are safe here: the mounts and Landlock check the path. */
 static const char basic_calls[] =
 	"read write readv writev pread64 pwrite64 lseek close close_range dup dup2 dup3 fcntl ioctl "
 	"open openat stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 "
@@ -65,18 +65,18 @@ static const char ipc_calls[] =
 	"shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl "
 	"mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr";
 
-struct filter {
+struct syscall_filter {
 	scmp_filter_ctx context;
 	int failure; /* the first, as a negative errno */
 };
 
-static void note(struct filter *filter, int status)
+static void keep_failure(struct syscall_filter *filter, int status)
 {
 	filter->failure = filter->failure ?: status;
 }
 
 /* Names that this architecture lacks are skipped. */
-static void add_calls(struct filter *filter, const char *names, uint32_t action)
+static void add_calls(struct syscall_filter *filter, const char *names, uint32_t action)
 {
 	AUTO_FREE char *copy = xstrdup(names);
 
@@ -84,11 +84,12 @@ static void add_calls(struct filter *filter, const char *names, uint32_t action)
 		int call = seccomp_syscall_resolve_name(name);
 
 		if (call >= 0)
-			note(filter, seccomp_rule_add(filter->context, action, call, 0));
+			keep_failure(filter, seccomp_rule_add(filter->context, action, call, 0));
 	}
 }
 
-static void list_calls(struct filter *filter, const struct sandbox *sandbox, unsigned rights)
+static void list_calls(struct syscall_filter *filter, const struct sandbox *sandbox,
+		       unsigned rights)
 {
 	const uint32_t allow = SCMP_ACT_ALLOW, forbid = SCMP_ACT_ERRNO(EPERM);
 	bool runs = rights & RIGHT_EXEC;
@@ -108,12 +109,12 @@ static void list_calls(struct filter *filter, const struct sandbox *sandbox, uns
 		add_calls(filter, ipc_calls, allow);
 }
 
-static void refuse(struct filter *filter, int cause, int call, struct scmp_arg_cmp when)
+static void refuse(struct syscall_filter *filter, int cause, int call, struct scmp_arg_cmp when)
 {
 	if (call >= 0)
-		note(filter,
-		     seccomp_rule_add_array(filter->context, SCMP_ACT_ERRNO((uint32_t)cause), call,
-					    1, &when));
+		keep_failure(filter, seccomp_rule_add_array(filter->context,
+							    SCMP_ACT_ERRNO((uint32_t)cause), call,
+							    1, &when));
 }
 
 static struct scmp_arg_cmp masked(unsigned argument, uint32_t mask, uint32_t value)
@@ -121,7 +122,8 @@ static struct scmp_arg_cmp masked(unsigned argument, uint32_t mask, uint32_t val
 	return SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, mask, value);
 }
 
-static void refuse_sockets(struct filter *filter, const struct sandbox *sandbox, unsigned rights)
+static void refuse_sockets(struct syscall_filter *filter, const struct sandbox *sandbox,
+			   unsigned rights)
 {
 	bool isolated = sandbox->tier == TIER_NAMESPACES;
 	bool internet = rights & RIGHT_NETWORK || (isolated && rights & RIGHT_LOOPBACK);
@@ -136,15 +138,15 @@ static void refuse_sockets(struct filter *filter, const struct sandbox *sandbox,
 			       SCMP_A0(SCMP_CMP_EQ, family));
 	}
 	refuse(filter, EAFNOSUPPORT, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_NE, AF_UNIX));
-	/* Either half of a datagram pair (types 2 and 3) can send to any path. */
+	/* A datagram pair (types 2 and 3) is refused, as it can send to any socket's path. */
 	if (!local)
 		refuse(filter, EAFNOSUPPORT, SCMP_SYS(socketpair), masked(1, 0xE, SOCK_DGRAM));
 }
 
 /* What the mounts and the PID namespace would stop, and Landlock alone does not. */
-static void refuse_beyond_landlock(struct filter *filter, int abi)
+static void refuse_beyond_landlock(struct syscall_filter *filter, int abi)
 {
-	/* Modes cannot be guarded by path, but nothing needs to become set-user-ID. */
+	/* Landlock does not restrict chmod, so at least no file may become set-user-ID. */
 	refuse(filter, EPERM, SCMP_SYS(chmod), masked(1, S_ISUID, S_ISUID));
 	refuse(filter, EPERM, SCMP_SYS(fchmod), masked(1, S_ISUID, S_ISUID));
 	refuse(filter, EPERM, SCMP_SYS(fchmodat), masked(2, S_ISUID, S_ISUID));
@@ -153,7 +155,7 @@ static void refuse_beyond_landlock(struct filter *filter, int abi)
 	if (abi >= ABI_TRUNCATE)
 		return;
 	add_calls(filter, "truncate", SCMP_ACT_ERRNO(EACCES));
-	/* Neither of these access modes asks for writing, yet both truncate. */
+	/* Access modes 0 and 3 need no right to write, yet O_TRUNC empties the file. */
 	for (uint32_t mode = O_RDONLY; mode <= O_ACCMODE; mode += O_ACCMODE) {
 		refuse(filter, EACCES, SCMP_SYS(open),
 		       masked(1, O_ACCMODE | O_TRUNC, mode | O_TRUNC));
@@ -162,7 +164,8 @@ static void refuse_beyond_landlock(struct filter *filter, int abi)
 	}
 }
 
-static void refuse_arguments(struct filter *filter, const struct sandbox *sandbox, unsigned rights)
+static void refuse_arguments(struct syscall_filter *filter, const struct sandbox *sandbox,
+			     unsigned rights)
 {
 	refuse(filter, EPERM, SCMP_SYS(ioctl), masked(1, UINT32_MAX, TIOCSTI));
 	refuse(filter, EPERM, SCMP_SYS(ioctl), masked(1, UINT32_MAX, TIOCLINUX));
@@ -176,23 +179,24 @@ static void refuse_arguments(struct filter *filter, const struct sandbox *sandbo
 		refuse_beyond_landlock(filter, sandbox->landlock_abi);
 }
 
-static int load(uint32_t otherwise, void (*fill)(struct filter *, const struct sandbox *, unsigned),
+static int load(uint32_t otherwise,
+		void (*fill)(struct syscall_filter *, const struct sandbox *, unsigned),
 		const struct sandbox *sandbox, unsigned rights, struct error *why)
 {
-	struct filter filter = { .context = seccomp_init(otherwise) };
+	struct syscall_filter filter = { .context = seccomp_init(otherwise) };
 
 	if (!filter.context)
 		return error_set(why, FAULT_SANDBOX_UNAVAILABLE, "the kernel offers no seccomp");
-	note(&filter, seccomp_attr_set(filter.context, SCMP_FLTATR_API_SYSRAWRC, true));
+	keep_failure(&filter, seccomp_attr_set(filter.context, SCMP_FLTATR_API_SYSRAWRC, true));
 	fill(&filter, sandbox, rights);
-	note(&filter, filter.failure ?: seccomp_load(filter.context));
+	keep_failure(&filter, filter.failure ?: seccomp_load(filter.context));
 	seccomp_release(filter.context);
 	errno = -filter.failure;
 	return errno ? error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot load a seccomp filter") :
 		       0;
 }
 
-int syscalls_restrict(const struct sandbox *sandbox, unsigned rights, struct error *why)
+int sandbox_restrict_syscalls(const struct sandbox *sandbox, unsigned rights, struct error *why)
 {
 	if (load(SCMP_ACT_ALLOW, refuse_arguments, sandbox, rights, why) < 0)
 		return -1;

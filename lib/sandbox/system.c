@@ -4,9 +4,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "proc/environment.h"
 #include "sandbox/internal.h"
 
-/* Each list is words. A relative path starts at the home directory. */
+/* Spaces separate the paths of each list. A relative path starts at the home directory. */
 
 static const char system_paths[] =
 	"/usr /bin /sbin /lib /lib32 /lib64 /etc /etc/resolv.conf /opt /sys /snap /nix/store "
@@ -50,12 +51,12 @@ static void add_default(struct sandbox *sandbox, const char *path, enum place_ki
 	if (kind == PLACE_SECRET && text_after(path, "/etc/") && access(path, R_OK) < 0 &&
 	    access(path, X_OK) < 0)
 		return;
-	place_add(sandbox, path, kind);
+	sandbox_add_rule(sandbox, path, kind);
 	if (sandbox->place_count == before || kind == PLACE_SECRET)
 		return;
 	struct sandbox_place *added = &sandbox->places[before];
 
-	if (place_covers(sandbox, added->path, PLACE_HIDDEN, PLACE_HIDDEN) ||
+	if (sandbox_rules_cover(sandbox, added->path, PLACE_HIDDEN, PLACE_HIDDEN) ||
 	    text_equal(added->path, sandbox->home)) {
 		free(added->path);
 		free(added->alias);
@@ -71,8 +72,7 @@ static void add_words(struct sandbox *sandbox, const char *dir, const char *word
 	for (char *rest = copy, *word; (word = strsep(&rest, " "));) {
 		if (word[0] != '/' && (!dir || dir[0] != '/'))
 			continue;
-		AUTO_FREE char *path =
-			word[0] == '/' ? xstrdup(word) : xasprintf("%s/%s", dir, word);
+		AUTO_FREE char *path = path_join(dir, word);
 
 		add_default(sandbox, path, kind);
 	}
@@ -88,22 +88,10 @@ static bool add_toolchain(struct sandbox *sandbox, const char *path)
 	return true;
 }
 
-/* What tools will find in a variable, --env included; or NULL. */
-static const char *planned_value(const struct sandbox *sandbox, const char *name)
-{
-	for (size_t i = sandbox->environment.count; i-- > 0;) {
-		const char *rest = text_after(sandbox->environment.items[i], name);
-
-		if (rest && *rest == '=')
-			return rest + 1;
-	}
-	return NULL;
-}
-
-/* Not the whole of each directory, where people keep their own projects too. */
+/* Only bin and pkg are granted, since people also keep their own projects in GOPATH. */
 static void add_go_path(struct sandbox *sandbox)
 {
-	AUTO_FREE char *copy = xstrdup(planned_value(sandbox, "GOPATH") ?: "");
+	AUTO_FREE char *copy = xstrdup(environment_get(&sandbox->environment, "GOPATH") ?: "");
 
 	for (char *rest = copy, *dir; (dir = strsep(&rest, ":"));)
 		add_words(sandbox, dir, "bin pkg", PLACE_SYSTEM);
@@ -112,10 +100,10 @@ static void add_go_path(struct sandbox *sandbox)
 /* The directories of the tools' PATH, and the libraries that go with them. */
 static void add_search_path(struct sandbox *sandbox)
 {
-	AUTO_FREE char *copy = xstrdup(planned_value(sandbox, "PATH") ?: "");
+	AUTO_FREE char *copy = xstrdup(environment_get(&sandbox->environment, "PATH") ?: "");
 
 	for (char *rest = copy, *dir; (dir = strsep(&rest, ":"));) {
-		if (place_covers(sandbox, dir, PLACE_SYSTEM, PLACE_SYSTEM) ||
+		if (sandbox_rules_cover(sandbox, dir, PLACE_SYSTEM, PLACE_SYSTEM) ||
 		    !add_toolchain(sandbox, dir))
 			continue;
 		char *name = strrchr(dir, '/');
@@ -127,27 +115,27 @@ static void add_search_path(struct sandbox *sandbox)
 	}
 }
 
-void plan_system(struct sandbox *sandbox)
+void sandbox_plan_system(struct sandbox *sandbox)
 {
 	AUTO_FREE char *variables = xstrdup(toolchain_variables);
 	const char *named = getenv("HOME");
 	const char *home = named && named[0] == '/' ? named : sandbox->home;
 
 	add_words(sandbox, NULL, system_paths, PLACE_SYSTEM);
-	/* A service's home is often in /opt. It is no more public there than in /home. */
+	/* A service's home is often in /opt, which tools may read. The home must stay hidden. */
 	if (sandbox->home && !path_is_within(sandbox->home, "/usr") &&
-	    place_covers(sandbox, sandbox->home, PLACE_SYSTEM, PLACE_SYSTEM))
-		place_add(sandbox, sandbox->home, PLACE_SECRET);
+	    sandbox_rules_cover(sandbox, sandbox->home, PLACE_SYSTEM, PLACE_SYSTEM))
+		sandbox_add_rule(sandbox, sandbox->home, PLACE_SECRET);
 	add_words(sandbox, home, toolchain_paths, PLACE_SYSTEM);
 	add_words(sandbox, home, git_settings, PLACE_READABLE);
 	for (char *rest = variables, *name; (name = strsep(&rest, " "));)
-		add_toolchain(sandbox, planned_value(sandbox, name));
+		add_toolchain(sandbox, environment_get(&sandbox->environment, name));
 	add_go_path(sandbox);
 	add_search_path(sandbox);
 
 	add_words(sandbox, home, secret_paths, PLACE_SECRET);
-	add_words(sandbox, planned_value(sandbox, "CARGO_HOME"), "credentials credentials.toml",
-		  PLACE_SECRET);
+	add_words(sandbox, environment_get(&sandbox->environment, "CARGO_HOME"),
+		  "credentials credentials.toml", PLACE_SECRET);
 	for (enum user_dir kind = USER_CONFIG; kind <= USER_CACHE; kind++) {
 		AUTO_FREE char *ours = path_user_dir(kind);
 

@@ -33,16 +33,15 @@ static int sandbox_tier_range(const struct sandbox *sandbox, enum sandbox_tier *
 static int sandbox_check_guards(const struct sandbox *sandbox, struct error *why)
 {
 	for (size_t i = 0; sandbox->tier == TIER_LANDLOCK && i < sandbox->place_count; i++) {
-		const struct sandbox_place *place = &sandbox->places[i];
+		const struct sandbox_place *rule = &sandbox->places[i];
 
-		if (place->kind == PLACE_HIDDEN &&
-		    (path_is_within(place->path, sandbox->workspace) ||
-		     sandbox_may_write(sandbox, place->path)))
+		if (rule->kind == PLACE_HIDDEN && (path_is_within(rule->path, sandbox->workspace) ||
+						   sandbox_may_write(sandbox, rule->path)))
 			return error_set(why, FAULT_BAD_INVOCATION,
 					 "--hide %s: the landlock tier cannot hide a path in the "
 					 "workspace or a writable folder; move it out, or see "
 					 "agent-tools --probe",
-					 place->path);
+					 rule->path);
 	}
 	return 0;
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <search.h>
 #include <seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,16 +17,16 @@
 #include "proc/descriptor.h"
 #include "sandbox/internal.h"
 
-/* From Linux 6.6, this hands the processor straight from the caller to the keeper and back. */
+/* From Linux 6.6, this hands the processor straight from the caller to the supervisor and back. */
 #define NOTIF_SET_FLAGS SECCOMP_IOW(4, uint64_t)
 #define NOTIF_SYNC_WAKE_UP 1
 
 /* What a call does with a path, and which of its arguments, from 1, tell of that. */
-static const struct use {
+static const struct path_syscall {
 	int call;
 	unsigned dir, path, flags;
 	int fixed_flags;
-} uses[] = {
+} path_syscalls[] = {
 	{ SCMP_SYS(open), .path = 1, .flags = 2 },
 	{ SCMP_SYS(openat), .dir = 1, .path = 2, .flags = 3 },
 	{ SCMP_SYS(openat2), .dir = 1, .path = 2, .fixed_flags = O_RDONLY },
@@ -42,7 +41,7 @@ static const struct use {
 	{ SCMP_SYS(renameat2), .dir = 3, .path = 4, .fixed_flags = O_TRUNC },
 };
 
-static int add_rule(scmp_filter_ctx filter, const struct use *use)
+static int add_rule(scmp_filter_ctx filter, const struct path_syscall *use)
 {
 	if (use->call < 0)
 		return 0;
@@ -59,17 +58,17 @@ static int open_listener(void)
 	int status = seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, true) ?:
 			     seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY);
 
-	for (size_t i = 0; i < COUNT_OF(uses); i++)
-		status = status ?: add_rule(filter, &uses[i]);
+	for (size_t i = 0; i < COUNT_OF(path_syscalls); i++)
+		status = status ?: add_rule(filter, &path_syscalls[i]);
 	status = status ?: seccomp_load(filter) ?: seccomp_notify_fd(filter);
 	return status < 0 ? (errno = -status, -1) : status;
 }
 
-int track_self(int keeper, struct error *why)
+int tracker_attach(int socket, struct error *why)
 {
 	AUTO_CLOSE int listener = open_listener();
 
-	if (listener < 0 || descriptor_send(keeper, listener) < 0)
+	if (listener < 0 || descriptor_send(socket, listener) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE,
 				 "--track-reads needs seccomp's user notification to itself");
 	return 0;
@@ -85,22 +84,20 @@ struct tracker tracker_start(const struct sandbox *sandbox, int process, int log
 	return tracker;
 }
 
-static int compare_strings(const void *a, const void *b)
-{
-	return strcmp(a, b);
-}
-
 static int log_record(struct tracker *tracker, enum track_kind kind, const char *version,
 		      const char *path)
 {
 	AUTO_FREE char *record = xasprintf("%c%s %s", kind, version, path);
 	size_t size = strlen(record) + 1;
 
-	if (tfind(record, &tracker->logged, compare_strings))
+	if (table_get(&tracker->logged, record))
 		return 0;
 	if (write(tracker->log, record, size) != (ssize_t)size)
 		return -1;
-	return tsearch(TAKE(record), &tracker->logged, compare_strings) ? 0 : -1;
+	const char *key = TAKE(record);
+
+	table_put(&tracker->logged, key, key);
+	return 0;
 }
 
 /* The path is absolute and tidy. `status` is NULL if there is no such file yet. */
@@ -153,7 +150,7 @@ static int log_open(struct tracker *tracker, const char *named, int flags)
 		return log_file(tracker, TRACK_REPLACE, real, &status);
 	if ((flags & O_ACCMODE) == O_WRONLY)
 		return 0;
-	/* A link on the way counts too, since it may be turned elsewhere. */
+	/* A link on the way counts too, since its target may change. */
 	if (!text_equal(named, real) && !strstr(named, "/../") &&
 	    log_file(tracker, TRACK_READ, named, &status) < 0)
 		return -1;
@@ -161,7 +158,7 @@ static int log_open(struct tracker *tracker, const char *named, int flags)
 }
 
 /* The absolute path that a call names, with no empty or "." parts; or NULL, with errno. */
-static char *find_path(const struct seccomp_notif *call, const struct use *use)
+static char *find_path(const struct seccomp_notif *call, const struct path_syscall *use)
 {
 	int dir = use->dir ? (int)call->data.args[use->dir - 1] : AT_FDCWD;
 	char given[PATH_MAX + 1] = "", base[PATH_MAX] = "", link[48];
@@ -196,7 +193,8 @@ static char *find_path(const struct seccomp_notif *call, const struct use *use)
 	return path.length > 0 && path.data[0] == '/' ? buf_detach(&path) : (errno = ENOENT, NULL);
 }
 
-/* One that runs commands lets nobody look into it, and so must tell of its own reads. */
+/* A worker that runs commands is not dumpable, so we cannot read its memory. It reports its own
+ * reads instead. */
 static bool is_worker(unsigned pid)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%u/comm", pid);
@@ -206,7 +204,8 @@ static bool is_worker(unsigned pid)
 	return fd >= 0 && read(fd, name, sizeof name - 1) > 0 && text_equal(name, WORKER_NAME "\n");
 }
 
-static int log_use(struct tracker *tracker, const struct seccomp_notif *call, const struct use *use)
+static int log_use(struct tracker *tracker, const struct seccomp_notif *call,
+		   const struct path_syscall *use)
 {
 	AUTO_FREE char *path = find_path(call, use);
 
@@ -214,7 +213,7 @@ static int log_use(struct tracker *tracker, const struct seccomp_notif *call, co
 		return log_open(tracker, path,
 				use->flags ? (int)call->data.args[use->flags - 1] :
 					     use->fixed_flags);
-	/* With these the call fails by itself, or its process has gone. */
+	/* In these cases nothing is missed: the call will fail, or its process has gone. */
 	if (errno == EFAULT || errno == ENOENT || errno == ESRCH || is_worker(call->pid) ||
 	    seccomp_notify_id_valid(tracker->listener, call->id) != 0)
 		return 0;
@@ -226,8 +225,9 @@ static int log_call(struct tracker *tracker, const struct seccomp_notif *call)
 	/* A 32-bit program, which runs only without a sandbox. Its calls have other numbers. */
 	if (call->data.arch != seccomp_arch_native())
 		return log_record(tracker, TRACK_UNSEEN, "", "");
-	for (size_t i = 0; i < COUNT_OF(uses); i++)
-		if (uses[i].call == call->data.nr && log_use(tracker, call, &uses[i]) < 0)
+	for (size_t i = 0; i < COUNT_OF(path_syscalls); i++)
+		if (path_syscalls[i].call == call->data.nr &&
+		    log_use(tracker, call, &path_syscalls[i]) < 0)
 			return -1;
 	return 0;
 }

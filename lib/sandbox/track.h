@@ -1,6 +1,6 @@
 /*
  * Sees which files a confined process and its descendants open. Each such system call waits, by
- * seccomp's user notification, until the keeper has looked at it and added a record to a log.
+ * seccomp's user notification, until the supervisor has looked at it and added a record to a log.
  *
  * A record is its kind, the file's version, a space, the path and a NUL. A path in the repository
  * starts at the workspace. This is bookkeeping and no guard: the sandbox judges the call
@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "base/table.h"
 #include "sandbox/sandbox.h"
 
 enum track_kind {
@@ -16,17 +17,17 @@ enum track_kind {
 	TRACK_UNSEEN = '?',  /* a process could not be looked into; there is no path */
 };
 
-/* In the process, before it is confined: sends the keeper what it needs to listen. */
-int track_self(int keeper, struct error *why);
+/* In the process, before it is confined: sends the supervisor what it needs to listen. */
+int tracker_attach(int socket, struct error *why);
 
-/* In the keeper. */
+/* In the supervisor. */
 struct tracker {
 	const struct sandbox *sandbox;
 	int listener, log;
-	void *logged; /* a search tree of records */
+	struct table logged; /* the records so far, kept until the supervisor exits */
 };
 
-/* Waits for track_self. The listener is -1 if that failed. */
+/* Waits for tracker_attach. The listener is -1 if that failed. */
 struct tracker tracker_start(const struct sandbox *sandbox, int process, int log);
 /* Deals with one call, when the listener is readable. Fails if the log cannot be written. */
 int tracker_serve(struct tracker *tracker);

@@ -1,4 +1,4 @@
-/* From the places of a plan to what one process may do in each. */
+/* From the path rules of a plan to what one process may do at each path. */
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdlib.h>
@@ -9,14 +9,14 @@
 #include "base/text.h"
 #include "sandbox/internal.h"
 
-int open_planned(const char *path)
+int sandbox_open_planned(const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
 
 	return (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
 }
 
-const struct region *view_find(const struct view *view, const char *path)
+const struct sandbox_region *sandbox_view_find(const struct sandbox_view *view, const char *path)
 {
 	for (size_t i = view->count; i-- > 0;)
 		if (path_is_within(path, view->regions[i].path))
@@ -24,11 +24,11 @@ const struct region *view_find(const struct view *view, const char *path)
 	return NULL;
 }
 
-static struct region *add_region(struct view *view, const char *path, size_t length,
-				 enum access access)
+static struct sandbox_region *add_region(struct sandbox_view *view, const char *path, size_t length,
+					 enum sandbox_access access)
 {
 	AUTO_FREE char *copy = xstrndup(path, length);
-	struct region *last = view->count ? &view->regions[view->count - 1] : NULL;
+	struct sandbox_region *last = view->count ? &view->regions[view->count - 1] : NULL;
 
 	if (!last || !text_equal(last->path, copy)) {
 		last = PUSH(view->regions, view->count);
@@ -38,15 +38,16 @@ static struct region *add_region(struct view *view, const char *path, size_t len
 	return last;
 }
 
-/* A guarded file could be carried off by renaming a directory above it. So each such directory
- * becomes a region too: a mount point, which stays where it is. */
-static void pin_dirs(struct view *view, const char *outer, const char *path)
+/* A tool could replace a protected file by renaming a directory above it. So each such directory
+ * becomes a region too, and thus a mount point, which cannot be renamed. */
+static void pin_dirs(struct sandbox_view *view, const char *outer, const char *path)
 {
 	for (const char *end = path + strlen(outer); *end && (end = strchr(end + 1, '/'));)
 		add_region(view, path, (size_t)(end - path), ACCESS_WRITE);
 }
 
-static enum access access_in(enum place_kind kind, enum access around, unsigned rights)
+static enum sandbox_access access_in(enum place_kind kind, enum sandbox_access around,
+				     unsigned rights)
 {
 	bool writes = rights & RIGHT_WRITE;
 
@@ -61,54 +62,54 @@ static enum access access_in(enum place_kind kind, enum access around, unsigned 
 	return around;
 }
 
-static void apply(struct view *view, const struct sandbox_place *place, unsigned rights)
+static void apply(struct sandbox_view *view, const struct sandbox_place *rule, unsigned rights)
 {
-	const struct region *outer = view_find(view, place->path);
-	enum access around = outer ? outer->access : ACCESS_NONE;
-	enum access access = access_in(place->kind, around, rights);
+	const struct sandbox_region *outer = sandbox_view_find(view, rule->path);
+	enum sandbox_access around = outer ? outer->access : ACCESS_NONE;
+	enum sandbox_access access = access_in(rule->kind, around, rights);
 
 	if (access == around)
 		return;
 	if (around == ACCESS_WRITE)
-		pin_dirs(view, outer->path, place->path);
-	add_region(view, place->path, strlen(place->path), access)->conceal_names =
-		place->kind == PLACE_HIDDEN;
+		pin_dirs(view, outer->path, rule->path);
+	add_region(view, rule->path, strlen(rule->path), access)->hides_names =
+		rule->kind == PLACE_HIDDEN;
 }
 
-static int compare_places(const void *first, const void *second)
+static int compare_rules(const void *first, const void *second)
 {
 	const struct sandbox_place *a = first, *b = second;
 
 	return strcmp(a->path, b->path) ?: (int)a->kind - (int)b->kind;
 }
 
-struct view view_make(const struct sandbox *sandbox, const struct sandbox_job *job)
+struct sandbox_view sandbox_view_make(const struct sandbox *sandbox, const struct sandbox_job *job)
 {
 	size_t count = sandbox->place_count;
-	AUTO_FREE struct sandbox_place *places = xcalloc(count + 2, sizeof *places);
-	struct view view = { 0 };
+	AUTO_FREE struct sandbox_place *rules = xcalloc(count + 2, sizeof *rules);
+	struct sandbox_view view = { 0 };
 
-	memcpy(places, sandbox->places, count * sizeof *places);
+	memcpy(rules, sandbox->places, count * sizeof *rules);
 	if (job->code)
-		places[count++] =
+		rules[count++] =
 			(struct sandbox_place){ .path = (char *)job->code, .kind = PLACE_SYSTEM };
-	if (job->temp && text_equal(temp_inside(sandbox, job), job->temp->path))
-		places[count++] =
+	if (job->temp && text_equal(sandbox_temp_path(sandbox, job), job->temp->path))
+		rules[count++] =
 			(struct sandbox_place){ .path = job->temp->path, .kind = PLACE_WRITABLE };
-	qsort(places, count, sizeof *places, compare_places);
+	qsort(rules, count, sizeof *rules, compare_rules);
 	for (size_t i = 0; i < count; i++)
-		apply(&view, &places[i], job->rights);
+		apply(&view, &rules[i], job->rights);
 	return view;
 }
 
-void view_release(struct view *view)
+void sandbox_view_release(struct sandbox_view *view)
 {
 	for (size_t i = 0; i < view->count; i++)
 		free(view->regions[i].path);
 	free(view->regions);
 }
 
-const char *temp_inside(const struct sandbox *sandbox, const struct sandbox_job *job)
+const char *sandbox_temp_path(const struct sandbox *sandbox, const struct sandbox_job *job)
 {
 	bool takes_tmp = sandbox->tier == TIER_NAMESPACES;
 

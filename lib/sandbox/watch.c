@@ -12,8 +12,8 @@
 #include "base/text.h"
 #include "sandbox/internal.h"
 
-/* A small file is known by its bytes, so that touching it is no change. Others go by their inode.
- */
+/* A small file is compared by its bytes, so that touching it is no change. A larger one is compared
+ * by its inode and change time. */
 #define BYTES_MAX (64 * KIB)
 #define STATE_MAX (4 * MIB)
 enum { DEPTH_MAX = 32 };
@@ -38,7 +38,7 @@ static void describe_dir(struct buf *state, const struct sandbox *sandbox, const
 	if (count < 0)
 		buf_puts(state, "unreadable");
 	for (int i = 0; i < count; i++) {
-		AUTO_FREE char *inner = xasprintf("%s/%s", path, entries[i]->d_name);
+		AUTO_FREE char *inner = path_join(path, entries[i]->d_name);
 
 		describe(state, sandbox, inner, depth + 1);
 		free(entries[i]);
@@ -97,7 +97,7 @@ void watch_start(struct watch *watch, const struct sandbox *sandbox)
 		const char *path = sandbox->controls.items[i];
 		AUTO_FREE char *real = realpath(path, NULL);
 
-		/* A mount can cover neither a link nor what is not there. */
+		/* A read-only mount cannot protect a link or a missing file. */
 		if (!text_equal(path, real))
 			add(watch, sandbox, path);
 		if (real && sandbox->tier == TIER_LANDLOCK)
@@ -126,13 +126,13 @@ int watch_check(const struct watch *watch, const struct sandbox *sandbox, struct
 	return 0;
 }
 
-static bool is_guarded_by_mount(const struct sandbox *sandbox, const struct sandbox_place *place)
+static bool is_guarded_by_mount(const struct sandbox *sandbox, const struct sandbox_place *rule)
 {
-	if (place->kind == PLACE_PROTECTED)
-		return sandbox_may_write(sandbox, place->path);
-	return (place->kind == PLACE_SECRET || place->kind == PLACE_HIDDEN) &&
-	       (place_covers(sandbox, place->path, PLACE_SYSTEM, PLACE_SYSTEM) ||
-		place_covers(sandbox, place->path, PLACE_READABLE, PLACE_WRITABLE));
+	if (rule->kind == PLACE_PROTECTED)
+		return sandbox_may_write(sandbox, rule->path);
+	return (rule->kind == PLACE_SECRET || rule->kind == PLACE_HIDDEN) &&
+	       (sandbox_rules_cover(sandbox, rule->path, PLACE_SYSTEM, PLACE_SYSTEM) ||
+		sandbox_rules_cover(sandbox, rule->path, PLACE_READABLE, PLACE_WRITABLE));
 }
 
 bool watch_mounts_lost(struct watch *watch, const struct sandbox *sandbox)
@@ -141,11 +141,11 @@ bool watch_mounts_lost(struct watch *watch, const struct sandbox *sandbox)
 
 	watch->mounted = (struct buf){ 0 };
 	for (size_t i = 0; sandbox->tier == TIER_NAMESPACES && i < sandbox->place_count; i++) {
-		const struct sandbox_place *place = &sandbox->places[i];
-		AUTO_FREE char *path = sandbox_locate(sandbox, place->path);
+		const struct sandbox_place *rule = &sandbox->places[i];
+		AUTO_FREE char *path = sandbox_locate(sandbox, rule->path);
 		struct statx file;
 
-		if (is_guarded_by_mount(sandbox, place) &&
+		if (is_guarded_by_mount(sandbox, rule) &&
 		    statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &file) == 0)
 			buf_printf(&watch->mounted, "%llu %lld.%u ", file.stx_ino,
 				   file.stx_btime.tv_sec, file.stx_btime.tv_nsec);
