@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "bridge/adapter.h"
 #include "bridge/template.h"
+#include "policy/rule.h"
 
 static int check_capabilities(const cJSON *adapter, const struct bridge_settings *settings,
 			      struct error *why)
@@ -31,45 +32,54 @@ static int check_capabilities(const cJSON *adapter, const struct bridge_settings
 	return 0;
 }
 
-/* `tool` is a member of "names". As in agent-run, a rule for write_file governs edit_file too. */
-static bool rule_names(const char *rule, const cJSON *tool)
+/* Adds the CLI's tools that one --allow names, by the CLI's name, by ours or by Claude Code's. */
+static int add_allowed_tools(struct strings *chosen, const cJSON *adapter, const char *given,
+			     struct error *why)
 {
-	const char *ours = json_string(tool);
+	const cJSON *names = json_get(adapter_right(adapter, "allow"), "names");
+	AUTO_FREE char *name = xstrndup(given, strcspn(given, ":("));
+	AUTO_STRINGS struct strings rules = { 0 };
+	bool is_known = text_equal(given, "none");
 
-	return text_equal(rule, tool->string) || text_equal(rule, ours) ||
-	       (text_equal(rule, "write_file") && text_equal(ours, "edit_file"));
+	if (rule_parse(&rules, given, RULE_ALLOW, why) < 0)
+		return error_prefix(why, "--allow '%s'", given);
+	const char *rule = rules.items[0];
+
+	if (rule_pattern(rule))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "%s cannot honour --allow %s, since it can be held only to "
+				 "whole tools; drop the pattern, and use --sandbox or --writable",
+				 adapter->string, given);
+	JSON_EACH(tool, names) {
+		bool is_named = json_get(names, name) ?
+					text_equal(name, tool->string) :
+					rule_governs(rule, RULE_ALLOW, json_string(tool) ?: "");
+
+		is_known |= is_named;
+		if (is_named && !strings_contain(chosen, tool->string))
+			strings_add(chosen, tool->string);
+	}
+	const char *intended = is_known ? NULL : rule_resembled_tool(rule);
+
+	if (intended && !rule_governs(rule, RULE_ALLOW, intended))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--allow '%s': no tool is named %s; did you mean %s?", given, name,
+				 intended);
+	if (!is_known)
+		log_warn("--allow %s grants nothing: %s has no such tool", name, adapter->string);
+	return 0;
 }
 
 static int choose_tools(struct buf *tools, const cJSON *adapter, const struct strings *rules,
 			struct error *why)
 {
-	const cJSON *names = json_get(adapter_right(adapter, "allow"), "names");
 	AUTO_STRINGS struct strings chosen = { 0 };
 
-	for (size_t i = 0; i < rules->count; i++) {
-		const char *given = rules->items[i], *pattern = strchrnul(given, ':');
-		AUTO_FREE char *rule = xstrndup(given, (size_t)(pattern - given));
-		bool is_known = false;
-
-		if ((*pattern && !text_equal(pattern, ":*")) || strchr(rule, '('))
-			return error_set(
-				why, FAULT_BAD_INVOCATION,
-				"%s cannot honour --allow %s, since it can be held only to "
-				"whole tools; drop the pattern, and use --sandbox or --writable",
-				adapter->string, given);
-		JSON_EACH(tool, names) {
-			if (!rule_names(rule, tool))
-				continue;
-			is_known = true;
-			if (strings_contain(&chosen, tool->string))
-				continue;
-			strings_add(&chosen, tool->string);
-			buf_printf(tools, "%s%s", tools->length ? "," : "", tool->string);
-		}
-		if (!is_known && !text_equal(rule, "none"))
-			log_warn("--allow %s grants nothing: %s has no such tool", rule,
-				 adapter->string);
-	}
+	for (size_t i = 0; i < rules->count; i++)
+		if (add_allowed_tools(&chosen, adapter, rules->items[i], why) < 0)
+			return -1;
+	for (size_t i = 0; i < chosen.count; i++)
+		buf_printf(tools, "%s%s", i > 0 ? "," : "", chosen.items[i]);
 	return 0;
 }
 

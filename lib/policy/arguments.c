@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-bool is_listed(const char *word, const char *list)
+bool word_is_listed(const char *word, const char *list)
 {
 	while (list && *list) {
 		size_t length = strcspn(list, " ");
@@ -26,7 +26,7 @@ static const char *next_word(struct arguments *arguments)
 static void read_letter(struct arguments *arguments)
 {
 	snprintf(arguments->option, sizeof arguments->option, "-%c", *arguments->letters++);
-	if (!is_listed(arguments->option, arguments->valued))
+	if (!word_is_listed(arguments->option, arguments->valued))
 		return;
 	arguments->value = *arguments->letters ? arguments->letters : next_word(arguments);
 	arguments->letters = NULL;
@@ -40,7 +40,7 @@ static void read_long_option(struct arguments *arguments, const char *word)
 		 (int)MIN(length, sizeof arguments->option - 1), word);
 	if (word[length])
 		arguments->value = word + length + 1;
-	else if (is_listed(arguments->option, arguments->valued))
+	else if (word_is_listed(arguments->option, arguments->valued))
 		arguments->value = next_word(arguments);
 }
 
@@ -71,7 +71,7 @@ bool arguments_next(struct arguments *arguments)
 bool arguments_have(const struct strings *words, const char *options)
 {
 	for (struct arguments arguments = { words }; arguments_next(&arguments);)
-		if (is_listed(arguments.option, options))
+		if (word_is_listed(arguments.option, options))
 			return true;
 	return false;
 }

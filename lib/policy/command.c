@@ -4,20 +4,19 @@
 
 #include "base/text.h"
 #include "policy/arguments.h"
+#include "policy/check.h"
 #include "policy/forbidden.h"
-#include "policy/hearing.h"
-#include "policy/rule.h"
 
 /* For these, the first operand says what is done: `git stash push` is no `git push`. */
 #define HAVE_SUBCOMMANDS "git gh npm pnpm yarn cargo go pip docker kubectl apt apt-get systemctl"
 
-struct pattern {
+struct command_pattern {
 	const char *rule;
 	struct strings words;
 };
 
-struct patterns {
-	struct pattern *items;
+struct command_patterns {
+	struct command_pattern *items;
 	size_t count;
 };
 
@@ -25,7 +24,7 @@ static bool read_pattern(struct strings *words, const char *text)
 {
 	AUTO_SHELL_LINE struct shell_line line = { 0 };
 
-	/* Also a keyword, such as `time`. */
+	/* A lone word may be a keyword, such as `time`, which shell_read would skip. */
 	if (!text[strspn(text, "abcdefghijklmnopqrstuvwxyz")]) {
 		strings_add(words, text);
 		return true;
@@ -43,30 +42,67 @@ static bool read_pattern(struct strings *words, const char *text)
 			return false;
 		strings_add(words, read->items[i]);
 	}
-	/* Other agents write a prefix so. Here it would match nothing. */
+	/* No program's name holds the :* with which other agents end a prefix. */
 	return !strstr(words->items[0], ":" SHELL_WILD "*");
 }
 
-bool command_pattern_is_valid(const char *pattern)
+static bool is_option(const char *word)
+{
+	return word[0] == '-' && word[1];
+}
+
+const char *command_pattern_problem(const char *pattern, enum rule_effect effect)
 {
 	AUTO_STRINGS struct strings words = { 0 };
 
-	return read_pattern(&words, pattern);
+	if (!read_pattern(&words, pattern))
+		return "expected the first words of one plain command, as in 'git status'";
+	if (effect == RULE_ALLOW)
+		return NULL;
+	if (strpbrk(basename(words.items[0]), " :^") || strchr("-", *basename(words.items[0])))
+		return "the first word is no program's name; write the words as in 'git push', "
+		       "with no quotes around them all";
+	for (size_t i = 0; i < words.count; i++) {
+		const char *word = words.items[i];
+
+		if (strchr(word, ',') && (!is_option(word) || word[strlen(word) - 1] == ','))
+			return "a pattern is no list; give one rule for each, or write ? for a comma";
+		if (text_equal(word, ":" SHELL_WILD "*"))
+			return "remove the :*, since every pattern is a prefix";
+	}
+	return NULL;
 }
 
-static void patterns_read(struct patterns *patterns, const struct strings *rules)
+static void add_pattern(struct command_patterns *patterns, const char *rule, const char *text)
+{
+	struct command_pattern pattern = { rule };
+
+	if (read_pattern(&pattern.words, text))
+		*PUSH(patterns->items, patterns->count) = pattern;
+	else
+		strings_release(&pattern.words);
+}
+
+static void patterns_read(struct command_patterns *patterns, const struct strings *rules,
+			  enum rule_effect effect)
 {
 	for (size_t i = 0; i < rules->count; i++) {
-		struct pattern pattern = { rules->items[i] };
+		const char *rule = rules->items[i], *text = rule_pattern(rule);
+		const char *colon = strrchr(text, ':');
 
-		if (read_pattern(&pattern.words, rule_pattern(pattern.rule)))
-			*PUSH(patterns->items, patterns->count) = pattern;
-		else
-			strings_release(&pattern.words);
+		add_pattern(patterns, rule, text);
+		/* A final :* is a wildcard in `npm run test:*`, but ends a prefix in `git tag:*`.
+		 * A deny rule covers both readings. */
+		if (effect == RULE_DENY && colon && text_after(colon, ":*") &&
+		    text_is_blank(colon + 2)) {
+			AUTO_FREE char *prefix = xstrndup(text, (size_t)(colon - text));
+
+			add_pattern(patterns, rule, prefix);
+		}
 	}
 }
 
-static void patterns_release(struct patterns *patterns)
+static void patterns_release(struct command_patterns *patterns)
 {
 	for (size_t i = 0; i < patterns->count; i++)
 		strings_release(&patterns->items[i].words);
@@ -79,7 +115,8 @@ static bool word_matches(const char *pattern, const char *word, int flags)
 	AUTO_BUF struct buf glob = { 0 };
 
 	if (!strchr(pattern, *SHELL_WILD))
-		return text_equal(pattern, word);
+		return flags & FNM_CASEFOLD ? strcasecmp(pattern, word) == 0 :
+					      text_equal(pattern, word);
 	for (; *pattern; pattern++) {
 		if (*pattern == *SHELL_WILD && pattern[1])
 			pattern++;
@@ -106,11 +143,6 @@ static bool allows(const struct strings *pattern, const struct strings *words)
 	return true;
 }
 
-static bool is_option(const char *word)
-{
-	return word[0] == '-' && word[1];
-}
-
 static bool has_option(const struct strings *words, const char *option)
 {
 	bool is_cluster = option[1] != '-' && strlen(option) <= strlen("-abc");
@@ -127,14 +159,16 @@ static bool has_option(const struct strings *words, const char *option)
 	return is_cluster;
 }
 
-/* The program by any path, with the pattern's options anywhere and its operands in order. */
+/* Matches the program by any path, the pattern's options anywhere, and its operands in order.
+ * Case matters only in options. */
 static bool denies(const struct strings *pattern, const struct strings *words)
 {
 	const char *program = basename(pattern->items[0]), *name = basename(words->items[0]);
-	bool is_anchored = is_listed(name, HAVE_SUBCOMMANDS);
+	bool is_anchored =
+		word_is_listed(name, HAVE_SUBCOMMANDS) && !text_equal(program, SHELL_WILD "*");
 	size_t at = 1;
 
-	if (!word_matches(program, name, 0) && !word_matches(name, program, 0))
+	if (!word_matches(program, name, FNM_CASEFOLD) && !word_matches(name, program, 0))
 		return false;
 	for (size_t i = 1; i < pattern->count; i++) {
 		const char *wanted = pattern->items[i];
@@ -144,7 +178,8 @@ static bool denies(const struct strings *pattern, const struct strings *words)
 				return false;
 			continue;
 		}
-		for (; at < words->count && !word_matches(wanted, words->items[at], 0); at++)
+		for (; at < words->count && !word_matches(wanted, words->items[at], FNM_CASEFOLD);
+		     at++)
 			if (is_anchored && !strchr("-+" SHELL_UNKNOWN, *words->items[at]) &&
 			    !is_option(words->items[at - 1]))
 				return false;
@@ -155,7 +190,7 @@ static bool denies(const struct strings *pattern, const struct strings *words)
 	return true;
 }
 
-static const char *find_denial(const struct patterns *deny, const struct shell_line *line)
+static const char *find_denial(const struct command_patterns *deny, const struct shell_line *line)
 {
 	const char *rule = NULL;
 
@@ -179,7 +214,7 @@ static void append_word(struct buf *out, const char *word)
 }
 
 /* Names the program, and its first argument too if the user's rules for it go that far. */
-static void ask_for_rule(struct hearing *hearing, const struct patterns *allow,
+static void suggest_rule(struct policy_check *check, const struct command_patterns *allow,
 			 const struct strings *words)
 {
 	AUTO_BUF struct buf pattern = { 0 };
@@ -192,57 +227,58 @@ static void ask_for_rule(struct hearing *hearing, const struct patterns *allow,
 		buf_putc(&pattern, ' ');
 		append_word(&pattern, words->items[1]);
 	}
-	refuse(hearing, "no allow rule covers the command `%.*s`",
-	       (int)text_floor(pattern.data, MIN(pattern.length, 200)), pattern.data);
-	hearing_needs(hearing, pattern.data);
+	check_refuse(check, "no allow rule covers the command `%.*s`",
+		     (int)text_floor(pattern.data, MIN(pattern.length, 200)), pattern.data);
+	check_suggest_rule(check, pattern.data);
 }
 
-/* Asks for a rule for each command that lacks one. Returns an obstacle, if it meets one. */
-static const char *check_allowed(struct hearing *hearing, const struct patterns *allow,
+/* Suggests a rule for each command that lacks one. Returns an obstacle, if it meets one. */
+static const char *check_allowed(struct policy_check *check, const struct command_patterns *allow,
 				 const struct shell_line *line)
 {
 	const char *obstacle = line->obstacle;
 
 	for (const struct shell_command *each = line->first; each && !obstacle; each = each->next) {
-		size_t spelt = 0;
+		size_t matched = 0;
 
 		if (each->words.count > 0 && !shell_word_is_fixed(each->words.items[0]))
 			return "a command whose name is expanded as it runs";
 		for (size_t i = 0; i < allow->count; i++)
 			if (allows(&allow->items[i].words, &each->words))
-				spelt = MAX(spelt, allow->items[i].words.count);
-		if (each->words.count > 0 && spelt == 0)
-			ask_for_rule(hearing, allow, &each->words);
+				matched = MAX(matched, allow->items[i].words.count);
+		if (each->words.count > 0 && matched == 0)
+			suggest_rule(check, allow, &each->words);
 		/* What a wrapper runs needs a rule too, unless the wrapper's own rule names it. */
-		if (spelt <= each->inner_at || each->inner_at == 0)
-			obstacle = check_allowed(hearing, allow, &each->inner);
+		if (matched <= each->inner_at || each->inner_at == 0)
+			obstacle = check_allowed(check, allow, &each->inner);
 	}
 	return obstacle;
 }
 
-bool judge_command(struct hearing *hearing)
+bool check_command(struct policy_check *check)
 {
 	AUTO_SHELL_LINE struct shell_line line = { 0 };
-	AUTO(patterns_release) struct patterns allow = { 0 }, deny = { 0 };
+	AUTO(patterns_release) struct command_patterns allow = { 0 }, deny = { 0 };
 
-	shell_read(&line, hearing->subject);
-	patterns_read(&deny, &hearing->deny);
-	const char *deed = forbidden_command(&hearing->site, &line);
+	shell_read(&line, check->subject);
+	patterns_read(&deny, &check->deny, RULE_DENY);
+	const char *action = forbidden_command(&check->context, &line);
 	const char *rule = find_denial(&deny, &line);
 
-	if (deed || rule)
-		return deed ? refuse_as_forbidden(hearing, deed) : refuse_by_rule(hearing, rule);
-	if (!hearing->needs_allow)
+	if (action || rule)
+		return action ? check_refuse_as_forbidden(check, action) :
+				check_refuse_by_rule(check, rule);
+	if (!check->needs_allow)
 		return true;
-	patterns_read(&allow, &hearing->allow);
-	const char *obstacle = check_allowed(hearing, &allow, &line);
+	patterns_read(&allow, &check->allow, RULE_ALLOW);
+	const char *obstacle = check_allowed(check, &allow, &line);
 
-	if (!obstacle && allow.count == 0 && hearing->verdict->reason.length == 0)
-		return refuse(hearing, "no allow rule names %s", hearing->tool);
+	if (!obstacle && allow.count == 0 && check->verdict->reason.length == 0)
+		return check_refuse(check, "no allow rule names %s", check->tool);
 	if (!obstacle)
-		return hearing->verdict->reason.length == 0;
-	verdict_release(hearing->verdict);
-	hearing_needs(hearing, NULL);
-	return refuse(hearing, "allow rules cover only plain commands, and this line has %s",
-		      obstacle);
+		return check->verdict->reason.length == 0;
+	verdict_release(check->verdict);
+	check_suggest_rule(check, NULL);
+	return check_refuse(check, "allow rules cover only plain commands, and this line has %s",
+			    obstacle);
 }

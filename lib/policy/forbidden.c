@@ -20,38 +20,39 @@ enum targets {
 static const struct writer {
 	const char *names;
 	enum targets targets;
-	bool spares_referent; /* given a link, it changes only the link */
-	const char *valued;   /* options that take a value */
-	const char *naming;   /* those of them whose value is the target */
-	const char *wiping;   /* options with which it ruins a whole tree */
+	bool keeps_link_target;	       /* given a link, it changes only the link */
+	const char *valued;	       /* options that take a value */
+	const char *target_options;    /* those of them whose value is the target */
+	const char *recursive_options; /* options with which it changes a whole tree */
 } writers[] = {
-	{ "rm", ALL_OPERANDS, .spares_referent = true, .wiping = "-r -R --recursive" },
-	{ "rmdir unlink", ALL_OPERANDS, .spares_referent = true },
-	{ "mv", ALL_OPERANDS, .spares_referent = true, .valued = INTO, .naming = INTO },
-	{ "chmod chown chgrp", ALL_OPERANDS, .valued = "--reference", .wiping = "-R --recursive" },
+	{ "rm", ALL_OPERANDS, .keeps_link_target = true, .recursive_options = "-r -R --recursive" },
+	{ "rmdir unlink", ALL_OPERANDS, .keeps_link_target = true },
+	{ "mv", ALL_OPERANDS, .keeps_link_target = true, .valued = INTO, .target_options = INTO },
+	{ "chmod chown chgrp", ALL_OPERANDS, .valued = "--reference",
+	  .recursive_options = "-R --recursive" },
 	{ "tee touch truncate shred mkdir mkfs mke2fs wipefs blkdiscard", ALL_OPERANDS,
 	  .valued = "-r --reference" },
-	{ "cp install", LAST_OPERAND, .valued = INTO " -m -o -g", .naming = INTO },
-	{ "ln", LAST_OPERAND, .spares_referent = true, .valued = INTO, .naming = INTO },
-	{ "rsync scp", LAST_OPERAND, .wiping = "--delete" },
+	{ "cp install", LAST_OPERAND, .valued = INTO " -m -o -g", .target_options = INTO },
+	{ "ln", LAST_OPERAND, .keeps_link_target = true, .valued = INTO, .target_options = INTO },
+	{ "rsync scp", LAST_OPERAND, .recursive_options = "--delete" },
 	{ "sed perl", AFTER_SCRIPT, .valued = "-e -f --expression --file" },
-	{ "curl", NO_OPERAND, .valued = "-o --output", .naming = "-o --output" },
-	{ "wget", NO_OPERAND, .valued = "-O -P", .naming = "-O -P --output-document" },
+	{ "curl", NO_OPERAND, .valued = "-o --output", .target_options = "-o --output" },
+	{ "wget", NO_OPERAND, .valued = "-O -P", .target_options = "-O -P --output-document" },
 };
 
-/* A shell's progress along a line. */
+/* What is known while a line's commands are inspected in order. */
 struct inspection {
-	const struct site *site;
-	char *dir; /* where it is; NULL once that is not known */
+	const struct path_context *context;
+	char *dir; /* the current directory; NULL once that is not known */
 	const char *finding;
 };
 
-static bool is_in_guarded(const struct site *site, const char *path, const char *guarded)
+static bool is_protected(const struct path_context *context, const char *path, const char *guarded)
 {
-	AUTO_FREE char *dir = path_locate(site, "/", guarded, LINKS_FOLLOWED);
+	AUTO_FREE char *dir = path_locate(context, "/", guarded, LINKS_FOLLOWED);
 	/* Whoever starts a run in /etc/nginx means that directory to be changed. */
-	bool is_chosen = dir && path_is_within(site->workspace, dir) &&
-			 path_is_within(path, site->workspace);
+	bool is_chosen = dir && path_is_within(context->workspace, dir) &&
+			 path_is_within(path, context->workspace);
 
 	return !is_chosen && (path_is_within(path, guarded) || (dir && path_is_within(path, dir)));
 }
@@ -61,14 +62,14 @@ static bool matches_any(const char *path, const char *pattern)
 	return fnmatch(pattern, path, FNM_EXTMATCH | FNM_PATHNAME | FNM_LEADING_DIR) == 0;
 }
 
-const char *forbidden_write(const struct site *site, const char *path)
+const char *forbidden_write(const struct path_context *context, const char *path)
 {
-	AUTO_FREE char *ssh = xasprintf("%s/.ssh", site->home);
+	AUTO_FREE char *ssh = path_join(context->home, ".ssh");
 
-	if (is_in_guarded(site, path, "/etc"))
+	if (is_protected(context, path, "/etc"))
 		return "write to /etc";
-	if (is_in_guarded(site, path, ssh) ||
-	    (!path_is_within(path, site->workspace) &&
+	if (is_protected(context, path, ssh) ||
+	    (!path_is_within(path, context->workspace) &&
 	     (matches_any(path, "/root/.ssh") || matches_any(path, "/home/*/.ssh"))))
 		return "write to ~/.ssh";
 	return matches_any(path, "/dev/@(sd|hd|vd|xvd|nvme|mmcblk|dm-|mapper)*") ?
@@ -79,16 +80,16 @@ const char *forbidden_write(const struct site *site, const char *path)
 static char *locate_word(const struct inspection *inspection, const char *word,
 			 enum path_links links)
 {
-	const struct site *site = inspection->site;
+	const struct path_context *context = inspection->context;
 	bool at_home = *word == *SHELL_HOME;
 	AUTO_FREE char *rest = shell_word_text(word + at_home);
-	AUTO_FREE char *path = xasprintf("%s%s", at_home ? site->home : "", rest);
-	bool is_placed = inspection->dir || *path == '/' || *word == *SHELL_TEMP;
+	AUTO_FREE char *path = xasprintf("%s%s", at_home ? context->home : "", rest);
+	bool is_locatable = inspection->dir || *path == '/' || *word == *SHELL_TEMP;
 
-	if (!*word || *word == *SHELL_UNKNOWN || !is_placed)
+	if (!*word || *word == *SHELL_UNKNOWN || !is_locatable)
 		return NULL;
-	return path_locate(site, inspection->dir ?: "/", path, links) ?:
-		       path_locate(site, inspection->dir ?: "/", path, LINKS_KEPT);
+	return path_locate(context, inspection->dir ?: "/", path, links) ?:
+		       path_locate(context, inspection->dir ?: "/", path, LINKS_KEPT);
 }
 
 static void note(struct inspection *inspection, const char *finding)
@@ -101,10 +102,10 @@ static void inspect_write(struct inspection *inspection, const char *word, enum 
 	AUTO_FREE char *path = locate_word(inspection, word, links);
 
 	if (path)
-		note(inspection, forbidden_write(inspection->site, path));
+		note(inspection, forbidden_write(inspection->context, path));
 }
 
-/* As * and .[!.]* are. */
+/* Whether the name is a glob for all that a directory holds, such as * or .[!.]* */
 static bool is_every_name(const char *name)
 {
 	return strstr(name, SHELL_WILD "*") && !name[strspn(name, SHELL_WILD "*?.[]!^{},")];
@@ -112,9 +113,9 @@ static bool is_every_name(const char *name)
 
 static void inspect_wipe(struct inspection *inspection, const char *word, enum path_links links)
 {
-	const struct site *site = inspection->site;
+	const struct path_context *context = inspection->context;
 	AUTO_FREE char *tree = xstrdup(word);
-	AUTO_FREE char *home = path_locate(site, "/", site->home, LINKS_FOLLOWED);
+	AUTO_FREE char *home = path_locate(context, "/", context->home, LINKS_FOLLOWED);
 
 	for (size_t end = strlen(tree); end > 1 && tree[end - 1] == '/';)
 		tree[--end] = '\0';
@@ -125,10 +126,11 @@ static void inspect_wipe(struct inspection *inspection, const char *word, enum p
 		memcpy(name, ".", sizeof ".");
 	AUTO_FREE char *path = locate_word(inspection, is_contents ? tree : word, links);
 
-	if (path && is_listed(path, "/ /bin /boot /lib /sbin /usr /var"))
+	if (path && word_is_listed(path, "/ /bin /boot /lib /sbin /usr /var"))
 		note(inspection, "wipe the root folder or the system");
-	else if (path && (path_is_within(site->home, path) ||
-			  (home && path_is_within(home, path)) || is_listed(path, "/home /root")))
+	else if (path &&
+		 (path_is_within(context->home, path) || (home && path_is_within(home, path)) ||
+		  word_is_listed(path, "/home /root")))
 		note(inspection, "wipe the home folder");
 }
 
@@ -144,7 +146,7 @@ static void find_targets(struct strings *targets, const struct strings *words,
 	if (writer->targets == AFTER_SCRIPT && !arguments_have(words, "-i --in-place"))
 		return;
 	while (arguments_next(&arguments)) {
-		if (arguments.value && is_listed(arguments.option, writer->naming))
+		if (arguments.value && word_is_listed(arguments.option, writer->target_options))
 			strings_add(targets, arguments.value);
 		if (*arguments.option || !arguments.value || writer->targets == NO_OPERAND)
 			continue;
@@ -163,8 +165,9 @@ static void inspect_writer(struct inspection *inspection, const struct strings *
 			   const struct writer *writer)
 {
 	AUTO_STRINGS struct strings targets = { 0 };
-	enum path_links links = writer->spares_referent ? LINKS_FOLLOWED_BUT_LAST : LINKS_FOLLOWED;
-	bool wipes = arguments_have(words, writer->wiping);
+	enum path_links links =
+		writer->keeps_link_target ? LINKS_FOLLOWED_BUT_LAST : LINKS_FOLLOWED;
+	bool wipes = arguments_have(words, writer->recursive_options);
 
 	find_targets(&targets, words, writer);
 	for (size_t i = 0; i < targets.count && !inspection->finding; i++) {
@@ -178,15 +181,16 @@ static void inspect_find(struct inspection *inspection, const struct shell_comma
 {
 	const struct strings *words = &command->words;
 	bool deletes = strings_contain(words, "-delete"), selects = false;
-	size_t first = words->count > 1 && is_listed(words->items[1], "-H -L -P") ? 2 : 1;
+	size_t first = words->count > 1 && word_is_listed(words->items[1], "-H -L -P") ? 2 : 1;
 	size_t i = first;
 
 	for (const struct shell_command *each = command->inner.first; each; each = each->next)
-		deletes |=
-			each->words.count && is_listed(basename(each->words.items[0]), "rm shred");
+		deletes |= each->words.count &&
+			   word_is_listed(basename(each->words.items[0]), "rm shred");
 	for (size_t j = 1; j < words->count; j++)
-		selects |= is_listed(words->items[j], "-name -iname -path -ipath -regex -iregex "
-						      "-empty -mtime -mmin -newer -size");
+		selects |=
+			word_is_listed(words->items[j], "-name -iname -path -ipath -regex -iregex "
+							"-empty -mtime -mmin -newer -size");
 	for (; deletes && i < words->count && !strchr("-(!", *words->items[i]); i++) {
 		if (!selects)
 			inspect_wipe(inspection, words->items[i], LINKS_FOLLOWED_BUT_LAST);
@@ -217,21 +221,21 @@ static void inspect_program(struct inspection *inspection, const struct shell_co
 
 	if (text_after(name, "mkfs."))
 		name = "mkfs";
-	if (is_listed(name, "cd pushd popd"))
+	if (word_is_listed(name, "cd pushd popd"))
 		change_dir(inspection, words);
 	if (text_equal(name, "find"))
 		inspect_find(inspection, command);
 	for (size_t i = 1; text_equal(name, "dd") && i < words->count; i++)
 		inspect_write(inspection, text_after(words->items[i], "of=") ?: "", LINKS_FOLLOWED);
 	for (size_t i = 0; i < COUNT_OF(writers); i++)
-		if (is_listed(name, writers[i].names))
+		if (word_is_listed(name, writers[i].names))
 			inspect_writer(inspection, words, &writers[i]);
 }
 
-static const char *inspect_line(const struct site *site, const char *dir,
+static const char *inspect_line(const struct path_context *context, const char *dir,
 				const struct shell_line *line)
 {
-	struct inspection inspection = { site, dir ? xstrdup(dir) : NULL };
+	struct inspection inspection = { context, dir ? xstrdup(dir) : NULL };
 
 	if (line->has_fork_bomb)
 		note(&inspection, "start a fork bomb");
@@ -241,7 +245,7 @@ static const char *inspect_line(const struct site *site, const char *dir,
 	     command = command->next) {
 		for (size_t i = 0; i < command->outputs.count; i++)
 			inspect_write(&inspection, command->outputs.items[i], LINKS_FOLLOWED);
-		note(&inspection, inspect_line(site, inspection.dir, &command->inner));
+		note(&inspection, inspect_line(context, inspection.dir, &command->inner));
 		if (command->words.count > 0)
 			inspect_program(&inspection, command);
 	}
@@ -249,7 +253,7 @@ static const char *inspect_line(const struct site *site, const char *dir,
 	return inspection.finding;
 }
 
-const char *forbidden_command(const struct site *site, const struct shell_line *line)
+const char *forbidden_command(const struct path_context *context, const struct shell_line *line)
 {
-	return inspect_line(site, site->workspace, line);
+	return inspect_line(context, context->workspace, line);
 }

@@ -6,5 +6,5 @@
 #include "policy/shell.h"
 
 /* Takes a located path. */
-const char *forbidden_write(const struct site *site, const char *path);
-const char *forbidden_command(const struct site *site, const struct shell_line *line);
+const char *forbidden_write(const struct path_context *context, const char *path);
+const char *forbidden_command(const struct path_context *context, const struct shell_line *line);

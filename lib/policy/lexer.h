@@ -8,15 +8,15 @@ enum { NESTING_MAX = 32 };
 #define UNCLEAR_SYNTAX "syntax that is unfinished or not understood"
 #define ASSIGNMENT "a variable assignment"
 
-/* One whose body starts after the next newline. */
+/* A here-document whose body starts after the next newline. */
 struct here_document {
 	struct shell_command *command;
 	char *delimiter;
 	bool expands, strips_tabs;
 };
 
-/* The one whose body is being read. */
-struct function {
+/* The shell function whose body is being read. */
+struct shell_function {
 	char *name;
 	int braces, self_calls;
 	bool forks_itself;
@@ -28,46 +28,46 @@ struct lexer {
 	int depth;
 	struct here_document *pending;
 	size_t pending_count, pending_from; /* those before pending_from wait for an outer line */
-	struct function function;
+	struct shell_function function;
 };
 
-struct word {
+struct shell_word {
 	struct buf text;
 	bool is_quoted, is_assignment;
 };
 
-#define AUTO_WORD AUTO(word_release)
+#define AUTO_WORD AUTO(shell_word_release)
 
 /* word.c. These two see through backslash-newline, which may split even an operator. */
 bool lexer_sees(struct lexer *lexer, const char *text);
 bool lexer_take(struct lexer *lexer, const char *text);
 /* Goes one level deeper, for the caller to undo; or gives up on the text, and returns false. */
 bool lexer_descend(struct lexer *lexer);
-void line_object(struct shell_line *line, const char *obstacle);
+void shell_line_add_obstacle(struct shell_line *line, const char *obstacle);
 
-bool at_word(struct lexer *lexer);
-void read_word(struct lexer *lexer, struct word *word);
-void word_release(struct word *word);
+bool lexer_at_word(struct lexer *lexer);
+void lexer_read_word(struct lexer *lexer, struct shell_word *word);
+void shell_word_release(struct shell_word *word);
 /* Reads as between double quotes, up to and over `closer`; NUL for the end of the text. */
-void read_expanding(struct lexer *lexer, struct buf *out, char closer);
+void lexer_read_expanding(struct lexer *lexer, struct buf *out, char closer);
 /* Reads ((...)), if that comes next. */
-bool read_arithmetic(struct lexer *lexer);
+bool lexer_read_arithmetic(struct lexer *lexer);
 
 /* redirect.c: reads a redirection, if one comes next. */
-bool read_redirection(struct lexer *lexer, struct shell_command *command);
+bool lexer_read_redirection(struct lexer *lexer, struct shell_command *command);
 /* After a newline. */
-void read_here_documents(struct lexer *lexer);
+void lexer_read_here_documents(struct lexer *lexer);
 
 /* shell.c */
 void lexer_release(struct lexer *lexer);
-struct shell_command *line_add(struct shell_line *line);
-void read_script(struct shell_line *line, const char *text, int depth);
+struct shell_command *shell_line_add(struct shell_line *line);
+void shell_read_script(struct shell_line *line, const char *text, int depth);
 /* After an opening parenthesis: reads up to and over its partner. */
-void read_subshell(struct lexer *lexer);
+void lexer_read_subshell(struct lexer *lexer);
 /* Skips a comment too. */
-void skip_blanks(struct lexer *lexer);
+void lexer_skip_blanks(struct lexer *lexer);
 /* Reads words for the sake of their substitutions, up to and over `closer`. */
-void skip_words(struct lexer *lexer, const char *closer);
+void lexer_skip_words(struct lexer *lexer, const char *closer);
 
 /* wrapper.c: fills in `inner` for each command that runs another. */
-void open_wrappers(struct shell_line *line, int depth);
+void shell_read_wrapped(struct shell_line *line, int depth);

@@ -6,10 +6,10 @@
 /* Stands for the tools' private directory, whose real name only their server knows. */
 #define PATH_TEMPORARY "/$TMPDIR"
 
-/* Where the tools work. */
-struct site {
+/* What relative paths and ~ stand for. */
+struct path_context {
 	const char *workspace, *home; /* absolute */
-	bool is_remote;		      /* so no link can be followed from here */
+	bool is_remote; /* the paths are another machine's, so links cannot be followed */
 };
 
 enum path_links {
@@ -23,14 +23,16 @@ enum path_links {
  * starts at `dir`, and one that starts with $TMPDIR at PATH_TEMPORARY.
  * NULL if a tool might arrive elsewhere: through /proc, by leaving $TMPDIR, or in a loop of links.
  */
-char *path_locate(const struct site *site, const char *dir, const char *path,
+char *path_locate(const struct path_context *context, const char *dir, const char *path,
 		  enum path_links links);
 /* With the home directory for a leading ~. The caller frees it. */
-char *path_expand_home(const struct site *site, const char *path);
+char *path_expand_home(const struct path_context *context, const char *path);
 
 /* Both take a located path. Where there is doubt, an allow pattern covers less and a deny more. */
-bool path_is_allowed_by(const struct site *site, const char *path, const char *pattern);
-bool path_is_denied_by(const struct site *site, const char *path, const char *pattern);
+bool path_is_allowed_by(const struct path_context *context, const char *path, const char *pattern);
+bool path_is_denied_by(const struct path_context *context, const char *path, const char *pattern);
+/* Why a deny pattern would miss the files that its author meant, or NULL. */
+const char *path_pattern_problem(const struct path_context *context, const char *pattern);
 /* The allow pattern for just this located path, which is the same in every checkout if `given`,
  * the path as it was written, is. The caller frees it. */
-char *path_pattern_for(const struct site *site, const char *path, const char *given);
+char *path_pattern_for(const struct path_context *context, const char *path, const char *given);

@@ -6,11 +6,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/arguments.h"
+#include "policy/check.h"
 #include "policy/forbidden.h"
-#include "policy/hearing.h"
 #include "policy/host.h"
-#include "policy/rule.h"
-#include "policy/subject.h"
 
 /* A refusal goes to the model, and should not repeat a huge argument to it. */
 enum { NEEDED_MAX = 8, NEEDED_LENGTH_MAX = 300 };
@@ -31,7 +30,41 @@ void verdict_describe(struct buf *out, const struct verdict *verdict)
 		rule_append_flag(out, " --allow", verdict->needed.items[i]);
 }
 
-bool refuse(struct hearing *hearing, const char *format, ...)
+enum subject_kind tool_subject_kind(const cJSON *tool)
+{
+	const char *kind = json_get_string_or(tool, "subject_kind", "path");
+
+	if (!json_get_string(tool, "subject"))
+		return SUBJECT_NONE;
+	return text_equal(kind, "path")	   ? SUBJECT_PATH :
+	       text_equal(kind, "command") ? SUBJECT_COMMAND :
+	       text_equal(kind, "url")	   ? SUBJECT_URL :
+					     SUBJECT_NONE;
+}
+
+static bool tool_writes_subject(const cJSON *tool)
+{
+	JSON_EACH(need, json_get(tool, "needs"))
+		if (text_equal(json_string(need), "write"))
+			return true;
+	return word_is_listed(json_get_string_or(tool, "name", ""), "write_file edit_file");
+}
+
+bool server_confines(const struct policy_server *server)
+{
+	return word_is_listed(json_get_string_or(json_get(server->hello, "sandbox"), "mode", ""),
+			      "readonly workspace");
+}
+
+bool server_is_remote(const struct policy_server *server)
+{
+	JSON_EACH(feature, json_get(server->hello, "supports"))
+		if (text_equal(json_string(feature), "path_rules"))
+			return *json_get_string_or(server->hello, "workspace", "") != '/';
+	return server->is_foreign;
+}
+
+bool check_refuse(struct policy_check *check, const char *format, ...)
 {
 	va_list arguments;
 
@@ -39,30 +72,30 @@ bool refuse(struct hearing *hearing, const char *format, ...)
 	AUTO_FREE char *reason = xvasprintf(format, arguments);
 
 	va_end(arguments);
-	if (hearing->verdict->reason.length == 0)
-		buf_puts(&hearing->verdict->reason, reason);
+	if (check->verdict->reason.length == 0)
+		buf_puts(&check->verdict->reason, reason);
 	return false;
 }
 
-bool refuse_by_rule(struct hearing *hearing, const char *rule)
+bool check_refuse_by_rule(struct policy_check *check, const char *rule)
 {
-	rule_append_flag(&hearing->verdict->reason, "it is ruled out by --deny", rule);
+	rule_append_flag(&check->verdict->reason, "it is ruled out by --deny", rule);
 	return false;
 }
 
-bool refuse_as_forbidden(struct hearing *hearing, const char *deed)
+bool check_refuse_as_forbidden(struct policy_check *check, const char *action)
 {
-	return refuse(hearing,
-		      "it would %s, which is on the built-in deny list; "
-		      "no allow rule lifts that, only --permission off",
-		      deed);
+	return check_refuse(check,
+			    "it would %s, which is on the built-in deny list; "
+			    "no allow rule lifts that, only --permission off",
+			    action);
 }
 
-void hearing_needs(struct hearing *hearing, const char *pattern)
+void check_suggest_rule(struct policy_check *check, const char *pattern)
 {
-	struct strings *needed = &hearing->verdict->needed;
-	/* One rule then serves both tools. */
-	const char *tool = text_equal(hearing->tool, "edit_file") ? "write_file" : hearing->tool;
+	struct strings *needed = &check->verdict->needed;
+	/* A rule for write_file allows both tools. */
+	const char *tool = text_equal(check->tool, "edit_file") ? "write_file" : check->tool;
 	AUTO_FREE char *rule = pattern && strlen(pattern) <= NEEDED_LENGTH_MAX ?
 				       xasprintf("%s:%s", tool, pattern) :
 				       xstrdup(tool);
@@ -71,15 +104,15 @@ void hearing_needs(struct hearing *hearing, const char *pattern)
 		strings_add(needed, rule);
 }
 
-/* For a subject that cannot be compared with a pattern: it passes only if none is in force. */
-static bool judge_obscure(struct hearing *hearing, const char *problem)
+/* A subject that cannot be compared with patterns passes only if no pattern is in force. */
+static bool check_unmatchable(struct policy_check *check, const char *problem)
 {
-	if (!hearing->needs_allow && hearing->deny.count == 0)
+	if (!check->needs_allow && check->deny.count == 0)
 		return true;
-	if (hearing->deny.count == 0)
-		hearing_needs(hearing, NULL);
-	return refuse(hearing, "the rules for %s cannot be applied, since %s", hearing->tool,
-		      problem);
+	if (check->deny.count == 0)
+		check_suggest_rule(check, NULL);
+	return check_refuse(check, "the rules for %s cannot be applied, since %s", check->tool,
+			    problem);
 }
 
 static void add_patterns(cJSON *to, const struct strings *rules)
@@ -88,83 +121,111 @@ static void add_patterns(cJSON *to, const struct strings *rules)
 		json_add_string(to, NULL, rule_pattern(rules->items[i]));
 }
 
-/* For what only the tool can see: a redirect, or the address behind a name. */
-static void hand_on_rules(struct hearing *hearing)
+/* Only the tool sees a redirect, or the address behind a name, so it gets the rules too. */
+static void forward_host_rules(struct policy_check *check)
 {
-	if (!hearing->needs_allow && hearing->allow.count + hearing->deny.count == 0)
+	if (!check->needs_allow && check->allow.count + check->deny.count == 0)
 		return;
-	cJSON *rules = hearing->verdict->rules = cJSON_CreateObject();
+	cJSON *rules = check->verdict->rules = cJSON_CreateObject();
 
-	if (hearing->needs_allow)
-		add_patterns(json_add_array(rules, "allow"), &hearing->allow);
-	else if (hearing->allow.count > 0)
-		add_patterns(json_add_array(rules, "named"), &hearing->allow);
-	add_patterns(json_add_array(rules, "deny"), &hearing->deny);
+	if (check->needs_allow)
+		add_patterns(json_add_array(rules, "allow"), &check->allow);
+	else if (check->allow.count > 0)
+		add_patterns(json_add_array(rules, "named"), &check->allow);
+	add_patterns(json_add_array(rules, "deny"), &check->deny);
 }
 
-static bool judge_url(struct hearing *hearing)
+static bool check_url(struct policy_check *check)
 {
 	struct url_host host;
-	bool is_allowed = !hearing->needs_allow;
+	bool is_allowed = !check->needs_allow;
 
-	if (!url_host_read(&host, hearing->subject))
-		return judge_obscure(hearing, "this is not a plain http or https URL");
-	for (size_t i = 0; i < hearing->deny.count; i++)
-		if (url_host_matches(&host, rule_pattern(hearing->deny.items[i])))
-			return refuse_by_rule(hearing, hearing->deny.items[i]);
-	for (size_t i = 0; i < hearing->allow.count; i++)
-		is_allowed |= url_host_matches(&host, rule_pattern(hearing->allow.items[i]));
+	if (!url_host_read(&host, check->subject))
+		return check_unmatchable(check, "this is not a plain http or https URL");
+	for (size_t i = 0; i < check->deny.count; i++)
+		if (url_host_matches(&host, rule_pattern(check->deny.items[i])))
+			return check_refuse_by_rule(check, check->deny.items[i]);
+	for (size_t i = 0; i < check->allow.count; i++)
+		is_allowed |= url_host_matches(&host, rule_pattern(check->allow.items[i]));
 	if (!is_allowed) {
-		hearing_needs(hearing, host.name);
-		return refuse(hearing, "no allow rule covers the host %s", host.name);
+		check_suggest_rule(check, host.name);
+		return check_refuse(check, "no allow rule covers the host %s", host.name);
 	}
-	hand_on_rules(hearing);
+	forward_host_rules(check);
 	return true;
 }
 
-/* Whether nothing forbids the path, in one of the ways to follow its links. */
-static bool judge_spelling(struct hearing *hearing, const char *written, enum path_links links)
+/* Only the tool sees the files that it finds in a directory, so it gets the deny patterns too.
+ * Its sandbox has another $HOME, and under --scratch another path to the workspace. */
+static void forward_path_rules(struct policy_check *check)
 {
-	const struct site *site = &hearing->site;
-	AUTO_FREE char *path = path_locate(site, site->workspace, written, links);
-	const char *deed = path && hearing->writes ? forbidden_write(site, path) : NULL;
+	const struct path_context *context = &check->context;
 
-	if (deed)
-		return refuse_as_forbidden(hearing, deed);
-	for (size_t i = 0; path && i < hearing->deny.count; i++)
-		if (path_is_denied_by(site, path, rule_pattern(hearing->deny.items[i])))
-			return refuse_by_rule(hearing, hearing->deny.items[i]);
+	if (check->writes || check->deny.count == 0)
+		return;
+	check->verdict->rules = cJSON_CreateObject();
+	cJSON *patterns = json_add_array(check->verdict->rules, "deny");
+
+	json_add_string(check->verdict->rules, "home", context->home);
+	for (size_t i = 0; i < check->deny.count; i++) {
+		const char *pattern = rule_pattern(check->deny.items[i]);
+		AUTO_FREE char *path = path_expand_home(context, pattern);
+		AUTO_FREE char *relative = NULL;
+
+		if (*path == '/' && path_is_within(path, context->workspace))
+			relative = xasprintf("./%s", path + strlen(context->workspace));
+		json_add_string(patterns, NULL, relative ?: pattern);
+	}
+}
+
+/* Checks one reading of the path against the built-in deny list and the deny rules. */
+static bool check_path_variant(struct policy_check *check, const char *written,
+			       enum path_links links)
+{
+	const struct path_context *context = &check->context;
+	AUTO_FREE char *path = path_locate(context, context->workspace, written, links);
+	const char *action = path && check->writes ? forbidden_write(context, path) : NULL;
+
+	if (action)
+		return check_refuse_as_forbidden(check, action);
+	for (size_t i = 0; path && i < check->deny.count; i++)
+		if (path_is_denied_by(context, path, rule_pattern(check->deny.items[i])))
+			return check_refuse_by_rule(check, check->deny.items[i]);
 	return true;
 }
 
-static bool judge_path(struct hearing *hearing)
+static bool check_path(struct policy_check *check)
 {
-	const struct site *site = &hearing->site;
-	AUTO_FREE char *expanded = path_expand_home(site, hearing->subject);
-	AUTO_FREE char *path = path_locate(site, site->workspace, hearing->subject, LINKS_FOLLOWED);
-	bool is_allowed = !hearing->needs_allow;
+	const struct path_context *context = &check->context;
+	AUTO_FREE char *expanded = path_expand_home(context, check->subject);
+	AUTO_FREE char *path =
+		path_locate(context, context->workspace, check->subject, LINKS_FOLLOWED);
+	bool is_allowed = !check->needs_allow;
 
-	/* Our tools take ~ for a name like any other, but a plugin may not. */
-	if (!judge_spelling(hearing, hearing->subject, LINKS_FOLLOWED) ||
-	    !judge_spelling(hearing, expanded, LINKS_FOLLOWED) ||
-	    !judge_spelling(hearing, expanded, LINKS_KEPT))
+	/* Our tools do not expand ~, but a plugin might, so both readings must pass. */
+	if (!check_path_variant(check, check->subject, LINKS_FOLLOWED) ||
+	    !check_path_variant(check, expanded, LINKS_FOLLOWED) ||
+	    !check_path_variant(check, expanded, LINKS_KEPT))
 		return false;
-	if (!path && hearing->writes)
-		return refuse(hearing, "it is not clear where this path leads; write it plainly");
+	if (!path && check->writes)
+		return check_refuse(check,
+				    "it is not clear where this path leads; write it plainly");
 	if (!path)
-		return judge_obscure(hearing, "it is not clear where this path leads");
-	for (size_t i = 0; i < hearing->allow.count; i++)
-		is_allowed |= path_is_allowed_by(site, path, rule_pattern(hearing->allow.items[i]));
+		return check_unmatchable(check, "it is not clear where this path leads");
+	for (size_t i = 0; i < check->allow.count; i++)
+		is_allowed |=
+			path_is_allowed_by(context, path, rule_pattern(check->allow.items[i]));
 	if (!is_allowed) {
-		AUTO_FREE char *pattern = path_pattern_for(site, path, hearing->subject);
+		AUTO_FREE char *pattern = path_pattern_for(context, path, check->subject);
 
-		hearing_needs(hearing, pattern);
-		return refuse(hearing, "no allow rule covers %s on this path", hearing->tool);
+		check_suggest_rule(check, pattern);
+		return check_refuse(check, "no allow rule covers %s on this path", check->tool);
 	}
+	forward_path_rules(check);
 	return true;
 }
 
-static struct site site_of(const struct policy_server *server)
+struct path_context server_path_context(const struct policy_server *server)
 {
 	const char *workspace = json_get_string_or(server->hello, "workspace", "");
 	bool is_remote = server_is_remote(server);
@@ -175,16 +236,17 @@ static struct site site_of(const struct policy_server *server)
 
 		home = user ? user->pw_dir : "/root";
 	}
-	return (struct site){ *workspace == '/' ? workspace : "/$PWD", home, is_remote };
+	return (struct path_context){ *workspace == '/' ? workspace : "/$PWD", home, is_remote };
 }
 
 /* Collects the tool's rules that have a pattern. Returns one that has none, if there is one. */
-static const char *gather(struct strings *patterned, const struct strings *rules, const char *tool)
+static const char *collect_rules(struct strings *patterned, const struct strings *rules,
+				 enum rule_effect effect, const char *tool)
 {
 	const char *whole = NULL;
 
 	for (size_t i = 0; i < rules->count; i++) {
-		if (!rule_governs(rules->items[i], tool))
+		if (!rule_governs(rules->items[i], effect, tool))
 			continue;
 		if (rule_pattern(rules->items[i]))
 			strings_add(patterned, rules->items[i]);
@@ -194,13 +256,13 @@ static const char *gather(struct strings *patterned, const struct strings *rules
 	return whole;
 }
 
-static bool judge_subject(struct hearing *hearing, const cJSON *tool, const cJSON *arguments)
+static bool check_subject(struct policy_check *check, const cJSON *tool, const cJSON *arguments)
 {
-	enum subject_kind kind = subject_kind_of(tool);
+	enum subject_kind kind = tool_subject_kind(tool);
 
-	if (kind == SUBJECT_NONE && hearing->needs_allow) {
-		hearing_needs(hearing, NULL);
-		return refuse(hearing, "no allow rule names %s", hearing->tool);
+	if (kind == SUBJECT_NONE && check->needs_allow) {
+		check_suggest_rule(check, NULL);
+		return check_refuse(check, "no allow rule names %s", check->tool);
 	}
 	if (kind == SUBJECT_NONE)
 		return true;
@@ -208,47 +270,48 @@ static bool judge_subject(struct hearing *hearing, const cJSON *tool, const cJSO
 	bool is_absent = !value || cJSON_IsNull(value);
 
 	/* No deny rule can match a command that is not there, and no allow rule either. */
-	if (kind == SUBJECT_COMMAND && is_absent && !hearing->needs_allow)
+	if (kind == SUBJECT_COMMAND && is_absent && !check->needs_allow)
 		return true;
-	hearing->subject = kind == SUBJECT_PATH && is_absent ? "." : json_string(value);
-	if (!hearing->subject)
-		return judge_obscure(hearing, "the argument that they match is not a string");
-	/* A C program would act on less than is judged here. */
-	if (json_has_nul(hearing->subject))
-		return refuse(hearing, "its argument holds a NUL character (U+0000)");
-	return kind == SUBJECT_COMMAND ? judge_command(hearing) :
-	       kind == SUBJECT_URL     ? judge_url(hearing) :
-					 judge_path(hearing);
+	check->subject = kind == SUBJECT_PATH && is_absent ? "." : json_string(value);
+	if (!check->subject)
+		return check_unmatchable(check, "the argument that they match is not a string");
+	/* The tool would stop at the NUL, and so act on another text than the one checked here. */
+	if (json_has_nul(check->subject))
+		return check_refuse(check, "its argument holds a NUL character (U+0000)");
+	return kind == SUBJECT_COMMAND ? check_command(check) :
+	       kind == SUBJECT_URL     ? check_url(check) :
+					 check_path(check);
 }
 
-static void hearing_release(struct hearing *hearing)
+static void check_release(struct policy_check *check)
 {
-	strings_release(&hearing->allow);
-	strings_release(&hearing->deny);
+	strings_release(&check->allow);
+	strings_release(&check->deny);
 }
 
 bool policy_permits(const struct policy *policy, const struct policy_server *server,
 		    const cJSON *tool, const cJSON *arguments, struct verdict *verdict)
 {
-	AUTO(hearing_release)
-	struct hearing hearing = { .tool = json_get_string_or(tool, "name", ""),
-				   .site = site_of(server),
-				   .writes = subject_is_written(tool),
-				   .verdict = verdict };
+	AUTO(check_release)
+	struct policy_check check = { .tool = json_get_string_or(tool, "name", ""),
+				      .context = server_path_context(server),
+				      .writes = tool_writes_subject(tool),
+				      .verdict = verdict };
 
 	if (policy->mode == PERMISSION_OFF)
 		return true;
-	const char *denial = gather(&hearing.deny, &policy->deny, hearing.tool);
-	const char *grant = gather(&hearing.allow, &policy->allow, hearing.tool);
+	const char *denial = collect_rules(&check.deny, &policy->deny, RULE_DENY, check.tool);
+	const char *grant = collect_rules(&check.allow, &policy->allow, RULE_ALLOW, check.tool);
 	bool is_smart = policy->mode == PERMISSION_SMART;
-	/* No sandbox confines a tool to some hosts, so the rules that name them have to. */
-	bool names_hosts = subject_kind_of(tool) == SUBJECT_URL && hearing.allow.count > 0;
+	/* The sandbox cannot limit a tool to some hosts, so host rules apply even when it confines.
+	 */
+	bool names_hosts = tool_subject_kind(tool) == SUBJECT_URL && check.allow.count > 0;
 
 	if (denial)
-		return refuse_by_rule(&hearing, denial);
-	hearing.needs_allow = !grant && policy->mode != PERMISSION_FULL &&
-			      !(is_smart && server_confines(server) && !names_hosts);
-	if (judge_subject(&hearing, tool, arguments))
+		return check_refuse_by_rule(&check, denial);
+	check.needs_allow = !grant && policy->mode != PERMISSION_FULL &&
+			    !(is_smart && server_confines(server) && !names_hosts);
+	if (check_subject(&check, tool, arguments))
 		return true;
 	if (is_smart && !server_confines(server) && verdict->needed.count > 0)
 		buf_puts(&verdict->reason,

@@ -22,15 +22,15 @@ void verdict_release(struct verdict *verdict);
 /* Appends the reason, and the flags that would lift it. */
 void verdict_describe(struct buf *out, const struct verdict *verdict);
 
-/* `tool` is an entry of the server's `tools`. PERMISSION_ASK is judged as PERMISSION_LISTED: a
+/* `tool` is an entry of the server's `tools`. PERMISSION_ASK is checked as PERMISSION_LISTED: a
  * refusal with `needed` rules is what a person could be asked about. */
 bool policy_permits(const struct policy *policy, const struct policy_server *server,
 		    const cJSON *tool, const cJSON *arguments, struct verdict *verdict);
 
-/* FAULT_BAD_INVOCATION if a rule for this server's tools cannot mean what it says. */
+/* FAULT_BAD_INVOCATION if a rule misspells a tool, or has a pattern that cannot match. */
 int policy_check_server(const struct policy *policy, const struct policy_server *server,
 			struct error *why);
 /* Adds a sentence for each group of the server's tools that the user may expect to run, though
- * every call of them would be refused. */
+ * every call of them would be refused, and one for a policy file that is not being applied. */
 void policy_warn(const struct policy *policy, const struct policy_server *server,
 		 struct strings *warnings);

@@ -7,7 +7,7 @@
 
 enum redirection { READS, WRITES, JOINS_INPUT, JOINS_OUTPUT, STRING, DOCUMENT, INDENTED_DOCUMENT };
 
-/* Each comes before those that it starts with. */
+/* Longer operators come first, so that >> is not read as >. */
 static const struct {
 	const char *text;
 	enum redirection kind;
@@ -39,53 +39,53 @@ static char *delimiter_between(const char *start, const char *end)
 
 static void read_target(struct lexer *lexer, struct shell_command *command, enum redirection kind)
 {
-	AUTO_WORD struct word target = { 0 };
+	AUTO_WORD struct shell_word target = { 0 };
 	const char *start = lexer->at;
 	bool joins = kind == JOINS_INPUT || kind == JOINS_OUTPUT;
 
-	read_word(lexer, &target);
+	lexer_read_word(lexer, &target);
 	if (kind == STRING) {
-		line_object(lexer->line, "a here-string");
+		shell_line_add_obstacle(lexer->line, "a here-string");
 		set_input(command, &target.text);
 	} else if (kind == DOCUMENT || kind == INDENTED_DOCUMENT) {
-		line_object(lexer->line, "a here-document");
+		shell_line_add_obstacle(lexer->line, "a here-document");
 		*PUSH(lexer->pending, lexer->pending_count) = (struct here_document){
 			.command = command,
 			.delimiter = delimiter_between(start, lexer->at),
 			.expands = !target.is_quoted,
 			.strips_tabs = kind == INDENTED_DOCUMENT,
 		};
-	} else if (joins && is_listed(target.text.data, "0 1 2 3 4 5 6 7 8 9")) {
+	} else if (joins && word_is_listed(target.text.data, "0 1 2 3 4 5 6 7 8 9")) {
 		return;
 	} else if (kind == READS || kind == JOINS_INPUT) {
 		if (!text_equal(target.text.data, "/dev/null"))
-			line_object(lexer->line, "a redirection from a file");
-	} else if (!is_listed(target.text.data, "/dev/null /dev/stdout /dev/stderr")) {
-		line_object(lexer->line, "a redirection to a file");
+			shell_line_add_obstacle(lexer->line, "a redirection from a file");
+	} else if (!word_is_listed(target.text.data, "/dev/null /dev/stdout /dev/stderr")) {
+		shell_line_add_obstacle(lexer->line, "a redirection to a file");
 		strings_add(&command->outputs, target.text.data);
 	}
 }
 
-bool read_redirection(struct lexer *lexer, struct shell_command *command)
+bool lexer_read_redirection(struct lexer *lexer, struct shell_command *command)
 {
 	size_t i = 0;
 
-	if (at_word(lexer))
+	if (lexer_at_word(lexer))
 		return false;
 	while (!lexer_take(lexer, operators[i].text))
 		if (++i == COUNT_OF(operators))
 			return false;
 	enum redirection kind = operators[i].kind;
 
-	skip_blanks(lexer);
+	lexer_skip_blanks(lexer);
 	/* For bash, >&-x closes the output and runs x. */
 	if ((kind == JOINS_INPUT || kind == JOINS_OUTPUT) && lexer_take(lexer, "-")) {
-		if (at_word(lexer))
-			line_object(lexer->line, UNCLEAR_SYNTAX);
-	} else if (at_word(lexer)) {
+		if (lexer_at_word(lexer))
+			shell_line_add_obstacle(lexer->line, UNCLEAR_SYNTAX);
+	} else if (lexer_at_word(lexer)) {
 		read_target(lexer, command, kind);
 	} else {
-		line_object(lexer->line, UNCLEAR_SYNTAX);
+		shell_line_add_obstacle(lexer->line, UNCLEAR_SYNTAX);
 	}
 	return true;
 }
@@ -108,7 +108,7 @@ static void read_body(struct lexer *lexer, const struct here_document *document,
 	}
 }
 
-void read_here_documents(struct lexer *lexer)
+void lexer_read_here_documents(struct lexer *lexer)
 {
 	for (size_t i = lexer->pending_from; i < lexer->pending_count; i++) {
 		struct here_document *document = &lexer->pending[i];
@@ -118,7 +118,7 @@ void read_here_documents(struct lexer *lexer)
 		if (document->expands) {
 			struct lexer inside = { buf_text(&body), lexer->line, lexer->depth };
 
-			read_expanding(&inside, &expanded, '\0');
+			lexer_read_expanding(&inside, &expanded, '\0');
 			lexer_release(&inside);
 		}
 		set_input(document->command, document->expands ? &expanded : &body);

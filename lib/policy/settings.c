@@ -42,31 +42,30 @@ static int read_allowlist(struct policy *policy, const cJSON *list, struct error
 
 		if (!rule)
 			return error_set(why, FAULT_BAD_INPUT, "expected each rule as a string");
-		if (entry->string &&
-		    !is_listed(json_string(entry) ?: "", "AlwaysThisSession AlwaysThisProject"))
+		if (entry->string && !word_is_listed(json_string(entry) ?: "",
+						     "AlwaysThisSession AlwaysThisProject"))
 			return error_set(
 				why, FAULT_BAD_INPUT,
 				"\"%s\": expected \"AlwaysThisSession\" or "
 				"\"AlwaysThisProject\"; to grant nothing, leave the rule out",
 				rule);
-		if (rule_check(rule, why) < 0)
+		if (rule_parse(&policy->allow, rule, RULE_ALLOW, why) < 0)
 			return error_prefix(why, "\"%s\"", rule);
-		strings_add(&policy->allow, rule);
 	}
 	return 0;
 }
 
-static int read_member(struct policy *policy, struct option_group *groups, const cJSON *member,
-		       struct error *why)
+static int read_field(struct policy *policy, struct option_group *groups, const cJSON *field,
+		      struct error *why)
 {
 	static const struct option_spec milestones = { .kind = OPTION_COUNT,
 						       .offset = AT(max_milestones) };
-	const char *key = member->string;
-	int64_t count = json_integer(member, -1);
-	AUTO_FREE char *text = count < 0 ? json_print(member) : xasprintf("%" PRId64, count);
+	const char *key = field->string;
+	int64_t count = json_integer(field, -1);
+	AUTO_FREE char *text = count < 0 ? json_print(field) : xasprintf("%" PRId64, count);
 
 	if (text_equal(key, "allowlist"))
-		return read_allowlist(policy, member, why) < 0 ?
+		return read_allowlist(policy, field, why) < 0 ?
 			       -1 :
 			       set_unless_given(groups, "permission", "listed", why);
 	if (text_equal(key, "bg_circuit_k"))
@@ -75,8 +74,9 @@ static int read_member(struct policy *policy, struct option_group *groups, const
 		return set_unless_given(groups, "max-fixes", text, why);
 	if (text_equal(key, "bg_max_auto"))
 		return option_set(&milestones, policy, text, why);
-	/* To pass over one of these would be to drop a guard. */
-	if (strcasestr(key, "allow") || strcasestr(key, "deny") || strcasestr(key, "list"))
+	/* Such a field probably holds rules, and to ignore it would drop them silently. */
+	if (strcasestr(key, "allow") || strcasestr(key, "deny") || strcasestr(key, "list") ||
+	    strcasestr(key, "permission"))
 		return error_set(why, FAULT_BAD_INPUT,
 				 "no such member; rules go in \"allowlist\", or in --deny");
 	if (!text_equal(key, "$schema"))
@@ -99,27 +99,31 @@ static int read_file(struct policy *policy, struct option_group *groups, struct 
 		error_set(why, FAULT_BAD_INPUT, "expected an object, with an \"allowlist\"");
 	if (!cJSON_IsObject(json))
 		return error_prefix(why, "%s", policy->file);
-	JSON_EACH(member, json) {
-		if (read_member(policy, groups, member, why) < 0) {
-			error_prefix(why, "%s: \"%s\"", policy->file, member->string);
+	JSON_EACH(field, json) {
+		if (read_field(policy, groups, field, why) < 0) {
+			error_prefix(why, "%s: \"%s\"", policy->file, field->string);
 			return error_recast(why, FAULT_BAD_INPUT);
 		}
 	}
 	return 0;
 }
 
-static int check_rules(const struct strings *rules, const char *flag, struct error *why)
+static int parse_rules(struct strings *rules, enum rule_effect effect, struct error *why)
 {
-	for (size_t i = 0; i < rules->count; i++)
-		if (rule_check(rules->items[i], why) < 0)
-			return error_prefix(why, "%s '%s'", flag, rules->items[i]);
+	AUTO_STRINGS struct strings given = *rules;
+
+	*rules = (struct strings){ 0 };
+	for (size_t i = 0; i < given.count; i++)
+		if (rule_parse(rules, given.items[i], effect, why) < 0)
+			return error_prefix(why, "--%s '%s'",
+					    effect == RULE_DENY ? "deny" : "allow", given.items[i]);
 	return 0;
 }
 
 int policy_complete(struct policy *policy, struct option_group *groups, struct error *why)
 {
-	if (check_rules(&policy->allow, "--allow", why) < 0 ||
-	    check_rules(&policy->deny, "--deny", why) < 0)
+	if (parse_rules(&policy->allow, RULE_ALLOW, why) < 0 ||
+	    parse_rules(&policy->deny, RULE_DENY, why) < 0)
 		return -1;
 	return policy->file ? read_file(policy, groups, why) : 0;
 }

@@ -3,7 +3,7 @@
 
 #include "base/options.h"
 
-/* From the tightest to the loosest, which is how a checkout's config is held in check. */
+/* From the tightest to the loosest, so that a checkout's config can only lower the mode. */
 enum permission_mode {
 	PERMISSION_LISTED,
 	PERMISSION_ASK,
@@ -26,6 +26,6 @@ struct policy {
 extern const struct option_spec policy_options[];
 
 /* Follows config_apply, with the same groups, one of which is policy_options for this policy.
- * Reads the policy file into every option that no flag has set, and checks the form of the rules.
- * Fails with exit code 2. */
+ * Reads the policy file into every option that no flag has set, and puts every rule into our
+ * own form. Fails with exit code 2. */
 int policy_complete(struct policy *policy, struct option_group *groups, struct error *why);

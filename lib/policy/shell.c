@@ -6,7 +6,7 @@
 #include "policy/arguments.h"
 #include "policy/lexer.h"
 
-struct shell_command *line_add(struct shell_line *line)
+struct shell_command *shell_line_add(struct shell_line *line)
 {
 	struct shell_command *command = xcalloc(1, sizeof *command);
 
@@ -35,7 +35,7 @@ void lexer_release(struct lexer *lexer)
 	free(lexer->function.name);
 }
 
-void skip_blanks(struct lexer *lexer)
+void lexer_skip_blanks(struct lexer *lexer)
 {
 	while (lexer_take(lexer, " ") || lexer_take(lexer, "\t"))
 		;
@@ -46,17 +46,17 @@ void skip_blanks(struct lexer *lexer)
 /* Steps over one word or one byte of an operator. Returns whether that was `expected`. */
 static bool skip_token(struct lexer *lexer, const char *expected)
 {
-	AUTO_WORD struct word word = { 0 };
+	AUTO_WORD struct shell_word word = { 0 };
 
-	skip_blanks(lexer);
-	if (at_word(lexer))
-		read_word(lexer, &word);
+	lexer_skip_blanks(lexer);
+	if (lexer_at_word(lexer))
+		lexer_read_word(lexer, &word);
 	else if (*lexer->at)
 		buf_putc(&word.text, *lexer->at++);
 	return !word.is_quoted && text_equal(word.text.data, expected);
 }
 
-void skip_words(struct lexer *lexer, const char *closer)
+void lexer_skip_words(struct lexer *lexer, const char *closer)
 {
 	while (*lexer->at && !skip_token(lexer, closer))
 		;
@@ -65,30 +65,30 @@ void skip_words(struct lexer *lexer, const char *closer)
 /* Up to the commands of the next branch of a `case`. */
 static void skip_patterns(struct lexer *lexer)
 {
-	line_object(lexer->line, "a case statement");
-	for (skip_blanks(lexer); lexer_take(lexer, "\n"); skip_blanks(lexer))
-		read_here_documents(lexer);
+	shell_line_add_obstacle(lexer->line, "a case statement");
+	for (lexer_skip_blanks(lexer); lexer_take(lexer, "\n"); lexer_skip_blanks(lexer))
+		lexer_read_here_documents(lexer);
 	if (!skip_token(lexer, "esac"))
-		skip_words(lexer, ")");
+		lexer_skip_words(lexer, ")");
 }
 
 static void skip_loop_head(struct lexer *lexer)
 {
-	line_object(lexer->line, "a loop that sets a variable");
-	if (read_arithmetic(lexer))
+	shell_line_add_obstacle(lexer->line, "a loop that sets a variable");
+	if (lexer_read_arithmetic(lexer))
 		return;
 	skip_token(lexer, "");
 	if (skip_token(lexer, "in"))
-		for (skip_blanks(lexer); at_word(lexer); skip_blanks(lexer))
+		for (lexer_skip_blanks(lexer); lexer_at_word(lexer); lexer_skip_blanks(lexer))
 			skip_token(lexer, "");
 }
 
 static void begin_function(struct lexer *lexer, const char *name)
 {
-	line_object(lexer->line, "a function definition");
+	shell_line_add_obstacle(lexer->line, "a function definition");
 	free(lexer->function.name);
-	lexer->function = (struct function){ .name = xstrdup(name) };
-	skip_blanks(lexer);
+	lexer->function = (struct shell_function){ .name = xstrdup(name) };
+	lexer_skip_blanks(lexer);
 	if (lexer_take(lexer, "("))
 		skip_token(lexer, ")");
 }
@@ -99,7 +99,7 @@ static void end_function(struct lexer *lexer)
 	if (lexer->function.self_calls > 1 && lexer->function.forks_itself)
 		lexer->line->has_fork_bomb = true;
 	free(lexer->function.name);
-	lexer->function = (struct function){ 0 };
+	lexer->function = (struct shell_function){ 0 };
 }
 
 static void note_self_call(struct lexer *lexer)
@@ -111,40 +111,40 @@ static void note_self_call(struct lexer *lexer)
 /* If the word is a keyword, reads what belongs to it, up to where a command may start. */
 static bool read_keyword(struct lexer *lexer, const char *word)
 {
-	AUTO_WORD struct word name = { 0 };
+	AUTO_WORD struct shell_word name = { 0 };
 
-	skip_blanks(lexer);
+	lexer_skip_blanks(lexer);
 	if (text_equal(word, "{")) {
 		lexer->function.braces++;
 	} else if (text_equal(word, "}")) {
 		if (--lexer->function.braces == 0)
 			end_function(lexer);
-	} else if (is_listed(word, "for select")) {
+	} else if (word_is_listed(word, "for select")) {
 		skip_loop_head(lexer);
 	} else if (text_equal(word, "case")) {
 		skip_token(lexer, "");
-		skip_words(lexer, "in");
+		lexer_skip_words(lexer, "in");
 		skip_patterns(lexer);
 	} else if (text_equal(word, "[[")) {
-		line_object(lexer->line, "a [[ test");
-		skip_words(lexer, "]]");
+		shell_line_add_obstacle(lexer->line, "a [[ test");
+		lexer_skip_words(lexer, "]]");
 	} else if (text_equal(word, "function")) {
-		read_word(lexer, &name);
+		lexer_read_word(lexer, &name);
 		begin_function(lexer, name.text.data);
 	} else if (text_equal(word, "coproc")) {
-		line_object(lexer->line, "a coprocess");
+		shell_line_add_obstacle(lexer->line, "a coprocess");
 	} else if (text_equal(word, "time") && *lexer->at == '-') {
 		/* It may be the keyword or the program, whose options differ. */
-		line_object(lexer->line, "options of time");
+		shell_line_add_obstacle(lexer->line, "options of time");
 		return false;
 	} else {
-		return is_listed(word, "! if then elif else fi while until do done esac time");
+		return word_is_listed(word, "! if then elif else fi while until do done esac time");
 	}
 	return true;
 }
 
 /* Whether the word is the 2 of 2>file, or the {name} of {name}>file. */
-static bool names_descriptor(struct lexer *lexer, const struct word *word)
+static bool names_descriptor(struct lexer *lexer, const struct shell_word *word)
 {
 	const struct buf *text = &word->text;
 
@@ -156,34 +156,34 @@ static bool names_descriptor(struct lexer *lexer, const struct word *word)
 	if (!is_variable && text->data[strspn(text->data, "0123456789")])
 		return false;
 	if (text->length > 1)
-		line_object(lexer->line, "a redirection of a descriptor above 9");
+		shell_line_add_obstacle(lexer->line, "a redirection of a descriptor above 9");
 	return true;
 }
 
 static void read_simple_command(struct lexer *lexer)
 {
-	struct shell_command *command = line_add(lexer->line);
+	struct shell_command *command = shell_line_add(lexer->line);
 	bool may_go_on = true;
 
 	for (bool is_first = true;; is_first = false) {
-		AUTO_WORD struct word word = { 0 };
+		AUTO_WORD struct shell_word word = { 0 };
 
-		skip_blanks(lexer);
+		lexer_skip_blanks(lexer);
 		/* For sh, &> ends the command, and a word after it starts another. */
 		may_go_on = may_go_on && !lexer_sees(lexer, "&>");
-		if (read_redirection(lexer, command))
+		if (lexer_read_redirection(lexer, command))
 			continue;
-		if (!at_word(lexer))
+		if (!lexer_at_word(lexer))
 			break;
-		read_word(lexer, &word);
+		lexer_read_word(lexer, &word);
 		if (names_descriptor(lexer, &word))
 			continue;
 		if (is_first && !word.is_quoted && read_keyword(lexer, word.text.data))
 			return;
 		if (!may_go_on)
-			line_object(lexer->line, "a word after &>");
+			shell_line_add_obstacle(lexer->line, "a word after &>");
 		if (word.is_assignment && command->words.count == 0)
-			line_object(lexer->line, ASSIGNMENT);
+			shell_line_add_obstacle(lexer->line, ASSIGNMENT);
 		else
 			strings_add(&command->words, word.text.data);
 	}
@@ -191,7 +191,7 @@ static void read_simple_command(struct lexer *lexer)
 		begin_function(lexer, command->words.items[0]);
 		strings_release(&command->words);
 	} else if (*lexer->at == '(') {
-		line_object(lexer->line, UNCLEAR_SYNTAX);
+		shell_line_add_obstacle(lexer->line, UNCLEAR_SYNTAX);
 	} else if (command->words.count &&
 		   text_equal(command->words.items[0], lexer->function.name)) {
 		lexer->function.self_calls++;
@@ -203,14 +203,14 @@ static void read_command(struct lexer *lexer)
 {
 	int self_calls = lexer->function.self_calls;
 
-	if (read_arithmetic(lexer))
+	if (lexer_read_arithmetic(lexer))
 		return;
 	if (!lexer_take(lexer, "(")) {
 		read_simple_command(lexer);
 		return;
 	}
-	read_subshell(lexer);
-	skip_blanks(lexer);
+	lexer_read_subshell(lexer);
+	lexer_skip_blanks(lexer);
 	if (lexer->function.self_calls > self_calls)
 		note_self_call(lexer);
 	if (lexer->function.braces == 0)
@@ -220,9 +220,9 @@ static void read_command(struct lexer *lexer)
 /* Reads commands up to a closing parenthesis or the end of the text. */
 static void read_list(struct lexer *lexer)
 {
-	for (skip_blanks(lexer); *lexer->at && *lexer->at != ')'; skip_blanks(lexer)) {
+	for (lexer_skip_blanks(lexer); *lexer->at && *lexer->at != ')'; lexer_skip_blanks(lexer)) {
 		if (lexer_take(lexer, "\n"))
-			read_here_documents(lexer);
+			lexer_read_here_documents(lexer);
 		else if (lexer_take(lexer, ";;&") || lexer_take(lexer, ";;") ||
 			 lexer_take(lexer, ";&"))
 			skip_patterns(lexer);
@@ -235,32 +235,32 @@ static void read_list(struct lexer *lexer)
 	}
 }
 
-void read_subshell(struct lexer *lexer)
+void lexer_read_subshell(struct lexer *lexer)
 {
 	struct shell_line *outer = lexer->line;
 
 	if (!lexer_descend(lexer))
 		return;
-	lexer->line = &line_add(outer)->inner;
+	lexer->line = &shell_line_add(outer)->inner;
 	read_list(lexer);
 	if (!lexer_take(lexer, ")"))
-		line_object(lexer->line, UNCLEAR_SYNTAX);
+		shell_line_add_obstacle(lexer->line, UNCLEAR_SYNTAX);
 	lexer->line = outer;
 	lexer->depth--;
 }
 
-void read_script(struct shell_line *line, const char *text, int depth)
+void shell_read_script(struct shell_line *line, const char *text, int depth)
 {
 	AUTO(lexer_release) struct lexer lexer = { .at = text, .line = line, .depth = depth };
 
 	if (!lexer_descend(&lexer))
 		return;
 	for (read_list(&lexer); lexer_take(&lexer, ")"); read_list(&lexer))
-		line_object(line, UNCLEAR_SYNTAX);
+		shell_line_add_obstacle(line, UNCLEAR_SYNTAX);
 }
 
 void shell_read(struct shell_line *line, const char *text)
 {
-	read_script(line, text, 0);
-	open_wrappers(line, 0);
+	shell_read_script(line, text, 0);
+	shell_read_wrapped(line, 0);
 }

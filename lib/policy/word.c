@@ -49,7 +49,7 @@ bool lexer_descend(struct lexer *lexer)
 	return false;
 }
 
-void line_object(struct shell_line *line, const char *obstacle)
+void shell_line_add_obstacle(struct shell_line *line, const char *obstacle)
 {
 	line->obstacle = line->obstacle ?: obstacle;
 }
@@ -57,7 +57,7 @@ void line_object(struct shell_line *line, const char *obstacle)
 static void close_with(struct lexer *lexer, char closer)
 {
 	if (*lexer->at != closer)
-		line_object(lexer->line, UNCLEAR_SYNTAX);
+		shell_line_add_obstacle(lexer->line, UNCLEAR_SYNTAX);
 	else if (closer)
 		lexer->at++;
 }
@@ -84,7 +84,7 @@ static long read_number(struct lexer *lexer, size_t most_digits, int base)
 	return strtol(digits, NULL, base);
 }
 
-/* After a backslash in $'...'. Zero for an escape that spells nothing that a rule would name. */
+/* Reads an escape in $'...', after its backslash. Returns 0 for a character that no rule names. */
 static long read_escape(struct lexer *lexer)
 {
 	if (is_among(*lexer->at, DIGITS))
@@ -115,22 +115,22 @@ static void read_backquoted(struct lexer *lexer, const char *escapable)
 {
 	AUTO_BUF struct buf script = { 0 };
 
-	line_object(lexer->line, SUBSTITUTION);
+	shell_line_add_obstacle(lexer->line, SUBSTITUTION);
 	while (*lexer->at && *lexer->at != '`') {
 		lexer->at += lexer->at[0] == '\\' && is_among(lexer->at[1], escapable);
 		buf_putc(&script, *lexer->at++);
 	}
 	close_with(lexer, '`');
-	read_script(&line_add(lexer->line)->inner, buf_text(&script), lexer->depth);
+	shell_read_script(&shell_line_add(lexer->line)->inner, buf_text(&script), lexer->depth);
 }
 
 static void read_substitution(struct lexer *lexer, const char *obstacle)
 {
 	size_t outer_pending = lexer->pending_from;
 
-	line_object(lexer->line, obstacle);
+	shell_line_add_obstacle(lexer->line, obstacle);
 	lexer->pending_from = lexer->pending_count;
-	read_subshell(lexer);
+	lexer_read_subshell(lexer);
 	lexer->pending_from = outer_pending;
 }
 
@@ -153,7 +153,7 @@ static void skip_bracketed(struct lexer *lexer, const char *pair, bool in_quotes
 		if (byte == '\\' && *lexer->at)
 			lexer->at++;
 		else if (byte == '"')
-			read_expanding(lexer, &ignored, '"');
+			lexer_read_expanding(lexer, &ignored, '"');
 		else if (byte == '\'' && !in_quotes)
 			read_single_quoted(lexer, &ignored);
 	}
@@ -161,7 +161,7 @@ static void skip_bracketed(struct lexer *lexer, const char *pair, bool in_quotes
 	lexer->depth--;
 }
 
-bool read_arithmetic(struct lexer *lexer)
+bool lexer_read_arithmetic(struct lexer *lexer)
 {
 	struct lexer ahead = { .at = lexer->at };
 
@@ -174,7 +174,7 @@ bool read_arithmetic(struct lexer *lexer)
 		open = open + (*ahead.at == '(') - (*ahead.at == ')');
 	if (lexer_peek(&ahead) != ')')
 		return false;
-	line_object(lexer->line, "arithmetic");
+	shell_line_add_obstacle(lexer->line, "arithmetic");
 	lexer->at = inside;
 	skip_bracketed(lexer, "()", true);
 	lexer_take(lexer, ")");
@@ -193,7 +193,7 @@ static const char *read_variable(struct lexer *lexer, bool in_quotes)
 		while (is_among(lexer_peek(lexer), NAME_BYTES))
 			buf_putc(&name, *lexer->at++);
 	if (is_braced && (name.length == 0 || !lexer_take(lexer, "}"))) {
-		line_object(lexer->line, "a ${...} that is more than a name");
+		shell_line_add_obstacle(lexer->line, "a ${...} that is more than a name");
 		skip_bracketed(lexer, "{}", in_quotes);
 	}
 	if (!is_braced && name.length == 0)
@@ -213,11 +213,11 @@ static bool read_expansion(struct lexer *lexer, struct buf *out, bool in_quotes)
 	} else if (!lexer_take(lexer, "$")) {
 		return false;
 	} else if (lexer_take(lexer, "[")) {
-		line_object(lexer->line, "arithmetic");
+		shell_line_add_obstacle(lexer->line, "arithmetic");
 		skip_bracketed(lexer, "[]", true);
 	} else if (lexer_peek(lexer) != '(') {
 		mark = read_variable(lexer, in_quotes);
-	} else if (!read_arithmetic(lexer)) {
+	} else if (!lexer_read_arithmetic(lexer)) {
 		lexer->at++;
 		read_substitution(lexer, SUBSTITUTION);
 	}
@@ -225,7 +225,7 @@ static bool read_expansion(struct lexer *lexer, struct buf *out, bool in_quotes)
 	return true;
 }
 
-void read_expanding(struct lexer *lexer, struct buf *out, char closer)
+void lexer_read_expanding(struct lexer *lexer, struct buf *out, char closer)
 {
 	while (lexer_peek(lexer) && *lexer->at != closer) {
 		if (read_expansion(lexer, out, true))
@@ -240,15 +240,15 @@ void read_expanding(struct lexer *lexer, struct buf *out, char closer)
 /* Reads a backslash and its character, or a quoted string, if that comes next. */
 static bool read_quoted(struct lexer *lexer, struct buf *out)
 {
-	/* Where there is no bash, sh reads these two in another way. */
+	/* $'...' and $"..." mean something else to sh, which runs commands if there is no bash. */
 	if (lexer_sees(lexer, "$'") || lexer_sees(lexer, "$\""))
-		line_object(lexer->line, "$'...' or $\"...\" quoting");
+		shell_line_add_obstacle(lexer->line, "$'...' or $\"...\" quoting");
 	if (lexer_take(lexer, "$'"))
 		read_escaped_string(lexer, out);
 	else if (lexer_take(lexer, "'"))
 		read_single_quoted(lexer, out);
 	else if (lexer_take(lexer, "\"") || lexer_take(lexer, "$\""))
-		read_expanding(lexer, out, '"');
+		lexer_read_expanding(lexer, out, '"');
 	else if (lexer_take(lexer, "\\"))
 		buf_putc(out, *lexer->at ? *lexer->at++ : '\\');
 	else
@@ -256,7 +256,7 @@ static bool read_quoted(struct lexer *lexer, struct buf *out)
 	return true;
 }
 
-bool at_word(struct lexer *lexer)
+bool lexer_at_word(struct lexer *lexer)
 {
 	return !strchr(WORD_ENDS, lexer_peek(lexer)) || lexer_sees(lexer, "<(") ||
 	       lexer_sees(lexer, ">(");
@@ -271,19 +271,19 @@ static bool is_assignable(const char *text)
 	       (!*rest || text_equal(rest, "+") || text_after(rest, SHELL_WILD "["));
 }
 
-static void read_tilde(struct lexer *lexer, struct word *word)
+static void read_tilde(struct lexer *lexer, struct shell_word *word)
 {
 	if (lexer_take(lexer, "~"))
 		buf_puts(&word->text,
-			 !at_word(lexer) || *lexer->at == '/' ? SHELL_HOME : SHELL_UNKNOWN);
+			 !lexer_at_word(lexer) || *lexer->at == '/' ? SHELL_HOME : SHELL_UNKNOWN);
 }
 
-static void read_assigned(struct lexer *lexer, struct word *word)
+static void read_assigned(struct lexer *lexer, struct shell_word *word)
 {
 	word->is_assignment = true;
 	if (lexer_take(lexer, "(") && lexer_descend(lexer)) {
-		line_object(lexer->line, ASSIGNMENT);
-		skip_words(lexer, ")");
+		shell_line_add_obstacle(lexer->line, ASSIGNMENT);
+		lexer_skip_words(lexer, ")");
 		lexer->depth--;
 	}
 	read_tilde(lexer, word);
@@ -296,22 +296,22 @@ static void read_plain(struct lexer *lexer, struct buf *out)
 
 	/* A last { or {} stands for itself, as do the words [ and [[. But a[ starts a subscript. */
 	lexer_take(&ahead, byte == '{' ? "}" : "[");
-	bool opens = (byte == '{' && at_word(&ahead)) ||
+	bool opens = (byte == '{' && lexer_at_word(&ahead)) ||
 		     (byte == '[' &&
-		      (at_word(&ahead) || !(out->length == 0 || text_equal(out->data, "["))));
+		      (lexer_at_word(&ahead) || !(out->length == 0 || text_equal(out->data, "["))));
 
 	if (opens || byte == '*' || byte == '?')
 		buf_puts(out, SHELL_WILD);
 	buf_putc(out, byte);
 }
 
-void read_word(struct lexer *lexer, struct word *word)
+void lexer_read_word(struct lexer *lexer, struct shell_word *word)
 {
 	bool may_assign = true;
 
 	buf_puts(&word->text, "");
 	read_tilde(lexer, word);
-	while (at_word(lexer)) {
+	while (lexer_at_word(lexer)) {
 		if (read_quoted(lexer, &word->text)) {
 			word->is_quoted = true;
 		} else if (lexer_take(lexer, "<(") || lexer_take(lexer, ">(")) {
@@ -331,7 +331,7 @@ void read_word(struct lexer *lexer, struct word *word)
 	}
 }
 
-void word_release(struct word *word)
+void shell_word_release(struct shell_word *word)
 {
 	buf_release(&word->text);
 }

@@ -42,7 +42,7 @@ static const struct wrapper {
 
 static void add_command(struct shell_command *outer, size_t from, size_t to)
 {
-	struct shell_command *inner = line_add(&outer->inner);
+	struct shell_command *inner = shell_line_add(&outer->inner);
 
 	outer->inner_at = from;
 	inner->input = TAKE(outer->input);
@@ -54,8 +54,8 @@ static void add_script(struct shell_command *outer, size_t at, const char *scrip
 {
 	outer->inner_at = at;
 	if (!shell_word_is_fixed(script))
-		line_object(&outer->inner, "a script that is put together as it runs");
-	read_script(&outer->inner, script, depth);
+		shell_line_add_obstacle(&outer->inner, "a script that is put together as it runs");
+	shell_read_script(&outer->inner, script, depth);
 }
 
 /* The script is `first` and every word after the one at `at`. */
@@ -79,10 +79,11 @@ static bool find_payload(struct shell_command *command, const struct wrapper *wr
 		const char *value = arguments->value;
 
 		if (value && wrapper->payload == COMMAND && !shell_word_is_fixed(value))
-			line_object(&command->inner, "a command that is put together as it runs");
-		if (is_listed(arguments->option, wrapper->idle))
+			shell_line_add_obstacle(&command->inner,
+						"a command that is put together as it runs");
+		if (word_is_listed(arguments->option, wrapper->idle))
 			return false;
-		if (value && is_listed(arguments->option, wrapper->scripted)) {
+		if (value && word_is_listed(arguments->option, wrapper->scripted)) {
 			add_joined(command, arguments->at, value, depth);
 			return false;
 		}
@@ -90,7 +91,7 @@ static bool find_payload(struct shell_command *command, const struct wrapper *wr
 		    text_equal(value, "-") || (wrapper->payload == SHELL && *value == '+'))
 			continue;
 		if (wrapper->payload == COMMAND && strchr(value, '='))
-			line_object(&command->inner, ASSIGNMENT);
+			shell_line_add_obstacle(&command->inner, ASSIGNMENT);
 		else if (own_operands-- == 0)
 			return true;
 	}
@@ -119,11 +120,11 @@ static void open_find(struct shell_command *command)
 	char *const *words = command->words.items;
 
 	for (size_t i = 1; i < command->words.count; i++) {
-		if (!is_listed(words[i], "-exec -execdir -ok -okdir"))
+		if (!word_is_listed(words[i], "-exec -execdir -ok -okdir"))
 			continue;
 		size_t from = i + 1;
 
-		while (words[i] && !is_listed(words[i], "; +"))
+		while (words[i] && !word_is_listed(words[i], "; +"))
 			i++;
 		add_command(command, from, i);
 	}
@@ -146,21 +147,23 @@ static bool printf_assigns(const struct strings *words)
 	return false;
 }
 
-/* A new PATH changes what every name means, and test -v 'a[$(x)]' even runs x. */
+/* Builtins that set or test variables can get past an allow rule: a new PATH changes which program
+ * a name runs, and test -v 'a[$(x)]' runs x. */
 static bool handles_variables(const struct strings *words)
 {
 	const char *name = words->items[0];
 
-	for (size_t i = 1; is_listed(name, "test [") && i < words->count; i++)
+	for (size_t i = 1; word_is_listed(name, "test [") && i < words->count; i++)
 		if (!shell_word_is_fixed(words->items[i]) || text_equal(words->items[i], "-v"))
 			return true;
 	return (text_equal(name, "printf") && printf_assigns(words)) ||
 	       (text_equal(name, "wait") && words->count > 1) ||
-	       is_listed(name, "declare typeset local export readonly unset let read readarray "
-			       "mapfile getopts alias hash");
+	       word_is_listed(name,
+			      "declare typeset local export readonly unset let read readarray "
+			      "mapfile getopts alias hash");
 }
 
-void open_wrappers(struct shell_line *line, int depth)
+void shell_read_wrapped(struct shell_line *line, int depth)
 {
 	if (depth > NESTING_MAX && line->first) {
 		line->is_too_deep = true;
@@ -170,12 +173,13 @@ void open_wrappers(struct shell_line *line, int depth)
 		const char *name = command->words.count ? basename(command->words.items[0]) : "";
 
 		if (*name && handles_variables(&command->words))
-			line_object(line, "a builtin that may set or evaluate variables");
+			shell_line_add_obstacle(line,
+						"a builtin that may set or evaluate variables");
 		if (text_equal(name, "find"))
 			open_find(command);
 		for (size_t i = 0; i < COUNT_OF(wrappers); i++)
-			if (is_listed(name, wrappers[i].names))
+			if (word_is_listed(name, wrappers[i].names))
 				open_wrapper(command, &wrappers[i], depth);
-		open_wrappers(&command->inner, depth + 1);
+		shell_read_wrapped(&command->inner, depth + 1);
 	}
 }

@@ -16,9 +16,9 @@ struct original {
 void original_release(struct original *original);
 
 /* Reads a file that is about to be changed. Refuses one that is read-only or too large. */
-int original_read(struct original *original, const struct place *place, struct error *why);
+int original_read(struct original *original, const struct target *target, struct error *why);
 
 /* Writes the contents, creating the file and its directories if the original does not exist. Then
  * emits file_change, and replies with the counts. */
-int change_file(struct tool *tool, const struct place *place, const struct original *original,
+int change_file(struct tool *tool, const struct target *target, const struct original *original,
 		const struct buf *contents, struct error *why);

@@ -6,12 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/table.h"
+
 #define NONE UINT32_MAX
 
 /* Enough for a search through about 10,000 edits. */
 enum { SEARCH_STEPS = 50 * 1000 * 1000, SEARCH_STEPS_PER_LINE = 16 };
 
-struct span {
+struct text_span {
 	const char *start;
 	size_t length;
 };
@@ -22,34 +24,28 @@ struct sequence {
 	size_t count;
 };
 
-struct dictionary {
-	struct span *lines; /* by id */
-	size_t count;
-	uint32_t *slots; /* a hash table of id + 1 */
-	size_t slot_count;
-};
-
-static struct span take_line(struct span *text)
+static struct text_span take_line(struct text_span *text)
 {
 	const char *end = memchr(text->start, '\n', text->length);
-	struct span line = { text->start, end ? (size_t)(end + 1 - text->start) : text->length };
+	struct text_span line = { text->start,
+				  end ? (size_t)(end + 1 - text->start) : text->length };
 
 	text->start += line.length;
 	text->length -= line.length;
 	return line;
 }
 
-size_t count_lines(const char *text, size_t length)
+size_t diffstat_count_lines(const char *text, size_t length)
 {
 	size_t count = 0;
 
-	for (struct span rest = { text, length }; rest.length > 0; count++)
+	for (struct text_span rest = { text, length }; rest.length > 0; count++)
 		take_line(&rest);
 	return count;
 }
 
 /* Drops the whole lines that the texts begin and end with alike. */
-static void trim_common(struct span *a, struct span *b)
+static void trim_common(struct text_span *a, struct text_span *b)
 {
 	size_t shorter = MIN(a->length, b->length), head = 0, tail = 0;
 
@@ -60,62 +56,61 @@ static void trim_common(struct span *a, struct span *b)
 	     i <= shorter - head && a->start[a->length - i] == b->start[b->length - i]; i++)
 		if (a->start[a->length - i] == '\n')
 			tail = i - 1;
-	*a = (struct span){ a->start + head, a->length - head - tail };
-	*b = (struct span){ b->start + head, b->length - head - tail };
+	*a = (struct text_span){ a->start + head, a->length - head - tail };
+	*b = (struct text_span){ b->start + head, b->length - head - tail };
 }
 
-static uint32_t *find_slot(const struct dictionary *dictionary, struct span line)
+/* Writes the line as a key without a NUL in it. No line holds a newline before its end, so one
+ * stands for each NUL, and a last letter says whether the line was ended. Returns the key's size.
+ */
+static size_t write_key(char *key, struct text_span line)
 {
-	uint64_t hash = UINT64_C(14695981039346656037); /* FNV-1a */
+	bool is_ended = line.start[line.length - 1] == '\n';
+	size_t length = line.length - is_ended;
 
-	for (size_t i = 0; i < line.length; i++)
-		hash = (hash ^ (unsigned char)line.start[i]) * UINT64_C(1099511628211);
-	for (;; hash++) {
-		uint32_t *slot = &dictionary->slots[hash % dictionary->slot_count];
-		const struct span *known = *slot ? &dictionary->lines[*slot - 1] : NULL;
-
-		if (!known || (known->length == line.length &&
-			       memcmp(known->start, line.start, line.length) == 0))
-			return slot;
-	}
+	for (size_t i = 0; i < length; i++)
+		key[i] = line.start[i] ?: '\n';
+	memcpy(key + length, is_ended ? "y" : "n", 2);
+	return length + 2;
 }
 
 /* A line that only one text has cannot be kept, so it is left out. Returns the number of ids. */
-static size_t number_lines(struct span before, struct span after, struct sequence *a,
+static size_t number_lines(struct text_span before, struct text_span after, struct sequence *a,
 			   struct sequence *b)
 {
-	struct dictionary dictionary = { .slot_count =
-						 2 * count_lines(before.start, before.length) + 1 };
-
-	dictionary.slots = xcalloc(dictionary.slot_count, sizeof *dictionary.slots);
-	while (before.length > 0) {
-		struct span line = take_line(&before);
-		uint32_t *slot = find_slot(&dictionary, line);
-
-		if (!*slot) {
-			*PUSH(dictionary.lines, dictionary.count) = line;
-			*slot = (uint32_t)dictionary.count;
-		}
-		*PUSH(a->ids, a->count) = *slot - 1;
-	}
-	AUTO_FREE bool *is_shared = xcalloc(dictionary.count + 1, sizeof *is_shared);
+	size_t line_count = diffstat_count_lines(before.start, before.length), id_count = 0;
+	/* The keys of `before`, and room for one of `after`. */
+	AUTO_FREE char *keys = xmalloc(before.length + line_count + after.length + 4);
+	AUTO_FREE bool *is_shared = xcalloc(line_count + 1, sizeof *is_shared);
+	AUTO(table_release) struct table lines = { 0 }; /* from a key to &is_shared[id] */
+	char *key = keys;
 	size_t shared = 0;
 
-	while (after.length > 0) {
-		const uint32_t *slot = find_slot(&dictionary, take_line(&after));
+	while (before.length > 0) {
+		size_t size = write_key(key, take_line(&before));
+		const bool *line = table_get(&lines, key);
 
-		if (*slot) {
-			*PUSH(b->ids, b->count) = *slot - 1;
-			is_shared[*slot - 1] = true;
+		if (!line) {
+			line = &is_shared[id_count++];
+			table_put(&lines, key, line);
+			key += size;
+		}
+		*PUSH(a->ids, a->count) = (uint32_t)(line - is_shared);
+	}
+	while (after.length > 0) {
+		write_key(key, take_line(&after));
+		bool *line = table_get(&lines, key);
+
+		if (line) {
+			*PUSH(b->ids, b->count) = (uint32_t)(line - is_shared);
+			*line = true;
 		}
 	}
 	for (size_t i = 0; i < a->count; i++)
 		if (is_shared[a->ids[i]])
 			a->ids[shared++] = a->ids[i];
 	a->count = shared;
-	free(dictionary.slots);
-	free(dictionary.lines);
-	return dictionary.count;
+	return id_count;
 }
 
 /* Myers's search, which is quick for few edits. Returns the lines kept, or 0 with no steps left. */
@@ -218,8 +213,8 @@ static size_t keep_by_pairing(struct sequence a, struct sequence b, size_t id_co
 
 struct diffstat diffstat(const struct buf *before, const struct buf *after)
 {
-	struct span old = { buf_text(before), before->length };
-	struct span new = { buf_text(after), after->length };
+	struct text_span old = { buf_text(before), before->length };
+	struct text_span new = { buf_text(after), after->length };
 	struct sequence a = { 0 }, b = { 0 };
 
 	trim_common(&old, &new);
@@ -236,6 +231,6 @@ struct diffstat diffstat(const struct buf *before, const struct buf *after)
 	}
 	free(a.ids);
 	free(b.ids);
-	return (struct diffstat){ .added = count_lines(new.start, new.length) - kept,
-				  .removed = count_lines(old.start, old.length) - kept };
+	return (struct diffstat){ .added = diffstat_count_lines(new.start, new.length) - kept,
+				  .removed = diffstat_count_lines(old.start, old.length) - kept };
 }

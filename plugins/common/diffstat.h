@@ -12,4 +12,4 @@ struct diffstat {
 struct diffstat diffstat(const struct buf *before, const struct buf *after);
 
 /* A last line counts even without its newline. */
-size_t count_lines(const char *text, size_t length);
+size_t diffstat_count_lines(const char *text, size_t length);

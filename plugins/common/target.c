@@ -8,11 +8,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/path.h"
 
-void place_release(struct place *place)
+void target_release(struct target *target)
 {
-	free(place->path);
-	free(place->name);
+	free(target->path);
+	free(target->name);
 }
 
 /* The path without its last name; "." and "/" are their own parents. */
@@ -40,32 +41,25 @@ static char *resolve(const char *path)
 		return TAKE(dir);
 	if (text_equal(name, ".."))
 		return parent_of(dir);
-	return xasprintf("%s/%s", text_equal(dir, "/") ? "" : dir, name);
+	return path_join(dir, name);
 }
 
-static void choose_name(struct place *place, const char *given)
+static void choose_name(struct target *target, const char *given)
 {
 	AUTO_FREE char *resolved = resolve(given);
 	AUTO_FREE char *workspace = getcwd(NULL, 0);
 
-	place->is_outside = !workspace || !path_is_within(resolved, workspace);
-	if (place->is_outside) {
-		place->name = xstrdup(given);
-		return;
-	}
-	const char *inside = resolved + strlen(workspace);
-
-	inside += *inside == '/';
-	place->name = xstrdup(*inside ? inside : ".");
+	target->is_outside = !workspace || !path_is_within(resolved, workspace);
+	target->name = target->is_outside ? xstrdup(given) : path_relative(resolved, workspace);
 }
 
-int place_from_call(struct place *place, const struct tool *tool, struct error *why)
+int target_from_call(struct target *target, const struct tool *tool, struct error *why)
 {
-	return place_from_argument(place, tool, "path", why);
+	return target_from_argument(target, tool, "path", why);
 }
 
-int place_from_argument(struct place *place, const struct tool *tool, const char *argument,
-			struct error *why)
+int target_from_argument(struct target *target, const struct tool *tool, const char *argument,
+			 struct error *why)
 {
 	const char *given = json_get_string_or(tool->arguments, argument, "");
 	const char *rest = text_after(given, "$TMPDIR"), *temporary = getenv("TMPDIR");
@@ -80,13 +74,40 @@ int place_from_argument(struct place *place, const struct tool *tool, const char
 		return error_set(why, FAULT_BAD_INPUT,
 				 "~ is not expanded here; give an absolute path");
 	if (rest && (*rest == '/' || !*rest)) {
-		place->path = xasprintf("%s%s", temporary && *temporary ? temporary : "/tmp", rest);
-		place->name = xstrdup(given);
+		target->path =
+			xasprintf("%s%s", temporary && *temporary ? temporary : "/tmp", rest);
+		target->name = xstrdup(given);
 	} else {
-		place->path = xstrdup(*given ? given : ".");
-		choose_name(place, place->path);
+		target->path = xstrdup(*given ? given : ".");
+		choose_name(target, target->path);
 	}
 	return 0;
+}
+
+bool target_is_denied(const struct tool *tool, const char *name)
+{
+	static const enum path_links readings[] = { LINKS_KEPT, LINKS_FOLLOWED };
+
+	if (!tool->rules)
+		return false;
+	AUTO_FREE char *workspace = getcwd(NULL, 0);
+	struct path_context context = { workspace, json_get_string_or(tool->rules, "home", "/") };
+
+	for (size_t i = 0; i < COUNT_OF(readings); i++) {
+		AUTO_FREE char *path =
+			workspace ? path_locate(&context, workspace, name, readings[i]) : NULL;
+
+		JSON_EACH(pattern, json_get(tool->rules, "deny"))
+			if (!path || path_is_denied_by(&context, path, json_string(pattern) ?: "/"))
+				return true;
+	}
+	return false;
+}
+
+void target_note_rules(struct tool *tool)
+{
+	if (tool->rules)
+		tool_note(tool, "any file that a deny rule covers is left out");
 }
 
 /* Landlock and seccomp stop an attempt that access(2), going by the modes, would let through. */
@@ -100,53 +121,53 @@ static bool modes_allow(const char *path, int attempt)
 	return is_missing && !text_equal(parent, path) && modes_allow(parent, attempt);
 }
 
-static const char *advise(const struct place *place, int attempt, int cause)
+static const char *hint_for(const struct target *target, int attempt, int cause)
 {
 	bool is_sandbox = cause == EROFS || cause == EPERM ||
-			  (cause == EACCES && modes_allow(place->path, attempt));
+			  (cause == EACCES && modes_allow(target->path, attempt));
 
 	if (is_sandbox && attempt == R_OK)
 		return "; the sandbox probably hides it";
-	if (is_sandbox && place->is_outside)
+	if (is_sandbox && target->is_outside)
 		return "; it is outside the workspace, where the sandbox probably forbids writing";
 	if (is_sandbox)
 		return "; the sandbox probably keeps this path read-only";
-	if (cause == ENOENT && place->is_outside)
+	if (cause == ENOENT && target->is_outside)
 		return "; it is outside the workspace, where the sandbox may hide it";
 	if (cause == ENOENT && attempt == R_OK)
 		return "; to see which files there are, call glob with just the pattern *";
 	return cause == ENOTDIR ? "; a part of the path is a file" : "";
 }
 
-int place_fail(const struct place *place, int attempt, struct error *why)
+int target_fail(const struct target *target, int attempt, struct error *why)
 {
 	int cause = errno;
 
 	return error_set(why, FAULT_BAD_INPUT, "cannot %s %.700s: %s%s",
-			 attempt == R_OK ? "read" : "write", place->name, strerror(cause),
-			 advise(place, attempt, cause));
+			 attempt == R_OK ? "read" : "write", target->name, strerror(cause),
+			 hint_for(target, attempt, cause));
 }
 
-int place_refuse_kind(const struct place *place, const struct stat *status, struct error *why)
+int target_refuse_kind(const struct target *target, const struct stat *status, struct error *why)
 {
 	if (S_ISDIR(status->st_mode))
 		return error_set(why, FAULT_BAD_INPUT,
 				 "%s is a folder (directory), not a file; glob lists what it holds",
-				 place->name);
-	return error_set(why, FAULT_BAD_INPUT, "%s is a %s, not a regular file", place->name,
+				 target->name);
+	return error_set(why, FAULT_BAD_INPUT, "%s is a %s, not a regular file", target->name,
 			 S_ISFIFO(status->st_mode) ? "FIFO" :
 			 S_ISSOCK(status->st_mode) ? "socket" :
 						     "device");
 }
 
-int place_open(const struct place *place, struct stat *status, struct error *why)
+int target_open(const struct target *target, struct stat *status, struct error *why)
 {
-	if (stat(place->path, status) < 0)
-		return place_fail(place, R_OK, why);
+	if (stat(target->path, status) < 0)
+		return target_fail(target, R_OK, why);
 	if (!S_ISREG(status->st_mode))
-		return place_refuse_kind(place, status, why);
+		return target_refuse_kind(target, status, why);
 	/* Some files in /proc look regular, yet make a reader wait. */
-	int fd = open(place->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	int fd = open(target->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 
-	return fd < 0 ? place_fail(place, R_OK, why) : fd;
+	return fd < 0 ? target_fail(target, R_OK, why) : fd;
 }

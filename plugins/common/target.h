@@ -6,26 +6,32 @@
 #include "common/tool.h"
 
 /* Starts as { 0 }. */
-struct place {
+struct target {
 	char *path; /* for system calls */
 	/* For results and events: relative to the workspace, or else as the model wrote it. */
 	char *name;
 	bool is_outside; /* it is neither in the workspace nor named by $TMPDIR */
 };
 
-#define AUTO_PLACE AUTO(place_release)
-void place_release(struct place *place);
+#define AUTO_TARGET AUTO(target_release)
+void target_release(struct target *target);
 
 /* Takes the argument `path`, or the workspace if there is none. It need not exist. */
-int place_from_call(struct place *place, const struct tool *tool, struct error *why);
+int target_from_call(struct target *target, const struct tool *tool, struct error *why);
 /* The same for another argument. */
-int place_from_argument(struct place *place, const struct tool *tool, const char *argument,
-			struct error *why);
+int target_from_argument(struct target *target, const struct tool *tool, const char *argument,
+			 struct error *why);
 
-/* Explains errno after an attempt to read (R_OK) or write (W_OK) the place. Returns -1. */
-int place_fail(const struct place *place, int attempt, struct error *why);
-/* Says what the place is instead of a regular file. Returns -1. */
-int place_refuse_kind(const struct place *place, const struct stat *status, struct error *why);
+/* Whether the call's deny rules cover a file that the tool came across. `name` is as a target's. */
+bool target_is_denied(const struct tool *tool, const char *name);
+/* Says that such files are left out. It does not say whether there were any, or a search could
+ * find out what they hold. */
+void target_note_rules(struct tool *tool);
+
+/* Explains errno after an attempt to read (R_OK) or write (W_OK) the target. Returns -1. */
+int target_fail(const struct target *target, int attempt, struct error *why);
+/* Says what the target is instead of a regular file. Returns -1. */
+int target_refuse_kind(const struct target *target, const struct stat *status, struct error *why);
 
 /* Opens a regular file for reading. Anything else is refused without being opened or waited for. */
-int place_open(const struct place *place, struct stat *status, struct error *why);
+int target_open(const struct target *target, struct stat *status, struct error *why);

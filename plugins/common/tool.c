@@ -1,6 +1,8 @@
 #include "common/tool.h"
 
-#include <string.h>
+#include <errno.h>
+#include <unistd.h>
+
 #include "base/text.h"
 
 int tool_serve(struct agent_call *call, int (*handler)(struct tool *, struct error *))
@@ -8,8 +10,11 @@ int tool_serve(struct agent_call *call, int (*handler)(struct tool *, struct err
 	struct error why;
 	AUTO_JSON cJSON *arguments =
 		json_parse(call->arguments, strlen(call->arguments), JSON_STRICT, &why);
-	struct tool tool = { .call = call, .arguments = arguments };
-	bool failed = !arguments || handler(&tool, &why) < 0;
+	AUTO_JSON cJSON *rules =
+		call->rules ? json_parse(call->rules, strlen(call->rules), JSON_STRICT, &why) :
+			      NULL;
+	struct tool tool = { .call = call, .arguments = arguments, .rules = rules };
+	bool failed = !arguments || (call->rules && !rules) || handler(&tool, &why) < 0;
 
 	if (failed)
 		call->write(call, why.text, strlen(why.text));
@@ -62,6 +67,26 @@ void tool_append_text(struct buf *out, const char *bytes, size_t length)
 
 	buf_puts(out, "");
 	json_unpack(out, json_string(text));
+}
+
+int tool_start_shell(struct child *shell, const char *command, enum child_stream in,
+		     struct error *why)
+{
+	char *argv[] = { "bash", command ? "-c" : NULL, "--", (char *)command, NULL };
+
+	*shell = (struct child){ .argv = argv,
+				 .environment = environ,
+				 .in = in,
+				 .out = CHILD_PIPE,
+				 .err = CHILD_MERGE };
+	int status = child_start(shell, why);
+
+	if (status < 0 && errno == ENOENT) {
+		argv[0] = "/bin/sh";
+		status = child_start(shell, why);
+	}
+	shell->argv = NULL;
+	return status;
 }
 
 void tool_emit_image(const struct tool *tool, const char *name, const char *media_type,

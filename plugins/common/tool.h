@@ -4,6 +4,7 @@
 #include <agentpipe/plugin.h>
 
 #include "json/json.h"
+#include "proc/child.h"
 
 /* The most that a tool says of a file or a search, which leaves room for a note within 28 KB. */
 #define TOOL_TEXT_MAX ((size_t)27600)
@@ -11,6 +12,7 @@
 struct tool {
 	struct agent_call *call;
 	cJSON *arguments;
+	cJSON *rules;	  /* the user's rules for what only the tool sees, or NULL */
 	struct buf reply; /* the result; after a failure, details that follow the error's text */
 };
 
@@ -31,6 +33,11 @@ void tool_get_bytes(const struct tool *tool, const char *name, struct buf *into)
 /* A new event or content part with its `type`, and a `path` unless that is NULL. */
 cJSON *tool_event(const char *type, const char *path);
 void tool_emit(const struct tool *tool, const cJSON *event);
+
+/* Starts bash, or else /bin/sh, with its stdout and stderr on one pipe. Without a command, the
+ * shell reads its commands from stdin. */
+int tool_start_shell(struct child *shell, const char *command, enum child_stream in,
+		     struct error *why);
 
 /* 5 MB once encoded, which is the most that every provider takes. */
 #define IMAGE_MAX ((size_t)3750000)

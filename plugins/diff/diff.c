@@ -1,106 +1,114 @@
 /* diff: what git says has changed, from a worker that cannot write. */
+#include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
+#include <fts.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/io.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "common/target.h"
-#include "proc/child.h"
+#include "workspace/git.h"
 
 #define OUTPUT_MAX (16 * MIB)
 enum { NEW_FILES_MAX = 200 };
 
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 /* The same text whatever the user's and the checkout's settings, and none of their diff drivers. */
 #define DIFF \
 	"diff", "--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"
 
-static int read_both(const struct child *git, struct buf *out, struct buf *err, struct error *why)
+/* Appends git's output. Returns its exit status if that is 0, or 1 without a complaint; else -1.
+ * `pathspecs` follow the words, and may be NULL. */
+static int git(const char *const *words, const struct strings *pathspecs, struct buf *out,
+	       struct error *why)
 {
-	struct pollfd fds[] = { { git->out_fd, POLLIN }, { git->err_fd, POLLIN } };
+	AUTO_STRINGS struct strings argv = { 0 }, environment = { 0 };
+	AUTO_CAPTURE struct capture run = { .max = OUTPUT_MAX };
 
-	while (fds[0].fd >= 0 || fds[1].fd >= 0) {
-		poll(fds, COUNT_OF(fds), -1);
-		for (size_t i = 0; i < COUNT_OF(fds); i++)
-			if (fds[i].revents && io_read_some(fds[i].fd, i ? err : out, why) <= 0)
-				fds[i].fd = -1;
-		if (out->length + err->length > OUTPUT_MAX)
-			return error_set(why, FAULT_BAD_INPUT,
-					 "the diff is longer than %zu MiB; give a narrower path",
-					 OUTPUT_MAX / MIB);
-	}
-	return 0;
-}
-
-/* Appends git's output. Returns its exit status if that is 0, or 1 without a complaint; else -1. */
-static int git(const char *const *words, struct buf *out, struct error *why)
-{
-	const char *const *always = WORDS("git", "--no-optional-locks", "--literal-pathspecs", "-c",
-					  "core.fsmonitor=", "-c", "core.quotePath=false");
-	AUTO_STRINGS struct strings argv = { 0 };
-	AUTO_BUF struct buf err = { 0 };
-	size_t before = out->length;
-
-	while (*always)
-		strings_add(&argv, *always++);
+	for (char **variable = environ; *variable; variable++)
+		strings_add(&environment, *variable);
+	git_add_settings(&environment);
+	strings_add(&argv, "git");
 	while (*words)
 		strings_add(&argv, *words++);
-	struct child child = {
-		.argv = argv.items, .environment = environ, .out = CHILD_PIPE, .err = CHILD_PIPE
-	};
+	for (size_t i = 0; pathspecs && i < pathspecs->count; i++)
+		strings_add(&argv, pathspecs->items[i]);
+	struct child child = { .argv = argv.items,
+			       .environment = environment.items,
+			       .out = CHILD_PIPE,
+			       .err = CHILD_PIPE };
 
-	if (child_start(&child, why) < 0)
-		return error_prefix(why, "diff needs git on PATH");
-	bool is_whole = read_both(&child, out, &err, why) == 0;
-	int status = child_finish(&child, is_whole ? MINUTE_MS : 0);
-	bool differs = WIFEXITED(status) && WEXITSTATUS(status) == 1 &&
-		       (out->length > before || err.length == 0);
+	if (child_run(&child, &run, why) < 0)
+		return errno == ENOENT ? error_prefix(why, "diff needs git on PATH") : -1;
+	if (run.ending == CAPTURE_TOO_LONG || out->length + run.out.length > OUTPUT_MAX)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "the diff is longer than %zu MiB; give a narrower path",
+				 OUTPUT_MAX / MIB);
+	bool differs = WIFEXITED(run.status) && WEXITSTATUS(run.status) == 1 &&
+		       (run.out.length > 0 || run.err.length == 0);
 
-	if (!is_whole)
-		return -1;
-	if (status == 0 || differs)
+	buf_append(out, run.out.data, run.out.length);
+	if (run.status == 0 || differs)
 		return differs;
-	return error_set(why, FAULT_BAD_INPUT, "git %s: %.*s", child_ending(status).text,
-			 (int)strcspn(buf_text(&err), "\n"), buf_text(&err));
+	return error_set(why, FAULT_BAD_INPUT, "git %s: %.*s", child_ending(run.status).text,
+			 (int)strcspn(run.err.data, "\n"), run.err.data);
+}
+
+static bool is_in_repository(void)
+{
+	AUTO_FREE char *dir = getcwd(NULL, 0);
+
+	for (char *end = dir ? strchr(dir, '\0') : NULL; end; end = strrchr(dir, '/')) {
+		*end = '\0';
+		AUTO_FREE char *head = path_join(dir, ".git/HEAD");
+		AUTO_FREE char *link = path_join(dir, ".git");
+		struct stat status;
+
+		if (access(head, F_OK) == 0 ||
+		    (stat(link, &status) == 0 && S_ISREG(status.st_mode)))
+			return true;
+	}
+	return false;
 }
 
 /* Before the first commit, HEAD is the empty tree. */
-static int find_base(const char *revision, struct buf *base, struct error *why)
+static int find_base(const struct tool *tool, const char *revision, struct buf *base,
+		     struct error *why)
 {
-	AUTO_FREE char *tree = xasprintf("%s^{tree}", revision);
-	int missing = git(WORDS("rev-parse", "--quiet", "--verify", tree), base, why);
+	/* In a subdirectory's tree, files have other paths than those that the deny rules name. */
+	AUTO_FREE char *tree = xasprintf("%s%s^{tree}", revision, tool->rules ? "^{commit}" : "");
+	int missing = git(GIT_WORDS("rev-parse", "--quiet", "--verify", tree), NULL, base, why);
 
-	/* In git's own words, this names an absolute path. */
-	if (missing < 0 && strstr(why->text, "not a git repository"))
+	/* git's own message for this has an absolute path, which must stay out of requests. */
+	if (missing < 0 && !is_in_repository())
 		return error_set(why, FAULT_BAD_INPUT,
 				 "the workspace is not a git repository; give `against`");
 	if (missing > 0 && text_equal(revision, "HEAD"))
-		missing = git(WORDS("hash-object", "-t", "tree", "/dev/null"), base, why);
+		missing = git(GIT_WORDS("hash-object", "-t", "tree", "/dev/null"), NULL, base, why);
 	if (missing > 0)
 		return error_set(why, FAULT_BAD_INPUT, "git knows no revision %.200s", revision);
 	buf_truncate(base, strcspn(buf_text(base), "\n"));
 	return missing;
 }
 
-static int diff_new_files(struct tool *tool, const char *path, struct error *why)
+static int diff_new_files(struct tool *tool, const struct strings *pathspecs, struct error *why)
 {
 	AUTO_BUF struct buf names = { 0 };
 	size_t count = 0;
 
-	if (git(WORDS("ls-files", "-z", "--others", "--exclude-standard", "--", path), &names,
-		why) < 0)
+	if (git(GIT_WORDS("ls-files", "-z", "--others", "--exclude-standard", "--"), pathspecs,
+		&names, why) < 0)
 		return -1;
 	for (size_t at = 0; at < names.length; at += strlen(names.data + at) + 1) {
 		const char *name = names.data + at;
 		/* To git, "-" is stdin. */
-		const char *const *words = WORDS(DIFF, "--no-index", "--", "/dev/null",
-						 text_equal(name, "-") ? "./-" : name);
+		const char *const *words = GIT_WORDS(DIFF, "--no-index", "--", "/dev/null",
+						     text_equal(name, "-") ? "./-" : name);
 
-		if (++count <= NEW_FILES_MAX && git(words, &tool->reply, why) < 0)
+		if (target_is_denied(tool, name))
+			continue;
+		if (++count <= NEW_FILES_MAX && git(words, NULL, &tool->reply, why) < 0)
 			tool_note(tool, "%s is new, and cannot be shown", name);
 	}
 	if (count > NEW_FILES_MAX)
@@ -109,17 +117,35 @@ static int diff_new_files(struct tool *tool, const char *path, struct error *why
 	return 0;
 }
 
-static int diff_revision(struct tool *tool, const struct place *place, struct error *why)
+static int exclude_denied_files(const struct tool *tool, const char *base,
+				struct strings *pathspecs, struct error *why)
+{
+	AUTO_BUF struct buf names = { 0 };
+
+	if (tool->rules &&
+	    git(GIT_WORDS(DIFF, "--relative", "--name-only", "-z", "--no-renames", base, "--"),
+		pathspecs, &names, why) < 0)
+		return -1;
+	for (size_t at = 0; at < names.length; at += strlen(names.data + at) + 1)
+		if (target_is_denied(tool, names.data + at))
+			strings_addf(pathspecs, ":(exclude,literal)%s", names.data + at);
+	return 0;
+}
+
+static int diff_revision(struct tool *tool, const struct target *target, struct error *why)
 {
 	const char *revision = json_get_string_or(tool->arguments, "revision", "");
 	AUTO_BUF struct buf base = { 0 };
+	AUTO_STRINGS struct strings pathspecs = { 0 };
 
 	if (revision[0] == '-' || json_has_nul(revision))
 		return error_set(why, FAULT_BAD_INPUT, "`revision` must name a commit");
-	if (find_base(*revision ? revision : "HEAD", &base, why) < 0 ||
-	    git(WORDS(DIFF, "--relative", base.data, "--", place->path), &tool->reply, why) < 0)
+	strings_addf(&pathspecs, ":(literal)%s", target->path);
+	if (find_base(tool, *revision ? revision : "HEAD", &base, why) < 0 ||
+	    exclude_denied_files(tool, base.data, &pathspecs, why) < 0 ||
+	    git(GIT_WORDS(DIFF, "--relative", base.data, "--"), &pathspecs, &tool->reply, why) < 0)
 		return -1;
-	return diff_new_files(tool, place->path, why);
+	return diff_new_files(tool, &pathspecs, why);
 }
 
 /* The temporary directory's name may be random, and must stay out of requests. */
@@ -155,25 +181,50 @@ static void append_diff(struct buf *out, const struct buf *diff)
 	}
 }
 
-static int diff_paths(struct tool *tool, const struct place *newer, struct error *why)
+/* git diff --no-index cannot leave files out, so a directory that holds a denied one is refused. */
+static bool holds_denied_file(const struct tool *tool, const struct target *target)
 {
-	AUTO_PLACE struct place older = { 0 };
+	if (!tool->rules)
+		return false;
+	FTS *tree = fts_open((char *[]){ target->path, NULL },
+			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+	bool is_denied = !tree;
+
+	for (const FTSENT *entry; !is_denied && (entry = fts_read(tree));) {
+		AUTO_FREE char *name =
+			xasprintf("%s/%s", target->name, entry->fts_path + strlen(target->path));
+
+		is_denied = target_is_denied(tool, name);
+	}
+	if (tree)
+		fts_close(tree);
+	return is_denied;
+}
+
+static int diff_paths(struct tool *tool, const struct target *newer, struct error *why)
+{
+	AUTO_TARGET struct target older = { 0 };
 	AUTO_BUF struct buf text = { 0 };
 	struct stat status;
 
 	if (*json_get_string_or(tool->arguments, "revision", ""))
 		return error_set(why, FAULT_BAD_INPUT, "give `against` or `revision`, not both");
-	if (place_from_argument(&older, tool, "against", why) < 0)
+	if (target_from_argument(&older, tool, "against", why) < 0)
 		return -1;
-	const struct place *const both[] = { &older, newer };
+	const struct target *const both[] = { &older, newer };
 
 	for (size_t i = 0; i < COUNT_OF(both); i++) {
 		if (stat(both[i]->path, &status) < 0)
-			return place_fail(both[i], R_OK, why);
+			return target_fail(both[i], R_OK, why);
 		if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
-			return place_refuse_kind(both[i], &status, why);
+			return target_refuse_kind(both[i], &status, why);
+		if (holds_denied_file(tool, both[i]))
+			return error_set(
+				why, FAULT_BAD_INPUT,
+				"a deny rule covers %s or a file in it; compare other paths",
+				both[i]->name);
 	}
-	if (git(WORDS(DIFF, "--no-index", "--", older.path, newer->path), &text, why) < 0)
+	if (git(GIT_WORDS(DIFF, "--no-index", "--", older.path, newer->path), NULL, &text, why) < 0)
 		return -1;
 	append_diff(&tool->reply, &text);
 	return 0;
@@ -181,20 +232,22 @@ static int diff_paths(struct tool *tool, const struct place *newer, struct error
 
 static int diff(struct tool *tool, struct error *why)
 {
-	AUTO_PLACE struct place place = { 0 };
+	AUTO_TARGET struct target target = { 0 };
 	bool has_other = *json_get_string_or(tool->arguments, "against", "");
 
-	if (place_from_call(&place, tool, why) < 0)
+	if (target_from_call(&target, tool, why) < 0)
 		return -1;
-	if ((has_other ? diff_paths(tool, &place, why) : diff_revision(tool, &place, why)) < 0) {
+	if ((has_other ? diff_paths(tool, &target, why) : diff_revision(tool, &target, why)) < 0) {
 		buf_release(&tool->reply);
 		return -1;
 	}
 	if (tool->reply.length == 0 &&
-	    faccessat(AT_FDCWD, place.path, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
-		return place_fail(&place, R_OK, why);
+	    faccessat(AT_FDCWD, target.path, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+		return target_fail(&target, R_OK, why);
 	if (tool->reply.length == 0)
 		tool_note(tool, "no differences");
+	if (!has_other)
+		target_note_rules(tool);
 	return 0;
 }
 

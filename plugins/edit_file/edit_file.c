@@ -43,7 +43,7 @@ static int take_arguments(struct edit *edit, const struct tool *tool, struct err
 	if (edit->old.length == 0)
 		return error_set(
 			why, FAULT_BAD_INPUT,
-			"`old` is empty; to insert, put the text next to the place in both "
+			"`old` is empty; to insert, put the text next to the target in both "
 			"`old` and `new`; to make a whole file, use write_file");
 	if (edit->old.length == edit->new.length &&
 	    memcmp(edit->old.data, edit->new.data, edit->old.length) == 0)
@@ -54,24 +54,24 @@ static int take_arguments(struct edit *edit, const struct tool *tool, struct err
 
 static int edit_file(struct tool *tool, struct error *why)
 {
-	AUTO_PLACE struct place place = { 0 };
+	AUTO_TARGET struct target target = { 0 };
 	AUTO_ORIGINAL struct original original = { 0 };
 	AUTO(edit_release) struct edit edit = { .file = &original.bytes };
 	AUTO_BUF struct buf contents = { 0 };
 
-	if (place_from_call(&place, tool, why) < 0 || take_arguments(&edit, tool, why) < 0 ||
-	    original_read(&original, &place, why) < 0)
+	if (target_from_call(&target, tool, why) < 0 || take_arguments(&edit, tool, why) < 0 ||
+	    original_read(&original, &target, why) < 0)
 		return -1;
 	prepare(&edit);
 	const char *match = edit_find(&edit, edit.text.data);
 
 	if (!match)
-		return explain_no_match(&edit, tool, place.name, why);
+		return explain_no_match(&edit, tool, target.name, why);
 	if (!json_get_bool(tool->arguments, "all") && edit_find(&edit, match + 1))
-		return explain_many_matches(&edit, place.name, why);
+		return explain_many_matches(&edit, target.name, why);
 	size_t count = edit_apply(&edit, &contents, CHANGE_FILE_MAX);
 
-	if (change_file(tool, &place, &original, &contents, why) < 0)
+	if (change_file(tool, &target, &original, &contents, why) < 0)
 		return -1;
 	if (count > 1)
 		tool_note(tool, "%zu matches replaced", count);

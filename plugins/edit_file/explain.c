@@ -9,7 +9,7 @@ enum { PLACES_LISTED = 20, EXCERPT_MAX = 3000, LEAD_MAX = 200, LIKENESS_MIN = 6 
 
 static size_t line_of(const struct buf *text, size_t offset)
 {
-	return count_lines(text->data, offset + 1);
+	return diffstat_count_lines(text->data, offset + 1);
 }
 
 int explain_many_matches(const struct edit *edit, const char *name, struct error *why)
@@ -17,7 +17,8 @@ int explain_many_matches(const struct edit *edit, const char *name, struct error
 	AUTO_BUF struct buf lines = { 0 };
 	size_t count = 0;
 
-	/* Matches that overlap are a doubt too, but counting them all could take quadratic time. */
+	/* Overlapping matches are ambiguous too, but counting them all could take quadratic time.
+	 */
 	for (const char *match = edit->text.data; (match = edit_find(edit, match));
 	     match += count < PLACES_LISTED ? 1 : edit->old.length)
 		if (++count <= PLACES_LISTED)

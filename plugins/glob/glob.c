@@ -118,14 +118,14 @@ static bool matches(struct matcher *matcher, const char *path)
 {
 	if (matcher->gave_up)
 		return false;
-	int verdict = pcre2_match(matcher->code, (PCRE2_SPTR)path, PCRE2_ZERO_TERMINATED, 0, 0,
-				  matcher->data, NULL);
+	int found = pcre2_match(matcher->code, (PCRE2_SPTR)path, PCRE2_ZERO_TERMINATED, 0, 0,
+				matcher->data, NULL);
 
-	matcher->gave_up = verdict < 0 && verdict != PCRE2_ERROR_NOMATCH;
-	return verdict >= 0;
+	matcher->gave_up = found < 0 && found != PCRE2_ERROR_NOMATCH;
+	return found >= 0;
 }
 
-/* Models start a pattern now from `path`, now from the workspace. */
+/* A model may write its pattern from `path` or from the workspace, so both are tried. */
 static bool wants(void *matcher, const char *path, const char *within)
 {
 	return matches(matcher, path) || (within != path && matches(matcher, within));
@@ -133,11 +133,11 @@ static bool wants(void *matcher, const char *path, const char *within)
 
 static int list_files(struct tool *tool, struct error *why)
 {
-	AUTO_PLACE struct place place = { 0 };
+	AUTO_TARGET struct target target = { 0 };
 	AUTO(matcher_release) struct matcher matcher = { 0 };
 	const char *pattern = ripgrep_pattern(tool, why);
 	const struct ripgrep search = {
-		.flags = (const char *[]){ "--files", "--null", NULL },
+		.flags = (const char *[]){ "--files", NULL },
 		.separator = '\0',
 		.wants = wants,
 		.context = &matcher,
@@ -145,8 +145,8 @@ static int list_files(struct tool *tool, struct error *why)
 			   "The pattern * lists all; to search inside files, use grep",
 	};
 
-	if (!pattern || place_from_call(&place, tool, why) < 0 ||
-	    compile(&matcher, pattern, why) < 0 || ripgrep_run(tool, &place, &search, why) < 0)
+	if (!pattern || target_from_call(&target, tool, why) < 0 ||
+	    compile(&matcher, pattern, why) < 0 || ripgrep_run(tool, &target, &search, why) < 0)
 		return -1;
 	if (!matcher.gave_up)
 		return 0;

@@ -2,7 +2,7 @@
 
 static int grep(struct tool *tool, struct error *why)
 {
-	AUTO_PLACE struct place place = { 0 };
+	AUTO_TARGET struct target target = { 0 };
 	const char *pattern = ripgrep_pattern(tool, why);
 	const struct ripgrep search = {
 		.flags = (const char *[]){ "--with-filename", "--line-number", "--no-heading",
@@ -13,9 +13,9 @@ static int grep(struct tool *tool, struct error *why)
 			   "Try a single word with (?i) before it, or read the file",
 	};
 
-	if (!pattern || place_from_call(&place, tool, why) < 0)
+	if (!pattern || target_from_call(&target, tool, why) < 0)
 		return -1;
-	return ripgrep_run(tool, &place, &search, why);
+	return ripgrep_run(tool, &target, &search, why);
 }
 
 TOOL_PLUGIN(grep);

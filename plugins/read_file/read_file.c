@@ -9,34 +9,34 @@
 #define SNIFF_LENGTH (8 * KIB)
 
 /* A window that slides along the file, so that memory does not grow with it. */
-struct reader {
-	const struct place *place;
+struct file_window {
+	const struct target *target;
 	int fd;
 	struct buf window;
 	bool at_end;
 };
 
-static void reader_release(struct reader *reader)
+static void reader_release(struct file_window *reader)
 {
 	close_fd(&reader->fd);
 	buf_release(&reader->window);
 }
 
 /* Reads until the window is longer than `length`, or the file ends. */
-static int read_beyond(struct reader *reader, size_t length, struct error *why)
+static int read_beyond(struct file_window *reader, size_t length, struct error *why)
 {
 	while (!reader->at_end && reader->window.length <= length) {
 		ssize_t got = read(reader->fd, buf_reserve(&reader->window, CHUNK), CHUNK);
 
 		if (got < 0)
-			return place_fail(reader->place, R_OK, why);
+			return target_fail(reader->target, R_OK, why);
 		buf_advance(&reader->window, (size_t)got);
 		reader->at_end = got == 0;
 	}
 	return 0;
 }
 
-static int show_image(struct tool *tool, struct reader *reader, const char *media_type,
+static int show_image(struct tool *tool, struct file_window *reader, const char *media_type,
 		      struct error *why)
 {
 	if (read_beyond(reader, IMAGE_MAX, why) < 0)
@@ -45,32 +45,32 @@ static int show_image(struct tool *tool, struct reader *reader, const char *medi
 		return error_set(why, FAULT_BAD_INPUT,
 				 "%s is an image larger than the limit of %zu bytes; "
 				 "read a smaller copy",
-				 reader->place->name, IMAGE_MAX);
-	tool_emit_image(tool, reader->place->name, media_type, &reader->window);
-	tool_note(tool, "%s: %s, %zu bytes", reader->place->name, media_type,
+				 reader->target->name, IMAGE_MAX);
+	tool_emit_image(tool, reader->target->name, media_type, &reader->window);
+	tool_note(tool, "%s: %s, %zu bytes", reader->target->name, media_type,
 		  reader->window.length);
 	return 0;
 }
 
-static int check_text(const struct reader *reader, struct error *why)
+static int check_text(const struct file_window *reader, struct error *why)
 {
 	const struct buf *window = &reader->window;
 
 	if (text_after(window->data, "\xFF\xFE") || text_after(window->data, "\xFE\xFF"))
 		return error_set(why, FAULT_BAD_INPUT,
 				 "%s is UTF-16, not UTF-8; read it with a command such as iconv",
-				 reader->place->name);
+				 reader->target->name);
 	if (memchr(window->data, '\0', MIN(window->length, SNIFF_LENGTH)))
 		return error_set(
 			why, FAULT_BAD_INPUT,
 			"%s is a binary file, neither text nor a PNG, JPEG, GIF or WebP image; "
 			"look at it with a command such as od",
-			reader->place->name);
+			reader->target->name);
 	return 0;
 }
 
 /* Moves the window to the start of that line, and fills it. */
-static int skip_to(struct reader *reader, int64_t offset, struct error *why)
+static int skip_to(struct file_window *reader, int64_t offset, struct error *why)
 {
 	struct buf *window = &reader->window;
 	int64_t line = 1;
@@ -95,7 +95,7 @@ static int skip_to(struct reader *reader, int64_t offset, struct error *why)
 		return error_set(why, FAULT_BAD_INPUT,
 				 "offset %" PRId64
 				 " is past the end of %s, whose line count is %" PRId64,
-				 offset, reader->place->name, line - !inside_line);
+				 offset, reader->target->name, line - !inside_line);
 	return 0;
 }
 
@@ -147,7 +147,7 @@ static int get_count(const struct tool *tool, const char *name, int64_t *count, 
 	return 0;
 }
 
-static int show_text(struct tool *tool, struct reader *reader, struct error *why)
+static int show_text(struct tool *tool, struct file_window *reader, struct error *why)
 {
 	int64_t offset = 1, limit = INT64_MAX;
 
@@ -164,12 +164,13 @@ static int show_text(struct tool *tool, struct reader *reader, struct error *why
 
 static int read_file(struct tool *tool, struct error *why)
 {
-	AUTO_PLACE struct place place = { 0 };
+	AUTO_TARGET struct target target = { 0 };
 	struct stat status;
 
-	if (place_from_call(&place, tool, why) < 0)
+	if (target_from_call(&target, tool, why) < 0)
 		return -1;
-	AUTO(reader_release) struct reader reader = { &place, place_open(&place, &status, why) };
+	AUTO(reader_release)
+	struct file_window reader = { &target, target_open(&target, &status, why) };
 
 	if (reader.fd < 0 || read_beyond(&reader, SNIFF_LENGTH, why) < 0)
 		return -1;
@@ -177,7 +178,7 @@ static int read_file(struct tool *tool, struct error *why)
 
 	if (media_type ? show_image(tool, &reader, media_type, why) : show_text(tool, &reader, why))
 		return -1;
-	AUTO_JSON cJSON *event = tool_event("file_read", place.name);
+	AUTO_JSON cJSON *event = tool_event("file_read", target.name);
 
 	tool_emit(tool, event);
 	return 0;

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "common/tool.h"
 #include "proc/sweep.h"
 
 #define UNREAD_MAX (4 * MIB)
@@ -28,7 +29,7 @@ static void unlock(pthread_mutex_t **lock)
 	AUTO(unlock) __attribute__((unused)) pthread_mutex_t *held = &(session)->lock
 
 /* Returns whether anything came. */
-static bool collect(struct session *session)
+static bool collect(struct shell_session *session)
 {
 	struct buf *unread = &session->unread;
 	ssize_t got = read(session->child.out_fd, buf_reserve(unread, READ_SIZE), READ_SIZE);
@@ -43,11 +44,11 @@ static bool collect(struct session *session)
 	return got > 0;
 }
 
-static void reap(struct session *session)
+static void reap(struct shell_session *session)
 {
 	sweep_session(session->child.pid);
 	TEMP_FAILURE_RETRY(waitpid(session->child.pid, &session->status, 0));
-	/* Counted, since a process that left the session may go on writing. */
+	/* The reads are limited, since a process that left the session may go on writing. */
 	for (int i = 0; i < LAST_READS && collect(session); i++)
 		;
 	close_fd(&session->child.out_fd);
@@ -56,7 +57,7 @@ static void reap(struct session *session)
 
 static void *follow(void *argument)
 {
-	struct session *session = argument;
+	struct shell_session *session = argument;
 
 	for (int64_t left = session->idle_ms;;) {
 		struct pollfd fds[] = { { session->child.out_fd, POLLIN },
@@ -76,39 +77,17 @@ static void *follow(void *argument)
 	}
 }
 
-static int start_child(struct child *child, const char *command, struct error *why)
+struct shell_session *session_start(const char *name, const char *command, int64_t idle_ms,
+				    struct error *why)
 {
-	static const char *const shells[] = { "bash", "/bin/sh" };
+	AUTO_FREE struct shell_session *session = xmalloc(sizeof *session);
 
-	for (size_t i = 0; i < COUNT_OF(shells); i++) {
-		char *argv[] = { (char *)shells[i], command ? "-c" : NULL, "--", (char *)command,
-				 NULL };
-
-		*child = (struct child){ .argv = argv,
-					 .environment = environ,
-					 .in = CHILD_PIPE,
-					 .out = CHILD_PIPE,
-					 .err = CHILD_MERGE };
-		int status = child_start(child, why);
-
-		child->argv = NULL;
-		if (status == 0 || errno != ENOENT)
-			return status;
-	}
-	return -1;
-}
-
-struct session *session_start(const char *name, const char *command, int64_t idle_ms,
-			      struct error *why)
-{
-	AUTO_FREE struct session *session = xmalloc(sizeof *session);
-
-	*session = (struct session){ .idle_ms = idle_ms,
-				     .used_at = NEVER,
-				     .lock = PTHREAD_MUTEX_INITIALIZER,
-				     .changed = PTHREAD_COND_INITIALIZER };
+	*session = (struct shell_session){ .idle_ms = idle_ms,
+					   .used_at = NEVER,
+					   .lock = PTHREAD_MUTEX_INITIALIZER,
+					   .changed = PTHREAD_COND_INITIALIZER };
 	signal(SIGPIPE, SIG_IGN);
-	if (start_child(&session->child, command, why) < 0)
+	if (tool_start_shell(&session->child, command, CHILD_PIPE, why) < 0)
 		return NULL;
 	fcntl(session->child.in_fd, F_SETFL, O_NONBLOCK);
 	fcntl(session->child.out_fd, F_SETFL, O_NONBLOCK);
@@ -125,7 +104,7 @@ struct session *session_start(const char *name, const char *command, int64_t idl
 	return TAKE(session);
 }
 
-void session_stop(struct session *session)
+void session_stop(struct shell_session *session)
 {
 	HOLD(session);
 	if (!session->has_ended)
@@ -134,7 +113,7 @@ void session_stop(struct session *session)
 		pthread_cond_wait(&session->changed, &session->lock);
 }
 
-void session_release(struct session *session)
+void session_release(struct shell_session *session)
 {
 	session_stop(session);
 	pthread_join(session->follower, NULL);
@@ -146,13 +125,13 @@ void session_release(struct session *session)
 	free(session);
 }
 
-static void mark_in_use(struct session *session)
+static void mark_in_use(struct shell_session *session)
 {
 	HOLD(session);
 	session->used_at = NEVER;
 }
 
-int session_write(struct session *session, const struct buf *input, int64_t deadline,
+int session_write(struct shell_session *session, const struct buf *input, int64_t deadline,
 		  struct error *why)
 {
 	struct pollfd room = { session->child.in_fd, POLLOUT };
@@ -172,7 +151,7 @@ int session_write(struct session *session, const struct buf *input, int64_t dead
 	return 0;
 }
 
-bool session_wait(struct session *session, const char *until, int64_t deadline)
+bool session_wait(struct shell_session *session, const char *until, int64_t deadline)
 {
 	const struct buf *unread = &session->unread;
 	size_t seen = 0; /* of all the output, dropped bytes too */
@@ -199,7 +178,7 @@ bool session_wait(struct session *session, const char *until, int64_t deadline)
 	return true;
 }
 
-bool session_take(struct session *session, struct buf *out)
+bool session_take(struct shell_session *session, struct buf *out)
 {
 	HOLD(session);
 	if (session->dropped)
@@ -211,7 +190,7 @@ bool session_take(struct session *session, struct buf *out)
 	return session->has_ended;
 }
 
-bool session_describe(struct session *session, struct buf *out)
+bool session_describe(struct shell_session *session, struct buf *out)
 {
 	HOLD(session);
 	if (session->was_idle)

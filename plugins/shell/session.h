@@ -6,7 +6,7 @@
 #include "base/buf.h"
 #include "proc/child.h"
 
-struct session {
+struct shell_session {
 	char *name, *command;
 	struct child child;
 	int pidfd;
@@ -22,20 +22,20 @@ struct session {
 	int status;
 };
 
-struct session *session_start(const char *name, const char *command, int64_t idle_ms,
-			      struct error *why);
+struct shell_session *session_start(const char *name, const char *command, int64_t idle_ms,
+				    struct error *why);
 /* Kills it with all in its process session. What it printed can still be read. */
-void session_stop(struct session *session);
+void session_stop(struct shell_session *session);
 /* Stops and frees it. */
-void session_release(struct session *session);
+void session_release(struct shell_session *session);
 
 /* Fails if it has not taken all the bytes by the deadline. */
-int session_write(struct session *session, const struct buf *input, int64_t deadline,
+int session_write(struct shell_session *session, const struct buf *input, int64_t deadline,
 		  struct error *why);
 /* Waits for the deadline, the end of the process, or `until`; without that, for a pause in the
  * output. Returns whether the wait was over before the deadline. */
-bool session_wait(struct session *session, const char *until, int64_t deadline);
+bool session_wait(struct shell_session *session, const char *until, int64_t deadline);
 /* Moves the unread output to `out`. Returns whether that is the last. */
-bool session_take(struct session *session, struct buf *out);
+bool session_take(struct shell_session *session, struct buf *out);
 /* Appends "is running", or how it ended. Returns whether it is running. */
-bool session_describe(struct session *session, struct buf *out);
+bool session_describe(struct shell_session *session, struct buf *out);

@@ -11,7 +11,7 @@ enum { SESSIONS_MAX = 16, NAME_BYTES_MAX = 64, WAIT_SECONDS = 2, WAIT_UNTIL_SECO
 /* Long enough to hear of a command that is not found. */
 #define START_MS 300
 
-static struct session *sessions[SESSIONS_MAX];
+static struct shell_session *sessions[SESSIONS_MAX];
 
 /* Models write "" for an argument that they mean to leave out. */
 static const char *argument(const struct tool *tool, const char *name)
@@ -26,7 +26,7 @@ static const char *session_name(const struct tool *tool)
 	return argument(tool, "session") ?: "main";
 }
 
-/* The host sets time_limit in each call. Going past it would cost every session. */
+/* The host sets time_limit in each call, and past it kills the worker with all its sessions. */
 static int64_t deadline_of(const struct tool *tool)
 {
 	double wait = json_double(json_get(tool->arguments, "wait"),
@@ -36,7 +36,7 @@ static int64_t deadline_of(const struct tool *tool)
 	return clock_ms() + (int64_t)(MIN(wait, limit) * SECOND_MS);
 }
 
-static struct session **find(const char *name)
+static struct shell_session **find(const char *name)
 {
 	for (size_t i = 0; i < SESSIONS_MAX; i++)
 		if (sessions[i] && text_equal(sessions[i]->name, name))
@@ -44,15 +44,15 @@ static struct session **find(const char *name)
 	return NULL;
 }
 
-static bool is_running(struct session *session)
+static bool is_running(struct shell_session *session)
 {
 	AUTO_BUF struct buf unused = { 0 };
 
 	return session && session_describe(session, &unused);
 }
 
-/* An empty one, else that of a session which has ended. */
-static struct session **find_room(void)
+/* An empty slot, or else the slot of a session that has ended. */
+static struct shell_session **find_free_slot(void)
 {
 	for (size_t i = 0; i < SESSIONS_MAX; i++)
 		if (!sessions[i])
@@ -64,7 +64,7 @@ static struct session **find_room(void)
 }
 
 /* Replies with the new output. A session that has ended is forgotten once that has been said. */
-static void report(struct tool *tool, struct session **slot)
+static void report(struct tool *tool, struct shell_session **slot)
 {
 	AUTO_BUF struct buf state = { 0 };
 	bool is_last = session_take(*slot, &tool->reply);
@@ -84,7 +84,7 @@ static int start(struct tool *tool, struct error *why)
 	const char *name = session_name(tool), *command = argument(tool, "command");
 	const char *idle = getenv("AGENT_SHELL_IDLE");
 	int64_t idle_ms = idle ? duration_parse(idle) : IDLE_MS;
-	struct session **slot = find(name) ?: find_room();
+	struct shell_session **slot = find(name) ?: find_free_slot();
 
 	if (idle_ms <= 0)
 		return error_set(why, FAULT_BAD_CONFIG,
@@ -124,7 +124,7 @@ static int list(struct tool *tool)
 	return 0;
 }
 
-static int send_input(const struct tool *tool, struct session *session, int64_t deadline,
+static int send_input(const struct tool *tool, struct shell_session *session, int64_t deadline,
 		      struct error *why)
 {
 	AUTO_BUF struct buf input = { 0 };
@@ -140,7 +140,7 @@ static int send_input(const struct tool *tool, struct session *session, int64_t 
 	return 0;
 }
 
-static int converse(struct tool *tool, struct session **slot, struct error *why)
+static int write_and_read(struct tool *tool, struct shell_session **slot, struct error *why)
 {
 	const char *until = argument(tool, "until");
 	int64_t deadline = deadline_of(tool);
@@ -157,7 +157,7 @@ static int converse(struct tool *tool, struct session **slot, struct error *why)
 static int shell(struct tool *tool, struct error *why)
 {
 	const char *action = tool->call->tool;
-	struct session **slot = find(session_name(tool));
+	struct shell_session **slot = find(session_name(tool));
 
 	if (text_equal(action, "shell_start"))
 		return start(tool, why);
@@ -169,7 +169,7 @@ static int shell(struct tool *tool, struct error *why)
 				 "and a check or a cancelled call ends them all",
 				 session_name(tool));
 	if (!text_equal(action, "shell_close"))
-		return converse(tool, slot, why);
+		return write_and_read(tool, slot, why);
 	session_stop(*slot);
 	session_take(*slot, &tool->reply);
 	tool_note(tool, "%s is closed", (*slot)->name);

@@ -163,11 +163,76 @@ rejected() {
 	rejected 'expected an object' --policy <(echo '[]')
 	rejected '/dev/null: ' --policy /dev/null
 	rejected 'absent: No such file' --policy absent
-	rejected 'TOOL or TOOL:PATTERN' --deny 'Bash(rm)'
+	rejected 'TOOL or TOOL:PATTERN' --deny 'Bash(rm'
 	rejected 'TOOL or TOOL:PATTERN' --allow read_file,grep
 	rejected 'the pattern is empty' --allow run_command:
 	rejected 'one plain command' --deny 'run_command:a | b'
 	rejected 'needs --duplex' --permission ask
+}
+
+@test "a misspelt rule is exit 2 from a flag, a config file and a policy file" {
+	serve "$DONE"
+	rejected 'did you mean run_command?' --deny 'run-command:git tag'
+	rejected 'U+00A0' --config <(echo '{"deny": "run_command:git\u00a0tag"}')
+	rejected 'did you mean web_fetch?' --policy <(echo '{"allowlist": ["web-fetch:a.example"]}')
+	rejected 'no such member' --policy <(echo '{"permissions": {"deny": ["Bash"]}}')
+	mkdir .agent
+	echo '{"deny": ["execute"]}' >.agent/config.json
+	rejected 'no tool is named execute'
+}
+
+@test "Claude Code's rules hold from a flag, a config file and a policy file" {
+	echo '{"allowlist": ["Bash(echo:*)", "Edit(/src/**)"]}' >"$T/policy"
+	agent-validate --document "$ROOT/schemas/policy.json" "$T/policy"
+	echo '{"deny": ["Write(*.lock)"]}' >"$T/config"
+	serve "$(runs 'echo a')" "$(runs 'echo b')" "$(writes src/a)" "$(writes src/a.lock)" "$(writes a)" "$DONE"
+	run -0 agent --policy "$T/policy" --config "$T/config" --deny 'Bash(echo b:*)'
+	equal "$(statuses)" 'ok denied ok denied denied'
+}
+
+@test "rules for run_command hold for the shell plugin" {
+	serve "$(calls shell_start '{"command": "touch a"}' shell_start '{}' shell_write '{"input": "touch a"}')" "$DONE"
+	run -0 agent --plugin shell --deny run_command:touch
+	equal "$(statuses) $(ls)" 'denied ok denied '
+}
+
+@test "a read deny rule keeps files from grep, glob, diff and edit_file" {
+	make_repository .
+	mkdir -p sub/private other
+	echo 'word hidden-old' | tee sub/token sub/private/a >target
+	echo 'word old' >sub/open
+	ln -s target .link
+	ln -s sub to-sub
+	git add . && git commit -qm files
+	echo 'word hidden-new' | tee sub/token sub/private/a sub/private/$'new\nline' >target
+	echo 'word new' >sub/open
+	local tier
+	for tier in namespaces landlock; do
+		export AGENT_SANDBOX_TIER=$tier
+		agent-tools --list >/dev/null || continue
+		serve "$(calls grep '{"pattern": "word"}' grep '{"pattern": "word", "path": "to-sub"}' \
+			glob '{"pattern": "*", "path": "sub"}' diff '{"path": "sub"}' diff '{}' \
+			diff '{"path": "other", "against": "to-sub"}' diff '{"path": "sub/open", "against": "target"}' \
+			grep '{"pattern": "word", "path": "to-sub/token"}' \
+			edit_file '{"path": "sub/token", "old": "word hidden-x", "new": ""}')" "$DONE"
+		run -0 agent --plugin diff --deny 'Read(token)' --deny "read_file:$PWD/sub/private/" --deny read_file:.link
+		equal "$(statuses)" 'ok ok ok ok ok error error denied denied'
+		local note=$'[any file that a deny rule covers is left out]\n'
+		equal "$(events tool_result '[.content]' | head -n 3 | jq -j '.[]')" \
+			"$(printf '%s\n%s' 'sub/open:1:word new' "$note" 'sub/open:1:word new' "$note" sub/open "$note")"
+		equal "$(events tool_result .content | grep -c '^+word new')" 2
+		refute grep -E 'hidden-(old|new)' "$T/server/requests"
+	done
+}
+
+@test "a codecoder.json that is not applied gets a warning" {
+	echo '{"allowlist": []}' >codecoder.json
+	serve "$DONE"
+	run -0 --separate-stderr agent
+	contains "$stderr" 'not being applied; to apply it, pass --policy codecoder.json'
+	serve "$DONE"
+	run -0 --separate-stderr agent --policy codecoder.json
+	equal "$stderr" ''
 }
 
 @test "a checkout may deny and tighten, and no more" {

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "policy/host.h"
 #include "policy/policy.h"
+#include "policy/rule.h"
 #include "policy/shell.h"
 #include "unit.h"
 
@@ -30,6 +31,8 @@ static void use_server(const char *workspace, const char *mode, bool is_foreign)
 		"{'name':'write_file','subject':'it','needs':['write']},"
 		"{'name':'edit_file','subject':'it','needs':['write']},"
 		"{'name':'read_file','subject':'it','needs':['read']},"
+		"{'name':'grep','subject':'it','needs':['read']},"
+		"{'name':'shell_write','subject':'it','subject_kind':'command'},"
 		"{'name':'fetch','subject':'it','subject_kind':'url','needs':['network']},"
 		"{'name':'mcp__hub__list'},{'name':'mcp__hub__close'}]}",
 		*workspace == '/' ? "" : root, workspace + (*workspace == '.'), mode);
@@ -304,7 +307,7 @@ TEST(nesting_is_bounded)
 	}
 }
 
-TEST(a_path_is_judged_where_it_leads)
+TEST(a_path_is_checked_where_it_leads)
 {
 	use(PERMISSION_LISTED,
 	    LIST(WRITE ":src/**", WRITE ":*.md", WRITE ":doc", WRITE ":to-home/",
@@ -366,7 +369,7 @@ TEST(the_rule_that_is_named_is_enough)
 	take_advice("fetch", *url);
 }
 
-TEST(a_url_is_judged_by_its_host)
+TEST(a_url_is_checked_by_its_host)
 {
 	use(PERMISSION_SMART,
 	    LIST("fetch:a.example", "fetch:*.b.example", "fetch:c.example:8080",
@@ -425,6 +428,137 @@ TEST(a_rule_that_cannot_work_is_an_error)
 	}
 }
 
+/* Reads a deny rule as a run does. */
+static int deny(const char *rule, struct error *why)
+{
+	use(PERMISSION_FULL, NONE, NONE);
+	if (rule_parse(&policy.deny, rule, RULE_DENY, why) < 0)
+		return -1;
+	return policy_check_server(&policy, &server, why);
+}
+
+static void each_denies(const char *tool, const char *subject, const char *other,
+			const char *const *rules)
+{
+	struct error why;
+
+	EACH(rule, rules)
+	{
+		if (deny(*rule, &why) < 0)
+			fail_msg("%s is refused: %s", *rule, why.text);
+		if (permits(tool, subject))
+			fail_msg("%s lets %s pass", *rule, subject);
+		if (other && !permits(tool, other))
+			fail_msg("%s stops %s", *rule, other);
+	}
+}
+
+static void each_is_refused(const char *reason, const char *const *rules)
+{
+	struct error why;
+
+	EACH(rule, rules)
+	{
+		if (deny(*rule, &why) == 0)
+			fail_msg("%s is accepted", *rule);
+		if (!strstr(why.text, reason))
+			fail_msg("%s: \"%s\" lacks \"%s\"", *rule, why.text, reason);
+		assert_int_equal(error_exit_code(&why), EXIT_USAGE);
+	}
+}
+
+TEST(a_deny_rule_holds_however_it_is_spelt)
+{
+	EACH(tool, LIST(RUN, "shell_write"))
+	{
+		each_denies(*tool, "git tag v1", "git log",
+			    LIST(RUN ":git tag:*", RUN ":git tag:* ", RUN ":git  tag ",
+				 RUN ":Git Tag", "Bash(git tag:*)", "Bash(git tag *)",
+				 "Bash(git tag)", "Bash:git tag", RUN "(git tag)", "Bash(* v1)",
+				 "Bash(*v1*)", "Bash(git * v1)"));
+		each_denies(*tool, "rm a", "rmdir a", LIST("Bash(rm:*)", "Bash(rm *)"));
+		each_denies(*tool, "ls", NULL, LIST("Bash", "Bash(*)", RUN));
+	}
+	each_denies(RUN, "npm run test:unit", "npm run tests",
+		    LIST(RUN ":npm run test:*", "Bash(npm run test:*)"));
+	EACH(tool, LIST("read_file", "grep", "edit_file"))
+	each_denies(*tool, "src/key", "key.c",
+		    LIST("read_file:./src/key", "read_file:src/", "read_file:src//key/",
+			 "read_file:~/../work/src", "read_file:to-src", "Read(key)",
+			 "Read(./src/**)", "Read(/src/key)", "Read(**/key)"));
+	each_denies("read_file", "/opt/a", "opt/a", LIST("Read(//opt/**)"));
+	each_denies("read_file", "app/[id]/a", "app/b/a", LIST("read_file:app/[id]", "Read([id])"));
+	each_denies("read_file", "a,b", "a", LIST("read_file:a\\,b"));
+	each_denies("read_file", "$id.tsx", "a", LIST("read_file:$id.tsx"));
+	EACH(tool, LIST(WRITE, "edit_file"))
+	each_denies(*tool, "src/a", "a", LIST("Edit(src/**)", "Write(/src)"));
+	each_denies("mcp__hub__list", "", NULL, LIST("mcp__hub", "mcp__hub__*"));
+}
+
+TEST(a_deny_rule_that_would_match_nothing_is_refused)
+{
+	each_is_refused("did you mean run_command?",
+			LIST("run-command:git", "Run_Command", "runcommand", "run_comand:rm",
+			     "bash", "BASH:rm", "Run_*"));
+	each_is_refused("did you mean web_fetch?", LIST("webfetch", "web-fetch:a.example"));
+	each_is_refused("did you mean mcp__hub__close?", LIST("mcp__Hub__close", "mcp__hub__clos"));
+	each_is_refused("no tool is named", LIST("execute", "shell", "rm", "mcp_other_tool"));
+	each_is_refused("U+00A0", LIST(RUN ":git\u00A0tag", "read_file:a\u00A0", "Bash(a\u00A0b)"));
+	each_is_refused("invisible", LIST("\uFEFFBash", RUN ":r\u200Bm", "run\u00ADcommand"));
+	each_is_refused("typographic", LIST(RUN ":git push \u2013force", "Read(\u201Ca\u201D)"));
+	each_is_refused("more than one rule",
+			LIST(RUN ":git tag," RUN ":rm", RUN ":rm " RUN ":mv", "Bash(a), Read(b)",
+			     "Read(a) Other(b)", "read_file:a,grep"));
+	each_is_refused("no list", LIST(RUN ":rm,mv", RUN ":rm -r, mv", RUN ":git {push,tag}",
+					"read_file:.env,.npmrc", "read_file:*.{pem,key}"));
+	each_is_refused("one rule", LIST(" Bash", "Bash (rm)", "Bash(rm", "'Bash'", "Bash,Read",
+					 RUN " :rm", "bash(rm)"));
+	each_is_refused("no program's name",
+			LIST(RUN ":'git tag'", RUN "::rm", RUN ":^rm", RUN ":--force"));
+	each_is_refused("quotes or spaces", LIST("read_file:.env ", "read_file:\".env\""));
+	each_is_refused("is expanded",
+			LIST("read_file:$HOME/a", "Read(${PWD}/a)", "read_file:~a/b"));
+	each_is_refused("wildcards", LIST("read_file:!a", "read_file:.env:*", "read_file:^a$"));
+	each_is_refused("write / between", LIST("read_file:src\\key", "read_file:src\\.env"));
+	each_is_refused("without . and ..", LIST("read_file:*/../a", "read_file:$TMPDIR/../a"));
+	each_is_refused("start with ./", LIST("read_file:/to-src/a", "read_file:/*.pem"));
+	each_is_refused("name the tool alone",
+			LIST("delegate:a", "Agent(Explore)", "shell_read:a"));
+	each_is_refused("expected a host", LIST("WebFetch(https://a.example/b)"));
+	each_is_refused("within one word", LIST("Bash(git*push)"));
+	each_is_refused("give up", LIST("give_up"));
+}
+
+TEST(a_rule_for_a_tool_that_is_not_loaded_stays_valid)
+{
+	struct error why;
+
+	EACH(rule, LIST("web_fetch:a.example", "WebSearch", "diff:a", "shell_start:rm", "delegate",
+			"mcp__other__close", "count_words*"))
+	if (deny(*rule, &why) < 0)
+		fail_msg("%s", why.text);
+}
+
+TEST(an_allow_rule_of_claude_code_is_never_widened)
+{
+	static const char *const cases[][2] = {
+		{ "Bash(npm run test:*)", RUN ":npm run test" },
+		{ "Read(/src/**)", "read_file:./src/**" },
+		{ "Read(/usr)", "read_file:./usr" },
+		{ "WebFetch(domain:a.example)", "web_fetch:a.example" },
+	};
+	struct error why;
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		AUTO_STRINGS struct strings rules = { 0 };
+
+		assert_int_equal(rule_parse(&rules, cases[i][0], RULE_ALLOW, &why), 0);
+		assert_int_equal(rule_parse(&rules, cases[i][1], RULE_ALLOW, &why), 0);
+		assert_int_equal(rules.count, 1);
+	}
+	assert_int_equal(rule_parse(&policy.allow, "Bash(npm test)", RULE_ALLOW, &why), -1);
+}
+
 TEST(another_machine_gets_the_built_in_list_without_its_links)
 {
 	use(PERMISSION_SMART, NONE, NONE);
@@ -478,12 +612,16 @@ int main(void)
 		cmocka_unit_test(the_built_in_list_outranks_allow_rules),
 		cmocka_unit_test(the_built_in_list_leaves_ordinary_work_alone),
 		cmocka_unit_test(nesting_is_bounded),
-		cmocka_unit_test(a_path_is_judged_where_it_leads),
+		cmocka_unit_test(a_path_is_checked_where_it_leads),
 		cmocka_unit_test(a_deny_pattern_covers_more),
 		cmocka_unit_test(the_rule_that_is_named_is_enough),
-		cmocka_unit_test(a_url_is_judged_by_its_host),
+		cmocka_unit_test(a_url_is_checked_by_its_host),
 		cmocka_unit_test(a_plugin_can_apply_the_rules_that_it_is_handed),
 		cmocka_unit_test(a_rule_that_cannot_work_is_an_error),
+		cmocka_unit_test(a_deny_rule_holds_however_it_is_spelt),
+		cmocka_unit_test(a_deny_rule_that_would_match_nothing_is_refused),
+		cmocka_unit_test(a_rule_for_a_tool_that_is_not_loaded_stays_valid),
+		cmocka_unit_test(an_allow_rule_of_claude_code_is_never_widened),
 		cmocka_unit_test(another_machine_gets_the_built_in_list_without_its_links),
 	};
 

@@ -3,22 +3,23 @@
  * and other agents take it. So this reads YAML's forms of a string, and takes the rest as it
  * stands.
  */
-#include "sheet.h"
+#include "skill_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "json/json.h"
 
-#define SHEET_MAX (1 * MIB)
+#define SKILL_FILE_MAX (1 * MIB)
 #define BLANKS " \t\r\n"
 
-void sheet_release(struct sheet *sheet)
+void skill_file_release(struct skill_file *file)
 {
-	buf_release(&sheet->text);
+	buf_release(&file->text);
 }
 
 static const char *next_line(const char *line)
@@ -37,22 +38,22 @@ static bool is_fence(const char *line, const char *fence)
 	return text_after(line, fence) && is_line_end(line + strlen(fence));
 }
 
-static int split(struct sheet *sheet, struct error *why)
+static int split(struct skill_file *file, struct error *why)
 {
-	const char *line = sheet->text.data + strspn(sheet->text.data, BLANKS);
+	const char *line = file->text.data + strspn(file->text.data, BLANKS);
 
-	sheet->front = sheet->front_end = sheet->body = line;
+	file->front = file->front_end = file->body = line;
 	if (!is_fence(line, "---"))
 		return 0;
-	sheet->front = line = next_line(line);
+	file->front = line = next_line(line);
 	while (*line && !is_fence(line, "---") && !is_fence(line, "..."))
 		line = next_line(line);
 	if (!*line)
 		return error_set(why, FAULT_BAD_INPUT,
 				 "its front matter needs a closing line of ---");
-	sheet->front_end = line;
-	sheet->body = next_line(line);
-	sheet->body += strspn(sheet->body, "\n");
+	file->front_end = line;
+	file->body = next_line(line);
+	file->body += strspn(file->body, "\n");
 	return 0;
 }
 
@@ -65,7 +66,7 @@ static int read_text(struct buf *text, int fd, struct error *why)
 	if (!S_ISREG(status.st_mode))
 		return error_set(why, FAULT_BAD_INPUT, "it is not a regular file");
 	buf_puts(text, "");
-	if (io_read_all(fd, text, SHEET_MAX, why) < 0 ||
+	if (io_read_all(fd, text, SKILL_FILE_MAX, why) < 0 ||
 	    text_check(text->data, text->length, why) < 0)
 		return -1;
 	if (strlen(text->data) < text->length)
@@ -78,18 +79,18 @@ static int read_text(struct buf *text, int fd, struct error *why)
 	return text->length > 0 ? 0 : error_set(why, FAULT_BAD_INPUT, "it is empty");
 }
 
-int sheet_read(struct sheet *sheet, const char *dir, struct error *why)
+int skill_file_read(struct skill_file *file, const char *dir, struct error *why)
 {
 	static const char *const names[] = { "SKILL.md", "skill.md", "Skill.md" };
 
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		AUTO_FREE char *path = xasprintf("%s/%s", dir, names[i]);
+		AUTO_FREE char *path = path_join(dir, names[i]);
 		AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 
 		if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
 			continue;
-		sheet->file_name = names[i];
-		if (read_text(&sheet->text, fd, why) < 0 || split(sheet, why) < 0)
+		file->file_name = names[i];
+		if (read_text(&file->text, fd, why) < 0 || split(file, why) < 0)
 			return error_prefix(why, "%s", names[i]);
 		return 1;
 	}
@@ -154,30 +155,30 @@ static const char *after_key(const char *line, size_t *key_length)
 	return *key_length > 0 && *colon == ':' && !text_after(colon, "://") ? colon + 1 : NULL;
 }
 
-char *sheet_value(const struct sheet *sheet, const char *key)
+char *skill_file_value(const struct skill_file *file, const char *key)
 {
-	for (const char *line = sheet->front; line < sheet->front_end; line = next_line(line)) {
+	for (const char *line = file->front; line < file->front_end; line = next_line(line)) {
 		size_t length;
 		const char *value = after_key(line, &length), *end = next_line(line);
 
 		if (!value || length != strlen(key) || strncasecmp(line, key, length) != 0)
 			continue;
 		/* A line that wraps belongs to the value, whether or not it is indented. */
-		while (end < sheet->front_end && *end != '#' && !after_key(end, &length))
+		while (end < file->front_end && *end != '#' && !after_key(end, &length))
 			end = next_line(end);
 		return scalar(value, end);
 	}
 	return xstrdup("");
 }
 
-char *sheet_summary(const struct sheet *sheet)
+char *skill_file_summary(const struct skill_file *file)
 {
-	const char *start = sheet->body, *end;
+	const char *start = file->body, *end;
 
 	while (*start && (*start == '#' || is_line_end(start)))
 		start = next_line(start);
 	if (!*start)
-		return one_line(sheet->body + strspn(sheet->body, "#"), next_line(sheet->body));
+		return one_line(file->body + strspn(file->body, "#"), next_line(file->body));
 	for (end = start; *end && !is_line_end(end);)
 		end = next_line(end);
 	return one_line(start, end);
