@@ -197,13 +197,13 @@ rejected() {
 }
 
 @test "a read deny rule keeps files from grep, glob, diff and edit_file" {
-	make_repository .
+	git init -q
 	mkdir -p sub/private other
 	echo 'word hidden-old' | tee sub/token sub/private/a >target
 	echo 'word old' >sub/open
 	ln -s target .link
 	ln -s sub to-sub
-	git add . && git commit -qm files
+	git add . && git -c user.name=a -c user.email=a@example.org commit -qm files
 	echo 'word hidden-new' | tee sub/token sub/private/a sub/private/$'new\nline' >target
 	echo 'word new' >sub/open
 	local tier
