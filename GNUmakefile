@@ -15,7 +15,7 @@ SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-om
 
 # libcurl and libarchive are not here: they are loaded on first use.
 # A program keeps only what it calls.
-PACKAGES = libcjson libseccomp libpcre2-8 libmd libxml-2.0
+PACKAGES = libcjson libseccomp libpcre2-8 libmd libxml-2.0 liburiparser
 PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -iquote lib -iquote cmd -iquote plugins \
 	-Iplugins/include \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libcurl libarchive))

@@ -25,12 +25,7 @@
 	X(multi_poll) \
 	X(multi_info_read) \
 	X(multi_remove_handle) \
-	X(multi_cleanup) \
-	X(url) \
-	X(url_set) \
-	X(url_get) \
-	X(url_cleanup) \
-	X(free)
+	X(multi_cleanup)
 
 struct libcurl {
 #define X(name) __typeof__(curl_##name) *name;

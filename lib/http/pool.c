@@ -1,8 +1,10 @@
 #include "http/pool.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
+#include "base/url.h"
 #include "http/handle.h"
 
 struct http_pool {
@@ -112,51 +114,35 @@ void http_end(struct http_transfer **transfer)
 	free(TAKE(*transfer));
 }
 
-static void append_part(struct buf *out, CURLU *url, CURLUPart part, unsigned flags)
+char *http_url_resolve(const char *base, const char *link)
 {
-	char *text = NULL;
+	AUTO_URL struct url url;
+	struct buf encoded = { 0 };
 
-	curl.url_get(url, part, &text, flags);
-	buf_puts(out, text ?: "");
-	curl.free(text);
-}
+	if (!url_resolve(&url, base, link) || !url_is_http(&url))
+		return NULL;
+	/* Pages and Location headers hold spaces and UTF-8, which a request line may not. */
+	AUTO_FREE char *server =
+		url_format(&(struct url){ url.scheme, url.userinfo, url.host, url.port });
+	AUTO_FREE char *rest = url_format(&(struct url){
+		.path = *url.path ? url.path : "/", .query = url.query, .fragment = url.fragment });
 
-static char *origin_of(CURLU *url)
-{
-	static const CURLUPart parts[] = { CURLUPART_SCHEME, CURLUPART_HOST, CURLUPART_PORT };
-	struct buf origin = { 0 };
-
-	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		append_part(&origin, url, parts[i], CURLU_DEFAULT_PORT);
-		buf_putc(&origin, ' ');
-	}
-	return buf_detach(&origin);
+	buf_puts(&encoded, server);
+	url_append_encoded(&encoded, rest, strlen(rest), "%:/?#[]@!$&'()*+,;=|^{}");
+	return encoded.data;
 }
 
 char *http_url_within(const char *base, const char *link)
 {
-	CURLU *url = curl.url();
-	struct buf resolved = { 0 };
-	bool valid = curl.url_set(url, CURLUPART_URL, base, 0) == CURLUE_OK;
-	AUTO_FREE char *before = origin_of(url);
+	AUTO_FREE char *resolved = http_url_resolve(base, link);
+	AUTO_URL struct url from = { 0 }, to = { 0 };
 
-	valid = valid && curl.url_set(url, CURLUPART_URL, link, 0) == CURLUE_OK;
-	AUTO_FREE char *after = origin_of(url);
+	if (!resolved || !url_parse(&from, base) || !url_is_http(&from) ||
+	    !url_parse(&to, resolved))
+		return NULL;
+	bool is_same_origin = strcasecmp(from.scheme, to.scheme) == 0 &&
+			      strcasecmp(from.host, to.host) == 0 &&
+			      url_http_port(&from) == url_http_port(&to);
 
-	if (valid && strcasecmp(before, after) == 0)
-		append_part(&resolved, url, CURLUPART_URL, 0);
-	curl.url_cleanup(url);
-	return resolved.data;
-}
-
-char *http_url_resolve(const char *base, const char *link)
-{
-	CURLU *url = curl.url();
-	struct buf resolved = { 0 };
-
-	if (curl.url_set(url, CURLUPART_URL, base, 0) == CURLUE_OK &&
-	    curl.url_set(url, CURLUPART_URL, link, CURLU_ALLOW_SPACE) == CURLUE_OK)
-		append_part(&resolved, url, CURLUPART_URL, 0);
-	curl.url_cleanup(url);
-	return resolved.data;
+	return is_same_origin ? TAKE(resolved) : NULL;
 }

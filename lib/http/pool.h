@@ -33,8 +33,7 @@ int http_progress(const struct http_transfer *transfer, struct error *why);
 /* Hangs up if it is still under way. Not to be called from on_body. */
 void http_end(struct http_transfer **transfer);
 
-/* The URL that a link on the page `base` leads to, for the caller to free; NULL if that is not
- * a URL, or has another scheme, host or port. A pool must have been opened. */
-char *http_url_within(const char *base, const char *link);
-/* The same, wherever it leads. */
+/* The http or https URL that a link on the page `base` leads to, or NULL. The caller frees it. */
 char *http_url_resolve(const char *base, const char *link);
+/* The same, but NULL if it has another scheme, host or port than `base`. */
+char *http_url_within(const char *base, const char *link);

@@ -2,13 +2,13 @@
 
 #include <arpa/inet.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/text.h"
+#include "base/url.h"
 
-enum { ADDRESS_BITS = 128, MAPPED_BITS = 96, PORT_MAX = 65535 };
+enum { ADDRESS_BITS = 128, MAPPED_BITS = 96 };
 
-struct pattern {
+struct host_pattern {
 	struct url_host host; /* port 0 for any */
 	bool is_below;
 	int bits;
@@ -55,41 +55,44 @@ bool url_host_set(struct url_host *host, const char *name, int port)
 	return port >= 0 && (host->is_address || !strchr(name, ':'));
 }
 
-/* NAME, NAME:PORT, [ADDRESS] or [ADDRESS]:PORT */
-static bool read_authority(struct url_host *host, const char *text, int usual_port)
+static bool set_from_url(struct url_host *host, const struct url *url, int port)
 {
-	bool is_bracketed = *text == '[';
-	const char *end = strchrnul(text, is_bracketed ? ']' : ':');
-	AUTO_FREE char *name = xstrndup(text + is_bracketed, (size_t)(end - text) - is_bracketed);
+	if (*url->host != '[')
+		return url_host_set(host, url->host, port);
+	AUTO_FREE char *address = xstrndup(url->host + 1, strlen(url->host) - 2);
 
-	if (is_bracketed && (!*end++ || !strchr(name, ':')))
-		return false;
-	int port = !*end ? usual_port : *end == ':' ? read_number(end + 1, PORT_MAX) ?: -1 : -1;
-
-	return url_host_set(host, name, port);
+	return strchr(address, ':') && url_host_set(host, address, port);
 }
 
-bool url_host_read(struct url_host *host, const char *url)
+bool url_host_read(struct url_host *host, const char *text)
 {
-	bool is_secure = strncasecmp(url, "https://", strlen("https://")) == 0;
+	AUTO_URL struct url url;
 
-	if (!is_secure && strncasecmp(url, "http://", strlen("http://")) != 0)
+	if (!url_parse(&url, text) || !url_is_http(&url))
 		return false;
-	url = strchr(url, '/') + 2;
-	AUTO_FREE char *authority = xstrndup(url, strcspn(url, "/?#"));
-	const char *user_end = strchr(authority, '@');
-
-	return !strpbrk(authority, "\\ \t\r\n") && !json_has_nul(authority) &&
-	       read_authority(host, user_end ? user_end + 1 : authority, is_secure ? 443 : 80);
+	/* Parsers disagree on whether one of these ends the host, so a user name may hold none. */
+	if (url.userinfo && (strpbrk(url.userinfo, "\\ \t\r\n") || json_has_nul(url.userinfo)))
+		return false;
+	return set_from_url(host, &url, url_http_port(&url));
 }
 
-static bool read_pattern(struct pattern *pattern, const char *text)
+/* NAME:PORT, [ADDRESS] or [ADDRESS]:PORT */
+static bool read_authority(struct url_host *host, const char *authority)
+{
+	AUTO_FREE char *text = xasprintf("http://%s", authority);
+	AUTO_URL struct url url;
+
+	return !strpbrk(authority, "@?#") && url_parse(&url, text) && url_is_http(&url) &&
+	       set_from_url(host, &url, url.port ? url_http_port(&url) : 0);
+}
+
+static bool read_pattern(struct host_pattern *pattern, const char *text)
 {
 	const char *below = text_after(text, "*."), *slash = strchr(text, '/');
 	AUTO_FREE char *name = xstrndup(below ?: text, strcspn(below ?: text, "/"));
 
-	*pattern = (struct pattern){ .is_below = below != NULL, .bits = ADDRESS_BITS };
-	if (!url_host_set(&pattern->host, name, 0) && !read_authority(&pattern->host, name, 0))
+	*pattern = (struct host_pattern){ .is_below = below != NULL, .bits = ADDRESS_BITS };
+	if (!url_host_set(&pattern->host, name, 0) && !read_authority(&pattern->host, name))
 		return false;
 	if (!slash)
 		return !below || !pattern->host.is_address;
@@ -102,7 +105,7 @@ static bool read_pattern(struct pattern *pattern, const char *text)
 
 bool url_host_pattern_is_valid(const char *pattern)
 {
-	return read_pattern(&(struct pattern){ 0 }, pattern);
+	return read_pattern(&(struct host_pattern){ 0 }, pattern);
 }
 
 static bool share_bits(const uint8_t *a, const uint8_t *b, int bits)
@@ -115,7 +118,7 @@ static bool share_bits(const uint8_t *a, const uint8_t *b, int bits)
 
 bool url_host_matches(const struct url_host *host, const char *text)
 {
-	struct pattern pattern;
+	struct host_pattern pattern;
 
 	if (!read_pattern(&pattern, text) || pattern.host.is_address != host->is_address ||
 	    (pattern.host.port && pattern.host.port != host->port))

@@ -1,6 +1,6 @@
 /*
- * Host rules. agent-run judges a call's URL by them and hands them on, as the call's `rules`, for
- * the tool to judge each redirect and each resolved address. A plugin can link this file alone.
+ * Host rules. agent-run checks a call's URL against them, and passes them to the tool as the call's
+ * `rules`. The tool checks each redirect and each resolved address with the same functions.
  *
  * A pattern is a name, *.name for all below it, an address, or a range such as 10.0.0.0/8. All
  * but a range may end in :PORT, with an IPv6 address then in brackets.

@@ -2,22 +2,20 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "base/url.h"
 #include "provider/items.h"
 #include "provider/strict.h"
 
 /* What Google says to put on a call that none of its models made. */
 #define FOREIGN_SIGNATURE "skip_thought_signature_validator"
 
-/* A stream or a checkout may name the model, and must not thereby choose the path. */
+/* The name is encoded, or a stream that names the model could choose any path on the server. */
 static void locate(const struct model *model, struct buf *path)
 {
+	const char *name = text_after(model->name, "models/") ?: model->name;
+
 	buf_puts(path, "/models/");
-	for (const char *at = text_after(model->name, "models/") ?: model->name; *at; at++) {
-		if (isalnum((unsigned char)*at) || strchr("-._", *at))
-			buf_putc(path, *at);
-		else
-			buf_printf(path, "%%%02X", (unsigned char)*at);
-	}
+	url_append_encoded(path, name, strlen(name), "");
 	buf_puts(path, ":streamGenerateContent?alt=sse");
 }
 

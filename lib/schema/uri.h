@@ -1,4 +1,4 @@
-/* As much of RFC 3986 and of JSON Pointer as references need. The caller frees every result. */
+/* The URIs and JSON Pointers in references. The caller frees every result. */
 #pragma once
 
 #include "base/buf.h"

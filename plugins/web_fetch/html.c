@@ -113,7 +113,7 @@ static void write_link(struct writer *writer, const xmlNode *node)
 {
 	const char *link = attribute(node, "href") ?: "";
 	AUTO_FREE char *url = *link && *link != '#' ? http_url_resolve(writer->base, link) : NULL;
-	bool is_useful = url && text_after(url, "http") && strlen(url) <= LINK_MAX;
+	bool is_useful = url && strlen(url) <= LINK_MAX;
 	AUTO_FREE char *target = is_useful ? xasprintf("](%s)", url) : NULL;
 
 	write_marked(writer, node, target ? "[" : "", target ?: "");

@@ -1,29 +1,22 @@
 /* web_search: asks the user's SearXNG. The model chooses the words, never the server. */
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "base/url.h"
 #include "common/download.h"
 
 enum { USUAL_COUNT = 8, FIELD_MAX = 500 };
 
-static void append_url(struct buf *url, const char *endpoint, const struct buf *query)
+/* The endpoint may end in /search already, and may have a query of its own. */
+static char *search_url(struct url *endpoint, const struct buf *words)
 {
-	const char *settings = strchrnul(endpoint, '?');
+	AUTO_BUF struct buf query = { 0 };
 
-	buf_append(url, endpoint, (size_t)(settings - endpoint));
-	while (url->data[url->length - 1] == '/')
-		buf_truncate(url, url->length - 1);
-	/* The endpoint may end in /search already, unless that is the host's name. */
-	if (!text_equal(strrchr(url->data, '/'), "/search") ||
-	    text_equal(strchr(url->data, '/'), "//search"))
-		buf_puts(url, "/search");
-	buf_printf(url, "%s%sformat=json&q=", settings, *settings ? "&" : "?");
-	for (size_t i = 0; i < query->length; i++) {
-		unsigned char byte = (unsigned char)query->data[i];
-
-		buf_printf(url, isalnum(byte) ? "%c" : "%%%02X", byte);
-	}
+	buf_puts(&query, "format=json&q=");
+	url_append_encoded(&query, words->data, words->length, "");
+	url_end_path_with(endpoint, "/search");
+	url_extend_query(endpoint, query.data);
+	return url_format(endpoint);
 }
 
 /* On one line, so that no result can pose as another. */
@@ -71,18 +64,17 @@ static const char *advise(long status)
 
 static int web_search(struct tool *tool, struct error *why)
 {
-	const char *endpoint = getenv("SEARXNG_URL") ?: "";
+	AUTO_URL struct url endpoint;
 	AUTO_BUF struct buf query = { 0 };
-	AUTO_BUF struct buf url = { 0 };
 
-	if (!text_after(endpoint, "http://") && !text_after(endpoint, "https://"))
+	if (!url_parse(&endpoint, getenv("SEARXNG_URL") ?: "") || !url_is_http(&endpoint))
 		return error_set(why, FAULT_BAD_CONFIG,
 				 "no search server is set; the user must name one, "
 				 "as in --env SEARXNG_URL=http://localhost:8888");
 	tool_get_bytes(tool, "query", &query);
-	append_url(&url, endpoint, &query);
+	AUTO_FREE char *url = search_url(&endpoint, &query);
 	AUTO_DOWNLOAD struct download download = {
-		.exchange = { .url = url.data, .deadline = download_deadline(tool) }
+		.exchange = { .url = url, .deadline = download_deadline(tool) }
 	};
 
 	if (download_run(&download, "application/json", why) < 0)
