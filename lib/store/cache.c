@@ -18,6 +18,15 @@
 /* Holds the longest reply, however it is escaped. */
 #define ENTRY_MAX (128 * MIB)
 
+/* Replies quote the user's files, so others get no access to them. The group does, within the
+ * umask, if the directory is shared on purpose: if it is setgid or group-writable. */
+static mode_t mode_within(const char *dir)
+{
+	struct stat status;
+
+	return stat(dir, &status) == 0 && status.st_mode & (S_ISGID | S_IWGRP) ? 0770 : 0700;
+}
+
 int cache_open(struct cache *cache, const char *path, struct error *why)
 {
 	AUTO_FREE char *absolute = realpath(path, NULL);
@@ -25,7 +34,8 @@ int cache_open(struct cache *cache, const char *path, struct error *why)
 
 	if (fd < 0)
 		return error_sys(why, FAULT_BAD_INVOCATION, "%s", path);
-	*cache = (struct cache){ .path = TAKE(absolute), .fd = fd };
+	*cache = (struct cache){ .fd = fd, .mode = mode_within(absolute) };
+	cache->path = TAKE(absolute);
 	return 0;
 }
 
@@ -36,9 +46,9 @@ void cache_close(struct cache *cache)
 	free(TAKE(cache->path));
 }
 
-static int write_new(int dir, const char *name, const char *text, struct error *why)
+static int write_new(int dir, const char *name, mode_t mode, const char *text, struct error *why)
 {
-	AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 
 	if (fd >= 0 && io_write(fd, text, strlen(text), why) < 0)
 		return -1;
@@ -58,9 +68,25 @@ static bool is_empty(const char *path)
 	return names < 3; /* . and .. */
 }
 
+/* A new cache is private, unless it inherits the setgid bit from a directory that a group shares.
+ */
+static int make_cache_dir(const char *path, struct error *why)
+{
+	struct stat status;
+
+	if (access(path, F_OK) == 0)
+		return 0;
+	if (file_make_dirs(path, 0770, why) < 0)
+		return -1;
+	if (stat(path, &status) == 0 && !(status.st_mode & S_ISGID))
+		chmod(path, 0700);
+	return 0;
+}
+
 int cache_create(struct cache *cache, const char *path, struct error *why)
 {
-	/* In a workspace, entries that tools could find would change the next request. */
+	/* These keep searches out of a cache in the workspace, where a match would change the
+	 * next request. */
 	static const char *const marks[][2] = {
 		{ ".gitignore", "*\n" },
 		{ ".ignore", "*\n" },
@@ -71,11 +97,11 @@ int cache_create(struct cache *cache, const char *path, struct error *why)
 
 	if (!*path)
 		return error_set(why, FAULT_BAD_INVOCATION, "it is empty; is a variable unset?");
-	if (file_make_dirs(path, 0777, why) < 0 || cache_open(cache, path, why) < 0)
+	if (make_cache_dir(path, why) < 0 || cache_open(cache, path, why) < 0)
 		return error_recast(why, FAULT_BAD_INVOCATION);
 	if (is_empty(cache->path))
 		for (size_t i = 0; i < COUNT_OF(marks); i++)
-			write_new(cache->fd, marks[i][0], marks[i][1], &ignored);
+			write_new(cache->fd, marks[i][0], 0666, marks[i][1], &ignored);
 	return 0;
 }
 
@@ -96,7 +122,7 @@ static char *entry_name(const char *key)
 	return xasprintf("%s" CACHE_ENTRY_SUFFIX, key);
 }
 
-/* Of the key too, so that an entry under the wrong name is damaged. */
+/* The checksum covers the key, so an entry under the wrong name counts as damaged. */
 static struct digest checksum(const char *key, const cJSON *reply)
 {
 	AUTO_BUF struct buf text = { 0 };
@@ -130,7 +156,7 @@ cJSON *cache_get(const struct cache *cache, const char *key)
 	return json_take(entry, "reply");
 }
 
-static bool complain_once(struct cache *cache, const char *loss, const struct error *why)
+static bool warn_once(struct cache *cache, const char *loss, const struct error *why)
 {
 	if (!cache->has_warned)
 		log_warn("the cache %s %s: %s", cache->path, loss, why->text);
@@ -138,18 +164,18 @@ static bool complain_once(struct cache *cache, const char *loss, const struct er
 	return false;
 }
 
-/* It is not synced: what a power cut leaves fails its checksum. */
+/* There is no fsync: an entry that a power cut damages fails its checksum. */
 static int write_entry(const struct cache *cache, const char *key, const char *text,
 		       struct error *why)
 {
 	AUTO_FREE char *dir = xstrndup(key, CACHE_SHARD_LENGTH), *name = entry_name(key);
 	AUTO_FREE char *draft = xasprintf("%s" CACHE_DRAFT_INFIX "%s", key, random_id().text);
-	bool has_shard = mkdirat(cache->fd, dir, 0777) == 0 || errno == EEXIST;
+	bool has_shard = mkdirat(cache->fd, dir, cache->mode) == 0 || errno == EEXIST;
 	AUTO_CLOSE int shard = has_shard ? cache_open_shard(cache, key) : -1;
 
 	if (shard < 0)
 		return error_sys(why, FAULT_WRITE_FAILED, "%s", dir);
-	int status = write_new(shard, draft, text, why);
+	int status = write_new(shard, draft, cache->mode & 0666, text, why);
 
 	if (status == 0 && renameat(shard, draft, shard, name) < 0)
 		status = error_sys(why, FAULT_WRITE_FAILED, "%s/%s", dir, name);
@@ -170,7 +196,7 @@ bool cache_put(struct cache *cache, const char *key, const cJSON *reply)
 	json_write(&text, entry);
 	buf_putc(&text, '\n');
 	return write_entry(cache, key, text.data, &why) == 0 ||
-	       complain_once(cache, "takes no new replies", &why);
+	       warn_once(cache, "takes no new replies", &why);
 }
 
 bool cache_remove(struct cache *cache, const char *key)
@@ -182,7 +208,7 @@ bool cache_remove(struct cache *cache, const char *key)
 	if ((shard >= 0 && unlinkat(shard, name, 0) == 0) || errno == ENOENT)
 		return true;
 	error_sys(&why, FAULT_WRITE_FAILED, "%s", name);
-	return complain_once(cache, "keeps replies that led to a failure", &why);
+	return warn_once(cache, "keeps replies that led to a failure", &why);
 }
 
 void cache_note_in_result(const struct cache *cache, const struct strings *keys, cJSON *result)

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "json/json.h"
 
 #define CACHE_KEY_LENGTH 64
@@ -18,6 +20,7 @@
 struct cache {
 	char *path; /* absolute; NULL while it is not open */
 	int fd;
+	mode_t mode; /* of new directories; entries get the same without the x bits */
 	bool has_warned;
 };
 
@@ -25,8 +28,7 @@ struct cache {
 
 /* Both fail with FAULT_BAD_INVOCATION. */
 int cache_open(struct cache *cache, const char *path, struct error *why);
-/* Also makes the directory, and marks a new or empty one for git, ripgrep and backups to pass over.
- */
+/* Also makes the directory, and marks a new or empty one for git, ripgrep and backups to skip. */
 int cache_create(struct cache *cache, const char *path, struct error *why);
 void cache_close(struct cache *cache);
 

@@ -67,6 +67,22 @@ ask() { agent-prompt -m "$1" | agent-run --cache "$T/cache" --no-tools "${@:2}";
 	contains "$output" OPENAI_API_KEY
 }
 
+@test "entries are private, unless a group shares the directory" {
+	serve "$(says ok)"
+	modes() {
+		agent --no-tools --cache "$1" >/dev/null
+		stat -c %a "$1" "$1"/?? "$1"/??/*.reply | xargs
+	}
+	umask 002
+	equal "$(modes new)" '700 700 600'
+	mkdir -m 755 plain
+	equal "$(modes plain)" '755 700 600'
+	mkdir -m 775 writable
+	equal "$(modes writable)" '775 770 660'
+	mkdir -m 2775 team
+	equal "$(modes team/cache)" '2770 2770 660'
+}
+
 @test "only whole replies are stored" {
 	local reply
 	for reply in '{"text": "half", "finish": null}' '{"text": "half", "finish": "length"}' \
