@@ -31,16 +31,21 @@ static cJSON *masked(const struct status *status, const char *value)
 	return json_from_bytes(text.data, text.length);
 }
 
+static cJSON *masked_url(const struct status *status, const char *url)
+{
+	AUTO_FREE char *shown = keys_mask_url(url, "[masked]");
+
+	return masked(status, shown);
+}
+
 /* Takes the value over. An earlier entry keeps its place. */
 static void set_entry(struct status *status, const char *key, cJSON *value, const char *source)
 {
 	cJSON *entry =
 		(cJSON *)json_get(status->settings, key) ?: json_add_object(status->settings, key);
 
-	json_remove(entry, "value");
-	json_remove(entry, "source");
-	json_add(entry, "value", value);
-	json_add(entry, "source", json_from_bytes(source, strlen(source)));
+	json_set(entry, "value", value);
+	json_set(entry, "source", json_from_bytes(source, strlen(source)));
 }
 
 /* NULL if the option has none. */
@@ -54,6 +59,8 @@ static cJSON *value_of(const struct status *status, const struct option_group *g
 		return NULL;
 	if (spec->kind == OPTION_SWITCH)
 		return masked(status, "true");
+	if (text_equal(spec->name, "base-url"))
+		return masked_url(status, strchr(flags.items[0], '=') + 1);
 	if (spec->kind != OPTION_LIST)
 		return masked(status, strchr(flags.items[0], '=') + 1);
 	cJSON *list = cJSON_CreateArray();
@@ -87,7 +94,7 @@ static void add_options(struct status *status, const struct invocation *call)
 	}
 }
 
-/* After the policy file has been read: whatever differs now is its doing. */
+/* Call it after the policy file has been read: each setting that changed came from that file. */
 static void add_policy(struct status *status, const struct invocation *call)
 {
 	AUTO(status_release) struct status now = { mask_new(), cJSON_CreateObject() };
@@ -122,13 +129,13 @@ static int add_model(struct status *status, const struct run_settings *run, stru
 	AUTO_FREE char *window = xasprintf("%" PRId64, model.context_window);
 
 	if (model.base_url && model.base_url_source && !text_equal(model.base_url, run->base_url))
-		set_entry(status, "base_url", masked(status, model.base_url),
+		set_entry(status, "base_url", masked_url(status, model.base_url),
 			  model.base_url_source);
 	if (model.context_window && !run->context_window)
 		set_entry(status, "context_window", masked(status, window), "the model's facts");
 	if (model.key)
 		set_entry(status, "key", masked(status, "set"), model.key_source);
-	else if (model.key_cure)
+	else if (model.key_hint)
 		set_entry(status, "key", masked(status, "none"), "the default");
 	return resolved;
 }

@@ -148,30 +148,20 @@ int handle_explain(const struct handle *handle, CURLcode verdict, const char *ur
 
 	curl.easy_getinfo(handle->easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
 	if (tunnel >= 300) {
-		error_set(why, FAULT_CONNECTION_FAILED,
-			  "the proxy refused to connect (HTTP %ld); check https_proxy and no_proxy",
+		error_set(why, FAULT_CONNECTION_FAILED, "the proxy refused to connect (HTTP %ld)",
 			  tunnel);
 		why->retryable = tunnel >= 500 || tunnel == 429;
-		return -1;
+		return error_hint(why, "check https_proxy and no_proxy");
 	}
-	switch (verdict) {
-	case CURLE_PEER_FAILED_VERIFICATION:
-	case CURLE_SSL_CACERT_BADFILE:
-		return error_set(why, FAULT_CONNECTION_FAILED,
-				 "%s; name the server's certificate authority in CURL_CA_BUNDLE",
-				 cause);
-	case CURLE_URL_MALFORMAT:
-	case CURLE_UNSUPPORTED_PROTOCOL:
-		return error_set(why, FAULT_BAD_CONFIG, "%s; check the %s and the proxy", cause,
-				 url_name);
-	default:
-		if (handle->exchange->status)
-			error_set(why, FAULT_CONNECTION_FAILED,
-				  "%s; the reply was cut, so try again", cause);
-		else
-			error_set(why, FAULT_CONNECTION_FAILED,
-				  "%s; check the %s, and that the server is up", cause, url_name);
-		why->retryable = true;
-		return -1;
+	error_set(why, FAULT_CONNECTION_FAILED, "%s", cause);
+	if (verdict == CURLE_PEER_FAILED_VERIFICATION || verdict == CURLE_SSL_CACERT_BADFILE)
+		return error_hint(why, "name the server's certificate authority in CURL_CA_BUNDLE");
+	if (verdict == CURLE_URL_MALFORMAT || verdict == CURLE_UNSUPPORTED_PROTOCOL) {
+		error_recast(why, FAULT_BAD_CONFIG);
+		return error_hint(why, "check the %s and the proxy", url_name);
 	}
+	why->retryable = true;
+	if (handle->exchange->status)
+		return error_hint(why, "the reply was cut, so try again");
+	return error_hint(why, "check the %s, and that the server is up", url_name);
 }

@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "http/handle.h"
 
 struct http {
@@ -94,12 +95,10 @@ static int await_transfer(struct http *http, CURLcode *verdict, struct error *wh
 			       clock_ms();
 
 		if (left <= 0) {
-			error_set(
-				why, FAULT_CONNECTION_FAILED,
-				"the reply made no progress for %s; if the model is that slow, raise --idle-timeout",
-				duration_format(exchange->idle_ms).text);
+			error_set(why, FAULT_CONNECTION_FAILED, "the reply made no progress for %s",
+				  duration_format(exchange->idle_ms).text);
 			why->retryable = true;
-			return -1;
+			return error_hint(why, "if the model is that slow, raise --idle-timeout");
 		}
 		await_activity(http, (int)MIN(left, SECOND_MS));
 	}
@@ -132,13 +131,13 @@ int http_post(struct http *http, struct http_exchange *exchange, struct error *w
 	return status;
 }
 
-char *http_public_url(const char *url)
+char *http_public_url(const char *text)
 {
-	const char *host = strstr(url, "//") + 2;
-	const char *at = memrchr(host, '@', strcspn(host, "/"));
-	const char *rest = at ? at + 1 : host;
+	AUTO_URL struct url url;
 
-	return xasprintf("%.*s%.*s", (int)(host - url), url, (int)strcspn(rest, "?"), rest);
+	url_parse(&url, text);
+	return url_format(&(struct url){
+		.scheme = url.scheme, .host = url.host, .port = url.port, .path = url.path });
 }
 
 const char *http_header(const struct http_exchange *exchange, const char *name)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "http/sse.h"
 #include "provider/failure.h"
-#include "secret/secret.h"
+#include "provider/keys.h"
 
 /* A token takes some 250 bytes on the wire, so this is about a million of them. */
 #define WIRE_MAX (256 * MIB)
@@ -30,33 +30,33 @@ static int explain(const struct receiver *receiver, long status, struct buf *bod
 	struct attempt *attempt = receiver->attempt;
 	const struct model *model = attempt->client->model;
 
-	/* Before the text is cut short, perhaps inside the key. */
-	secret_mask(body, 0, model->key);
-	struct failure failure = failure_explain(status, buf_text(body), model->key_cure, why);
+	/* Masking comes first, because the excerpt may end in the middle of a secret. */
+	keys_mask_text(&model->secrets, body, 0);
+	struct failure failure = failure_explain(status, buf_text(body), model->key_hint, why);
 
 	attempt->retry_after_ms = failure.retry_after_ms;
 	attempt->state_was_refused = failure.blames_state;
 	return -1;
 }
 
-static int transient(struct error *why)
+static int retry_with_hint(struct error *why, const char *hint)
 {
 	why->retryable = true;
-	return -1;
+	return error_hint(why, "%s", hint);
 }
 
 static int show_deltas(const struct client *client, struct reply *reply, bool at_end,
 		       struct error *why)
 {
 	static const enum channel order[] = { CHANNEL_REASONING, CHANNEL_TEXT };
-	const char *key = secret_if_real(client->model->key);
+	const struct strings *secrets = &client->model->real_secrets;
 
 	for (size_t i = 0; i < COUNT_OF(order); i++) {
 		struct pieced *channel = &reply->channels[order[i]];
 
-		secret_mask(&channel->text, channel->shown, key);
-		size_t ready =
-			channel->text.length - (at_end ? 0 : secret_overhang(&channel->text, key));
+		keys_mask_text(secrets, &channel->text, channel->shown);
+		size_t ready = channel->text.length -
+			       (at_end ? 0 : keys_overhang(secrets, &channel->text));
 
 		if (ready <= channel->shown)
 			continue;
@@ -123,9 +123,9 @@ static int on_event(void *context, const char *name, const struct buf *data, str
 			return explain(receiver, 200, &text, why);
 		}
 		if (!event) {
-			error_set(why, FAULT_PROVIDER_ERROR,
-				  "the reply was cut or garbled (%s); try again", why->text);
-			return transient(why);
+			error_set(why, FAULT_PROVIDER_ERROR, "the reply was cut or garbled (%s)",
+				  why->text);
+			return retry_with_hint(why, "try again");
 		}
 		if (decode(receiver, event, why) < 0)
 			return -1;
@@ -199,27 +199,27 @@ static int complete(struct attempt *attempt, struct error *why)
 	reply_complete(reply, attempt->ordinal);
 	model->provider->api->finish(reply);
 	for (size_t i = 0; i < reply->call_count; i++)
-		secret_mask(&reply->calls[i].arguments.text, 0, secret_if_real(model->key));
-	secret_mask(&reply->blocked_reason, 0, model->key);
+		keys_mask_text(&model->real_secrets, &reply->calls[i].arguments.text, 0);
+	keys_mask_text(&model->secrets, &reply->blocked_reason, 0);
 	if (reply->state) {
-		secret_mask_json(reply->state, secret_if_real(model->key));
+		model_mask_json(model, reply->state);
 		json_add_string(reply->state, "provider", model->provider->name);
 	}
 	if (show_deltas(attempt->client, reply, true, why) < 0)
 		return -1;
-	if (reply->stop == STOP_DONE && reply->promises_calls && reply->call_count == 0)
-		error_set(
-			why, FAULT_EMPTY_RESPONSE,
-			"the server announced tool calls and sent none; check its tool-call parser");
-	else if (reply->stop != STOP_NONE)
-		return 0;
-	else if (reply->closed && reply->size == 0)
+	if (reply->stop == STOP_DONE && reply->promises_calls && reply->call_count == 0) {
 		error_set(why, FAULT_EMPTY_RESPONSE,
-			  "the server's reply holds no answer; try again");
-	else
-		error_set(why, FAULT_PROVIDER_ERROR,
-			  "the reply was cut before its end; try again, or raise --retries");
-	return transient(why);
+			  "the server announced tool calls and sent none");
+		return retry_with_hint(why, "check its tool-call parser");
+	}
+	if (reply->stop != STOP_NONE)
+		return 0;
+	if (reply->closed && reply->size == 0) {
+		error_set(why, FAULT_EMPTY_RESPONSE, "the server's reply holds no answer");
+		return retry_with_hint(why, "try again");
+	}
+	error_set(why, FAULT_PROVIDER_ERROR, "the reply was cut before its end");
+	return retry_with_hint(why, "try again, or raise --retries");
 }
 
 static int receive(struct receiver *receiver, struct error *why)
@@ -261,6 +261,7 @@ int attempt_run(struct attempt *attempt, struct error *why)
 	};
 	struct http_exchange *exchange = &receiver.exchange;
 
+	client->trace.secrets = &client->model->secrets;
 	if (trace_request(&client->trace, exchange, why) < 0)
 		return -1;
 	attempt->retry_after_ms = -1;
@@ -268,7 +269,7 @@ int attempt_run(struct attempt *attempt, struct error *why)
 	const char *advice = http_header(exchange, "X-Should-Retry");
 
 	if (status < 0)
-		secret_mask_error(why, client->model->key);
+		keys_mask_error(&client->model->secrets, why);
 	if (status < 0 && exchange->status >= 400 && advice && !error_is_interruption(why))
 		why->retryable = text_equal(advice, "true");
 	attempt->status = exchange->status;

@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "provider/attempt.h"
 
 #define BACKOFF_FIRST_MS 500
@@ -21,7 +22,6 @@ static int need_http(struct client *client, struct error *why)
 
 int client_open(struct client *client, struct error *why)
 {
-	client->trace.key = client->model->key;
 	if (trace_open(&client->trace, why) < 0)
 		return -1;
 	return client->may_send_nothing ? 0 : need_http(client, why);
@@ -35,19 +35,19 @@ void client_close(struct client *client)
 	trace_close(&client->trace);
 }
 
-/* The API's path goes before any query that the base URL has. */
-static char *join_url(const char *base, const char *path)
+/* The base URL must be valid. Its query, if it has one, goes after the API's own. */
+static char *join_url(const char *base, const char *api_path)
 {
-	const char *query = strchrnul(base, '?');
-	int length = (int)(query - base);
+	AUTO_URL struct url url;
+	AUTO_FREE char *path = xstrndup(api_path, strcspn(api_path, "?"));
 
-	while (length > 0 && base[length - 1] == '/')
-		length--;
-	return xasprintf("%.*s%s%s%s", length, base, path,
-			 !*query	   ? "" :
-			 strchr(path, '?') ? "&" :
-					     "?",
-			 *query ? query + 1 : "");
+	url_parse(&url, base);
+	AUTO_FREE char *query = TAKE(url.query);
+
+	url_extend_path(&url, path);
+	url_extend_query(&url, text_after(api_path + strlen(path), "?"));
+	url_extend_query(&url, query);
+	return url_format(&url);
 }
 
 /* Jitter keeps the jobs of one make -j from coming back together. It only ever adds to a delay
@@ -102,8 +102,9 @@ static void add_header(struct strings *headers, const char *header, const cJSON 
 static void list_headers(const struct model *model, struct strings *headers)
 {
 	const struct provider *provider = model->provider;
+	/* A provider's headers may hold credentials, so they go only where its key may. */
 	const cJSON *own =
-		model->server_is_foreign ? NULL : json_get(provider->settings, "headers");
+		model->base_url_is_general ? NULL : json_get(provider->settings, "headers");
 	const char *carrier = json_get_string_or(provider->settings, "key_header",
 						 provider->api->key_header ?: "Authorization");
 

@@ -130,7 +130,7 @@ struct verdict {
 	bool retryable;
 };
 
-static struct verdict judge(long status, const char *body, const char *key_cure)
+static struct verdict judge(long status, const char *body, const char *key_hint)
 {
 	if (status != 429 && mentions(body, overflow_signs))
 		return (struct verdict){
@@ -148,7 +148,7 @@ static struct verdict judge(long status, const char *body, const char *key_cure)
 					 "reword the task" };
 	if (status == 401 || status == 403 || mentions(body, key_signs))
 		return (struct verdict){ FAULT_AUTH_FAILED, "the server rejected the key",
-					 key_cure };
+					 key_hint };
 	if (status == 408 || status == 409 || status >= 500)
 		return (struct verdict){ FAULT_PROVIDER_ERROR, "the server failed",
 					 "try later, or raise --retries", true };
@@ -184,7 +184,7 @@ static void drop_quotations(cJSON *value)
 		drop_quotations(member);
 }
 
-struct failure failure_explain(long status, const char *reply, const char *key_cure,
+struct failure failure_explain(long status, const char *reply, const char *key_hint,
 			       struct error *why)
 {
 	struct error ignored;
@@ -197,9 +197,10 @@ struct failure failure_explain(long status, const char *reply, const char *key_c
 	AUTO_FREE char *place =
 		status == 200 ? xstrdup("inside the reply") : xasprintf("HTTP %ld", status);
 	struct verdict verdict =
-		judge(status == 200 ? implied_status(error, body) : status, body, key_cure);
+		judge(status == 200 ? implied_status(error, body) : status, body, key_hint);
 
-	error_set(why, verdict.fault, "%s (%s: %s); %s", verdict.cause, place, words, verdict.cure);
+	error_set(why, verdict.fault, "%s (%s: %s)", verdict.cause, place, words);
+	error_hint(why, "%s", verdict.cure);
 	why->retryable = verdict.retryable;
 	return (struct failure){ .retry_after_ms = named_delay_ms(error),
 				 .blames_state = verdict.fault == FAULT_PROVIDER_ERROR &&

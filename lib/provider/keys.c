@@ -13,8 +13,10 @@
 #include "base/io.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "proc/capture.h"
 #include "proc/environment.h"
+#include "secret/secret.h"
 
 #define COMMAND_OUTPUT_MAX (64 * KIB)
 #define KEY_FILE_MAX MIB
@@ -57,7 +59,7 @@ static int run_command(const struct provider *provider, struct buf *output, stru
 
 	environment_inherit_if(&environment, is_not_key, provider);
 	environment_set(&environment, "PWD", "/");
-	/* Not in the workspace, whose files could change what the command does. */
+	/* The command runs in /, because files in the workspace could change what it does. */
 	struct child child = { .argv = (char *[]){ "/bin/sh", "-c", (char *)command, NULL },
 			       .environment = environment.items,
 			       .dir = "/",
@@ -68,7 +70,7 @@ static int run_command(const struct provider *provider, struct buf *output, stru
 		return -1;
 	if (capture.ending == CAPTURE_TIMED_OUT)
 		return error_set(why, FAULT_BAD_CONFIG,
-				 "it did not end in time; mend it, or raise key_command_timeout");
+				 "it did not end in time; fix it, or raise key_command_timeout");
 	if (capture.ending == CAPTURE_TOO_LONG)
 		return error_set(why, FAULT_BAD_CONFIG,
 				 "it prints more than %zu KiB; have it print the key alone",
@@ -100,7 +102,7 @@ char *key_file_path(void)
 {
 	AUTO_FREE char *dir = path_user_dir(USER_CONFIG);
 
-	return dir ? xasprintf("%s/keys.json", dir) : NULL;
+	return dir ? path_join(dir, "keys.json") : NULL;
 }
 
 static int read_private(const char *path, struct buf *text, struct error *why)
@@ -134,9 +136,9 @@ static cJSON *parse_keys(struct buf *text, struct error *why)
 		valid = valid && cJSON_IsString(key);
 	if (valid)
 		return TAKE(keys);
-	/* Not the parser's own words, which may quote a key. */
+	/* The parser's message is replaced, because it may quote a key. */
 	error_set(why, FAULT_BAD_CONFIG,
-		  "expected JSON in UTF-8, as in {\"openai\": \"KEY\"}; mend or remove it");
+		  "expected JSON in UTF-8, as in {\"openai\": \"KEY\"}; fix or remove it");
 	return NULL;
 }
 
@@ -180,7 +182,7 @@ static int lock_key_file(struct error *why)
 	AUTO_FREE char *dir = path_user_dir(USER_CONFIG);
 
 	if (!dir)
-		return error_set(why, FAULT_BAD_CONFIG, "there is no home folder; set HOME");
+		return error_set(why, FAULT_BAD_CONFIG, "there is no home directory; set HOME");
 	return lock_dir(dir, clock_ms() + LOCK_WAIT_MS, why);
 }
 
@@ -224,4 +226,135 @@ int key_file_store(const char *provider, const char *key, struct error *why)
 int key_file_remove(const char *provider, struct error *why)
 {
 	return change(provider, NULL, why);
+}
+
+/* `name` ends in its '='. Any long value may be a key, under a name that we do not know. */
+static bool parameter_is_key(const char *name, const char *value)
+{
+	if (strcasestr(name, "version"))
+		return false;
+	return name_suggests_secret(name) || strcasestr(name, "auth") || strcasestr(name, "sig") ||
+	       strcasecmp(name, "code=") == 0 || secret_if_real(value);
+}
+
+static void add_key(struct strings *keys, const char *key)
+{
+	if (*key && !strings_contain(keys, key))
+		strings_add(keys, key);
+}
+
+static void add_encoded_key(struct strings *keys, const char *encoded)
+{
+	AUTO_BUF struct buf decoded = { 0 };
+
+	url_append_decoded(&decoded, encoded);
+	add_key(keys, encoded);
+	add_key(keys, decoded.data);
+}
+
+/* The password is the key. Where there is none, the user name is. */
+static char *extract_from_userinfo(struct strings *keys, const char *userinfo, const char *mask)
+{
+	const char *colon = strchr(userinfo, ':');
+	bool has_password = colon && colon[1];
+	AUTO_FREE char *user = xstrndup(userinfo, strcspn(userinfo, ":"));
+	AUTO_BUF struct buf login = { 0 }, basic = { 0 };
+	bool user_is_key = !has_password || secret_if_real(user);
+
+	if (has_password)
+		add_encoded_key(keys, colon + 1);
+	if (user_is_key)
+		add_encoded_key(keys, user);
+	/* libcurl sends both in an Authorization header, in this form. */
+	url_append_decoded(&login, userinfo);
+	buf_puts(&login, colon ? "" : ":");
+	text_append_base64(&basic, login.data, login.length);
+	add_key(keys, basic.data);
+	return user_is_key ? xstrdup(mask) : xasprintf("%s:%s", user, mask);
+}
+
+static char *extract_from_query(struct strings *keys, const char *query, const char *mask)
+{
+	AUTO_FREE char *copy = xstrdup(query);
+	struct buf masked = { 0 };
+
+	for (char *rest = copy, *parameter; (parameter = strsep(&rest, "&"));) {
+		const char *equals = strchr(parameter, '=');
+		const char *value = equals ? equals + 1 : parameter;
+		AUTO_FREE char *name = xstrndup(parameter, (size_t)(value - parameter));
+		bool is_key = parameter_is_key(name, value);
+
+		if (is_key)
+			add_encoded_key(keys, value);
+		buf_printf(&masked, "%s%s%s", name, is_key ? mask : value, rest ? "&" : "");
+	}
+	return masked.data;
+}
+
+/* Adds the URL's keys to the list, and returns the URL with the mask in their place. */
+static char *extract_from_url(struct strings *keys, const char *text, const char *mask)
+{
+	AUTO_URL struct url url;
+
+	/* In a malformed URL there is no telling which part is a key. */
+	if (!url_parse(&url, text) || !url_is_http(&url))
+		return xstrdup(strpbrk(text, "@?") ? mask : text);
+	struct url masked = url;
+	AUTO_FREE char *userinfo =
+		url.userinfo ? extract_from_userinfo(keys, url.userinfo, mask) : NULL;
+	AUTO_FREE char *query = url.query ? extract_from_query(keys, url.query, mask) : NULL;
+
+	masked.userinfo = userinfo;
+	masked.query = query;
+	return url_format(&masked);
+}
+
+void keys_find_in_url(struct strings *keys, const char *url)
+{
+	free(extract_from_url(keys, url, ""));
+}
+
+char *keys_mask_url(const char *url, const char *mask)
+{
+	AUTO_STRINGS struct strings keys = { 0 };
+
+	return extract_from_url(&keys, url, mask);
+}
+
+void keys_mask_text(const struct strings *keys, struct buf *text, size_t from)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		secret_mask(text, from, keys->items[i]);
+}
+
+void keys_mask_json(const struct strings *keys, cJSON *value)
+{
+	for (size_t i = 0; value && i < keys->count; i++)
+		secret_mask_json(value, keys->items[i]);
+}
+
+void keys_mask_error(const struct strings *keys, struct error *why)
+{
+	AUTO_FREE char *unmasked = error_cause(why);
+	AUTO_BUF struct buf cause = { 0 }, hint = { 0 };
+	bool retryable = why->retryable;
+
+	buf_puts(&cause, unmasked);
+	buf_puts(&hint, why->text + cause.length);
+	buf_drop_front(&hint, MIN(hint.length, strlen("; ")));
+	keys_mask_text(keys, &cause, 0);
+	keys_mask_text(keys, &hint, 0);
+	error_set(why, why->fault, "%s", cause.data);
+	if (hint.length > 0)
+		error_hint(why, "%s", hint.data);
+	why->retryable = retryable;
+}
+
+size_t keys_overhang(const struct strings *keys, const struct buf *text)
+{
+	size_t longest = 0;
+
+	for (size_t i = 0; i < keys->count; i++)
+		longest = MAX(longest, secret_overhang(text, keys->items[i]));
+	return longest;
 }

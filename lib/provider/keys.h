@@ -1,6 +1,6 @@
-/* Keys from outside the environment: a command, and the key file in the user's config directory.
- * A model's key_source and base_url_source say which a run would use. Each function fails with
- * FAULT_BAD_CONFIG, and no error holds a key. */
+/* Keys: reading one from a command or from the key file in the user's config directory, finding
+ * those in a URL, and masking them. Each function fails with FAULT_BAD_CONFIG, and no error holds
+ * a key. */
 #pragma once
 
 #include "provider/provider.h"
@@ -27,3 +27,14 @@ int key_file_list(struct strings *providers, struct error *why);
 int key_file_store(const char *provider, const char *key, struct error *why);
 /* Returns 1, or 0 if there was no such key. */
 int key_file_remove(const char *provider, struct error *why);
+
+/* Adds the credentials in a URL's userinfo and query, in each form that a server might quote. */
+void keys_find_in_url(struct strings *keys, const char *url);
+/* The URL with `mask` in place of each credential, however short. The caller frees it. */
+char *keys_mask_url(const char *url, const char *mask);
+
+/* As secret_mask and its relatives, for every key of a list. An error keeps its hint. */
+void keys_mask_text(const struct strings *keys, struct buf *text, size_t from);
+void keys_mask_json(const struct strings *keys, cJSON *value);
+void keys_mask_error(const struct strings *keys, struct error *why);
+size_t keys_overhang(const struct strings *keys, const struct buf *text);

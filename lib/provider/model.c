@@ -1,9 +1,9 @@
 #include "provider/model.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/text.h"
+#include "base/url.h"
 #include "provider/api.h"
 #include "provider/keys.h"
 #include "provider/prices.h"
@@ -43,9 +43,8 @@ static bool is_other_provider(const struct model *model, const char *id)
 	return id && strncmp(id, model->id, (size_t)(model->name - model->id)) != 0;
 }
 
-/* The model that would run if no flag or profile chose another, or NULL. It is the one that
- * AGENT_BASE_URL and AGENT_API_KEY were set for. */
-static const char *usual_model(const struct model *model)
+/* The model that would run if no flag or profile chose another, or NULL. */
+static const char *default_model(const struct model *model)
 {
 	const char *id = NULL;
 
@@ -55,61 +54,44 @@ static const char *usual_model(const struct model *model)
 	return variable_value("AGENT_MODEL") ?: id;
 }
 
-/* A file's or a profile's base_url is for the model beside it. Without one it is only presumed to
- * be for the model that it would inherit, which is not enough to trust it with another's key. */
-static void trace_configured_url(struct model *model)
+/* The config layer that gave the model its base_url, or NULL if AGENT_BASE_URL did. */
+static const cJSON *layer_of_base_url(const struct model *model)
 {
-	const char *inherited = "compat/", *beside = NULL, *presumed = NULL;
+	const char *rest = text_after(variable_value("AGENT_BASE_URL") ?: "", model->base_url);
+	const cJSON *found = NULL;
 
-	EACH_LAYER(layer, model->config) {
-		const char *own = json_string(layer_get(layer, "model"));
-
-		if (json_get(layer, "profile"))
-			inherited = variable_value("AGENT_MODEL") ?: inherited;
-		inherited = own ?: inherited;
-		if (text_equal(json_string(layer_get(layer, "base_url")), model->base_url)) {
-			model->base_url_source = json_get_string(layer, "source");
-			beside = own;
-			presumed = inherited;
-		}
-	}
-	if (is_other_provider(model, beside))
-		model->base_url = NULL;
-	else
-		model->server_is_foreign = is_other_provider(model, presumed);
+	/* The variable may end in the CR of an .env file. */
+	if (rest && text_is_blank(rest))
+		return NULL;
+	EACH_LAYER(layer, model->config)
+		if (text_equal(json_string(layer_get(layer, "base_url")), model->base_url))
+			found = layer;
+	return found;
 }
 
-/* Its value may end in the CR of an .env file. */
-static bool environment_names(const char *url)
+/* Whether AGENT_BASE_URL, or the base_url of this layer, is the server for this model. */
+static bool general_url_applies(const struct model *model, const cJSON *layer)
 {
-	const char *rest = text_after(variable_value("AGENT_BASE_URL") ?: "", url);
+	const char *beside = json_string(layer_get(layer, "model"));
+	const char *meant_for = default_model(model) ?: layer ? "compat/" : NULL;
 
-	return rest && text_is_blank(rest);
-}
-
-static void trace_given_url(struct model *model)
-{
-	if (model->config && model->config->base_url_by_flag) {
-		model->base_url_source = "--base-url";
-	} else if (environment_names(model->base_url)) {
-		model->base_url_source = "AGENT_BASE_URL";
-		model->server_is_foreign = is_other_provider(model, usual_model(model));
-	} else {
-		trace_configured_url(model);
-	}
+	if (beside)
+		return !is_other_provider(model, beside);
+	return !is_other_provider(model, meant_for) || !model->provider->base_url_source;
 }
 
 static int find_base_url(struct model *model, struct error *why)
 {
 	const struct provider *provider = model->provider;
+	const cJSON *layer = model->base_url ? layer_of_base_url(model) : NULL;
+	AUTO_URL struct url url = { 0 };
 
-	if (model->base_url)
-		trace_given_url(model);
-	if (model->server_is_foreign && provider->base_url_source) {
-		model->server_is_foreign = false;
-		model->base_url = NULL;
-	}
-	if (!model->base_url) {
+	if (model->base_url && model->config && model->config->base_url_by_flag) {
+		model->base_url_source = "--base-url";
+	} else if (model->base_url && general_url_applies(model, layer)) {
+		model->base_url_source = json_get_string_or(layer, "source", "AGENT_BASE_URL");
+		model->base_url_is_general = true;
+	} else {
 		model->base_url = json_get_string(provider->settings, "base_url");
 		model->base_url_source = provider->base_url_source ?: "the preset";
 	}
@@ -119,10 +101,12 @@ static int find_base_url(struct model *model, struct error *why)
 			"%s needs a server; set AGENT_BASE_URL or pass --base-url, "
 			"as in http://127.0.0.1:8080/v1, or configure providers.%s.base_url",
 			provider->name, provider->name);
-	if (strncasecmp(model->base_url, "http://", 7) != 0 &&
-	    strncasecmp(model->base_url, "https://", 8) != 0)
-		return error_set(why, FAULT_BAD_CONFIG,
-				 "the base URL must start with http:// or https://");
+	if (!url_parse(&url, model->base_url) || !url_is_http(&url))
+		return error_set(
+			why, FAULT_BAD_CONFIG,
+			"the base URL must start with http:// or https:// and a valid host; "
+			"check the one from %s",
+			model->base_url_source);
 	return 0;
 }
 
@@ -192,26 +176,31 @@ static int check_effort(const struct model *model, struct error *why)
 
 static int take_variable(struct model *model, const char *variable, struct error *why)
 {
-	const char *value = variable_value(variable);
-
-	if (model->key || !value)
-		return 0;
 	model->key_source = xstrdup(variable);
-	return (model->key = key_from_text(value, variable, why)) ? 0 : -1;
+	model->key = key_from_text(variable_value(variable), variable, why);
+	return model->key ? 0 : -1;
 }
 
-static int find_provider_key(struct model *model, struct error *why)
+/* The first of the provider's variables that is set, or NULL. */
+static const char *set_key_variable(const struct provider *provider)
+{
+	for (size_t i = 0; i < provider->key_variables.count; i++)
+		if (variable_value(provider->key_variables.items[i]))
+			return provider->key_variables.items[i];
+	return NULL;
+}
+
+static int take_provider_key(struct model *model, struct error *why)
 {
 	const struct provider *provider = model->provider;
+	const char *variable = set_key_variable(provider);
 
-	for (size_t i = 0; i < provider->key_variables.count; i++)
-		if (take_variable(model, provider->key_variables.items[i], why) < 0)
-			return -1;
-	if (model->key)
-		return 0;
+	if (variable)
+		return take_variable(model, variable, why);
 	if (json_get(provider->settings, "key_command")) {
 		model->key_source = xstrdup("key_command");
-		return (model->key = key_from_command(provider, why)) ? 0 : -1;
+		model->key = key_from_command(provider, why);
+		return model->key ? 0 : -1;
 	}
 	if (key_file_get(provider->name, &model->key, why) < 0)
 		return -1;
@@ -219,29 +208,57 @@ static int find_provider_key(struct model *model, struct error *why)
 	return 0;
 }
 
-/* AGENT_API_KEY stays with the usual model's provider, or with the server that it was set for. */
+/* Notes where take_provider_key would find a key. It does not run the key_command. */
+static int withhold_provider_key(struct model *model, struct error *why)
+{
+	const struct provider *provider = model->provider;
+	const char *variable = set_key_variable(provider);
+	AUTO_FREE char *stored = NULL;
+
+	if (variable || json_get(provider->settings, "key_command")) {
+		model->withheld_key_source = xstrdup(variable ?: "key_command");
+		return 0;
+	}
+	if (key_file_get(provider->name, &stored, why) < 0)
+		return -1;
+	model->withheld_key_source = stored ? key_file_path() : NULL;
+	return 0;
+}
+
+/* AGENT_API_KEY is for a general base URL, and for the default model's provider. It must not
+ * follow a flag or a profile to another provider's own server. */
 static bool may_use_general_key(const struct model *model)
 {
 	return !model->is_fallback &&
-	       (!is_other_provider(model, usual_model(model)) || model->server_is_foreign ||
-		environment_names(model->base_url));
+	       (model->base_url_is_general || !is_other_provider(model, default_model(model)));
 }
 
-static char *describe_key_cure(const struct model *model)
+/* How to make the provider's own key usable, where the base URL is a general one. */
+static char *describe_general_url_hint(const struct model *model)
+{
+	bool is_variable = text_equal(model->base_url_source, "AGENT_BASE_URL");
+
+	return xasprintf(
+		"set AGENT_API_KEY for that server, or, to use %s's own key, %s%s and give "
+		"any other server as --base-url or providers.%s.base_url",
+		model->provider->name, is_variable ? "unset " : "remove base_url from ",
+		model->base_url_source, model->provider->name);
+}
+
+static char *describe_key_hint(const struct model *model)
 {
 	const struct provider *provider = model->provider;
 	const char *variable =
 		provider->key_variables.count ? *provider->key_variables.items : NULL;
 	bool general = may_use_general_key(model);
 
-	if (text_equal(model->key_source, "AGENT_API_KEY") || (!model->key && !variable && general))
+	if (text_equal(model->key_source, "AGENT_API_KEY") ||
+	    (!model->key && !variable && general && !model->withheld_key_source))
 		return xstrdup("set AGENT_API_KEY to a valid one");
 	if (model->key)
 		return xasprintf("check the one from %s", model->key_source);
-	if (model->server_is_foreign)
-		return xasprintf("%s is not sent to a server that %s names for another provider: "
-				 "pass --base-url, or configure providers.%s.base_url",
-				 variable ?: "its key", model->base_url_source, provider->name);
+	if (model->base_url_is_general)
+		return describe_general_url_hint(model);
 	return xasprintf("%s%s%srun agent-exec login %s%s", variable ? "set " : "", variable ?: "",
 			 variable ? ", or " : "", provider->name,
 			 !general && variable_value("AGENT_API_KEY") ?
@@ -249,22 +266,54 @@ static char *describe_key_cure(const struct model *model)
 				 "");
 }
 
+/* The provider's own key goes only to its own endpoint, or to a URL that was set for it. */
 static int find_key(struct model *model, struct error *why)
 {
-	if (may_use_general_key(model) && take_variable(model, "AGENT_API_KEY", why) < 0)
-		return -1;
-	if (!model->key && !model->server_is_foreign && find_provider_key(model, why) < 0)
-		return -1;
-	model->key_cure = describe_key_cure(model);
-	return model->key_can_wait ? 0 : model_need_key(model, why);
+	if (variable_value("AGENT_API_KEY") && may_use_general_key(model))
+		return take_variable(model, "AGENT_API_KEY", why);
+	if (model->base_url_is_general)
+		return withhold_provider_key(model, why);
+	return take_provider_key(model, why);
 }
 
 int model_need_key(const struct model *model, struct error *why)
 {
-	if (model->key || !provider_needs_key(model->provider))
+	const char *name = model->provider->name;
+
+	if (model->withheld_key_source)
+		error_set(why, FAULT_BAD_CONFIG,
+			  "%s's key, from %s, is not sent to the server that %s names", name,
+			  model->withheld_key_source, model->base_url_source);
+	else if (model->key || !provider_needs_key(model->provider))
 		return 0;
-	return error_set(why, FAULT_BAD_CONFIG, "%s needs a key; %s", model->provider->name,
-			 model->key_cure);
+	else if (model->base_url_is_general)
+		error_set(why, FAULT_BAD_CONFIG, "%s needs a key for the server that %s names",
+			  name, model->base_url_source);
+	else
+		error_set(why, FAULT_BAD_CONFIG, "%s needs a key", name);
+	return error_hint(why, "%s", model->key_hint);
+}
+
+static int longer_first(const void *a, const void *b)
+{
+	size_t first = strlen(*(char *const *)a), second = strlen(*(char *const *)b);
+
+	return (first < second) - (first > second);
+}
+
+/* The order matters: masking a secret inside a longer one would leave the rest of that visible. */
+static void list_secrets(struct model *model)
+{
+	struct strings *secrets = &model->secrets;
+
+	if (model->key)
+		strings_add(secrets, model->key);
+	keys_find_in_url(secrets, model->base_url);
+	if (secrets->count > 1)
+		qsort(secrets->items, secrets->count, sizeof *secrets->items, longer_first);
+	for (size_t i = 0; i < secrets->count; i++)
+		if (secret_if_real(secrets->items[i]))
+			strings_add(&model->real_secrets, secrets->items[i]);
 }
 
 int model_resolve(struct model *model, struct error *why)
@@ -276,9 +325,12 @@ int model_resolve(struct model *model, struct error *why)
 	model->priced =
 		model->price.known || json_get_bool(model->provider->settings, "states_cost");
 	model->context_window = json_get_integer(model->facts, "context_window", 0);
-	if (find_base_url(model, why) < 0 || check_effort(model, why) < 0)
+	if (find_base_url(model, why) < 0 || check_effort(model, why) < 0 ||
+	    find_key(model, why) < 0)
 		return -1;
-	return find_key(model, why);
+	model->key_hint = describe_key_hint(model);
+	list_secrets(model);
+	return model->key_can_wait ? 0 : model_need_key(model, why);
 }
 
 int model_resolve_offline(struct model *model, struct error *why)
@@ -295,12 +347,26 @@ void model_release(struct model *model)
 	json_release(&model->facts);
 	free(TAKE(model->key));
 	free(TAKE(model->key_source));
-	free(TAKE(model->key_cure));
+	free(TAKE(model->key_hint));
+	free(TAKE(model->withheld_key_source));
+	strings_release(&model->secrets);
+	strings_release(&model->real_secrets);
 }
 
 bool model_key_is_in(const struct model *model, const char *variable)
 {
-	const char *key = secret_if_real(model->key);
+	for (size_t i = 0; i < model->real_secrets.count; i++)
+		if (strstr(variable, model->real_secrets.items[i]))
+			return true;
+	return is_key_variable(model->provider, variable);
+}
 
-	return is_key_variable(model->provider, variable) || (key && strstr(variable, key));
+void model_mask_json(const struct model *model, cJSON *value)
+{
+	keys_mask_json(&model->real_secrets, value);
+}
+
+void model_mask_error(const struct model *model, struct error *why)
+{
+	keys_mask_error(&model->real_secrets, why);
 }

@@ -9,23 +9,30 @@ struct model {
 	const char *id; /* PROVIDER/NAME */
 	const struct provider_config *config;
 	/* From the flag, the environment or the config, or NULL. model_resolve replaces it by the
-	 * provider's own if it is NULL, or was configured for another provider. */
+	 * provider's own if it is NULL, or was set for a model of another provider. */
 	const char *base_url;
 	const char *effort;	   /* NULL for the model's default */
 	int64_t max_output_tokens; /* 0 for the provider's default */
-	/* Stands in for a model of another provider, whose AGENT_API_KEY it must not get. */
+	/* It stands in for a model of another provider, so it must not get AGENT_API_KEY. */
 	bool is_fallback;
 	bool key_can_wait; /* a missing one is not a failure before model_need_key */
 
 	/* Set by model_resolve, as far as it got. */
 	struct provider *provider;
 	const char *name;	     /* NAME */
-	const char *base_url_source; /* "--base-url", "AGENT_BASE_URL", a file or "the preset" */
-	/* The server was not named for this provider, whose key and headers it must not get. */
-	bool server_is_foreign;
-	char *key;	  /* NULL for none */
-	char *key_source; /* a variable, "key_command" or the key file; NULL for none */
-	char *key_cure;	  /* what to do if it is missing or rejected */
+	const char *base_url_source; /* "--base-url", a variable, a file or "the preset" */
+	/* It is AGENT_BASE_URL or a config's top-level base_url, which name no provider. Such a
+	 * server gets AGENT_API_KEY, and never the provider's own key or headers. */
+	bool base_url_is_general;
+	char *key;		   /* NULL for none */
+	char *key_source;	   /* a variable, "key_command" or the key file; NULL for none */
+	char *key_hint;		   /* what to do if the key is missing or rejected */
+	char *withheld_key_source; /* of the provider's own key, if that is the only one and
+				      unusable */
+	/* The key, and the credentials in the base URL; the longest first. */
+	struct strings secrets;
+	/* The same without placeholders such as "none", whose masking would garble other text. */
+	struct strings real_secrets;
 
 	bool priced; /* usage will have a cost: from the price, or as the provider states it */
 	struct price price;
@@ -36,14 +43,17 @@ struct model {
 /* Fails with FAULT_BAD_CONFIG, or FAULT_BAD_INVOCATION for the effort. It looks for the key last,
  * and may run the key_command. Release the model whatever it returns. */
 int model_resolve(struct model *model, struct error *why);
-/* In its place, for a model that is only a name: it has no server, key or price. */
+/* In place of model_resolve, for a model that is only a name: it has no server, key or price. */
 int model_resolve_offline(struct model *model, struct error *why);
-/* FAULT_BAD_CONFIG if the provider needs a key, and none was found. */
+/* FAULT_BAD_CONFIG if the provider needs a key and none was found, or if its key is withheld. */
 int model_need_key(const struct model *model, struct error *why);
 void model_release(struct model *model);
 
-/* Whether this NAME=VALUE names any provider's key, or holds this model's. */
+/* Whether this NAME=VALUE names any provider's key, or holds a secret of this model. */
 bool model_key_is_in(const struct model *model, const char *variable);
+/* Each masks the model's real_secrets. The model may be { 0 }. */
+void model_mask_json(const struct model *model, cJSON *value);
+void model_mask_error(const struct model *model, struct error *why);
 
 /* Adds the levels of effort that a model takes. It looks for no server and no key. */
 void model_list_efforts(const char *id, const struct provider_config *config,

@@ -4,6 +4,7 @@
 
 #include "base/embed.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "provider/api.h"
 #include "schema/schema.h"
 
@@ -71,6 +72,35 @@ static void take_entry(struct provider *provider, const cJSON *providers, const 
 	settings_override(provider->settings, entry);
 }
 
+/* Some makers' variables leave out the end of the path, such as /v1, which their SDKs add. People
+ * who also use other clients often include it. */
+static char *with_path_suffix(const char *text, const char *suffix)
+{
+	AUTO_URL struct url url;
+
+	if (!url_parse(&url, text) || !url_is_http(&url))
+		return xstrdup(text);
+	url_end_path_with(&url, suffix);
+	return url_format(&url);
+}
+
+/* The maker's variable is shared with other programs, so the user's config outranks it. */
+static void take_base_url_variable(struct provider *provider)
+{
+	const char *variable = json_get_string(provider->settings, "base_url_variable");
+	const char *value = variable ? getenv(variable) : NULL;
+
+	if (provider->base_url_source || !value || text_is_blank(value))
+		return;
+	value += strspn(value, " \t\r\n");
+	AUTO_FREE char *word = xstrndup(value, strcspn(value, " \t\r\n"));
+	AUTO_FREE char *url = with_path_suffix(
+		word, json_get_string_or(provider->settings, "base_url_suffix", ""));
+
+	json_set(provider->settings, "base_url", cJSON_CreateString(url));
+	provider->base_url_source = variable;
+}
+
 static const struct api *find_api(const char *name)
 {
 	static const struct api *const apis[] = { &responses_api, &anthropic_api, &gemini_api };
@@ -113,6 +143,7 @@ struct provider *provider_find(const char *name, const struct provider_config *c
 		refuse_name(name, config, why);
 		return NULL;
 	}
+	take_base_url_variable(provider);
 	provider->api = find_api(json_get_string(provider->settings, "api"));
 	add_key_variables(&provider->key_variables, provider->settings);
 	return TAKE(provider);

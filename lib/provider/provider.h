@@ -7,14 +7,14 @@
 /* What the user has set, as far as it bears on providers. */
 struct provider_config {
 	cJSON *layers;	       /* from config_apply */
-	bool base_url_by_flag; /* so that it is for whichever model is chosen */
+	bool base_url_by_flag; /* --base-url was given, which is for the chosen provider */
 };
 
 struct provider {
 	char *name;
 	const struct api *api;
 	cJSON *settings;	     /* its entry under "providers", merged */
-	const char *base_url_source; /* the file that gave its base_url; NULL for a preset's */
+	const char *base_url_source; /* a file or a variable; NULL for a preset's base_url */
 	struct strings key_variables;
 	struct strings all_key_variables; /* of every provider */
 };

@@ -1,11 +1,12 @@
-/* --trace: each request and reply as one JSON line in a private file, with the key masked. */
+/* --trace: each request and reply as one JSON line in a private file, with secrets masked. */
 #pragma once
 
 #include "http/http.h"
 
 struct trace {
-	const char *path; /* NULL for no trace: then the calls below do nothing */
-	const char *key;
+	const char *path;	       /* NULL for no trace: then the calls below do nothing */
+	const char *key;	       /* not used */
+	const struct strings *secrets; /* of the model that is being asked */
 	int fd;
 };
 

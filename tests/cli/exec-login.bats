@@ -14,9 +14,9 @@ setting() { jq -cr --arg key "$1" '.settings[$key] | "\(.value) <- \(.source)"' 
 	run -0 agent-exec login compat <<<"$KEY"$'\r'
 	refute grep -F "$KEY" <<<"$output"
 	equal "$(stat -c %a "$(grep -rlF "$KEY" "$HOME")")" 600
-	run -0 agent-exec hi
+	run -0 agent-exec --base-url "$AGENT_BASE_URL" hi
 	run -0 agent-exec logout compat
-	run -0 agent-exec hi
+	run -0 agent-exec --base-url "$AGENT_BASE_URL" hi
 	equal "$(jq -r .headers.authorization "$T/server/requests" | xargs)" "Bearer $KEY null"
 	refute grep -rF "$KEY" "$HOME"
 }
@@ -95,4 +95,20 @@ listed <- policy.json
 	run -0 agent-exec status --model openai/m --base-url "http://me:hidden@127.0.0.1/$KEY" --env GH_TOKEN=hidden
 	contains "$output" "from $HOME/.config/agentpipe/"
 	refute grep "$KEY\|hidden" <<<"$output"
+}
+
+@test "status shows no key that is part of a base URL, whatever gave the URL" {
+	local url format
+	export OPENAI_API_KEY=$KEY
+	for url in 'http://127.0.0.1/v1?key=PRIV' 'http://127.0.0.1/v1?a=1&x=PRIV-0123456789abcdef' \
+		'http://127.0.0.1?sig=PRIV' 'http://PRIV@127.0.0.1' 'http://me:PRIV@x@127.0.0.1' 'localhost:1?k=PRIV'; do
+		for format in text json; do
+			AGENT_BASE_URL=$url agent-exec status --output-format $format || true
+			OPENAI_BASE_URL=$url agent-exec status --model openai/m --output-format $format || true
+		done >shown 2>&1
+		equal "$(grep -c 'base_url.*\[masked\]' shown)" 4
+		refute grep PRIV shown
+	done
+	run -0 agent-exec status --model openai/m --base-url 'http://127.0.0.1/v1?api-version=2025-04-01-preview&sig=x'
+	contains "$output" 'http://127.0.0.1/v1?api-version=2025-04-01-preview&sig=[masked]'
 }

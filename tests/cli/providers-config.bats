@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Presets, the user's own providers and prices, and where each key may go.
-# A test that might fall back on a preset's address configures one on loopback in its place.
 # bats file_tags=logic
 # shellcheck disable=SC2030,SC2031,SC2154 # each test is a subshell, and bats sets $stderr
 load helpers
@@ -14,8 +13,11 @@ setup() {
 	KEYS=$HOME/.config/agentpipe/keys.json
 }
 
-ask() { agent --no-tools --retries 0 "$@"; }
+# The scripted server is also the HTTPS proxy, so that a request for a preset's address ends there.
+ask() { https_proxy=http://127.0.0.1:$PORT agent --no-tools --retries 0 "$@"; }
 key_sent() { sed -n '$p' "$T/server/requests" | jq -r '.headers | .authorization // .["x-api-key"] // .["x-goog-api-key"] // .["api-key"]'; }
+# goes 'PATH KEY': the last request went to that path, with that key.
+goes() { equal "$(path_of '$') $(key_sent)" "$1"; }
 # provider MEMBERS: configures the provider "mine", on the scripted server.
 provider() { configure "{\"model\": \"mine/m\", \"providers\": {\"mine\": {\"base_url\": \"$URL\", $1}}}"; }
 key_file() {
@@ -92,7 +94,6 @@ key_file() {
 	contains "$output" 'AGENT_API_KEY is for another provider'
 	run -3 ask --model anthropic/y --base-url "$URL/elsewhere"
 	export ANTHROPIC_API_KEY=for-maker
-	goes() { equal "$(path_of '$') $(key_sent)" "$1"; }
 	ask --model anthropic/y >/dev/null
 	goes '/v1/maker/messages for-maker'
 	ask --model compat/z >/dev/null
@@ -106,33 +107,103 @@ key_file() {
 	goes '/v1/local/messages for-maker'
 }
 
-@test "a server that was set for another provider gets AGENT_API_KEY, and never this one's" {
-	export ANTHROPIC_API_KEY=for-maker
+@test "a URL that names no provider is exit 3 if the only key is the provider's own" {
+	refused() {
+		local source=$1 unset=$2
+		run -3 --separate-stderr ask "${@:3}"
+		contains "$stderr" "key, from $source, is not sent"
+		contains "$stderr" 'set AGENT_API_KEY'
+		contains "$stderr" "$unset"
+		contains "$stderr" --base-url
+	}
+	export ANTHROPIC_API_KEY=for-maker AGENT_BASE_URL=$URL
+	AGENT_MODEL=anthropic/y refused ANTHROPIC_API_KEY 'unset AGENT_BASE_URL'
+	AGENT_MODEL=compat/x refused ANTHROPIC_API_KEY 'unset AGENT_BASE_URL' --model anthropic/y
+	OLLAMA_API_KEY=optional refused OLLAMA_API_KEY 'unset AGENT_BASE_URL' --model ollama/y
+	https_proxy=http://127.0.0.1:$PORT run -3 agent-exec --model anthropic/y hi
+	key_file '{"compat": "stored"}'
+	refused "$KEYS" 'unset AGENT_BASE_URL' --model compat/x
+	provider '"key_command": "touch ~/ran; echo k"'
+	refused key_command 'unset AGENT_BASE_URL'
+	refute test -e ~/ran
+	unset AGENT_BASE_URL
+	for config in '{"base_url": "URL"}' '{"model": "anthropic/x", "base_url": "URL"}'; do
+		configure "${config/URL/$URL}"
+		refused ANTHROPIC_API_KEY 'remove base_url from' --model anthropic/y
+	done
+	configure "{\"profiles\": {\"p\": {\"model\": \"anthropic/y\", \"base_url\": \"$URL\"}}}"
+	refused ANTHROPIC_API_KEY 'remove base_url from' --profile p
+	equal "$(request_count)" 0
+}
+
+@test "a URL that names no provider gets AGENT_API_KEY, and not the provider's key or headers" {
+	export ANTHROPIC_API_KEY=for-maker AGENT_API_KEY=for-local AGENT_BASE_URL=$URL
 	configure '{"providers": {"anthropic": {"headers": {"X-Team": "secret"}}}}'
-	AGENT_MODEL=compat/x AGENT_BASE_URL=$URL run -3 ask --model anthropic/y
-	contains "$output" 'ANTHROPIC_API_KEY is not sent to a server that AGENT_BASE_URL names'
-	AGENT_MODEL=compat/x AGENT_BASE_URL=$URL AGENT_API_KEY=for-local ask --model anthropic/y >/dev/null
-	equal "$(key_sent) $(header 1 x-team)" 'for-local null'
-	AGENT_BASE_URL=$URL ask --model anthropic/y >/dev/null
-	equal "$(key_sent) $(header 2 x-team)" 'for-maker secret'
-	configure "{\"base_url\": \"$URL\"}"
-	run -3 ask --model anthropic/y
-	contains "$output" 'config.json names for another provider'
-	AGENT_MODEL=anthropic/y run -3 ask
+	for usual in compat/x anthropic/x ''; do
+		AGENT_MODEL=$usual ask --model anthropic/y >/dev/null
+		equal "$(key_sent) $(header '$' x-team)" 'for-local null'
+	done
 	configure "{\"providers\": {\"anthropic\": {\"base_url\": \"$URL/maker\"}}}"
-	AGENT_MODEL=compat/x AGENT_BASE_URL=$URL AGENT_API_KEY=for-local ask --model anthropic/y >/dev/null
-	equal "$(path_of '$') $(key_sent)" '/v1/maker/messages for-maker'
+	AGENT_MODEL=compat/x ask --model anthropic/y >/dev/null
+	goes '/v1/maker/messages for-maker'
+}
+
+@test "a maker's variable gives the server for its key, with or without the API's version" {
+	local name variable value expected
+	export ANTHROPIC_API_KEY=a OPENAI_API_KEY=o GEMINI_API_KEY=g GROQ_API_KEY=q AZURE_OPENAI_API_KEY=z
+	while read -r name variable value expected; do
+		(export "$variable=${URL%/v1}$value"$'\r' && ask --model "$name/m" >/dev/null)
+		goes "$expected"
+	done <<-'END'
+		anthropic ANTHROPIC_BASE_URL /gate /gate/v1/messages a
+		anthropic ANTHROPIC_BASE_URL /gate/v1/ /gate/v1/messages a
+		anthropic ANTHROPIC_BASE_URL ?team=1 /v1/messages?team=1 a
+		openai OPENAI_BASE_URL /gate /gate/responses Bearer o
+		gemini GOOGLE_GEMINI_BASE_URL / /v1/models/m:streamGenerateContent?alt=sse g
+		groq GROQ_BASE_URL / /openai/v1/chat/completions Bearer q
+		azure AZURE_OPENAI_ENDPOINT / /openai/v1/chat/completions z
+	END
+	export OPENAI_BASE_URL=$URL/variable
+	ask --model openai/m --base-url "$URL/flag" >/dev/null
+	goes '/v1/flag/responses Bearer o'
+	run -3 ask --model compat/m
+	contains "$output" 'compat needs a server'
+	OPENAI_BASE_URL=localhost:1 run -3 ask --model openai/m
+	contains "$output" 'check the one from OPENAI_BASE_URL'
+	configure "{\"providers\": {\"openai\": {\"base_url\": \"$URL/config\"}}}"
+	ask --model openai/m >/dev/null
+	goes '/v1/config/responses Bearer o'
+}
+
+@test "a redirect takes no key anywhere" {
+	serve '{"status": 307, "headers": {"Location": "/elsewhere"}, "body": {}}' "$(says hi)"
+	OPENAI_BASE_URL=$AGENT_BASE_URL OPENAI_API_KEY=k AGENT_BASE_URL='' run -4 ask --model openai/m
+	equal "$(request_count)" 1
+}
+
+@test "a key in the base URL is in no error, retry, answer, trace, session or cache entry" {
+	local query=in/query+0123456789abcdef encoded=in%2Fquery%2B0123456789abcdef password=in-userinfo-0123456789
+	local echoed url
+	echoed="$query $encoded $password $(printf me:%s $password | base64)"
+	serve "{\"status\": 500, \"headers\": {\"X-Url\": \"$echoed\"}, \"body\": {\"error\": \"$echoed\"}}" \
+		"$(says "$echoed 2025-04-01-preview")" "{\"status\": 400, \"body\": {\"error\": \"$echoed\"}}"
+	url="${AGENT_BASE_URL/\/\////me:$password@}?api-version=2025-04-01-preview&k=$encoded"
+	AGENT_BASE_URL=$url agent --no-tools --trace trace --cache cache --session s >stream 2>&1
+	equal "$(path_of 1)" "/v1/chat/completions?${url#*\?}"
+	output=$(<stream)
+	equal "$(events result .output)" '[hidden key] [hidden key] [hidden key] [hidden key] 2025-04-01-preview'
+	equal "$(events retry .reason)" 'the server failed (HTTP 500: [hidden key] [hidden key] [hidden key] [hidden key])'
+	AGENT_BASE_URL=$url run -4 ask
+	contains "$output" '[hidden key]'
+	refute grep -rF "${echoed// /$'\n'}" . "$HOME" - <<<"$output"
 }
 
 @test "a profile of another provider gets neither the usual server nor the usual key" {
 	configure "{\"model\": \"compat/x\", \"base_url\": \"$URL/local\",
 		\"providers\": {\"anthropic\": {\"base_url\": \"$URL/maker\"}},
-		\"profiles\": {\"plain\": {\"model\": \"anthropic/y\"},
-			\"routed\": {\"model\": \"anthropic/y\", \"base_url\": \"$URL\"}}}"
+		\"profiles\": {\"plain\": {\"model\": \"anthropic/y\"}}}"
 	AGENT_API_KEY=for-local ANTHROPIC_API_KEY=for-maker ask --profile plain >/dev/null
 	equal "$(path_of 1) $(key_sent)" '/v1/maker/messages for-maker'
-	AGENT_BASE_URL=$URL/local AGENT_API_KEY=for-local ANTHROPIC_API_KEY=for-maker ask --profile routed >/dev/null
-	equal "$(path_of 2) $(key_sent)" '/v1/messages for-maker'
 }
 
 @test "a fallback on another provider has its own server, key and API" {
@@ -140,6 +211,14 @@ key_file() {
 	configure "{\"providers\": {\"gemini\": {\"base_url\": \"$AGENT_BASE_URL/second\"}}}"
 	AGENT_API_KEY=first GEMINI_API_KEY=second run -0 ask --fallback-model gemini/m
 	equal "$(path_of 2) $(key_sent)" '/v1/second/models/m:streamGenerateContent?alt=sse second'
+}
+
+@test "a fallback's maker's variable is obeyed, and its secrets are masked too" {
+	serve '{"status": 402, "body": {}}' "$(says "$KEY")"
+	AGENT_API_KEY=first OPENAI_API_KEY=$KEY OPENAI_BASE_URL=$AGENT_BASE_URL/second \
+		run -0 ask --fallback-model openai/m --trace trace
+	goes "/v1/second/responses Bearer $KEY"
+	refute grep -q "$KEY" trace - <<<"$output"
 }
 
 @test "a provider of the user's own, with headers and a patch for the body" {
