@@ -196,6 +196,8 @@ const char *path_pattern_problem(const struct path_context *context, const char 
 		buf_putc(&bare, *at == '\\' ? '_' : *at);
 		at += *at == '\\';
 	}
+	if (bare.length == 0)
+		return "the pattern is empty";
 	char first = bare.data[0], last = bare.data[bare.length - 1];
 
 	if (strchr("'\"`", first) || strchr("'\"` ", last))

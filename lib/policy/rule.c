@@ -90,10 +90,7 @@ static int check_pattern(const char *pattern, struct error *why)
 
 static void add_rule(struct strings *rules, const char *tool, const char *pattern)
 {
-	AUTO_FREE char *rule = pattern ? xasprintf("%s:%s", tool, pattern) : xstrdup(tool);
-
-	if (!strings_contain(rules, rule))
-		strings_add(rules, rule);
+	strings_addf(rules, "%s%s%s", tool, pattern ? ":" : "", pattern ?: "");
 }
 
 /* Bash(git tag:*) and Bash(git tag *) are prefixes, as all our patterns are. Bash(git tag) is not.
@@ -217,7 +214,7 @@ static char *without_separators(const char *name, const char *end)
 	return buf_detach(&letters);
 }
 
-/* It compares only the first name of a list. */
+/* If `tool` is a list of names, only the first counts. */
 bool rule_resembles(const char *rule, const char *tool)
 {
 	AUTO_FREE char *pattern = without_separators(rule, ":");

@@ -22,7 +22,7 @@ extern const struct standard_tool standard_tools[];
 
 /*
  * Reads one rule as a user wrote it, in our form or in Claude Code's, and adds it to `rules` in
- * ours, unless it is there. A deny rule may become two. Our form is left as it is. Only the syntax
+ * ours. A deny rule may become two. Our form is left as it is. Only the syntax
  * is checked, since what a pattern means depends on the tool. Fails with FAULT_BAD_INVOCATION.
  */
 int rule_parse(struct strings *rules, const char *text, enum rule_effect effect, struct error *why);

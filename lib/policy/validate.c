@@ -64,6 +64,16 @@ static bool is_within_edits(const char *a, const char *b, int edits)
 	       (*a && *b && is_within_edits(a + 1, b + 1, edits - 1));
 }
 
+/* mcp__gitlab__fork is no typo for mcp__github__fork, so only one server's tools are compared. */
+static bool is_typo(const char *name, const char *tool)
+{
+	const char *server = text_after(tool, "mcp__");
+	const char *end = server ? strstr(server, "__") : NULL;
+
+	return (!end || strncmp(name, tool, (size_t)(end + 2 - tool)) == 0) &&
+	       is_within_edits(name, tool, TYPO_MAX);
+}
+
 /* The tool that a rule which governs none was probably meant for, or NULL. Beside any server but
  * the default one, the rule may be for another server's tool, so only deny rules are doubted. */
 static const char *find_intended_tool(const struct policy_server *server, const char *rule,
@@ -81,7 +91,7 @@ static const char *find_intended_tool(const struct policy_server *server, const 
 		const char *tool = json_get_string_or(entry, "name", "");
 
 		if (text_equal(standard, tool) || rule_resembles(rule, tool) ||
-		    (finds_typos && is_within_edits(name, tool, TYPO_MAX)))
+		    (finds_typos && is_typo(name, tool)))
 			return tool;
 	}
 	return NULL;

@@ -190,6 +190,20 @@ rejected() {
 	equal "$(statuses)" 'ok denied ok denied denied'
 }
 
+@test "agent-bridge reads rules as agent-run does" {
+	printf '#!/bin/sh\necho "$@" >argv\n' >"$T/cli"
+	chmod +x "$T/cli"
+	bridge() { agent-prompt -m hi | agent-bridge claude --bin "$T/cli" --sandbox none "$@"; }
+	run -4 bridge --allow 'Bash(*)' --allow LS
+	contains "$(<argv)" '--tools Bash,Glob '
+	run -2 bridge --allow 'Bash(git tag:*)'
+	contains "$output" 'only to whole tools'
+	run -2 bridge --allow run-command
+	contains "$output" 'did you mean run_command?'
+	run -2 bridge --allow Read,Grep
+	contains "$output" 'expected one rule'
+}
+
 @test "rules for run_command hold for the shell plugin" {
 	serve "$(calls shell_start '{"command": "touch a"}' shell_start '{}' shell_write '{"input": "touch a"}')" "$DONE"
 	run -0 agent --plugin shell --deny run_command:touch

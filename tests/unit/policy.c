@@ -534,7 +534,7 @@ TEST(a_rule_for_a_tool_that_is_not_loaded_stays_valid)
 	struct error why;
 
 	EACH(rule, LIST("web_fetch:a.example", "WebSearch", "diff:a", "shell_start:rm", "delegate",
-			"mcp__other__close", "count_words*"))
+			"mcp__lab__close", "count_words*"))
 	if (deny(*rule, &why) < 0)
 		fail_msg("%s", why.text);
 }
@@ -553,8 +553,8 @@ TEST(an_allow_rule_of_claude_code_is_never_widened)
 		AUTO_STRINGS struct strings rules = { 0 };
 
 		assert_int_equal(rule_parse(&rules, cases[i][0], RULE_ALLOW, &why), 0);
-		assert_int_equal(rule_parse(&rules, cases[i][1], RULE_ALLOW, &why), 0);
 		assert_int_equal(rules.count, 1);
+		assert_string_equal(rules.items[0], cases[i][1]);
 	}
 	assert_int_equal(rule_parse(&policy.allow, "Bash(npm test)", RULE_ALLOW, &why), -1);
 }
