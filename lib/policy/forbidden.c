@@ -17,7 +17,7 @@ enum targets {
 };
 
 /* Programs that change the files that they are given. */
-static const struct writer {
+static const struct file_writer {
 	const char *names;
 	enum targets targets;
 	bool keeps_link_target;	       /* given a link, it changes only the link */
@@ -135,7 +135,7 @@ static void inspect_wipe(struct inspection *inspection, const char *word, enum p
 }
 
 static void find_targets(struct strings *targets, const struct strings *words,
-			 const struct writer *writer)
+			 const struct file_writer *writer)
 {
 	struct arguments arguments = { words, writer->valued };
 	bool skips_first =
@@ -162,7 +162,7 @@ static void find_targets(struct strings *targets, const struct strings *words,
 }
 
 static void inspect_writer(struct inspection *inspection, const struct strings *words,
-			   const struct writer *writer)
+			   const struct file_writer *writer)
 {
 	AUTO_STRINGS struct strings targets = { 0 };
 	enum path_links links =
