@@ -31,9 +31,9 @@ static int check_shape(const cJSON *bridges, struct error *why)
 			 faults.items->reason);
 }
 
-/* An entry changes the adapter that it is `like`, or else the one of its own name. But what is
- * known of a CLI's flags and output does not carry over to a new argv that is `like` none. */
-static int lay_over(cJSON *adapters, const cJSON *entry, struct error *why)
+/* An entry extends the adapter named in `like`, or else the adapter with the same name. An entry
+ * with `argv` and no `like` starts from nothing, as it may describe a different program. */
+static int apply_entry(cJSON *adapters, const cJSON *entry, struct error *why)
 {
 	const char *like = json_get_string(entry, "like");
 	const cJSON *base = like		    ? adapters_find(adapters, like, why) :
@@ -50,62 +50,89 @@ static int lay_over(cJSON *adapters, const cJSON *entry, struct error *why)
 	settings_override(adapter, entry);
 	/* Naming one more variable must not take the CLI's own away. */
 	if (json_get(entry, "env")) {
-		json_remove(adapter, "env");
-		cJSON *variables = json_add_array(adapter, "env");
+		cJSON *variables = json_set(adapter, "env", cJSON_CreateArray());
 
 		JSON_EACH(variable, json_get(base, "env"))
 			json_add_copy(variables, NULL, variable);
 		JSON_EACH(variable, json_get(entry, "env"))
 			json_add_copy(variables, NULL, variable);
 	}
-	json_remove(adapters, entry->string);
-	json_add(adapters, entry->string, adapter);
+	json_set(adapters, entry->string, adapter);
 	return 0;
 }
 
-static int adopt(cJSON *adapters, const struct config_file *file, const cJSON *settings,
-		 struct error *why)
+static int add_bridges(cJSON *adapters, const char *path, const cJSON *settings, struct error *why)
 {
 	const cJSON *bridges = json_get(settings, "bridges");
 
 	if (!bridges)
 		return 0;
-	if (!file->trusted) {
-		log_warn("%s: ignoring \"bridges\": a checkout may not name programs to run; "
-			 "to trust it, pass --config or list it under \"" TRUSTED_KEY "\"",
-			 file->path);
-		return 0;
-	}
 	int status = check_shape(bridges, why);
 
 	JSON_EACH(entry, bridges)
-		status = status ?: lay_over(adapters, entry, why);
+		status = status ?: apply_entry(adapters, entry, why);
 	if (status == 0)
 		return 0;
-	error_prefix(why, "%s: \"bridges\"", file->path);
+	error_prefix(why, "%s: \"bridges\"", path);
 	return error_recast(why, FAULT_BAD_CONFIG);
 }
 
-cJSON *adapters_load(const struct bridge_settings *settings, struct error *why)
+static int add_if_trusted(cJSON *adapters, const struct config_file *file, const cJSON *settings,
+			  struct error *why)
+{
+	if (file->trusted)
+		return add_bridges(adapters, file->path, settings, why);
+	if (json_get(settings, "bridges"))
+		log_warn("%s: ignoring \"bridges\": a checkout may not name programs to run; "
+			 "to trust it, pass --config or list it under \"" TRUSTED_KEY "\"",
+			 file->path);
+	return 0;
+}
+
+static int add_from_files(cJSON *adapters, const struct bridge_settings *settings,
+			  struct error *why)
 {
 	AUTO(config_files_release) struct config_files files = { 0 };
-	AUTO_JSON cJSON *adapters =
-		json_parse(built_in_adapters, strlen(built_in_adapters), JSON_STRICT, why);
 	int status = config_files_load(&files, settings->config, settings->tools.cwd ?: ".", why);
 	bool lacks_profile = settings->profile != NULL;
 
 	for (size_t i = 0; i < CONFIG_FILE_COUNT; i++)
-		status = status ?: adopt(adapters, &files.each[i], files.each[i].json, why);
+		status =
+			status ?: add_if_trusted(adapters, &files.each[i], files.each[i].json, why);
 	for (size_t i = 0; settings->profile && i < CONFIG_FILE_COUNT; i++) {
 		const cJSON *profile =
 			json_get(json_get(files.each[i].json, "profiles"), settings->profile);
 
 		lacks_profile &= !profile;
-		status = status ?: adopt(adapters, &files.each[i], profile, why);
+		status = status ?: add_if_trusted(adapters, &files.each[i], profile, why);
 	}
 	if (status == 0 && lacks_profile)
-		status = error_set(why, FAULT_BAD_CONFIG, "the config has no profile '%s'",
-				   settings->profile);
+		return error_set(why, FAULT_BAD_CONFIG, "the config has no profile '%s'",
+				 settings->profile);
+	return status;
+}
+
+static int add_from_layers(cJSON *adapters, const char *text, struct error *why)
+{
+	AUTO_JSON cJSON *layers = json_parse(text, strlen(text), JSON_ENVELOPE, why);
+
+	if (!layers)
+		return error_prefix(why, "--config-layers");
+	JSON_EACH(layer, layers)
+		if (add_bridges(adapters, json_get_string_or(layer, "source", "the config"),
+				json_get(layer, "settings"), why) < 0)
+			return -1;
+	return 0;
+}
+
+cJSON *adapters_load(const struct bridge_settings *settings, struct error *why)
+{
+	AUTO_JSON cJSON *adapters =
+		json_parse(built_in_adapters, strlen(built_in_adapters), JSON_STRICT, why);
+	int status = settings->config_layers ?
+			     add_from_layers(adapters, settings->config_layers, why) :
+			     add_from_files(adapters, settings, why);
+
 	return status == 0 ? TAKE(adapters) : NULL;
 }
 
@@ -166,7 +193,7 @@ char *program_find(const char *name)
 	if (strchr(path, '/'))
 		return if_executable(path);
 	for (char *rest = dirs, *dir; !found && (dir = strsep(&rest, ":"));) {
-		AUTO_FREE char *candidate = xasprintf("%s/%s", dir[0] ? dir : ".", name);
+		AUTO_FREE char *candidate = path_join(dir[0] ? dir : ".", name);
 
 		found = if_executable(candidate);
 	}

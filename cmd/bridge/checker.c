@@ -1,10 +1,13 @@
 #include "bridge/checker.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "bridge/cli_env.h"
+#include "proc/environment.h"
+
+static bool is_not_secret(const void *context, const char *variable)
+{
+	(void)context;
+	return !variable_secret(variable);
+}
 
 int checker_start(struct tool_server *server, const struct bridge_settings *settings,
 		  struct error *why)
@@ -12,13 +15,12 @@ int checker_start(struct tool_server *server, const struct bridge_settings *sett
 	AUTO_STRINGS struct strings argv = { 0 }, environment = { 0 }, variables = { 0 };
 	struct tool_settings tools = settings->tools;
 
-	for (char **variable = environ; *variable; variable++)
-		if (!variable_secret(*variable))
-			strings_add(&environment, *variable);
+	environment_inherit_if(&environment, is_not_secret, NULL);
 	for (size_t i = 0; i < tools.env.count; i++)
 		if (!variable_secret(tools.env.items[i]))
 			strings_add(&variables, tools.env.items[i]);
 	tools.env = variables;
+	tools.hide = settings->hidden_from_checks;
 	tools.no_skills = true;
 	tools.tool_timeout = settings->timeout_ms ?: BRIDGE_TIMEOUT_DEFAULT;
 	options_to_argv(tool_options, &tools, &argv);

@@ -40,6 +40,13 @@ static const struct option_spec outcome_options[] = {
 	{ 0 },
 };
 
+/* What agent-run tells a delegate. */
+static const struct option_spec parent_options[] = {
+	{ "config-layers", "JSON", OPTION_TEXT, AT(config_layers) },
+	{ "hide-from-model", "PATH", OPTION_LIST, AT(tools.hidden_from_model) },
+	{ 0 },
+};
+
 static int refuse_empty_values(const struct option_group *group, struct error *why)
 {
 	for (const struct option_spec *spec = group->specs; spec->name; spec++) {
@@ -53,7 +60,7 @@ static int refuse_empty_values(const struct option_group *group, struct error *w
 	return 0;
 }
 
-static void settle_mode(struct bridge_settings *settings, struct option_group *groups)
+static void choose_sandbox_mode(struct bridge_settings *settings, struct option_group *groups)
 {
 	struct tool_settings *tools = &settings->tools;
 	struct option_group *group;
@@ -70,6 +77,7 @@ int bridge_settings_read(struct bridge_settings *settings, char *const *argv, st
 	struct option_group groups[] = { { "The agent", agent_options, settings },
 					 { "Guards", guard_options, settings },
 					 { "The outcome", outcome_options, settings },
+					 { NULL, parent_options, settings },
 					 { 0 } };
 	const struct command command = {
 		.usage = "NAME [OPTION]... | --list",
@@ -89,7 +97,9 @@ int bridge_settings_read(struct bridge_settings *settings, char *const *argv, st
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "name one agent, and pipe the prompt in; see agent-bridge --list");
 	settings->name = settings->operands.count ? settings->operands.items[0] : NULL;
-	settle_mode(settings, groups);
+	strings_add_all(&settings->hidden_from_checks, &settings->tools.hide);
+	strings_add_all(&settings->tools.hide, &settings->tools.hidden_from_model);
+	choose_sandbox_mode(settings, groups);
 	for (const struct option_group *group = groups; group->specs; group++)
 		if (refuse_empty_values(group, why) < 0)
 			return -1;
@@ -101,5 +111,7 @@ void bridge_settings_release(struct bridge_settings *settings)
 	options_release(agent_options, settings);
 	options_release(guard_options, settings);
 	options_release(outcome_options, settings);
+	options_release(parent_options, settings);
+	strings_release(&settings->hidden_from_checks);
 	strings_release(&settings->operands);
 }

@@ -1,5 +1,4 @@
-/* The flags of agent-bridge. A config sets none of them: only the guards that are asked for apply.
- */
+/* The flags of agent-bridge. No config sets them, so only the guards that are asked for apply. */
 #pragma once
 
 #include "base/clock.h"
@@ -13,11 +12,13 @@ struct bridge_settings {
 	const char *name; /* of the adapter; NULL only with `list` */
 	bool list;
 	char *bin, *config, *profile;
+	char *config_layers; /* from a parent, in place of the config files; see config_request */
 	char *model, *session;
 	int64_t max_steps, timeout_ms;
 	struct strings allow;
 	struct tool_settings tools; /* the workspace, the sandbox and --env */
 	bool has_mode;		    /* else the CLI keeps its defaults, and tools.mode is none */
+	struct strings hidden_from_checks; /* --hide; tools.hide also has --hide-from-model */
 	char *schema;
 	struct strings checks;
 	int64_t max_fixes;

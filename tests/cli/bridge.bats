@@ -258,3 +258,27 @@ is_gone() { flock -n lock true; }
 	run -0 agent --delegate-to codex --max-steps 10
 	contains "$(events tool_result .content)" 'codex cannot honour --max-steps'
 }
+
+# as_delegate FLAG...: agent-bridge, given its flags as agent-run gives them.
+as_delegate() {
+	printf '%s\0' "$@" >"$T/flags"
+	bridge --settings-fd=7 7<"$T/flags"
+}
+
+@test "a delegate takes its adapters from its parent's layers, and reads no config" {
+	fake theirs <<<'echo pong'
+	echo 'not JSON' >"$HOME/.config/agentpipe/config.json"
+	run -0 as_delegate mine '--config-layers=[
+		{"source": "low", "settings": {"bridges": {"mine": {"argv": ["absent"]}}}},
+		{"source": "high", "settings": {"bridges": {"mine": {"bin": "theirs"}}}}]'
+	equal "$(events result .output)" pong
+	run -2 bridge mine '--config-layers=[]'
+}
+
+@test "what a parent hides from the model is hidden from the CLI, and not from its checks" {
+	mkdir private
+	echo marker >private/file
+	mine <<<'cat private/file 2>/dev/null || echo unreadable'
+	run -0 --separate-stderr as_delegate mine --hide-from-model=private '--check=grep -q marker private/file'
+	equal "$(events result .output)" unreadable
+}
