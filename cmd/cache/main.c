@@ -1,9 +1,24 @@
+#include <ctype.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/io.h"
 #include "base/options.h"
-#include "cache/commands.h"
+#include "base/text.h"
+#include "cache/prune.h"
+#include "event/event.h"
+
+struct cache_settings {
+	struct strings operands; /* the command, and its directory or stream */
+	char *max_size;
+	int64_t older_than_ms;
+	bool dry_run, json;
+};
 
 #define AT(field) offsetof(struct cache_settings, field)
 
@@ -15,6 +30,119 @@ static const struct option_spec specs[] = {
 	{ "json", NULL, OPTION_SWITCH, AT(json), "stats, prune: print a JSON object" },
 	{ 0 },
 };
+
+static const char units[] = "KMGT";
+
+/* Reads "0", "500M", "1.5GB" or "2GiB", all in powers of 1024. */
+static int parse_size(const char *text, int64_t *size, struct error *why)
+{
+	AUTO_FREE char *digits = xstrndup(text, strspn(text, "0123456789."));
+	const char *suffix = text + strlen(digits);
+	const char *unit = *suffix ? strchr(units, toupper((unsigned char)*suffix)) : NULL;
+	char *end;
+	double bytes = strtod(digits, &end);
+
+	for (const char *each = units; unit && each <= unit; each++)
+		bytes *= KIB;
+	suffix += unit != NULL;
+	if (end == digits || *end ||
+	    (*suffix && strcasecmp(suffix, "B") != 0 && strcasecmp(suffix, "iB") != 0))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--max-size: expected a size such as 500M or 2G, not '%s'", text);
+	*size = (int64_t)MIN(bytes, 1e18);
+	return 0;
+}
+
+static void append_size(struct buf *out, struct cache_size total)
+{
+	double size = (double)total.bytes / KIB;
+	const char *unit = units;
+
+	for (; size >= KIB && unit[1]; unit++)
+		size /= KIB;
+	buf_printf(out, "%" PRId64 " repl%s, %.1f%c", total.entries,
+		   total.entries == 1 ? "y" : "ies", size, *unit);
+}
+
+static void append_json(struct buf *out, const struct cache_totals *totals, bool has_pruned)
+{
+	AUTO_JSON cJSON *object = cJSON_CreateObject();
+
+	json_add_integer(object, "replies", totals->kept.entries);
+	json_add_integer(object, "bytes", totals->kept.bytes);
+	if (has_pruned) {
+		json_add_integer(object, "removed_replies", totals->removed.entries);
+		json_add_integer(object, "removed_bytes", totals->removed.bytes);
+	}
+	json_write(out, object);
+}
+
+static int measure_or_prune(const struct cache_settings *settings, bool prunes, struct buf *out,
+			    struct error *why)
+{
+	struct cache_limits limits = { INT64_MAX, settings->older_than_ms,
+				       settings->dry_run || !prunes };
+	AUTO_CACHE struct cache cache = { 0 };
+	struct cache_totals totals;
+
+	if ((settings->max_size && parse_size(settings->max_size, &limits.size, why) < 0) ||
+	    cache_open(&cache, settings->operands.items[1], why) < 0 ||
+	    cache_prune(&cache, limits, &totals, why) < 0)
+		return -1;
+	if (settings->json) {
+		append_json(out, &totals, prunes);
+	} else if (prunes) {
+		buf_puts(out, settings->dry_run ? "would remove " : "removed ");
+		append_size(out, totals.removed);
+		buf_puts(out, settings->dry_run ? "; would keep " : "; kept ");
+		append_size(out, totals.kept);
+	} else {
+		append_size(out, totals.kept);
+	}
+	buf_putc(out, '\n');
+	return 0;
+}
+
+static int forget(const char *path, struct error *why)
+{
+	AUTO_CLOSE int fd = file_open_input(path, why);
+	AUTO(event_reader_release) struct event_reader reader = EVENT_READER(fd, file_label(path));
+	bool has_result = false;
+	int got;
+
+	if (fd < 0)
+		return -1;
+	while ((got = event_read(&reader, why)) > 0) {
+		if (!event_is(&reader.current, "result"))
+			continue;
+		has_result = true;
+		if (!cache_reject_result(reader.current.json))
+			return error_set(why, FAULT_WRITE_FAILED, "the replies are not forgotten");
+	}
+	if (got == 0 && !has_result)
+		return error_set(why, FAULT_INCOMPLETE_STREAM,
+				 "%s has no result; give what agent-run wrote", reader.name);
+	return got;
+}
+
+/* Appends what is to be printed. */
+static int cache_command(const struct cache_settings *settings, struct buf *out, struct error *why)
+{
+	const struct strings *words = &settings->operands;
+	const char *name = words->count > 0 ? words->items[0] : NULL;
+	bool has_limit = settings->max_size || settings->older_than_ms;
+	bool may_prune = has_limit || settings->dry_run;
+
+	if (text_equal(name, "stats") && words->count == 2 && !may_prune)
+		return measure_or_prune(settings, false, out, why);
+	if (text_equal(name, "prune") && words->count == 2 && has_limit)
+		return measure_or_prune(settings, true, out, why);
+	if (text_equal(name, "forget") && words->count == 2 && !may_prune && !settings->json)
+		return forget(words->items[1], why);
+	return error_set(why, FAULT_BAD_INVOCATION,
+			 "expected stats DIR, prune DIR with --max-size or --older-than, "
+			 "or forget STREAM; see agent-cache --help");
+}
 
 int main(int argc, char **argv)
 {

@@ -13,45 +13,45 @@
 #include "base/text.h"
 
 enum { SHARD_COUNT = 256 };
-/* A draft lives for a moment, but the clocks of a cluster may differ. */
+/* A draft is renamed within moments. The margin is for clusters whose clocks differ. */
 #define DRAFT_LIFE_MS DAY_MS
 
-struct entry {
+struct cache_file {
 	char name[CACHE_KEY_LENGTH + sizeof CACHE_ENTRY_SUFFIX];
 	int64_t bytes;
 	struct timespec used;
 };
 
-struct survey {
+struct cache_listing {
 	const struct cache *cache;
-	struct cache_bounds bounds;
+	struct cache_limits limits;
 	int64_t now;
-	struct entry *entries;
+	struct cache_file *entries;
 	size_t count;
 };
 
-static void survey_release(struct survey *survey)
+static void listing_release(struct cache_listing *listing)
 {
-	free(survey->entries);
+	free(listing->entries);
 }
 
-static int64_t age_of(const struct survey *survey, struct timespec time)
+static int64_t age_of(const struct cache_listing *listing, struct timespec time)
 {
-	return survey->now - time.tv_sec * SECOND_MS - time.tv_nsec / 1000000;
+	return listing->now - time.tv_sec * SECOND_MS - time.tv_nsec / 1000000;
 }
 
-static int remove_file(const struct survey *survey, const char *name, struct error *why)
+static int remove_file(const struct cache_listing *listing, const char *name, struct error *why)
 {
-	AUTO_CLOSE int shard = cache_open_shard(survey->cache, name);
+	AUTO_CLOSE int shard = cache_open_shard(listing->cache, name);
 
-	if (survey->bounds.dry_run || (shard >= 0 && unlinkat(shard, name, 0) == 0) ||
+	if (listing->limits.dry_run || (shard >= 0 && unlinkat(shard, name, 0) == 0) ||
 	    errno == ENOENT)
 		return 0;
-	return error_sys(why, FAULT_WRITE_FAILED, "cannot remove %s/%.*s/%s", survey->cache->path,
+	return error_sys(why, FAULT_WRITE_FAILED, "cannot remove %s/%.*s/%s", listing->cache->path,
 			 CACHE_SHARD_LENGTH, name, name);
 }
 
-static int examine(struct survey *survey, int shard, const char *name, struct error *why)
+static int list_file(struct cache_listing *listing, int shard, const char *name, struct error *why)
 {
 	const char *suffix = cache_after_digits(name, CACHE_KEY_LENGTH) ?: "";
 	const char *id = text_after(suffix, CACHE_DRAFT_INFIX) ?: "";
@@ -62,10 +62,10 @@ static int examine(struct survey *survey, int shard, const char *name, struct er
 	    fstatat(shard, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode))
 		return 0;
 	if (is_draft)
-		return age_of(survey, status.st_mtim) > DRAFT_LIFE_MS ?
-			       remove_file(survey, name, why) :
+		return age_of(listing, status.st_mtim) > DRAFT_LIFE_MS ?
+			       remove_file(listing, name, why) :
 			       0;
-	struct entry *entry = PUSH(survey->entries, survey->count);
+	struct cache_file *entry = PUSH(listing->entries, listing->count);
 
 	memcpy(entry->name, name, sizeof entry->name);
 	entry->bytes = MAX(status.st_size, status.st_blocks * S_BLKSIZE);
@@ -73,57 +73,58 @@ static int examine(struct survey *survey, int shard, const char *name, struct er
 	return 0;
 }
 
-static int survey_shard(struct survey *survey, unsigned number, struct error *why)
+static int list_shard(struct cache_listing *listing, unsigned number, struct error *why)
 {
 	AUTO_FREE char *prefix = xasprintf("%0*x", CACHE_SHARD_LENGTH, number);
-	int fd = cache_open_shard(survey->cache, prefix);
+	int fd = cache_open_shard(listing->cache, prefix);
 	DIR *shard = fd < 0 ? NULL : fdopendir(fd);
 	int status = 0;
 
 	if (!shard && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP))
 		return 0;
 	if (!shard)
-		return error_sys(why, FAULT_BAD_INPUT, "%s/%s", survey->cache->path, prefix);
+		return error_sys(why, FAULT_BAD_INPUT, "%s/%s", listing->cache->path, prefix);
 	for (const struct dirent *file; status == 0 && (file = readdir(shard));)
 		if (text_after(file->d_name, prefix))
-			status = examine(survey, fd, file->d_name, why);
+			status = list_file(listing, fd, file->d_name, why);
 	closedir(shard);
 	return status;
 }
 
 static int latest_first(const void *left, const void *right)
 {
-	const struct timespec *a = &((const struct entry *)left)->used;
-	const struct timespec *b = &((const struct entry *)right)->used;
+	const struct timespec *a = &((const struct cache_file *)left)->used;
+	const struct timespec *b = &((const struct cache_file *)right)->used;
 
 	if (a->tv_sec != b->tv_sec)
 		return a->tv_sec < b->tv_sec ? 1 : -1;
 	return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
 }
 
-int cache_prune(const struct cache *cache, struct cache_bounds bounds, struct cache_census *census,
+int cache_prune(const struct cache *cache, struct cache_limits limits, struct cache_totals *totals,
 		struct error *why)
 {
-	AUTO(survey_release) struct survey survey = { cache, bounds, clock_unix_ms() };
+	AUTO(listing_release) struct cache_listing listing = { cache, limits, clock_unix_ms() };
 
-	*census = (struct cache_census){ 0 };
+	*totals = (struct cache_totals){ 0 };
 	for (unsigned number = 0; number < SHARD_COUNT; number++)
-		if (interrupt_check(why) < 0 || survey_shard(&survey, number, why) < 0)
+		if (interrupt_check(why) < 0 || list_shard(&listing, number, why) < 0)
 			return -1;
-	if (survey.count > 0)
-		qsort(survey.entries, survey.count, sizeof *survey.entries, latest_first);
-	for (size_t i = 0; i < survey.count; i++) {
-		const struct entry *entry = &survey.entries[i];
-		bool goes = census->removed.entries > 0 ||
-			    entry->bytes > bounds.size - census->kept.bytes ||
-			    (bounds.idle_ms > 0 && age_of(&survey, entry->used) > bounds.idle_ms);
-		struct cache_tally *tally = goes ? &census->removed : &census->kept;
+	if (listing.count > 0)
+		qsort(listing.entries, listing.count, sizeof *listing.entries, latest_first);
+	for (size_t i = 0; i < listing.count; i++) {
+		const struct cache_file *entry = &listing.entries[i];
+		bool is_removed =
+			totals->removed.entries > 0 ||
+			entry->bytes > limits.size - totals->kept.bytes ||
+			(limits.idle_ms > 0 && age_of(&listing, entry->used) > limits.idle_ms);
+		struct cache_size *total = is_removed ? &totals->removed : &totals->kept;
 
-		if (goes &&
-		    (interrupt_check(why) < 0 || remove_file(&survey, entry->name, why) < 0))
+		if (is_removed &&
+		    (interrupt_check(why) < 0 || remove_file(&listing, entry->name, why) < 0))
 			return -1;
-		tally->entries++;
-		tally->bytes += entry->bytes;
+		total->entries++;
+		total->bytes += entry->bytes;
 	}
 	return 0;
 }

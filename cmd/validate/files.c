@@ -7,7 +7,7 @@
 #include "json/arena.h"
 #include "validate/validate.h"
 
-struct checker {
+struct file_checker {
 	const struct validate_settings *settings;
 	struct schema *schema;
 	const char *file;
@@ -34,7 +34,7 @@ static void append_text_fault(struct buf *out, const char *file, size_t line,
 	buf_putc(out, '\n');
 }
 
-static void report_text(const struct checker *checker, const struct schema_faults *faults,
+static void report_text(const struct file_checker *checker, const struct schema_faults *faults,
 			const size_t *lines)
 {
 	AUTO_BUF struct buf out = { 0 };
@@ -42,7 +42,7 @@ static void report_text(const struct checker *checker, const struct schema_fault
 
 	for (size_t i = 0; i < faults->count; i++)
 		append_text_fault(&out, checker->file, lines[i], &faults->items[i]);
-	/* The exit code still tells the verdict. */
+	/* The exit code still says whether the documents are valid. */
 	io_write(STDERR_FILENO, out.data, out.length, &ignored);
 	if (faults->cut_short)
 		log_warn("%s:%zu: this document may have more faults than those shown",
@@ -50,7 +50,7 @@ static void report_text(const struct checker *checker, const struct schema_fault
 }
 
 /* The specification's "basic" format, with the file and the lines added. */
-static int report_basic(struct checker *checker, const struct source *source,
+static int report_basic(struct file_checker *checker, const struct source *source,
 			const struct schema_faults *faults, const size_t *lines, struct error *why)
 {
 	AUTO_JSON cJSON *report = cJSON_CreateObject();
@@ -80,7 +80,7 @@ static int report_basic(struct checker *checker, const struct source *source,
 	return checker->cannot_write ? error_prefix(why, "stdout") : 0;
 }
 
-static int report(struct checker *checker, const struct source *source,
+static int report(struct file_checker *checker, const struct source *source,
 		  const struct schema_faults *faults, const size_t *lines, struct error *why)
 {
 	if (faults->count > 0 && checker->exit_code == EXIT_DONE)
@@ -92,7 +92,7 @@ static int report(struct checker *checker, const struct source *source,
 	return 0;
 }
 
-static int report_not_json(struct checker *checker, const struct source *source,
+static int report_not_json(struct file_checker *checker, const struct source *source,
 			   const struct json_problem *problem, struct error *why)
 {
 	size_t line = source->line + problem->line - 1;
@@ -129,7 +129,7 @@ static void sort_by_line(struct schema_faults *faults, size_t *lines)
 	}
 }
 
-static int report_faults(struct checker *checker, const struct source *source,
+static int report_faults(struct file_checker *checker, const struct source *source,
 			 const cJSON *document, struct schema_faults *faults, struct error *why)
 {
 	AUTO_FREE const cJSON **values = xcalloc(faults->count, sizeof(const cJSON *));
@@ -144,7 +144,8 @@ static int report_faults(struct checker *checker, const struct source *source,
 	return report(checker, source, faults, lines, why);
 }
 
-static int check_source(struct checker *checker, const struct source *source, struct error *why)
+static int check_source(struct file_checker *checker, const struct source *source,
+			struct error *why)
 {
 	struct json_problem problem;
 	const cJSON *document =
@@ -153,19 +154,19 @@ static int check_source(struct checker *checker, const struct source *source, st
 
 	if (!document)
 		return report_not_json(checker, source, &problem, why);
-	int verdict = schema_validate(checker->schema, document, &faults, why);
+	int valid = schema_validate(checker->schema, document, &faults, why);
 
 	/* Reaching a limit takes time, and the lines that follow are likely to reach it too. */
-	if (verdict < 0)
+	if (valid < 0)
 		return error_set(why, why->fault, "%s:%zu: %s%s", checker->file, source->line,
 				 why->text,
 				 checker->settings->lines ? " (later lines were not checked)" : "");
-	if (verdict == 0)
+	if (valid == 0)
 		return report_faults(checker, source, document, &faults, why);
 	return report(checker, source, &faults, &source->line, why);
 }
 
-static int check_document(struct checker *checker, const char *path, struct error *why)
+static int check_document(struct file_checker *checker, const char *path, struct error *why)
 {
 	AUTO_BUF struct buf text = { 0 };
 
@@ -178,7 +179,7 @@ static int check_document(struct checker *checker, const char *path, struct erro
 			    why);
 }
 
-static int check_lines(struct checker *checker, const char *path, struct error *why)
+static int check_lines(struct file_checker *checker, const char *path, struct error *why)
 {
 	AUTO_CLOSE int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
 						    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -206,7 +207,7 @@ int validate_files(const struct validate_settings *settings, const struct string
 
 	options.locate_keywords = settings->output == OUTPUT_BASIC;
 	AUTO_SCHEMA struct schema *schema = schema_load(operands->items[0], &options, &why);
-	struct checker checker = { settings, schema };
+	struct file_checker checker = { settings, schema };
 
 	if (!schema)
 		return error_report(&why);

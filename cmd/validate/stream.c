@@ -27,18 +27,18 @@ static int check_output(struct schema *schema, cJSON *result, bool is_parsed, st
 	AUTO_FAULTS struct schema_faults faults = { 0 };
 	AUTO_BUF struct buf reasons = { 0 };
 	cJSON *parsed = NULL;
-	int verdict;
+	int valid;
 
 	if (!output)
 		return error_set(why, FAULT_STRUCTURED_OUTPUT_INVALID, "the result has no output");
 	if (is_parsed || !cJSON_IsString(output))
-		verdict = schema_validate(schema, output, &faults, why);
+		valid = schema_validate(schema, output, &faults, why);
 	else
-		verdict = schema_read_answer(schema, output->valuestring, &parsed, &faults, why);
+		valid = schema_read_answer(schema, output->valuestring, &parsed, &faults, why);
 	if (parsed)
 		cJSON_ReplaceItemInObjectCaseSensitive(result, "output", parsed);
-	if (verdict != 0)
-		return verdict;
+	if (valid != 0)
+		return valid;
 	schema_faults_describe(&reasons, &faults, "; ");
 	return error_set(why, FAULT_STRUCTURED_OUTPUT_INVALID,
 			 "the answer does not match the schema: %s", buf_text(&reasons));
@@ -80,7 +80,7 @@ int validate_stream(struct filter *filter, const char *schema_path,
 	AUTO_SCHEMA struct schema *schema = NULL;
 	struct error why;
 
-	/* Before reading, so that a bad one ends the pipeline before the model is paid for. */
+	/* The schema is loaded first, so that a bad one ends the pipeline before any request. */
 	if (schema_path && !(schema = schema_load(schema_path, options, &why)))
 		return filter_fail(filter, &why);
 	if (read_stream(filter, &in_force, &why) < 0)

@@ -1,7 +1,6 @@
 /* agent-validate: holds a stream's answer, or plain JSON, to a schema. */
 #pragma once
 
-#include "base/options.h"
 #include "event/filter.h"
 #include "schema/schema.h"
 
@@ -12,12 +11,6 @@ struct validate_settings {
 	enum validate_output output;
 	struct schema_options schema;
 };
-
-extern const struct option_spec validate_options[];
-
-/* FAULT_BAD_INVOCATION unless the flags and the operands make sense together. */
-int validate_check_settings(const struct validate_settings *settings,
-			    const struct strings *operands, struct error *why);
 
 /* Both return the exit code. */
 

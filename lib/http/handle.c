@@ -54,7 +54,7 @@ static const char *setting(const char *variable)
 	return value && *value ? value : NULL;
 }
 
-static void choose_authorities(struct handle *handle)
+static void choose_ca_certificates(struct handle *handle)
 {
 	const char *bundle = setting("CURL_CA_BUNDLE"), *dir = NULL;
 
@@ -96,7 +96,7 @@ int handle_open(struct handle *handle, struct error *why)
 	curl.easy_setopt(handle->easy, CURLOPT_WRITEDATA, handle);
 	curl.easy_setopt(handle->easy, CURLOPT_OPENSOCKETFUNCTION, open_if_allowed);
 	curl.easy_setopt(handle->easy, CURLOPT_OPENSOCKETDATA, handle);
-	choose_authorities(handle);
+	choose_ca_certificates(handle);
 	return 0;
 }
 
@@ -129,10 +129,10 @@ void handle_prepare(struct handle *handle, struct http_exchange *exchange, struc
 	curl.easy_setopt(handle->easy, CURLOPT_POSTFIELDS, exchange->body->data);
 }
 
-/* People add their own authority to the bundle alone. */
-bool handle_widen_trust(struct handle *handle, CURLcode verdict)
+/* People add their own certificate authority to the bundle, and not to the hashed directory. */
+bool handle_retry_with_ca_bundle(struct handle *handle, CURLcode code)
 {
-	if (verdict != CURLE_PEER_FAILED_VERIFICATION || !handle->skipped_bundle)
+	if (code != CURLE_PEER_FAILED_VERIFICATION || !handle->skipped_bundle)
 		return false;
 	curl.easy_setopt(handle->easy, CURLOPT_CAINFO, handle->skipped_bundle);
 	free(TAKE(handle->skipped_bundle));
@@ -140,10 +140,10 @@ bool handle_widen_trust(struct handle *handle, CURLcode verdict)
 	return true;
 }
 
-int handle_explain(const struct handle *handle, CURLcode verdict, const char *url_name,
+int handle_explain(const struct handle *handle, CURLcode code, const char *url_name,
 		   struct error *why)
 {
-	const char *cause = *handle->detail ? handle->detail : curl.easy_strerror(verdict);
+	const char *cause = *handle->detail ? handle->detail : curl.easy_strerror(code);
 	long tunnel = 0;
 
 	curl.easy_getinfo(handle->easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
@@ -154,9 +154,9 @@ int handle_explain(const struct handle *handle, CURLcode verdict, const char *ur
 		return error_hint(why, "check https_proxy and no_proxy");
 	}
 	error_set(why, FAULT_CONNECTION_FAILED, "%s", cause);
-	if (verdict == CURLE_PEER_FAILED_VERIFICATION || verdict == CURLE_SSL_CACERT_BADFILE)
+	if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
 		return error_hint(why, "name the server's certificate authority in CURL_CA_BUNDLE");
-	if (verdict == CURLE_URL_MALFORMAT || verdict == CURLE_UNSUPPORTED_PROTOCOL) {
+	if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL) {
 		error_recast(why, FAULT_BAD_CONFIG);
 		return error_hint(why, "check the %s and the proxy", url_name);
 	}

@@ -21,8 +21,9 @@ int handle_open(struct handle *handle, struct error *why);
 void handle_release(struct handle *handle);
 /* Sets the URL, the headers and any body. */
 void handle_prepare(struct handle *handle, struct http_exchange *exchange, struct error *why);
-/* Whether a transfer that ended so is worth another try, for which the handle is then ready. */
-bool handle_widen_trust(struct handle *handle, CURLcode verdict);
-/* Words libcurl's failure. `url_name` is what the user knows the URL as. */
-int handle_explain(const struct handle *handle, CURLcode verdict, const char *url_name,
+/* If the certificate was rejected and the CA bundle had been skipped, switches to the bundle and
+ * returns true: the caller repeats the transfer. */
+bool handle_retry_with_ca_bundle(struct handle *handle, CURLcode code);
+/* Turns libcurl's code into an error. `url_name` is what the user knows the URL as. */
+int handle_explain(const struct handle *handle, CURLcode code, const char *url_name,
 		   struct error *why);

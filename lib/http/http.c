@@ -60,7 +60,7 @@ static void note_activity(struct http *http)
 	http->handle.exchange->was_sent = sent > 0;
 }
 
-/* On the connection, or on a descriptor that may interrupt the transfer. */
+/* Waits for the connection, or for a descriptor that may interrupt the transfer. */
 static void await_activity(struct http *http, int timeout_ms)
 {
 	struct curl_waitfd others[2];
@@ -74,8 +74,8 @@ static void await_activity(struct http *http, int timeout_ms)
 	curl.multi_poll(http->multi, others, count, timeout_ms, NULL);
 }
 
-/* Drives the transfer until libcurl has a verdict on it, or we give it up. */
-static int await_transfer(struct http *http, CURLcode *verdict, struct error *why)
+/* Drives the transfer until it ends, times out or is interrupted. */
+static int await_transfer(struct http *http, CURLcode *code, struct error *why)
 {
 	const struct http_exchange *exchange = http->handle.exchange;
 	int running, queued;
@@ -88,7 +88,7 @@ static int await_transfer(struct http *http, CURLcode *verdict, struct error *wh
 
 		note_activity(http);
 		if (done) {
-			*verdict = done->data.result;
+			*code = done->data.result;
 			return 0;
 		}
 		int64_t left = MIN(http->last_activity + exchange->idle_ms, exchange->deadline) -
@@ -105,10 +105,10 @@ static int await_transfer(struct http *http, CURLcode *verdict, struct error *wh
 	return -1;
 }
 
-static int transfer(struct http *http, CURLcode *verdict, struct error *why)
+static int transfer(struct http *http, CURLcode *code, struct error *why)
 {
 	curl.multi_add_handle(http->multi, http->handle.easy);
-	int status = await_transfer(http, verdict, why);
+	int status = await_transfer(http, code, why);
 
 	/* Removing the handle would wait for a name lookup, which nothing can cut short. */
 	http->abandoned = status < 0 && error_is_interruption(why) && interrupt_ends_process();
@@ -119,15 +119,15 @@ static int transfer(struct http *http, CURLcode *verdict, struct error *why)
 
 int http_post(struct http *http, struct http_exchange *exchange, struct error *why)
 {
-	CURLcode verdict = CURLE_OK;
+	CURLcode code = CURLE_OK;
 
 	handle_prepare(&http->handle, exchange, why);
-	int status = transfer(http, &verdict, why);
+	int status = transfer(http, &code, why);
 
-	if (status == 0 && handle_widen_trust(&http->handle, verdict))
-		status = transfer(http, &verdict, why);
-	if (status == 0 && verdict != CURLE_OK)
-		return handle_explain(&http->handle, verdict, "base URL", why);
+	if (status == 0 && handle_retry_with_ca_bundle(&http->handle, code))
+		status = transfer(http, &code, why);
+	if (status == 0 && code != CURLE_OK)
+		return handle_explain(&http->handle, code, "base URL", why);
 	return status;
 }
 

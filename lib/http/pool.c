@@ -15,7 +15,7 @@ struct http_transfer {
 	struct http_pool *pool;
 	struct handle handle;
 	bool ended;
-	CURLcode verdict;
+	CURLcode code;
 	struct error refusal; /* from on_body */
 };
 
@@ -40,14 +40,14 @@ void http_pool_close(struct http_pool **pool)
 }
 
 /* Returns whether the transfer has started again. */
-static bool conclude(struct http_pool *pool, CURL *easy, CURLcode verdict)
+static bool finish_transfer(struct http_pool *pool, CURL *easy, CURLcode code)
 {
 	struct http_transfer *transfer;
 
 	curl.easy_getinfo(easy, CURLINFO_PRIVATE, &transfer);
 	curl.multi_remove_handle(pool->multi, easy);
-	transfer->verdict = verdict;
-	transfer->ended = !handle_widen_trust(&transfer->handle, verdict);
+	transfer->code = code;
+	transfer->ended = !handle_retry_with_ca_bundle(&transfer->handle, code);
 	if (!transfer->ended)
 		curl.multi_add_handle(pool->multi, easy);
 	return !transfer->ended;
@@ -66,7 +66,7 @@ int http_pool_poll(struct http_pool *pool, const struct pollfd *fds, size_t coun
 	curl.multi_poll(pool->multi, extra, (unsigned)count, timeout_ms, NULL);
 	curl.multi_perform(pool->multi, &running);
 	for (const CURLMsg *done; (done = curl.multi_info_read(pool->multi, &queued));)
-		running += conclude(pool, done->easy_handle, done->data.result);
+		running += finish_transfer(pool, done->easy_handle, done->data.result);
 	return running;
 }
 
@@ -86,7 +86,7 @@ struct http_transfer *http_begin(struct http_pool *pool, enum http_method method
 	curl.easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)(method == HTTP_POST_ONCE));
 	curl.easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)(method == HTTP_POST_ONCE));
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
-	/* Or http_end would wait for a name lookup. */
+	/* Without this, http_end would wait for a name lookup. */
 	curl.easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 #endif
 	curl.multi_add_handle(pool->multi, easy);
@@ -99,9 +99,9 @@ int http_progress(const struct http_transfer *transfer, struct error *why)
 		*why = transfer->refusal;
 		return -1;
 	}
-	if (transfer->verdict == CURLE_OK || !transfer->ended)
+	if (transfer->code == CURLE_OK || !transfer->ended)
 		return transfer->ended;
-	return handle_explain(&transfer->handle, transfer->verdict, "URL", why);
+	return handle_explain(&transfer->handle, transfer->code, "URL", why);
 }
 
 void http_end(struct http_transfer **transfer)

@@ -14,7 +14,7 @@ static void locate(const struct model *model, struct buf *path)
 
 static void add_image(cJSON *blocks, const cJSON *image)
 {
-	cJSON *source = add_typed(add_typed(blocks, NULL, "image"), "source", "base64");
+	cJSON *source = items_add_typed(items_add_typed(blocks, NULL, "image"), "source", "base64");
 
 	json_add_borrowed(source, "media_type", json_get(image, "media_type"));
 	json_add_borrowed(source, "data", json_get(image, "data"));
@@ -31,7 +31,7 @@ static void add_result(cJSON *block, struct item *item)
 	}
 	cJSON *content = json_add_array(block, "content");
 
-	json_add_buf(add_typed(content, NULL, "text"), "text", &item->text);
+	json_add_buf(items_add_typed(content, NULL, "text"), "text", &item->text);
 	JSON_EACH(part, json_get(item->call->result, "content"))
 		if (part_is_image(part))
 			add_image(content, part);
@@ -42,34 +42,35 @@ static void add_call(cJSON *block, const struct item *item)
 	json_add_string(block, "id", item->id);
 	json_add_string(block, "name", item->name);
 	json_add_borrowed(block, "input", json_get(item->call->event, "arguments"));
-	add_members(block, item->members);
+	items_add_missing_fields(block, item->fields);
 }
 
 static void add_item(cJSON *messages, struct item *item)
 {
-	/* A signature covers everything before it. */
+	/* A thinking block is signed over all that precedes it, so it is dropped once that changes.
+	 */
 	if (item->kind == ITEM_OPAQUE && item->message->prefix_changed &&
-	    strstr(json_get_string_or(item->members, "type", ""), "thinking"))
+	    strstr(json_get_string_or(item->fields, "type", ""), "thinking"))
 		return;
-	cJSON *blocks =
-		turn_parts(messages, item_is_from_user(item) ? "user" : "assistant", "content");
+	cJSON *blocks = items_turn_parts(messages, item_is_from_user(item) ? "user" : "assistant",
+					 "content");
 
 	switch (item->kind) {
 	case ITEM_USER_TEXT:
 	case ITEM_TEXT:
-		json_add_buf(add_typed(blocks, NULL, "text"), "text", &item->text);
+		json_add_buf(items_add_typed(blocks, NULL, "text"), "text", &item->text);
 		break;
 	case ITEM_USER_IMAGE:
 		add_image(blocks, item->image);
 		break;
 	case ITEM_RESULT:
-		add_result(add_typed(blocks, NULL, "tool_result"), item);
+		add_result(items_add_typed(blocks, NULL, "tool_result"), item);
 		break;
 	case ITEM_CALL:
-		add_call(add_typed(blocks, NULL, "tool_use"), item);
+		add_call(items_add_typed(blocks, NULL, "tool_use"), item);
 		break;
 	case ITEM_OPAQUE:
-		json_add_borrowed(blocks, NULL, item->members);
+		json_add_borrowed(blocks, NULL, item->fields);
 		break;
 	}
 }
@@ -88,18 +89,22 @@ static void add_output_settings(cJSON *body, const struct model *model, const cJ
 
 	json_add_integer(body, "max_tokens", choose_cap(model));
 	if (budget) {
-		json_add_integer(add_typed(body, "thinking", "enabled"), "budget_tokens", budget);
+		json_add_integer(items_add_typed(body, "thinking", "enabled"), "budget_tokens",
+				 budget);
 	} else if (model->effort) {
-		json_add_string(add_typed(body, "thinking", "adaptive"), "display", "summarized");
+		json_add_string(items_add_typed(body, "thinking", "adaptive"), "display",
+				"summarized");
 		json_add_string(output, "effort", model->effort);
 	}
 	if (schema)
-		json_add_borrowed(add_typed(output, "format", "json_schema"), "schema", schema);
+		json_add_borrowed(items_add_typed(output, "format", "json_schema"), "schema",
+				  schema);
 	if (json_first(output))
 		json_add(body, "output_config", TAKE(output));
 }
 
-/* Its cache mark lets other runs, and this one after a compaction, share it and the tools. */
+/* The system prompt has a cache mark of its own, so that it and the tools stay cached for other
+ * runs, and after a compaction. */
 static void add_system(cJSON *body, const struct conversation *conversation)
 {
 	AUTO_BUF struct buf text = { 0 };
@@ -107,10 +112,10 @@ static void add_system(cJSON *body, const struct conversation *conversation)
 	conversation_append_system(&text, conversation);
 	if (text_is_blank(buf_text(&text)))
 		return;
-	cJSON *block = add_typed(json_add_array(body, "system"), NULL, "text");
+	cJSON *block = items_add_typed(json_add_array(body, "system"), NULL, "text");
 
 	json_add_buf(block, "text", &text);
-	add_typed(block, "cache_control", "ephemeral");
+	items_add_typed(block, "cache_control", "ephemeral");
 }
 
 static cJSON *encode(const struct model *model, const struct request *request)
@@ -121,18 +126,18 @@ static cJSON *encode(const struct model *model, const struct request *request)
 	json_add_bool(body, "stream", true);
 	add_output_settings(body, model, request->schema);
 	/* This marks the last block, and leaves the messages as they were. */
-	add_typed(body, "cache_control", "ephemeral");
+	items_add_typed(body, "cache_control", "ephemeral");
 	cJSON *tools = json_first(request->tools) ? json_add_array(body, "tools") : NULL;
 
 	JSON_EACH(tool, request->tools)
-		describe_tool(json_add_object(tools, NULL), tool, "input_schema");
+		items_describe_tool(json_add_object(tools, NULL), tool, "input_schema");
 	if (request_forbids_calls(request))
-		add_typed(body, "tool_choice", "none");
+		items_add_typed(body, "tool_choice", "none");
 	add_system(body, request->conversation);
 	cJSON *messages = json_add_array(body, "messages");
 
 	items_encode(messages, model, request, add_item);
-	simplify_user_turns(messages);
+	items_simplify_user_turns(messages);
 	return body;
 }
 
@@ -206,7 +211,7 @@ static const cJSON *decode_stop(struct reply *reply, const cJSON *from)
 
 	if (!reason)
 		return NULL;
-	reply->announced = stop_by_name(reasons, reason);
+	reply->announced = reply_stop_by_name(reasons, reason);
 	if (reply->announced == STOP_NONE)
 		return reply_fail(reply, 0, reason, NULL);
 	reply->promises_calls = text_equal(reason, "tool_use");
@@ -234,7 +239,7 @@ static const cJSON *decode(const struct model *model, struct reply *reply, const
 	int64_t index = json_get_integer(event, "index", -1);
 
 	(void)model;
-	if (event_holds_error(event))
+	if (reply_event_holds_error(event))
 		return event;
 	if (text_equal(type, "message_start"))
 		return decode_message(reply, json_get(event, "message"));
@@ -260,15 +265,16 @@ static void close_block(struct reply *reply, struct reply_part *part)
 
 	if (part->kind == PART_CALL) {
 		struct buf *arguments = &reply->calls[part->call].arguments.text;
-		AUTO_JSON cJSON *opening = json_take(part->members, "input");
+		AUTO_JSON cJSON *opening = json_take(part->fields, "input");
 
 		/* Some servers give all the arguments at the start, and no delta. */
 		if (opening && text_is_blank(buf_text(arguments)))
 			json_write(arguments, opening);
-	} else if (json_get(part->members, "thinking")) {
-		part_set(part, "thinking", cJSON_CreateString(text));
+	} else if (json_get(part->fields, "thinking")) {
+		reply_part_set(part, "thinking", cJSON_CreateString(text));
 	} else if (*text) {
-		part_set(part, "input", json_parse(text, strlen(text), JSON_STRICT, &ignored));
+		reply_part_set(part, "input",
+			       json_parse(text, strlen(text), JSON_STRICT, &ignored));
 	}
 }
 
@@ -284,7 +290,7 @@ static void finish(struct reply *reply)
 const struct api anthropic_api = {
 	.name = "anthropic",
 	.key_header = "x-api-key",
-	/* Gateways may know no later one. */
+	/* Gateways may not know a later API version. */
 	.version_header = "anthropic-version: 2023-06-01",
 	.efforts = (const char *const[]){ "low", "medium", "high", "xhigh", "max", NULL },
 	.locate = locate,

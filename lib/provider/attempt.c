@@ -9,14 +9,14 @@
 /* A token takes some 250 bytes on the wire, so this is about a million of them. */
 #define WIRE_MAX (256 * MIB)
 #define ERROR_BODY_MAX MIB
-/* Keep-alives show that the server is there, but must not keep us for ever. */
+/* Keep-alives show that the server is up, but they must not prolong a request for ever. */
 #define IDLE_PERIODS_WITHOUT_PROGRESS 4
 /* What is still due after the answer: its usage, and then the end of the body. */
 #define USAGE_WAIT_MS (3 * SECOND_MS)
 #define CLOSE_WAIT_MS 250
 
 struct receiver {
-	struct attempt *attempt;
+	struct client_attempt *attempt;
 	struct http_exchange exchange;
 	struct sse sse;
 	struct buf body; /* kept until it proves to be a stream, and for the trace */
@@ -27,7 +27,7 @@ struct receiver {
 static int explain(const struct receiver *receiver, long status, struct buf *body,
 		   struct error *why)
 {
-	struct attempt *attempt = receiver->attempt;
+	struct client_attempt *attempt = receiver->attempt;
 	const struct model *model = attempt->client->model;
 
 	/* Masking comes first, because the excerpt may end in the middle of a secret. */
@@ -52,7 +52,7 @@ static int show_deltas(const struct client *client, struct reply *reply, bool at
 	const struct strings *secrets = &client->model->real_secrets;
 
 	for (size_t i = 0; i < COUNT_OF(order); i++) {
-		struct pieced *channel = &reply->channels[order[i]];
+		struct streamed_text *channel = &reply->channels[order[i]];
 
 		keys_mask_text(secrets, &channel->text, channel->shown);
 		size_t ready = channel->text.length -
@@ -79,7 +79,8 @@ static int decode(struct receiver *receiver, const cJSON *event, struct error *w
 	if (error) {
 		AUTO_BUF struct buf text = { 0 };
 
-		json_write(&text, event_holds_error(error) ? json_get(error, "error") : error);
+		json_write(&text,
+			   reply_event_holds_error(error) ? json_get(error, "error") : error);
 		return explain(receiver, 200, &text, why);
 	}
 	if (reply->size + reply->blocked_reason.length > REPLY_MAX)
@@ -156,7 +157,7 @@ static int on_body(struct http_exchange *exchange, const char *bytes, size_t len
 	return is_success(exchange->status) ? sse_feed(&receiver->sse, bytes, length, why) : 0;
 }
 
-/* Some servers ignore the wish for a stream, and some addresses are no API at all. */
+/* Some servers ignore the request to stream, and some addresses are no API at all. */
 static int decode_whole_body(struct receiver *receiver, struct error *why)
 {
 	const char *body = buf_text(&receiver->body);
@@ -188,10 +189,10 @@ static int decode_stray_error(struct receiver *receiver, struct error *why)
 		json_parse(buf_text(stray), stray->length, JSON_FRAGMENTS, &ignored);
 	const cJSON *event = cJSON_IsArray(document) ? json_first(document) : document;
 
-	return event_holds_error(event) ? explain(receiver, 200, stray, why) : 0;
+	return reply_event_holds_error(event) ? explain(receiver, 200, stray, why) : 0;
 }
 
-static int complete(struct attempt *attempt, struct error *why)
+static int complete(struct client_attempt *attempt, struct error *why)
 {
 	const struct model *model = attempt->client->model;
 	struct reply *reply = attempt->reply;
@@ -245,7 +246,7 @@ static int receive(struct receiver *receiver, struct error *why)
 	return complete(receiver->attempt, why);
 }
 
-int attempt_run(struct attempt *attempt, struct error *why)
+int attempt_run(struct client_attempt *attempt, struct error *why)
 {
 	struct client *client = attempt->client;
 	struct receiver receiver = {

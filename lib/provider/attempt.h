@@ -1,9 +1,9 @@
-/* One HTTP exchange with a model, from the first byte of the request to a verdict. */
+/* One HTTP exchange with a model, from sending the request to a whole reply or an error. */
 #pragma once
 
 #include "provider/client.h"
 
-struct attempt {
+struct client_attempt {
 	/* Set by the caller. */
 	struct client *client;
 	const char *url;
@@ -16,8 +16,8 @@ struct attempt {
 	long status;
 	int64_t retry_after_ms; /* -1 unless the server named a delay */
 	bool state_was_refused;
-	bool was_accepted; /* it reached the server, which did not turn it down */
+	bool was_accepted; /* the request reached the server, which did not reject it */
 };
 
 /* On failure why->retryable says whether another attempt may succeed. */
-int attempt_run(struct attempt *attempt, struct error *why);
+int attempt_run(struct client_attempt *attempt, struct error *why);

@@ -1,7 +1,62 @@
 /* Replies in the Chat Completions API, as its many servers really send them. */
 #include "base/text.h"
 #include "provider/chat.h"
-#include "provider/think.h"
+
+#define THINK_OPEN_TAG "<think>"
+#define THINK_CLOSE_TAG "</think>"
+#define BLANKS " \t\r\n"
+
+static void move_to_channel(struct reply *reply, enum channel channel, size_t length)
+{
+	struct think_tags *think = &reply->think;
+
+	buf_append(&reply->channels[channel].text, think->raw.text.data + think->done, length);
+	think->done += length;
+}
+
+/* Some servers leave the reasoning at the start of the text, in <think> tags. This adds each piece
+ * to the channel that it belongs to. A NULL fragment says that the text has ended. */
+static void think_add_fragment(struct reply *reply, const char *fragment)
+{
+	struct think_tags *think = &reply->think;
+	const struct buf *raw = &think->raw.text;
+
+	reply_add_fragment(reply, &think->raw, fragment);
+	if (!fragment)
+		json_join_fragment(&think->raw.text, &think->raw.cut_character, NULL);
+	if (raw->length == 0)
+		return;
+	if (think->phase == THINK_BEFORE) {
+		think->done += strspn(raw->data + think->done, BLANKS);
+		if (text_after(raw->data + think->done, THINK_OPEN_TAG)) {
+			think->done += strlen(THINK_OPEN_TAG);
+			think->phase = THINK_INSIDE;
+		} else if (!fragment || !text_after(THINK_OPEN_TAG, raw->data + think->done)) {
+			think->done = 0;
+			think->phase = THINK_ANSWER;
+		}
+	}
+	if (think->phase == THINK_INSIDE) {
+		const char *rest = raw->data + think->done, *end = strstr(rest, THINK_CLOSE_TAG);
+		const char *tag = strrchr(rest, '<');
+		bool may_close = fragment && tag && text_after(THINK_CLOSE_TAG, tag);
+		const char *stop = may_close ? tag : raw->data + raw->length;
+
+		move_to_channel(reply, CHANNEL_REASONING, (size_t)((end ?: stop) - rest));
+		if (end) {
+			think->done += strlen(THINK_CLOSE_TAG);
+			think->phase = THINK_AFTER;
+		}
+	}
+	if (think->phase == THINK_AFTER) {
+		think->done += strspn(raw->data + think->done, BLANKS);
+		think->opening_length = think->done;
+		if (think->done < raw->length)
+			think->phase = THINK_ANSWER;
+	}
+	if (think->phase == THINK_ANSWER)
+		move_to_channel(reply, CHANNEL_TEXT, raw->length - think->done);
+}
 
 /* Servers send "" and null where they mean to send nothing. */
 static const char *nonempty(const cJSON *object, const char *key)
@@ -11,7 +66,7 @@ static const char *nonempty(const cJSON *object, const char *key)
 	return string && *string ? string : NULL;
 }
 
-static cJSON *member_object(cJSON *object, const char *key)
+static cJSON *field_object(cJSON *object, const char *key)
 {
 	return (cJSON *)json_get(object, key) ?: json_add_object(object, key);
 }
@@ -96,8 +151,8 @@ static void decode_detail(struct reply *reply, const cJSON *detail, bool is_show
 	const char *key = detail_text_key(detail), *text = key ? nonempty(detail, key) : NULL;
 	int64_t index = json_get_integer(detail, "index", -1);
 
-	if (!part || !text_equal(key, detail_text_key(part->members)) || index != part->index ||
-	    (text && nonempty(part->members, "signature"))) {
+	if (!part || !text_equal(key, detail_text_key(part->fields)) || index != part->index ||
+	    (text && nonempty(part->fields, "signature"))) {
 		part = reply_add_part(reply, PART_OPAQUE, index);
 		reply_keep(reply, part, detail, NULL);
 	} else if (nonempty(detail, "signature")) {
@@ -113,12 +168,12 @@ static void decode_reasoning(struct reply *reply, const cJSON *delta)
 {
 	const char *text = nonempty(delta, "reasoning_content");
 
-	/* A server that uses this name wants it back, and one that does not may refuse it. */
+	/* A server that sends reasoning_content wants it back; other servers may refuse it. */
 	if (text) {
-		cJSON *members = member_object(reply_state(reply), CHAT_STATE_MESSAGE);
+		cJSON *fields = field_object(reply_state(reply), CHAT_STATE_MESSAGE);
 
-		if (!json_get(members, "reasoning_content"))
-			json_add_string(members, "reasoning_content", "");
+		if (!json_get(fields, "reasoning_content"))
+			json_add_string(fields, "reasoning_content", "");
 	}
 	text = text ?: nonempty(delta, "reasoning");
 	reply_add_fragment(reply, &reply->channels[CHANNEL_REASONING], text);
@@ -172,7 +227,7 @@ static bool decode_stop(struct reply *reply, const char *reason)
 		{ "safety", STOP_BLOCKED },
 		{ 0 },
 	};
-	enum stop stop = stop_by_name(reasons, reason);
+	enum stop stop = reply_stop_by_name(reasons, reason);
 
 	reply->stop = MAX(reply->stop, stop);
 	reply->promises_calls |= text_after(reason, "tool_") || text_equal(reason, "function_call");
@@ -189,7 +244,7 @@ const cJSON *chat_decode(const struct model *model, struct reply *reply, const c
 	for (size_t i = 0; i < COUNT_OF(holders); i++)
 		decode_usage(&reply->usage, json_get(holders[i], "usage"));
 	for (size_t i = 0; i < COUNT_OF(holders); i++)
-		if (event_holds_error(holders[i]))
+		if (reply_event_holds_error(holders[i]))
 			return holders[i];
 	if (json_get_integer(minimax, "status_code", 0) != 0)
 		return minimax;
@@ -214,22 +269,22 @@ static bool looks_whole(const struct reply *reply)
 
 static void store_details(struct reply *reply)
 {
-	cJSON *members = member_object(reply_state(reply), CHAT_STATE_MESSAGE);
-	cJSON *details = json_add_array(members, "reasoning_details");
+	cJSON *fields = field_object(reply_state(reply), CHAT_STATE_MESSAGE);
+	cJSON *details = json_add_array(fields, "reasoning_details");
 
 	for (size_t i = 0; i < reply->part_count; i++) {
 		struct reply_part *part = &reply->parts[i];
-		const char *key = detail_text_key(part->members);
+		const char *key = detail_text_key(part->fields);
 
 		if (key && part->text.text.length > 0)
-			part_set(part, key, cJSON_CreateString(part->text.text.data));
-		json_add(details, NULL, TAKE(part->members));
+			reply_part_set(part, key, cJSON_CreateString(part->text.text.data));
+		json_add(details, NULL, TAKE(part->fields));
 	}
 }
 
 void chat_finish(struct reply *reply)
 {
-	cJSON *members = (cJSON *)json_get(reply->state, CHAT_STATE_MESSAGE);
+	cJSON *fields = (cJSON *)json_get(reply->state, CHAT_STATE_MESSAGE);
 	struct think_tags *think = &reply->think;
 
 	think_add_fragment(reply, NULL);
@@ -243,13 +298,13 @@ void chat_finish(struct reply *reply)
 	/* Some servers end with [DONE] and never give a reason. */
 	if (reply->stop == STOP_NONE && reply->closed && looks_whole(reply))
 		reply->stop = STOP_DONE;
-	if (members) {
-		json_remove(members, "reasoning_content");
-		json_add_string(members, "reasoning_content",
+	if (fields) {
+		json_remove(fields, "reasoning_content");
+		json_add_string(fields, "reasoning_content",
 				buf_text(&reply->channels[CHANNEL_REASONING].text));
 	}
 	for (size_t i = 0; i < reply->call_count; i++)
 		if (reply->calls[i].state)
-			json_add(member_object(reply_state(reply), CHAT_STATE_CALLS),
+			json_add(field_object(reply_state(reply), CHAT_STATE_CALLS),
 				 reply->calls[i].id, TAKE(reply->calls[i].state));
 }

@@ -36,7 +36,7 @@ struct user_turn {
 static void end_text_part(struct user_turn *turn)
 {
 	if (turn->text.length > 0)
-		json_add_buf(add_typed(turn->parts, NULL, "text"), "text", &turn->text);
+		json_add_buf(items_add_typed(turn->parts, NULL, "text"), "text", &turn->text);
 }
 
 static void say_image(struct user_turn *turn, const cJSON *image)
@@ -44,8 +44,9 @@ static void say_image(struct user_turn *turn, const cJSON *image)
 	if (!turn->parts)
 		turn->parts = cJSON_CreateArray();
 	end_text_part(turn);
-	add_data_url(json_add_object(add_typed(turn->parts, NULL, "image_url"), "image_url"), "url",
-		     image);
+	items_add_data_url(
+		json_add_object(items_add_typed(turn->parts, NULL, "image_url"), "image_url"),
+		"url", image);
 }
 
 static void say(struct user_turn *turn, const cJSON *content)
@@ -84,13 +85,13 @@ static void add_call(cJSON *calls, const cJSON *event, const cJSON *state)
 	json_write(&arguments, json_get(event, "arguments"));
 	json_add_borrowed(function, "name", json_get(event, "name"));
 	json_add_buf(function, "arguments", &arguments);
-	add_members(call, json_get(json_get(state, CHAT_STATE_CALLS), id));
+	items_add_missing_fields(call, json_get(json_get(state, CHAT_STATE_CALLS), id));
 }
 
 /* Claude's signatures cover everything before them, behind a gateway too. */
-static bool is_bound_to_prefix(const cJSON *members)
+static bool is_bound_to_prefix(const cJSON *fields)
 {
-	const cJSON *detail = json_first(json_get(members, "reasoning_details"));
+	const cJSON *detail = json_first(json_get(fields, "reasoning_details"));
 
 	return text_after(json_get_string_or(detail, "format", ""), "anthropic") != NULL;
 }
@@ -99,7 +100,7 @@ static void add_assistant(cJSON *messages, const struct provider *provider,
 			  const struct message *from)
 {
 	const cJSON *state = message_state(from, provider->name);
-	const cJSON *members = json_get(state, CHAT_STATE_MESSAGE);
+	const cJSON *fields = json_get(state, CHAT_STATE_MESSAGE);
 	cJSON *message = add_message(messages, "assistant");
 	AUTO_BUF struct buf text = { 0 }, content = { 0 };
 
@@ -111,8 +112,8 @@ static void add_assistant(cJSON *messages, const struct provider *provider,
 
 	for (size_t i = 0; i < from->call_count; i++)
 		add_call(calls, from->calls[i].event, state);
-	if (!from->prefix_changed || !is_bound_to_prefix(members))
-		add_members(message, members);
+	if (!from->prefix_changed || !is_bound_to_prefix(fields))
+		items_add_missing_fields(message, fields);
 	if (json_get_bool(provider->settings, "reasoning_required") &&
 	    !json_get(message, "reasoning_content"))
 		json_add_string(message, "reasoning_content", "(none)");
@@ -169,8 +170,9 @@ static void add_tools(cJSON *body, const struct model *model, const struct reque
 	cJSON *list = json_add_array(body, "tools");
 
 	JSON_EACH(tool, request->tools)
-		describe_tool(json_add_object(add_typed(list, NULL, "function"), "function"), tool,
-			      "parameters");
+		items_describe_tool(
+			json_add_object(items_add_typed(list, NULL, "function"), "function"), tool,
+			"parameters");
 	if (forbidden)
 		json_add_string(body, "tool_choice", "none");
 }
@@ -178,11 +180,11 @@ static void add_tools(cJSON *body, const struct model *model, const struct reque
 static void add_schema(cJSON *body, const struct model *model, const cJSON *schema)
 {
 	if (lacks(model, "json_schema")) {
-		add_typed(body, "response_format", "json_object");
+		items_add_typed(body, "response_format", "json_object");
 		return;
 	}
-	cJSON *named =
-		json_add_object(add_typed(body, "response_format", "json_schema"), "json_schema");
+	cJSON *named = json_add_object(items_add_typed(body, "response_format", "json_schema"),
+				       "json_schema");
 
 	json_add_string(named, "name", "answer");
 	json_add_bool(named, "strict", true);
@@ -203,7 +205,7 @@ static cJSON *encode(const struct model *model, const struct request *request)
 		json_add_integer(body, json_get_string_or(settings, "cap_field", "max_tokens"),
 				 model->max_output_tokens);
 	if (marked && text_after(model->name, marked))
-		add_typed(body, "cache_control", "ephemeral");
+		items_add_typed(body, "cache_control", "ephemeral");
 	add_tools(body, model, request);
 	if (request->schema)
 		add_schema(body, model, request->schema);

@@ -10,7 +10,7 @@
 
 #define BACKOFF_FIRST_MS 500
 #define BACKOFF_MAX_MS (8 * SECOND_MS)
-/* Per-minute limits pass within this. For a longer wait, whoever started the run can do better. */
+/* Per-minute limits pass within this. A longer wait is left to whoever started the run. */
 #define SERVER_DELAY_MAX_MS (2 * MINUTE_MS)
 
 static int need_http(struct client *client, struct error *why)
@@ -60,7 +60,7 @@ static int64_t retry_delay(int64_t retry, int64_t server_delay_ms)
 	return base + (int64_t)(random_bits() % (uint64_t)(MIN(base, backoff) / 3 + 1));
 }
 
-static int wait_to_retry(struct client *client, const struct attempt *attempt, int64_t retry,
+static int wait_to_retry(struct client *client, const struct client_attempt *attempt, int64_t retry,
 			 struct error *why)
 {
 	struct error cause = *why;
@@ -81,7 +81,7 @@ static int wait_to_retry(struct client *client, const struct attempt *attempt, i
 	return interrupt_poll(NULL, 0, clock_ms() + delay + 1, why);
 }
 
-static void count_usage(struct client *client, const struct attempt *attempt)
+static void count_usage(struct client *client, const struct client_attempt *attempt)
 {
 	usage_apply_price(&attempt->reply->usage, &client->model->price);
 	usage_add(&client->usage, &attempt->reply->usage);
@@ -122,20 +122,20 @@ static void list_headers(const struct model *model, struct strings *headers)
 		strings_addf(headers, "%s: %s", header->string, json_string(header));
 }
 
-/* As RFC 7386, but what the body has borrowed is only ever replaced whole. */
+/* A JSON merge patch (RFC 7386), except that a borrowed part of the body is replaced whole. */
 static void apply_patch(cJSON *to, const cJSON *patch)
 {
-	JSON_EACH(member, patch) {
-		AUTO_JSON cJSON *old = json_take(to, member->string);
+	JSON_EACH(field, patch) {
+		AUTO_JSON cJSON *old = json_take(to, field->string);
 
-		if (cJSON_IsObject(member)) {
+		if (cJSON_IsObject(field)) {
 			bool is_open = cJSON_IsObject(old) && !(old->type & cJSON_IsReference);
 
-			apply_patch(json_add(to, member->string,
+			apply_patch(json_add(to, field->string,
 					     is_open ? TAKE(old) : cJSON_CreateObject()),
-				    member);
-		} else if (!cJSON_IsNull(member)) {
-			json_add_borrowed(to, member->string, member);
+				    field);
+		} else if (!cJSON_IsNull(field)) {
+			json_add_borrowed(to, field->string, field);
 		}
 	}
 }
@@ -177,12 +177,12 @@ int client_send(struct client *client, const struct wire_request *wire, struct r
 		return -1;
 	list_headers(wire->model, &headers);
 	for (int64_t retry = 1;; retry++) {
-		struct attempt attempt = { .client = client,
-					   .url = url,
-					   .headers = &headers,
-					   .body = &wire->body,
-					   .reply = reply,
-					   .ordinal = wire->request->conversation->count };
+		struct client_attempt attempt = { .client = client,
+						  .url = url,
+						  .headers = &headers,
+						  .body = &wire->body,
+						  .reply = reply,
+						  .ordinal = wire->request->conversation->count };
 
 		client->request_was_refused = client->state_was_refused = false;
 		if (client->before_attempt(client->context, wire->request, retry > 1, why) < 0)

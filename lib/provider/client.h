@@ -20,7 +20,7 @@ struct client {
 	int (*after_attempt)(void *context, const struct reply *, bool was_accepted,
 			     struct error *why);
 	void *context;
-	bool may_send_nothing; /* so libcurl is not loaded until it does */
+	bool may_send_nothing; /* libcurl is then loaded only for the first request */
 
 	/* Over all attempts so far, failed ones too. */
 	struct usage usage;
@@ -28,7 +28,7 @@ struct client {
 
 	struct http *http;
 	bool request_was_refused; /* the last failure was a 400 or its like */
-	bool state_was_refused;	  /* and it was over a provider_state */
+	bool state_was_refused;	  /* and its cause was a provider_state */
 };
 
 int client_open(struct client *client, struct error *why);
@@ -45,8 +45,8 @@ struct wire_request {
 /* Borrows both. */
 struct wire_request wire_encode(const struct model *model, const struct request *request);
 void wire_release(struct wire_request *wire);
-/* Of the provider, the server and every byte of the body. It leaves out wherever a key may be: the
- * headers, and the base URL's password and query. */
+/* A hash of the provider, the URL and the body. It leaves out each place where a key may be: the
+ * headers, and the base URL's userinfo and query. */
 struct digest wire_digest(const struct wire_request *wire);
 
 /* The request must be for client->model. On success the reply, which starts as { 0 }, is whole:

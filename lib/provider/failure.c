@@ -124,44 +124,45 @@ static long implied_status(const cJSON *error, const char *body)
 	return mentions(body, request_signs) ? 400 : 500;
 }
 
-struct verdict {
+struct diagnosis {
 	enum fault fault;
-	const char *cause, *cure;
+	const char *cause, *hint;
 	bool retryable;
 };
 
-static struct verdict judge(long status, const char *body, const char *key_hint)
+static struct diagnosis diagnose(long status, const char *body, const char *key_hint)
 {
 	if (status != 429 && mentions(body, overflow_signs))
-		return (struct verdict){
+		return (struct diagnosis){
 			FAULT_CONTEXT_OVERFLOW, "the conversation is too long",
 			"shorten the task, lower --max-output-tokens, or use a model with a larger window"
 		};
 	if (status == 402 || mentions(body, quota_signs))
-		return (struct verdict){ FAULT_QUOTA_EXHAUSTED, "the quota is spent",
-					 "add credit, or try later" };
+		return (struct diagnosis){ FAULT_QUOTA_EXHAUSTED, "the quota is spent",
+					   "add credit, or try later" };
 	if (status == 429)
-		return (struct verdict){ FAULT_RATE_LIMITED, "the server limits the rate",
-					 "try later, or raise --retries", true };
+		return (struct diagnosis){ FAULT_RATE_LIMITED, "the server limits the rate",
+					   "try later, or raise --retries", true };
 	if (status != 401 && mentions(body, filter_signs))
-		return (struct verdict){ FAULT_REFUSED, "the provider's filter blocked the request",
-					 "reword the task" };
+		return (struct diagnosis){ FAULT_REFUSED,
+					   "the provider's filter blocked the request",
+					   "reword the task" };
 	if (status == 401 || status == 403 || mentions(body, key_signs))
-		return (struct verdict){ FAULT_AUTH_FAILED, "the server rejected the key",
-					 key_hint };
+		return (struct diagnosis){ FAULT_AUTH_FAILED, "the server rejected the key",
+					   key_hint };
 	if (status == 408 || status == 409 || status >= 500)
-		return (struct verdict){ FAULT_PROVIDER_ERROR, "the server failed",
-					 "try later, or raise --retries", true };
+		return (struct diagnosis){ FAULT_PROVIDER_ERROR, "the server failed",
+					   "try later, or raise --retries", true };
 	if (status < 400)
-		return (struct verdict){ FAULT_PROVIDER_ERROR, "the server redirects",
-					 "give the final address as the base URL" };
+		return (struct diagnosis){ FAULT_PROVIDER_ERROR, "the server redirects",
+					   "give the final address as the base URL" };
 	if (status == 404 || status == 405)
-		return (struct verdict){
+		return (struct diagnosis){
 			FAULT_PROVIDER_ERROR, "the server has no such model or path",
 			"check the model, and that the base URL ends at the API's version"
 		};
-	return (struct verdict){ FAULT_PROVIDER_ERROR, "the server refused the request",
-				 "--trace shows what was sent" };
+	return (struct diagnosis){ FAULT_PROVIDER_ERROR, "the server refused the request",
+				   "--trace shows what was sent" };
 }
 
 /* Google's way to say Retry-After. */
@@ -180,8 +181,8 @@ static void drop_quotations(cJSON *value)
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		json_remove(value, keys[i]);
-	for (cJSON *member = value ? value->child : NULL; member; member = member->next)
-		drop_quotations(member);
+	for (cJSON *field = value ? value->child : NULL; field; field = field->next)
+		drop_quotations(field);
 }
 
 struct failure failure_explain(long status, const char *reply, const char *key_hint,
@@ -196,14 +197,14 @@ struct failure failure_explain(long status, const char *reply, const char *key_h
 	AUTO_FREE char *words = excerpt(error, body);
 	AUTO_FREE char *place =
 		status == 200 ? xstrdup("inside the reply") : xasprintf("HTTP %ld", status);
-	struct verdict verdict =
-		judge(status == 200 ? implied_status(error, body) : status, body, key_hint);
+	struct diagnosis diagnosis =
+		diagnose(status == 200 ? implied_status(error, body) : status, body, key_hint);
 
-	error_set(why, verdict.fault, "%s (%s: %s)", verdict.cause, place, words);
-	error_hint(why, "%s", verdict.cure);
-	why->retryable = verdict.retryable;
+	error_set(why, diagnosis.fault, "%s (%s: %s)", diagnosis.cause, place, words);
+	error_hint(why, "%s", diagnosis.hint);
+	why->retryable = diagnosis.retryable;
 	return (struct failure){ .retry_after_ms = named_delay_ms(error),
-				 .blames_state = verdict.fault == FAULT_PROVIDER_ERROR &&
-						 !verdict.retryable &&
+				 .blames_state = diagnosis.fault == FAULT_PROVIDER_ERROR &&
+						 !diagnosis.retryable &&
 						 mentions(body, state_signs) };
 }

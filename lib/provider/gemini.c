@@ -32,7 +32,7 @@ static cJSON *add_function(cJSON *part, const char *key, const struct item *item
 {
 	cJSON *function = json_add_object(part, key);
 
-	json_add_borrowed(function, "id", json_get(json_get(item->members, "functionCall"), "id"));
+	json_add_borrowed(function, "id", json_get(json_get(item->fields, "functionCall"), "id"));
 	json_add_string(function, "name", item->name);
 	return function;
 }
@@ -54,13 +54,14 @@ static void add_call(cJSON *part, const struct item *item)
 {
 	json_add_borrowed(add_function(part, "functionCall", item), "args",
 			  json_get(item->call->event, "arguments"));
-	if (!item->members && item->call == item->message->calls)
+	if (!item->fields && item->call == item->message->calls)
 		json_add_string(part, "thoughtSignature", FOREIGN_SIGNATURE);
 }
 
 static void add_item(cJSON *contents, struct item *item)
 {
-	cJSON *parts = turn_parts(contents, item_is_from_user(item) ? "user" : "model", "parts");
+	cJSON *parts =
+		items_turn_parts(contents, item_is_from_user(item) ? "user" : "model", "parts");
 	cJSON *part = json_add_object(parts, NULL);
 
 	switch (item->kind) {
@@ -80,7 +81,7 @@ static void add_item(cJSON *contents, struct item *item)
 	case ITEM_OPAQUE:
 		break;
 	}
-	add_members(part, item->members);
+	items_add_missing_fields(part, item->fields);
 }
 
 static void add_thinking(cJSON *thinking, const struct model *model)
@@ -114,7 +115,7 @@ static void add_tools(cJSON *body, const struct request *request)
 	cJSON *list = json_add_array(group, "functionDeclarations");
 
 	JSON_EACH(tool, request->tools)
-		describe_tool(json_add_object(list, NULL), tool, "parametersJsonSchema");
+		items_describe_tool(json_add_object(list, NULL), tool, "parametersJsonSchema");
 	if (request_forbids_calls(request))
 		json_add_string(json_add_object(json_add_object(body, "toolConfig"),
 						"functionCallingConfig"),
@@ -163,7 +164,7 @@ static void decode_call(struct reply *reply, const cJSON *from)
 	reply_name_call(call, json_get_string(function, "id"), json_get_string(function, "name"));
 	reply_add_fragment(reply, &call->arguments, arguments);
 	reply_keep(reply, part, from, (const char *[]){ "functionCall", NULL });
-	json_add_string(json_add_object(part->members, "functionCall"), "id", call->id);
+	json_add_string(json_add_object(part->fields, "functionCall"), "id", call->id);
 }
 
 /* Pieces of text are joined, but a signature must stay on the very part that brought it. */
@@ -180,7 +181,7 @@ static void decode_part(struct reply *reply, const cJSON *from)
 		if (is_signed)
 			reply_keep(reply, reply_add_part(reply, PART_OPAQUE, -1), from, NULL);
 	} else if (*text || is_signed) {
-		if (is_signed || !part || part->kind != PART_TEXT || part->members)
+		if (is_signed || !part || part->kind != PART_TEXT || part->fields)
 			part = reply_add_part(reply, PART_TEXT, -1);
 		reply_add_text(reply, part, text);
 		if (is_signed)
@@ -208,9 +209,9 @@ static const cJSON *decode_stop(struct reply *reply, const char *reason, const c
 		{ "MODEL_ARMOR", STOP_BLOCKED },
 		{ 0 },
 	};
-	enum stop stop = stop_by_name(reasons, reason);
+	enum stop stop = reply_stop_by_name(reasons, reason);
 
-	/* The rest, such as a malformed call, may not happen again. */
+	/* Other reasons, such as a malformed call, are worth a retry. */
 	if (stop == STOP_NONE)
 		return reply_fail(reply, text_equal(reason, "MISSING_THOUGHT_SIGNATURE") ? 400 : 0,
 				  reason, message);
@@ -227,7 +228,7 @@ static const cJSON *decode(const struct model *model, struct reply *reply, const
 	const char *reason = json_get_string(candidate, "finishReason");
 
 	(void)model;
-	if (event_holds_error(event))
+	if (reply_event_holds_error(event))
 		return event;
 	decode_usage(&reply->usage, json_get(event, "usageMetadata"));
 	if (blocked) {

@@ -8,7 +8,7 @@
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 enum { NAME_LENGTH_MAX = 64 };
 
-struct walk {
+struct item_encoder {
 	cJSON *list;
 	void (*add)(cJSON *, struct item *);
 	const cJSON *tools;
@@ -16,21 +16,22 @@ struct walk {
 	struct table taken;
 };
 
-static void put(struct walk *walk, struct item item)
+static void put(struct item_encoder *encoder, struct item item)
 {
-	walk->add(walk->list, &item);
+	encoder->add(encoder->list, &item);
 	buf_release(&item.text);
 }
 
-static void put_user_text(struct walk *walk, const struct message *message, struct buf text)
+static void put_user_text(struct item_encoder *encoder, const struct message *message,
+			  struct buf text)
 {
 	if (text_is_blank(buf_text(&text)))
 		buf_release(&text);
 	else
-		put(walk, (struct item){ ITEM_USER_TEXT, message, text });
+		put(encoder, (struct item){ ITEM_USER_TEXT, message, text });
 }
 
-static void put_user(struct walk *walk, const struct message *message)
+static void put_user(struct item_encoder *encoder, const struct message *message)
 {
 	const cJSON *content = message_content(message);
 	struct buf text = { 0 };
@@ -41,11 +42,11 @@ static void put_user(struct walk *walk, const struct message *message)
 			part_append_paragraph(&text, part);
 			continue;
 		}
-		put_user_text(walk, message, text);
+		put_user_text(encoder, message, text);
 		text = (struct buf){ 0 };
-		put(walk, (struct item){ ITEM_USER_IMAGE, message, .image = part });
+		put(encoder, (struct item){ ITEM_USER_IMAGE, message, .image = part });
 	}
-	put_user_text(walk, message, text);
+	put_user_text(encoder, message, text);
 }
 
 static char *portable(const char *name)
@@ -58,24 +59,24 @@ static char *portable(const char *name)
 }
 
 /* Other servers make ids such as "functions.grep:0", and use them again in every reply. */
-static void choose_id(struct walk *walk, const struct call *call)
+static void choose_id(struct item_encoder *encoder, const struct call *call)
 {
 	AUTO_FREE char *id = portable(json_get_string(call->event, "id"));
 
-	for (size_t n = walk->ids.count; table_get(&walk->taken, id); n++) {
+	for (size_t n = encoder->ids.count; table_get(&encoder->taken, id); n++) {
 		free(id);
 		id = xasprintf("call_again_%zu", n);
 	}
-	strings_add(&walk->ids, id);
-	table_put(&walk->taken, walk->ids.items[walk->ids.count - 1], call);
+	strings_add(&encoder->ids, id);
+	table_put(&encoder->taken, encoder->ids.items[encoder->ids.count - 1], call);
 }
 
 /* A model may have called a tool that does not exist, by a name that this API refuses. */
-static char *choose_name(const struct walk *walk, const struct call *call)
+static char *choose_name(const struct item_encoder *encoder, const struct call *call)
 {
 	const char *name = json_get_string(call->event, "name");
 
-	JSON_EACH(tool, walk->tools)
+	JSON_EACH(tool, encoder->tools)
 		if (json_member_is(tool, "name", name))
 			return xstrdup(name);
 	return portable(name);
@@ -90,7 +91,8 @@ struct speech {
 	const cJSON **call_members;
 };
 
-static void put_text(struct walk *walk, struct speech *speech, int64_t end, const cJSON *members)
+static void put_text(struct item_encoder *encoder, struct speech *speech, int64_t end,
+		     const cJSON *fields)
 {
 	size_t from = speech->text_done, length = speech->text.length;
 	struct buf text = { 0 };
@@ -100,66 +102,68 @@ static void put_text(struct walk *walk, struct speech *speech, int64_t end, cons
 		length = MAX(from, text_floor(speech->text.data, (size_t)end));
 	buf_append(&text, buf_text(&speech->text) + from, length - from);
 	speech->text_done = length;
-	if (members || !text_is_blank(text.data))
-		put(walk, (struct item){ ITEM_TEXT, speech->message, text, .members = members });
+	if (fields || !text_is_blank(text.data))
+		put(encoder, (struct item){ ITEM_TEXT, speech->message, text, .fields = fields });
 	else
 		buf_release(&text);
 }
 
-static void put_call(struct walk *walk, const struct speech *speech, enum item_kind kind, size_t i)
+static void put_call(struct item_encoder *encoder, const struct speech *speech, enum item_kind kind,
+		     size_t i)
 {
 	const struct call *call = &speech->message->calls[i];
-	AUTO_FREE char *name = choose_name(walk, call);
+	AUTO_FREE char *name = choose_name(encoder, call);
 	struct item item = { kind,	   speech->message,
 			     .call = call, .id = speech->ids[i],
-			     .name = name, .members = speech->call_members[i] };
+			     .name = name, .fields = speech->call_members[i] };
 
 	if (kind == ITEM_RESULT)
 		call_append_result(&item.text, call);
-	put(walk, item);
+	put(encoder, item);
 }
 
-static void put_part(struct walk *walk, struct speech *speech, const cJSON *part)
+static void put_part(struct item_encoder *encoder, struct speech *speech, const cJSON *part)
 {
 	const char *kind = json_get_string(part, "kind");
-	const cJSON *members = json_get(part, "members");
+	const cJSON *fields = json_get(part, "members");
 
-	if (!cJSON_IsObject(members))
-		members = NULL;
+	if (!cJSON_IsObject(fields))
+		fields = NULL;
 	if (text_equal(kind, "text")) {
-		put_text(walk, speech, json_get_integer(part, "end", -1), members);
-	} else if (text_equal(kind, "opaque") && members) {
-		put(walk, (struct item){ ITEM_OPAQUE, speech->message, .members = members });
+		put_text(encoder, speech, json_get_integer(part, "end", -1), fields);
+	} else if (text_equal(kind, "opaque") && fields) {
+		put(encoder, (struct item){ ITEM_OPAQUE, speech->message, .fields = fields });
 	} else if (text_equal(kind, "call") && speech->calls_done < speech->message->call_count) {
-		speech->call_members[speech->calls_done] = members;
-		put_call(walk, speech, ITEM_CALL, speech->calls_done++);
+		speech->call_members[speech->calls_done] = fields;
+		put_call(encoder, speech, ITEM_CALL, speech->calls_done++);
 	}
 }
 
-static void put_assistant(struct walk *walk, const struct message *message, const cJSON *state)
+static void put_assistant(struct item_encoder *encoder, const struct message *message,
+			  const cJSON *state)
 {
 	AUTO_FREE const cJSON **call_members = xcalloc(message->call_count + 1, sizeof(void *));
 	struct speech speech = { .message = message, .call_members = call_members };
 
-	if (!json_first(walk->list)) {
+	if (!json_first(encoder->list)) {
 		struct buf opening = { 0 };
 
 		buf_puts(&opening, "(no text)");
-		put_user_text(walk, message, opening);
+		put_user_text(encoder, message, opening);
 	}
 	for (size_t i = 0; i < message->call_count; i++)
-		choose_id(walk, &message->calls[i]);
+		choose_id(encoder, &message->calls[i]);
 	if (message->call_count > 0)
-		speech.ids = walk->ids.items + walk->ids.count - message->call_count;
+		speech.ids = encoder->ids.items + encoder->ids.count - message->call_count;
 	content_append_paragraphs(&speech.text, message_content(message));
 	JSON_EACH(part, json_get(state, "parts"))
-		put_part(walk, &speech, part);
-	/* Whatever the state does not place: everything, for another provider's message. */
-	put_text(walk, &speech, -1, NULL);
+		put_part(encoder, &speech, part);
+	/* Adds what provider_state does not cover, which is all of another provider's message. */
+	put_text(encoder, &speech, -1, NULL);
 	while (speech.calls_done < message->call_count)
-		put_call(walk, &speech, ITEM_CALL, speech.calls_done++);
+		put_call(encoder, &speech, ITEM_CALL, speech.calls_done++);
 	for (size_t i = 0; i < message->call_count; i++)
-		put_call(walk, &speech, ITEM_RESULT, i);
+		put_call(encoder, &speech, ITEM_RESULT, i);
 	buf_release(&speech.text);
 }
 
@@ -167,7 +171,7 @@ void items_encode(cJSON *list, const struct model *model, const struct request *
 		  void (*add)(cJSON *, struct item *))
 {
 	const struct provider *provider = model->provider;
-	struct walk walk = { .list = list, .add = add, .tools = request->tools };
+	struct item_encoder encoder = { .list = list, .add = add, .tools = request->tools };
 
 	for (size_t i = 0; i < request->conversation->count; i++) {
 		const struct message *message = &request->conversation->messages[i];
@@ -176,16 +180,16 @@ void items_encode(cJSON *list, const struct model *model, const struct request *
 		if (!json_member_is(state, "api", provider->api->name))
 			state = NULL;
 		if (message->role == ROLE_USER)
-			put_user(&walk, message);
+			put_user(&encoder, message);
 		else if (message->role == ROLE_ASSISTANT &&
 			 (!message_is_empty(message) || (state && message_is_paused(message))))
-			put_assistant(&walk, message, state);
+			put_assistant(&encoder, message, state);
 	}
-	table_release(&walk.taken);
-	strings_release(&walk.ids);
+	table_release(&encoder.taken);
+	strings_release(&encoder.ids);
 }
 
-cJSON *turn_parts(cJSON *list, const char *role, const char *key)
+cJSON *items_turn_parts(cJSON *list, const char *role, const char *key)
 {
 	cJSON *last = list->child ? list->child->prev : NULL;
 
@@ -196,7 +200,7 @@ cJSON *turn_parts(cJSON *list, const char *role, const char *key)
 	return json_add_array(last, key);
 }
 
-void simplify_user_turns(cJSON *list)
+void items_simplify_user_turns(cJSON *list)
 {
 	for (cJSON *turn = list->child; turn; turn = turn->next) {
 		const cJSON *part = json_first(json_get(turn, "content"));
@@ -209,7 +213,7 @@ void simplify_user_turns(cJSON *list)
 	}
 }
 
-cJSON *add_typed(cJSON *to, const char *key, const char *type)
+cJSON *items_add_typed(cJSON *to, const char *key, const char *type)
 {
 	cJSON *object = json_add_object(to, key);
 
@@ -217,16 +221,16 @@ cJSON *add_typed(cJSON *to, const char *key, const char *type)
 	return object;
 }
 
-void add_members(cJSON *to, const cJSON *members)
+void items_add_missing_fields(cJSON *to, const cJSON *fields)
 {
-	if (!cJSON_IsObject(members))
+	if (!cJSON_IsObject(fields))
 		return;
-	JSON_EACH(member, members)
-		if (!json_get(to, member->string))
-			json_add_borrowed(to, member->string, member);
+	JSON_EACH(field, fields)
+		if (!json_get(to, field->string))
+			json_add_borrowed(to, field->string, field);
 }
 
-void add_data_url(cJSON *to, const char *key, const cJSON *image)
+void items_add_data_url(cJSON *to, const char *key, const cJSON *image)
 {
 	struct buf url = { 0 };
 
@@ -235,14 +239,14 @@ void add_data_url(cJSON *to, const char *key, const cJSON *image)
 	json_add_buf(to, key, &url);
 }
 
-void describe_tool(cJSON *to, const cJSON *tool, const char *key)
+void items_describe_tool(cJSON *to, const cJSON *tool, const char *key)
 {
 	const cJSON *parameters = json_get(tool, "parameters");
 
 	json_add_borrowed(to, "name", json_get(tool, "name"));
 	json_add_borrowed(to, "description", json_get(tool, "description"));
-	/* Arguments are always an object, but servers want to be told. */
-	add_members(add_typed(to, key, "object"), parameters);
+	/* Arguments are always an object, but servers want the schema to say so. */
+	items_add_missing_fields(items_add_typed(to, key, "object"), parameters);
 }
 
 bool call_failed(const struct call *call)

@@ -26,7 +26,7 @@ struct item {
 	const struct call *call;
 	const char *id, *name;
 	/* Those of the reply_part, if this provider made the message; for a result, its call's. */
-	const cJSON *members;
+	const cJSON *fields;
 };
 
 static inline bool item_is_from_user(const struct item *item)
@@ -41,17 +41,17 @@ void items_encode(cJSON *list, const struct model *model, const struct request *
 /* For encoders. */
 
 /* The array `key` of the list's last turn if that has the role; else of a new turn. */
-cJSON *turn_parts(cJSON *list, const char *role, const char *key);
+cJSON *items_turn_parts(cJSON *list, const char *role, const char *key);
 /* Gives each turn of the user's that is one text a plain string as its content. The chat templates
  * of local servers may show a model a list of parts as it is. */
-void simplify_user_turns(cJSON *list);
+void items_simplify_user_turns(cJSON *list);
 /* Adds an object with that "type". */
-cJSON *add_typed(cJSON *to, const char *key, const char *type);
-/* Lends an object the members that it lacks. */
-void add_members(cJSON *to, const cJSON *members);
-void add_data_url(cJSON *to, const char *key, const cJSON *image);
+cJSON *items_add_typed(cJSON *to, const char *key, const char *type);
+/* Adds the fields that the object lacks, as borrowed values. */
+void items_add_missing_fields(cJSON *to, const cJSON *fields);
+void items_add_data_url(cJSON *to, const char *key, const cJSON *image);
 /* Adds a tool's name, its description and, under `key`, its parameters. */
-void describe_tool(cJSON *to, const cJSON *tool, const char *key);
+void items_describe_tool(cJSON *to, const cJSON *tool, const char *key);
 /* Whether the call failed, was denied or has no result. */
 bool call_failed(const struct call *call);
 bool call_has_image(const struct call *call);

@@ -40,10 +40,10 @@ static int check_layer(const cJSON *layer, struct error *why)
 
 void settings_override(cJSON *to, const cJSON *from)
 {
-	JSON_EACH(member, from) {
-		json_remove(to, member->string);
-		if (!cJSON_IsNull(member))
-			json_add_copy(to, member->string, member);
+	JSON_EACH(field, from) {
+		json_remove(to, field->string);
+		if (!cJSON_IsNull(field))
+			json_add_copy(to, field->string, field);
 	}
 }
 

@@ -32,7 +32,7 @@ bool provider_needs_key(const struct provider *provider);
 /* Whether this NAME=VALUE names the key of any provider, not only of this one. */
 bool is_key_variable(const struct provider *provider, const char *variable);
 
-/* Gives `to` each member of `from`, in place of any that it has. A null only removes. */
+/* Gives `to` each field of `from`, in place of any that it has. A null only removes. */
 void settings_override(cJSON *to, const cJSON *from);
 
 #define EACH_LAYER(layer, config) JSON_EACH(layer, (config) ? (config)->layers : NULL)

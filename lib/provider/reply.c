@@ -7,7 +7,7 @@
 /* What a part, and each event that adds to one, counts against REPLY_MAX at the least. */
 enum { PART_OVERHEAD = 4096, MEMBER_OVERHEAD = 256 };
 
-void pieced_release(struct pieced *pieced)
+void streamed_text_release(struct streamed_text *pieced)
 {
 	buf_release(&pieced->text);
 	buf_release(&pieced->cut_character);
@@ -16,27 +16,27 @@ void pieced_release(struct pieced *pieced)
 void reply_release(struct reply *reply)
 {
 	for (size_t i = 0; i < COUNT_OF(reply->channels); i++)
-		pieced_release(&reply->channels[i]);
+		streamed_text_release(&reply->channels[i]);
 	for (size_t i = 0; i < reply->call_count; i++) {
 		free(reply->calls[i].id);
 		free(reply->calls[i].name);
-		pieced_release(&reply->calls[i].arguments);
+		streamed_text_release(&reply->calls[i].arguments);
 		json_release(&reply->calls[i].state);
 	}
 	free(reply->calls);
 	for (size_t i = 0; i < reply->part_count; i++) {
-		pieced_release(&reply->parts[i].text);
-		json_release(&reply->parts[i].members);
+		streamed_text_release(&reply->parts[i].text);
+		json_release(&reply->parts[i].fields);
 	}
 	free(reply->parts);
-	pieced_release(&reply->think.raw);
+	streamed_text_release(&reply->think.raw);
 	json_release(&reply->failure);
 	buf_release(&reply->blocked_reason);
 	json_release(&reply->state);
 	*reply = (struct reply){ 0 };
 }
 
-void reply_add_fragment(struct reply *reply, struct pieced *to, const char *fragment)
+void reply_add_fragment(struct reply *reply, struct streamed_text *to, const char *fragment)
 {
 	if (!fragment)
 		return;
@@ -90,7 +90,7 @@ struct reply_part *reply_find_part(const struct reply *reply, int64_t index)
 
 void reply_add_text(struct reply *reply, struct reply_part *part, const char *fragment)
 {
-	struct pieced *channel =
+	struct streamed_text *channel =
 		&reply->channels[part->kind == PART_TEXT ? CHANNEL_TEXT : CHANNEL_REASONING];
 	size_t before = channel->text.length;
 
@@ -101,10 +101,10 @@ void reply_add_text(struct reply *reply, struct reply_part *part, const char *fr
 		json_join_fragment(&part->text.text, &part->text.cut_character, fragment);
 }
 
-void part_set(struct reply_part *part, const char *key, cJSON *value)
+void reply_part_set(struct reply_part *part, const char *key, cJSON *value)
 {
-	if (value && !cJSON_ReplaceItemInObjectCaseSensitive(part->members, key, value))
-		json_add(part->members, key, value);
+	if (value && !cJSON_ReplaceItemInObjectCaseSensitive(part->fields, key, value))
+		json_add(part->fields, key, value);
 }
 
 static bool is_listed(const char *key, const char *const *list)
@@ -117,20 +117,20 @@ static bool is_listed(const char *key, const char *const *list)
 void reply_keep(struct reply *reply, struct reply_part *part, const cJSON *from,
 		const char *const *except)
 {
-	if (!part->members)
-		part->members = cJSON_CreateObject();
-	JSON_EACH(member, cJSON_IsObject(from) ? from : NULL) {
+	if (!part->fields)
+		part->fields = cJSON_CreateObject();
+	JSON_EACH(field, cJSON_IsObject(from) ? from : NULL) {
 		AUTO_BUF struct buf text = { 0 };
 		struct error ignored;
 
-		if (is_listed(member->string, except) || reply->size > REPLY_MAX)
+		if (is_listed(field->string, except) || reply->size > REPLY_MAX)
 			continue;
 		/* Read again, so that the stream gets no repeated key and no half of a character.
 		 */
-		json_write(&text, member);
+		json_write(&text, field);
 		reply->size += text.length + MEMBER_OVERHEAD;
-		part_set(part, member->string,
-			 json_parse(text.data, text.length, JSON_STRICT, &ignored));
+		reply_part_set(part, field->string,
+			       json_parse(text.data, text.length, JSON_STRICT, &ignored));
 	}
 }
 
@@ -144,13 +144,13 @@ void reply_store_parts(struct reply *reply, const char *api)
 		struct reply_part *part = &reply->parts[i];
 		cJSON *entry = json_add_object(list, NULL);
 
-		is_plain = is_plain && !json_first(part->members) &&
+		is_plain = is_plain && !json_first(part->fields) &&
 			   (i == 0 || part->kind == PART_CALL);
 		json_add_string(entry, "kind", kinds[part->kind]);
 		if (part->kind == PART_TEXT)
 			json_add_integer(entry, "end", (int64_t)part->end);
-		if (json_first(part->members))
-			json_add(entry, "members", TAKE(part->members));
+		if (json_first(part->fields))
+			json_add(entry, "members", TAKE(part->fields));
 	}
 	if (is_plain)
 		return;
@@ -158,14 +158,14 @@ void reply_store_parts(struct reply *reply, const char *api)
 	json_add(reply->state, "parts", TAKE(list));
 }
 
-enum stop stop_by_name(const struct stop_name *table, const char *reason)
+enum stop reply_stop_by_name(const struct stop_name *table, const char *reason)
 {
 	while (table->name && strcasecmp(table->name, reason) != 0)
 		table++;
 	return table->stop;
 }
 
-bool event_holds_error(const cJSON *event)
+bool reply_event_holds_error(const cJSON *event)
 {
 	return json_first(json_get(event, "error")) || *json_get_string_or(event, "error", "");
 }
@@ -182,7 +182,7 @@ const cJSON *reply_fail(struct reply *reply, int status, const char *reason, con
 	return reply->failure;
 }
 
-static void pieced_flush(struct pieced *pieced)
+static void pieced_flush(struct streamed_text *pieced)
 {
 	json_join_fragment(&pieced->text, &pieced->cut_character, NULL);
 }

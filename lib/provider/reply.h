@@ -17,7 +17,7 @@ enum stop {
 enum channel { CHANNEL_TEXT, CHANNEL_REASONING };
 
 /* Text that arrives in fragments. */
-struct pieced {
+struct streamed_text {
 	struct buf text, cut_character;
 	size_t shown; /* how much has gone out as deltas */
 };
@@ -25,7 +25,7 @@ struct pieced {
 struct reply_call {
 	char *id, *name; /* NULL until the provider gives them */
 	int64_t index;	 /* the provider's own; -1 for none */
-	struct pieced arguments;
+	struct streamed_text arguments;
 	cJSON *state; /* what must go back with this call, or NULL */
 };
 
@@ -34,23 +34,23 @@ enum part_kind { PART_TEXT, PART_CALL, PART_OPAQUE };
 /* Native APIs want a reply back in the pieces, and the order, that it came in. */
 struct reply_part {
 	enum part_kind kind;
-	int64_t index;	    /* the provider's own; -1 for none */
-	cJSON *members;	    /* what must go back with it, or NULL; all of an opaque part */
-	size_t received;    /* bytes of text so far */
-	size_t end;	    /* of a text, in its channel */
-	size_t call;	    /* a call's place in the reply */
-	struct pieced text; /* an opaque part's own */
+	int64_t index;		   /* the provider's own; -1 for none */
+	cJSON *fields;		   /* what must go back with it, or NULL; all of an opaque part */
+	size_t received;	   /* bytes of text so far */
+	size_t end;		   /* of a text, in its channel */
+	size_t call;		   /* a call's place in the reply */
+	struct streamed_text text; /* an opaque part's own */
 };
 
 struct think_tags {
 	enum { THINK_BEFORE, THINK_INSIDE, THINK_AFTER, THINK_ANSWER } phase;
-	struct pieced raw;
+	struct streamed_text raw;
 	size_t done;	       /* how much of it has been dealt with */
 	size_t opening_length; /* how much of it comes before the answer */
 };
 
 struct reply {
-	struct pieced channels[2];
+	struct streamed_text channels[2];
 	struct reply_call *calls;
 	size_t call_count;
 	enum stop stop;
@@ -75,11 +75,11 @@ struct reply {
 void reply_release(struct reply *reply);
 
 /* For decoders. A fragment is a string of a JSON_FRAGMENTS tree, or NULL for nothing. */
-void reply_add_fragment(struct reply *reply, struct pieced *to, const char *fragment);
+void reply_add_fragment(struct reply *reply, struct streamed_text *to, const char *fragment);
 struct reply_call *reply_add_call(struct reply *reply, int64_t index);
 /* Neither replaces one that the call has. Either may be NULL or empty. */
 void reply_name_call(struct reply_call *call, const char *id, const char *name);
-void pieced_release(struct pieced *pieced);
+void streamed_text_release(struct streamed_text *pieced);
 /* The state object, made on first use. */
 cJSON *reply_state(struct reply *reply);
 
@@ -93,7 +93,7 @@ void reply_add_text(struct reply *reply, struct reply_part *part, const char *fr
 void reply_keep(struct reply *reply, struct reply_part *part, const cJSON *from,
 		const char *const *except);
 /* Takes the value over, as that member. Does nothing if it is NULL. */
-void part_set(struct reply_part *part, const char *key, cJSON *value);
+void reply_part_set(struct reply_part *part, const char *key, cJSON *value);
 /* Moves the parts to the state, unless the text and calls say all there is to say. */
 void reply_store_parts(struct reply *reply, const char *api);
 
@@ -103,9 +103,9 @@ struct stop_name {
 };
 
 /* STOP_NONE for a reason that the table lacks, which is no evidence of a whole answer. */
-enum stop stop_by_name(const struct stop_name *table, const char *reason);
+enum stop reply_stop_by_name(const struct stop_name *table, const char *reason);
 /* Whether it has an "error" that is not null or empty. */
-bool event_holds_error(const cJSON *event);
+bool reply_event_holds_error(const cJSON *event);
 /* An error for `decode` to return: the reply ended for this reason, with an optional message.
  * `status` is the HTTP status that it amounts to, or 0 if a retry may help. */
 const cJSON *reply_fail(struct reply *reply, int status, const char *reason, const char *message);

@@ -14,10 +14,10 @@ static void locate(const struct model *model, struct buf *path)
 
 static void add_image(cJSON *parts, const cJSON *image)
 {
-	cJSON *part = add_typed(parts, NULL, "input_image");
+	cJSON *part = items_add_typed(parts, NULL, "input_image");
 
 	json_add_string(part, "detail", "auto");
-	add_data_url(part, "image_url", image);
+	items_add_data_url(part, "image_url", image);
 }
 
 static void add_result(cJSON *result, struct item *item)
@@ -29,7 +29,7 @@ static void add_result(cJSON *result, struct item *item)
 	}
 	cJSON *output = json_add_array(result, "output");
 
-	json_add_buf(add_typed(output, NULL, "input_text"), "text", &item->text);
+	json_add_buf(items_add_typed(output, NULL, "input_text"), "text", &item->text);
 	JSON_EACH(part, json_get(item->call->result, "content"))
 		if (part_is_image(part))
 			add_image(output, part);
@@ -38,13 +38,13 @@ static void add_result(cJSON *result, struct item *item)
 static void add_text(cJSON *message, struct item *item)
 {
 	json_add_string(message, "role", "assistant");
-	add_members(message, item->members);
+	items_add_missing_fields(message, item->fields);
 	/* The form with parts is for the server's own messages, which have an id. */
 	if (!json_get(message, "id")) {
 		json_add_buf(message, "content", &item->text);
 		return;
 	}
-	cJSON *part = add_typed(json_add_array(message, "content"), NULL, "output_text");
+	cJSON *part = items_add_typed(json_add_array(message, "content"), NULL, "output_text");
 
 	json_add_buf(part, "text", &item->text);
 	json_add_array(part, "annotations");
@@ -58,30 +58,31 @@ static void add_call(cJSON *call, const struct item *item)
 	json_add_string(call, "call_id", item->id);
 	json_add_string(call, "name", item->name);
 	json_add_buf(call, "arguments", &arguments);
-	add_members(call, item->members);
+	items_add_missing_fields(call, item->fields);
 }
 
 static void add_item(cJSON *input, struct item *item)
 {
 	switch (item->kind) {
 	case ITEM_USER_TEXT:
-		json_add_buf(add_typed(turn_parts(input, "user", "content"), NULL, "input_text"),
+		json_add_buf(items_add_typed(items_turn_parts(input, "user", "content"), NULL,
+					     "input_text"),
 			     "text", &item->text);
 		break;
 	case ITEM_USER_IMAGE:
-		add_image(turn_parts(input, "user", "content"), item->image);
+		add_image(items_turn_parts(input, "user", "content"), item->image);
 		break;
 	case ITEM_RESULT:
-		add_result(add_typed(input, NULL, "function_call_output"), item);
+		add_result(items_add_typed(input, NULL, "function_call_output"), item);
 		break;
 	case ITEM_TEXT:
-		add_text(add_typed(input, NULL, "message"), item);
+		add_text(items_add_typed(input, NULL, "message"), item);
 		break;
 	case ITEM_CALL:
-		add_call(add_typed(input, NULL, "function_call"), item);
+		add_call(items_add_typed(input, NULL, "function_call"), item);
 		break;
 	case ITEM_OPAQUE:
-		json_add_borrowed(input, NULL, item->members);
+		json_add_borrowed(input, NULL, item->fields);
 		break;
 	}
 }
@@ -90,7 +91,8 @@ static void add_reasoning(cJSON *body, const struct model *model)
 {
 	const cJSON *efforts = json_get(model->facts, "efforts");
 
-	/* Older servers leave it out unless asked, and refuse to be asked if the model has none. */
+	/* Older servers omit encrypted reasoning unless asked, and reject the request if the
+	 * model has no reasoning. */
 	if (!efforts || json_first(efforts))
 		json_add_string(json_add_array(body, "include"), NULL,
 				"reasoning.encrypted_content");
@@ -104,7 +106,7 @@ static void add_reasoning(cJSON *body, const struct model *model)
 		json_add_string(reasoning, "summary", "auto");
 }
 
-/* Requests with one key go to one cache. It stands for how they start, and so is the same for
+/* Requests with one key go to one cache. The key is a hash of how they start, so it is the same for
  * every step, and for the same task on another day. */
 static void add_cache_key(cJSON *body, const struct conversation *conversation)
 {
@@ -122,10 +124,10 @@ static void add_cache_key(cJSON *body, const struct conversation *conversation)
 static void add_tools(cJSON *list, const cJSON *tools)
 {
 	JSON_EACH(from, tools) {
-		cJSON *tool = add_typed(list, NULL, "function");
+		cJSON *tool = items_add_typed(list, NULL, "function");
 
-		describe_tool(tool, from, "parameters");
-		/* Else the server makes every optional argument required. */
+		items_describe_tool(tool, from, "parameters");
+		/* In strict mode the server makes every optional argument required. */
 		json_add_bool(tool, "strict", false);
 	}
 }
@@ -154,7 +156,7 @@ static cJSON *encode(const struct model *model, const struct request *request)
 	if (request_forbids_calls(request))
 		json_add_string(body, "tool_choice", "none");
 	if (request->schema)
-		add_schema(add_typed(json_add_object(body, "text"), "format", "json_schema"),
+		add_schema(items_add_typed(json_add_object(body, "text"), "format", "json_schema"),
 			   request->schema);
 	conversation_append_system(&system, request->conversation);
 	if (system.length > 0)
@@ -162,7 +164,7 @@ static cJSON *encode(const struct model *model, const struct request *request)
 	cJSON *input = json_add_array(body, "input");
 
 	items_encode(input, model, request, add_item);
-	simplify_user_turns(input);
+	items_simplify_user_turns(input);
 	return body;
 }
 
@@ -189,7 +191,7 @@ static struct reply_part *find_part(struct reply *reply, enum part_kind kind, in
 	for (size_t i = 0; i < reply->part_count; i++) {
 		struct reply_part *part = &reply->parts[i];
 
-		if (part->kind == kind && (index < 0 ? !part->members : part->index == index))
+		if (part->kind == kind && (index < 0 ? !part->fields : part->index == index))
 			return part;
 	}
 	return reply_add_part(reply, kind, index);
@@ -222,7 +224,7 @@ static void decode_item(struct reply *reply, int64_t index, const cJSON *item)
 		return;
 	struct reply_part *part = find_part(reply, kind, index);
 
-	if (part->members)
+	if (part->fields)
 		return;
 	if (kind == PART_TEXT) {
 		add_rest(reply, part, json_get(item, "content"));
@@ -233,7 +235,7 @@ static void decode_item(struct reply *reply, int64_t index, const cJSON *item)
 		reply_name_call(call, json_get_string(item, "call_id"),
 				json_get_string(item, "name"));
 		if (json_get_string(item, "arguments"))
-			pieced_release(&call->arguments);
+			streamed_text_release(&call->arguments);
 		reply_add_fragment(reply, &call->arguments, json_get_string(item, "arguments"));
 		reply_keep(reply, part, item,
 			   (const char *[]){ "type", "call_id", "name", "arguments", NULL });
@@ -247,7 +249,7 @@ static void decode_item(struct reply *reply, int64_t index, const cJSON *item)
 static bool has_whole_item(const struct reply *reply)
 {
 	for (size_t i = 0; i < reply->part_count; i++)
-		if (reply->parts[i].members)
+		if (reply->parts[i].fields)
 			return true;
 	return false;
 }
@@ -265,12 +267,12 @@ static const cJSON *decode_response(struct reply *reply, const cJSON *response, 
 	bool items_were_streamed = has_whole_item(reply);
 
 	decode_usage(&reply->usage, json_get(response, "usage"));
-	if (event_holds_error(response))
+	if (reply_event_holds_error(response))
 		return response;
 	JSON_EACH(item, items_were_streamed ? NULL : json_get(response, "output"))
 		if (reply->size <= REPLY_MAX)
 			decode_item(reply, -1, item);
-	reply->stop = stop_by_name(reasons, reason);
+	reply->stop = reply_stop_by_name(reasons, reason);
 	reply->closed = true;
 	return reply->stop == STOP_NONE ? reply_fail(reply, 0, reason, NULL) : NULL;
 }
@@ -304,7 +306,7 @@ static const cJSON *decode(const struct model *model, struct reply *reply, const
 	(void)model;
 	if (json_member_is(event, "object", "response"))
 		return decode_response(reply, event, "no status");
-	if (event_holds_error(event) || json_member_is(event, "type", "error"))
+	if (reply_event_holds_error(event) || json_member_is(event, "type", "error"))
 		return event;
 	if (text_equal(type, "completed") || text_equal(type, "incomplete") ||
 	    text_equal(type, "failed"))
@@ -320,7 +322,7 @@ static void finish(struct reply *reply)
 	/* A call that never became a whole item was cut, whatever the last event says. */
 	for (size_t i = 0; i < reply->part_count; i++)
 		if (reply->stop == STOP_DONE && reply->parts[i].kind == PART_CALL &&
-		    !reply->parts[i].members)
+		    !reply->parts[i].fields)
 			reply->stop = STOP_NONE;
 	reply_store_parts(reply, responses_api.name);
 }

@@ -17,13 +17,13 @@ struct subset {
 	bool allows_recursion;
 };
 
-struct survey {
+struct subset_check {
 	const struct subset *subset;
 	const cJSON *root;
 	int properties, enum_values, visits, depth;
 };
 
-static bool fits(const cJSON *schema, int level, struct survey *survey);
+static bool fits(const cJSON *schema, int level, struct subset_check *check);
 
 static bool is_among(const char *word, const char *words)
 {
@@ -43,10 +43,10 @@ static bool has_type(const cJSON *schema, const char *type)
 	return json_member_is(schema, "type", type);
 }
 
-static bool all_fit(const cJSON *schemas, int level, struct survey *survey)
+static bool all_fit(const cJSON *schemas, int level, struct subset_check *check)
 {
 	JSON_EACH(schema, schemas)
-		if (!fits(schema, level, survey))
+		if (!fits(schema, level, check))
 			return false;
 	return true;
 }
@@ -63,14 +63,14 @@ static const cJSON *resolve(const cJSON *root, const char *reference)
 	return text_equal(reference, "#") ? root : NULL;
 }
 
-static bool reference_fits(const cJSON *schema, int level, struct survey *survey)
+static bool reference_fits(const cJSON *schema, int level, struct subset_check *check)
 {
-	const cJSON *target = resolve(survey->root, json_get_string(schema, "$ref"));
+	const cJSON *target = resolve(check->root, json_get_string(schema, "$ref"));
 
 	if (!target || cJSON_GetArraySize(schema) != 1)
 		return false;
 	/* A cycle runs into the limit on depth. */
-	return survey->subset->allows_recursion || fits(target, level, survey);
+	return check->subset->allows_recursion || fits(target, level, check);
 }
 
 static bool says_what_it_is(const cJSON *schema)
@@ -81,49 +81,49 @@ static bool says_what_it_is(const cJSON *schema)
 	return false;
 }
 
-static bool node_fits(const cJSON *schema, int level, struct survey *survey)
+static bool node_fits(const cJSON *schema, int level, struct subset_check *check)
 {
 	const cJSON *items = json_get(schema, "items");
 	const cJSON *others = json_get(schema, "additionalProperties");
 
 	JSON_EACH(keyword, schema) {
-		if (!is_among(keyword->string, survey->subset->keywords))
+		if (!is_among(keyword->string, check->subset->keywords))
 			return false;
 		if (is_among(keyword->string, "anyOf oneOf allOf $defs definitions") &&
-		    !all_fit(keyword, level, survey))
+		    !all_fit(keyword, level, check))
 			return false;
 		if (is_among(keyword->string, "properties prefixItems") &&
-		    !all_fit(keyword, level + 1, survey))
+		    !all_fit(keyword, level + 1, check))
 			return false;
 	}
-	survey->properties += cJSON_GetArraySize(json_get(schema, "properties"));
-	survey->enum_values += cJSON_GetArraySize(json_get(schema, "enum"));
-	if (survey->properties > PROPERTIES_MAX || survey->enum_values > ENUM_VALUES_MAX ||
-	    !says_what_it_is(schema) || !survey->subset->allows(schema))
+	check->properties += cJSON_GetArraySize(json_get(schema, "properties"));
+	check->enum_values += cJSON_GetArraySize(json_get(schema, "enum"));
+	if (check->properties > PROPERTIES_MAX || check->enum_values > ENUM_VALUES_MAX ||
+	    !says_what_it_is(schema) || !check->subset->allows(schema))
 		return false;
-	if (cJSON_IsObject(others) && !fits(others, level + 1, survey))
+	if (cJSON_IsObject(others) && !fits(others, level + 1, check))
 		return false;
 	if (!items)
 		return !has_type(schema, "array") || json_get(schema, "prefixItems");
-	return fits(items, level + 1, survey);
+	return fits(items, level + 1, check);
 }
 
-static bool fits(const cJSON *schema, int level, struct survey *survey)
+static bool fits(const cJSON *schema, int level, struct subset_check *check)
 {
-	if (!cJSON_IsObject(schema) || level > LEVELS_MAX || survey->depth == DEPTH_MAX ||
-	    ++survey->visits > VISITS_MAX)
+	if (!cJSON_IsObject(schema) || level > LEVELS_MAX || check->depth == DEPTH_MAX ||
+	    ++check->visits > VISITS_MAX)
 		return false;
-	survey->depth++;
-	bool verdict = json_get_string(schema, "$ref") ? reference_fits(schema, level, survey) :
-							 node_fits(schema, level, survey);
+	check->depth++;
+	bool does_fit = json_get_string(schema, "$ref") ? reference_fits(schema, level, check) :
+							  node_fits(schema, level, check);
 
-	survey->depth--;
-	return verdict;
+	check->depth--;
+	return does_fit;
 }
 
 static bool is_within(const cJSON *schema, const struct subset *subset)
 {
-	return fits(schema, 1, &(struct survey){ .subset = subset, .root = schema });
+	return fits(schema, 1, &(struct subset_check){ .subset = subset, .root = schema });
 }
 
 static bool is_closed(const cJSON *schema)

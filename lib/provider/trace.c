@@ -20,7 +20,7 @@ int trace_open(struct trace *trace, struct error *why)
 	return 0;
 }
 
-/* In a request, any header of the user's may be a credential. */
+/* Any request header that the user configured may be a credential, so only ours are shown. */
 static bool is_credential(const char *header, bool is_request)
 {
 	AUTO_FREE char *name = xstrndup(header, strcspn(header, ":"));
@@ -60,7 +60,7 @@ static int write_entry(const struct trace *trace, cJSON *entry, struct error *wh
 	buf_putc(&line, '\n');
 	if (io_write(trace->fd, line.data, line.length, why) == 0)
 		return 0;
-	/* It is not stdout that broke. */
+	/* FAULT_BROKEN_PIPE would mean that stdout was closed. */
 	if (why->fault == FAULT_BROKEN_PIPE)
 		why->fault = FAULT_WRITE_FAILED;
 	return error_prefix(why, "cannot write the trace %s", trace->path);

@@ -4,7 +4,7 @@
 
 #define BLANKS " \t\r\n"
 
-struct span {
+struct text_span {
 	const char *start, *end;
 };
 
@@ -26,16 +26,16 @@ static const char *find_fence(const char *line)
 }
 
 /* The contents of the only code block; with none or with several, the whole text. */
-static struct span unfence(const char *text)
+static struct text_span unfence(const char *text)
 {
-	struct span whole = { text, text + strlen(text) };
+	struct text_span whole = { text, text + strlen(text) };
 	const char *opening = find_fence(text);
 
 	if (!opening)
 		return whole;
 	const char mark[] = { *opening, '\0' };
 	const char *closing = find_fence(next_line(opening));
-	struct span inside = { opening + strspn(opening, mark), closing ?: whole.end };
+	struct text_span inside = { opening + strspn(opening, mark), closing ?: whole.end };
 	const char *label = inside.start + strspn(inside.start, " ");
 
 	if (closing && find_fence(next_line(closing)))
@@ -55,11 +55,11 @@ static struct span unfence(const char *text)
 int schema_read_answer(struct schema *schema, const char *answer, cJSON **value,
 		       struct schema_faults *faults, struct error *why)
 {
-	struct span span = unfence(text_after(answer, UTF8_BOM) ?: answer);
+	struct text_span span = unfence(text_after(answer, UTF8_BOM) ?: answer);
 	struct error problem;
 	AUTO_JSON cJSON *parsed =
 		json_parse(span.start, (size_t)(span.end - span.start), JSON_STRICT, &problem);
-	int verdict = parsed ? schema_validate(schema, parsed, faults, why) : 0;
+	int valid = parsed ? schema_validate(schema, parsed, faults, why) : 0;
 
 	if (!parsed && faults) {
 		schema_faults_release(faults);
@@ -71,7 +71,7 @@ int schema_read_answer(struct schema *schema, const char *answer, cJSON **value,
 	}
 	for (size_t i = 0; faults && i < faults->count; i++)
 		faults->items[i].value = NULL;
-	if (verdict == 1)
+	if (valid == 1)
 		*value = TAKE(parsed);
-	return verdict;
+	return valid;
 }

@@ -189,7 +189,7 @@ static bool can_be_flat(const struct schema *schema, const struct dialect *diale
 	return !schema->is_dynamic && !dialect->metaschema;
 }
 
-/* Compiling followed only the references that are in use. The others must not name files either. */
+/* Compiling followed only the references in use, but an unused one must not name a file either. */
 static void resolve_unused_references(struct registry *registry)
 {
 	for (size_t i = 0; i < registry->place_count; i++) {

@@ -91,7 +91,8 @@ struct node *compile_reference(struct schema *schema, const struct node *from, e
 	if (target && keyword != KEY_REF) {
 		AUTO_FREE char *name = uri_fragment(reference);
 
-		/* It is dynamic only if it first leads to a dynamic anchor of that name. */
+		/* A reference is dynamic only if it first leads to a dynamic anchor of that name.
+		 */
 		if ((keyword == KEY_RECURSIVE_REF) == !*name &&
 		    table_get(&target->resource->dynamic_anchors, name) == target)
 			target = outermost_anchor(from->scope, name) ?: target;
@@ -124,7 +125,8 @@ static int check_loops(struct node *node, int depth, struct error *why)
 				return -1;
 			else
 				continue;
-			return document_blame(node->place->resource->document, rule->keyword, why);
+			return document_locate_error(node->place->resource->document, rule->keyword,
+						     why);
 		}
 	}
 	node->loop_state = LOOP_CLEAR;

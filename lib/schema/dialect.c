@@ -215,7 +215,7 @@ bool draft_by_uri(const char *uri, enum schema_draft *draft)
 	return text_equal(bare, "schema");
 }
 
-const char *official_metaschema(const char *uri)
+const char *dialect_official_metaschema(const char *uri)
 {
 	for (size_t i = 0; i < COUNT_OF(metaschemas); i++)
 		if (text_equal(official_path(uri), metaschemas[i].path))

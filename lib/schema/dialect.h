@@ -77,7 +77,7 @@ const char *draft_uri(enum schema_draft draft);
 /* False, and *draft is left alone, unless the URI is that of a draft's metaschema. */
 bool draft_by_uri(const char *uri, enum schema_draft *draft);
 /* The text of an official metaschema, or NULL. */
-const char *official_metaschema(const char *uri);
+const char *dialect_official_metaschema(const char *uri);
 
 /* Takes a metaschema's `$vocabulary`. Fails if it requires one that we do not know. */
 int dialect_read_vocabularies(struct dialect *dialect, const cJSON *list, struct error *why);

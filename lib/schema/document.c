@@ -60,14 +60,15 @@ struct document *document_from_file(struct registry *registry, const char *path,
 	return read_file(registry, path, uri.data, why);
 }
 
-static bool climbs(const char *path)
+static bool has_parent_segment(const char *path)
 {
 	AUTO_FREE char *framed = xasprintf("/%s/", path);
 
 	return strstr(framed, "/../") != NULL;
 }
 
-/* By the longest prefix that fits. The path never leaves that prefix's directory. */
+/* Maps a URI by the longest --resolve prefix that fits. A path with ".." is refused, so that a
+ * schema cannot read files outside that prefix's directory. */
 static char *path_by_prefix(const struct registry *registry, const char *uri)
 {
 	const char *dir = NULL;
@@ -87,7 +88,8 @@ static char *path_by_prefix(const struct registry *registry, const char *uri)
 	AUTO_FREE char *rest = uri_decode(uri + longest + (uri[longest] == '/'));
 	bool needs_slash = *rest && *dir && dir[strlen(dir) - 1] != '/';
 
-	return climbs(rest) ? NULL : xasprintf("%s%s%s", dir, needs_slash ? "/" : "", rest);
+	return has_parent_segment(rest) ? NULL :
+					  xasprintf("%s%s%s", dir, needs_slash ? "/" : "", rest);
 }
 
 /* A file that calls itself https://example.com/a.json has https://example.com/b.json beside it. */
@@ -158,7 +160,7 @@ static struct document *fetch_file(struct registry *registry, const char *uri,
 struct document *document_fetch(struct registry *registry, const char *uri,
 				const struct resource *from, struct error *why)
 {
-	const char *text = official_metaschema(uri);
+	const char *text = dialect_official_metaschema(uri);
 
 	if (registry->is_closed) {
 		error_set(why, FAULT_BAD_SCHEMA, "%s is no part of the schema", uri);
@@ -199,7 +201,7 @@ static bool find_pointer(struct buf *pointer, const cJSON *inside, const cJSON *
 	return false;
 }
 
-int document_blame(const struct document *document, const cJSON *value, struct error *why)
+int document_locate_error(const struct document *document, const cJSON *value, struct error *why)
 {
 	AUTO_BUF struct buf pointer = { 0 };
 	size_t line;

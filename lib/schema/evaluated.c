@@ -1,12 +1,12 @@
 /*
- * Which members `unevaluatedItems` and `unevaluatedProperties` have to judge. This is a walk of its
+ * Which members `unevaluatedItems` and `unevaluatedProperties` apply to. This is a walk of its
  * own, so that schemas without them collect no annotations. A subschema that must pass anyway
  * counts even if it fails: the verdict is the same, and its members are not blamed twice.
  */
 #include "schema/validate.h"
 
 struct marking {
-	struct judge *judge;
+	struct validator *validator;
 	const struct node *start;
 	const cJSON *container;
 	uint64_t walk;
@@ -20,11 +20,11 @@ static bool evaluates(const struct marking *marking, const struct node *node,
 	case RULE_ITEMS:
 		return rule_item_node(rule, index) != NULL;
 	case RULE_PROPERTIES:
-		return judge_next_property_node(marking->judge,
-						&(struct property_nodes){ rule, member->string });
+		return validator_next_property_node(
+			marking->validator, &(struct property_nodes){ rule, member->string });
 	case RULE_CONTAINS:
 		return node->place->resource->dialect.draft == DRAFT_2020_12 &&
-		       judge_node(marking->judge, rule->node, member);
+		       validate_node(marking->validator, rule->node, member);
 	case RULE_UNEVALUATED:
 		return node != marking->start;
 	default:
@@ -43,7 +43,7 @@ static void mark_in_place(const struct marking *marking, const struct rule *rule
 		JSON_EACH(member, container)
 			mark_node(marking, table_get(&rule->names, member->string));
 	} else if (rule->kind == RULE_IF) {
-		bool holds = judge_node(marking->judge, rule->nodes[0], container);
+		bool holds = validate_node(marking->validator, rule->nodes[0], container);
 
 		mark_node(marking, holds ? rule->nodes[0] : NULL);
 		mark_node(marking, rule->nodes[holds ? 1 : 2]);
@@ -51,7 +51,8 @@ static void mark_in_place(const struct marking *marking, const struct rule *rule
 		size_t passed = 0;
 
 		for (size_t i = 0; i < rule->count; i++) {
-			if (must_pass || judge_node(marking->judge, rule->nodes[i], container)) {
+			if (must_pass ||
+			    validate_node(marking->validator, rule->nodes[i], container)) {
 				mark_node(marking, rule->nodes[i]);
 				passed++;
 			}
@@ -64,7 +65,7 @@ static void mark_in_place(const struct marking *marking, const struct rule *rule
 static void mark_node(const struct marking *marking, struct node *node)
 {
 	if (!node || visit_repeats(&node->marked, marking->walk, marking->container) ||
-	    !judge_enter(marking->judge))
+	    !validator_enter(marking->validator))
 		return;
 	for (size_t r = 0; r < node->rule_count; r++) {
 		const struct rule *rule = &node->rules[r];
@@ -82,12 +83,13 @@ static void mark_node(const struct marking *marking, struct node *node)
 				marking->evaluated[index] =
 					evaluates(marking, node, rule, member, index);
 	}
-	judge_leave(marking->judge);
+	validator_leave(marking->validator);
 }
 
-bool *judge_evaluated(struct judge *judge, struct node *node, const cJSON *container)
+bool *validator_find_evaluated(struct validator *validator, struct node *node,
+			       const cJSON *container)
 {
-	struct marking marking = { judge, node, container, ++judge->schema->walks,
+	struct marking marking = { validator, node, container, ++validator->schema->walks,
 				   xcalloc(instance_size(container) + 1, sizeof(bool)) };
 
 	mark_node(&marking, node);

@@ -1,4 +1,4 @@
-/* Walks down from a rejected value, into just those subschemas that the judge says it fails. */
+/* Walks down from a rejected value, into just those subschemas that it fails. */
 #include "schema/explain.h"
 
 #include <stdlib.h>
@@ -6,14 +6,14 @@
 #include "base/text.h"
 #include "schema/uri.h"
 
-/* The verdict is in, so the reasons get a fixed allowance beyond what the value's size needs. */
+/* The value is known to be invalid, so finding the reasons gets only this many extra steps. */
 #define EXPLAINING_STEPS 5000000
 #define EXPLAINING_STEPS_PER_VALUE 256
 /* A pointer holds names from the value, so it can be of any length. */
 #define POINTER_BYTES_MAX (4 * MIB)
 
 struct explainer {
-	struct judge judge;
+	struct validator validator;
 	struct schema_faults *faults;
 	struct buf pointer, keyword_path, reason;
 	size_t pointer_bytes;
@@ -48,13 +48,13 @@ static void add_fault(struct explainer *e, const struct node *node, const char *
 			return;
 	faults->cut_short |=
 		faults->count == SCHEMA_FAULTS_MAX || e->pointer_bytes > POINTER_BYTES_MAX;
-	if (faults->cut_short || e->judge.has_stopped)
+	if (faults->cut_short || e->validator.has_stopped)
 		return;
 	struct schema_fault *fault = PUSH(faults->items, faults->count);
 
 	e->pointer_bytes += e->pointer.length + e->keyword_path.length;
 	*fault = (struct schema_fault){ xstrdup(buf_text(&e->pointer)), TAKE(reason), value };
-	if (e->judge.schema->locate_keywords) {
+	if (e->validator.schema->locate_keywords) {
 		fault->keyword_path = xasprintf("%s%s", buf_text(&e->keyword_path), keyword);
 		fault->keyword_uri = keyword_uri(node, keyword);
 	}
@@ -77,7 +77,7 @@ static void explain_inner(struct explainer *e, const struct node *node, struct n
 {
 	size_t length = e->keyword_path.length;
 
-	if (!inner || e->faults->cut_short || judge_node(&e->judge, inner, value))
+	if (!inner || e->faults->cut_short || validate_node(&e->validator, inner, value))
 		return;
 	place_append_pointer(&e->keyword_path, inner->place, node->place);
 	explain_node(e, inner, value);
@@ -89,7 +89,7 @@ static void explain_member(struct explainer *e, const struct node *node, const s
 {
 	size_t length = e->pointer.length, path_length = e->keyword_path.length;
 
-	if (!inner || e->faults->cut_short || judge_node(&e->judge, inner, member))
+	if (!inner || e->faults->cut_short || validate_node(&e->validator, inner, member))
 		return;
 	if (rule->applies_to == TYPE_OBJECT)
 		pointer_append(&e->pointer, member->string);
@@ -97,7 +97,7 @@ static void explain_member(struct explainer *e, const struct node *node, const s
 		buf_printf(&e->pointer, "/%zu", index);
 	place_append_pointer(&e->keyword_path, inner->place, node->place);
 	if (inner == rule->node && !inner->types) {
-		say_unexpected(&e->reason, node, rule, member);
+		wording_unexpected(&e->reason, node, rule, member);
 		add_fault(e, inner, "", member);
 	} else {
 		explain_node(e, inner, member);
@@ -110,7 +110,9 @@ static void explain_members(struct explainer *e, struct node *node, const struct
 			    const cJSON *container)
 {
 	AUTO_FREE bool *evaluated =
-		rule->kind == RULE_UNEVALUATED ? judge_evaluated(&e->judge, node, container) : NULL;
+		rule->kind == RULE_UNEVALUATED ?
+			validator_find_evaluated(&e->validator, node, container) :
+			NULL;
 	size_t index = 0;
 
 	for (const cJSON *member = container->child; member; member = member->next, index++) {
@@ -118,7 +120,7 @@ static void explain_members(struct explainer *e, struct node *node, const struct
 
 		if (rule->kind == RULE_PROPERTIES)
 			for (struct node *inner;
-			     (inner = judge_next_property_node(&e->judge, &nodes));)
+			     (inner = validator_next_property_node(&e->validator, &nodes));)
 				explain_member(e, node, rule, inner, member, index);
 		else if (!evaluated || !evaluated[index])
 			explain_member(e, node, rule, rule_item_node(rule, index), member, index);
@@ -151,10 +153,10 @@ static void explain_missing(struct explainer *e, const struct node *node, const 
 		if (e->faults->cut_short || table_get(&present, name->valuestring))
 			continue;
 		buf_puts(&e->reason, "expected the required property ");
-		say_json(&e->reason, name);
+		wording_json(&e->reason, name);
 		if (cause) {
 			buf_puts(&e->reason, " along with ");
-			say_name(&e->reason, cause);
+			wording_name(&e->reason, cause);
 		}
 		buf_puts(&e->reason, ", found it missing");
 		blame_keyword(e, node, keyword, object);
@@ -191,21 +193,21 @@ static void explain_branches(struct explainer *e, const struct node *node, const
 	size_t length = e->pointer.length;
 
 	for (size_t i = 0; i < rule->count; i++) {
-		if (judge_node(&e->judge, rule->nodes[i], value)) {
-			say_failed(&e->reason, &e->judge, rule, value);
+		if (validate_node(&e->validator, rule->nodes[i], value)) {
+			wording_failed(&e->reason, &e->validator, rule, value);
 			return blame_keyword(e, node, rule->keyword->string, value);
 		}
 	}
-	const cJSON *culprit = nearest_choices(&e->judge, rule, value, &choices);
+	const cJSON *culprit = nearest_choices(&e->validator, rule, value, &choices);
 
 	if (culprit) {
 		if (culprit != value)
 			pointer_append(&e->pointer, culprit->string);
-		say_not_among(&e->reason, &choices, culprit);
+		wording_not_among(&e->reason, &choices, culprit);
 		blame_keyword(e, node, rule->keyword->string, culprit);
 		buf_truncate(&e->pointer, length);
 	} else {
-		explain_inner(e, node, nearest_branch(&e->judge, rule, value), value);
+		explain_inner(e, node, nearest_branch(&e->validator, rule, value), value);
 	}
 	free(choices.values);
 }
@@ -234,9 +236,10 @@ static void explain_rule(struct explainer *e, struct node *node, const struct ru
 	case RULE_ONE:
 		return explain_branches(e, node, rule, value);
 	case RULE_IF:
-		return explain_inner(e, node, judge_consequence(&e->judge, rule, value), value);
+		return explain_inner(e, node, validator_choose_branch(&e->validator, rule, value),
+				     value);
 	default:
-		say_failed(&e->reason, &e->judge, rule, value);
+		wording_failed(&e->reason, &e->validator, rule, value);
 		return blame_keyword(e, node, rule->keyword->string, value);
 	}
 }
@@ -246,35 +249,35 @@ static void explain_node(struct explainer *e, struct node *node, const cJSON *va
 {
 	enum type type = instance_type(value);
 
-	if (visit_repeats(&node->explained, e->judge.walk, value))
+	if (visit_repeats(&node->explained, e->validator.walk, value))
 		return;
 	if (!(node->types & type)) {
-		say_not_among(&e->reason, &(struct choices){ .types = node->types }, value);
+		wording_not_among(&e->reason, &(struct choices){ .types = node->types }, value);
 		return add_fault(e, node, cJSON_IsBool(node->place->json) ? "" : "/type", value);
 	}
-	if (!judge_enter(&e->judge))
+	if (!validator_enter(&e->validator))
 		return;
 	for (size_t i = 0; i < node->rule_count && !e->faults->cut_short; i++) {
 		const struct rule *rule = &node->rules[i];
 
-		if (rule->applies_to & type && !judge_rule(&e->judge, node, rule, value))
+		if (rule->applies_to & type && !validate_rule(&e->validator, node, rule, value))
 			explain_rule(e, node, rule, value);
 	}
-	judge_leave(&e->judge);
+	validator_leave(&e->validator);
 }
 
-void explain(struct schema *schema, const cJSON *value, struct schema_faults *faults)
+void explain_faults(struct schema *schema, const cJSON *value, struct schema_faults *faults)
 {
 	struct error limit;
-	struct explainer e = { judge_start(schema, value, &limit), faults };
+	struct explainer e = { validator_start(schema, value, &limit), faults };
 
-	e.judge.allowed_steps =
+	e.validator.allowed_steps =
 		EXPLAINING_STEPS + EXPLAINING_STEPS_PER_VALUE * instance_count(value);
 	explain_node(&e, schema->root, value);
-	bool has_stopped = e.judge.has_stopped;
+	bool has_stopped = e.validator.has_stopped;
 
 	if (faults->count == 0) {
-		e.judge.has_stopped = false;
+		e.validator.has_stopped = false;
 		buf_puts(&e.reason, "expected a value that matches the schema; "
 				    "a limit ended the search for the place where it does not");
 		add_fault(&e, schema->root, "", value);

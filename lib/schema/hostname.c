@@ -18,7 +18,7 @@ static struct {
 } idn;
 
 /* What the labels of one name add up to. */
-struct tally {
+struct label_totals {
 	size_t length; /* in ASCII, with a dot after each label */
 	bool has_right_to_left, breaks_bidi_rule;
 };
@@ -46,7 +46,7 @@ static bool is_ascii(const char *text)
 #define BIDI(class) (1U << UC_BIDI_##class)
 
 /* RFC 5893, which binds every label of a name once any of them reads from right to left. */
-static void tally_directions(struct tally *tally, const char *label)
+static void tally_directions(struct label_totals *totals, const char *label)
 {
 	const unsigned neutral =
 		BIDI(EN) | BIDI(ES) | BIDI(CS) | BIDI(ET) | BIDI(ON) | BIDI(BN) | BIDI(NSM);
@@ -61,18 +61,18 @@ static void tally_directions(struct tally *tally, const char *label)
 		last = class == BIDI(NSM) ? last : class;
 		all |= class;
 	}
-	tally->has_right_to_left |= (all & (leftward | BIDI(AN))) != 0;
+	totals->has_right_to_left |= (all & (leftward | BIDI(AN))) != 0;
 	if (first & leftward)
-		tally->breaks_bidi_rule |= all & ~(leftward | digits | neutral) ||
-					   !(last & (leftward | digits)) ||
-					   (all & digits) == digits;
+		totals->breaks_bidi_rule |= all & ~(leftward | digits | neutral) ||
+					    !(last & (leftward | digits)) ||
+					    (all & digits) == digits;
 	else
-		tally->breaks_bidi_rule |= first != BIDI(L) || all & ~(BIDI(L) | neutral) ||
-					   !(last & (BIDI(L) | BIDI(EN)));
+		totals->breaks_bidi_rule |= first != BIDI(L) || all & ~(BIDI(L) | neutral) ||
+					    !(last & (BIDI(L) | BIDI(EN)));
 }
 
 /* `encoded` is the form that the label came in, or NULL if that was Unicode. */
-static bool check_unicode_label(struct tally *tally, const char *label, const char *encoded)
+static bool check_unicode_label(struct label_totals *totals, const char *label, const char *encoded)
 {
 	AUTO_FREE uint8_t *ascii = NULL;
 
@@ -80,12 +80,12 @@ static bool check_unicode_label(struct tally *tally, const char *label, const ch
 	    idn.check_label((const uint8_t *)label, NULL, &ascii, 0) != IDN2_OK ||
 	    (encoded && strcmp((char *)ascii, encoded) != 0))
 		return false;
-	tally->length += strlen((char *)ascii) + 1;
-	tally_directions(tally, label);
+	totals->length += strlen((char *)ascii) + 1;
+	tally_directions(totals, label);
 	return true;
 }
 
-static bool check_label(struct tally *tally, char *label)
+static bool check_label(struct label_totals *totals, char *label)
 {
 	size_t length = strlen(label);
 	AUTO_FREE char *decoded = NULL;
@@ -93,16 +93,16 @@ static bool check_label(struct tally *tally, char *label)
 	if (length == 0 || label[0] == '-' || label[length - 1] == '-')
 		return false;
 	if (!is_ascii(label))
-		return check_unicode_label(tally, label, NULL);
+		return check_unicode_label(totals, label, NULL);
 	for (char *at = label; *at; at++)
 		*at = (char)tolower(*at);
 	if (length > LABEL_MAX || label[strspn(label, "abcdefghijklmnopqrstuvwxyz0123456789-")])
 		return false;
 	if (text_after(label, "xn--"))
 		return idn.decode(label, &decoded, 0) == IDN2_OK &&
-		       check_unicode_label(tally, decoded, label);
-	tally->length += length + 1;
-	tally_directions(tally, label);
+		       check_unicode_label(totals, decoded, label);
+	totals->length += length + 1;
+	tally_directions(totals, label);
 	return true;
 }
 
@@ -116,7 +116,7 @@ static size_t dot_length(const char *text)
 
 bool hostname_is_valid_international(const char *name)
 {
-	struct tally tally = { 0 };
+	struct label_totals totals = { 0 };
 
 	if (strlen(name) > (size_t)NAME_LENGTH_MAX * 4)
 		return false;
@@ -127,14 +127,14 @@ bool hostname_is_valid_international(const char *name)
 			length++;
 		AUTO_FREE char *label = xstrndup(name, length);
 
-		if (!check_label(&tally, label))
+		if (!check_label(&totals, label))
 			return false;
 		if (!name[length])
 			break;
 		name += length + dot_length(name + length);
 	}
-	return tally.length - 1 <= NAME_LENGTH_MAX &&
-	       !(tally.has_right_to_left && tally.breaks_bidi_rule);
+	return totals.length - 1 <= NAME_LENGTH_MAX &&
+	       !(totals.has_right_to_left && totals.breaks_bidi_rule);
 }
 
 bool hostname_is_valid(const char *name)

@@ -118,7 +118,8 @@ static bool find_repeat_by_hash(const cJSON *array, size_t count, struct repeat 
 	};
 	size_t capacity = count * 2;
 	AUTO_FREE struct seen *seen = xcalloc(capacity, sizeof *seen);
-	/* Where it could matter, nobody can prepare items that collide. */
+	/* The seed is random for a long array, so that nobody can prepare items whose hashes
+	 * collide. */
 	uint64_t seed = count > 256 ? random_bits() : 0;
 	uint32_t index = 0;
 

@@ -40,31 +40,32 @@ static const struct rule *value_list(const struct node *node, int reach)
 	return found;
 }
 
-static int64_t measure(struct judge *judge, struct node *node, const cJSON *value);
+static int64_t measure(struct validator *validator, struct node *node, const cJSON *value);
 
-static int64_t measure_member(struct judge *judge, struct node *node, const cJSON *member)
+static int64_t measure_member(struct validator *validator, struct node *node, const cJSON *member)
 {
-	if (judge_node(judge, node, member))
+	if (validate_node(validator, node, member))
 		return 0;
 	if (!node->types)
 		return BROKEN_RULE;
-	int64_t distance = measure(judge, node, member);
+	int64_t distance = measure(validator, node, member);
 
 	if (distance >= WRONG_TYPE / 2)
 		return WRONG_MEMBER_TYPE;
 	return distance >= WRONG_TAG / 2 ? WRONG_MEMBER + 1 : WRONG_MEMBER;
 }
 
-static int64_t measure_properties(struct judge *judge, const struct rule *rule, const cJSON *object)
+static int64_t measure_properties(struct validator *validator, const struct rule *rule,
+				  const cJSON *object)
 {
 	int64_t distance = 0;
 
 	JSON_EACH(member, object) {
 		struct property_nodes nodes = { rule, member->string };
 
-		for (struct node *node; (node = judge_next_property_node(judge, &nodes));) {
+		for (struct node *node; (node = validator_next_property_node(validator, &nodes));) {
 			const struct rule *list = value_list(node, LOOK_AHEAD);
-			int64_t own = measure_member(judge, node, member);
+			int64_t own = measure_member(validator, node, member);
 			bool is_tag = list && (list->kind == RULE_CONST ||
 					       instance_size(list->keyword) == 1);
 
@@ -80,7 +81,8 @@ static int64_t measure_properties(struct judge *judge, const struct rule *rule, 
 	return distance;
 }
 
-static int64_t measure_items(struct judge *judge, const struct rule *rule, const cJSON *array)
+static int64_t measure_items(struct validator *validator, const struct rule *rule,
+			     const cJSON *array)
 {
 	int64_t distance = 0;
 	size_t index = 0;
@@ -88,7 +90,7 @@ static int64_t measure_items(struct judge *judge, const struct rule *rule, const
 	JSON_EACH(item, array) {
 		struct node *node = rule_item_node(rule, index++);
 
-		distance += node ? measure_member(judge, node, item) : 0;
+		distance += node ? measure_member(validator, node, item) : 0;
 	}
 	return distance;
 }
@@ -112,36 +114,36 @@ static int64_t measure_required(const struct rule *rule, const cJSON *object)
 	return missing * BROKEN_RULE;
 }
 
-static int64_t measure_rule(struct judge *judge, struct node *node, const struct rule *rule,
+static int64_t measure_rule(struct validator *validator, struct node *node, const struct rule *rule,
 			    const cJSON *value)
 {
 	int64_t sum = 0;
 
 	switch (rule->kind) {
 	case RULE_PROPERTIES:
-		return measure_properties(judge, rule, value);
+		return measure_properties(validator, rule, value);
 	case RULE_ITEMS:
-		return measure_items(judge, rule, value);
+		return measure_items(validator, rule, value);
 	case RULE_REQUIRED:
 		return measure_required(rule, value);
 	case RULE_REFERENCE:
 	case RULE_ALL:
 		for (size_t i = 0; i < rule->count; i++)
-			sum += measure(judge, rule->nodes[i], value);
+			sum += measure(validator, rule->nodes[i], value);
 		return sum;
 	case RULE_ANY:
 	case RULE_ONE:
-		return measure(judge, nearest_branch(judge, rule, value), value);
+		return measure(validator, nearest_branch(validator, rule, value), value);
 	case RULE_IF:
-		return measure(judge, judge_consequence(judge, rule, value), value);
+		return measure(validator, validator_choose_branch(validator, rule, value), value);
 	default:
-		if (judge_rule(judge, node, rule, value))
+		if (validate_rule(validator, node, rule, value))
 			return 0;
 		return lists_values(rule) ? measure_values(rule, value) : BROKEN_RULE;
 	}
 }
 
-static int64_t measure(struct judge *judge, struct node *node, const cJSON *value)
+static int64_t measure(struct validator *validator, struct node *node, const cJSON *value)
 {
 	enum type type = instance_type(value);
 	int64_t distance = 0;
@@ -150,25 +152,27 @@ static int64_t measure(struct judge *judge, struct node *node, const cJSON *valu
 		return 0;
 	if (!(node->types & type))
 		return WRONG_TYPE;
-	if (node->measured.walk == judge->walk && node->measured.value == instance_identity(value))
+	if (node->measured.walk == validator->walk &&
+	    node->measured.value == instance_identity(value))
 		return node->distance;
-	if (!judge_enter(judge))
+	if (!validator_enter(validator))
 		return 0;
 	for (size_t i = 0; i < node->rule_count; i++)
 		if (node->rules[i].applies_to & type)
-			distance += measure_rule(judge, node, &node->rules[i], value);
-	judge_leave(judge);
-	node->measured = (struct visit){ judge->walk, instance_identity(value) };
+			distance += measure_rule(validator, node, &node->rules[i], value);
+	validator_leave(validator);
+	node->measured = (struct visit){ validator->walk, instance_identity(value) };
 	return node->distance = MAX(-FARTHEST, MIN(distance, FARTHEST));
 }
 
-struct node *nearest_branch(struct judge *judge, const struct rule *rule, const cJSON *value)
+struct node *nearest_branch(struct validator *validator, const struct rule *rule,
+			    const cJSON *value)
 {
 	struct node *nearest = NULL;
 	int64_t least = INT64_MAX;
 
 	for (size_t i = 0; i < rule->count; i++) {
-		int64_t distance = measure(judge, rule->nodes[i], value);
+		int64_t distance = measure(validator, rule->nodes[i], value);
 
 		if (distance < least) {
 			least = distance;
@@ -180,7 +184,7 @@ struct node *nearest_branch(struct judge *judge, const struct rule *rule, const 
 
 /* A search for the lists and types that reject an object's member, or else the value itself. */
 struct gathering {
-	struct judge *judge;
+	struct validator *validator;
 	const cJSON *value, *member;
 	struct choices *choices;
 };
@@ -206,7 +210,8 @@ static bool gather_rule(const struct gathering *g, struct node *node, const stru
 {
 	struct choices *choices = g->choices;
 
-	if (lists_values(rule) && !g->member && !judge_rule(g->judge, node, rule, g->value)) {
+	if (lists_values(rule) && !g->member &&
+	    !validate_rule(g->validator, node, rule, g->value)) {
 		if (rule->kind == RULE_CONST)
 			*PUSH(choices->values, choices->count) = rule->keyword;
 		JSON_EACH(choice, rule->kind == RULE_ENUM ? rule->keyword : NULL)
@@ -217,7 +222,7 @@ static bool gather_rule(const struct gathering *g, struct node *node, const stru
 		struct node *inner = table_get(&rule->names, g->member->string);
 
 		return inner && value_list(inner, LOOK_AHEAD) &&
-		       gather(&(struct gathering){ g->judge, g->member, NULL, choices }, inner,
+		       gather(&(struct gathering){ g->validator, g->member, NULL, choices }, inner,
 			      LOOK_AHEAD);
 	}
 	if (reach > 0 && (rule->kind == RULE_ANY || rule->kind == RULE_ONE))
@@ -235,21 +240,21 @@ static bool gather(const struct gathering *g, struct node *node, int reach)
 
 	if (is_wrong_type && g->member)
 		return true;
-	if (!judge_enter(g->judge))
+	if (!validator_enter(g->validator))
 		return false;
 	for (size_t i = 0; !found && i < node->rule_count; i++)
 		if (!is_wrong_type || lists_values(&node->rules[i]))
 			found = gather_rule(g, node, &node->rules[i], reach);
-	judge_leave(g->judge);
+	validator_leave(g->validator);
 	if (!found && is_wrong_type)
 		g->choices->types |= node->types;
 	return found || is_wrong_type;
 }
 
-const cJSON *nearest_choices(struct judge *judge, const struct rule *rule, const cJSON *value,
-			     struct choices *choices)
+const cJSON *nearest_choices(struct validator *validator, const struct rule *rule,
+			     const cJSON *value, struct choices *choices)
 {
-	struct gathering g = { judge, value, NULL, choices };
+	struct gathering g = { validator, value, NULL, choices };
 
 	if (gather_branches(&g, rule, LOOK_AHEAD))
 		return value;

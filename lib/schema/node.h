@@ -52,7 +52,7 @@ struct rule {
 		struct {
 			size_t least, most;
 		};
-		struct pattern *pattern, **patterns;
+		struct schema_pattern *pattern, **patterns;
 		struct format *format;
 		struct table numbers;
 	};
@@ -86,7 +86,7 @@ struct schema {
 
 	struct node *root, **nodes;
 	struct scope **scopes;
-	struct pattern **patterns;
+	struct schema_pattern **patterns;
 	size_t node_count, scope_count, pattern_count;
 	struct table pattern_by_source;
 	struct formats formats;
@@ -95,7 +95,7 @@ struct schema {
 	uint64_t walks;
 };
 
-/* Whether the rule's `nodes` judge the value itself, and not what is inside it. */
+/* Whether the rule's `nodes` apply to the value itself, and not to what is inside it. */
 static inline bool rule_is_in_place(const struct rule *rule)
 {
 	return rule->kind >= RULE_DEPENDENT && rule->kind <= RULE_IF;

@@ -121,7 +121,8 @@ bool number_is_multiple(const struct number *number, const struct number *diviso
 	for (size_t i = 0; i < divisor->count; i++)
 		append_digit(modulus, limbs, next_digit(&at));
 
-	/* A zero brings a two and a five, and the divisor has fewer than four of those a digit. */
+	/* Each trailing zero adds a factor of 2 and of 5. The divisor has fewer than four such
+	 * factors for each of its digits, so further zeros change nothing. */
 	size_t length = number->count + (size_t)MIN(zeros, (__int128)divisor->count * 4);
 
 	at = number->digits;

@@ -21,7 +21,7 @@
 #define BYTES_SCANNED_PER_STEP 16
 #define HEAP_LIMIT_KIB (256 * 1024)
 
-struct pattern {
+struct schema_pattern {
 	char *source;
 	struct translation translation;
 	pcre2_code *plain, *metered;
@@ -52,9 +52,9 @@ static pcre2_code *compile(const struct translation *translation, uint32_t optio
 	return code;
 }
 
-struct pattern *pattern_compile(const char *source, struct error *why)
+struct schema_pattern *pattern_compile(const char *source, struct error *why)
 {
-	struct pattern *pattern = xcalloc(1, sizeof *pattern);
+	struct schema_pattern *pattern = xcalloc(1, sizeof *pattern);
 	PCRE2_UCHAR message[128];
 	uint32_t options;
 	int problem;
@@ -88,7 +88,7 @@ bool pattern_is_valid(const char *source)
 	return is_sound && !translation.is_foreign;
 }
 
-void pattern_free(struct pattern *pattern)
+void pattern_free(struct schema_pattern *pattern)
 {
 	if (!pattern)
 		return;
@@ -101,7 +101,7 @@ void pattern_free(struct pattern *pattern)
 	free(pattern);
 }
 
-const char *pattern_source(const struct pattern *pattern)
+const char *pattern_source(const struct schema_pattern *pattern)
 {
 	return pattern->source;
 }
@@ -116,7 +116,7 @@ static int charge(pcre2_callout_block *step, void *data)
 	return ++meter->steps > meter->allowed ? PCRE2_ERROR_CALLOUT : 0;
 }
 
-static int search_metered(struct pattern *pattern, const char *string, size_t *credit)
+static int search_metered(struct schema_pattern *pattern, const char *string, size_t *credit)
 {
 	AUTO_BUF struct buf subject = { 0 };
 	int outcome;
@@ -126,11 +126,11 @@ static int search_metered(struct pattern *pattern, const char *string, size_t *c
 	pattern->has_tried_metered = true;
 	json_unpack(&subject, string);
 
-	/* Trying each part of the pattern once at each place is honest work. */
+	/* A search may try each part of the pattern once at each position without using credit. */
 	size_t earned = (STEPS_EARNED_PER_BYTE + strlen(pattern->source)) * subject.length;
 	struct meter meter = { .allowed = *credit + earned };
 	pcre2_match_context *limits = pcre2_match_context_create(NULL);
-	/* It keeps the memory that a match needed, which here may be much. */
+	/* Match data keeps the memory that a match needed, which here may be a lot. */
 	pcre2_match_data *match = pcre2_match_data_create(1, NULL);
 
 	pcre2_set_callout(limits, charge, &meter);
@@ -145,7 +145,7 @@ static int search_metered(struct pattern *pattern, const char *string, size_t *c
 	return outcome;
 }
 
-int pattern_search(struct pattern *pattern, const char *string, size_t *credit)
+int pattern_search(struct schema_pattern *pattern, const char *string, size_t *credit)
 {
 	size_t length = strlen(string);
 	int outcome = PCRE2_ERROR_MATCHLIMIT;

@@ -9,14 +9,14 @@
 #define METASCHEMA_CHAIN_MAX 8
 
 /* A container's members, so that each of many references into it is found at once. */
-struct index {
+struct member_index {
 	struct table by_name;
 	const cJSON **items;
 	size_t count;
 };
 
 /* One pass over a document, or over a part of it that only a reference marks as a schema. */
-struct scan {
+struct schema_scan {
 	struct registry *registry;
 	struct document *document;
 	bool takes_names;
@@ -85,7 +85,7 @@ void place_append_pointer(struct buf *out, const struct schema_place *place,
 }
 
 /* A bundle carries its metaschemas among its definitions, each under its URI. */
-static struct document *find_metaschema(const struct scan *scan, const char *uri,
+static struct document *find_metaschema(const struct schema_scan *scan, const char *uri,
 					const struct resource *from)
 {
 	struct registry *registry = scan->registry;
@@ -104,8 +104,8 @@ static struct document *find_metaschema(const struct scan *scan, const char *uri
 }
 
 /* Follows `$schema` as far as a draft's metaschema, or one that lists its vocabularies. */
-static int read_dialect(const struct scan *scan, const char *name, const struct resource *from,
-			struct dialect *dialect)
+static int read_dialect(const struct schema_scan *scan, const char *name,
+			const struct resource *from, struct dialect *dialect)
 {
 	const char *base = scan->document->uri;
 
@@ -140,7 +140,7 @@ static void name_resource(struct registry *registry, const char *uri, struct res
 		earlier->is_ambiguous = true;
 }
 
-static int open_resource(const struct scan *scan, struct schema_place *place, const char *id,
+static int open_resource(const struct schema_scan *scan, struct schema_place *place, const char *id,
 			 struct dialect dialect)
 {
 	struct registry *registry = scan->registry;
@@ -157,7 +157,7 @@ static int open_resource(const struct scan *scan, struct schema_place *place, co
 	if (strlen(resource->uri) > URI_MAX) {
 		error_set(scan->why, FAULT_BAD_SCHEMA,
 			  "the identifier is longer than the limit of %d bytes", URI_MAX);
-		return document_blame(scan->document, place->json, scan->why);
+		return document_locate_error(scan->document, place->json, scan->why);
 	}
 	name_resource(registry, resource->uri, resource);
 	if (!place->parent) {
@@ -174,7 +174,7 @@ static void add_anchor(struct table *anchors, const char *name, const struct sch
 }
 
 /* Reads `$schema` and the identifier. At a root, place->resource is still that of the referrer. */
-static int identify(const struct scan *scan, struct schema_place *place)
+static int identify(const struct schema_scan *scan, struct schema_place *place)
 {
 	const cJSON *json = place->json, *declared = json_get(json, "$schema");
 	struct dialect dialect = { scan->registry->default_draft, VOCABULARY_USUAL };
@@ -184,7 +184,7 @@ static int identify(const struct scan *scan, struct schema_place *place)
 	if (json_string(declared) &&
 	    (!place->parent || json_get(json, "$id") || json_get(json, "id")) &&
 	    read_dialect(scan, declared->valuestring, place->resource, &dialect) < 0)
-		return document_blame(scan->document, declared, scan->why);
+		return document_locate_error(scan->document, declared, scan->why);
 
 	const char *id = json_get_string(json, draft_id_keyword(dialect.draft));
 	bool is_legacy = draft_is_legacy(dialect.draft);
@@ -214,9 +214,10 @@ static void take_anchor(struct schema_place *place, enum keyword keyword, const 
 	}
 }
 
-static int scan_schema(const struct scan *scan, struct schema_place where);
+static int scan_schema(const struct schema_scan *scan, struct schema_place where);
 
-static int scan_keyword(const struct scan *scan, struct schema_place *place, const cJSON *member)
+static int scan_keyword(const struct schema_scan *scan, struct schema_place *place,
+			const cJSON *member)
 {
 	enum keyword keyword = dialect_keyword(&place->resource->dialect, member->string);
 	enum holds holds = keyword == KEY_UNKNOWN ? HOLDS_DATA : keyword_specs[keyword].holds;
@@ -235,7 +236,7 @@ static int scan_keyword(const struct scan *scan, struct schema_place *place, con
 	return 0;
 }
 
-static int scan_schema(const struct scan *scan, struct schema_place where)
+static int scan_schema(const struct schema_scan *scan, struct schema_place where)
 {
 	struct registry *registry = scan->registry;
 
@@ -257,11 +258,11 @@ static int scan_schema(const struct scan *scan, struct schema_place where)
 struct schema_place *registry_add(struct registry *registry, struct document *document,
 				  const struct resource *from, struct error *why)
 {
-	struct scan scan = { registry, document, .takes_names = true, why };
+	struct schema_scan scan = { registry, document, .takes_names = true, why };
 
 	if (!(instance_type(document->json) & TYPE_SCHEMA)) {
 		error_set(why, FAULT_BAD_SCHEMA, "expected a schema: an object, true or false");
-		document_blame(document, document->json, why);
+		document_locate_error(document, document->json, why);
 		return NULL;
 	}
 	if (scan_schema(&scan, (struct schema_place){ document->json, (struct resource *)from }) <
@@ -272,9 +273,9 @@ struct schema_place *registry_add(struct registry *registry, struct document *do
 	return document->resource->root;
 }
 
-static const struct index *index_of(struct registry *registry, const cJSON *container)
+static const struct member_index *index_of(struct registry *registry, const cJSON *container)
 {
-	struct index *index = table_get_at(&registry->members_by_json, container);
+	struct member_index *index = table_get_at(&registry->members_by_json, container);
 
 	if (index)
 		return index;
@@ -291,7 +292,7 @@ static const struct index *index_of(struct registry *registry, const cJSON *cont
 
 static const cJSON *member_at(struct registry *registry, const cJSON *container, const char *name)
 {
-	const struct index *index = index_of(registry, container);
+	const struct member_index *index = index_of(registry, container);
 
 	if (cJSON_IsObject(container))
 		return table_get(&index->by_name, name);
@@ -319,8 +320,8 @@ static struct schema_place *follow_pointer(struct registry *registry, struct sch
 	if (!json || !*rest)
 		return json ? place : NULL;
 
-	/* It lies under a keyword that we do not know, where identifiers mean nothing. */
-	struct scan scan = { registry, place->resource->document, .why = why };
+	/* The target lies under a keyword that we do not know, where identifiers mean nothing. */
+	struct schema_scan scan = { registry, place->resource->document, .why = why };
 
 	scan_schema(&scan, (struct schema_place){ json, place->resource, place });
 	place = registry_place(registry, json);

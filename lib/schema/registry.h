@@ -54,7 +54,7 @@ struct registry {
 	struct schema_place **places;
 	size_t document_count, resource_count, place_count;
 	struct table resource_by_uri, place_by_json, members_by_json;
-	struct index **indexes;
+	struct member_index **indexes;
 	size_t index_count;
 };
 
@@ -83,4 +83,4 @@ struct schema_place *registry_place(const struct registry *registry, const cJSON
 void place_append_pointer(struct buf *out, const struct schema_place *place,
 			  const struct schema_place *from);
 /* Puts "FILE:LINE: POINTER: " before an error about a value of a document. Returns -1. */
-int document_blame(const struct document *document, const cJSON *value, struct error *why);
+int document_locate_error(const struct document *document, const cJSON *value, struct error *why);

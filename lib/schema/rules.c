@@ -68,10 +68,11 @@ static void add_subschemas(struct builder *b, struct rule *rule, const cJSON *li
 		add_subschema(b, rule, item);
 }
 
-static struct pattern *shared_pattern(struct builder *b, const char *source, const cJSON *where)
+static struct schema_pattern *shared_pattern(struct builder *b, const char *source,
+					     const cJSON *where)
 {
 	struct schema *schema = b->schema;
-	struct pattern *pattern = table_get(&schema->pattern_by_source, source);
+	struct schema_pattern *pattern = table_get(&schema->pattern_by_source, source);
 
 	if (pattern || b->culprit)
 		return pattern;
@@ -376,7 +377,7 @@ int rules_compile(struct schema *schema, struct node *node, struct error *why)
 	for (enum keyword keyword = 0; keyword < KEY_UNKNOWN && !b.culprit; keyword++)
 		if (b.found[keyword])
 			compile_keyword(&b, keyword, b.found[keyword]);
-	return b.culprit ? document_blame(place->resource->document, b.culprit, why) : 0;
+	return b.culprit ? document_locate_error(place->resource->document, b.culprit, why) : 0;
 }
 
 void rules_release(struct node *node)

@@ -1,4 +1,4 @@
-/* Opening a schema, holding it to its metaschema, and asking it for verdicts. */
+/* Opening a schema, checking it against its metaschema, and validating values with it. */
 #include "schema/schema.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 
 /* The compiled metaschemas that the check of one schema has needed so far. */
 struct checkers {
-	struct checker {
+	struct metaschema_checker {
 		struct dialect dialect;
 		struct schema *schema;
 	} * items;
@@ -68,7 +68,7 @@ static struct schema *find_checker(struct checkers *checkers, const struct regis
 	AUTO_FREE char *uri = uri_resolve(draft_uri(dialect->draft), "");
 
 	registry->reads_files = of->reads_files;
-	*PUSH(checkers->items, checkers->count) = (struct checker){ *dialect, schema };
+	*PUSH(checkers->items, checkers->count) = (struct metaschema_checker){ *dialect, schema };
 	if (build(schema,
 		  custom ? document_from_json(registry, custom->json, custom->uri) :
 			   document_fetch(registry, uri, NULL, why),
@@ -106,10 +106,10 @@ static int check_place(const struct registry *registry, struct checkers *checker
 	AUTO(table_release) struct table originals = { 0 };
 	AUTO_JSON cJSON *copy = is_mixed ? own_parts(registry, place->json, &originals) : NULL;
 	AUTO_FAULTS struct schema_faults faults = { 0 };
-	int verdict = checker ? schema_validate(checker, copy ?: place->json, &faults, why) : -1;
+	int valid = checker ? schema_validate(checker, copy ?: place->json, &faults, why) : -1;
 	const cJSON *culprit = place->json;
 
-	if (verdict == 1)
+	if (valid == 1)
 		return 0;
 	if (faults.count > 0) {
 		AUTO_FREE char *draft =
@@ -119,7 +119,7 @@ static int check_place(const struct registry *registry, struct checkers *checker
 		error_set(why, FAULT_BAD_SCHEMA, "not a valid schema in draft %s: %s", draft,
 			  faults.items[0].reason);
 	}
-	return document_blame(resource->document, culprit, why);
+	return document_locate_error(resource->document, culprit, why);
 }
 
 /* Checks each document, and each part of one that the check of the whole does not reach. */
@@ -150,7 +150,8 @@ static struct schema *finish(struct schema *unfinished, struct document *documen
 
 	if (!root)
 		return NULL;
-	/* Compiling finds the documents to check. If both fail, the metaschema says more. */
+	/* Compiling comes first, because it finds the documents to check. If both steps fail, the
+	 * metaschema's message is the more useful one. */
 	int compiled = compile_graph(schema, root, why);
 
 	if (!trusted && !schema->registry.is_broken &&
@@ -195,15 +196,15 @@ struct schema *schema_compile(const cJSON *document, const struct schema_options
 int schema_validate(struct schema *schema, const cJSON *value, struct schema_faults *faults,
 		    struct error *why)
 {
-	struct judge judge = judge_start(schema, value, why);
-	bool is_valid = judge_node(&judge, schema->root, value);
+	struct validator validator = validator_start(schema, value, why);
+	bool is_valid = validate_node(&validator, schema->root, value);
 
 	if (faults)
 		schema_faults_release(faults);
-	if (judge.has_stopped)
+	if (validator.has_stopped)
 		return -1;
 	if (!is_valid && faults)
-		explain(schema, value, faults);
+		explain_faults(schema, value, faults);
 	return is_valid;
 }
 

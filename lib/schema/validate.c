@@ -5,86 +5,88 @@
 #include "base/interrupt.h"
 
 #define DEPTH_MAX 6000
-#define STEPS_PER_AUDIT 1000000
+#define STEPS_PER_CHECK 1000000
 #define FREE_STEPS 10000000
 #define MEMO_SIZE 8192
-/* A verdict that took fewer steps is cheaper to reach again than to remember. */
+/* A result that took fewer steps is cheaper to compute again than to remember. */
 #define MEMO_WORTH 32
 
-/* Remembered verdicts keep a schema whose references fan out from taking exponential time. */
+/* Remembered results keep a schema whose references fan out from taking exponential time. */
 struct memo {
 	const struct node *node;
 	struct visit visit;
-	bool verdict;
+	bool valid;
 };
 
-struct judge judge_start(struct schema *schema, const cJSON *whole, struct error *why)
+struct validator validator_start(struct schema *schema, const cJSON *whole, struct error *why)
 {
-	return (struct judge){ schema,
-			       whole,
-			       ++schema->walks,
-			       .next_audit = STEPS_PER_AUDIT,
-			       .pattern_credit = PATTERN_CREDIT,
-			       .why = why };
+	return (struct validator){ schema,
+				   whole,
+				   ++schema->walks,
+				   .next_check = STEPS_PER_CHECK,
+				   .pattern_credit = PATTERN_CREDIT,
+				   .why = why };
 }
 
-static bool stop(struct judge *judge)
+static bool stop(struct validator *validator)
 {
-	judge->has_stopped = true;
-	judge->next_audit = 0;
+	validator->has_stopped = true;
+	validator->next_check = 0;
 	return false;
 }
 
-/* No honest job needs much more than every node for every value. */
-static __attribute__((noinline)) bool audit(struct judge *judge)
+/* The step limit allows for applying every node to every value a few times over. */
+static __attribute__((noinline)) bool check_limits(struct validator *validator)
 {
-	if (judge->has_stopped)
+	if (validator->has_stopped)
 		return false;
-	if (!judge->allowed_steps)
-		judge->allowed_steps =
-			FREE_STEPS + 4 * judge->schema->node_count * instance_count(judge->whole);
-	judge->next_audit = judge->steps + STEPS_PER_AUDIT;
-	if (judge->depth >= DEPTH_MAX)
+	if (!validator->allowed_steps)
+		validator->allowed_steps = FREE_STEPS + 4 * validator->schema->node_count *
+								instance_count(validator->whole);
+	validator->next_check = validator->steps + STEPS_PER_CHECK;
+	if (validator->depth >= DEPTH_MAX)
 		error_set(
-			judge->why, FAULT_BAD_INPUT,
+			validator->why, FAULT_BAD_INPUT,
 			"no verdict: subschemas apply within each other deeper than the limit of %d",
 			DEPTH_MAX);
-	else if (judge->steps > judge->allowed_steps)
-		error_set(judge->why, FAULT_BAD_INPUT,
+	else if (validator->steps > validator->allowed_steps)
+		error_set(validator->why, FAULT_BAD_INPUT,
 			  "no verdict within the limit of %zu steps; simplify the schema",
-			  judge->allowed_steps);
-	else if (interrupt_check(judge->why) == 0)
+			  validator->allowed_steps);
+	else if (interrupt_check(validator->why) == 0)
 		return true;
-	return stop(judge);
+	return stop(validator);
 }
 
-bool judge_enter(struct judge *judge)
+bool validator_enter(struct validator *validator)
 {
-	if ((++judge->steps >= judge->next_audit || judge->depth >= DEPTH_MAX) && !audit(judge))
+	if ((++validator->steps >= validator->next_check || validator->depth >= DEPTH_MAX) &&
+	    !check_limits(validator))
 		return false;
-	judge->depth++;
+	validator->depth++;
 	return true;
 }
 
-void judge_leave(struct judge *judge)
+void validator_leave(struct validator *validator)
 {
-	judge->depth--;
+	validator->depth--;
 }
 
-static bool judge_pattern(struct judge *judge, struct pattern *pattern, const char *string)
+static bool passes_pattern(struct validator *validator, struct schema_pattern *pattern,
+			   const char *string)
 {
-	if (judge->has_stopped)
+	if (validator->has_stopped)
 		return false;
-	int found = pattern_search(pattern, string, &judge->pattern_credit);
+	int found = pattern_search(pattern, string, &validator->pattern_credit);
 
 	if (found >= 0)
 		return found;
 	error_set(
-		judge->why, FAULT_BAD_INPUT,
+		validator->why, FAULT_BAD_INPUT,
 		"no verdict: the pattern %.200s reached its match limit on a string of %zu bytes; "
 		"rewrite it to backtrack less",
 		pattern_source(pattern), strlen(string));
-	return stop(judge);
+	return stop(validator);
 }
 
 static bool passes_enum(const struct rule *rule, const cJSON *value)
@@ -121,16 +123,16 @@ static bool passes_size(const struct rule *rule, const cJSON *value)
 	return size >= rule->least && size <= rule->most;
 }
 
-static __attribute__((noinline)) bool passes_unique(struct judge *judge, const cJSON *array)
+static __attribute__((noinline)) bool passes_unique(struct validator *validator, const cJSON *array)
 {
 	struct repeat repeat;
 	bool repeats = instance_find_repeat(array, &repeat);
 
-	judge->steps += repeat.values_hashed;
-	return (judge->steps < judge->next_audit || audit(judge)) && !repeats;
+	validator->steps += repeat.values_hashed;
+	return (validator->steps < validator->next_check || check_limits(validator)) && !repeats;
 }
 
-static bool passes_items(struct judge *judge, const struct rule *rule, const cJSON *array)
+static bool passes_items(struct validator *validator, const struct rule *rule, const cJSON *array)
 {
 	size_t index = 0;
 
@@ -139,20 +141,21 @@ static bool passes_items(struct judge *judge, const struct rule *rule, const cJS
 
 		if (!node)
 			break;
-		if (!judge_node(judge, node, item))
+		if (!validate_node(validator, node, item))
 			return false;
 	}
 	return true;
 }
 
-static bool passes_contains(struct judge *judge, const struct rule *rule, const cJSON *array)
+static bool passes_contains(struct validator *validator, const struct rule *rule,
+			    const cJSON *array)
 {
 	size_t count = 0;
 
 	JSON_EACH(item, array) {
 		if (count >= rule->least && rule->most == SIZE_MAX)
 			break;
-		count += judge_node(judge, rule->node, item);
+		count += validate_node(validator, rule->node, item);
 	}
 	return count >= rule->least && count <= rule->most;
 }
@@ -166,7 +169,7 @@ static bool passes_required(const struct rule *rule, const cJSON *object)
 	return missing == 0;
 }
 
-struct node *judge_next_property_node(struct judge *judge, struct property_nodes *nodes)
+struct node *validator_next_property_node(struct validator *validator, struct property_nodes *nodes)
 {
 	const struct rule *rule = nodes->rule;
 	struct node *node = NULL;
@@ -176,7 +179,7 @@ struct node *judge_next_property_node(struct judge *judge, struct property_nodes
 		nodes->position++;
 	}
 	for (; !node && nodes->position <= rule->count; nodes->position++)
-		if (judge_pattern(judge, rule->patterns[nodes->position - 1], nodes->name))
+		if (passes_pattern(validator, rule->patterns[nodes->position - 1], nodes->name))
 			node = rule->nodes[nodes->position - 1];
 	if (!node && !nodes->found_any)
 		node = rule->node;
@@ -184,73 +187,77 @@ struct node *judge_next_property_node(struct judge *judge, struct property_nodes
 	return node;
 }
 
-static bool passes_properties(struct judge *judge, const struct rule *rule, const cJSON *object)
+static bool passes_properties(struct validator *validator, const struct rule *rule,
+			      const cJSON *object)
 {
 	JSON_EACH(member, object) {
 		struct property_nodes nodes = { rule, member->string };
 
-		for (struct node *node; (node = judge_next_property_node(judge, &nodes));)
-			if (!judge_node(judge, node, member))
+		for (struct node *node; (node = validator_next_property_node(validator, &nodes));)
+			if (!validate_node(validator, node, member))
 				return false;
 	}
 	return true;
 }
 
-static __attribute__((noinline)) bool passes_names(struct judge *judge, const struct rule *rule,
-						   const cJSON *object)
+static __attribute__((noinline)) bool passes_names(struct validator *validator,
+						   const struct rule *rule, const cJSON *object)
 {
 	JSON_EACH(member, object) {
 		cJSON name = instance_of_name(member);
 
-		if (!judge_node(judge, rule->node, &name))
+		if (!validate_node(validator, rule->node, &name))
 			return false;
 	}
 	return true;
 }
 
-static bool passes_dependent(struct judge *judge, const struct rule *rule, const cJSON *object)
+static bool passes_dependent(struct validator *validator, const struct rule *rule,
+			     const cJSON *object)
 {
 	JSON_EACH(member, object) {
 		struct node *node = table_get(&rule->names, member->string);
 
-		if (node && !judge_node(judge, node, object))
+		if (node && !validate_node(validator, node, object))
 			return false;
 	}
 	return true;
 }
 
-/* How many of the rule's nodes give this verdict, counted no further than `enough`. */
-static size_t count_verdicts(struct judge *judge, const struct rule *rule, const cJSON *value,
-			     bool verdict, size_t enough)
+/* How many of the rule's nodes give this result, counted no further than `enough`. */
+static size_t count_results(struct validator *validator, const struct rule *rule,
+			    const cJSON *value, bool valid, size_t enough)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < rule->count && count < enough; i++)
-		count += judge_node(judge, rule->nodes[i], value) == verdict;
+		count += validate_node(validator, rule->nodes[i], value) == valid;
 	return count;
 }
 
-static bool passes_condition(struct judge *judge, const struct rule *rule, const cJSON *value)
+static bool passes_condition(struct validator *validator, const struct rule *rule,
+			     const cJSON *value)
 {
-	struct node *consequence = judge_consequence(judge, rule, value);
+	struct node *branch = validator_choose_branch(validator, rule, value);
 
-	return !consequence || judge_node(judge, consequence, value);
+	return !branch || validate_node(validator, branch, value);
 }
 
-static __attribute__((noinline)) bool passes_unevaluated(struct judge *judge, struct node *node,
-							 const struct rule *rule,
+static __attribute__((noinline)) bool passes_unevaluated(struct validator *validator,
+							 struct node *node, const struct rule *rule,
 							 const cJSON *container)
 {
-	AUTO_FREE bool *evaluated = judge_evaluated(judge, node, container);
+	AUTO_FREE bool *evaluated = validator_find_evaluated(validator, node, container);
 	size_t index = 0;
 
 	JSON_EACH(member, container)
-		if (!evaluated[index++] && !judge_node(judge, rule->node, member))
+		if (!evaluated[index++] && !validate_node(validator, rule->node, member))
 			return false;
 	return true;
 }
 
-bool judge_rule(struct judge *judge, struct node *node, const struct rule *rule, const cJSON *value)
+bool validate_rule(struct validator *validator, struct node *node, const struct rule *rule,
+		   const cJSON *value)
 {
 	switch (rule->kind) {
 	case RULE_CONST:
@@ -264,36 +271,36 @@ bool judge_rule(struct judge *judge, struct node *node, const struct rule *rule,
 	case RULE_SIZE:
 		return passes_size(rule, value);
 	case RULE_PATTERN:
-		return judge_pattern(judge, rule->pattern, value->valuestring);
+		return passes_pattern(validator, rule->pattern, value->valuestring);
 	case RULE_FORMAT:
 		return format_accepts(rule->format, value->valuestring);
 	case RULE_ITEMS:
-		return passes_items(judge, rule, value);
+		return passes_items(validator, rule, value);
 	case RULE_CONTAINS:
-		return passes_contains(judge, rule, value);
+		return passes_contains(validator, rule, value);
 	case RULE_UNIQUE:
-		return passes_unique(judge, value);
+		return passes_unique(validator, value);
 	case RULE_REQUIRED:
 		return passes_required(rule, value);
 	case RULE_PROPERTIES:
-		return passes_properties(judge, rule, value);
+		return passes_properties(validator, rule, value);
 	case RULE_NAMES:
-		return passes_names(judge, rule, value);
+		return passes_names(validator, rule, value);
 	case RULE_DEPENDENT:
-		return passes_dependent(judge, rule, value);
+		return passes_dependent(validator, rule, value);
 	case RULE_REFERENCE:
 	case RULE_ALL:
-		return count_verdicts(judge, rule, value, false, 1) == 0;
+		return count_results(validator, rule, value, false, 1) == 0;
 	case RULE_ANY:
-		return count_verdicts(judge, rule, value, true, 1) == 1;
+		return count_results(validator, rule, value, true, 1) == 1;
 	case RULE_ONE:
-		return count_verdicts(judge, rule, value, true, 2) == 1;
+		return count_results(validator, rule, value, true, 2) == 1;
 	case RULE_NOT:
-		return count_verdicts(judge, rule, value, true, 1) == 0;
+		return count_results(validator, rule, value, true, 1) == 0;
 	case RULE_IF:
-		return passes_condition(judge, rule, value);
+		return passes_condition(validator, rule, value);
 	case RULE_UNEVALUATED:
-		return passes_unevaluated(judge, node, rule, value);
+		return passes_unevaluated(validator, node, rule, value);
 	}
 	return false;
 }
@@ -304,34 +311,34 @@ static struct memo *memo_slot(const struct schema *schema, const struct node *no
 	return &schema->memo[hash_mix((uintptr_t)node << 20, (uintptr_t)value) % MEMO_SIZE];
 }
 
-bool judge_node(struct judge *judge, struct node *node, const cJSON *value)
+bool validate_node(struct validator *validator, struct node *node, const cJSON *value)
 {
-	struct schema *schema = judge->schema;
+	struct schema *schema = validator->schema;
 	const void *identity = instance_identity(value);
 	enum type type = instance_type(value);
-	size_t steps_before = judge->steps;
-	bool verdict = node->types & type;
+	size_t steps_before = validator->steps;
+	bool valid = node->types & type;
 
-	if (!verdict || node->rule_count == 0)
-		return verdict;
+	if (!valid || node->rule_count == 0)
+		return valid;
 	if (node->is_shared && schema->memo) {
 		const struct memo *memo = memo_slot(schema, node, identity);
 
 		if (memo->node == node && memo->visit.value == identity &&
-		    memo->visit.walk == judge->walk)
-			return memo->verdict;
+		    memo->visit.walk == validator->walk)
+			return memo->valid;
 	}
-	if (!judge_enter(judge))
+	if (!validator_enter(validator))
 		return false;
-	for (size_t i = 0; verdict && i < node->rule_count; i++)
+	for (size_t i = 0; valid && i < node->rule_count; i++)
 		if (node->rules[i].applies_to & type)
-			verdict = judge_rule(judge, node, &node->rules[i], value);
-	judge_leave(judge);
-	if (node->is_shared && judge->steps - steps_before >= MEMO_WORTH) {
+			valid = validate_rule(validator, node, &node->rules[i], value);
+	validator_leave(validator);
+	if (node->is_shared && validator->steps - steps_before >= MEMO_WORTH) {
 		if (!schema->memo)
 			schema->memo = xcalloc(MEMO_SIZE, sizeof *schema->memo);
 		*memo_slot(schema, node, identity) =
-			(struct memo){ node, { judge->walk, identity }, verdict };
+			(struct memo){ node, { validator->walk, identity }, valid };
 	}
-	return verdict;
+	return valid;
 }

@@ -1,33 +1,34 @@
-/* Verdicts alone, as fast as they can be had. The reasons are for explain.c to find. */
+/* Decides only whether a value is valid, as fast as possible. explain.c finds the reasons. */
 #pragma once
 
 #include "schema/node.h"
 
-/* The validation of one value. Once it has stopped, `why` is set and verdicts mean nothing. */
-struct judge {
+/* The validation of one value. Once it has stopped, `why` is set and its results mean nothing. */
+struct validator {
 	struct schema *schema;
 	const cJSON *whole;
 	uint64_t walk;
-	size_t steps, next_audit, allowed_steps, pattern_credit;
+	size_t steps, next_check, allowed_steps, pattern_credit;
 	int depth;
 	bool has_stopped;
 	struct error *why;
 };
 
-struct judge judge_start(struct schema *schema, const cJSON *whole, struct error *why);
+struct validator validator_start(struct schema *schema, const cJSON *whole, struct error *why);
 
-bool judge_node(struct judge *judge, struct node *node, const cJSON *value);
+bool validate_node(struct validator *validator, struct node *node, const cJSON *value);
 /* The rule is one of the node's, and applies to the value's type. */
-bool judge_rule(struct judge *judge, struct node *node, const struct rule *rule,
-		const cJSON *value);
+bool validate_rule(struct validator *validator, struct node *node, const struct rule *rule,
+		   const cJSON *value);
 
-/* Every recursive walk takes its steps through these. After false there is nothing to leave. */
-bool judge_enter(struct judge *judge);
-void judge_leave(struct judge *judge);
+/* Every recursive walk calls these around each step. If enter returns false, do not call leave. */
+bool validator_enter(struct validator *validator);
+void validator_leave(struct validator *validator);
 
 /* For each member of a container, whether the node's other keywords looked at it.
  * The caller frees the list. */
-bool *judge_evaluated(struct judge *judge, struct node *node, const cJSON *container);
+bool *validator_find_evaluated(struct validator *validator, struct node *node,
+			       const cJSON *container);
 
 /* Records the visit, and returns whether it repeats the last one. */
 static inline bool visit_repeats(struct visit *visit, uint64_t walk, const cJSON *value)
@@ -44,10 +45,10 @@ static inline struct node *rule_item_node(const struct rule *rule, size_t index)
 }
 
 /* The `then` or the `else` of a RULE_IF; NULL if it is absent. */
-static inline struct node *judge_consequence(struct judge *judge, const struct rule *rule,
-					     const cJSON *value)
+static inline struct node *validator_choose_branch(struct validator *validator,
+						   const struct rule *rule, const cJSON *value)
 {
-	return rule->nodes[judge_node(judge, rule->nodes[0], value) ? 1 : 2];
+	return rule->nodes[validate_node(validator, rule->nodes[0], value) ? 1 : 2];
 }
 
 /* Steps through the nodes that a RULE_PROPERTIES has for one name. Starts as { RULE, NAME }. */
@@ -59,4 +60,5 @@ struct property_nodes {
 };
 
 /* NULL at the end. */
-struct node *judge_next_property_node(struct judge *judge, struct property_nodes *nodes);
+struct node *validator_next_property_node(struct validator *validator,
+					  struct property_nodes *nodes);

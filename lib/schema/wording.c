@@ -46,14 +46,14 @@ static void say_json_within(struct buf *out, const cJSON *value, size_t most)
 	}
 }
 
-void say_json(struct buf *out, const cJSON *value)
+void wording_json(struct buf *out, const cJSON *value)
 {
 	say_json_within(out, value, SHOWN_BYTES);
 }
 
-void say_name(struct buf *out, const char *name)
+void wording_name(struct buf *out, const char *name)
 {
-	say_json(out, &(cJSON){ .type = cJSON_String, .valuestring = (char *)name });
+	wording_json(out, &(cJSON){ .type = cJSON_String, .valuestring = (char *)name });
 }
 
 static void say_found(struct buf *out, const cJSON *value)
@@ -66,7 +66,7 @@ static void say_found(struct buf *out, const cJSON *value)
 		      type == TYPE_OBJECT ? "the object " :
 		      type == TYPE_ARRAY  ? "the array " :
 					    "");
-	say_json(out, value);
+	wording_json(out, value);
 }
 
 static void say_list(struct buf *out, const struct strings *words, bool has_more)
@@ -100,7 +100,7 @@ static void add_type_names(struct strings *words, unsigned types)
 	}
 }
 
-void say_not_among(struct buf *out, const struct choices *choices, const cJSON *value)
+void wording_not_among(struct buf *out, const struct choices *choices, const cJSON *value)
 {
 	AUTO_STRINGS struct strings words = { 0 };
 	size_t shown = 0;
@@ -108,7 +108,7 @@ void say_not_among(struct buf *out, const struct choices *choices, const cJSON *
 	for (; shown < choices->count && words.count < SHOWN_CHOICES; shown++) {
 		AUTO_BUF struct buf word = { 0 };
 
-		say_json(&word, choices->values[shown]);
+		wording_json(&word, choices->values[shown]);
 		if (!strings_contain(&words, word.data))
 			strings_add(&words, word.data);
 	}
@@ -126,7 +126,7 @@ static void say_not_listed(struct buf *out, const struct rule *rule, const cJSON
 		*PUSH(choices.values, choices.count) = rule->keyword;
 	JSON_EACH(choice, rule->kind == RULE_ENUM ? rule->keyword : NULL)
 		*PUSH(choices.values, choices.count) = choice;
-	say_not_among(out, &choices, value);
+	wording_not_among(out, &choices, value);
 	free(choices.values);
 }
 
@@ -153,17 +153,17 @@ static void say_wrong_size(struct buf *out, const struct rule *rule, const cJSON
 	buf_printf(out, ", found %zu", size);
 	if (cJSON_IsString(value)) {
 		buf_puts(out, " in ");
-		say_json(out, value);
+		wording_json(out, value);
 	}
 }
 
-static void say_not_contained(struct buf *out, struct judge *judge, const struct rule *rule,
+static void say_not_contained(struct buf *out, struct validator *validator, const struct rule *rule,
 			      const cJSON *array)
 {
 	size_t count = 0;
 
 	JSON_EACH(item, array)
-		count += judge_node(judge, rule->node, item);
+		count += validate_node(validator, rule->node, item);
 	say_bound(out, rule, count, "item that matches ", "items that match ");
 	say_json_within(out, rule->keyword, SHOWN_SCHEMA_BYTES);
 	buf_printf(out, ", found %zu", count);
@@ -179,13 +179,13 @@ static void say_repeated(struct buf *out, const cJSON *array)
 	buf_printf(out, " at both %zu and %zu", repeat.first, repeat.second);
 }
 
-static void say_ambiguous(struct buf *out, struct judge *judge, const struct rule *rule,
+static void say_ambiguous(struct buf *out, struct validator *validator, const struct rule *rule,
 			  const cJSON *value)
 {
 	buf_puts(out, "expected a match with exactly one branch of oneOf");
 	say_found(out, value);
 	for (size_t i = 0, shown = 0; i < rule->count && shown < 2; i++)
-		if (judge_node(judge, rule->nodes[i], value))
+		if (validate_node(validator, rule->nodes[i], value))
 			buf_printf(out, shown++ ? " and %zu" : ", which matches both %zu", i);
 }
 
@@ -209,7 +209,8 @@ static const char *expectation(const struct rule *rule)
 	}
 }
 
-void say_failed(struct buf *out, struct judge *judge, const struct rule *rule, const cJSON *value)
+void wording_failed(struct buf *out, struct validator *validator, const struct rule *rule,
+		    const cJSON *value)
 {
 	switch (rule->kind) {
 	case RULE_CONST:
@@ -218,11 +219,11 @@ void say_failed(struct buf *out, struct judge *judge, const struct rule *rule, c
 	case RULE_SIZE:
 		return say_wrong_size(out, rule, value);
 	case RULE_CONTAINS:
-		return say_not_contained(out, judge, rule, value);
+		return say_not_contained(out, validator, rule, value);
 	case RULE_UNIQUE:
 		return say_repeated(out, value);
 	case RULE_ONE:
-		return say_ambiguous(out, judge, rule, value);
+		return say_ambiguous(out, validator, rule, value);
 	default:
 		buf_printf(out, "expected %s ", expectation(rule));
 		say_json_within(out, rule->keyword, SHOWN_SCHEMA_BYTES);
@@ -230,8 +231,8 @@ void say_failed(struct buf *out, struct judge *judge, const struct rule *rule, c
 	}
 }
 
-void say_unexpected(struct buf *out, const struct node *node, const struct rule *rule,
-		    const cJSON *member)
+void wording_unexpected(struct buf *out, const struct node *node, const struct rule *rule,
+			const cJSON *member)
 {
 	AUTO_STRINGS struct strings words = { 0 };
 	const cJSON *known = json_first(json_get(node->place->json, "properties"));
@@ -244,14 +245,14 @@ void say_unexpected(struct buf *out, const struct node *node, const struct rule 
 	for (; is_closed && known && words.count < SHOWN_CHOICES; known = known->next) {
 		AUTO_BUF struct buf word = { 0 };
 
-		say_name(&word, known->string);
+		wording_name(&word, known->string);
 		if (!cJSON_IsFalse(known))
 			strings_add(&words, word.data);
 	}
 	for (size_t i = 0; is_closed && i < MIN(rule->count, SHOWN_CHOICES); i++) {
 		AUTO_BUF struct buf word = { 0 };
 
-		say_name(&word, pattern_source(rule->patterns[i]));
+		wording_name(&word, pattern_source(rule->patterns[i]));
 		if (rule->nodes[i]->types)
 			strings_addf(&words, "one that matches %s", word.data);
 	}
@@ -260,5 +261,5 @@ void say_unexpected(struct buf *out, const struct node *node, const struct rule 
 				    "expected only properties that the schema describes");
 	say_list(out, &words, is_closed && known);
 	buf_puts(out, ", found the unexpected property ");
-	say_name(out, member->string);
+	wording_name(out, member->string);
 }

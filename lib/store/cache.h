@@ -40,9 +40,10 @@ cJSON *cache_get(const struct cache *cache, const char *key);
 bool cache_put(struct cache *cache, const char *key, const cJSON *reply);
 bool cache_remove(struct cache *cache, const char *key);
 
-/* Names in a result the entries that it rests on. */
+/* Names in a result the entries that the run used or stored. */
 void cache_note_in_result(const struct cache *cache, const struct strings *keys, cJSON *result);
-/* Appends them. What is not a key is left out, so a stream cannot name any other file. */
+/* Appends them. Anything but a valid key is skipped, so that a forged result cannot make us
+ * remove some other file. */
 void cache_keys_of_result(const cJSON *result, struct strings *keys);
 /* For a later stage that rejects a result: removes those entries, if there are any, so that the
  * next run asks again. Returns whether none is left. */

@@ -34,10 +34,11 @@ static bool is_named(const struct url_host *host, const cJSON *rules)
 	       url_host_find(host, json_get(rules, "named"));
 }
 
-enum reach reach_of(const struct url_host *host, const struct url_host *address, const cJSON *rules)
+enum address_access address_check(const struct url_host *host, const struct url_host *address,
+				  const cJSON *rules)
 {
 	if (url_host_find(address, json_get(rules, "deny")))
-		return REACH_DENIED;
+		return ADDRESS_DENIED;
 	/* NAT64 passes the connection on to the IPv4 address in the last four bytes. */
 	if (url_host_matches(address, "64:ff9b::/96")) {
 		char text[INET_ADDRSTRLEN];
@@ -45,12 +46,12 @@ enum reach reach_of(const struct url_host *host, const struct url_host *address,
 
 		inet_ntop(AF_INET, &address->address.s6_addr32[3], text, sizeof text);
 		url_host_set(&behind, text, address->port);
-		return reach_of(host, &behind, rules);
+		return address_check(host, &behind, rules);
 	}
 	bool is_loopback =
 		url_host_matches(address, "127.0.0.0/8") || url_host_matches(address, "::1");
 
 	if (is_loopback && text_equal(host->name, "localhost") && is_named(host, rules))
-		return REACH_OPEN;
-	return is_public(address) || is_named(address, rules) ? REACH_OPEN : REACH_PRIVATE;
+		return ADDRESS_ALLOWED;
+	return is_public(address) || is_named(address, rules) ? ADDRESS_ALLOWED : ADDRESS_PRIVATE;
 }

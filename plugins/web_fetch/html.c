@@ -88,7 +88,7 @@ static void write_text(struct writer *writer, const char *text)
 	}
 }
 
-/* The marks appear only around something. */
+/* The marks are left out if there is no text between them. */
 static void write_marked(struct writer *writer, const xmlNode *node, const char *before,
 			 const char *after)
 {

@@ -22,12 +22,12 @@ struct hop {
 	const cJSON *rules;
 	struct url_host host;
 	bool has_connected;
-	enum reach verdict; /* on `refused` */
+	enum address_access access; /* why `refused` was refused */
 	struct url_host refused;
 };
 
-/* Asked about the very address that is connected to, so a name cannot change its meaning between.
- */
+/* libcurl calls this with the address that it is about to connect to. Checking that address, and
+ * not an earlier lookup of the name, defeats DNS rebinding. */
 static bool may_connect(struct http_exchange *exchange, const char *text)
 {
 	struct hop *hop = exchange->context;
@@ -35,14 +35,14 @@ static bool may_connect(struct http_exchange *exchange, const char *text)
 
 	if (!url_host_set(&address, text, hop->host.port))
 		return false;
-	enum reach verdict = reach_of(&hop->host, &address, hop->rules);
+	enum address_access access = address_check(&hop->host, &address, hop->rules);
 
-	hop->has_connected |= verdict == REACH_OPEN;
-	if (verdict != REACH_OPEN) {
-		hop->verdict = verdict;
+	hop->has_connected |= access == ADDRESS_ALLOWED;
+	if (access != ADDRESS_ALLOWED) {
+		hop->access = access;
 		hop->refused = address;
 	}
-	return verdict == REACH_OPEN;
+	return access == ADDRESS_ALLOWED;
 }
 
 static int check_host(struct hop *hop, const char *url, struct error *why)
@@ -61,7 +61,7 @@ static int check_host(struct hop *hop, const char *url, struct error *why)
 
 static int explain_refusal(const struct hop *hop, struct error *why)
 {
-	if (hop->verdict == REACH_DENIED)
+	if (hop->access == ADDRESS_DENIED)
 		return error_set(why, FAULT_BAD_INPUT, "a deny rule covers its address, %s",
 				 hop->refused.name);
 	return error_set(why, FAULT_BAD_INPUT,
@@ -80,7 +80,7 @@ static int request(struct download *download, const cJSON *rules, struct error *
 	int status = download_run(download, ACCEPT, why);
 
 	download->exchange.context = NULL;
-	if (status < 0 && hop.verdict != REACH_OPEN && !hop.has_connected)
+	if (status < 0 && hop.access != ADDRESS_ALLOWED && !hop.has_connected)
 		return explain_refusal(&hop, why);
 	return status;
 }
@@ -126,7 +126,7 @@ static bool is_html(const char *type, const struct buf *body)
 	return strncasecmp(start, "<!doctype html", 14) == 0 || strncasecmp(start, "<html", 5) == 0;
 }
 
-static void abandon(int signal_number)
+static void exit_on_alarm(int signal_number)
 {
 	static const char reason[] = "this page takes too long to parse; `raw` gives it as it is";
 
@@ -134,7 +134,8 @@ static void abandon(int signal_number)
 	_exit(write(STDERR_FILENO, reason, sizeof reason - 1) < 0 ? EXIT_RUNTIME : EXIT_TIMEOUT);
 }
 
-/* libxml2 takes quadratic time over a tag's attributes, and only the worker's end stops it. */
+/* libxml2 takes quadratic time over a tag's attributes, and cannot be interrupted. So at the
+ * deadline the worker exits. */
 static void show_page(struct tool *tool, const struct download *download, bool is_utf8)
 {
 	const struct buf *body = &download->body;
@@ -142,7 +143,7 @@ static void show_page(struct tool *tool, const struct download *download, bool i
 
 	if (is_utf8)
 		tool_append_text(&valid, body->data, body->length);
-	signal(SIGALRM, abandon);
+	signal(SIGALRM, exit_on_alarm);
 	alarm((unsigned)(MAX(download->exchange.deadline - clock_ms(), 0) / SECOND_MS) + 1);
 	html_append_text(&tool->reply, is_utf8 ? &valid : body, is_utf8, download->exchange.url);
 	alarm(0);

@@ -19,7 +19,7 @@ static char *search_url(struct url *endpoint, const struct buf *words)
 	return url_format(endpoint);
 }
 
-/* On one line, so that no result can pose as another. */
+/* A field is kept to one line, so that its text cannot pass for a further search result. */
 static void append_field(struct buf *out, const cJSON *result, const char *name)
 {
 	const char *text = json_get_string_or(result, name, "");

@@ -33,7 +33,7 @@ item() { echo "{\"type\":\"response.output_item.done\",\"output_index\":$1,\"ite
 parts() { echo "{\"candidates\":[{\"content\":{\"role\":\"model\",\"parts\":[$1]}${2:+,\"finishReason\":\"$2\"}}]}"; }
 delta() { echo "{\"choices\":[{\"delta\":$1${2:+,\"finish_reason\":\"$2\"}}]}"; }
 
-@test "Q10: empty arguments, or all of them in the opening block" {
+@test "empty arguments, or all of them in the opening block, make a whole call" {
 	for input in '{}' '{"x":1}'; do
 		stream "$START" "$(block 0 '{"type":"tool_use","id":"a","name":"f","input":'"$input"'}')" \
 			"$(block_delta 0 '{"type":"input_json_delta","partial_json":""}')" \
@@ -46,7 +46,7 @@ delta() { echo "{\"choices\":[{\"delta\":$1${2:+,\"finish_reason\":\"$2\"}}]}"; 
 	done
 }
 
-@test "Q11: an overload after the 200 is retried" {
+@test "an overload after the 200 is retried" {
 	stream "$START" '{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}'
 	check() { failed_as 'PROVIDER_ERROR true'; }
 	both_ways anthropic/m 4 check
@@ -56,7 +56,7 @@ delta() { echo "{\"choices\":[{\"delta\":$1${2:+,\"finish_reason\":\"$2\"}}]}"; 
 	contains "$(events retry .reason)" Overloaded
 }
 
-@test "Q12: a clean end inside a call, or before message_stop, is a cut" {
+@test "a clean end inside a call, or before message_stop, is a cut" {
 	local call
 	call=$(block 0 '{"type":"tool_use","id":"a","name":"f","input":{}}')
 	check() {
@@ -69,7 +69,7 @@ delta() { echo "{\"choices\":[{\"delta\":$1${2:+,\"finish_reason\":\"$2\"}}]}"; 
 	both_ways anthropic/m 4 check
 }
 
-@test "Q13: an error event, nested or flat, and a failed response" {
+@test "an error event, nested or flat, and a failed response are reported" {
 	check() {
 		failed_as 'RATE_LIMITED true'
 		contains "$stderr" 'slow down'
@@ -85,14 +85,14 @@ delta() { echo "{\"choices\":[{\"delta\":$1${2:+,\"finish_reason\":\"$2\"}}]}"; 
 	both_ways openai/m 4 check
 }
 
-@test "Q14: an empty final output erases nothing" {
+@test "an empty final output erases nothing" {
 	stream "$(item 0 '{"type":"message","id":"m","role":"assistant","content":[{"type":"output_text","text":"hi"}]}')" \
 		'{"type":"response.completed","response":{"status":"completed","output":[]}}'
 	check() { equal "$(events result '[.output, .usage]')" '["hi",null]'; }
 	both_ways openai/m 0 check
 }
 
-@test "Q15: events that end in CRLF are delivered as they come" {
+@test "events that end in CRLF are delivered as they come" {
 	printf -v RAW 'data: %s\r\n\r\n' "$(parts '{"text":"h"}')" "$(parts '{"text":"i"}' STOP)"
 	both_ways gemini/m 0 said_hi
 	printf -v RAW 'data: %s\r\n\r\n' "$(parts '{"text":"h"}')"

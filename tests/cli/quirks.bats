@@ -27,7 +27,7 @@ said_hi_with_usage() {
 	equal "$(events result '[.output, .usage.input_tokens, .usage.output_tokens]')" '["hi",5,1]'
 }
 
-@test "Q1: a call without an index, whose signature must go back" {
+@test "a call without an index is run, and its signature goes back" {
 	stream "$(call '{"id":"a","type":"function","function":{"name":"f","arguments":"{\"x\":1}"},"extra_content":{"google":{"thought_signature":"U0lH"}}}')" \
 		"$(delta '{}' tool_calls)" '[DONE]'
 	check() {
@@ -37,7 +37,7 @@ said_hi_with_usage() {
 	both_ways 0 check
 }
 
-@test "Q2: every call has index 0" {
+@test "calls that all have index 0 stay apart" {
 	stream "$(call '{"index":0,"id":"a","function":{"name":"f","arguments":"{\"x\":1}"}}')" \
 		"$(call '{"index":0,"id":"b","function":{"name":"f","arguments":"{\"x\":2}"}}')" \
 		"$(delta '{}' tool_calls)" '[DONE]'
@@ -45,14 +45,14 @@ said_hi_with_usage() {
 	both_ways 0 check
 }
 
-@test "Q3: an empty id and name on later deltas" {
+@test "an empty id and name on later deltas erase nothing" {
 	stream "$(call '{"index":0,"id":"a","function":{"name":"f","arguments":"{\"x\""}}')" \
 		"$(call '{"index":0,"id":"","function":{"name":"","arguments":":1}"}}' tool_calls)" '[DONE]'
 	check() { made_calls '["a","f",{"x":1}]'; }
 	both_ways 0 check
 }
 
-@test "Q4: stop, with calls" {
+@test "calls are run even if the finish reason is stop" {
 	stream "$(call '{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}' stop)" '[DONE]'
 	check() {
 		made_calls '["a","f",{}]'
@@ -61,20 +61,20 @@ said_hi_with_usage() {
 	both_ways 0 check
 }
 
-@test "Q5: chunks without a choice or a delta" {
+@test "chunks without a choice or a delta are skipped" {
 	stream '{"id":"","choices":[],"prompt_filter_results":[]}' "$(delta '{"content":"hi"}' stop)" \
 		'{"id":"","choices":[{"index":0,"finish_reason":null,"content_filter_results":{}}]}' \
 		'{"choices":[],"usage":{"prompt_tokens":5,"completion_tokens":1}}' '[DONE]'
 	both_ways 0 said_hi_with_usage
 }
 
-@test "Q6: keep-alive comments" {
+@test "keep-alive comments are skipped" {
 	stream "$(delta '{"content":"hi"}' stop)" '[DONE]'
 	RAW=$': OPENROUTER PROCESSING\n\n'$RAW
 	both_ways 0 said_hi
 }
 
-@test "Q7: an error inside a 200, its code a number or a string" {
+@test "an error inside a 200 is read, whether its code is a number or a string" {
 	check() {
 		equal "$(events result '[.error.code, .error.retryable]')" '["PROVIDER_ERROR",true]'
 		contains "$stderr" 'upstream gone'
@@ -91,12 +91,12 @@ said_hi_with_usage() {
 	equal "$(request 2 .)" "$(request 1 .)"
 }
 
-@test "Q8: usage inside the choice" {
+@test "usage is read from inside the choice" {
 	stream '{"choices":[{"delta":{"content":"hi"},"finish_reason":"stop","usage":{"prompt_tokens":5,"completion_tokens":1}}]}' '[DONE]'
 	both_ways 0 said_hi_with_usage
 }
 
-@test "Q9: reasoning_content goes back, in later turns too" {
+@test "reasoning_content goes back, in later turns too" {
 	stream "$(delta '{"content":null,"reasoning_content":"try f"}')" \
 		"$(call '{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}' tool_calls)" '[DONE]'
 	check() { equal "$(request 2 '.messages[2].reasoning_content')" 'try f'; }
