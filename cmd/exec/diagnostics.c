@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "event/event.h"
 #include "exec/mask.h"
+#include "secret/secret.h"
 
 #define EVENTS_MAX (4 * MIB)
 #define ANSWER_MAX (256 * KIB)
@@ -43,7 +44,7 @@ static int check_empty(const char *dir, struct error *why)
 				    dir);
 }
 
-/* Never through a link, which a tool could have left in a directory of the workspace. */
+/* O_EXCL follows no link, which a tool could have left if the directory is in the workspace. */
 static int create(int dir, const char *name)
 {
 	return openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -69,7 +70,7 @@ struct diagnostics *diagnostics_open(const char *dir, struct error *why)
 	return NULL;
 }
 
-/* Into an empty buffer, which ends up with at most `max` bytes. */
+/* Masks the text into an empty buffer, and cuts it to at most `max` bytes. */
 static void clean_text(const struct mask *mask, struct buf *out, const char *text, size_t length,
 		       size_t max)
 {
@@ -89,7 +90,7 @@ static void write_clean(const struct mask *mask, struct buf *out, const cJSON *v
 	AUTO_BUF struct buf text = { 0 };
 	const char *string = json_string(value);
 
-	if (string && value->string && mask_suspects(mask, value->string)) {
+	if (string && value->string && name_suggests_secret(value->string)) {
 		buf_puts(out, "\"[masked]\"");
 	} else if (string) {
 		clean_text(mask, &text, string, strlen(string), STRING_MAX);
@@ -98,13 +99,13 @@ static void write_clean(const struct mask *mask, struct buf *out, const cJSON *v
 		json_write(out, value);
 	} else {
 		buf_putc(out, cJSON_IsArray(value) ? '[' : '{');
-		JSON_EACH(member, value) {
+		JSON_EACH(field, value) {
 			if (cJSON_IsObject(value)) {
-				json_write_string(out, member->string);
+				json_write_string(out, field->string);
 				buf_putc(out, ':');
 			}
-			write_clean(mask, out, member);
-			buf_putc(out, member->next ? ',' : cJSON_IsArray(value) ? ']' : '}');
+			write_clean(mask, out, field);
+			buf_putc(out, field->next ? ',' : cJSON_IsArray(value) ? ']' : '}');
 		}
 	}
 }

@@ -7,16 +7,14 @@
 
 #include "base/text.h"
 #include "provider/keys.h"
+#include "secret/parse.h"
+#include "secret/secret.h"
+#include "secret/set.h"
 
 #define MASKED "[masked]"
 enum { SECRET_MIN = 8 };
 
-/* How the name of a credential ends. */
-#define SECRET_NAME \
-	"(?i:passw(?:or)?d|passphrase|secret|token|credentials?|authorization|cookie" \
-	"|(?:api|access|private|secret|_|-)key|_pass|_pat)"
-
-/* \K keeps what comes before it. */
+/* What comes before \K stays visible. (?C1) asks check_name about the name in group 1. */
 static const char shapes[] =
 	"(?s:-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z ]*-----|\\z))"
 	"|\\b(?:sk|pk|rk|gsk|hf|npm|pypi|glpat|gh[pousr]|github_pat|xox[a-z]|xai)[-_][\\w-]{16,}"
@@ -24,25 +22,35 @@ static const char shapes[] =
 	"|(?<![\\w-])eyJ[\\w-]{8,}+\\.[\\w-]{8,}+\\.[\\w-]*"
 	"|\\b(?:[Bb]earer|Basic) +\\K[\\w.~+/=-]{12,}"
 	"|://[^\\s/:@]*+:\\K[^\\s/@]++(?=@)"
-	"|(?i:authorization|cookie): *\\K[^\\r\\n\"']+"
-	"|" SECRET_NAME
+	"|(?<![\\w-])[\\w-]*?(?i:authorization|cookie): *\\K[^\\r\\n\"']+"
+	"|(?<![\\w-])([\\w-]++)(?=\\\\?[\"']?[ \\t]*+[:=])(?C1)"
 	"\\\\?[\"']?[ \\t]*+[:=][ \\t]*+\\K(?:\\\\?\"[^\"\\n]*\"?|'[^'\\n]*'?|[^\\s,;&]+)";
 
 struct mask {
-	pcre2_code *shapes, *name;
+	pcre2_code *shapes;
+	pcre2_match_context *context;
 	pcre2_match_data *match;
-	struct strings known;
+	struct secret_set known;
 };
 
-static pcre2_code *compile(const char *pattern)
+/* Returns 0 to go on with the match, and 1 to give it up. */
+static int check_name(pcre2_callout_block *block, void *context)
 {
-	PCRE2_SIZE place;
-	int fault;
+	const PCRE2_SIZE *group = block->offset_vector + 2;
+	AUTO_FREE char *name =
+		xstrndup((const char *)block->subject + group[0], group[1] - group[0]);
 
-	return pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, 0, &fault, &place, NULL);
+	(void)context;
+	return !name_suggests_secret(name);
 }
 
-static void add_stored_keys(struct strings *known)
+static void add_known(void *known, const char *prefix, const char *value)
+{
+	if (!prefix[0] && strlen(value) >= SECRET_MIN)
+		secret_set_add(known, "", value);
+}
+
+static void add_stored_keys(struct secret_set *known)
 {
 	AUTO_STRINGS struct strings providers = { 0 };
 	struct error ignored;
@@ -51,29 +59,29 @@ static void add_stored_keys(struct strings *known)
 	for (size_t i = 0; i < providers.count; i++) {
 		AUTO_FREE char *key = NULL;
 
-		if (key_file_get(providers.items[i], &key, &ignored) == 0 && key &&
-		    strlen(key) >= SECRET_MIN)
-			strings_add(known, key);
+		if (key_file_get(providers.items[i], &key, &ignored) == 0 && key)
+			add_known(known, "", key);
 	}
 }
 
 struct mask *mask_new(void)
 {
-	struct mask *mask = xcalloc(1, sizeof *mask);
+	struct mask *mask = xmalloc(sizeof *mask);
+	PCRE2_SIZE place;
+	int fault;
 
-	mask->shapes = compile(shapes);
-	mask->name = compile(SECRET_NAME "$");
-	mask->match = pcre2_match_data_create(1, NULL);
+	*mask = (struct mask){
+		.shapes = pcre2_compile((PCRE2_SPTR)shapes, PCRE2_ZERO_TERMINATED, 0, &fault,
+					&place, NULL),
+		.context = pcre2_match_context_create(NULL),
+		.match = pcre2_match_data_create(2, NULL),
+		.known = { .mask = MASKED },
+	};
+	pcre2_set_callout(mask->context, check_name, NULL);
 	pcre2_jit_compile(mask->shapes, PCRE2_JIT_COMPLETE);
 	add_stored_keys(&mask->known);
-	for (char **variable = environ; *variable; variable++) {
-		AUTO_FREE char *name = xstrndup(*variable, strcspn(*variable, "="));
-		const char *value = getenv(name) ?: "";
-		AUTO_FREE char *first_line = xstrndup(value, strcspn(value, "\r\n"));
-
-		if (strlen(first_line) >= SECRET_MIN && mask_suspects(mask, name))
-			strings_add(&mask->known, first_line);
-	}
+	for (char **variable = environ; *variable; variable++)
+		secret_parse_variable(*variable, &(struct secret_sink){ add_known, &mask->known });
 	return mask;
 }
 
@@ -84,57 +92,34 @@ void mask_release(struct mask **mask)
 	if (!old)
 		return;
 	pcre2_code_free(old->shapes);
-	pcre2_code_free(old->name);
+	pcre2_match_context_free(old->context);
 	pcre2_match_data_free(old->match);
-	strings_release(&old->known);
+	secret_set_release(&old->known);
 }
 
-bool mask_suspects(const struct mask *mask, const char *name)
-{
-	return pcre2_match(mask->name, (PCRE2_SPTR)name, strlen(name), 0, 0, mask->match, NULL) >=
-	       0;
-}
-
-static void hide_shapes(const struct mask *mask, struct buf *out, const char *text, size_t length)
+static void mask_shapes(const struct mask *mask, struct buf *out, const char *text, size_t length)
 {
 	const PCRE2_SIZE *span = pcre2_get_ovector_pointer(mask->match);
 	size_t done = 0;
 	int found;
 
 	while ((found = pcre2_match(mask->shapes, (PCRE2_SPTR)text, length, done, 0, mask->match,
-				    NULL)) >= 0) {
+				    mask->context)) >= 0) {
 		buf_append(out, text + done, span[0] - done);
 		buf_puts(out, MASKED);
 		done = span[1];
 	}
-	/* What could not be searched is not shown. */
+	/* If PCRE2 gave up, the rest of the text is unchecked, and so is not shown. */
 	if (found == PCRE2_ERROR_NOMATCH)
 		buf_append(out, text + done, length - done);
 	else
 		buf_puts(out, MASKED);
 }
 
-static void hide_known(struct buf *text, const char *secret)
-{
-	const char *rest = text->data, *end = rest + text->length, *found;
-	struct buf hidden = { 0 };
-
-	for (; (found = memmem(rest, (size_t)(end - rest), secret, strlen(secret)));
-	     rest = found + strlen(secret)) {
-		buf_append(&hidden, rest, (size_t)(found - rest));
-		buf_puts(&hidden, MASKED);
-	}
-	buf_append(&hidden, rest, (size_t)(end - rest));
-	buf_release(text);
-	*text = hidden;
-}
-
 void mask_append(const struct mask *mask, struct buf *out, const char *text, size_t length)
 {
-	AUTO_BUF struct buf copy = { 0 };
+	AUTO_BUF struct buf without_known = { 0 };
 
-	buf_append(&copy, text, length);
-	for (size_t i = 0; i < mask->known.count; i++)
-		hide_known(&copy, mask->known.items[i]);
-	hide_shapes(mask, out, copy.data, copy.length);
+	secret_set_mask(&mask->known, &without_known, text, length, false);
+	mask_shapes(mask, out, without_known.data, without_known.length);
 }

@@ -11,5 +11,3 @@ void mask_release(struct mask **mask);
 
 /* Appends the text, with "[masked]" for each credential. */
 void mask_append(const struct mask *mask, struct buf *out, const char *text, size_t length);
-/* Whether a variable or a JSON member of this name is likely to hold one. */
-bool mask_suspects(const struct mask *mask, const char *name);

@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <sys/stat.h>
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/interrupt.h"
@@ -17,19 +17,21 @@
 
 #define ARCHIVE_MAX (64 * MIB)
 
-/* A copy gets its name only when it is whole, so its users need no lock. */
+/* The unpacked copy is renamed into place only when it is complete, so readers need no lock. */
 static int add_to_store(const struct buf *archive, const char *store, const char *copy,
 			struct error *why)
 {
-	AUTO_FREE char *partial = xasprintf("%s/partial", store);
-	AUTO_CLOSE int lock = unpack(archive, NULL, why) < 0 ? -1 : lock_dir(store, NEVER, why);
+	AUTO_FREE char *partial = path_join(store, "partial");
+	AUTO_CLOSE int lock =
+		unpack_archive(archive, NULL, why) < 0 ? -1 : lock_dir(store, NEVER, why);
 
 	if (lock < 0)
 		return -1;
 	if (access(copy, F_OK) == 0)
 		return 0;
 	file_remove_tree(partial); /* of a process that was killed */
-	int status = file_make_dirs(partial, 0755, why) < 0 ? -1 : unpack(archive, partial, why);
+	int status =
+		file_make_dirs(partial, 0755, why) < 0 ? -1 : unpack_archive(archive, partial, why);
 
 	if (status == 0 && rename(partial, copy) < 0)
 		status = error_sys(why, FAULT_WRITE_FAILED, "cannot make %s", copy);
@@ -47,7 +49,7 @@ static char *top_of(const char *copy)
 {
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = scandir(copy, &entries, is_content, NULL);
-	AUTO_FREE char *only = count == 1 ? xasprintf("%s/%s", copy, entries[0]->d_name) : NULL;
+	AUTO_FREE char *only = count == 1 ? path_join(copy, entries[0]->d_name) : NULL;
 	struct stat status;
 
 	for (int i = 0; i < count; i++)
@@ -63,8 +65,7 @@ char *bundle_unpack(const char *archive, const char *store, struct error *why)
 
 	if (file_read(archive, &bytes, ARCHIVE_MAX, why) < 0)
 		return NULL;
-	AUTO_FREE char *copy =
-		xasprintf("%s/%s", store, digest_of(buf_text(&bytes), bytes.length).text);
+	AUTO_FREE char *copy = path_join(store, digest_of(buf_text(&bytes), bytes.length).text);
 
 	if (access(copy, F_OK) == 0 || add_to_store(&bytes, store, copy, why) == 0)
 		return top_of(copy);

@@ -1,6 +1,4 @@
-/* Archives that stand for directories. Each is unpacked once, into a store, under its content's
- * hash.
- */
+/* Archives given in place of directories. Each is unpacked once, under the hash of its bytes. */
 #pragma once
 
 #include "base/error.h"

@@ -6,21 +6,21 @@
 #include "tools/state.h"
 
 enum { CRASHES_MAX = 3 };
-/* For a tool that keeps its own time, to say so and return. */
+/* Extra time for a tool that enforces the limit itself, so that it can report the timeout. */
 #define TIMEOUT_GRACE_MS (5 * SECOND_MS)
 
-struct call {
+struct hosted_call {
 	struct host *host;
 	cJSON *event;
 	struct catalog_tool *tool;
 	const struct plugin *plugin;
 	int64_t time_limit;
 	struct outcome outcome;
-	bool retires_plugin; /* its crash was one too many */
+	bool disables_plugin; /* this was its last allowed crash */
 };
 
-/* The tool keeps the time, so that its worker and background jobs survive a timeout. */
-static void hand_over_time_limit(struct call *call)
+/* When the tool enforces the limit itself, its worker and background jobs survive a timeout. */
+static void pass_time_limit_to_tool(struct hosted_call *call)
 {
 	const char *name = json_get_string(call->tool->entry, "timeout_argument");
 	cJSON *arguments = (cJSON *)json_get(call->event, "arguments");
@@ -35,7 +35,7 @@ static void hand_over_time_limit(struct call *call)
 	call->time_limit += TIMEOUT_GRACE_MS;
 }
 
-static int await_outcome(struct call *call, struct worker *worker, struct error *why)
+static int await_outcome(struct hosted_call *call, struct worker *worker, struct error *why)
 {
 	struct inbox *inbox = &call->host->inbox;
 	int64_t deadline = clock_ms() + call->time_limit;
@@ -62,22 +62,22 @@ static int await_outcome(struct call *call, struct worker *worker, struct error 
 	return 0;
 }
 
-static int run_in(struct call *call, struct worker *worker, const struct temp *temp,
+static int run_in(struct hosted_call *call, struct worker *worker, const struct temp *temp,
 		  unsigned extra_rights, struct error *why)
 {
-	struct guest guest = { .library = call->plugin->library };
+	struct worker_code code = { .library = call->plugin->library };
 	struct sandbox_job job = { .rights = call->plugin->rights | extra_rights,
 				   .code = call->plugin->dir,
 				   .temp = temp };
 
 	if (!worker_is_running(worker) &&
-	    worker_start(worker, &call->host->sandbox, job, &guest, why) < 0) {
+	    worker_start(worker, &call->host->sandbox, job, &code, why) < 0) {
 		if (error_is_interruption(why))
 			return -1;
 		outcome_fail(&call->outcome, "the tool could not be started: %s", why->text);
 		return 0;
 	}
-	hand_over_time_limit(call);
+	pass_time_limit_to_tool(call);
 	AUTO_FREE char *arguments = json_print(json_get(call->event, "arguments"));
 	const cJSON *given = json_get(call->event, "rules");
 	AUTO_FREE char *rules = cJSON_IsObject(given) ? json_print(given) : NULL;
@@ -86,25 +86,26 @@ static int run_in(struct call *call, struct worker *worker, const struct temp *t
 	return await_outcome(call, worker, why);
 }
 
-static int run_for_model(struct call *call, struct error *why)
+static int run_for_model(struct hosted_call *call, struct error *why)
 {
-	struct station *station = &call->host->stations[call->tool->plugin];
+	struct worker_slot *slot = &call->host->slots[call->tool->plugin];
 
-	if (station->crashes >= CRASHES_MAX) {
+	if (slot->crashes >= CRASHES_MAX) {
 		outcome_fail(&call->outcome,
 			     "%s crashed %d times in a row and is off; take another way",
 			     call->tool->name, CRASHES_MAX);
 		return 0;
 	}
-	int status = run_in(call, &station->worker, &call->host->temp, 0, why);
+	int status = run_in(call, &slot->worker, &call->host->temp, 0, why);
 
-	station->crashes = call->outcome.crashed ? station->crashes + 1 : 0;
-	call->retires_plugin = station->crashes == CRASHES_MAX;
+	slot->crashes = call->outcome.crashed ? slot->crashes + 1 : 0;
+	call->disables_plugin = slot->crashes == CRASHES_MAX;
 	return status;
 }
 
-/* A check meets nothing of the model's but its files: no process, and no temporary directory. */
-static int run_check(struct call *call, struct error *why)
+/* The model's processes are stopped, and the check gets a temporary directory of its own. So the
+ * model can influence a check only through the files of the workspace. */
+static int run_check(struct hosted_call *call, struct error *why)
 {
 	struct host *host = call->host;
 	struct worker worker = { 0 };
@@ -112,7 +113,7 @@ static int run_check(struct call *call, struct error *why)
 
 	for (size_t i = 0; i < host->catalog.plugin_count; i++)
 		if (host->catalog.plugins[i].rights & RIGHT_EXEC)
-			worker_stop(&host->stations[i].worker);
+			worker_stop(&host->slots[i].worker);
 	if (temp_make(&temp, why) < 0)
 		return -1;
 	int status = run_in(call, &worker, &temp, RIGHT_CHECK, why);
@@ -122,7 +123,7 @@ static int run_check(struct call *call, struct error *why)
 	return status;
 }
 
-static void refuse_unknown(struct call *call, const char *name)
+static void refuse_unknown(struct hosted_call *call, const char *name)
 {
 	const struct catalog *catalog = &call->host->catalog;
 	AUTO_BUF struct buf known = { 0 };
@@ -133,8 +134,8 @@ static void refuse_unknown(struct call *call, const char *name)
 		     buf_text(&known));
 }
 
-/* For commands only: a plugin that fails by itself knows better why. */
-static void add_hint(struct call *call)
+/* Only a command's failure gets a hint: a plugin explains its own failures. */
+static void add_hint(struct hosted_call *call)
 {
 	AUTO_JSON cJSON *text = outcome_text(&call->outcome);
 	const char *hint = sandbox_hint(&call->host->sandbox, json_string(text));
@@ -144,12 +145,33 @@ static void add_hint(struct call *call)
 		outcome_note(&call->outcome, "sandbox: %s", hint);
 }
 
-static int run_call(struct call *call, struct error *why)
+static bool would_write_mask(const struct hosted_call *call)
+{
+	if (!(call->host->catalog.plugins[call->tool->plugin].rights & RIGHT_WRITE))
+		return false;
+	AUTO_FREE char *arguments = json_print(json_get(call->event, "arguments"));
+
+	return checkout_secrets_holds_mask(call->host->secrets, arguments);
+}
+
+/* The outcome's filter, which sees a tool's text before it is cut or saved. The tool may have just
+ * made the secret file that it prints. */
+static void mask_output(void *context, struct buf *pending, struct buf *out, bool has_more)
+{
+	const struct hosted_call *call = context;
+
+	JSON_EACH(argument, json_get(call->event, "arguments"))
+		checkout_secrets_expect(call->host->secrets, json_string(argument) ?: "");
+	checkout_secrets_update(call->host->secrets);
+	checkout_secrets_mask_stream(call->host->secrets, pending, out, has_more);
+}
+
+static int run_call(struct hosted_call *call, struct error *why)
 {
 	struct host *host = call->host;
 	const char *name = json_get_string_or(call->event, "name", "");
 	bool is_check = json_get_bool(call->event, "check") && text_equal(name, "run_command");
-	struct error objection;
+	struct error invalid;
 
 	call->tool = catalog_find(&host->catalog, name);
 	if (inbox_first_is_cancelled(&host->inbox))
@@ -157,27 +179,39 @@ static int run_call(struct call *call, struct error *why)
 	else if (!call->tool)
 		refuse_unknown(call, name);
 	else if (catalog_check_arguments(call->tool, (cJSON *)json_get(call->event, "arguments"),
-					 &objection) < 0)
-		outcome_fail(&call->outcome, "not run: %s", objection.text);
+					 &invalid) < 0)
+		outcome_fail(&call->outcome, "not run: %s", invalid.text);
+	else if (!is_check && would_write_mask(call))
+		outcome_fail(
+			&call->outcome,
+			"not run: " SECRET_MASK " stands for a secret, and would take its place. "
+			"Leave that text alone and edit around it; programs still read the real value");
 	if (call->outcome.state != OUTCOME_PENDING)
 		return 0;
 
 	if (!host->temp.path &&
 	    (temp_make(&host->temp, why) < 0 || skills_link(&host->skills, &host->temp, why) < 0))
 		return -1;
-	host->archive.dir = host->temp.fd;
+	/* Before the first tool can remove a secret file, or commit one. */
+	if (!host->has_run_tool)
+		checkout_secrets_update(host->secrets);
+	host->has_run_tool = true;
+	host->spill_dir.fd = host->temp.fd;
 	if (watch_mounts_lost(&host->watch, &host->sandbox))
 		for (size_t i = 0; i < host->catalog.plugin_count; i++)
-			worker_stop(&host->stations[i].worker);
+			worker_stop(&host->slots[i].worker);
 	call->plugin = &host->catalog.plugins[call->tool->plugin];
 	if ((is_check ? run_check(call, why) : run_for_model(call, why)) < 0)
 		return -1;
+	outcome_flush(&call->outcome);
+	checkout_secrets_mask(host->secrets, &call->outcome.notes);
+	checkout_secrets_mask_json(host->secrets, call->outcome.emitted);
 	if (call->outcome.state == OUTCOME_ERROR)
 		add_hint(call);
 	return 0;
 }
 
-static int write_events(const struct call *call, struct error *why)
+static int write_events(const struct hosted_call *call, struct error *why)
 {
 	struct reads *reads = &call->host->reads;
 
@@ -190,8 +224,7 @@ static int write_events(const struct call *call, struct error *why)
 		if (json_member_is(event, "type", "file_read") &&
 		    reads_cover(reads, json_get_string(event, "path")))
 			continue;
-		json_remove(event, "id");
-		json_add_copy(event, "id", json_get(call->event, "id"));
+		json_set(event, "id", cJSON_Duplicate(json_get(call->event, "id"), true));
 		if (event_write(call->host->output, event, why) < 0)
 			return -1;
 	}
@@ -200,9 +233,9 @@ static int write_events(const struct call *call, struct error *why)
 
 static cJSON *make_content(const struct outcome *outcome, const struct sandbox *sandbox)
 {
-	AUTO_JSON cJSON *said = outcome_text(outcome);
-	AUTO_FREE char *concealed = sandbox_conceal(sandbox, json_string(said));
-	AUTO_JSON cJSON *text = cJSON_CreateString(concealed);
+	AUTO_JSON cJSON *output = outcome_text(outcome);
+	AUTO_FREE char *rewritten = sandbox_conceal(sandbox, json_string(output));
+	AUTO_JSON cJSON *text = cJSON_CreateString(rewritten);
 	AUTO_JSON cJSON *parts = cJSON_CreateArray();
 	bool has_image = false;
 
@@ -224,8 +257,8 @@ static cJSON *make_content(const struct outcome *outcome, const struct sandbox *
 	return has_image ? TAKE(parts) : TAKE(text);
 }
 
-/* So that a run that is resumed, with a new server, need not find it out again. */
-static void list_retired_tools(cJSON *names, const struct call *call)
+/* The result names the disabled tools, so that a resumed run does not try them again. */
+static void list_retired_tools(cJSON *names, const struct hosted_call *call)
 {
 	const struct catalog *catalog = &call->host->catalog;
 
@@ -234,7 +267,7 @@ static void list_retired_tools(cJSON *names, const struct call *call)
 			json_add_string(names, NULL, catalog->tools[i].name);
 }
 
-static int write_result(const struct call *call, int64_t duration, struct error *why)
+static int write_result(const struct hosted_call *call, int64_t duration, struct error *why)
 {
 	AUTO_JSON cJSON *result = event_new("tool_result");
 
@@ -243,15 +276,15 @@ static int write_result(const struct call *call, int64_t duration, struct error 
 	json_add_string(result, "status", call->outcome.state == OUTCOME_OK ? "ok" : "error");
 	json_add(result, "content", make_content(&call->outcome, &call->host->sandbox));
 	json_add_integer(result, "duration_ms", duration);
-	if (call->retires_plugin)
+	if (call->disables_plugin)
 		list_retired_tools(json_add_array(result, "retired"), call);
 	return event_write(call->host->output, result, why);
 }
 
-/* Before the result, so that a run which resumes has all the work that it was told of. A failure
- * may pass, as when a job is halfway through a file, and the run's own patch does not rest on it.
- */
-static int save_work(struct call *call, struct error *why)
+/* The work is saved before the result is written, so that a resumed run has every change that the
+ * model was told of. A failure is only a warning: the next save may work, and the final patch does
+ * not depend on it. */
+static int save_work(struct hosted_call *call, struct error *why)
 {
 	struct host *host = call->host;
 
@@ -272,14 +305,17 @@ static int save_work(struct call *call, struct error *why)
 	return 0;
 }
 
-int answer_call(struct host *host, struct error *why)
+int host_answer_call(struct host *host, struct error *why)
 {
 	int64_t started_at = clock_ms();
-	struct call call = { .host = host,
-			     .event = host->inbox.calls->child,
-			     .time_limit = host->settings->tool_timeout,
-			     .outcome = { .archive = &host->archive } };
-	/* The watch comes before the result, lest a run end well on the strength of that. */
+	struct hosted_call call = { .host = host,
+				    .event = host->inbox.calls->child,
+				    .time_limit = host->settings->tool_timeout,
+				    .outcome = { .spill_dir = &host->spill_dir,
+						 .filter = mask_output,
+						 .filter_context = &call } };
+	/* Protected files are checked before the result is written, or a call that changed one
+	 * could still let the run succeed. */
 	bool failed = run_call(&call, why) < 0 || write_events(&call, why) < 0 ||
 		      watch_check(&host->watch, &host->sandbox, why) < 0 ||
 		      save_work(&call, why) < 0 ||

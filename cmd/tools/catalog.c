@@ -42,7 +42,7 @@ static unsigned declared_rights(const cJSON *manifest)
 	return rights;
 }
 
-/* A plugin that runs the model's commands must not bring them the network. */
+/* A plugin that runs the model's commands gets the network only when --network gives it to all. */
 static bool follows_sandbox_network(const cJSON *manifest)
 {
 	JSON_EACH(need, json_get(manifest, "needs"))
@@ -86,7 +86,7 @@ static int check_manifest(const cJSON *manifest, struct error *why)
 /* The default plugins are checked by the tests, not on every start. */
 static int read_manifest(struct plugin *plugin, bool is_default, struct error *why)
 {
-	AUTO_FREE char *path = xasprintf("%s/plugin.json", plugin->dir);
+	AUTO_FREE char *path = path_join(plugin->dir, "plugin.json");
 
 	plugin->manifest = json_load(path, why);
 	if (!plugin->manifest)
@@ -107,7 +107,7 @@ static int add_plugin(struct catalog *catalog, const char *dir, bool is_default,
 
 	if (!real)
 		return error_sys(why, FAULT_BAD_INPUT, "%s", dir);
-	/* Naming one again changes nothing. */
+	/* A plugin that is named twice is loaded once. */
 	for (size_t i = 0; i < catalog->plugin_count; i++) {
 		if (text_equal(catalog->plugins[i].dir, real)) {
 			free(real);
@@ -141,15 +141,16 @@ int catalog_add_own(struct catalog *catalog, const char *dir, struct error *why)
 }
 
 static int add_named(struct catalog *catalog, const char *installed, const char *name,
-		     const struct tool_settings *settings, struct shelf *shelf, struct error *why)
+		     const struct tool_settings *settings, struct plugin_dirs *dirs,
+		     struct error *why)
 {
 	bool is_path = strpbrk(name, "/.") || !name[0];
 	AUTO_FREE char *dir =
-		is_path ? shelf_dir(shelf, name, why) : xasprintf("%s/%s", installed, name);
+		is_path ? plugin_dirs_resolve(dirs, name, why) : path_join(installed, name);
 
 	if (!dir)
 		return error_prefix(why, "--plugin");
-	/* A bare name never means a directory here: a checkout could supply that. */
+	/* A bare name means only an installed plugin, or a checkout could supply the code. */
 	if (!is_path && access(dir, F_OK) < 0)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--plugin %s: %s has no such plugin; for a folder, write ./%s",
@@ -160,15 +161,15 @@ static int add_named(struct catalog *catalog, const char *installed, const char 
 	return 0;
 }
 
-int catalog_load(struct catalog *catalog, const struct tool_settings *settings, struct shelf *shelf,
-		 struct error *why)
+int catalog_load(struct catalog *catalog, const struct tool_settings *settings,
+		 struct plugin_dirs *dirs, struct error *why)
 {
 	AUTO_FREE char *installed = path_installed("lib/agentpipe/plugins", why);
 
 	if (!installed)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(default_plugins); i++) {
-		AUTO_FREE char *dir = xasprintf("%s/%s", installed, default_plugins[i]);
+		AUTO_FREE char *dir = path_join(installed, default_plugins[i]);
 
 		if (add_plugin(catalog, dir, true, settings, why) < 0) {
 			error_prefix(why, "a default plugin is damaged; install agentpipe again");
@@ -176,8 +177,8 @@ int catalog_load(struct catalog *catalog, const struct tool_settings *settings, 
 		}
 	}
 	for (size_t i = 0; i < settings->plugins.count; i++)
-		if (add_named(catalog, installed, settings->plugins.items[i], settings, shelf,
-			      why) < 0)
+		if (add_named(catalog, installed, settings->plugins.items[i], settings, dirs, why) <
+		    0)
 			return -1;
 	return 0;
 }
@@ -197,16 +198,16 @@ void catalog_release(struct catalog *catalog)
 
 cJSON *catalog_describe(const struct catalog *catalog)
 {
-	static const char *const members[] = { "name", "description", "parameters", "subject",
-					       "subject_kind" };
+	static const char *const fields[] = { "name", "description", "parameters", "subject",
+					      "subject_kind" };
 	cJSON *list = cJSON_CreateArray();
 
 	for (size_t i = 0; i < catalog->tool_count; i++) {
 		const struct catalog_tool *tool = &catalog->tools[i];
 		cJSON *item = json_add_object(list, NULL);
 
-		for (size_t j = 0; j < COUNT_OF(members); j++)
-			json_add_borrowed(item, members[j], json_get(tool->entry, members[j]));
+		for (size_t j = 0; j < COUNT_OF(fields); j++)
+			json_add_borrowed(item, fields[j], json_get(tool->entry, fields[j]));
 		cJSON *granted = json_add_array(item, "needs");
 
 		for (size_t j = 0; j < COUNT_OF(needs); j++)
@@ -227,10 +228,10 @@ static bool is_required(const cJSON *parameters, const char *name)
 /* Models write null for an argument that they mean to leave out. */
 static void drop_nulls(cJSON *arguments, const cJSON *parameters)
 {
-	for (cJSON *member = arguments->child, *next; member; member = next) {
-		next = member->next;
-		if (cJSON_IsNull(member) && !is_required(parameters, member->string))
-			cJSON_Delete(cJSON_DetachItemViaPointer(arguments, member));
+	for (cJSON *field = arguments->child, *next; field; field = next) {
+		next = field->next;
+		if (cJSON_IsNull(field) && !is_required(parameters, field->string))
+			cJSON_Delete(cJSON_DetachItemViaPointer(arguments, field));
 	}
 }
 

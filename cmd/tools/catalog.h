@@ -9,7 +9,7 @@ struct plugin {
 	cJSON *manifest;
 	char *dir, *library; /* absolute */
 	unsigned rights;     /* what it needs, as far as the user allows it */
-	bool named_network;  /* it has the network only because the user named it */
+	bool named_network;  /* it has the network although commands do not */
 };
 
 struct catalog_tool {
@@ -28,14 +28,14 @@ struct catalog {
 };
 
 /* Loads the default plugins and then those named, whose tools replace any of the same name. */
-int catalog_load(struct catalog *catalog, const struct tool_settings *settings, struct shelf *shelf,
-		 struct error *why);
+int catalog_load(struct catalog *catalog, const struct tool_settings *settings,
+		 struct plugin_dirs *dirs, struct error *why);
 /* Adds one more plugin of ours, which needs no network. */
 int catalog_add_own(struct catalog *catalog, const char *dir, struct error *why);
 void catalog_release(struct catalog *catalog);
 
 struct catalog_tool *catalog_find(const struct catalog *catalog, const char *name);
-/* The `tools` member of the event of that name. */
+/* The `tools` field of the event of that name. */
 cJSON *catalog_describe(const struct catalog *catalog);
 /* Fails, in words for the model, unless the arguments match the tool's parameters. Optional ones
  * that are null are removed, if that helps. */

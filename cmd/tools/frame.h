@@ -1,4 +1,4 @@
-/* What the host and a worker say to each other: a header, and that many bytes. */
+/* The messages between the host and a worker: a header, and that many bytes. */
 #pragma once
 
 #include <stdint.h>

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 
 #include "base/interrupt.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "tools/startup.h"
 #include "tools/state.h"
 
 static int prepare(struct host *host, struct error *why)
@@ -12,12 +15,14 @@ static int prepare(struct host *host, struct error *why)
 
 	if (host->settings->kept_patch && !host->settings->scratch)
 		return error_set(why, FAULT_BAD_INVOCATION, "--keep-patch needs --scratch");
-	host->shelf.sandbox = &host->sandbox;
+	host->dirs.sandbox = &host->sandbox;
 	if (sandbox_plan(&host->sandbox, &request, why) < 0 ||
-	    catalog_load(&host->catalog, host->settings, &host->shelf, why) < 0 ||
-	    skills_plan(&host->skills, host->settings, &host->shelf, why) < 0)
+	    catalog_load(&host->catalog, host->settings, &host->dirs, why) < 0 ||
+	    skills_plan(&host->skills, host->settings, &host->dirs, why) < 0)
 		return -1;
-	/* Or the model could put its own code where the network is. */
+	host->secrets = checkout_secrets_new(&host->sandbox);
+	/* A plugin with network access must be read-only, or the model could replace it with its
+	 * own code. */
 	for (size_t i = 0; i < catalog->plugin_count; i++)
 		if (catalog->plugins[i].named_network)
 			sandbox_guard_code(&host->sandbox, catalog->plugins[i].library);
@@ -31,7 +36,8 @@ static int open_scratch(struct host *host, struct error *why)
 	host->scratch = scratch_open(&host->sandbox, &request, host->settings->kept_patch, why);
 	if (!host->scratch)
 		return -1;
-	/* They were found in the original, and are read there. */
+	/* Skills were found in the original checkout, so tools must still be able to read them
+	 * there. */
 	JSON_EACH(skill, host->sandbox.is_moved ? host->skills.found : NULL)
 		sandbox_add_readable(&host->sandbox, json_get_string_or(skill, "folder", ""));
 	return 0;
@@ -48,12 +54,26 @@ static cJSON *describe_sandbox(const struct host *host)
 	return description;
 }
 
-static int greet(struct host *host, struct error *why)
+/* A checkout can make AGENTS.md a link to a secret file. Other instructions are the project's own
+ * words, and are not worth a search for secrets in a run that may call no tool. */
+static void mask_linked_instructions(struct host *host, cJSON *instructions)
 {
-	AUTO(worker_stop) struct worker scout = { 0 };
+	for (cJSON *entry = instructions->child; entry; entry = entry->next) {
+		AUTO_FREE char *path =
+			path_join(host->sandbox.workspace, json_get_string_or(entry, "path", ""));
+		AUTO_FREE char *real = realpath(path, NULL);
+
+		if (!real || secret_is_file(real) || !text_equal(strrchr(real, '.'), ".md"))
+			checkout_secrets_mask_json(host->secrets, entry);
+	}
+}
+
+static int emit_tools_event(struct host *host, struct error *why)
+{
+	AUTO(worker_stop) struct worker probe_worker = { 0 };
 	AUTO_JSON cJSON *event = event_new("tools");
 
-	if (survey_start(&scout, &host->sandbox, why) < 0 ||
+	if (startup_choose_tier(&probe_worker, &host->sandbox, why) < 0 ||
 	    skills_find(&host->skills, &host->sandbox, &host->catalog, why) < 0)
 		return -1;
 	json_add_string(event, "workspace", host->sandbox.workspace);
@@ -62,8 +82,13 @@ static int greet(struct host *host, struct error *why)
 	json_add(event, "sandbox", describe_sandbox(host));
 	json_add(event, "tools", catalog_describe(&host->catalog));
 	json_add(event, "skills", skills_describe(&host->skills));
-	if (!json_add(event, "instructions", survey_instructions(&scout, &host->sandbox, why)))
+	cJSON *instructions =
+		json_add(event, "instructions",
+			 startup_read_instructions(&probe_worker, &host->sandbox, why));
+
+	if (!instructions)
 		return -1;
+	mask_linked_instructions(host, instructions);
 	return event_write(host->output, event, why);
 }
 
@@ -71,7 +96,7 @@ static int answer_calls(struct host *host, struct error *why)
 {
 	struct inbox *inbox = &host->inbox;
 
-	host->stations = xcalloc(host->catalog.plugin_count, sizeof *host->stations);
+	host->slots = xcalloc(host->catalog.plugin_count, sizeof *host->slots);
 	watch_start(&host->watch, &host->sandbox);
 	while (inbox->count > 0 || !inbox->closed) {
 		struct pollfd input = inbox_poll_fd(inbox);
@@ -79,7 +104,7 @@ static int answer_calls(struct host *host, struct error *why)
 		if (interrupt_poll(&input, 1, inbox->count > 0 ? 0 : NEVER, why) < 0)
 			return -1;
 		inbox_take(inbox, input.revents);
-		if (inbox->count > 0 && answer_call(host, why) < 0)
+		if (inbox->count > 0 && host_answer_call(host, why) < 0)
 			return -1;
 	}
 	if (inbox->failed)
@@ -89,15 +114,35 @@ static int answer_calls(struct host *host, struct error *why)
 
 static void stop_workers(struct host *host)
 {
-	size_t count = host->stations ? host->catalog.plugin_count : 0;
+	size_t count = host->slots ? host->catalog.plugin_count : 0;
 
 	for (size_t i = 0; i < count; i++)
-		confined_dismiss(&host->stations[i].worker.process);
+		confined_dismiss(&host->slots[i].worker.process);
 	for (size_t i = 0; i < count; i++)
-		worker_stop(&host->stations[i].worker);
+		worker_stop(&host->slots[i].worker);
 	temp_remove(&host->temp);
 }
 
+/* The file that one part of a patch changes, from its "diff --git a/PATH b/PATH". */
+static char *patched_file(const char *part)
+{
+	AUTO_FREE char *header = xstrndup(part, strcspn(part, "\n"));
+	const char *path = strstr(header, " b/") ?: strstr(header, "\"b/");
+
+	return path ? xstrndup(path + 3, strcspn(path + 3, "\"")) : TAKE(header);
+}
+
+static bool patch_shows_secret(struct host *host, const char *part, const char *file)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	buf_puts(&text, part);
+	return (secret_is_file(file) && strstr(part, "\nGIT binary patch\n")) ||
+	       checkout_secrets_mask(host->secrets, &text);
+}
+
+/* A masked patch would put the mask in the secret's place, so a part with a secret is left out.
+ * For a secret file that is expected, as it is for a file that git ignores. */
 static int write_patch(struct host *host, struct error *why)
 {
 	AUTO_STRINGS struct strings originals = { 0 };
@@ -106,17 +151,33 @@ static int write_patch(struct host *host, struct error *why)
 
 	if (!parts || reads_report_originals(&host->reads, &originals, host->output, why) < 0)
 		return -1;
+	AUTO_FREE char *missing = NULL;
+
 	JSON_EACH(part, parts) {
+		AUTO_FREE char *file = patched_file(json_string(part));
+
+		if (patch_shows_secret(host, json_string(part), file)) {
+			log_warn("--scratch: the patch leaves out %s, which holds a secret", file);
+			if (!missing && !secret_is_file(file))
+				missing = TAKE(file);
+			continue;
+		}
 		AUTO_JSON cJSON *event = event_new("patch");
 
 		json_add_borrowed(event, "diff", part);
 		if (event_write(host->output, event, why) < 0)
 			return -1;
 	}
+	if (missing)
+		return error_set(
+			why, FAULT_WRITE_FAILED,
+			"--scratch: the patch lacks %s, which holds a secret of the checkout; "
+			"to allow that, name the secret's file with --readable",
+			missing);
 	return 0;
 }
 
-static int say_last_words(struct host *host, struct error *why)
+static int emit_final_events(struct host *host, struct error *why)
 {
 	if (reads_report(&host->reads, host->output, NULL, why) < 0)
 		return -1;
@@ -125,12 +186,13 @@ static int say_last_words(struct host *host, struct error *why)
 
 static void host_release(struct host *host)
 {
+	checkout_secrets_release(&host->secrets);
 	scratch_release(&host->scratch);
 	reads_release(&host->reads);
-	free(host->stations);
+	free(host->slots);
 	watch_release(&host->watch);
 	skills_release(&host->skills);
-	shelf_release(&host->shelf);
+	plugin_dirs_release(&host->dirs);
 	sandbox_release(&host->sandbox);
 	catalog_release(&host->catalog);
 	json_release(&host->inbox.calls);
@@ -145,14 +207,15 @@ int host_serve(struct filter *filter, const struct tool_settings *settings, bool
 		.inbox = { .filter = filter, .calls = cJSON_CreateArray() },
 	};
 	struct error why;
-	bool failed = prepare(&host, &why) < 0 || greet(&host, &why) < 0 ||
+	bool failed = prepare(&host, &why) < 0 || emit_tools_event(&host, &why) < 0 ||
 		      (!list_only && answer_calls(&host, &why) < 0);
 
 	stop_workers(&host);
-	/* A background job may have done it since the last call. It outranks any other ending. */
+	/* A background job may have changed a protected file since the last call. That error
+	 * replaces any other. */
 	if (watch_check(&host.watch, &host.sandbox, &why) < 0 || failed)
 		return filter_fail(filter, &why);
-	if (!list_only && say_last_words(&host, &why) < 0)
+	if (!list_only && emit_final_events(&host, &why) < 0)
 		return filter_fail(filter, &why);
 	return filter_input_failed(filter) ? filter_pass_result(filter) : EXIT_DONE;
 }

@@ -19,21 +19,21 @@ static char *nearest_existing(const char *path)
 	return real ?: xstrdup("/");
 }
 
-bool is_in_reach_of_tools(const struct sandbox *sandbox, const char *path)
+bool plugin_dirs_is_untrusted(const struct sandbox *sandbox, const char *path)
 {
 	return path_is_within(path, sandbox->workspace) || sandbox_may_write(sandbox, path);
 }
 
-/* Later runs trust the cache. So it is not used if this run's tools could leave something in it,
- * as they could in a CI job that keeps its caches in the checkout. */
+/* Later runs load code from the cache. So the cache is not used if this run's tools can write to
+ * it, as they can in a CI job that keeps its caches in the checkout. */
 static char *find_cache(const struct sandbox *sandbox)
 {
 	AUTO_FREE char *ours = path_user_dir(USER_CACHE);
-	AUTO_FREE char *store = ours ? xasprintf("%s/archives", ours) : NULL;
+	AUTO_FREE char *store = ours ? path_join(ours, "archives") : NULL;
 	AUTO_FREE char *nearest = store ? nearest_existing(store) : NULL;
 
-	if (!store || access(nearest, W_OK | X_OK) < 0 || is_in_reach_of_tools(sandbox, store) ||
-	    is_in_reach_of_tools(sandbox, nearest))
+	if (!store || access(nearest, W_OK | X_OK) < 0 ||
+	    plugin_dirs_is_untrusted(sandbox, store) || plugin_dirs_is_untrusted(sandbox, nearest))
 		return NULL;
 	return TAKE(store);
 }
@@ -47,25 +47,25 @@ static char *resolve(const char *path, struct error *why)
 	return real;
 }
 
-char *shelf_dir(struct shelf *shelf, const char *path, struct error *why)
+char *plugin_dirs_resolve(struct plugin_dirs *dirs, const char *path, struct error *why)
 {
 	struct stat status;
 
 	if (stat(path, &status) < 0 || S_ISDIR(status.st_mode))
 		return resolve(path, why);
-	AUTO_FREE char *cache = find_cache(shelf->sandbox);
+	AUTO_FREE char *cache = find_cache(dirs->sandbox);
 
-	if (!cache && !shelf->temp.path && temp_make(&shelf->temp, why) < 0)
+	if (!cache && !dirs->temp.path && temp_make(&dirs->temp, why) < 0)
 		return NULL;
-	AUTO_FREE char *copy = bundle_unpack(path, cache ?: shelf->temp.path, why);
+	AUTO_FREE char *copy = bundle_unpack(path, cache ?: dirs->temp.path, why);
 	char *dir = copy ? resolve(copy, why) : NULL;
 
 	if (dir)
-		sandbox_guard_code(shelf->sandbox, dir);
+		sandbox_guard_code(dirs->sandbox, dir);
 	return dir;
 }
 
-void shelf_release(struct shelf *shelf)
+void plugin_dirs_release(struct plugin_dirs *dirs)
 {
-	temp_remove(&shelf->temp);
+	temp_remove(&dirs->temp);
 }

@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "tools/host.h"
-#include "tools/state.h"
+#include "tools/startup.h"
 
-static const char *const cures[] = {
+static const char *const remedies[] = {
 	[TIER_NAMESPACES] =
 		"It needs Linux 5.12, and root's CAP_SYS_ADMIN or user namespaces.\n"
 		"  Ubuntu 24.04: give agent-tools an AppArmor profile with the rule \"userns,\".\n"
@@ -16,13 +16,13 @@ static const char *const cures[] = {
 
 static void describe_tier(struct buf *out, const struct sandbox *sandbox)
 {
-	AUTO(worker_stop) struct worker scout = { 0 };
+	AUTO(worker_stop) struct worker probe_worker = { 0 };
 	const char *name = sandbox_tier_name(sandbox->tier);
 	struct error why;
 
-	if (survey_try_tier(&scout, sandbox, &why) < 0) {
+	if (startup_try_tier(&probe_worker, sandbox, &why) < 0) {
 		buf_printf(out, "%s: not available: %s\n  %s\n", name, why.text,
-			   cures[sandbox->tier]);
+			   remedies[sandbox->tier]);
 		return;
 	}
 	buf_printf(out, "%s: available\n", name);
@@ -36,7 +36,7 @@ static void describe_tier(struct buf *out, const struct sandbox *sandbox)
 int host_probe(const struct tool_settings *settings, struct error *why)
 {
 	AUTO(sandbox_release) struct sandbox sandbox = { 0 };
-	AUTO(worker_stop) struct worker scout = { 0 };
+	AUTO(worker_stop) struct worker probe_worker = { 0 };
 	AUTO_BUF struct buf out = { 0 };
 	struct sandbox_request request = tool_sandbox_request(settings);
 
@@ -47,7 +47,7 @@ int host_probe(const struct tool_settings *settings, struct error *why)
 	buf_printf(&out, "Landlock ABI: %d\n", sandbox.landlock_abi);
 	for (sandbox.tier = TIER_NAMESPACES; sandbox.tier < TIER_NONE; sandbox.tier++)
 		describe_tier(&out, &sandbox);
-	int status = survey_start(&scout, &sandbox, why);
+	int status = startup_choose_tier(&probe_worker, &sandbox, why);
 
 	if (status == 0)
 		buf_printf(&out, "A run here uses: %s\n", sandbox_tier_name(sandbox.tier));

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "sandbox/track.h"
 
-struct file {
+struct tracked_file {
 	char *path;
 	char *replaced; /* its version when the run set out to replace it, unread; or NULL */
 	bool is_settled, is_reported;
@@ -18,12 +18,13 @@ struct file {
 
 static int compare_files(const void *a, const void *b)
 {
-	return strcmp(((const struct file *)a)->path, ((const struct file *)b)->path);
+	return strcmp(((const struct tracked_file *)a)->path,
+		      ((const struct tracked_file *)b)->path);
 }
 
 static void file_free(void *node)
 {
-	struct file *file = node;
+	struct tracked_file *file = node;
 
 	free(file->path);
 	free(file->replaced);
@@ -49,25 +50,25 @@ void reads_release(struct reads *reads)
 	tdestroy(reads->files, file_free);
 }
 
-static struct file *find_file(const struct reads *reads, const char *path)
+static struct tracked_file *find_file(const struct reads *reads, const char *path)
 {
-	struct file **found =
-		tfind(&(struct file){ .path = (char *)path }, &reads->files, compare_files);
+	struct tracked_file **found =
+		tfind(&(struct tracked_file){ .path = (char *)path }, &reads->files, compare_files);
 
 	return found ? *found : NULL;
 }
 
-static struct file *add_file(struct reads *reads, const char *path)
+static struct tracked_file *add_file(struct reads *reads, const char *path)
 {
-	struct file *file = xcalloc(1, sizeof *file);
+	struct tracked_file *file = xcalloc(1, sizeof *file);
 
 	file->path = xstrdup(path);
 	tsearch(file, &reads->files, compare_files);
 	return file;
 }
 
-/* git's records and the run's own files change with each run, so it would never be up to date. */
-static bool is_bookkeeping(const struct sandbox *sandbox, const char *path)
+/* git's files and the run's own change in every run. As inputs, they would keep a target stale. */
+static bool is_run_state(const struct sandbox *sandbox, const char *path)
 {
 	if (text_after(path, ".git/") || strstr(path, "/.git/"))
 		return true;
@@ -77,20 +78,21 @@ static bool is_bookkeeping(const struct sandbox *sandbox, const char *path)
 }
 
 /* Returns the event that a record calls for, if any. */
-static cJSON *judge_record(struct reads *reads, char *record)
+static cJSON *event_for_record(struct reads *reads, char *record)
 {
 	char *path = record + 1;
 	const char *version = strsep(&path, " ");
-	struct file *file = find_file(reads, path) ?: add_file(reads, path);
+	struct tracked_file *file = find_file(reads, path) ?: add_file(reads, path);
 
 	if (record[0] == TRACK_REPLACE && !file->replaced)
 		file->replaced = xstrdup(version);
 	if (record[0] == TRACK_REPLACE || file->is_settled)
 		return NULL;
 	file->is_settled = true;
-	/* What the run made itself is no input. If the version stands, that attempt had failed. */
+	/* A file that the run wrote before reading it is no input. If its version is unchanged,
+	 * the write failed. */
 	if ((file->replaced && !text_equal(file->replaced, version)) ||
-	    is_bookkeeping(reads->sandbox, path))
+	    is_run_state(reads->sandbox, path))
 		return NULL;
 	file->is_reported = true;
 	cJSON *event = event_new_read(*path ? path : ".");
@@ -110,14 +112,14 @@ int reads_report(struct reads *reads, struct event_writer *output, const cJSON *
 	if (fstat(reads->sandbox->read_log, &log) < 0)
 		return error_sys(why, FAULT_INTERNAL_ERROR, "--track-reads");
 	size_t size = (size_t)(log.st_size - reads->offset);
-	AUTO_FREE char *news = xmalloc(size + 1);
+	AUTO_FREE char *records = xmalloc(size + 1);
 
-	if (pread(reads->sandbox->read_log, news, size, reads->offset) != (ssize_t)size)
+	if (pread(reads->sandbox->read_log, records, size, reads->offset) != (ssize_t)size)
 		return error_sys(why, FAULT_INTERNAL_ERROR, "--track-reads");
-	for (char *record = news, *end;
-	     (end = memchr(record, '\0', size - (size_t)(record - news))); record = end + 1) {
+	for (char *record = records, *end;
+	     (end = memchr(record, '\0', size - (size_t)(record - records))); record = end + 1) {
 		reads->offset += end + 1 - record;
-		AUTO_JSON cJSON *event = judge_record(reads, record);
+		AUTO_JSON cJSON *event = event_for_record(reads, record);
 
 		if (!event)
 			continue;
@@ -135,7 +137,7 @@ int reads_report_originals(const struct reads *reads, const struct strings *path
 		AUTO_FREE char *absolute =
 			path_from_relative(reads->sandbox->repository, paths->items[i]);
 		AUTO_FREE char *path = path_relative(absolute, reads->sandbox->workspace);
-		const struct file *file = find_file(reads, path);
+		const struct tracked_file *file = find_file(reads, path);
 		AUTO_JSON cJSON *event = file && file->is_reported ? NULL : event_new_read(path);
 
 		if (event && event_write(output, event, why) < 0)
@@ -146,7 +148,7 @@ int reads_report_originals(const struct reads *reads, const struct strings *path
 
 bool reads_cover(const struct reads *reads, const char *path)
 {
-	const struct file *file = find_file(reads, path);
+	const struct tracked_file *file = find_file(reads, path);
 
 	return file && file->is_settled;
 }

@@ -1,4 +1,5 @@
-/* --track-reads: turns the keepers' log into file_read events, one for each file. */
+/* --track-reads: turns the sandbox's log of opened files into file_read events, one for each file.
+ */
 #pragma once
 
 #include "event/event.h"
@@ -8,7 +9,7 @@
 struct reads {
 	const struct sandbox *sandbox;
 	off_t offset; /* in the log */
-	void *files;  /* a search tree of all that it has named */
+	void *files;  /* a search tree of the files in the log */
 };
 
 /* Before the sandbox starts any process. */
@@ -18,8 +19,8 @@ void reads_release(struct reads *reads);
 /* Writes an event for each file that is new since the last time, under a call's id or NULL. */
 int reads_report(struct reads *reads, struct event_writer *output, const cJSON *id,
 		 struct error *why);
-/* Last of all: the files that a patch rests on, read or not, by their paths from the top. */
+/* At the end: reports the files that a patch changes, read or not. Paths start at the top. */
 int reads_report_originals(const struct reads *reads, const struct strings *paths,
 			   struct event_writer *output, struct error *why);
-/* After reads_report: whether a tool's own word of reading this path would add nothing. */
+/* After reads_report: whether the log covers this path, so that a tool's file_read is redundant. */
 bool reads_cover(const struct reads *reads, const char *path);

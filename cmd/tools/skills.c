@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "tools/state.h"
+#include "tools/startup.h"
 
 enum { SKILLS_MAX = 200 };
 
@@ -36,24 +36,25 @@ static int is_visible(const struct dirent *entry)
 	return entry->d_name[0] != '.';
 }
 
-/* A directory of the user's own, whose skills are often links into a clone or a dotfiles directory.
- */
-static void open_to_tools(struct sandbox *sandbox, const char *dir)
+/* Lets tools read a skills directory of the user's, and the targets of the links in it. One that
+ * the checkout or a tool controls gets no such grant, since its links could lead anywhere. */
+static void make_readable(struct sandbox *sandbox, const char *dir)
 {
-	AUTO_FREE char *own = xasprintf("%s/SKILL.md", dir);
+	AUTO_FREE char *own = path_join(dir, "SKILL.md");
 	AUTO_FREE char *real = realpath(dir, NULL);
 	AUTO_FREE struct dirent **entries = NULL;
 
-	if (!real || is_in_reach_of_tools(sandbox, dir) || is_in_reach_of_tools(sandbox, real) ||
-	    !sandbox_add_readable(sandbox, dir) || access(own, F_OK) == 0)
+	if (!real || plugin_dirs_is_untrusted(sandbox, dir) ||
+	    plugin_dirs_is_untrusted(sandbox, real) || !sandbox_add_readable(sandbox, dir) ||
+	    access(own, F_OK) == 0)
 		return;
 	int count = scandir(dir, &entries, is_visible, NULL);
 
 	for (int i = 0; i < count; i++) {
-		AUTO_FREE char *inner = xasprintf("%s/%s", dir, entries[i]->d_name);
-		AUTO_FREE char *sheet = xasprintf("%s/SKILL.md", inner);
+		AUTO_FREE char *inner = path_join(dir, entries[i]->d_name);
+		AUTO_FREE char *skill_file = path_join(inner, "SKILL.md");
 
-		if (entries[i]->d_type != DT_DIR && access(sheet, F_OK) == 0)
+		if (entries[i]->d_type != DT_DIR && access(skill_file, F_OK) == 0)
 			sandbox_add_readable(sandbox, inner);
 		free(entries[i]);
 	}
@@ -62,35 +63,34 @@ static void open_to_tools(struct sandbox *sandbox, const char *dir)
 static bool is_link_out(const struct sandbox *sandbox, const char *path, const char *real)
 {
 	AUTO_FREE char *current = getcwd(NULL, 0);
-	AUTO_FREE char *absolute =
-		path[0] == '/' ? xstrdup(path) : xasprintf("%s/%s", current ?: "", path);
+	AUTO_FREE char *absolute = path_join(current ?: "", path);
 
 	return sandbox_is_link_out(sandbox, absolute, real);
 }
 
-static int add_named(struct skills *skills, const char *given, struct shelf *shelf,
+static int add_named(struct skills *skills, const char *given, struct plugin_dirs *dirs,
 		     struct error *why)
 {
 	AUTO_FREE char *copy = xstrdup(given);
 	const char *slash = strrchr(given, '/');
-	bool is_sheet = strcasecmp(slash ? slash + 1 : given, "SKILL.md") == 0;
-	const char *path = is_sheet ? dirname(copy) : given;
+	bool is_skill_file = strcasecmp(slash ? slash + 1 : given, "SKILL.md") == 0;
+	const char *path = is_skill_file ? dirname(copy) : given;
 	AUTO_FREE char *real = realpath(path, NULL);
-	AUTO_FREE char *dir = shelf_dir(shelf, path, why);
+	AUTO_FREE char *dir = plugin_dirs_resolve(dirs, path, why);
 
 	if (!dir)
 		return error_prefix(why, "--skill");
 	bool is_archive = !text_equal(real, dir);
 	AUTO_FREE char *name = xstrdup(strrchr(real ?: dir, '/') + 1);
 
-	if (!is_archive && is_link_out(shelf->sandbox, path, dir))
+	if (!is_archive && is_link_out(dirs->sandbox, path, dir))
 		return error_set(
 			why, FAULT_BAD_INVOCATION,
 			"--skill %s is a link out of the workspace; if you mean %s, name that",
 			given, dir);
 	if (is_archive && *name)
 		name[strcspn(name + 1, ".") + 1] = '\0';
-	open_to_tools(shelf->sandbox, dir);
+	make_readable(dirs->sandbox, dir);
 	add_source(skills, dir, *name ? name : "skill", given);
 	return 0;
 }
@@ -99,24 +99,24 @@ static void add_usual(struct skills *skills, struct sandbox *sandbox, const char
 		      const char *name, bool is_users)
 {
 	AUTO_FREE char *dir =
-		name ? xasprintf("%s/%s/skills", parent, name) : xasprintf("%s/skills", parent);
+		name ? xasprintf("%s/%s/skills", parent, name) : path_join(parent, "skills");
 
 	if (access(dir, F_OK) < 0 || sandbox_hides(sandbox, dir))
 		return;
 	if (is_users)
-		open_to_tools(sandbox, dir);
+		make_readable(sandbox, dir);
 	add_source(skills, dir, NULL, NULL);
 }
 
-int skills_plan(struct skills *skills, const struct tool_settings *settings, struct shelf *shelf,
-		struct error *why)
+int skills_plan(struct skills *skills, const struct tool_settings *settings,
+		struct plugin_dirs *dirs, struct error *why)
 {
-	struct sandbox *sandbox = shelf->sandbox;
+	struct sandbox *sandbox = dirs->sandbox;
 	AUTO_FREE char *level = xstrdup(sandbox->workspace);
 	AUTO_FREE char *config = path_user_dir(USER_CONFIG);
 
 	for (size_t i = settings->skills.count; i-- > 0;)
-		if (add_named(skills, settings->skills.items[i], shelf, why) < 0)
+		if (add_named(skills, settings->skills.items[i], dirs, why) < 0)
 			return -1;
 	if (settings->no_skills)
 		return 0;
@@ -131,7 +131,7 @@ int skills_plan(struct skills *skills, const struct tool_settings *settings, str
 }
 
 /* Fails with the error if the user named the source, and else only warns. */
-static int object(const struct skill_source *source, const char *dir, struct error *why)
+static int reject_skill(const struct skill_source *source, const char *dir, struct error *why)
 {
 	if (source->given || error_is_interruption(why))
 		return error_prefix(why, "--skill %s%s", source->given ?: "",
@@ -165,10 +165,10 @@ static int read_source(struct skills *skills, const struct skill_source *source,
 	json_add_string(request, "name", source->name);
 	json_add_bool(request, "named", source->given);
 	AUTO_FREE char *arguments = json_print(request);
-	AUTO_JSON cJSON *answers = survey_ask(reader, arguments, "SKILL.md", why);
+	AUTO_JSON cJSON *answers = startup_ask(reader, arguments, "SKILL.md", why);
 
 	if (!answers)
-		return object(source, source->dir, why);
+		return reject_skill(source, source->dir, why);
 	if (source->given && !json_first(answers))
 		return error_set(why, FAULT_BAD_INPUT,
 				 "--skill %s: tools see no SKILL.md in it, nor one in its folders "
@@ -176,7 +176,7 @@ static int read_source(struct skills *skills, const struct skill_source *source,
 				 source->given);
 	JSON_EACH(skill, answers)
 		if (take_skill(skills, skill, why) < 0 &&
-		    object(source, json_get_string_or(skill, "folder", ""), why) < 0)
+		    reject_skill(source, json_get_string_or(skill, "folder", ""), why) < 0)
 			return -1;
 	return 0;
 }
@@ -192,14 +192,14 @@ int skills_find(struct skills *skills, const struct sandbox *sandbox, struct cat
 	if (!dir)
 		return -1;
 	AUTO_FREE char *real = realpath(dir, NULL);
-	AUTO_FREE char *library = xasprintf("%s/skill.so", real ?: dir);
+	AUTO_FREE char *library = path_join(real ?: dir, "skill.so");
 	struct sandbox_job job = { .rights = RIGHT_READ, .code = real };
 
 	skills->found = cJSON_CreateObject();
 	for (size_t i = 0; i < skills->source_count; i++)
 		if ((!worker_is_running(&reader) &&
-		     worker_start(&reader, sandbox, job, &(struct guest){ .library = library },
-				  why) < 0) ||
+		     worker_start(&reader, sandbox, job,
+				  &(struct worker_code){ .library = library }, why) < 0) ||
 		    read_source(skills, &skills->sources[i], &reader, why) < 0)
 			return -1;
 	if (!json_first(skills->found) || catalog_find(catalog, "skill"))

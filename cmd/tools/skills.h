@@ -16,13 +16,13 @@ struct skills {
 };
 
 /* Before any worker starts. */
-int skills_plan(struct skills *skills, const struct tool_settings *settings, struct shelf *shelf,
-		struct error *why);
+int skills_plan(struct skills *skills, const struct tool_settings *settings,
+		struct plugin_dirs *dirs, struct error *why);
 /* Once the sandbox has its tier. Adds the tool `skill` if there are any. A bad skill fails this if
  * --skill named it, and is otherwise left out with a warning. */
 int skills_find(struct skills *skills, const struct sandbox *sandbox, struct catalog *catalog,
 		struct error *why);
-/* The `skills` member of the tools event; NULL if there are none. */
+/* The `skills` field of the tools event; NULL if there are none. */
 cJSON *skills_describe(const struct skills *skills);
 /* Links each as skills/NAME in a new temporary directory, which the model can name as $TMPDIR. */
 int skills_link(const struct skills *skills, const struct temp *temp, struct error *why);

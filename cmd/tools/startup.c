@@ -1,4 +1,5 @@
-/* The first worker of a run. Starting it proves a tier, and it reads AGENTS.md as a tool would. */
+#include "tools/startup.h"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -6,7 +7,6 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "tools/state.h"
 
 #define INSTRUCTIONS_MAX (256 * KIB)
 #define READING_TIMEOUT_MS (30 * SECOND_MS)
@@ -19,7 +19,7 @@ static int emit_instructions(struct agent_call *call, const char *path)
 
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return 0;
-	/* Only opening it shows whether Landlock allows it. */
+	/* Landlock lets stat succeed on a file that it will not let us open. */
 	AUTO_CLOSE int allowed = open(path, O_RDONLY | O_NONBLOCK);
 
 	if (allowed < 0)
@@ -53,22 +53,22 @@ static int read_instructions(struct agent_call *call)
 	return 0;
 }
 
-int survey_try_tier(struct worker *scout, const struct sandbox *sandbox, struct error *why)
+int startup_try_tier(struct worker *probe_worker, const struct sandbox *sandbox, struct error *why)
 {
-	static const struct guest reader = { .call = read_instructions };
+	static const struct worker_code reader = { .call = read_instructions };
 	struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_OWN_CODE };
 
-	return worker_start(scout, sandbox, job, &reader, why);
+	return worker_start(probe_worker, sandbox, job, &reader, why);
 }
 
-static int try_scout(void *scout, const struct sandbox *sandbox, struct error *why)
+static int try_tier(void *probe_worker, const struct sandbox *sandbox, struct error *why)
 {
-	return survey_try_tier(scout, sandbox, why);
+	return startup_try_tier(probe_worker, sandbox, why);
 }
 
-int survey_start(struct worker *scout, struct sandbox *sandbox, struct error *why)
+int startup_choose_tier(struct worker *probe_worker, struct sandbox *sandbox, struct error *why)
 {
-	return sandbox_choose_tier(sandbox, try_scout, scout, why);
+	return sandbox_choose_tier(sandbox, try_tier, probe_worker, why);
 }
 
 static char *outermost_path(const struct sandbox *sandbox)
@@ -82,16 +82,17 @@ static char *outermost_path(const struct sandbox *sandbox)
 	return buf_detach(&path);
 }
 
-cJSON *survey_ask(struct worker *scout, const char *arguments, const char *file, struct error *why)
+cJSON *startup_ask(struct worker *worker, const char *arguments, const char *file,
+		   struct error *why)
 {
 	AUTO_OUTCOME struct outcome outcome = { 0 };
 	int64_t deadline = clock_ms() + READING_TIMEOUT_MS;
 
-	worker_ask(scout, "", arguments, NULL);
+	worker_ask(worker, "", arguments, NULL);
 	while (outcome.state == OUTCOME_PENDING) {
 		struct pollfd fds[WORKER_FDS];
 
-		worker_poll_fds(scout, fds);
+		worker_poll_fds(worker, fds);
 		int ready = interrupt_poll(fds, WORKER_FDS, deadline, why);
 
 		if (ready < 0)
@@ -99,7 +100,7 @@ cJSON *survey_ask(struct worker *scout, const char *arguments, const char *file,
 		if (ready == 0)
 			outcome_fail(&outcome, "reading %s does not end; is it a regular file?",
 				     file);
-		worker_pump(scout, fds, &outcome);
+		worker_pump(worker, fds, &outcome);
 	}
 	if (outcome.state == OUTCOME_OK)
 		return TAKE(outcome.emitted) ?: cJSON_CreateArray();
@@ -109,9 +110,10 @@ cJSON *survey_ask(struct worker *scout, const char *arguments, const char *file,
 	return NULL;
 }
 
-cJSON *survey_instructions(struct worker *scout, const struct sandbox *sandbox, struct error *why)
+cJSON *startup_read_instructions(struct worker *probe_worker, const struct sandbox *sandbox,
+				 struct error *why)
 {
 	AUTO_FREE char *outermost = outermost_path(sandbox);
 
-	return survey_ask(scout, outermost, "AGENTS.md", why);
+	return startup_ask(probe_worker, outermost, "AGENTS.md", why);
 }

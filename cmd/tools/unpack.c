@@ -131,7 +131,7 @@ static int take_entries(struct unpacking *job, const struct buf *archive, struct
 	return status == ARCHIVE_EOF ? 0 : report_damage(job, why);
 }
 
-int unpack(const struct buf *archive, const char *dir, struct error *why)
+int unpack_archive(const struct buf *archive, const char *dir, struct error *why)
 {
 	if (libarchive_load(why) < 0)
 		return -1;

@@ -6,4 +6,4 @@
 
 /* Writes the entries below a directory that holds no link. If that is NULL, it only reads them all.
  * An escaping path, a link, a device and excessive size are FAULT_BAD_INPUT. */
-int unpack(const struct buf *archive, const char *dir, struct error *why);
+int unpack_archive(const struct buf *archive, const char *dir, struct error *why);

@@ -10,14 +10,14 @@
 #include "tools/frame.h"
 
 #define READ_SIZE (128 * KIB)
-#define CHATTER_MAX (2 * KIB)
+#define STDERR_MAX (2 * KIB)
 
 int worker_start(struct worker *worker, const struct sandbox *sandbox, struct sandbox_job job,
-		 const struct guest *guest, struct error *why)
+		 const struct worker_code *code, struct error *why)
 {
 	worker_stop(worker);
-	job.main = guest_main;
-	job.context = guest;
+	job.main = worker_main;
+	job.context = code;
 	if (confined_start(&worker->process, sandbox, &job, why) < 0)
 		return -1;
 	fcntl(worker->process.chatter, F_SETFL, O_NONBLOCK);
@@ -37,12 +37,12 @@ int worker_stop(struct worker *worker)
 
 	buf_release(&worker->outgoing);
 	buf_release(&worker->incoming);
-	buf_release(&worker->chatter);
+	buf_release(&worker->stderr_tail);
 	*worker = (struct worker){ 0 };
 	return status;
 }
 
-/* A failure shows as the end of the channel. */
+/* A failure to send needs no handling: worker_pump then finds the channel closed. */
 static void send_some(struct worker *worker)
 {
 	ssize_t sent = send(worker->process.channel, worker->outgoing.data + worker->sent,
@@ -59,7 +59,7 @@ void worker_ask(struct worker *worker, const char *tool, const char *arguments, 
 	buf_append(&request, arguments, strlen(arguments) + 1);
 	buf_puts(&request, rules ?: "");
 	buf_release(&worker->outgoing);
-	buf_release(&worker->chatter);
+	buf_release(&worker->stderr_tail);
 	frame_append(&worker->outgoing, FRAME_CALL, request.data, request.length);
 	worker->sent = 0;
 	send_some(worker);
@@ -73,24 +73,28 @@ void worker_poll_fds(const struct worker *worker, struct pollfd fds[WORKER_FDS])
 	fds[1] = (struct pollfd){ worker->process.chatter, POLLIN };
 }
 
-static void read_chatter(struct worker *worker)
+static void read_stderr(struct worker *worker)
 {
-	struct buf *chatter = &worker->chatter;
-	ssize_t got = read(worker->process.chatter, buf_reserve(chatter, READ_SIZE), READ_SIZE);
+	struct buf *stderr_tail = &worker->stderr_tail;
+	ssize_t got = read(worker->process.chatter, buf_reserve(stderr_tail, READ_SIZE), READ_SIZE);
 
-	buf_advance(chatter, (size_t)MAX(got, 0));
-	if (chatter->length > CHATTER_MAX)
-		buf_drop_front(chatter, chatter->length - CHATTER_MAX);
+	buf_advance(stderr_tail, (size_t)MAX(got, 0));
+	if (stderr_tail->length <= STDERR_MAX)
+		return;
+	size_t cut = stderr_tail->length - STDERR_MAX;
+
+	/* The cut falls between words, since the second half of a secret would not be masked. */
+	buf_drop_front(stderr_tail, cut + strcspn(stderr_tail->data + cut, " \n"));
 }
 
-static void mourn(struct worker *worker, struct outcome *outcome)
+static void report_crash(struct worker *worker, struct outcome *outcome)
 {
-	read_chatter(worker);
-	AUTO_FREE char *last_words = buf_detach(&worker->chatter);
+	read_stderr(worker);
+	AUTO_FREE char *printed = buf_detach(&worker->stderr_tail);
 	struct child_ending ending = child_ending(worker_stop(worker));
 
 	outcome_fail(outcome, "the tool crashed: it %s%s%s", ending.text,
-		     last_words[0] ? ", after printing: " : "", last_words);
+		     printed[0] ? ", after printing: " : "", printed);
 	outcome->crashed = true;
 }
 
@@ -136,7 +140,7 @@ void worker_pump(struct worker *worker, const struct pollfd fds[WORKER_FDS],
 	struct error why;
 
 	if (fds[1].revents & POLLIN)
-		read_chatter(worker);
+		read_stderr(worker);
 	if (fds[0].revents & POLLOUT)
 		send_some(worker);
 	if (!(fds[0].revents & ~POLLOUT))
@@ -146,7 +150,7 @@ void worker_pump(struct worker *worker, const struct pollfd fds[WORKER_FDS],
 	if (got > 0)
 		buf_advance(incoming, (size_t)got);
 	else if (got == 0 || errno != EAGAIN)
-		mourn(worker, outcome);
+		report_crash(worker, outcome);
 	if (got > 0 && take_frames(incoming, outcome, &why) < 0) {
 		worker_stop(worker);
 		outcome_fail(outcome, "the tool was stopped, with all that it had started: %s",

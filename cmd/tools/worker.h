@@ -23,12 +23,12 @@ struct worker {
 	struct confined process;
 	struct buf outgoing, incoming;
 	size_t sent;
-	struct buf chatter; /* the end of what it printed during this call */
+	struct buf stderr_tail; /* the end of what it printed during this call */
 };
 
 /* The job's main and context are filled in here. */
 int worker_start(struct worker *worker, const struct sandbox *sandbox, struct sandbox_job job,
-		 const struct guest *guest, struct error *why);
+		 const struct worker_code *code, struct error *why);
 bool worker_is_running(const struct worker *worker);
 /* Ends it and all that it started, and returns its wait status. */
 int worker_stop(struct worker *worker);

@@ -12,13 +12,13 @@
 
 #define TEXT_CHUNK (64 * KIB)
 
-struct guest_call {
+struct worker_call {
 	struct agent_call public; /* first, so that the callbacks can find the rest */
 	int channel;
 	pthread_mutex_t sending; /* a plugin may write from several threads */
 };
 
-static void send_frame(struct guest_call *call, enum frame_kind kind, const char *bytes,
+static void send_frame(struct worker_call *call, enum frame_kind kind, const char *bytes,
 		       size_t length)
 {
 	AUTO_BUF struct buf frame = { 0 };
@@ -38,13 +38,13 @@ static void send_frame(struct guest_call *call, enum frame_kind kind, const char
 static void write_text(struct agent_call *call, const char *text, size_t length)
 {
 	for (size_t done = 0; done < length; done += TEXT_CHUNK)
-		send_frame((struct guest_call *)call, FRAME_TEXT, text + done,
+		send_frame((struct worker_call *)call, FRAME_TEXT, text + done,
 			   MIN(length - done, TEXT_CHUNK));
 }
 
 static void emit_json(struct agent_call *call, const char *json)
 {
-	send_frame((struct guest_call *)call, FRAME_EMIT, json, strnlen(json, FRAME_MAX + 1));
+	send_frame((struct worker_call *)call, FRAME_EMIT, json, strnlen(json, FRAME_MAX + 1));
 }
 
 static bool receive(int channel, void *into, size_t length)
@@ -78,16 +78,16 @@ static int load_plugin(const char *library, struct agent_plugin *known, struct e
 	return 0;
 }
 
-void guest_main(int channel, const void *context)
+void worker_main(int channel, const void *context)
 {
-	const struct guest *guest = context;
-	struct agent_plugin plugin = { .call = guest->call };
-	struct guest_call call = { .channel = channel, .sending = PTHREAD_MUTEX_INITIALIZER };
+	const struct worker_code *code = context;
+	struct agent_plugin plugin = { .call = code->call };
+	struct worker_call call = { .channel = channel, .sending = PTHREAD_MUTEX_INITIALIZER };
 	struct error why;
 
 	/* What a plugin prints is shown if it crashes, so none of it may wait in a buffer. */
 	setvbuf(stdout, NULL, _IONBF, 0);
-	if (guest->library && load_plugin(guest->library, &plugin, &why) < 0) {
+	if (code->library && load_plugin(code->library, &plugin, &why) < 0) {
 		fprintf(stderr, "cannot load the plugin: %s\n", why.text);
 		_exit(EXIT_CONFIG);
 	}

@@ -3,11 +3,11 @@
 
 #include <agentpipe/plugin.h>
 
-/* What answers the calls: a shared object, or else a function of ours. */
-struct guest {
+/* The code that answers a worker's calls: a shared object, or else a function of ours. */
+struct worker_code {
 	const char *library;
 	int (*call)(struct agent_call *);
 };
 
-/* Answers calls until the channel closes. The context is a struct guest. */
-void guest_main(int channel, const void *context);
+/* Answers calls until the channel closes. The context is a struct worker_code. */
+void worker_main(int channel, const void *context);

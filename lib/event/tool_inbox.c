@@ -12,12 +12,12 @@ struct pollfd inbox_poll_fd(const struct inbox *inbox)
 	return (struct pollfd){ wanted ? inbox->filter->input.lines.fd : -1, POLLIN };
 }
 
-/* Without an id, it cancels them all. */
+/* A NULL id cancels every call. */
 static void cancel(struct inbox *inbox, const char *id)
 {
 	for (cJSON *call = inbox->calls->child; call; call = call->next)
-		if ((!id || json_member_is(call, "id", id)) && !json_get(call, "cancelled"))
-			json_add_bool(call, "cancelled", true);
+		if (!id || json_member_is(call, "id", id))
+			json_set(call, "cancelled", cJSON_CreateTrue());
 }
 
 static int take_event(struct inbox *inbox, struct event *event, struct error *why)

@@ -10,6 +10,7 @@
 #define SHOWN_MAX ((size_t)30000)
 #define END_MAX (SHOWN_MAX / 2 - 100) /* of the head, and of the tail */
 #define LINE_SEARCH (2 * KIB)
+#define FILTER_BATCH MIB
 #define TOTAL_MAX (256 * MIB)
 #define EMITTED_MAX (32 * MIB)
 #define EMITTED_LEAST ((size_t)1024) /* so that the count is bounded too */
@@ -24,6 +25,7 @@ static void close_file(struct outcome *outcome)
 void outcome_release(struct outcome *outcome)
 {
 	close_file(outcome);
+	buf_release(&outcome->unfiltered);
 	buf_release(&outcome->head);
 	buf_release(&outcome->tail);
 	buf_release(&outcome->notes);
@@ -34,15 +36,15 @@ void outcome_release(struct outcome *outcome)
 static void open_file(struct outcome *outcome)
 {
 	do {
-		AUTO_FREE char *name = xasprintf("output-%u.log", ++outcome->archive->files);
+		AUTO_FREE char *name = xasprintf("output-%u.log", ++outcome->spill_dir->files);
 
-		outcome->file = openat(outcome->archive->dir, name,
+		outcome->file = openat(outcome->spill_dir->fd, name,
 				       O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	} while (outcome->file < 0 && errno == EEXIST);
-	outcome->file_number = outcome->file < 0 ? 0 : outcome->archive->files;
+	outcome->file_number = outcome->file < 0 ? 0 : outcome->spill_dir->files;
 }
 
-static void keep(struct outcome *outcome, const char *bytes, size_t length)
+static void spill(struct outcome *outcome, const char *bytes, size_t length)
 {
 	struct error ignored;
 
@@ -53,25 +55,49 @@ static void keep(struct outcome *outcome, const char *bytes, size_t length)
 		buf_drop_front(&outcome->tail, outcome->tail.length - SHOWN_MAX);
 }
 
-int outcome_write(struct outcome *outcome, const char *bytes, size_t length, struct error *why)
+static void add_text(struct outcome *outcome, const char *bytes, size_t length)
 {
 	bool was_short = outcome->total <= SHOWN_MAX;
+	size_t for_head = was_short ? MIN(length, SHOWN_MAX + 1) : 0;
 
-	if (outcome->total + length > TOTAL_MAX)
+	outcome->total += length;
+	buf_append(&outcome->head, bytes, for_head);
+	if (outcome->total <= SHOWN_MAX)
+		return;
+	if (was_short && outcome->spill_dir)
+		open_file(outcome);
+	if (was_short)
+		spill(outcome, outcome->head.data, outcome->head.length);
+	spill(outcome, bytes + for_head, length - for_head);
+}
+
+static void run_filter(struct outcome *outcome, bool has_more)
+{
+	AUTO_BUF struct buf filtered = { 0 };
+
+	outcome->filter(outcome->filter_context, &outcome->unfiltered, &filtered, has_more);
+	add_text(outcome, buf_text(&filtered), filtered.length);
+}
+
+int outcome_write(struct outcome *outcome, const char *bytes, size_t length, struct error *why)
+{
+	if (outcome->total + outcome->unfiltered.length + length > TOTAL_MAX)
 		return error_set(why, FAULT_BAD_INPUT, "its output passed the limit of %zu MiB",
 				 TOTAL_MAX / MIB);
-	outcome->total += length;
-	if (!was_short) {
-		keep(outcome, bytes, length);
+	if (!outcome->filter) {
+		add_text(outcome, bytes, length);
 		return 0;
 	}
-	buf_append(&outcome->head, bytes, length);
-	if (outcome->total <= SHOWN_MAX)
-		return 0;
-	if (outcome->archive)
-		open_file(outcome);
-	keep(outcome, outcome->head.data, outcome->head.length);
+	buf_append(&outcome->unfiltered, bytes, length);
+	if (outcome->unfiltered.length >= FILTER_BATCH)
+		run_filter(outcome, true);
 	return 0;
+}
+
+void outcome_flush(struct outcome *outcome)
+{
+	if (outcome->filter)
+		run_filter(outcome, false);
 }
 
 int outcome_emit(struct outcome *outcome, const char *json, size_t length, struct error *why)

@@ -14,9 +14,10 @@
 #include "workspace/git.h"
 
 #define FILE_MAX MIB /* of a longer file, only the start is read */
+#define COMMAND_MAX (8 * KIB)
 
 /* A file that holds secrets, or may come to. */
-struct source {
+struct secret_source {
 	char *path; /* absolute */
 	enum secret_format format;
 	char *version; /* when it was last read, or NULL */
@@ -35,7 +36,7 @@ struct checkout_secrets {
 	bool cannot_confine; /* so git is not run */
 
 	struct secret_walk walk;
-	struct source *sources;
+	struct secret_source *sources;
 	size_t source_count;
 	struct table source_paths;
 	struct secret_set set;
@@ -97,7 +98,8 @@ static void add_source(struct checkout_secrets *secrets, const char *dir, const 
 	if (!path || table_get(&secrets->source_paths, path))
 		return;
 	table_put(&secrets->source_paths, path, path);
-	*PUSH(secrets->sources, secrets->source_count) = (struct source){ TAKE(path), format };
+	*PUSH(secrets->sources, secrets->source_count) =
+		(struct secret_source){ TAKE(path), format };
 }
 
 static void add_walked_source(void *context, const char *path, enum secret_format format)
@@ -182,7 +184,7 @@ static void add_includes(struct checkout_secrets *secrets, const char *path, con
 	}
 }
 
-static void read_source(struct checkout_secrets *secrets, struct source *source)
+static void read_source(struct checkout_secrets *secrets, struct secret_source *source)
 {
 	struct stat status;
 
@@ -265,32 +267,41 @@ void checkout_secrets_update(struct checkout_secrets *secrets)
 		return;
 	if (!secrets->has_started)
 		start(secrets);
-	secret_walk_update(&secrets->walk, false);
+	secret_walk_update(&secrets->walk);
 	for (size_t i = 0; i < secrets->source_count; i++)
 		read_source(secrets, &secrets->sources[i]);
+}
+
+void checkout_secrets_expect(struct checkout_secrets *secrets, const char *text)
+{
+	AUTO_FREE char *words = xstrndup(text, COMMAND_MAX);
+
+	for (char *rest = words; secrets && rest;)
+		if (secret_is_file(strsep(&rest, " \t\n\"'<>|&;()=*")))
+			secrets->walk.next_full_check = 0;
 }
 
 /* Masking */
 
 /* The values that a text shows for the first time. */
-struct sightings {
+struct new_values {
 	struct secret **items;
 	size_t count;
 };
 
-static void add_sighting(void *context, struct secret *secret)
+static void add_new_value(void *context, struct secret *secret)
 {
-	struct sightings *sightings = context;
+	struct new_values *new_values = context;
 
 	secret->verdict = SECRET_MASKED;
-	*PUSH(sightings->items, sightings->count) = secret;
+	*PUSH(new_values->items, new_values->count) = secret;
 }
 
 static void decide_new_values(struct checkout_secrets *secrets, const struct buf *text)
 {
-	struct sightings seen = { 0 };
+	struct new_values seen = { 0 };
 
-	secret_set_find_undecided(&secrets->set, text->data, text->length, add_sighting, &seen);
+	secret_set_find_undecided(&secrets->set, text->data, text->length, add_new_value, &seen);
 	bool was_searched =
 		seen.count > 0 && secrets->commit &&
 		secret_publish_tracked(secrets->sandbox, secrets->commit, seen.items, seen.count);

@@ -373,11 +373,11 @@ static size_t unquoted_length(const char *value)
 	return length;
 }
 
-struct assignment {
+struct secret_assignment {
 	char *name, *prefix, *value;
 };
 
-static void assignment_release(struct assignment *assignment)
+static void assignment_release(struct secret_assignment *assignment)
 {
 	free(assignment->name);
 	free(assignment->prefix);
@@ -386,7 +386,7 @@ static void assignment_release(struct assignment *assignment)
 
 /* Reads NAME=VALUE or "NAME: VALUE". The name is the word before the sign, whatever precedes it:
  * "export", a comment's "#", or npm's "//registry/:". */
-static bool read_assignment(const char *line, struct assignment *assignment)
+static bool read_assignment(const char *line, struct secret_assignment *assignment)
 {
 	const char *sign = line;
 
@@ -425,7 +425,7 @@ static void scan_assignments(const struct secret_sink *sink, enum secret_format 
 			     const char *text)
 {
 	for (const char *line = text; line; line = next_line(line)) {
-		AUTO(assignment_release) struct assignment found = { 0 };
+		AUTO(assignment_release) struct secret_assignment found = { 0 };
 
 		if (!read_assignment(line, &found))
 			continue;
@@ -443,7 +443,7 @@ void secret_list_includes(const char *text, struct strings *paths)
 	bool is_include = false;
 
 	for (const char *line = text; line; line = next_line(line)) {
-		AUTO(assignment_release) struct assignment found = { 0 };
+		AUTO(assignment_release) struct secret_assignment found = { 0 };
 
 		line += strspn(line, BLANKS);
 		if (line[0] == '[')

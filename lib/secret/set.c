@@ -88,15 +88,15 @@ void secret_set_find_undecided(const struct secret_set *set, const char *text, s
 				found(context, secret);
 }
 
-struct match {
+struct secret_match {
 	size_t start, end; /* of what to mask; both 0 if nothing */
 	bool needs_more;   /* the text ends inside what may be a value */
 };
 
 /* The longest occurrence at the start of the text. */
-static struct match match_at(const struct secret *bucket, const char *text, size_t length)
+static struct secret_match match_at(const struct secret *bucket, const char *text, size_t length)
 {
-	struct match best = { 0 };
+	struct secret_match best = { 0 };
 
 	for (const struct secret *secret = bucket; secret; secret = secret->next_in_bucket) {
 		if (secret->verdict == SECRET_PUBLIC)
@@ -124,7 +124,7 @@ size_t secret_set_mask(const struct secret_set *set, struct buf *out, const char
 			at++;
 			continue;
 		}
-		struct match match = match_at(bucket, text + at, length - at);
+		struct secret_match match = match_at(bucket, text + at, length - at);
 
 		if (has_more && match.needs_more)
 			break;

@@ -33,14 +33,14 @@ char *secret_head_commit(const struct sandbox *sandbox)
 	return xstrndup(head.out.data, strcspn(head.out.data, "\n"));
 }
 
-struct search {
+struct tracked_search {
 	const struct sandbox *sandbox;
 	struct secret *const *secrets;
 	size_t count, public_count;
 	struct strings secret_files; /* pairs of a path and a value that it holds */
 };
 
-static void publish(struct search *search, const char *found)
+static void publish(struct tracked_search *search, const char *found)
 {
 	for (size_t i = 0; i < search->count; i++) {
 		struct secret *secret = search->secrets[i];
@@ -56,7 +56,7 @@ static void publish(struct search *search, const char *found)
 /* Takes git grep's lines, "COMMIT:PATH" NUL "MATCH", and stops it once every value is found. */
 static bool take_matches(void *context, struct buf *out)
 {
-	struct search *search = context;
+	struct tracked_search *search = context;
 	char *line = out->data, *end = out->data + out->length, *nul, *newline;
 
 	while ((nul = memchr(line, '\0', (size_t)(end - line))) &&
@@ -77,7 +77,7 @@ static bool take_matches(void *context, struct buf *out)
 }
 
 /* A test's key or a .env of defaults is tracked on purpose. One that git ignores is not. */
-static void publish_from_secret_files(struct search *search)
+static void publish_from_secret_files(struct tracked_search *search)
 {
 	const struct strings *pairs = &search->secret_files;
 	bool is_ignored = false;
@@ -102,7 +102,7 @@ static void publish_from_secret_files(struct search *search)
 bool secret_publish_tracked(const struct sandbox *sandbox, const char *commit,
 			    struct secret *const *secrets, size_t count)
 {
-	struct search search = { sandbox, secrets, count };
+	struct tracked_search search = { sandbox, secrets, count };
 	/* The values go through stdin, since `ps` shows arguments. */
 	AUTO_BUF struct buf patterns = { 0 };
 	AUTO_CAPTURE struct capture grep = { .input = &patterns,

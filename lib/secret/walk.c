@@ -128,11 +128,11 @@ static bool has_changed(int top, const struct walked_dir *walked)
 		status.st_ctim.tv_nsec != walked->changed.tv_nsec);
 }
 
-void secret_walk_update(struct secret_walk *walk, bool is_thorough)
+void secret_walk_update(struct secret_walk *walk)
 {
 	AUTO_CLOSE int top = open(walk->top, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	int64_t started = clock_ms();
-	bool is_full = is_thorough || started >= walk->next_full_check;
+	bool is_full = started >= walk->next_full_check;
 	size_t old_count = walk->count;
 
 	add_dir(walk, ".");

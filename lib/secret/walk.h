@@ -16,11 +16,11 @@ struct secret_walk {
 	struct walked_dir *dirs; /* the shallowest first */
 	size_t count;
 	struct table known;
-	int64_t next_full_check;
+	int64_t next_full_check; /* on clock_ms; the caller may reset it to 0 */
 };
 
 /* The first call lists the whole tree, apart from dependencies and caches. A later call lists the
  * directories that have changed. In a large tree, calls in quick succession check only the
- * shallowest directories, unless `is_thorough`. */
-void secret_walk_update(struct secret_walk *walk, bool is_thorough);
+ * shallowest directories. */
+void secret_walk_update(struct secret_walk *walk);
 void secret_walk_release(struct secret_walk *walk);
