@@ -22,9 +22,13 @@ which starts on first use and is confined before the plugin is loaded.
 
 By default tools read the system, toolchains and the workspace's repository, and
 write the workspace and a private *$TMPDIR*. They have no network, and do not
-see the rest of the home folder. Git's hooks and config, and _.agent_, are
+see the rest of the home directory. Git's hooks and config, and _.agent_, are
 read-only. _doc/sandbox.md_ has the rules, the two tiers that enforce them, and
 what is not protected.
+
+Tools can read the secrets of a checkout, such as those in _.env_, private keys
+and git's config, but each value is *[hidden key]* in what *agent-tools* writes.
+A call that holds that mask is refused if its tool can write.
 
 However *agent-tools* ends, even by SIGKILL, every process that a tool started
 is killed and *$TMPDIR* is removed.
@@ -32,32 +36,33 @@ is killed and *$TMPDIR* is removed.
 # OPTIONS
 
 A relative _PATH_ starts at the workspace, except for *--plugin* and *--skill*,
-and *~/* stands for the home folder. Options that take a _PATH_ or _NAME_ are repeatable.
+and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are repeatable.
 
 *--cwd* _DIR_
-	The workspace; by default, the current folder. One that is or holds the home
-	folder is refused unless this option names it.
+	The workspace; by default, the current directory. One that is or holds the home
+	directory is refused unless this option names it.
 
 *--sandbox* *readonly*|*workspace*|*none*
 	*workspace* is the default. With *readonly*, tools and checks write only
 	*$TMPDIR*. With *none*, they are not confined.
 
 *--writable* _PATH_
-	Let tools write this folder, which must exist, in place of the workspace. To
+	Let tools write this directory, which must exist, in place of the workspace. To
 	add to the workspace, give *--writable .* too. A check may still write the
 	workspace.
 
 *--readable* _PATH_
-	Let tools read this file or folder too.
+	Let tools read this file or directory too. If it is a file of secrets, they are
+	not masked.
 
 *--hide* _PATH_
-	Keep this file or folder from every tool and check. A path that does not
+	Keep this file or directory from every tool and check. A path that does not
 	exist at the start is passed over. The *landlock* tier refuses one that is
-	inside the workspace or a writable folder.
+	inside the workspace or a writable directory.
 
 *--run-file* _PATH_
 	How *agent-run* names its journal, trace, policy and config files, which are
-	among those protected by default. Inside a writable folder the *landlock*
+	among those protected by default. Inside a writable directory the *landlock*
 	tier cannot protect any, and declares the gap *protected-files*.
 
 *--network*
@@ -65,15 +70,16 @@ and *~/* stands for the home folder. Options that take a _PATH_ or _NAME_ are re
 
 *--env* _NAME_[=_VALUE_]
 	Give tools this variable, with our value if none is given. They otherwise get
-	only a short list, such as *PATH*, *HOME* and the locale.
+	only a short list, such as *PATH*, *HOME* and the locale. The value is masked
+	if the name suggests a secret.
 
 *--plugin* _NAME_|_PATH_
 	Add the tools of an installed plugin (*todo*, *diff*, *shell*, *web_fetch*,
-	*web_search*), or of the folder, tar or zip _PATH_, which must hold a slash or
+	*web_search*), or of the directory, tar or zip _PATH_, which must hold a slash or
 	a dot. They replace tools of the same name. See *PLUGINS*.
 
 *--skill* _PATH_
-	Offer the skill in this folder, tar or zip, or those in its folders. See
+	Offer the skill in this directory, tar or zip, or those in its directories. See
 	*SKILLS*.
 
 *--no-skills*
@@ -140,7 +146,7 @@ a command leaves behind on its output becomes such a job too.
 
 # PLUGINS
 
-A plugin is a folder with a _plugin.json_, which _schemas/plugin.json_ describes,
+A plugin is a directory with a _plugin.json_, which _schemas/plugin.json_ describes,
 and a shared object built against *<agentpipe/plugin.h>*. The manifest's *needs*
 says what its worker may do besides computing and reading the system's files:
 
@@ -164,11 +170,11 @@ and the limits.
 
 # SKILLS
 
-A skill is a folder with a _SKILL.md_. Besides those of *--skill*, they are taken
+A skill is a directory with a _SKILL.md_. Besides those of *--skill*, they are taken
 from _.agents/skills_, _.claude/skills_ and their like, in the repository and in
-the home folder. If there are any, the *tools* event lists their names and
+the home directory. If there are any, the *tools* event lists their names and
 descriptions as *skills*, and the tool *skill* gives one's instructions. Tools
-may read each skill's folder, as _$TMPDIR/skills/NAME_.
+may read each skill's directory, as _$TMPDIR/skills/NAME_.
 
 # ENVIRONMENT
 
@@ -185,7 +191,7 @@ may read each skill's folder, as _$TMPDIR/skills/NAME_.
 	workspace do not show in the copy.
 
 *TMPDIR*
-	Where the private temporary folder and the copy of *--scratch* are made.
+	Where the private temporary directory and the copy of *--scratch* are made.
 
 # EXIT STATUS
 
@@ -196,7 +202,7 @@ may read each skill's folder, as _$TMPDIR/skills/NAME_.
 |  3
 :  no sandbox can be had, or no git for *--scratch*
 |  4
-:  a protected file was changed, or the output, copy or patch cannot be written
+:  a protected file was changed, or the output, copy or whole patch cannot be written
 |  130
 :  a signal
 |  141

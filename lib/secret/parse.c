@@ -198,13 +198,17 @@ static void scan_urls(const struct secret_sink *sink, const char *text)
 		const char *after_colon = url + strcspn(url, ":/");
 		bool may_have_password =
 			*after_colon++ == ':' && after_colon[strspn(after_colon, DIGITS)] != '/';
-		char *at = memrchr(url, '@', strcspn(url, "/"));
+		const char *ends[] = { memrchr(url, '@', strcspn(url, "/")),
+				       may_have_password ? strrchr(after_colon, '@') : NULL };
 
-		if (!at && may_have_password)
-			at = strchr(after_colon, '@');
-		if (at) {
-			*at = '\0';
-			report_user_info(sink, "://", url);
+		/* The host follows the last "@" before the path, unless the password holds a "/".
+		 */
+		for (size_t i = 0; i < COUNT_OF(ends); i++) {
+			AUTO_FREE char *info =
+				ends[i] ? xstrndup(url, (size_t)(ends[i] - url)) : NULL;
+
+			if (info)
+				report_user_info(sink, "://", info);
 		}
 	}
 }

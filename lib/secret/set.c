@@ -8,8 +8,7 @@
 
 enum {
 	BUCKET_BITS = 14,
-	CUT_MIN = 16,  /* so much of a value is masked where a word ends */
-	START_MIN = 64 /* so much is masked whatever follows */
+	CUT_MIN = 16, /* the shortest start of a value that counts as a cut one */
 };
 
 static size_t bucket_of(const char *text)
@@ -67,25 +66,36 @@ static size_t common_length(const struct secret *secret, const char *text, size_
 	return same;
 }
 
-/* Whether `same` bytes in common make an occurrence of the value, whole or cut. */
-static bool is_occurrence(const struct secret *secret, const char *text, size_t length, size_t same)
+/* The entry for what the text starts with: the value itself, a start of it, or NULL. */
+static struct secret *find_or_add_cut(struct secret_set *set, struct secret *secret,
+				      const char *text, size_t length)
 {
-	if (same == secret->length || same >= secret->prefix + START_MIN)
-		return true;
-	return same >= secret->prefix + CUT_MIN &&
-	       (same == length || !isalnum((unsigned char)text[same]));
+	size_t same = common_length(secret, text, length);
+
+	if (same == secret->length)
+		return secret;
+	if (secret->prefix > 0 || same < CUT_MIN ||
+	    (same < length && isalnum((unsigned char)text[same])))
+		return NULL;
+	AUTO_FREE char *start = xstrndup(text, same);
+
+	return secret_set_add(set, "", start);
 }
 
-void secret_set_find_undecided(const struct secret_set *set, const char *text, size_t length,
+void secret_set_find_undecided(struct secret_set *set, const char *text, size_t length,
 			       void (*found)(void *context, struct secret *), void *context)
 {
-	for (; set->count && length >= SECRET_LENGTH_MIN; text++, length--)
+	for (; set->count && length >= SECRET_LENGTH_MIN; text++, length--) {
 		for (struct secret *secret = set->buckets[bucket_of(text)]; secret;
-		     secret = secret->next_in_bucket)
-			if (secret->verdict == SECRET_UNDECIDED &&
-			    is_occurrence(secret, text, length,
-					  common_length(secret, text, length)))
-				found(context, secret);
+		     secret = secret->next_in_bucket) {
+			struct secret *seen = secret->verdict == SECRET_PUBLIC ?
+						      NULL :
+						      find_or_add_cut(set, secret, text, length);
+
+			if (seen && seen->verdict == SECRET_UNDECIDED)
+				found(context, seen);
+		}
+	}
 }
 
 struct secret_match {
@@ -93,7 +103,7 @@ struct secret_match {
 	bool needs_more;   /* the text ends inside what may be a value */
 };
 
-/* The longest occurrence at the start of the text. */
+/* The longest value at the start of the text. */
 static struct secret_match match_at(const struct secret *bucket, const char *text, size_t length)
 {
 	struct secret_match best = { 0 };
@@ -104,7 +114,7 @@ static struct secret_match match_at(const struct secret *bucket, const char *tex
 		size_t same = common_length(secret, text, length);
 
 		best.needs_more |= same == length && same < secret->length;
-		if (same > best.end && is_occurrence(secret, text, length, same)) {
+		if (same > best.end && same == secret->length) {
 			best.start = secret->prefix;
 			best.end = same;
 		}

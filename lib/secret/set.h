@@ -30,12 +30,12 @@ struct secret_set {
 struct secret *secret_set_add(struct secret_set *set, const char *prefix, const char *value);
 void secret_set_release(struct secret_set *set);
 
-/* Calls `found` for each occurrence of an undecided value. */
-void secret_set_find_undecided(const struct secret_set *set, const char *text, size_t length,
+/* Calls `found` for each undecided value in the text. Tools cut long lines, so where the text has
+ * only the start of a long value, that start becomes a value of its own. */
+void secret_set_find_undecided(struct secret_set *set, const char *text, size_t length,
 			       void (*found)(void *context, struct secret *), void *context);
 
-/* Appends the text, with the mask for each value that is not public. The start of a long value is
- * masked too, since tools cut long lines. Returns how many bytes were used. That is all of them,
- * unless `has_more` and the text ends in what may become a value. */
+/* Appends the text, with the mask for each value that is not public. Returns how many bytes were
+ * used. That is all of them, unless `has_more` and the text ends in what may become a value. */
 size_t secret_set_mask(const struct secret_set *set, struct buf *out, const char *text,
 		       size_t length, bool has_more);

@@ -14,11 +14,14 @@
 /* git's exit status, or -1 if it did not run to its end. */
 static int run(const struct sandbox *sandbox, const char *const *arguments, struct capture *capture)
 {
+	struct sandbox unlogged = *sandbox;
 	struct error ignored;
 
+	/* What git reads here is no input of the run. */
+	unlogged.tracks_reads = false;
 	capture->timeout_ms = TIMEOUT_MS;
 	capture->max = OUTPUT_MAX;
-	if (git_run(sandbox, &(struct git_command){ arguments }, capture, &ignored) < 0 ||
+	if (git_run(&unlogged, &(struct git_command){ arguments }, capture, &ignored) < 0 ||
 	    capture->ending != CAPTURE_WHOLE || !WIFEXITED(capture->status))
 		return -1;
 	return WEXITSTATUS(capture->status);
@@ -40,13 +43,21 @@ struct tracked_search {
 	struct strings secret_files; /* pairs of a path and a value that it holds */
 };
 
+/* A diff puts "+" or "-" before a line. If that counted as part of a value, a checkout could write
+ * a secret file that masks a line of its code in a review. */
+static const char *search_text(const struct secret *secret)
+{
+	const char *value = secret->text + secret->prefix;
+
+	return strchr("+- ", value[0]) && value[1] ? value + 1 : value;
+}
+
 static void publish(struct tracked_search *search, const char *found)
 {
 	for (size_t i = 0; i < search->count; i++) {
 		struct secret *secret = search->secrets[i];
 
-		if (secret->verdict != SECRET_PUBLIC &&
-		    strstr(found, secret->text + secret->prefix)) {
+		if (secret->verdict != SECRET_PUBLIC && strstr(found, search_text(secret))) {
 			secret->verdict = SECRET_PUBLIC;
 			search->public_count++;
 		}
@@ -64,7 +75,8 @@ static bool take_matches(void *context, struct buf *out)
 		const char *path = strchrnul(line, ':') + 1;
 
 		*newline = '\0';
-		if (path < nul && secret_is_file(path)) {
+		/* Text that could be shell code is never kept from a review. */
+		if (path < nul && secret_is_file(path) && !strpbrk(nul + 1, " \t;&|<>()`")) {
 			strings_add(&search->secret_files, path);
 			strings_add(&search->secret_files, nul + 1);
 		} else {
@@ -110,7 +122,7 @@ bool secret_publish_tracked(const struct sandbox *sandbox, const char *commit,
 					     .context = &search };
 
 	for (size_t i = 0; i < count; i++)
-		buf_printf(&patterns, "%s\n", secrets[i]->text + secrets[i]->prefix);
+		buf_printf(&patterns, "%s\n", search_text(secrets[i]));
 	int status = run(sandbox,
 			 GIT_WORDS("-c", "grep.fullName=false", "grep", "--fixed-strings", "--text",
 				   "--null", "--only-matching", "--no-line-number", "--no-column",

@@ -8,7 +8,7 @@
 char *secret_head_commit(const struct sandbox *sandbox);
 
 /* Searches the commit for all the values at once, and makes public each one that it holds. A
- * secret file that git ignores does not count, although it was committed by force. Returns false if
- * the search could not be finished. */
+ * token in a secret file that git ignores does not count: it was committed by force. Returns false
+ * if the search could not be finished. */
 bool secret_publish_tracked(const struct sandbox *sandbox, const char *commit,
 			    struct secret *const *secrets, size_t count);

@@ -118,6 +118,18 @@ every_source() {
 	leaks_nothing
 }
 
+@test "a checkout cannot use a secret file to mask its own code" {
+	make_repository .
+	echo .env >.gitignore
+	echo 'run("a harmful command");' >main.c
+	printf '%s\n' "A_KEY='+run(\"a harmful command\");'" "B_KEY='run(\"a harmful command\"); and more'" \
+		'C_KEY=x;harmful' >.env
+	git add -f .env
+	commit_all
+	works 'git show'
+	equal "$TEXT" "$(git show)"
+}
+
 @test "a secret file that appears or changes during the run is masked at once" {
 	mkdir -p d{1..200}/deep
 	answer < <(shell true
