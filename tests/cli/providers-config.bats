@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Presets, the user's own providers and prices, and where each key may go.
 # bats file_tags=logic
-# shellcheck disable=SC2030,SC2031,SC2154 # each test is a subshell, and bats sets $stderr
+# shellcheck disable=SC2030,SC2031,SC2153,SC2154 # each test is a subshell; bats sets $stderr, providers.bash $KEY
 load helpers
 load providers
 
@@ -177,7 +177,8 @@ key_file() {
 
 @test "a redirect takes no key anywhere" {
 	serve '{"status": 307, "headers": {"Location": "/elsewhere"}, "body": {}}' "$(says hi)"
-	OPENAI_BASE_URL=$AGENT_BASE_URL OPENAI_API_KEY=k AGENT_BASE_URL='' run -4 ask --model openai/m
+	export -n AGENT_BASE_URL
+	OPENAI_BASE_URL=$AGENT_BASE_URL OPENAI_API_KEY=k run -4 ask --model openai/m
 	equal "$(request_count)" 1
 }
 
