@@ -79,6 +79,17 @@ static char *key_of(const struct option_spec *spec)
 	return key;
 }
 
+/* What a checkout's config hides is kept in a list of its own, but its config key is the same. */
+static cJSON *with_checkout_hides(const struct status *status, cJSON *list,
+				  const struct strings *paths)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		list = list ?: cJSON_CreateArray();
+		json_add(list, NULL, masked(status, paths->items[i]));
+	}
+	return list;
+}
+
 static void add_options(struct status *status, const struct invocation *call)
 {
 	for (const struct option_group *group = call->groups + OWN_GROUPS; group->specs; group++) {
@@ -86,6 +97,9 @@ static void add_options(struct status *status, const struct invocation *call)
 			AUTO_FREE char *key = key_of(spec);
 			cJSON *value = value_of(status, group, spec);
 
+			if (text_equal(key, "hide"))
+				value = with_checkout_hides(status, value,
+							    &call->run.tools.hidden_from_model);
 			if (value)
 				set_entry(status, key, value,
 					  json_get_string_or(call->origins, spec->name,

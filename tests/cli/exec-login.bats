@@ -68,19 +68,19 @@ setting() { jq -cr --arg key "$1" '.settings[$key] | "\(.value) <- \(.source)"' 
 @test "status shows each setting and where it came from" {
 	local user=$HOME/.config/agentpipe/config.json
 	mkdir -p "${user%/*}" .agent
-	echo '{"deny": "glob", "profiles": {"p": {"effort": "low"}}}' >"$user"
-	echo '{"deny": "write_file", "max_steps": 5}' >.agent/config.json
+	echo '{"hide": "a", "profiles": {"p": {"effort": "low"}}}' >"$user"
+	echo '{"hide": "b", "max_steps": 5}' >.agent/config.json
 	echo '{"allowlist": ["grep"]}' >policy.json
 	export AGENT_MODEL=openai/m OPENAI_API_KEY=$KEY
 	run -0 agent-exec status --profile p --timeout 2000 --policy policy.json --output-format json
-	equal "$(for key in model base_url key effort timeout max_steps deny permission retries; do setting $key; done)" \
+	equal "$(for key in model base_url key effort timeout max_steps hide permission retries; do setting $key; done)" \
 		"openai/m <- AGENT_MODEL
 https://api.openai.com/v1 <- the preset
 set <- OPENAI_API_KEY
 low <- $user, profile p
 2s <- the command line
 5 <- $PWD/.agent/config.json
-[\"glob\",\"write_file\"] <- $user and $PWD/.agent/config.json
+[\"a\",\"b\"] <- $user and $PWD/.agent/config.json
 listed <- policy.json
 4 <- the default"
 	run -0 agent-exec status
