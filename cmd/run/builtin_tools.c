@@ -1,63 +1,102 @@
-/* The tools that the loop carries out itself, since they need the run, its user or its key. */
+#include "run/builtin_tools.h"
+
 #include "base/embed.h"
 #include "base/text.h"
-#include "run/state.h"
+#include "run/calls.h"
+#include "run/delegate.h"
+#include "run/permission.h"
+#include "run/question.h"
 
-EMBED(give_up_tool, "cmd/run/give_up.json");
-EMBED(ask_user_tool, "cmd/run/ask_user.json");
 EMBED(delegate_tool, "cmd/run/delegate.json");
+EMBED(ask_user_tool, "cmd/run/ask_user.json");
+EMBED(give_up_tool, "cmd/run/give_up.json");
 
-bool is_own_plugin(const char *name)
+static bool offers_delegate(const struct run_settings *settings)
 {
-	return text_equal(name, "ask_user") || text_equal(name, "delegate");
+	return settings->delegate_depth > 0 &&
+	       (settings->delegates.count > 0 ||
+		strings_contain(&settings->tools.plugins, "delegate"));
 }
 
-static cJSON *offer(struct run *run, const char *description, struct error *why)
+static bool offers_ask_user(const struct run_settings *settings)
 {
-	return json_add(run->own_tools, NULL,
-			json_parse(description, strlen(description), JSON_STRICT, why));
+	return settings->duplex || strings_contain(&settings->tools.plugins, "ask_user");
 }
 
-static int offer_delegate(struct run *run, struct error *why)
+static int ask_user(struct run *run, const struct call *calls, size_t count, struct error *why)
 {
-	const struct strings *agents = &run->settings->delegates;
-	cJSON *tool = offer(run, delegate_tool, why);
+	cJSON *result = NULL;
 
-	if (!tool || agents->count == 0)
-		return tool ? 0 : -1;
-	cJSON *properties = (cJSON *)json_get(json_get(tool, "parameters"), "properties");
-	cJSON *agent = json_add_object(properties, "agent");
-
-	json_add_string(agent, "type", "string");
-	json_add_string(agent, "description", "Who does it. Default: " OWN_AGENT ", one like you.");
-	cJSON *names = json_add_array(agent, "enum");
-
-	json_add_string(names, NULL, OWN_AGENT);
-	for (size_t i = 0; i < agents->count; i++)
-		json_add_string(names, NULL, agents->items[i]);
-	return 0;
+	(void)count;
+	if (permission_check_builtin(run, calls->event, false, &result, why) == 0 && !result)
+		result = question_call_tool(run, calls->event, why);
+	return result ? calls_record_result(run, result, why) : -1;
 }
 
-int choose_own_tools(struct run *run, struct error *why)
+static int give_up(struct run *run, const struct call *calls, size_t count, struct error *why)
 {
-	const struct run_settings *settings = run->settings;
-	const struct strings *named = &settings->tools.plugins;
-	bool delegates = strings_contain(named, "delegate") || settings->delegates.count > 0;
+	const char *reason = json_get_string(json_get(calls->event, "arguments"), "reason");
 
-	if (run->own_tools)
-		return 0;
-	run->own_tools = cJSON_CreateArray();
-	if (delegates && settings->delegate_depth > 0 && offer_delegate(run, why) < 0)
+	(void)count;
+	if (run_record(run, calls_new_result(calls->event, "ok", "The run has ended."), why) < 0)
 		return -1;
-	if ((run->desk || strings_contain(named, "ask_user")) && !offer(run, ask_user_tool, why))
-		return -1;
-	return offer(run, give_up_tool, why) ? 0 : -1;
+	return error_set(why, FAULT_GAVE_UP, "the model gave up: %s",
+			 reason && !text_is_blank(reason) ? reason : "it gave no reason");
 }
 
-const cJSON *offers_tool(const struct run *run, const char *name)
+static const struct builtin_tool builtins[] = {
+	{ "delegate", delegate_tool, .is_plugin = true, .batch_max = DELEGATES_MAX,
+	  .is_offered = offers_delegate, .complete = delegate_list_agents, .call = delegate_call },
+	{ "ask_user", ask_user_tool, .is_plugin = true, .batch_max = 1,
+	  .is_offered = offers_ask_user, .call = ask_user },
+	{ "give_up", give_up_tool, .ends_run = true, .batch_max = 1, .call = give_up },
+};
+
+cJSON *builtin_describe(const struct run_settings *settings)
 {
-	JSON_EACH(tool, run->own_tools)
-		if (json_member_is(tool, "name", name))
-			return tool;
+	cJSON *definitions = cJSON_CreateArray();
+	struct error ignored;
+
+	for (const struct builtin_tool *tool = builtins; tool < builtins + COUNT_OF(builtins);
+	     tool++) {
+		if (tool->is_offered && !tool->is_offered(settings))
+			continue;
+		cJSON *definition = json_parse(tool->definition, strlen(tool->definition),
+					       JSON_STRICT, &ignored);
+
+		if (tool->complete)
+			tool->complete(definition, settings);
+		json_add(definitions, NULL, definition);
+	}
+	return definitions;
+}
+
+static const struct builtin_tool *find_by_name(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(builtins); i++)
+		if (text_equal(builtins[i].name, name))
+			return &builtins[i];
 	return NULL;
+}
+
+const struct builtin_tool *builtin_find(const struct toolset *toolset, const cJSON *call)
+{
+	const char *name = json_get_string(call, "name");
+
+	return builtin_ends_run(call) || toolset_find_builtin(toolset, name) ? find_by_name(name) :
+									       NULL;
+}
+
+bool builtin_is_plugin(const char *name)
+{
+	const struct builtin_tool *tool = find_by_name(name);
+
+	return tool && tool->is_plugin;
+}
+
+bool builtin_ends_run(const cJSON *call)
+{
+	const struct builtin_tool *tool = find_by_name(json_get_string(call, "name"));
+
+	return tool && tool->ends_run;
 }

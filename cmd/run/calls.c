@@ -1,14 +1,22 @@
-/* What becomes of the model's calls. */
+#include "run/calls.h"
+
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "run/state.h"
+#include "run/builtin_tools.h"
+#include "run/permission.h"
+#include "run/question.h"
 #include "secret/secret.h"
 
 /* After this, a server that has not dropped a call is replaced. */
 #define CANCEL_MS (3 * SECOND_MS)
 
-static cJSON *new_result(const cJSON *call, const char *status)
+/* Rounds of the same steps with the same results. */
+enum { ROUNDS_TO_WARN = 3, ROUNDS_TO_STOP = 6 };
+
+static cJSON *empty_result(const cJSON *call, const char *status)
 {
 	cJSON *result = event_new("tool_result");
 
@@ -18,9 +26,9 @@ static cJSON *new_result(const cJSON *call, const char *status)
 	return result;
 }
 
-cJSON *our_result(const cJSON *call, const char *status, const char *text)
+cJSON *calls_new_result(const cJSON *call, const char *status, const char *text)
 {
-	cJSON *result = new_result(call, status);
+	cJSON *result = empty_result(call, status);
 
 	json_add_string(result, "content", text);
 	return result;
@@ -30,7 +38,7 @@ static cJSON *take_result(const cJSON *call, cJSON *event, int64_t started_at)
 {
 	const char *status = json_get_string(event, "status");
 	bool is_known = text_equal(status, "ok") || text_equal(status, "denied");
-	cJSON *result = new_result(call, is_known ? status : "error");
+	cJSON *result = empty_result(call, is_known ? status : "error");
 
 	json_add(result, "content", json_take(event, "content"));
 	json_add_integer(result, "duration_ms", clock_ms() - started_at);
@@ -44,23 +52,23 @@ static int add_answer(struct run *run, const cJSON *question, cJSON *result, str
 	AUTO_BUF struct buf text = { 0 };
 
 	content_append_text(&text, json_get(result, "content"));
-	if (ask_question(run, question, &text, why) < 0)
+	if (question_ask_as_text(run, question, &text, why) < 0)
 		return -1;
 	json_remove(result, "content");
 	json_add_buf(result, "content", &text);
 	return 0;
 }
 
-cJSON *call_tool(struct run *run, const cJSON *call, struct error *why)
+cJSON *calls_send(struct run *run, const cJSON *call, struct error *why)
 {
 	int64_t started_at = clock_ms();
-	/* A server times a call out by itself. This is for one that has stopped doing anything. */
+	/* A server times a call out by itself. This deadline is for a server that hangs. */
 	int64_t deadline = started_at + run->settings->tools.tool_timeout + MINUTE_MS;
 	AUTO_JSON cJSON *question = NULL, *result = NULL;
 	struct tool_server *server = NULL;
 
-	find_tool(run, json_get_string(call, "name"), &server);
-	run->running_call = new_result(call, NULL);
+	toolset_find(&run->toolset, json_get_string(call, "name"), &server);
+	run->toolset.running_call = empty_result(call, NULL);
 	event_child_send(&server->child, call);
 	while (!result) {
 		AUTO_JSON cJSON *event = tool_server_receive(server, call, deadline, why);
@@ -68,45 +76,45 @@ cJSON *call_tool(struct run *run, const cJSON *call, struct error *why)
 
 		if (!event)
 			return NULL;
-		mask_keys(run, event);
+		models_mask_json(&run->models, event);
 		if (text_equal(type, "tool_result"))
 			result = take_result(call, event, started_at);
 		else if (text_equal(type, "question"))
 			question = question ?: TAKE(event);
-		else if (emit_event(run, TAKE(event), why) < 0)
+		else if (run_emit(run, TAKE(event), why) < 0)
 			return NULL;
 	}
-	json_release(&run->running_call);
+	json_release(&run->toolset.running_call);
 	return question && add_answer(run, question, result, why) < 0 ? NULL : TAKE(result);
 }
 
-void cancel_running_call(struct run *run)
+void calls_cancel(struct run *run)
 {
-	const cJSON *call = run->running_call;
+	AUTO_JSON cJSON *call = TAKE(run->toolset.running_call);
 	int64_t deadline = clock_ms() + CANCEL_MS;
 	AUTO_JSON cJSON *cancel = event_new("cancel");
 	struct tool_server *server;
 	struct error ignored;
 
-	if (!call || !find_tool(run, json_get_string(call, "name"), &server))
+	if (!call || !toolset_find(&run->toolset, json_get_string(call, "name"), &server))
 		return;
 	json_add_copy(cancel, "id", json_get(call, "id"));
 	event_child_send(&server->child, cancel);
-	while (!run->tools_are_lost) {
+	while (!run->toolset.is_lost) {
 		AUTO_JSON cJSON *event = tool_server_receive(server, call, deadline, &ignored);
 		const char *type = json_get_string(event, "type");
 
-		run->tools_are_lost = !event;
+		run->toolset.is_lost = !event;
 		if (text_equal(type, "tool_result"))
 			return;
 		if (text_equal(type, "file_change"))
-			emit_event(run, TAKE(event), &ignored);
+			run_emit(run, TAKE(event), &ignored);
 	}
 }
 
 static bool holds_mask(const struct run *run, const cJSON *call)
 {
-	if (!secret_if_real(run->model.key) && !secret_if_real(run->fallback.key))
+	if (!secret_if_real(run->models.primary.key) && !secret_if_real(run->models.fallback.key))
 		return false;
 	AUTO_FREE char *arguments = json_print(json_get(call, "arguments"));
 
@@ -114,112 +122,129 @@ static bool holds_mask(const struct run *run, const cJSON *call)
 }
 
 /* Says why a call cannot even be tried, and returns whether that is so. */
-static bool find_objection(const struct run *run, const cJSON *call, struct buf *objection)
+static bool find_error(const struct run *run, const cJSON *call, struct buf *error)
 {
 	const char *name = json_get_string(call, "name");
 	const char *written = json_get_string(call, "invalid_arguments");
 	struct error fault = { .text = "they are not an object" };
 	struct tool_server *server;
 
-	if (run->settings->no_tools || !(offers_tool(run, name) || find_tool(run, name, &server))) {
-		buf_printf(objection, "There is no tool named %s. %s", name,
-			   json_first(run->tools) ? "The tools are:" : "Answer without tools.");
-		JSON_EACH(tool, run->tools)
-			buf_printf(objection, " %s%s", json_get_string_or(tool, "name", ""),
+	if (run->settings->no_tools || !(toolset_find_builtin(&run->toolset, name) ||
+					 toolset_find(&run->toolset, name, &server))) {
+		buf_printf(error, "There is no tool named %s. %s", name,
+			   json_first(run->toolset.tools) ? "The tools are:" :
+							    "Answer without tools.");
+		JSON_EACH(tool, run->toolset.tools)
+			buf_printf(error, " %s%s", json_get_string_or(tool, "name", ""),
 				   tool->next ? "," : ".");
-	} else if (strings_contain(&run->retired_tools, name)) {
-		buf_printf(objection,
+	} else if (strings_contain(&run->turn.retired_tools, name)) {
+		buf_printf(error,
 			   "%s kept crashing earlier in this run, and is off. Take another way.",
 			   name);
 	} else if (holds_mask(run, call)) {
 		buf_puts(
-			objection,
+			error,
 			"Not run: " SECRET_MASK
 			" stands for a secret, and would take its place. Leave that text alone, and edit around it.");
 	} else if (written) {
 		cJSON_Delete(json_parse(written, strlen(written), JSON_STRICT, &fault));
-		buf_printf(objection,
+		buf_printf(error,
 			   "Not run: the arguments must be one JSON object (%s). Call %s again.",
 			   fault.text, name);
 	}
-	return objection->length > 0;
+	return error->length > 0;
 }
 
-bool call_gives_up(const cJSON *call)
+int calls_record_result(struct run *run, cJSON *result, struct error *why)
 {
-	return json_member_is(call, "name", "give_up");
-}
+	struct turn *turn = &run->turn;
+	bool is_denied = json_member_is(result, "status", "denied");
+	AUTO_JSON cJSON *given = json_take(result, REFUSAL_REASON);
+	AUTO_BUF struct buf reason = { 0 };
 
-static int give_up(struct run *run, const cJSON *call, struct error *why)
-{
-	const char *reason = json_get_string(json_get(call, "arguments"), "reason");
-
-	if (record_event(run, our_result(call, "ok", "The run has ended."), why) < 0)
+	turn->denials += is_denied;
+	turn->denials_in_a_row = is_denied ? turn->denials_in_a_row + 1 : 0;
+	if (is_denied)
+		content_append_text(&reason, given ?: json_get(result, "content"));
+	if (run_record(run, result, why) < 0 || toolset_check_files(&run->toolset, why) < 0)
 		return -1;
-	return error_set(why, FAULT_GAVE_UP, "the model gave up: %s",
-			 reason && !text_is_blank(reason) ? reason : "it gave no reason");
+	if (turn->denials_in_a_row < run->settings->policy.max_denials)
+		return 0;
+	return error_set(why, FAULT_PERMISSION_DENIED,
+			 "%" PRId64
+			 " call%s in a row refused (--max-denials), the last because %.*s",
+			 turn->denials_in_a_row, turn->denials_in_a_row == 1 ? "" : "s",
+			 (int)strcspn(buf_text(&reason), "\n"), buf_text(&reason));
 }
 
-static bool calls_own_tool(const struct run *run, const cJSON *call, const char *name)
+/* Answers the first of these calls, and any after it that the same built-in tool takes with it.
+ * Returns how many that were, or -1. */
+static int answer_calls(struct run *run, const struct call *calls, size_t count, struct error *why)
 {
-	return json_member_is(call, "name", name) && offers_tool(run, name);
+	const struct builtin_tool *builtin = builtin_find(&run->toolset, calls->event);
+	AUTO_BUF struct buf error = { 0 };
+	size_t batch = 1;
+	cJSON *result;
+
+	if (!builtin_ends_run(calls->event) && find_error(run, calls->event, &error)) {
+		result = calls_new_result(calls->event, "error", error.data);
+	} else if (!builtin) {
+		result = permission_call(run, calls->event, why);
+	} else {
+		while (batch < MIN(count, builtin->batch_max) &&
+		       builtin_find(&run->toolset, calls[batch].event) == builtin &&
+		       !find_error(run, calls[batch].event, &error))
+			batch++;
+		return builtin->call(run, calls, batch, why) < 0 ? -1 : (int)batch;
+	}
+	return !result || calls_record_result(run, result, why) < 0 ? -1 : 1;
 }
 
-static int answer_call(struct run *run, const cJSON *call, struct error *why)
+static int check_for_loop(struct run *run, const struct message *step, struct error *why)
 {
-	AUTO_BUF struct buf objection = { 0 };
-	cJSON *result = NULL;
+	size_t rounds = loop_detector_add(&run->turn.loop_detector, step);
 
-	/* However badly it is put, and whether or not it was offered, it is no success. */
-	if (call_gives_up(call))
-		return give_up(run, call, why);
-	if (find_objection(run, call, &objection))
-		result = our_result(call, "error", objection.data);
-	else if (!calls_own_tool(run, call, "ask_user"))
-		result = call_if_permitted(run, call, why);
-	else if (permit_own_tool(run, call, false, &result, why) == 0 && !result)
-		result = call_ask_user(run, call, why);
-	return result ? record_result(run, result, why) : -1;
+	if (rounds >= ROUNDS_TO_STOP)
+		return error_set(why, FAULT_LOOP_DETECTED,
+				 "the model keeps calling %s with the same result; "
+				 "make the task clearer, or use another model",
+				 json_get_string(step->calls[0].event, "name"));
+	if (rounds != ROUNDS_TO_WARN)
+		return 0;
+	return run_tell_model(
+		run, "notice", why,
+		"You have made the same call %d times, with the same result. Repeating it "
+		"will end the run. Do something different, answer, or call give_up.",
+		ROUNDS_TO_WARN);
 }
 
-/* How many of these calls, from the first, can go to delegates together. */
-static size_t count_delegations(const struct run *run, const struct call *calls, size_t count)
+int calls_run(struct run *run, struct error *why)
 {
-	AUTO_BUF struct buf objection = { 0 };
-	size_t i = 0;
-
-	while (i < MIN(count, DELEGATES_MAX) && calls_own_tool(run, calls[i].event, "delegate") &&
-	       !find_objection(run, calls[i].event, &objection))
-		i++;
-	return i;
-}
-
-int run_calls(struct run *run, struct error *why)
-{
-	const struct message *message = conversation_last(&run->conversation);
+	const struct message *step = conversation_last(&run->conversation);
 
 	/* In order, since a later call may rely on an earlier one. */
-	for (size_t i = 0, together; i < message->call_count; i += MAX(together, 1)) {
-		const struct call *calls = &message->calls[i];
-
-		together = count_delegations(run, calls, message->call_count - i);
-		if (interrupt_check(why) < 0 ||
-		    (together ? run_delegates(run, calls, together, why) :
-				answer_call(run, calls->event, why)) < 0)
+	for (size_t done = 0; done < step->call_count;) {
+		if (interrupt_check(why) < 0)
 			return -1;
+		int answered = answer_calls(run, step->calls + done, step->call_count - done, why);
+
+		if (answered < 0)
+			return -1;
+		done += (size_t)answered;
 	}
-	return watch_for_loop(run, why);
+	return check_for_loop(run, step, why);
 }
 
-int close_interrupted_calls(struct run *run, const cJSON *stored, struct error *why)
+int calls_close_interrupted(struct run *run, const cJSON *stored, struct error *why)
 {
 	const struct message *message = conversation_last(&run->conversation);
-	bool may_have_begun = true, was_delegating = false;
+	bool may_have_begun = true, was_in_batch = false;
 
 	for (size_t i = 0; message && i < message->call_count; i++) {
 		const struct call *call = &message->calls[i];
-		bool delegates = calls_own_tool(run, call->event, "delegate");
-		bool has_begun = may_have_begun || (was_delegating && delegates);
+		const struct builtin_tool *builtin = builtin_find(&run->toolset, call->event);
+		bool is_batched = builtin && builtin->batch_max > 1;
+		bool has_begun = may_have_begun || (was_in_batch && is_batched);
 		const char *text =
 			has_begun ?
 				"The run was interrupted during this call, which may or may not have taken "
@@ -227,12 +252,13 @@ int close_interrupted_calls(struct run *run, const cJSON *stored, struct error *
 				"Not run: the run stopped before this call.";
 		cJSON *answer = NULL;
 
-		was_delegating = has_begun && delegates;
-		may_have_begun = may_have_begun && call->result && !call_gives_up(call->event);
+		was_in_batch = has_begun && is_batched;
+		may_have_begun = may_have_begun && call->result && !builtin_ends_run(call->event);
 		if (call->result)
 			continue;
-		if (resume_question(run, stored, call->event, &answer, why) < 0 ||
-		    record_event(run, answer ?: our_result(call->event, "error", text), why) < 0)
+		if (question_resume(run, stored, call->event, &answer, why) < 0 ||
+		    run_record(run, answer ?: calls_new_result(call->event, "error", text), why) <
+			    0)
 			return -1;
 	}
 	return 0;

@@ -1,14 +1,11 @@
-/*
- * Keeping the conversation within the model's window. The means are tried from the one that loses
- * least: drop old output, summarise old steps (or else drop them), cut the latest output, and last
- * give up even the latest step. Each frees much more than is needed at once, so that the requests
- * between two compactions only append, and hit the provider's cache.
- */
+#include "run/compact.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "run/state.h"
+#include "run/limits.h"
+#include "run/step.h"
 
 /* With less room than this, a model cannot work. */
 #define ROOM_MIN ((size_t)1500)
@@ -20,7 +17,7 @@ static struct history_size measure(const struct run *run)
 {
 	struct history_size size = history_measure(&run->conversation);
 
-	size.fixed += run->tools_size;
+	size.fixed += run->toolset.size;
 	return size;
 }
 
@@ -29,15 +26,15 @@ static double bytes_per_token(const struct run *run)
 	return run->bytes_per_token > 0 ? run->bytes_per_token : BYTES_PER_TOKEN_MAX;
 }
 
-int64_t estimate_tokens(const struct run *run, const struct conversation *conversation)
+int64_t compact_estimate_tokens(const struct run *run, const struct conversation *conversation)
 {
 	struct history_size size = history_measure(conversation);
 
-	return (int64_t)((double)(size.fixed + size.movable + run->tools_size) /
+	return (int64_t)((double)(size.fixed + size.movable + run->toolset.size) /
 			 bytes_per_token(run));
 }
 
-void learn_token_size(struct run *run, const struct usage *usage)
+void compact_learn_token_size(struct run *run, const struct usage *usage)
 {
 	int64_t tokens = usage->input + usage->cache_read + usage->cache_write;
 	struct history_size size = measure(run);
@@ -53,7 +50,7 @@ static size_t steps_within(const struct conversation *conversation, size_t room)
 	size_t steps = 0, size = 0;
 
 	for (size_t i = conversation->count; i-- > 0;) {
-		size += message_size(&conversation->messages[i]);
+		size += history_message_size(&conversation->messages[i]);
 		if (size > room)
 			break;
 		steps += conversation->messages[i].role == ROLE_ASSISTANT;
@@ -70,15 +67,15 @@ static cJSON *compaction_event(const char *method, size_t kept_steps)
 	return event;
 }
 
-static int carry_out(struct run *run, cJSON *compaction, struct error *why)
+static int apply(struct run *run, cJSON *compaction, struct error *why)
 {
 	AUTO_JSON cJSON *event = compaction;
 
-	json_add_integer(event, "tokens_before", estimate_tokens(run, &run->conversation));
-	if (!apply_compaction(&run->conversation, event))
+	json_add_integer(event, "tokens_before", compact_estimate_tokens(run, &run->conversation));
+	if (!history_compact(&run->conversation, event))
 		return 0;
-	json_add_integer(event, "tokens_after", estimate_tokens(run, &run->conversation));
-	return emit_event(run, TAKE(event), why);
+	json_add_integer(event, "tokens_after", compact_estimate_tokens(run, &run->conversation));
+	return run_emit(run, TAKE(event), why);
 }
 
 /* A spent quota or a server that is down ends the run anyway, and should not cost its history. */
@@ -102,18 +99,18 @@ static int summarise(struct run *run, size_t cut, size_t room, struct buf *summa
 		   "In at most %zu words, summarise what you need to go on: what is done, what you "
 		   "found out (with file names and exact values), what failed, and what is left.",
 		   MIN(room / BYTES_PER_WORD, 1000));
-	AUTO_JSON cJSON *instruction = our_message("notice", text.data);
+	AUTO_JSON cJSON *instruction = history_new_message("notice", text.data);
 
 	memcpy(messages, run->conversation.messages, cut * sizeof *messages);
 	messages[cut] = (struct message){ .role = ROLE_USER, .event = instruction };
 	struct conversation older = { .messages = messages, .count = cut + 1 };
 	struct request request = { .conversation = &older,
-				   .tools = run->tools,
+				   .tools = run->toolset.tools,
 				   .forbid_calls = true };
 
-	if (check_spending(run, why) < 0)
+	if (limits_check_spending(run, why) < 0)
 		return -1;
-	if (ask_aside(run, &request, &reply, why) < 0)
+	if (step_request_summary(run, &request, &reply, why) < 0)
 		return concerns_this_request(why) ? 0 : -1;
 	const struct buf *said = &reply.channels[CHANNEL_TEXT].text;
 
@@ -124,27 +121,27 @@ static int summarise(struct run *run, size_t cut, size_t room, struct buf *summa
 
 static int fold_steps(struct run *run, size_t kept_steps, size_t room, struct error *why)
 {
-	size_t cut = start_of_last_steps(&run->conversation, kept_steps);
+	size_t cut = history_last_steps(&run->conversation, kept_steps);
 	AUTO_BUF struct buf summary = { 0 };
 
-	if (!has_movable_before(&run->conversation, cut))
+	if (!history_has_movable(&run->conversation, cut))
 		return 0;
 	if (summarise(run, cut, MAX(room / 3, CLIP_MIN), &summary, why) < 0)
 		return -1;
 	cJSON *event = compaction_event(summary.length ? "summary" : "drop", kept_steps);
 
 	json_add_string(event, "summary", summary.data);
-	return carry_out(run, event, why);
+	return apply(run, event, why);
 }
 
 static int clip_last_step(struct run *run, size_t room, struct error *why)
 {
 	const struct conversation *conversation = &run->conversation;
-	size_t calls = conversation->messages[start_of_last_steps(conversation, 1)].call_count;
+	size_t calls = conversation->messages[history_last_steps(conversation, 1)].call_count;
 	cJSON *event = compaction_event("clip", 1);
 
 	json_add_integer(event, "clip_bytes", (int64_t)MAX(room / 2 / MAX(calls, 1), CLIP_MIN));
-	return carry_out(run, event, why);
+	return apply(run, event, why);
 }
 
 /* Tries to bring the movable part well below `room`. */
@@ -152,7 +149,7 @@ static int compact(struct run *run, size_t room, struct error *why)
 {
 	const struct conversation *conversation = &run->conversation;
 
-	if (carry_out(run, compaction_event("trim", steps_within(conversation, room / 3)), why) < 0)
+	if (apply(run, compaction_event("trim", steps_within(conversation, room / 3)), why) < 0)
 		return -1;
 	if (measure(run).movable > room * 2 / 3 &&
 	    fold_steps(run, steps_within(conversation, room / 3), room, why) < 0)
@@ -162,13 +159,14 @@ static int compact(struct run *run, size_t room, struct error *why)
 	return measure(run).movable > room ? fold_steps(run, 0, room, why) : 0;
 }
 
-int make_room(struct run *run, struct error *why)
+int compact_if_needed(struct run *run, struct error *why)
 {
-	int64_t window = run->settings->context_window ?: run->client.model->context_window;
+	int64_t window = run->settings->context_window ?: run->replies.client.model->context_window;
 
 	if (window == 0)
 		return 0;
-	int64_t for_reply = MIN(MAX(window / 5, run->client.model->max_output_tokens), window / 2);
+	int64_t for_reply =
+		MIN(MAX(window / 5, run->replies.client.model->max_output_tokens), window / 2);
 	size_t whole = (size_t)((double)window * bytes_per_token(run));
 	size_t limit = (size_t)((double)(window - for_reply) * bytes_per_token(run));
 	struct history_size size = measure(run);
@@ -187,10 +185,10 @@ int make_room(struct run *run, struct error *why)
 	return error_set(why, FAULT_CONTEXT_OVERFLOW,
 			 "the task and tools leave no room in %" PRId64 " tokens (the request has "
 			 "about %" PRId64 "); shorten the task, or raise --context-window",
-			 window, estimate_tokens(run, &run->conversation));
+			 window, compact_estimate_tokens(run, &run->conversation));
 }
 
-int recover_from_overflow(struct run *run, struct error *why)
+int compact_after_overflow(struct run *run, struct error *why)
 {
 	struct error overflow = *why;
 	size_t before = measure(run).movable;

@@ -1,51 +1,51 @@
-/* agent-run --duplex: one turn after another, with the same tools and the same connection. The
- * session is locked and read for each turn, so another program can add to it in between. */
+#include "run/duplex.h"
+
 #include <stdlib.h>
 
 #include "base/interrupt.h"
-#include "run/state.h"
+#include "run/calls.h"
+#include "run/compact.h"
+#include "run/input.h"
+#include "run/loop.h"
+#include "run/system_prompt.h"
 
-int take_steering(struct run *run, struct error *why)
+int duplex_take_steering(struct run *run, struct error *why)
 {
-	int count = 0;
-
-	if (run->desk && interrupt_check(why) < 0)
+	if (!run->settings->duplex)
+		return 0;
+	if (interrupt_check(why) < 0)
 		return -1;
-	for (; run->desk && run->desk->steering->child; count++) {
-		AUTO_JSON cJSON *steer = cJSON_DetachItemFromArray(run->desk->steering, 0);
-		cJSON *message = our_message("steer", NULL);
+	while (run->duplex_input->steering->child) {
+		AUTO_JSON cJSON *steer = cJSON_DetachItemFromArray(run->duplex_input->steering, 0);
+		cJSON *message = history_new_message("steer", NULL);
 
 		json_add(message, "content", json_take(steer, "content"));
-		if (record_event(run, message, why) < 0)
+		if (run_record(run, message, why) < 0)
 			return -1;
 	}
-	return count;
+	return 0;
 }
 
 static int refuse_one_run_flags(const struct run_settings *settings, struct error *why)
 {
-	const char *flag = settings->journal	       ? "--journal" :
-			   settings->replay	       ? "--replay" :
-			   settings->tools.scratch     ? "--scratch" :
-			   settings->tools.track_reads ? "--track-reads" :
-							 NULL;
+	const char *flag = run_settings_find(settings, TRAIT_ONE_TURN);
 
 	if (flag)
 		return error_set(why, FAULT_BAD_INVOCATION,
-				 "%s is for a single turn, and does not go with --duplex", flag);
+				 "--%s is for a single turn, and does not go with --duplex", flag);
 	return 0;
 }
 
 static int get_ready(struct run *run, struct error *why)
 {
-	if (refuse_one_run_flags(run->settings, why) < 0 || appoint_judge(run, why) < 0 ||
-	    choose_models(run, why) < 0 || find_workspace(run, why) < 0 ||
-	    name_session(run, why) < 0 || equip(run, why) < 0)
+	if (refuse_one_run_flags(run->settings, why) < 0 || run_init_verifier(run, why) < 0 ||
+	    input_choose_models(run, why) < 0 || run_find_workspace(run, why) < 0 ||
+	    run_session_name(run, why) < 0 || run_start_tools(run, why) < 0)
 		return -1;
-	AUTO_JSON cJSON *ready = describe_run(run, "ready");
+	AUTO_JSON cJSON *ready = run_describe(run, "ready");
 	cJSON *names = json_add_array(ready, "tools");
 
-	JSON_EACH(tool, run->tools)
+	JSON_EACH(tool, run->toolset.tools)
 		json_add_copy(names, NULL, json_get(tool, "name"));
 	return event_write(&run->filter->output, ready, why);
 }
@@ -62,10 +62,10 @@ static int accept_turn(struct run *run, cJSON *prompt, struct error *why)
 		json_remove(event, "seq");
 		status = event_write(&run->filter->output, event, why);
 		if (status == 0)
-			status = take_input_event(run, &event, why);
+			status = input_take_event(run, &event, why);
 	}
-	if (status == 0 && (run->is_compacting || check_prompt_says_something(run, why) == 0) &&
-	    appoint_judge(run, why) == 0 && choose_models(run, why) == 0)
+	if (status == 0 && (run->turn.is_compacting || input_check_task(run, why) == 0) &&
+	    run_init_verifier(run, why) == 0 && input_choose_models(run, why) == 0)
 		return 0;
 	json_release(&run->options);
 	run->options = TAKE(standing);
@@ -78,48 +78,40 @@ static int compact_on_request(struct run *run, struct error *why)
 
 	if (compact_everything(run, &has_changed, why) < 0)
 		return -1;
-	run->verifier.output = cJSON_CreateString(has_changed ? "The conversation was compacted." :
-								"There is nothing to compact.");
+	run->turn.verifier.output = cJSON_CreateString(
+		has_changed ? "The conversation was compacted." : "There is nothing to compact.");
 	return 0;
 }
 
 static int work_turn(struct run *run, cJSON *prompt, struct error *why)
 {
-	run->is_compacting = json_member_is(prompt->child->prev, "type", "compact");
+	run->turn.is_compacting = json_member_is(prompt->child->prev, "type", "compact");
 	if (accept_turn(run, prompt, why) < 0 || interrupt_check(why) < 0 ||
-	    open_memory(run, why) < 0)
+	    run_session_open(run, why) < 0)
 		return -1;
-	run->client.model = &run->model;
-	run->client.trace.key = run->model.key;
-	if (!run->tools && (start_tools(run, why) < 0 || list_tools(run, why) < 0)) {
-		stop_tools(run);
+	run->replies.client.model = &run->models.primary;
+	if (!run->toolset.tools &&
+	    (toolset_start(&run->toolset, NULL, why) < 0 || toolset_list(&run->toolset, why) < 0)) {
+		toolset_stop(&run->toolset);
 		return -1;
 	}
-	if (announce(run, why) < 0)
+	if (run_emit_start(run, why) < 0)
 		return -1;
 	run->conversation.turn++;
-	if (run->is_compacting)
+	if (run->turn.is_compacting)
 		return compact_on_request(run, why);
-	return brief_model(run, why) < 0 ? -1 : converse(run, why);
+	return system_prompt_write(run, why) < 0 ? -1 : run_loop(run, why);
 }
 
-/* Limits, counts and verdicts are each turn's own. */
-static void reset_turn(struct run *run)
+static void start_turn(struct run *run)
 {
-	usage_add(&run->earlier_usage, &run->client.usage);
-	run->client.usage = run->last_usage = (struct usage){ 0 };
-	run->client.usage_incomplete = run->was_warned_of_limit = false;
-	run->schema_unenforceable = run->saw_raw_markup = false;
-	run->steps = run->denials = run->denials_in_a_row = 0;
-	run->circles = (struct circles){ 0 };
-	run->started_at = clock_ms();
-	run->is_resumed = run->conversation.count > 0;
-	strings_release(&run->retired_tools);
-	free(TAKE(run->run_id));
-	verifier_release(&run->verifier);
-	json_release(&run->running_call);
-	json_release(&run->prompt);
-	run->prompt = run->settings->no_session || run->has_no_store ? NULL : cJSON_CreateArray();
+	struct client *client = &run->replies.client;
+
+	usage_add(&run->session.earlier_usage, &client->usage);
+	client->usage = (struct usage){ 0 };
+	client->usage_incomplete = false;
+	turn_restart(&run->turn, !run->settings->no_session && !run->session.has_no_store);
+	run->turn.is_resumed = run->conversation.count > 0;
 }
 
 static void forget_messages_from(struct conversation *conversation, size_t first)
@@ -134,49 +126,48 @@ static int take_turn(struct run *run, cJSON *prompt, bool *is_last)
 	size_t known = run->conversation.count;
 	struct error why, ignored;
 
-	reset_turn(run);
+	start_turn(run);
 	interrupt_restart(run->settings->timeout_ms);
-	bool is_stored = run->prompt != NULL, failed = work_turn(run, prompt, &why) < 0;
+	bool is_stored = run->turn.prompt != NULL, failed = work_turn(run, prompt, &why) < 0;
 
-	desk_end_turn(run->desk);
+	duplex_input_end_turn(run->duplex_input);
 	interrupt_restart(0);
 	*is_last = interrupt_check(&ignored) < 0 ||
 		   (failed && why.fault == FAULT_PROTECTED_FILE_CHANGED);
-	run->tools_are_lost = *is_last || (failed && why.fault == FAULT_TOOL_SERVER_FAILED);
-	if (!run->tools_are_lost)
-		cancel_running_call(run);
-	if (failed && run->run_id && !*is_last && why.fault != FAULT_QUESTION_UNANSWERED)
-		close_interrupted_calls(run, NULL, &ignored);
-	int exit_code = conclude(run, failed ? &why : NULL);
+	run->toolset.is_lost = *is_last || (failed && why.fault == FAULT_TOOL_SERVER_FAILED);
+	if (!run->toolset.is_lost)
+		calls_cancel(run);
+	if (failed && run->turn.run_id && !*is_last && why.fault != FAULT_QUESTION_UNANSWERED)
+		calls_close_interrupted(run, NULL, &ignored);
+	int exit_code = run_finish(run, failed ? &why : NULL);
 
-	if (is_stored && !run->has_no_store)
+	if (is_stored && !run->session.has_no_store)
 		conversation_release(&run->conversation);
-	else if (!run->run_id)
+	else if (!run->turn.run_id)
 		forget_messages_from(&run->conversation, known);
 	return exit_code;
 }
 
-int serve_duplex(struct run *run)
+int duplex_serve(struct run *run)
 {
-	AUTO(desk_close) struct desk desk;
+	AUTO(duplex_input_close) struct duplex_input input;
 	struct error why;
 	int exit_code = EXIT_DONE, got;
 
-	desk_open(&desk, run->filter);
-	run->desk = &desk;
-	run->options = cJSON_CreateObject();
+	duplex_input_open(&input, run->filter);
+	run->duplex_input = &input;
 	got = get_ready(run, &why) < 0 ? -1 : 1;
 	for (bool is_last = false; got > 0;) {
 		AUTO_JSON cJSON *prompt = NULL;
 
-		if ((got = desk_begin_turn(&desk, &prompt, &why)) > 0)
+		if ((got = duplex_input_begin_turn(&input, &prompt, &why)) > 0)
 			exit_code = take_turn(run, prompt, &is_last);
 		if (is_last && exit_code != EXIT_DONE)
 			return exit_code;
 	}
-	bool failed = got < 0 || finish_tools(run, &why) < 0 || watch_run_files(run, &why) < 0;
+	bool failed = got < 0 || run_finish_tools(run, &why) < 0;
 
-	stop_tools(run);
+	toolset_stop(&run->toolset);
 	if (failed)
 		return filter_fail(run->filter, &why);
 	return filter_input_failed(run->filter) ? filter_pass_result(run->filter) : exit_code;

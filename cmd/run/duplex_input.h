@@ -6,7 +6,7 @@
 
 #include "event/filter.h"
 
-struct desk {
+struct duplex_input {
 	struct filter *filter;
 	cJSON *preamble; /* events that wait for the user's message, which ends a prompt */
 	cJSON *prompts;	 /* the queue, of arrays of events */
@@ -21,17 +21,17 @@ struct desk {
 	struct error failure;
 };
 
-/* From here on the desk must not move, and there can be no other. */
-void desk_open(struct desk *desk, struct filter *filter);
-void desk_close(struct desk *desk);
+/* From here on it must not move, and there can be no other. */
+void duplex_input_open(struct duplex_input *duplex, struct filter *filter);
+void duplex_input_close(struct duplex_input *duplex);
 
 /* Waits for the next prompt, hands it over and begins its turn, which may be cancelled already.
  * Returns 1, 0 at the end of the input, or -1. */
-int desk_begin_turn(struct desk *desk, cJSON **prompt, struct error *why);
+int duplex_input_begin_turn(struct duplex_input *duplex, cJSON **prompt, struct error *why);
 /* From here on, no wait is cut short by a cancel. */
-void desk_end_turn(struct desk *desk);
+void duplex_input_end_turn(struct duplex_input *duplex);
 
 /* Waits for the reply to a permission_request or question that was just written, and hands it over.
  * Returns 1, 0 if none came by the deadline or the end of the input, or -1. */
-int desk_await_reply(struct desk *desk, const cJSON *request, int64_t deadline, cJSON **reply,
-		     struct error *why);
+int duplex_input_await_reply(struct duplex_input *duplex, const cJSON *request, int64_t deadline,
+			     cJSON **reply, struct error *why);

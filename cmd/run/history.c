@@ -11,7 +11,7 @@
 enum { MESSAGE_OVERHEAD = 40, CALL_OVERHEAD = 160, IMAGE_SIZE = 5000 };
 enum { FIRST_TASK_MAX = 4000 };
 
-cJSON *our_message(const char *purpose, const char *text)
+cJSON *history_new_message(const char *purpose, const char *text)
 {
 	cJSON *message = event_new("message");
 
@@ -22,7 +22,7 @@ cJSON *our_message(const char *purpose, const char *text)
 	return message;
 }
 
-bool message_is_for(const struct message *message, const char *purpose)
+bool history_has_purpose(const struct message *message, const char *purpose)
 {
 	return message_is_ours(message) && json_member_is(message->event, "purpose", purpose);
 }
@@ -32,7 +32,7 @@ static bool is_task(const struct message *message)
 	return message->role == ROLE_USER && !message_is_ours(message);
 }
 
-const struct message *latest_task(const struct conversation *conversation)
+const struct message *history_latest_task(const struct conversation *conversation)
 {
 	for (size_t i = conversation->count; i-- > 0;)
 		if (is_task(&conversation->messages[i]))
@@ -49,14 +49,15 @@ struct tasks {
 
 static struct tasks find_tasks(const struct conversation *conversation)
 {
-	const struct message *start = conversation->messages, *latest = latest_task(conversation);
+	const struct message *start = conversation->messages,
+			     *latest = history_latest_task(conversation);
 	struct tasks tasks = { start, latest, latest };
 
 	if (!latest)
 		return tasks;
 	while (!is_task(tasks.first))
 		tasks.first++;
-	if (message_size(tasks.first) > FIRST_TASK_MAX)
+	if (history_message_size(tasks.first) > FIRST_TASK_MAX)
 		tasks.first = NULL;
 	while (tasks.prompt_start > start && tasks.prompt_start[-1].role != ROLE_ASSISTANT &&
 	       tasks.prompt_start[-1].turn == latest->turn)
@@ -69,7 +70,7 @@ static bool is_fixed(const struct message *message, struct tasks tasks)
 	if (is_task(message))
 		return message == tasks.first || message >= tasks.prompt_start;
 	return message->role == ROLE_SYSTEM ||
-	       (message_is_for(message, "terms") && tasks.latest && message > tasks.latest);
+	       (history_has_purpose(message, "terms") && tasks.latest && message > tasks.latest);
 }
 
 static size_t value_size(const cJSON *value)
@@ -83,7 +84,7 @@ static size_t value_size(const cJSON *value)
 	return size;
 }
 
-size_t message_size(const struct message *message)
+size_t history_message_size(const struct message *message)
 {
 	size_t size = MESSAGE_OVERHEAD + value_size(message_content(message)) +
 		      value_size(json_get(message->event, "provider_state"));
@@ -102,14 +103,15 @@ struct history_size history_measure(const struct conversation *conversation)
 	for (size_t i = 0; i < conversation->count; i++) {
 		const struct message *message = &conversation->messages[i];
 
-		*(is_fixed(message, tasks) ? &size.fixed : &size.movable) += message_size(message);
+		*(is_fixed(message, tasks) ? &size.fixed : &size.movable) +=
+			history_message_size(message);
 	}
 	return size;
 }
 
-size_t start_of_last_steps(const struct conversation *conversation, size_t steps)
+size_t history_last_steps(const struct conversation *conversation, size_t steps)
 {
-	const struct message *task = latest_task(conversation);
+	const struct message *task = history_latest_task(conversation);
 
 	for (size_t i = conversation->count; i-- > 0;) {
 		const struct message *message = &conversation->messages[i];
@@ -125,7 +127,7 @@ size_t start_of_last_steps(const struct conversation *conversation, size_t steps
 	return 0;
 }
 
-bool has_movable_before(const struct conversation *conversation, size_t cut)
+bool history_has_movable(const struct conversation *conversation, size_t cut)
 {
 	struct tasks tasks = find_tasks(conversation);
 
@@ -168,7 +170,7 @@ static bool shorten_outputs(struct conversation *conversation, size_t from, size
 
 		for (size_t j = 0; j < message->call_count; j++)
 			changed |= shorten(message->calls[j].result, room);
-		if (room > 0 && message_is_for(message, "fix"))
+		if (room > 0 && history_has_purpose(message, "fix"))
 			changed |= shorten(message->event, room);
 	}
 	return changed;
@@ -191,13 +193,14 @@ static void fold(struct conversation *conversation, size_t cut, const char *summ
 		if (i == cut)
 			*PUSH(kept.messages, kept.count) = (struct message){
 				.role = ROLE_USER,
-				.event = our_message(summary ? "summary" : "notice", text.data)
+				.event = history_new_message(summary ? "summary" : "notice",
+							     text.data)
 			};
 		if (i == conversation->count)
 			break;
 		const struct message *message = &conversation->messages[i];
 		bool stays = i >= cut || is_fixed(message, tasks) ||
-			     (!summary && message_is_for(message, "summary"));
+			     (!summary && history_has_purpose(message, "summary"));
 		struct conversation *to = stays ? &kept : &dropped;
 
 		*PUSH(to->messages, to->count) = *message;
@@ -208,12 +211,12 @@ static void fold(struct conversation *conversation, size_t cut, const char *summ
 	conversation->count = kept.count;
 }
 
-bool apply_compaction(struct conversation *conversation, const cJSON *event)
+bool history_compact(struct conversation *conversation, const cJSON *event)
 {
 	const char *method = json_get_string(event, "method");
 	size_t kept_steps = (size_t)MAX(0, json_get_integer(event, "kept_steps", 0));
 	size_t clip_bytes = (size_t)MAX(0, json_get_integer(event, "clip_bytes", 0));
-	size_t cut = start_of_last_steps(conversation, kept_steps);
+	size_t cut = history_last_steps(conversation, kept_steps);
 	bool changed = cut > 0 && (text_equal(method, "summary") || text_equal(method, "drop"));
 
 	if (changed)
@@ -227,9 +230,9 @@ bool apply_compaction(struct conversation *conversation, const cJSON *event)
 	return changed;
 }
 
-int add_to_history(struct conversation *conversation, cJSON **event, struct error *why)
+int history_add(struct conversation *conversation, cJSON **event, struct error *why)
 {
 	if (json_member_is(*event, "type", "compaction"))
-		apply_compaction(conversation, *event);
+		history_compact(conversation, *event);
 	return conversation_add(conversation, event, why);
 }

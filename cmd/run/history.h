@@ -5,23 +5,23 @@
 #include "provider/conversation.h"
 
 /* As conversation_add, but a compaction event is applied too. */
-int add_to_history(struct conversation *conversation, cJSON **event, struct error *why);
+int history_add(struct conversation *conversation, cJSON **event, struct error *why);
 /* Returns whether that changed anything. */
-bool apply_compaction(struct conversation *conversation, const cJSON *event);
+bool history_compact(struct conversation *conversation, const cJSON *event);
 
 /* A message in agent-run's own words. Its role is the user's, unless the purpose is "system". */
-cJSON *our_message(const char *purpose, const char *text);
-bool message_is_for(const struct message *message, const char *purpose);
+cJSON *history_new_message(const char *purpose, const char *text);
+bool history_has_purpose(const struct message *message, const char *purpose);
 /* The last message that the user wrote; NULL if there is none. */
-const struct message *latest_task(const struct conversation *conversation);
+const struct message *history_latest_task(const struct conversation *conversation);
 
 /* Where the last `steps` steps begin. A step is a reply, with its calls and their results. */
-size_t start_of_last_steps(const struct conversation *conversation, size_t steps);
+size_t history_last_steps(const struct conversation *conversation, size_t steps);
 /* Whether a summary would have anything of the model's or the user's to replace there. */
-bool has_movable_before(const struct conversation *conversation, size_t cut);
+bool history_has_movable(const struct conversation *conversation, size_t cut);
 
 /* Sizes are roughly the bytes of a request. */
-size_t message_size(const struct message *message);
+size_t history_message_size(const struct message *message);
 
 struct history_size {
 	size_t fixed;	/* the system prompt and the task, which no compaction touches */

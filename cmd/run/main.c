@@ -1,7 +1,39 @@
+/* agent-run: the one agent loop. */
 #include <unistd.h>
 
 #include "base/interrupt.h"
-#include "run/run.h"
+#include "run/duplex.h"
+#include "run/input.h"
+#include "run/loop.h"
+#include "run/replay.h"
+#include "run/scratch.h"
+#include "run/system_prompt.h"
+
+static int answer_prompt(struct run *run, struct error *why)
+{
+	if (input_accept(run, why) < 0 || run_session_open(run, why) < 0 ||
+	    scratch_find_patch(run, why) < 0 || run_start_tools(run, why) < 0)
+		return -1;
+	if (run_emit_start(run, why) < 0 || run_session_resume_turn(run, why) < 0 ||
+	    system_prompt_write(run, why) < 0)
+		return -1;
+	if (run_loop(run, why) < 0 || replay_check_end(run, why) < 0)
+		return -1;
+	return run_finish_tools(run, why);
+}
+
+static int run_one_turn(struct run *run)
+{
+	struct error why;
+
+	if (run->settings->timeout_ms)
+		interrupt_after(run->settings->timeout_ms);
+	if (input_read(run, &why) < 0)
+		return run_finish(run, &why);
+	if (filter_input_failed(run->filter))
+		return filter_pass_result(run->filter);
+	return run_finish(run, answer_prompt(run, &why) < 0 ? &why : NULL);
+}
 
 static int agent_run(char *const *argv)
 {
@@ -12,7 +44,10 @@ static int agent_run(char *const *argv)
 
 	if (status != 0)
 		return status < 0 ? filter_fail(&filter, &why) : EXIT_DONE;
-	return run_agent(&settings, &filter);
+	AUTO(run_release) struct run run;
+
+	run_init(&run, &settings, &filter);
+	return settings.duplex ? duplex_serve(&run) : run_one_turn(&run);
 }
 
 int main(int argc, char **argv)
@@ -20,8 +55,7 @@ int main(int argc, char **argv)
 	(void)argc;
 	int exit_code = interrupt_exit(agent_run(argv));
 
-	/* All is written. The next stage need not wait while libcurl's libraries are taken apart.
-	 */
+	/* The next stage need not wait while libcurl's libraries are unloaded. */
 	close(STDOUT_FILENO);
 	return exit_code;
 }

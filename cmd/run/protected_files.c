@@ -1,87 +1,71 @@
-/* The run's own files, which tools must not change. */
+#include "run/protected_files.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
-#include "run/state.h"
 
-/* agent-run's own paths start at its current directory, and a tool server's at the workspace. */
-static bool protect(struct run *run, const char *path)
-{
-	AUTO_FREE char *dir = getcwd(NULL, 0);
-
-	if (!path || text_after(path, "/dev/") || text_after(path, "/proc/"))
-		return false;
-	if (path[0] == '/' || !dir)
-		strings_add(&run->protected, path);
-	else
-		strings_addf(&run->protected, "%s/%s", dir, path);
-	return true;
-}
-
-/* A change to one of these would give the next run other rights, or a command outside the sandbox.
- */
-static void protect_and_watch(struct run *run, const char *path)
+/* NULL for what is not a regular file. */
+static char *version_of(const char *path)
 {
 	struct stat status;
 
-	if (protect(run, path) && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-		*PUSH(run->watched, run->watched_count) = (struct watched_file){ path, status };
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? file_version(&status) : NULL;
 }
 
-static void list_run_files(struct run *run)
+static bool is_descriptor_or_device(const char *path)
 {
-	const struct run_settings *settings = run->settings;
-
-	protect(run, settings->trace);
-	protect(run, settings->journal);
-	protect(run, settings->cache);
-	protect(run, settings->replay);
-	protect(run, run->reuse.budget.ledger.path);
-	for (size_t i = 0; i < settings->run_files.count; i++)
-		protect(run, settings->run_files.items[i]);
-	protect_and_watch(run, settings->budget);
-	protect_and_watch(run, settings->policy.file);
-	protect_and_watch(run, settings->config);
-	for (size_t i = 0; i < settings->mcp_configs.count; i++)
-		protect_and_watch(run, settings->mcp_configs.items[i]);
+	return text_after(path, "/dev/") || text_after(path, "/proc/");
 }
 
-void protect_run_files(struct run *run, struct strings *argv)
+void protected_files_list(struct protected_files *files, const struct run_settings *settings,
+			  const char *ledger)
 {
-	if (run->protected.count == 0)
-		list_run_files(run);
-	for (size_t i = 0; i < run->protected.count; i++)
-		strings_addf(argv, "--run-file=%s", run->protected.items[i]);
+	AUTO_STRINGS struct strings named = { 0 }, watched = { 0 };
+	/* agent-run's paths start at its current directory, but a tool server's at the workspace.
+	 */
+	AUTO_FREE char *dir = getcwd(NULL, 0);
+
+	if (files->paths.count > 0)
+		return;
+	run_settings_values(settings, TRAIT_PROTECTED, &named);
+	if (ledger)
+		strings_add(&named, ledger);
+	for (size_t i = 0; i < named.count; i++) {
+		AUTO_FREE char *path = path_join(dir ?: ".", named.items[i]);
+
+		if (!is_descriptor_or_device(path))
+			strings_add(&files->paths, path);
+	}
+	run_settings_values(settings, TRAIT_WATCHED, &watched);
+	for (size_t i = 0; i < watched.count; i++) {
+		AUTO_FREE char *version = version_of(watched.items[i]);
+
+		if (version && !is_descriptor_or_device(watched.items[i])) {
+			strings_add(&files->watched, watched.items[i]);
+			strings_add(&files->versions, version);
+		}
+	}
 }
 
-static bool has_changed(const struct watched_file *file)
+int protected_files_check(const struct protected_files *files, struct error *why)
 {
-	const struct stat *then = &file->status;
-	struct stat now;
+	for (size_t i = 0; i < files->watched.count; i++) {
+		AUTO_FREE char *version = version_of(files->watched.items[i]);
 
-	return stat(file->path, &now) < 0 || now.st_ino != then->st_ino ||
-	       now.st_ctim.tv_sec != then->st_ctim.tv_sec ||
-	       now.st_ctim.tv_nsec != then->st_ctim.tv_nsec;
-}
-
-static bool sandbox_cannot_protect(const struct run *run)
-{
-	if (run->server_count == 0)
-		return true;
-	JSON_EACH(gap, json_get(json_get(run->servers[0].hello, "sandbox"), "gaps"))
-		if (text_equal(json_string(gap), "protected-files"))
-			return true;
-	return false;
-}
-
-int watch_run_files(const struct run *run, struct error *why)
-{
-	for (size_t i = 0; i < run->watched_count; i++)
-		if (sandbox_cannot_protect(run) && has_changed(&run->watched[i]))
+		if (!text_equal(version, files->versions.items[i]))
 			return error_set(
 				why, FAULT_PROTECTED_FILE_CHANGED,
 				"%s was changed during the run; check it before it is used again",
-				run->watched[i].path);
+				files->watched.items[i]);
+	}
 	return 0;
+}
+
+void protected_files_release(struct protected_files *files)
+{
+	strings_release(&files->paths);
+	strings_release(&files->watched);
+	strings_release(&files->versions);
 }

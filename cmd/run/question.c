@@ -1,15 +1,18 @@
-/* What the run asks of a person: questions from a tool, and approvals. */
-#include "base/text.h"
-#include "run/state.h"
+#include "run/question.h"
 
-/* Writes the request. As desk_await_reply, but 0 at once if nobody is there. */
-static int put_to_person(struct run *run, const cJSON *request, cJSON **reply, struct error *why)
+#include "base/text.h"
+#include "run/calls.h"
+
+/* Writes the request. As duplex_input_await_reply, but 0 at once if nobody is there. */
+static int send_request(struct run *run, const cJSON *request, cJSON **reply, struct error *why)
 {
 	int64_t deadline = clock_ms() + run->settings->ask_timeout_ms;
 
-	if (emit_event(run, cJSON_Duplicate(request, true), why) < 0)
+	if (run_emit(run, cJSON_Duplicate(request, true), why) < 0)
 		return -1;
-	return run->desk ? desk_await_reply(run->desk, request, deadline, reply, why) : 0;
+	return run->settings->duplex ?
+		       duplex_input_await_reply(run->duplex_input, request, deadline, reply, why) :
+		       0;
 }
 
 static cJSON *new_reply(const char *type, const cJSON *request)
@@ -20,10 +23,10 @@ static cJSON *new_reply(const char *type, const cJSON *request)
 	return reply;
 }
 
-cJSON *seek_permission(struct run *run, const cJSON *request, struct error *why)
+cJSON *question_ask_permission(struct run *run, const cJSON *request, struct error *why)
 {
 	AUTO_JSON cJSON *sent = NULL, *reply = new_reply("permission_reply", request);
-	int got = put_to_person(run, request, &sent, why);
+	int got = send_request(run, request, &sent, why);
 	const char *decision = json_get_string(sent, "decision");
 	bool is_lasting = text_equal(decision, "always");
 
@@ -35,7 +38,7 @@ cJSON *seek_permission(struct run *run, const cJSON *request, struct error *why)
 		json_add_bool(reply, "unanswered", true);
 	JSON_EACH(rule, is_lasting ? json_get(request, "rules") : NULL)
 		strings_add(&run->policy.allow, json_string(rule) ?: "");
-	return emit_event(run, cJSON_Duplicate(reply, true), why) < 0 ? NULL : TAKE(reply);
+	return run_emit(run, cJSON_Duplicate(reply, true), why) < 0 ? NULL : TAKE(reply);
 }
 
 /* One list of strings for each question, whatever was sent. NULL if that was no answer at all. */
@@ -57,7 +60,7 @@ static cJSON *tidy_answers(const cJSON *question, const cJSON *sent)
 	return has_any ? TAKE(answers) : NULL;
 }
 
-static int need_person(const struct run *run, const cJSON *question, struct error *why)
+static int fail_unanswered(const struct run *run, const cJSON *question, struct error *why)
 {
 	const cJSON *first = json_first(json_get(question, "questions"));
 	AUTO_BUF struct buf text = { 0 };
@@ -66,32 +69,32 @@ static int need_person(const struct run *run, const cJSON *question, struct erro
 	JSON_EACH(option, json_get(first, "options"))
 		buf_printf(&text, " [%s]", json_string(option));
 	buf_truncate(&text, text_floor(text.data, MIN(text.length, 600)));
-	if (run->desk || !run->session.path || run->settings->parent_session)
+	if (run->settings->duplex || !run->session.file.path || run->settings->parent_session)
 		return error_set(why, FAULT_QUESTION_UNANSWERED, "nobody answered the question: %s",
 				 text.data);
 	const struct run_settings *settings = run->settings;
-	AUTO_FREE char *how = xasprintf(" with --session %s%s", run->session_id,
+	AUTO_FREE char *how = xasprintf(" with --session %s%s", run->session.id,
 					settings->continues ? " in place of --continue" : "");
 
 	return error_set(why, FAULT_QUESTION_UNANSWERED,
 			 "the model asks: %s%s; run agent-session answer %s TEXT, then this "
 			 "command again%s",
 			 text.data, first->next ? " (and more)" : "",
-			 settings->journal ?: run->session_id,
+			 settings->journal ?: run->session.id,
 			 settings->journal || settings->session ? "" : how);
 }
 
-cJSON *seek_answer(struct run *run, const cJSON *question, struct error *why)
+cJSON *question_ask(struct run *run, const cJSON *question, struct error *why)
 {
 	AUTO_JSON cJSON *sent = NULL, *answer = new_reply("answer", question);
-	int got = put_to_person(run, question, &sent, why);
+	int got = send_request(run, question, &sent, why);
 
 	if (got == 0)
-		need_person(run, question, why);
+		fail_unanswered(run, question, why);
 	if (got <= 0)
 		return NULL;
 	json_add(answer, "answers", tidy_answers(question, sent));
-	return emit_event(run, cJSON_Duplicate(answer, true), why) < 0 ? NULL : TAKE(answer);
+	return run_emit(run, cJSON_Duplicate(answer, true), why) < 0 ? NULL : TAKE(answer);
 }
 
 static void describe_answer(struct buf *text, const cJSON *question, const cJSON *answer)
@@ -114,16 +117,17 @@ static void describe_answer(struct buf *text, const cJSON *question, const cJSON
 	}
 }
 
-int ask_question(struct run *run, const cJSON *question, struct buf *text, struct error *why)
+int question_ask_as_text(struct run *run, const cJSON *question, struct buf *text,
+			 struct error *why)
 {
-	AUTO_JSON cJSON *answer = seek_answer(run, question, why);
+	AUTO_JSON cJSON *answer = question_ask(run, question, why);
 
 	if (answer)
 		describe_answer(text, question, answer);
 	return answer ? 0 : -1;
 }
 
-cJSON *call_ask_user(struct run *run, const cJSON *call, struct error *why)
+cJSON *question_call_tool(struct run *run, const cJSON *call, struct error *why)
 {
 	AUTO_JSON cJSON *question = new_reply("question", call);
 	AUTO_BUF struct buf text = { 0 };
@@ -137,14 +141,16 @@ cJSON *call_ask_user(struct run *run, const cJSON *call, struct error *why)
 		json_add_copy(each, "multiple", json_get(asked, "multiple"));
 	}
 	if (!tool_event_is_valid(question))
-		return our_result(call, "error",
-				  "Not asked: give \"questions\", a list of objects, each with its "
-				  "\"text\" and, if it has any, \"options\" as a list of strings.");
-	return ask_question(run, question, &text, why) < 0 ? NULL :
-							     our_result(call, "ok", text.data);
+		return calls_new_result(
+			call, "error",
+			"Not asked: give \"questions\", a list of objects, each with its "
+			"\"text\" and, if it has any, \"options\" as a list of strings.");
+	return question_ask_as_text(run, question, &text, why) < 0 ?
+		       NULL :
+		       calls_new_result(call, "ok", text.data);
 }
 
-int resume_question(struct run *run, const cJSON *events, const cJSON *call, cJSON **result,
+int question_resume(struct run *run, const cJSON *events, const cJSON *call, cJSON **result,
 		    struct error *why)
 {
 	const cJSON *question = NULL, *answer = NULL;
@@ -163,8 +169,8 @@ int resume_question(struct run *run, const cJSON *events, const cJSON *call, cJS
 	if (!question || !json_member_is(question, "id", json_get_string(call, "id")))
 		return 0;
 	if (!answer)
-		return need_person(run, question, why);
+		return fail_unanswered(run, question, why);
 	describe_answer(&text, question, answer);
-	*result = our_result(call, "ok", text.data);
+	*result = calls_new_result(call, "ok", text.data);
 	return 0;
 }

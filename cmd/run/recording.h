@@ -25,8 +25,6 @@ struct recording {
 int recording_load(struct recording *recording, const char *path, struct error *why);
 void recording_release(struct recording *recording);
 
-/* departure.c */
-
 /* FAULT_REPLAY_MISMATCH, with the place and both texts, unless the recording's conversation says
  * what this one does. The paths of the workspace and the temporary directory may differ. */
 int recording_compare(struct recording *recording, const struct conversation *conversation,

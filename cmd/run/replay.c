@@ -1,14 +1,12 @@
-/*
- * Steps from a recording. Its events are played into a conversation of their own, which must say
- * what the run's says whenever a reply is due. Compactions and notices of limits came from a
- * provider's counts and from other runs, so they are taken from the recording as replies are.
- */
+#include "run/replay.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "provider/reply_events.h"
-#include "run/state.h"
+#include "run/limits.h"
+#include "run/step.h"
 
 static bool is_reply(const cJSON *event)
 {
@@ -18,13 +16,13 @@ static bool is_reply(const cJSON *event)
 
 static const char *workspace_of(const struct run *run)
 {
-	return run->server_count > 0 ? json_get_string_or(run->servers[0].hello, "workspace", "") :
-				       run->workspace;
+	return json_get_string_or(toolset_hello(&run->toolset), "workspace", run->workspace);
 }
 
 static int compare(struct run *run, struct error *why)
 {
-	return recording_compare(&run->reuse.recording, &run->conversation, workspace_of(run), why);
+	return recording_compare(&run->replies.recording, &run->conversation, workspace_of(run),
+				 why);
 }
 
 static int add_copy(struct conversation *to, const cJSON *event, struct error *why)
@@ -38,7 +36,7 @@ static int add_copy(struct conversation *to, const cJSON *event, struct error *w
 static int adopt_history(struct run *run, struct error *why)
 {
 	struct conversation *live = &run->conversation,
-			    *played = &run->reuse.recording.conversation;
+			    *played = &run->replies.recording.conversation;
 	size_t end = live->count, new_tasks = 0;
 
 	for (; end > 0 && live->messages[end - 1].role != ROLE_ASSISTANT; end--)
@@ -47,7 +45,7 @@ static int adopt_history(struct run *run, struct error *why)
 		return error_set(why, FAULT_REPLAY_MISMATCH,
 				 "%s continues a session, and this run starts one; replay the "
 				 "earlier turns first, with --session",
-				 run->reuse.recording.name);
+				 run->replies.recording.name);
 	for (const struct message *each = live->messages; each < live->messages + end; each++) {
 		if (add_copy(played, each->event, why) < 0)
 			return -1;
@@ -58,7 +56,7 @@ static int adopt_history(struct run *run, struct error *why)
 	}
 	played->replies = live->replies;
 	played->tasks = live->tasks - new_tasks;
-	run->reuse.recording.lacks_history = false;
+	run->replies.recording.lacks_history = false;
 	return 0;
 }
 
@@ -70,7 +68,7 @@ static int play_next(struct recording *recording, struct error *why)
 		free(recording->workspace);
 		recording->workspace = xstrdup(json_get_string_or(event, "workspace", ""));
 	}
-	return add_to_history(&recording->conversation, &event, why);
+	return history_add(&recording->conversation, &event, why);
 }
 
 /* The recorded run may itself have had the reply from a cache. */
@@ -83,7 +81,7 @@ static void read_usage(struct reply *reply, const cJSON *event)
 /* Plays a message of the model's, with its calls and its usage. */
 static int play_reply(struct run *run, struct reply *reply, struct error *why)
 {
-	struct recording *recording = &run->reuse.recording;
+	struct recording *recording = &run->replies.recording;
 	cJSON *events = recording->events;
 	size_t calls = (size_t)cJSON_GetArraySize(json_get(events->child, "call_ids"));
 
@@ -111,9 +109,9 @@ static int repeat(struct run *run, const cJSON *recorded, struct error *why)
 		struct reply aside = { 0 };
 
 		read_usage(&aside, recorded);
-		return emit_usage(run, &aside, why);
+		return step_emit_usage(run, &aside, why);
 	}
-	if (!json_member_is(recorded, "type", "compaction") && !is_limit_notice(recorded))
+	if (!json_member_is(recorded, "type", "compaction") && !limits_is_notice(recorded))
 		return 0;
 	if (compare(run, why) < 0)
 		return -1;
@@ -121,14 +119,14 @@ static int repeat(struct run *run, const cJSON *recorded, struct error *why)
 
 	json_remove(event, RECORDED_LINE);
 	if (json_member_is(event, "type", "compaction"))
-		apply_compaction(&run->conversation, event);
-	return record_event(run, event, why);
+		history_compact(&run->conversation, event);
+	return run_record(run, event, why);
 }
 
 /* Plays up to the reply that is due, or else to the end of the turn, and keeps its last result. */
 static int catch_up(struct run *run, cJSON **result, struct error *why)
 {
-	struct recording *recording = &run->reuse.recording;
+	struct recording *recording = &run->replies.recording;
 	const struct conversation *live = &run->conversation, *played = &recording->conversation;
 
 	if (recording->lacks_history && adopt_history(run, why) < 0)
@@ -177,7 +175,7 @@ static bool came_from_outside(enum fault fault)
 
 static int fail_without_reply(struct run *run, const cJSON *result, struct error *why)
 {
-	const struct recording *recording = &run->reuse.recording;
+	const struct recording *recording = &run->replies.recording;
 	enum fault fault = fault_by_name(fault_of(result) ?: "");
 
 	if (came_from_outside(fault)) {
@@ -196,33 +194,33 @@ static int fail_without_reply(struct run *run, const cJSON *result, struct error
 			 result ? fault_of(result) ?: "success" : "");
 }
 
-int take_recorded_step(struct run *run, struct reply *reply, struct error *why)
+int replay_take_step(struct run *run, struct reply *reply, struct error *why)
 {
-	const cJSON *events = run->reuse.recording.events;
+	const cJSON *events = run->replies.recording.events;
 	AUTO_JSON cJSON *result = NULL;
 
 	if (catch_up(run, &result, why) < 0)
 		return -1;
 	if (compare(run, why) < 0) {
-		if (!events->child && run->reuse.recording.was_cut)
+		if (!events->child && run->replies.recording.was_cut)
 			error_prefix(why, "the recording was cut");
 		return -1;
 	}
-	run->steps++;
+	run->turn.steps++;
 	if (is_reply(events->child))
 		return play_reply(run, reply, why);
 	fail_without_reply(run, result, why);
-	run->steps -= budget_denied_step(&run->reuse.budget, why);
+	run->turn.steps -= budget_denied_step(&run->replies.budget, why);
 	return -1;
 }
 
-int check_recording_ends(struct run *run, struct error *why)
+int replay_check_end(struct run *run, struct error *why)
 {
-	const struct recording *recording = &run->reuse.recording;
+	const struct recording *recording = &run->replies.recording;
 	const cJSON *result = NULL;
 
 	/* A resumed run may have needed no reply, and then has nothing to hold to the recording. */
-	if (!recording->name || run->steps == 0)
+	if (!recording->name || run->turn.steps == 0)
 		return 0;
 	JSON_EACH(event, recording->events) {
 		if (event_is_task(event) || (result && result_exit_code(result) == EXIT_DONE))

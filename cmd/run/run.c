@@ -1,184 +1,256 @@
-/* A run from its prompt to its result. */
+#include "run/run.h"
+
 #include <stdlib.h>
 
-#include "base/interrupt.h"
+#include "base/clock.h"
 #include "base/random.h"
-#include "run/state.h"
-#include "secret/secret.h"
+#include "base/text.h"
+#include "run/calls.h"
+#include "run/delegate.h"
+#include "run/permission.h"
+#include "run/reads.h"
+#include "run/scratch.h"
+#include "run/step.h"
 
-/* The agent loop. What goes wrong in a tool goes to the model; all else ends it with a reason. */
-int converse(struct run *run, struct error *why)
+void run_init(struct run *run, const struct run_settings *settings, struct filter *filter)
 {
-	for (int verdict = 0; verdict >= 0;) {
-		const struct message *last = conversation_last(&run->conversation);
-		bool has_open_calls = last->call_count > 0 && !last->calls[0].result;
-		int steers = has_open_calls ? 0 : take_steering(run, why);
+	*run = (struct run){ .settings = settings,
+			     .filter = filter,
+			     .policy = settings->policy,
+			     .options = cJSON_CreateObject(),
+			     .toolset = { .settings = settings, .models = &run->models },
+			     .replies = { .models = &run->models } };
+	run->policy.allow = (struct strings){ 0 };
+	strings_add_all(&run->policy.allow, &settings->policy.allow);
+	turn_restart(&run->turn, !settings->no_session);
+}
 
-		if (steers != 0)
-			verdict = MIN(steers, 0);
-		else if (verdict > 0)
-			return 0;
-		else if (has_open_calls)
-			verdict = run_calls(run, why);
-		else if (last->role == ROLE_ASSISTANT && last->call_count == 0 &&
-			 !message_is_paused(last))
-			verdict = review_answer(run, why);
-		else
-			verdict = ask_model(run, why);
+void run_release(struct run *run)
+{
+	toolset_release(&run->toolset);
+	replies_release(&run->replies);
+	models_release(&run->models);
+	session_close(&run->session.file);
+	free(run->session.id);
+	turn_release(&run->turn);
+	conversation_release(&run->conversation);
+	json_release(&run->options);
+	strings_release(&run->policy.allow);
+	free(run->workspace);
+}
+
+/* An event is stored first: a run that resumes must know all that the stream has shown. */
+static int write_event(struct run *run, const cJSON *event, struct error *why)
+{
+	struct event_writer *output = &run->filter->output;
+
+	if (run->session.file.path && !json_member_is(event, "type", "delta") &&
+	    session_append(&run->session.file, event, output->seq + 1, why) < 0)
+		return -1;
+	return event_write(output, event, why);
+}
+
+int run_emit(struct run *run, cJSON *event, struct error *why)
+{
+	AUTO_JSON cJSON *owned = event;
+
+	return write_event(run, owned, why);
+}
+
+int run_record(struct run *run, cJSON *event, struct error *why)
+{
+	AUTO_JSON cJSON *owned = event;
+
+	if (write_event(run, owned, why) < 0)
+		return -1;
+	return conversation_add(&run->conversation, &owned, why);
+}
+
+int run_tell_model(struct run *run, const char *purpose, struct error *why, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *text = xvasprintf(format, arguments);
+
+	va_end(arguments);
+	cJSON *message = history_new_message(purpose, text);
+
+	models_mask_json(&run->models, message);
+	return run_record(run, message, why);
+}
+
+int run_find_workspace(struct run *run, struct error *why)
+{
+	const char *dir = run->settings->tools.cwd ?: ".";
+	AUTO_FREE char *path = realpath(dir, NULL);
+
+	if (!path)
+		return error_sys(why, FAULT_BAD_INVOCATION, "the workspace %s", dir);
+	AUTO_JSON cJSON *name = json_from_bytes(path, strlen(path));
+
+	run->workspace = xstrdup(json_string(name));
+	return 0;
+}
+
+static int emit_check(void *run, cJSON *event, struct error *why)
+{
+	return run_emit(run, event, why);
+}
+
+static cJSON *call_check(void *run, const cJSON *call, struct error *why)
+{
+	return calls_send(run, call, why);
+}
+
+int run_init_verifier(struct run *run, struct error *why)
+{
+	const cJSON *schema = json_get(run->options, "schema");
+
+	verifier_release(&run->turn.verifier);
+	run->turn.verifier = (struct verifier){ .checks = &run->settings->checks,
+						.max_fixes = run->settings->max_fixes,
+						.emit = emit_check,
+						.call = call_check,
+						.context = run };
+	if (verifier_accept_checks(run->turn.verifier.checks, why) < 0)
+		return -1;
+	if (schema && !(run->turn.verifier.schema = schema_compile(schema, NULL, why)))
+		return error_prefix(why, "the stream's schema");
+	return 0;
+}
+
+int run_start_tools(struct run *run, struct error *why)
+{
+	protected_files_list(&run->toolset.files, run->settings, run->replies.budget.ledger.path);
+	/* The tool server builds its sandbox while step_open_client loads libcurl. */
+	if (toolset_start(&run->toolset, run->turn.kept_patch, why) < 0 ||
+	    step_open_client(run, why) < 0 || toolset_list(&run->toolset, why) < 0 ||
+	    permission_check_rules(run, why) < 0)
+		return -1;
+	return delegate_check_settings(run, why);
+}
+
+static cJSON *describe_sandbox(const struct run *run)
+{
+	const struct tool_settings *tools = &run->settings->tools;
+	const cJSON *hello = toolset_hello(&run->toolset);
+	cJSON *sandbox = cJSON_Duplicate(json_get(hello, "sandbox"), true);
+
+	if (!sandbox) {
+		AUTO_FREE char *mode = option_choice_word(SANDBOX_MODE_NAMES, (int)tools->mode);
+
+		sandbox = cJSON_CreateObject();
+		json_add_string(sandbox, "mode", mode);
+		json_add_string(sandbox, "tier", "none");
+		json_add_array(sandbox, "gaps");
 	}
-	return -1;
+	if (tools->scratch && !json_get(sandbox, "scratch"))
+		json_add_string(sandbox, "scratch", hello ? "other" : "unused");
+	if (tools->track_reads && !json_get(sandbox, "track_reads"))
+		json_add_bool(sandbox, "track_reads", true);
+	return sandbox;
 }
 
-static void describe_no_sandbox(cJSON *event, const struct run *run)
+cJSON *run_describe(const struct run *run, const char *type)
 {
-	AUTO_FREE char *mode =
-		option_choice_word(SANDBOX_MODE_NAMES, (int)run->settings->tools.mode);
-
-	json_add_string(event, "workspace", run->workspace);
-	cJSON *sandbox = json_add_object(event, "sandbox");
-
-	json_add_string(sandbox, "mode", mode);
-	json_add_string(sandbox, "tier", "none");
-	json_add_array(sandbox, "gaps");
-}
-
-cJSON *describe_run(const struct run *run, const char *type)
-{
-	int64_t window = run->settings->context_window ?: run->model.context_window;
+	int64_t window = run->settings->context_window ?: run->models.primary.context_window;
 	cJSON *event = event_new(type);
 
-	json_add_string(event, "run_id", run->run_id);
-	json_add_string(event, "session_id", run->session_id);
+	json_add_string(event, "run_id", run->turn.run_id);
+	json_add_string(event, "session_id", run->session.id);
 	json_add_string(event, "parent_session_id", run->settings->parent_session);
-	json_add_string(event, "model", run->model.id);
+	json_add_string(event, "model", run->models.primary.id);
 	if (window > 0)
 		json_add_integer(event, "context_window", window);
-	if (run->server_count > 0) {
-		json_add_copy(event, "workspace", json_get(run->servers[0].hello, "workspace"));
-		json_add_copy(event, "sandbox", json_get(run->servers[0].hello, "sandbox"));
-	} else {
-		describe_no_sandbox(event, run);
-	}
-	describe_build_flags(run, (cJSON *)json_get(event, "sandbox"));
+	json_add_string(
+		event, "workspace",
+		json_get_string_or(toolset_hello(&run->toolset), "workspace", run->workspace));
+	json_add(event, "sandbox", describe_sandbox(run));
 	return event;
 }
 
-int announce(struct run *run, struct error *why)
+int run_emit_start(struct run *run, struct error *why)
 {
-	run->run_id = xstrdup(random_id().text);
-	cJSON *event = describe_run(run, "run_start");
+	run->turn.run_id = xstrdup(random_id().text);
+	cJSON *event = run_describe(run, "run_start");
 
-	json_add_bool(event, "resumed", run->is_resumed);
-	return emit_event(run, event, why) < 0 ? -1 : report_reads(run, why);
+	json_add_bool(event, "resumed", run->turn.is_resumed);
+	return run_emit(run, event, why) < 0 ? -1 : reads_emit(run, why);
 }
 
-int equip(struct run *run, struct error *why)
+static int emit_final_event(void *context, cJSON *event, struct error *why)
 {
-	/* The tool server builds its sandbox while open_client loads libcurl. */
-	if (start_tools(run, why) < 0 || open_client(run, why) < 0 || list_tools(run, why) < 0)
-		return -1;
-	return review_permissions(run, why) < 0 ? -1 : review_delegation(run, why);
+	struct run *run = context;
+	AUTO_JSON cJSON *owned = event;
+	AUTO_FREE char *diff = xstrdup(json_get_string_or(event, "diff", ""));
+
+	models_mask_json(&run->models, event);
+	const char *masked = json_get_string_or(event, "diff", "");
+
+	/* A masked patch would not apply, or would put the mask in the user's file. */
+	if (!text_equal(diff, masked))
+		return error_set(why, FAULT_WRITE_FAILED,
+				 "the patch holds the provider's key, under '%.*s'; "
+				 "take the key out of the workspace",
+				 (int)strcspn(masked, "\n"), masked);
+	return run_emit(run, TAKE(owned), why);
 }
 
-static int work(struct run *run, struct error *why)
+int run_finish_tools(struct run *run, struct error *why)
 {
-	if (accept_prompt(run, why) < 0 || open_memory(run, why) < 0 ||
-	    find_earlier_work(run, why) < 0 || equip(run, why) < 0)
+	if (toolset_finish(&run->toolset, emit_final_event, run, why) < 0)
 		return -1;
-	if (announce(run, why) < 0 || resume_turn(run, why) < 0 || brief_model(run, why) < 0 ||
-	    converse(run, why) < 0 || check_recording_ends(run, why) < 0)
-		return -1;
-	return finish_tools(run, why) < 0 ? -1 : watch_run_files(run, why);
+	return toolset_check_files(&run->toolset, why);
 }
 
 static cJSON *describe_outcome(struct run *run, struct error *failure)
 {
 	if (failure)
-		secret_mask_error(failure, secret_if_real(run->model.key));
+		models_mask_error(&run->models, failure);
 	cJSON *result = result_new(failure);
 
-	verifier_describe_outcome(&run->verifier, result);
-	json_add_string(result, "prompt_id", run->desk ? run->desk->turn_id : NULL);
-	json_add_string(result, "run_id", run->run_id);
-	json_add_string(result, "session_id", run->session_id);
-	json_add_string(result, "model", (run->client.model ?: &run->model)->id);
-	usage_describe(result, &run->client.usage);
-	if (run->client.usage_incomplete)
+	verifier_describe_outcome(&run->turn.verifier, result);
+	json_add_string(result, "prompt_id",
+			run->settings->duplex ? run->duplex_input->turn_id : NULL);
+	json_add_string(result, "run_id", run->turn.run_id);
+	json_add_string(result, "session_id", run->session.id);
+	json_add_string(result, "model", (run->replies.client.model ?: &run->models.primary)->id);
+	usage_describe(result, &run->replies.client.usage);
+	if (run->replies.client.usage_incomplete)
 		json_add_bool(result, "usage_incomplete", true);
-	conclude_reuse(run, failure, result);
-	json_add_integer(result, "steps", run->steps);
-	json_add_integer(result, "denials", run->denials);
-	json_add_integer(result, "duration_ms", clock_ms() - run->started_at);
-	for (size_t i = 0; i < run->server_count; i++)
-		if (run->servers[i].reported_failure)
+	replies_finish_turn(&run->replies, failure, result);
+	json_add_integer(result, "steps", run->turn.steps);
+	json_add_integer(result, "denials", run->turn.denials);
+	json_add_integer(result, "duration_ms", clock_ms() - run->turn.started_at);
+	for (size_t i = 0; i < run->toolset.server_count; i++)
+		if (run->toolset.servers[i].reported_failure)
 			result_note_reported(result, run->filter->output.fd);
 	return result;
 }
 
-static void run_release(struct run *run)
-{
-	stop_tools(run);
-	client_close(&run->client);
-	release_models(run);
-	reuse_release(&run->reuse);
-	session_close(&run->session);
-	json_release(&run->prompt);
-	json_release(&run->resumed_events);
-	strings_release(&run->retired_tools);
-	json_release(&run->reads);
-	buf_release(&run->input_patch);
-	free(run->kept_patch);
-	free(run->workspace);
-	free(run->watched);
-	conversation_release(&run->conversation);
-	verifier_release(&run->verifier);
-	json_release(&run->options);
-	json_release(&run->own_tools);
-	json_release(&run->running_call);
-	strings_release(&run->policy.allow);
-	strings_release(&run->protected);
-	free(run->session_id);
-	free(run->run_id);
-}
-
-int conclude(struct run *run, struct error *failure)
+int run_finish(struct run *run, struct error *failure)
 {
 	if (failure)
-		rescue_work(run, failure);
+		scratch_save_patch(run, failure);
 	AUTO_JSON cJSON *result = describe_outcome(run, failure);
 	struct error why;
 
 	/* Whoever reads the last result may rely on every command being gone. */
-	if (!run->desk || run->tools_are_lost)
-		stop_tools(run);
-	forget_unstarted_turn(run);
-	if (run->session.path &&
-	    session_append(&run->session, result, run->filter->output.seq + 1, &why) < 0 &&
+	if (!run->settings->duplex || run->toolset.is_lost)
+		toolset_stop(&run->toolset);
+	/* A turn that failed before run_start leaves the session as it was found. */
+	if (run->session.file.path && !run->turn.run_id)
+		session_withdraw(&run->session.file);
+	if (run->session.file.path &&
+	    session_append(&run->session.file, result, run->filter->output.seq + 1, &why) < 0 &&
 	    !failure) {
 		json_release(&result);
 		result = describe_outcome(run, &why);
 	}
 	if (result_exit_code(result) == EXIT_DONE)
-		drop_kept_work(run);
-	/* And on the session being free for the next stage. */
-	session_close(&run->session);
+		scratch_drop_patch(run);
+	/* The next stage may open the session as soon as it has the result. */
+	session_close(&run->session.file);
 	return filter_finish(run->filter, result);
-}
-
-int run_agent(const struct run_settings *settings, struct filter *filter)
-{
-	AUTO(run_release)
-	struct run run = { .settings = settings, .filter = filter, .started_at = clock_ms() };
-	struct error why;
-
-	adopt_policy(&run);
-	if (settings->duplex)
-		return serve_duplex(&run);
-	if (settings->timeout_ms)
-		interrupt_after(settings->timeout_ms);
-	bool failed = read_input(&run, &why) < 0;
-
-	if (!failed && filter_input_failed(filter))
-		return filter_pass_result(filter);
-	return conclude(&run, failed || work(&run, &why) < 0 ? &why : NULL);
 }

@@ -1,8 +1,8 @@
-/* What agent-run itself tells the model before the first request. It all goes into the stream, and
- * none of it differs between two checkouts or two days. */
+#include "run/system_prompt.h"
+
 #include "base/embed.h"
 #include "base/text.h"
-#include "run/state.h"
+#include "run/permission.h"
 
 EMBED(system_prompt, "cmd/run/system_prompt.txt");
 EMBED(system_prompt_attended, "cmd/run/system_prompt_attended.txt");
@@ -10,12 +10,12 @@ EMBED(system_prompt_no_tools, "cmd/run/system_prompt_no_tools.txt");
 
 static int add_instructions(struct run *run, struct buf *text, struct error *why)
 {
-	JSON_EACH(file, json_get(run->servers[0].hello, "instructions")) {
+	JSON_EACH(file, json_get(toolset_hello(&run->toolset), "instructions")) {
 		const char *path = json_get_string_or(file, "path", "AGENTS.md");
 
 		buf_printf(text, "\nThe workspace's own instructions, from %s:\n%s\n", path,
 			   json_get_string_or(file, "text", ""));
-		if (emit_event(run, event_new_read(path), why) < 0)
+		if (run_emit(run, event_new_read(path), why) < 0)
 			return -1;
 	}
 	return 0;
@@ -24,8 +24,9 @@ static int add_instructions(struct run *run, struct buf *text, struct error *why
 static void add_skills(const struct run *run, struct buf *text)
 {
 	struct tool_server *server;
-	const cJSON *skills =
-		find_tool(run, "skill", &server) ? json_get(server->hello, "skills") : NULL;
+	const cJSON *skills = toolset_find(&run->toolset, "skill", &server) ?
+				      json_get(server->hello, "skills") :
+				      NULL;
 
 	if (json_first(skills))
 		buf_puts(
@@ -46,17 +47,19 @@ static void end_line(struct buf *text)
 static const char *our_system_prompt(const struct run *run)
 {
 	if (run->settings->no_tools)
-		return run->desk ? "Answer the user." : system_prompt_no_tools;
-	return run->desk ? system_prompt_attended : system_prompt;
+		return run->settings->duplex ? "Answer the user." : system_prompt_no_tools;
+	return run->settings->duplex ? system_prompt_attended : system_prompt;
 }
 
-/* A stored one stands, unless a new turn comes with the user's own, or is the first with tools. */
-static int write_system_prompt(struct run *run, struct error *why)
+/* A stored system message stands, unless a new turn comes with the user's own, or is the first with
+ * tools. */
+static int write_system_message(struct run *run, struct error *why)
 {
 	const struct run_settings *settings = run->settings;
 	const struct message *stored = conversation_our_system_prompt(&run->conversation);
 	const char *own = settings->system_prompt.text, *appended = settings->appended_prompt.text;
-	bool is_new_turn = conversation_last(&run->conversation) == latest_task(&run->conversation);
+	bool is_new_turn =
+		conversation_last(&run->conversation) == history_latest_task(&run->conversation);
 	AUTO_BUF struct buf text = { 0 };
 	bool gains_tools =
 		stored && json_get_bool(stored->event, "no_tools") && !settings->no_tools;
@@ -67,7 +70,8 @@ static int write_system_prompt(struct run *run, struct error *why)
 	end_line(&text);
 	size_t builtin_bytes = own ? 0 : text.length - 1;
 
-	if (!settings->no_tools && add_instructions(run, &text, why) < 0)
+	if (!settings->no_tools && !settings->no_instructions &&
+	    add_instructions(run, &text, why) < 0)
 		return -1;
 	end_line(&text);
 	if (!settings->no_tools)
@@ -77,43 +81,43 @@ static int write_system_prompt(struct run *run, struct error *why)
 	buf_truncate(&text, text.length - 1);
 	if (stored && text_equal(json_string(message_content(stored)), text.data))
 		return 0;
-	cJSON *message = our_message("system", text.data);
+	cJSON *message = history_new_message("system", text.data);
 
 	if (builtin_bytes > 0)
 		json_add_integer(message, "builtin_bytes", (int64_t)builtin_bytes);
 	if (settings->no_tools)
 		json_add_bool(message, "no_tools", true);
-	mask_keys(run, message);
-	return record_event(run, message, why);
+	models_mask_json(&run->models, message);
+	return run_record(run, message, why);
 }
 
-/* Whether a resumed turn has them already. */
-static bool terms_stand(const struct conversation *conversation, const char *terms)
+/* Whether a resumed turn has these requirements already. */
+static bool has_requirements(const struct conversation *conversation, const char *terms)
 {
-	const struct message *task = latest_task(conversation);
+	const struct message *task = history_latest_task(conversation);
 
 	for (const struct message *each = conversation_last(conversation); each != task; each--)
-		if (message_is_for(each, "terms"))
+		if (history_has_purpose(each, "terms"))
 			return text_equal(json_string(message_content(each)), terms);
 	return false;
 }
 
-/* These change from turn to turn, so they follow the task and leave the system prompt as it is. */
-static int write_terms(struct run *run, struct error *why)
+/* Requirements change from turn to turn, so they follow the task, outside the system message. */
+static int write_requirements(struct run *run, struct error *why)
 {
 	AUTO_BUF struct buf text = { 0 };
 
 	verifier_describe_checks(&text, &run->settings->checks);
-	describe_permissions(run, &text);
+	permission_describe(run, &text);
 	verifier_describe_schema(&text, json_get(run->options, "schema"));
-	if (text.length == 0 || terms_stand(&run->conversation, text.data))
+	if (text.length == 0 || has_requirements(&run->conversation, text.data))
 		return 0;
-	return tell_model(run, "terms", why, "%s", text.data);
+	return run_tell_model(run, "terms", why, "%s", text.data);
 }
 
-int brief_model(struct run *run, struct error *why)
+int system_prompt_write(struct run *run, struct error *why)
 {
-	if (write_system_prompt(run, why) < 0)
+	if (write_system_message(run, why) < 0)
 		return -1;
-	return write_terms(run, why);
+	return write_requirements(run, why);
 }

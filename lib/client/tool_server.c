@@ -26,7 +26,8 @@ int tool_server_start_foreign(struct tool_server *server, const char *command, c
 	/* Our own servers end when their pipes close, but nothing says that the user's will. */
 	server->child.process = (struct child){ .environment = environment->items,
 						.dir = dir,
-						.err = CHILD_INHERIT };
+						.err = CHILD_INHERIT,
+						.is_supervised = true };
 	return event_child_start_argv(&server->child,
 				      (char *[]){ "/bin/sh", "-c", (char *)command, NULL },
 				      "the tool server's output", why);

@@ -14,7 +14,7 @@ struct policy_check {
 	/* The tool's rules that have a pattern. The others are already applied. */
 	struct strings allow, deny;
 	bool needs_allow; /* the call runs only if `allow` covers it */
-	struct verdict *verdict;
+	struct policy_verdict *verdict;
 };
 
 /* policy.c. Each of these three records a refusal, and returns false. */

@@ -277,7 +277,7 @@ bool check_command(struct policy_check *check)
 		return check_refuse(check, "no allow rule names %s", check->tool);
 	if (!obstacle)
 		return check->verdict->reason.length == 0;
-	verdict_release(check->verdict);
+	policy_verdict_release(check->verdict);
 	check_suggest_rule(check, NULL);
 	return check_refuse(check, "allow rules cover only plain commands, and this line has %s",
 			    obstacle);

@@ -14,14 +14,14 @@
 /* A refusal goes to the model, and should not repeat a huge argument to it. */
 enum { NEEDED_MAX = 8, NEEDED_LENGTH_MAX = 300 };
 
-void verdict_release(struct verdict *verdict)
+void policy_verdict_release(struct policy_verdict *verdict)
 {
 	buf_release(&verdict->reason);
 	strings_release(&verdict->needed);
 	json_release(&verdict->rules);
 }
 
-void verdict_describe(struct buf *out, const struct verdict *verdict)
+void policy_verdict_describe(struct buf *out, const struct policy_verdict *verdict)
 {
 	buf_puts(out, buf_text(&verdict->reason));
 	if (verdict->needed.count > 0)
@@ -290,7 +290,7 @@ static void check_release(struct policy_check *check)
 }
 
 bool policy_permits(const struct policy *policy, const struct policy_server *server,
-		    const cJSON *tool, const cJSON *arguments, struct verdict *verdict)
+		    const cJSON *tool, const cJSON *arguments, struct policy_verdict *verdict)
 {
 	AUTO(check_release)
 	struct policy_check check = { .tool = json_get_string_or(tool, "name", ""),

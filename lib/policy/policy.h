@@ -11,21 +11,21 @@ struct policy_server {
 };
 
 /* Starts as { 0 }. */
-struct verdict {
+struct policy_verdict {
 	struct buf reason;     /* for a refusal: a clause, as in "no allow rule names grep" */
 	struct strings needed; /* the allow rules that would lift it, if any would */
 	cJSON *rules;	       /* for a call that may run: NULL, or its `rules` for the server */
 };
 
-#define AUTO_VERDICT AUTO(verdict_release)
-void verdict_release(struct verdict *verdict);
+#define AUTO_VERDICT AUTO(policy_verdict_release)
+void policy_verdict_release(struct policy_verdict *verdict);
 /* Appends the reason, and the flags that would lift it. */
-void verdict_describe(struct buf *out, const struct verdict *verdict);
+void policy_verdict_describe(struct buf *out, const struct policy_verdict *verdict);
 
 /* `tool` is an entry of the server's `tools`. PERMISSION_ASK is checked as PERMISSION_LISTED: a
  * refusal with `needed` rules is what a person could be asked about. */
 bool policy_permits(const struct policy *policy, const struct policy_server *server,
-		    const cJSON *tool, const cJSON *arguments, struct verdict *verdict);
+		    const cJSON *tool, const cJSON *arguments, struct policy_verdict *verdict);
 
 /* FAULT_BAD_INVOCATION if a rule misspells a tool, or has a pattern that cannot match. */
 int policy_check_server(const struct policy *policy, const struct policy_server *server,

@@ -15,7 +15,8 @@ with_options() { printf '%s\n' "$1" '{"type":"message","role":"user","content":"
 
 @test "a flag, the stream, the environment, --config, the checkout, the user: in that order" {
 	local stream='{"type":"options","model":"compat/stream"}'
-	echo "{\"model\": \"compat/user\", \"base_url\": \"$AGENT_BASE_URL\", \"no_tools\": true}" >"$USER_FILE"
+	echo "{\"model\": \"compat/user\", \"base_url\": \"$AGENT_BASE_URL\", \"no_tools\": true,
+		\"trusted_workspaces\": [\"$PWD\"]}" >"$USER_FILE"
 	unset AGENT_MODEL AGENT_BASE_URL
 	run -0 agent
 	echo '{"model": "compat/checkout"}' >.agent/config.json
@@ -37,6 +38,7 @@ with_options() { printf '%s\n' "$1" '{"type":"message","role":"user","content":"
 }
 
 @test "a checkout's file is found up to the repository's root, and no further" {
+	echo "{\"trusted_workspaces\": [\"$PWD\"]}" >"$USER_FILE"
 	echo '{"effort": "high"}' >.agent/config.json
 	mkdir -p a/b inner/.git
 	run -0 agent --no-tools --cwd a/b
@@ -65,6 +67,20 @@ with_options() { printf '%s\n' "$1" '{"type":"message","role":"user","content":"
 	equal "$(grep -c '/.agent/config.json: ignoring' <<<"$stderr")" 8
 	equal "$(jq -c '[.path, .body.model, .body.max_tokens]' "$T/server/requests")" '["/v1/chat/completions","m",100]'
 	equal "$(events run_start .sandbox.mode)$(ls)" workspace
+}
+
+@test "a checkout cannot raise the bill, by the model, the effort, or limits that cause more requests" {
+	echo "{\"model\": \"compat/cheap\", \"base_url\": \"$AGENT_BASE_URL\", \"effort\": \"low\"}" >"$USER_FILE"
+	local costly='"model": "compat/costly", "effort": "max", "max_output_tokens": 128000,
+		"context_window": 2000, "idle_timeout": "1ms"'
+	unset AGENT_MODEL AGENT_BASE_URL
+	echo "{$costly}" >.agent/config.json
+	run -0 --separate-stderr agent
+	equal "$(grep -c '/.agent/config.json: ignoring' <<<"$stderr")" 5
+	equal "$(last_request '[.model, .reasoning_effort, .max_tokens]')" '["cheap","low",null]'
+	echo "{\"profiles\": {\"p\": {$costly}}}" >.agent/config.json
+	run -0 --separate-stderr agent --profile p
+	equal "$(last_request '[.model, .reasoning_effort, .max_tokens]')" '["cheap","low",null]'
 }
 
 @test "a checkout is trusted if the user lists it or names its file" {

@@ -9,7 +9,7 @@ static const char HELLO[] =
 
 static bool permits(enum permission_mode mode, const char *denied, const char *command)
 {
-	AUTO_VERDICT struct verdict verdict = { 0 };
+	AUTO_VERDICT struct policy_verdict verdict = { 0 };
 	AUTO_STRINGS struct strings allow = { 0 }, deny = { 0 };
 	AUTO_JSON cJSON *arguments = cJSON_CreateObject();
 	struct error why;

@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t length)
 	while (events->child) {
 		AUTO_JSON cJSON *event = cJSON_DetachItemFromArray(events, 0);
 
-		if (add_to_history(&conversation, &event, &why) < 0)
+		if (history_add(&conversation, &event, &why) < 0)
 			return 0;
 	}
 	history_measure(&conversation);

@@ -59,7 +59,7 @@ static void use(enum permission_mode mode, const char *const *allow, const char 
 /* Leaves the refusal, or the rules that are handed on, in `said`. */
 static bool permits(const char *name, const char *subject)
 {
-	AUTO_VERDICT struct verdict verdict = { 0 };
+	AUTO_VERDICT struct policy_verdict verdict = { 0 };
 	AUTO_JSON cJSON *arguments = cJSON_CreateObject();
 	const cJSON *tool = json_first(json_get(hello, "tools"));
 
@@ -69,7 +69,7 @@ static bool permits(const char *name, const char *subject)
 	bool is_permitted = policy_permits(&policy, &server, tool, arguments, &verdict);
 
 	buf_truncate(&said, 0);
-	verdict_describe(&said, &verdict);
+	policy_verdict_describe(&said, &verdict);
 	if (verdict.rules)
 		json_write(&said, verdict.rules);
 	return is_permitted;

@@ -1,0 +1,13 @@
+/*
+ * Steps from a recording. Its events are played into a conversation of their own, which must say
+ * what the run's says whenever a reply is due. Compactions and notices of limits came from a
+ * provider's counts and from other runs, so they are taken from the recording as replies are.
+ */
+#pragma once
+
+#include "run/run.h"
+
+/* A step without a request. */
+int replay_take_step(struct run *run, struct reply *reply, struct error *why);
+/* After a good answer: fails if the recording goes on. Does nothing without a recording. */
+int replay_check_end(struct run *run, struct error *why);

@@ -1,0 +1,63 @@
+#include "run/scratch.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+void scratch_note_input(struct run *run, const cJSON *event)
+{
+	if (json_member_is(event, "type", "run_start"))
+		buf_truncate(&run->turn.input_patch, 0);
+	if (json_member_is(event, "type", "patch") && run->settings->tools.scratch)
+		json_unpack(&run->turn.input_patch, json_get_string_or(event, "diff", ""));
+}
+
+int scratch_find_patch(struct run *run, struct error *why)
+{
+	const struct buf *patch = &run->turn.input_patch;
+
+	if (!run->session.file.path && patch->length > 0)
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"--scratch needs a session or journal to go on from the input's patch");
+	if (!run->session.file.path)
+		return 0;
+	AUTO_FREE char *kept = session_patch_path(run->session.file.path);
+	bool exists = access(kept, F_OK) == 0;
+
+	if (run->settings->tools.scratch) {
+		run->turn.kept_patch = TAKE(kept);
+		if (patch->length == 0 || exists)
+			return 0;
+		return file_replace(run->turn.kept_patch, patch->data, patch->length, why);
+	}
+	if (exists && run->turn.resumed_events)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "the run's work so far is in %s; resume it with --scratch, "
+				 "or git apply that and remove it",
+				 kept);
+	if (exists)
+		log_warn("an earlier turn's changes are in %s; git apply it if you have not, "
+			 "and remove it",
+			 kept);
+	return 0;
+}
+
+void scratch_save_patch(struct run *run, const struct error *failure)
+{
+	struct error ignored;
+
+	if (run->settings->tools.scratch && run->turn.run_id && !error_is_interruption(failure) &&
+	    failure->fault != FAULT_TOOL_SERVER_FAILED)
+		run_finish_tools(run, &ignored);
+	if (run->turn.kept_patch && run->turn.run_id && access(run->turn.kept_patch, F_OK) == 0)
+		log_warn("the changes so far are kept as a patch in %s", run->turn.kept_patch);
+}
+
+void scratch_drop_patch(const struct run *run)
+{
+	if (run->turn.kept_patch && run->settings->journal)
+		unlink(run->turn.kept_patch);
+}

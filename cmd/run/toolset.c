@@ -1,0 +1,243 @@
+#include "run/toolset.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "proc/environment.h"
+#include "run/builtin_tools.h"
+
+/* The flags of agent-tools. --plugin also names built-in tools, which no server knows. */
+static void add_tool_flags(struct tool_settings tools, struct strings *flags)
+{
+	AUTO_STRINGS struct strings plugins = { 0 };
+
+	for (size_t i = 0; i < tools.plugins.count; i++)
+		if (!builtin_is_plugin(tools.plugins.items[i]))
+			strings_add(&plugins, tools.plugins.items[i]);
+	tools.plugins = plugins;
+	options_to_argv(tool_options, &tools, flags);
+	options_to_argv(run_file_options, &tools, flags);
+}
+
+static int start_default_server(struct toolset *toolset, const char *kept_patch,
+				const struct strings *environment, struct error *why)
+{
+	struct tool_server *server = PUSH(toolset->servers, toolset->server_count);
+	struct tool_settings tools = toolset->settings->tools;
+	AUTO_STRINGS struct strings flags = { 0 };
+
+	tools.run_files = toolset->files.paths;
+	tools.kept_patch = (char *)kept_patch;
+	add_tool_flags(tools, &flags);
+	server->makes_copy = tools.scratch;
+	return tool_server_start(server, "agent-tools", &flags, environment, why);
+}
+
+static int start_mcp_server(struct toolset *toolset, const struct strings *environment,
+			    struct error *why)
+{
+	const struct run_settings *settings = toolset->settings;
+	AUTO_STRINGS struct strings flags = { 0 };
+
+	if (settings->tools.cwd)
+		strings_addf(&flags, "--cwd=%s", settings->tools.cwd);
+	strings_addf(&flags, "--tool-timeout=%s",
+		     duration_format(settings->tools.tool_timeout).text);
+	strings_add(&flags, "--");
+	strings_add_all(&flags, &settings->mcp_configs);
+	return tool_server_start(PUSH(toolset->servers, toolset->server_count), "agent-mcp", &flags,
+				 environment, why);
+}
+
+/* The flags of agent-tools that differ from their defaults. A --tool-server must honour them. */
+static cJSON *flags_asked_for(const struct toolset *toolset)
+{
+	const struct tool_settings defaults = TOOL_SETTINGS_DEFAULT;
+	AUTO_STRINGS struct strings usual = { 0 }, asked = { 0 };
+	cJSON *flags = cJSON_CreateArray();
+
+	options_to_argv(tool_options, &defaults, &usual);
+	add_tool_flags(toolset->settings->tools, &asked);
+	if (toolset->settings->sandbox_by_flag && toolset->settings->tools.mode == defaults.mode)
+		json_add_string(flags, NULL, "--sandbox=workspace");
+	for (size_t i = 0; i < asked.count; i++)
+		if (!strings_contain(&usual, asked.items[i]) &&
+		    !text_after(asked.items[i], "--cwd="))
+			json_add_string(flags, NULL, asked.items[i]);
+	return flags;
+}
+
+static int start_foreign_servers(struct toolset *toolset, const struct strings *keyless,
+				 struct error *why)
+{
+	const struct run_settings *settings = toolset->settings;
+	AUTO_STRINGS struct strings environment = { 0 };
+	AUTO_JSON cJSON *flags = flags_asked_for(toolset);
+	AUTO_FREE char *text = json_print(flags);
+
+	strings_add_all(&environment, keyless);
+	environment_set(&environment, "AGENT_TOOL_FLAGS", text);
+	for (size_t i = 0; i < settings->tool_servers.count; i++)
+		if (tool_server_start_foreign(PUSH(toolset->servers, toolset->server_count),
+					      settings->tool_servers.items[i], settings->tools.cwd,
+					      &environment, why) < 0)
+			return -1;
+	return 0;
+}
+
+static int check_variables(const struct toolset *toolset, struct error *why)
+{
+	const struct strings *variables = &toolset->settings->tools.env;
+
+	for (size_t i = 0; i < variables->count; i++) {
+		const char *entry = variables->items[i];
+		AUTO_FREE char *variable = xasprintf("%s=%s", entry, getenv(entry) ?: "");
+
+		if (models_key_is_in(toolset->models, variable))
+			return error_set(
+				why, FAULT_BAD_INVOCATION,
+				"--env %.*s would give tools a provider's key; leave it out",
+				(int)strcspn(entry, "="), entry);
+	}
+	return 0;
+}
+
+int toolset_start(struct toolset *toolset, const char *kept_patch, struct error *why)
+{
+	const struct run_settings *settings = toolset->settings;
+	AUTO_STRINGS struct strings environment = { 0 };
+
+	if (settings->no_tools && settings->checks.count == 0)
+		return 0;
+	if (check_variables(toolset, why) < 0)
+		return -1;
+	models_add_keyless_environment(toolset->models, &environment);
+	int status = settings->tool_servers.count > 0 ?
+			     start_foreign_servers(toolset, &environment, why) :
+			     start_default_server(toolset, kept_patch, &environment, why);
+
+	if (status < 0 || settings->mcp_configs.count == 0 || settings->no_tools)
+		return status;
+	return start_mcp_server(toolset, &environment, why);
+}
+
+/* A --tool-server confines itself, so a guard that it does not declare is refused. */
+static int check_guards(const struct toolset *toolset, const struct tool_server *server,
+			struct error *why)
+{
+	const char *mode = json_get_string(json_get(server->hello, "sandbox"), "mode");
+	AUTO_JSON cJSON *flags = flags_asked_for(toolset);
+
+	if (!server->is_foreign || tool_server_supports(server, "tool_flags"))
+		return 0;
+	JSON_EACH(each, flags) {
+		const char *flag = json_string(each);
+
+		if (!text_equal(text_after(flag, "--sandbox="), mode))
+			return error_set(why, FAULT_BAD_INVOCATION,
+					 "%.*s cannot be enforced on a --tool-server; "
+					 "give it to the server's own command",
+					 (int)strcspn(flag, "="), flag);
+	}
+	return 0;
+}
+
+const cJSON *toolset_hello(const struct toolset *toolset)
+{
+	return toolset->server_count > 0 ? toolset->servers[0].hello : NULL;
+}
+
+const cJSON *toolset_find(const struct toolset *toolset, const char *name,
+			  struct tool_server **server)
+{
+	for (size_t i = toolset->server_count; i-- > 0;) {
+		*server = &toolset->servers[i];
+		JSON_EACH(tool, json_get((*server)->hello, "tools"))
+			if (json_member_is(tool, "name", name))
+				return tool;
+	}
+	return NULL;
+}
+
+const cJSON *toolset_find_builtin(const struct toolset *toolset, const char *name)
+{
+	JSON_EACH(tool, toolset->builtins)
+		if (json_member_is(tool, "name", name))
+			return tool;
+	return NULL;
+}
+
+static void offer_tools(struct toolset *toolset)
+{
+	struct tool_server *ignored;
+
+	toolset->builtins = builtin_describe(toolset->settings);
+	for (size_t i = 0; i < toolset->server_count; i++) {
+		JSON_EACH(tool, json_get(toolset->servers[i].hello, "tools")) {
+			const char *name = json_get_string(tool, "name");
+
+			if (!toolset_find_builtin(toolset, name) &&
+			    toolset_find(toolset, name, &ignored) == tool)
+				json_add_borrowed(toolset->tools, NULL, tool);
+		}
+	}
+	JSON_EACH(tool, toolset->builtins)
+		json_add_borrowed(toolset->tools, NULL, tool);
+	AUTO_FREE char *printed = json_print(toolset->tools);
+
+	toolset->size = strlen(printed);
+}
+
+int toolset_list(struct toolset *toolset, struct error *why)
+{
+	struct tool_server *ignored;
+
+	toolset->tools = cJSON_CreateArray();
+	for (size_t i = 0; i < toolset->server_count; i++)
+		if (tool_server_greet(&toolset->servers[i], why) < 0 ||
+		    check_guards(toolset, &toolset->servers[i], why) < 0)
+			return -1;
+	if (toolset->settings->checks.count > 0 && !toolset_find(toolset, "run_command", &ignored))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--check needs a tool server that has run_command");
+	if (!toolset->settings->no_tools)
+		offer_tools(toolset);
+	return 0;
+}
+
+int toolset_check_files(const struct toolset *toolset, struct error *why)
+{
+	const cJSON *hello = toolset_hello(toolset);
+	bool is_unprotected = !hello;
+
+	JSON_EACH(gap, json_get(json_get(hello, "sandbox"), "gaps"))
+		is_unprotected |= text_equal(json_string(gap), "protected-files");
+	return is_unprotected ? protected_files_check(&toolset->files, why) : 0;
+}
+
+int toolset_finish(struct toolset *toolset, event_sink *sink, void *context, struct error *why)
+{
+	for (size_t i = 0; i < toolset->server_count; i++)
+		if (tool_server_finish(&toolset->servers[i], sink, context, why) < 0)
+			return -1;
+	return 0;
+}
+
+void toolset_stop(struct toolset *toolset)
+{
+	for (size_t i = 0; i < toolset->server_count; i++)
+		child_close_pipes(&toolset->servers[i].child.process);
+	for (size_t i = 0; i < toolset->server_count; i++)
+		tool_server_release(&toolset->servers[i]);
+	json_release(&toolset->tools);
+	json_release(&toolset->builtins);
+	json_release(&toolset->running_call);
+	free(TAKE(toolset->servers));
+	toolset->server_count = 0;
+}
+
+void toolset_release(struct toolset *toolset)
+{
+	toolset_stop(toolset);
+	protected_files_release(&toolset->files);
+}

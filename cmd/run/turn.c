@@ -1,0 +1,24 @@
+#include "run/turn.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+void turn_restart(struct turn *turn, bool is_stored)
+{
+	turn_release(turn);
+	*turn = (struct turn){ .started_at = clock_ms(),
+			       .prompt = is_stored ? cJSON_CreateArray() : NULL };
+}
+
+void turn_release(struct turn *turn)
+{
+	free(turn->run_id);
+	json_release(&turn->prompt);
+	json_release(&turn->resumed_events);
+	strings_release(&turn->retired_tools);
+	json_release(&turn->reads);
+	buf_release(&turn->input_patch);
+	free(turn->kept_patch);
+	verifier_release(&turn->verifier);
+}

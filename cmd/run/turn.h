@@ -1,0 +1,37 @@
+/* One prompt and the work that answers it. Nothing here outlasts the turn. */
+#pragma once
+
+#include "event/usage.h"
+#include "run/loop_detector.h"
+#include "verify/verifier.h"
+
+struct turn {
+	int64_t started_at;
+	char *run_id; /* NULL until run_start has been written */
+
+	/* From the input. */
+	cJSON *prompt;	    /* its events, until they are stored; NULL if they will not be */
+	bool has_prompt;    /* it ends in a request that no run has answered */
+	bool is_compacting; /* the request is to compact the conversation */
+
+	/* From earlier runs. */
+	bool is_resumed;	      /* one of them began the conversation */
+	cJSON *resumed_events;	      /* what it did in this same turn; NULL in a new turn */
+	struct strings retired_tools; /* those that its tool server gave up on */
+	cJSON *reads;		      /* file_read events, until they are written */
+	struct buf input_patch;	      /* of the input's last run, under --scratch */
+	char *kept_patch; /* the file in which agent-tools keeps the work of --scratch */
+
+	/* What the limits count. */
+	int64_t steps, denials, denials_in_a_row;
+	struct usage last_usage;
+	bool was_warned_of_limit;
+	struct loop_detector loop_detector;
+
+	struct verifier verifier;
+	bool schema_unenforceable, saw_raw_markup;
+};
+
+/* Frees the turn, which may be zeroed, and starts the next. */
+void turn_restart(struct turn *turn, bool is_stored);
+void turn_release(struct turn *turn);
