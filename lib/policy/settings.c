@@ -11,17 +11,6 @@
 #define AT(field) offsetof(struct policy, field)
 #define POLICY_MAX MIB
 
-const struct option_spec policy_options[] = {
-	{ "permission", PERMISSION_MODE_NAMES, OPTION_CHOICE, AT(mode),
-	  "which calls may run (default: smart)", SCOPE_LOWER },
-	{ "allow", "RULE", OPTION_LIST, AT(allow), "permit TOOL or TOOL:PATTERN" },
-	{ "deny", "RULE", OPTION_LIST, AT(deny), "refuse it, whatever is allowed", SCOPE_TIGHTEN },
-	{ "policy", "FILE", OPTION_TEXT, AT(file), "read an allowlist and limits from this file" },
-	{ "max-denials", "N", OPTION_POSITIVE, AT(max_denials),
-	  "end the run at N refusals in a row (default: 3)", SCOPE_LOWER },
-	{ 0 },
-};
-
 static int set_unless_given(struct option_group *groups, const char *flag, const char *text,
 			    struct error *why)
 {

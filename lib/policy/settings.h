@@ -1,4 +1,4 @@
-/* The flags that say which calls are authorised, and the policy file. */
+/* The settings that say which calls are authorised, and the policy file. */
 #pragma once
 
 #include "base/options.h"
@@ -23,9 +23,7 @@ struct policy {
 
 #define POLICY_DEFAULT ((struct policy){ .mode = PERMISSION_SMART, .max_denials = 3 })
 
-extern const struct option_spec policy_options[];
-
-/* Follows config_apply, with the same groups, one of which is policy_options for this policy.
+/* Follows config_apply, with the same groups, which hold the flags of this policy.
  * Reads the policy file into every option that no flag has set, and puts every rule into our
  * own form. Fails with exit code 2. */
 int policy_complete(struct policy *policy, struct option_group *groups, struct error *why);

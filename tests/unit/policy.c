@@ -47,7 +47,8 @@ static void use_server(const char *workspace, const char *mode, bool is_foreign)
 
 static void use(enum permission_mode mode, const char *const *allow, const char *const *deny)
 {
-	options_release(policy_options, &policy);
+	strings_release(&policy.allow);
+	strings_release(&policy.deny);
 	policy.mode = mode;
 	EACH(rule, allow)
 	strings_add(&policy.allow, *rule);
