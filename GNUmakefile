@@ -51,7 +51,7 @@ FUZZ_MAIN = $(BUILD)/obj/tests/fuzz/mutate.o
 FUZZ_SECONDS ?= 600
 WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$$PATH"
 
-.PHONY: all programs test-programs check check-live check-interop demo bench
+.PHONY: all programs test-programs check check-fast check-live check-interop demo bench
 .PHONY: fuzz fuzz-targets soak eval install dist deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -116,6 +116,11 @@ $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(filter %.o,$(FUZZ_MAIN)) $(TEST_L
 check: all test-programs
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test-programs
 	tests/run $(BUILD) $(BUILD)/sanitized
+
+# Under two minutes from a clean tree: the unit tests, and one file for each core program.
+FAST_TESTS = run done config prompt render tools exec
+check-fast: programs $(UNIT_TESTS)
+	TESTS='$(FAST_TESTS)' tests/run $(BUILD)
 
 check-live: programs
 	$(WITH_PROGRAMS) contrib/with-model bats tests/live

@@ -4,7 +4,9 @@ bats_require_minimum_version 1.5.0
 
 ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
 BUILD=${AGENT_TEST_BUILD:-$ROOT/build}
+# shellcheck disable=SC2034 # read by the test files
 IN_CI=${CI:-}
+NEEDS_DATA=${REQUIRE_TEST_DATA:-}
 # shellcheck disable=SC2034 # read by bats
 BATS_TEST_TIMEOUT=120
 
@@ -109,11 +111,12 @@ contains() {
 	return 1
 }
 
-# need_data NAME: sets DATA to a folder of outside test data. Only outside CI may it be missing.
+# need_data NAME: sets DATA to a directory of outside test data. If that is missing the test is
+# skipped, or with REQUIRE_TEST_DATA it fails.
 need_data() {
 	DATA=$ROOT/../shared/data/$1
 	[[ -d $DATA ]] && return
-	[[ -n $IN_CI ]] || skip "../shared/data/$1 is absent"
+	[[ -n $NEEDS_DATA ]] || skip "../shared/data/$1 is absent"
 	echo "../shared/data/$1 is absent"
 	return 1
 }

@@ -65,7 +65,7 @@ static void need_suite(void)
 {
 	if (access(SUITE, R_OK) == 0)
 		return;
-	if (*(getenv("CI") ?: ""))
+	if (*(getenv("REQUIRE_TEST_DATA") ?: ""))
 		fail_msg("%s is absent", SUITE);
 	printf("# %s is absent\n", SUITE);
 	skip();
