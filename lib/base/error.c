@@ -3,10 +3,9 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/buf.h"
-#include "base/io.h"
+#include "base/ci_log.h"
 #include "base/text.h"
 
 static const struct {
@@ -128,15 +127,10 @@ void log_warn(const char *format, ...)
 	va_start(arguments, format);
 	AUTO_FREE char *text = xvasprintf(format, arguments);
 	va_end(arguments);
-	/* agent-render's status line may lie past the cursor: erase it, or the two would mix. */
-	if (terminal_is_capable(STDERR_FILENO))
-		buf_puts(&line, "\033[J");
 	buf_printf(&line, "%s: ", program_invocation_short_name);
 	text_append_visible(&line, text, strlen(text), TEXT_ONE_LINE);
 	buf_putc(&line, '\n');
-	/* One write keeps the line whole under make -j. There is nowhere to report its failure. */
-	if (write(STDERR_FILENO, line.data, line.length) < 0)
-		return;
+	log_write(line.data, line.length);
 }
 
 int error_report(const struct error *why)

@@ -103,7 +103,7 @@ const char *fault_name(enum fault fault);
 /* FAULT_INTERNAL_ERROR for a name that is not known. */
 enum fault fault_by_name(const char *name);
 
-/* Writes "PROGRAM: TEXT" to stderr as one line, with control characters made visible. */
+/* Writes "PROGRAM: TEXT" to stderr as one line, by log_write (base/ci_log.h). */
 void log_warn(const char *format, ...) PRINTF_LIKE(1);
 /* Logs the error, unless the fault is a closed stdout, and returns the exit code. */
 int error_report(const struct error *why);

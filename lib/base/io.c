@@ -5,17 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/ci_log.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 
 #define READ_SIZE (64 * KIB)
 
-int io_write(int fd, const void *bytes, size_t length, struct error *why)
-{
-	return io_write_by(fd, bytes, length, NEVER, why);
-}
-
-int io_write_by(int fd, const void *bytes, size_t length, int64_t deadline, struct error *why)
+static int write_all(int fd, const void *bytes, size_t length, int64_t deadline, struct error *why)
 {
 	for (size_t done = 0; done < length;) {
 		ssize_t written = write(fd, (const char *)bytes + done, length - done);
@@ -36,14 +32,43 @@ int io_write_by(int fd, const void *bytes, size_t length, int64_t deadline, stru
 	return 0;
 }
 
+int io_write_by(int fd, const void *bytes, size_t length, int64_t deadline, struct error *why)
+{
+	if (fd != STDOUT_FILENO || length == 0)
+		return write_all(fd, bytes, length, deadline, why);
+	ci_guard_begin(bytes, length);
+	int status = write_all(fd, bytes, length, deadline, why);
+
+	ci_guard_end(status == 0 && ((const char *)bytes)[length - 1] != '\n');
+	return status;
+}
+
+int io_write(int fd, const void *bytes, size_t length, struct error *why)
+{
+	return io_write_by(fd, bytes, length, NEVER, why);
+}
+
+int io_print(const struct buf *text, struct error *why)
+{
+	if (io_write(STDOUT_FILENO, text->data, text->length, why) < 0)
+		return error_prefix(why, "cannot write stdout");
+	return 0;
+}
+
 int io_write_file(int fd, int source, struct error *why)
 {
 	AUTO_FREE char *block = xmalloc(READ_SIZE);
 	ssize_t got;
 
-	for (off_t done = 0; (got = pread(source, block, READ_SIZE, done)) > 0; done += got)
+	for (off_t done = 0; (got = pread(source, block, READ_SIZE, done)) > 0; done += got) {
+		/* Whole lines, so that a marker of the CI guard never lands inside one. */
+		const char *last_newline = memrchr(block, '\n', (size_t)got);
+
+		if (last_newline)
+			got = last_newline + 1 - block;
 		if (io_write(fd, block, (size_t)got, why) < 0 || interrupt_check_grace(why) < 0)
 			return -1;
+	}
 	return got < 0 ? error_set(why, FAULT_WRITE_FAILED, "%s", strerror(errno)) : 0;
 }
 

@@ -8,10 +8,13 @@
 #include "base/error.h"
 
 /* Writes everything, or fails with FAULT_BROKEN_PIPE or FAULT_WRITE_FAILED. The text of the error
- * is the bare cause, for the caller to prefix. A write in progress gets a moment to finish. */
+ * is the bare cause, for the caller to prefix. A write in progress gets a moment to finish.
+ * What goes to stdout is guarded as base/ci_log.h describes. */
 int io_write(int fd, const void *bytes, size_t length, struct error *why);
 /* The same, for a descriptor that does not block, with a deadline on clock_ms. */
 int io_write_by(int fd, const void *bytes, size_t length, int64_t deadline, struct error *why);
+/* Writes to stdout, and names it in the error. */
+int io_print(const struct buf *text, struct error *why);
 
 /* Writes the whole of a regular file, wherever its offset is. Fails as io_write does. */
 int io_write_file(int fd, int source, struct error *why);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/ci_log.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 
@@ -53,6 +54,8 @@ int event_read_by(struct event_reader *reader, int64_t deadline, struct error *w
 	struct line line;
 	int got;
 
+	if (reader->lines.number == 0)
+		ci_guard_waive(reader->lines.fd);
 	json_release(&reader->current.json);
 	do
 		got = next_line(&reader->lines, deadline, &line, why);

@@ -1,9 +1,7 @@
 #include "ui/screen.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <unictype.h>
 #include <unistd.h>
 #include <unistr.h>
 #include <uniwidth.h>
@@ -116,33 +114,6 @@ static void make_visible(struct screen *screen, const char *text, size_t length,
 	text_append_visible(&screen->scratch, text, length, layout);
 }
 
-static bool is_blank(const char *text)
-{
-	ucs4_t c = (unsigned char)*text;
-
-	if (c >= 0x80)
-		u8_strmbtouc(&c, (const uint8_t *)text);
-	return uc_is_property_white_space(c) || c == 0xFEFF;
-}
-
-/*
- * Whether this character would complete a log command, so that a backslash must come between.
- * GitHub obeys "::" after any indent; it, Azure and TeamCity obey "##[" or "##word[" anywhere.
- */
-static bool completes_command(enum log_guard *guard, const char *at)
-{
-	enum log_guard was = *guard;
-
-	if (*at == '#')
-		*guard = was == GUARD_HASH || was == GUARD_HASHES ? GUARD_HASHES : GUARD_HASH;
-	else if (was == GUARD_LINE_START && *at == ':')
-		*guard = GUARD_COLON;
-	else if (!(was == GUARD_LINE_START && is_blank(at)) &&
-		 !(was == GUARD_HASHES && isalpha((unsigned char)*at)))
-		*guard = GUARD_NONE;
-	return (was == GUARD_COLON && *at == ':') || (was == GUARD_HASHES && *at == '[');
-}
-
 static void start_word(struct screen *screen)
 {
 	screen->word_start = screen->row.length;
@@ -173,7 +144,7 @@ static void end_row(struct screen *screen)
 	buf_putc(screen->out, '\n');
 	buf_truncate(&screen->row, 0);
 	screen->column = 0;
-	screen->guard = GUARD_LINE_START;
+	screen->scan = CI_LINE_START;
 	start_word(screen);
 }
 
@@ -194,7 +165,7 @@ static void wrap(struct screen *screen, enum style style, bool within_word)
 	start_word(screen);
 	screen->column += moves ? columns : 0;
 	for (const char *at = word; *at; at += glyph_at(at).size) {
-		if (completes_command(&screen->guard, at)) {
+		if (ci_completes_command(&screen->scan, at, glyph_at(at).size)) {
 			buf_putc(&screen->row, '\\');
 			screen->column++;
 		}
@@ -213,7 +184,7 @@ static void put_live(struct screen *screen, enum style style, const char *at, st
 			return;
 	}
 	set_style(screen, style);
-	if (completes_command(&screen->guard, at)) {
+	if (ci_completes_command(&screen->scan, at, glyph.size)) {
 		buf_putc(&screen->row, '\\');
 		screen->column++;
 	}
@@ -237,10 +208,10 @@ static void put_visible(struct screen *screen, enum style style)
 			put_live(screen, style, at, glyph);
 		} else if (*at == '\n') {
 			screen->column = 0;
-			screen->guard = GUARD_LINE_START;
+			screen->scan = CI_LINE_START;
 		} else {
 			screen->column += MAX(glyph.width, 1);
-			if (!completes_command(&screen->guard, at))
+			if (!ci_completes_command(&screen->scan, at, glyph.size))
 				continue;
 			buf_append(screen->out, copied, (size_t)(at - copied));
 			buf_putc(screen->out, '\\');

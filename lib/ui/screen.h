@@ -4,11 +4,11 @@
  *
  * On a terminal that can do it, the unfinished row and a status line below it are redrawn as they
  * change. Between writes the cursor rests at their top left and no mode is left set. So another
- * process may erase them and print, as complain does, and a resize or a kill does no harm.
+ * process may erase them and print, as log_warn does, and a resize or a kill does no harm.
  */
 #pragma once
 
-#include "base/buf.h"
+#include "base/ci_log.h"
 
 enum style {
 	STYLE_PLAIN,
@@ -20,9 +20,6 @@ enum style {
 	STYLE_CYAN
 };
 
-/* How much of a CI log command the text so far could be the start of. */
-enum log_guard { GUARD_LINE_START, GUARD_COLON, GUARD_HASH, GUARD_HASHES, GUARD_NONE };
-
 struct screen {
 	struct buf *out; /* what is to be written to fd; the caller does that */
 	int fd;
@@ -31,7 +28,7 @@ struct screen {
 	size_t column; /* 0 at the start of a row */
 
 	enum style style;
-	enum log_guard guard;
+	enum ci_scan scan;
 	bool return_waits; /* a write ended in CR, which may be half of CRLF */
 	struct buf scratch;
 
