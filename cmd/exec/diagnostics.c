@@ -40,8 +40,8 @@ static int check_empty(const char *dir, struct error *why)
 		is_empty = text_equal(each->d_name, ".") || text_equal(each->d_name, "..");
 	closedir(names);
 	return is_empty ? 0 :
-			  error_set(why, FAULT_BAD_INVOCATION, "%s is not empty; name a new folder",
-				    dir);
+			  error_set(why, FAULT_BAD_INVOCATION,
+				    "%s is not empty; name a new directory", dir);
 }
 
 /* O_EXCL follows no link, which a tool could have left if the directory is in the workspace. */

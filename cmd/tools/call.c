@@ -160,9 +160,7 @@ static void mask_output(void *context, struct buf *pending, struct buf *out, boo
 {
 	const struct hosted_call *call = context;
 
-	JSON_EACH(argument, json_get(call->event, "arguments"))
-		checkout_secrets_expect(call->host->secrets, json_string(argument) ?: "");
-	checkout_secrets_update(call->host->secrets);
+	checkout_secrets_update_after(call->host->secrets, json_get(call->event, "arguments"));
 	checkout_secrets_mask_stream(call->host->secrets, pending, out, has_more);
 }
 

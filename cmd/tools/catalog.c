@@ -153,7 +153,7 @@ static int add_named(struct catalog *catalog, const char *installed, const char 
 	/* A bare name means only an installed plugin, or a checkout could supply the code. */
 	if (!is_path && access(dir, F_OK) < 0)
 		return error_set(why, FAULT_BAD_INVOCATION,
-				 "--plugin %s: %s has no such plugin; for a folder, write ./%s",
+				 "--plugin %s: %s has no such plugin; for a directory, write ./%s",
 				 name, installed, name);
 	if (add_plugin(catalog, dir, false, settings, why) < 0)
 		return file_is_same(name, dir) ? error_prefix(why, "--plugin") :

@@ -170,10 +170,11 @@ static int read_source(struct skills *skills, const struct skill_source *source,
 	if (!answers)
 		return reject_skill(source, source->dir, why);
 	if (source->given && !json_first(answers))
-		return error_set(why, FAULT_BAD_INPUT,
-				 "--skill %s: tools see no SKILL.md in it, nor one in its folders "
-				 "without disable-model-invocation",
-				 source->given);
+		return error_set(
+			why, FAULT_BAD_INPUT,
+			"--skill %s: tools see no SKILL.md in it, nor one in its directories "
+			"without disable-model-invocation",
+			source->given);
 	JSON_EACH(skill, answers)
 		if (take_skill(skills, skill, why) < 0 &&
 		    reject_skill(source, json_get_string_or(skill, "folder", ""), why) < 0)

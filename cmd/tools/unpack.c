@@ -22,14 +22,15 @@ struct unpacking {
 
 static int report_damage(const struct unpacking *job, struct error *why)
 {
-	return error_set(why, FAULT_BAD_INPUT, "not a folder, or a whole tar or zip archive (%s)",
+	return error_set(why, FAULT_BAD_INPUT,
+			 "not a directory, or a whole tar or zip archive (%s)",
 			 libarchive.error_string(job->reader) ?: "it is damaged");
 }
 
 static int refuse_size(struct error *why)
 {
 	return error_set(why, FAULT_BAD_INPUT,
-			 "it unpacks to more than %zu MiB or %d entries; name a folder instead",
+			 "it unpacks to more than %zu MiB or %d entries; name a directory instead",
 			 UNPACKED_MAX / MIB, ENTRIES_MAX);
 }
 
@@ -75,7 +76,7 @@ static int write_entry(struct unpacking *job, const char *name, mode_t mode, str
 	AUTO_FREE char *parent = xstrndup(path, (size_t)(strrchr(path, '/') - path));
 
 	if (file_make_dirs(S_ISDIR(mode) ? path : parent, 0755, why) < 0)
-		return error_set(why, FAULT_BAD_INPUT, "cannot make the folder of %s: %s", name,
+		return error_set(why, FAULT_BAD_INPUT, "cannot make the directory of %s: %s", name,
 				 strerror(errno));
 	if (S_ISDIR(mode))
 		return 0;

@@ -114,6 +114,12 @@ static void add_secret(void *set, const char *prefix, const char *value)
 	secret_set_add(set, prefix, value);
 }
 
+static void add_utf16_secret(void *set, const char *prefix, const char *value)
+{
+	secret_set_add(set, prefix, value);
+	secret_set_add_utf16(set, prefix, value);
+}
+
 static void add_public(void *set, const char *prefix, const char *value)
 {
 	struct secret *secret = secret_set_add(set, prefix, value);
@@ -201,10 +207,13 @@ static void read_source(struct checkout_secrets *secrets, struct secret_source *
 
 	if (!real || !tools_may_read(secrets, real))
 		return;
-	struct secret_sink sink = { is_unmasked(secrets, real) ? add_public : add_secret,
-				    &secrets->set };
+	struct secret_sink sink = { add_secret, &secrets->set };
 
 	read_start(real, &text);
+	if (is_unmasked(secrets, real))
+		sink.add = add_public;
+	else if (strlen(buf_text(&text)) < text.length) /* as PowerShell's ">" writes it */
+		sink.add = add_utf16_secret;
 	secret_parse(source->format, buf_text(&text), text.length, &sink);
 	if (source->format == SECRET_FORMAT_INI)
 		add_includes(secrets, source->path, buf_text(&text));
@@ -272,13 +281,33 @@ void checkout_secrets_update(struct checkout_secrets *secrets)
 		read_source(secrets, &secrets->sources[i]);
 }
 
-void checkout_secrets_expect(struct checkout_secrets *secrets, const char *text)
+static bool names_secret_file(const char *command)
 {
-	AUTO_FREE char *words = xstrndup(text, COMMAND_MAX);
+	AUTO_FREE char *words = xstrndup(command, COMMAND_MAX);
 
-	for (char *rest = words; secrets && rest;)
+	for (char *rest = words; rest;)
 		if (secret_is_file(strsep(&rest, " \t\n\"'<>|&;()=*")))
+			return true;
+	return false;
+}
+
+void checkout_secrets_update_after(struct checkout_secrets *secrets, const cJSON *arguments)
+{
+	if (!secrets)
+		return;
+	size_t old_count = secrets->has_started ? secrets->set.count : SIZE_MAX;
+
+	JSON_EACH(argument, arguments)
+		if (names_secret_file(json_string(argument) ?: ""))
 			secrets->walk.next_full_check = 0;
+	checkout_secrets_update(secrets);
+	for (size_t i = old_count; i < secrets->set.count; i++) {
+		struct secret *secret = secrets->set.items[i];
+
+		JSON_EACH(argument, arguments)
+			if (strstr(json_string(argument) ?: "", secret->value))
+				secret->verdict = SECRET_PUBLIC;
+	}
 }
 
 /* Masking */
@@ -308,7 +337,7 @@ static void decide_new_values(struct checkout_secrets *secrets, const struct buf
 
 	/* "postgres" may be all over the source. Its entry with a prefix still masks it in .env. */
 	for (size_t i = 0; i < seen.count && !was_searched; i++)
-		if (secret_is_plain_word(seen.items[i]->text))
+		if (seen.items[i]->prefix == 0 && secret_is_plain_word(seen.items[i]->value))
 			seen.items[i]->verdict = SECRET_PUBLIC;
 	free(seen.items);
 }

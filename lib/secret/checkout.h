@@ -34,9 +34,10 @@ void checkout_secrets_release(struct checkout_secrets **secrets);
  * value is ever forgotten. The first call also notes the commit at HEAD: a value that this commit
  * holds is not a secret, and later commits do not count. */
 void checkout_secrets_update(struct checkout_secrets *secrets);
-/* In a large tree, updates in quick succession look for new files only near the top. This makes the
- * next one look everywhere, if the command or path in `text` names a secret file. */
-void checkout_secrets_expect(struct checkout_secrets *secrets, const char *text);
+/* The same, after a tool call. A new value that stands in the call's arguments is the model's own,
+ * and no secret. In a large tree, updates in quick succession look for new files only near the top;
+ * this one looks everywhere if the arguments name a secret file. */
+void checkout_secrets_update_after(struct checkout_secrets *secrets, const cJSON *arguments);
 
 /* Each replaces every secret by SECRET_MASK, and returns whether there was one. */
 bool checkout_secrets_mask(struct checkout_secrets *secrets, struct buf *text);

@@ -63,8 +63,8 @@ static bool may_be_listed(const char *name)
 	const char *extension = strrchr(name, '.');
 
 	return name[0] == '.' || !extension || text_after(name, "service") ||
-	       (extension[1] && extension[2] && strchr("eklp", extension[1]) &&
-		strstr(".env.local.pem.key.p8.ppk", extension));
+	       (extension[1] && extension[2] && strchr("eklpEKLP", extension[1]) &&
+		strcasestr(".env.local.pem.key.p8.ppk", extension));
 }
 
 enum secret_format secret_format_of(const char *path)
@@ -76,7 +76,7 @@ enum secret_format secret_format_of(const char *path)
 	for (size_t i = 0; i < COUNT_OF(file_names); i++) {
 		enum secret_format format = file_names[i].format;
 
-		if (fnmatch(file_names[i].pattern, name, 0) == 0)
+		if (fnmatch(file_names[i].pattern, name, FNM_CASEFOLD) == 0)
 			return format == SECRET_FORMAT_ENV && is_template(name) ?
 				       SECRET_FORMAT_NONE :
 				       format;
@@ -509,6 +509,7 @@ void secret_parse(enum secret_format format, const char *bytes, size_t length,
 {
 	AUTO_BUF struct buf saved = { 0 };
 
+	/* Without its NULs, UTF-16 reads as ASCII. */
 	for (size_t i = 0; i < length; i++)
 		if (bytes[i])
 			buf_putc(&saved, (char)(bytes[i] == '\r' ? '\n' : bytes[i]));

@@ -22,33 +22,46 @@ static size_t bucket_of(const char *text)
 	return hash_mix(0, (uint64_t)second << 32 | first) >> (64 - BUCKET_BITS);
 }
 
-struct secret *secret_set_add(struct secret_set *set, const char *prefix, const char *value)
+static struct secret *add(struct secret_set *set, const char *prefix, const char *value,
+			  size_t width)
 {
-	AUTO_FREE char *text = xasprintf("%s%s", prefix, value);
-	size_t length = strlen(text);
-	struct secret *secret = table_get(&set->by_text, text);
+	AUTO_FREE char *key = xasprintf("%zu%s%s", width, prefix, value);
+	struct secret *secret = table_get(&set->by_text, key);
 
-	if (secret || length < SECRET_LENGTH_MIN || !value[0])
+	if (secret || strlen(key + 1) < SECRET_LENGTH_MIN || !value[0])
 		return secret;
+	secret = xmalloc(sizeof *secret);
+	*secret = (struct secret){ .value = key + 1 + strlen(prefix),
+				   .prefix = strlen(prefix) * width };
+	for (const char *at = key + 1; *at; at++)
+		buf_append(&secret->text, (char[]){ *at, '\0' }, at[1] ? width : 1);
+	secret->key = TAKE(key);
 	if (!set->buckets)
 		set->buckets = xcalloc((size_t)1 << BUCKET_BITS, sizeof(struct secret *));
-	struct secret **bucket = &set->buckets[bucket_of(text)];
+	struct secret **bucket = &set->buckets[bucket_of(secret->text.data)];
 
-	secret = xmalloc(sizeof *secret);
-	*secret = (struct secret){ .text = TAKE(text),
-				   .length = length,
-				   .prefix = strlen(prefix),
-				   .next_in_bucket = *bucket };
+	secret->next_in_bucket = *bucket;
 	*bucket = secret;
 	*PUSH(set->items, set->count) = secret;
-	table_put(&set->by_text, secret->text, secret);
+	table_put(&set->by_text, secret->key, secret);
 	return secret;
+}
+
+struct secret *secret_set_add(struct secret_set *set, const char *prefix, const char *value)
+{
+	return add(set, prefix, value, 1);
+}
+
+struct secret *secret_set_add_utf16(struct secret_set *set, const char *prefix, const char *value)
+{
+	return add(set, prefix, value, 2);
 }
 
 void secret_set_release(struct secret_set *set)
 {
 	for (size_t i = 0; i < set->count; i++) {
-		free(set->items[i]->text);
+		free(set->items[i]->key);
+		buf_release(&set->items[i]->text);
 		free(set->items[i]);
 	}
 	free(set->items);
@@ -59,9 +72,9 @@ void secret_set_release(struct secret_set *set)
 
 static size_t common_length(const struct secret *secret, const char *text, size_t length)
 {
-	size_t same = 0, most = MIN(length, secret->length);
+	size_t same = 0, most = MIN(length, secret->text.length);
 
-	while (same < most && text[same] == secret->text[same])
+	while (same < most && text[same] == secret->text.data[same])
 		same++;
 	return same;
 }
@@ -72,7 +85,7 @@ static struct secret *find_or_add_cut(struct secret_set *set, struct secret *sec
 {
 	size_t same = common_length(secret, text, length);
 
-	if (same == secret->length)
+	if (same == secret->text.length)
 		return secret;
 	if (secret->prefix > 0 || same < CUT_MIN ||
 	    (same < length && isalnum((unsigned char)text[same])))
@@ -113,8 +126,8 @@ static struct secret_match match_at(const struct secret *bucket, const char *tex
 			continue;
 		size_t same = common_length(secret, text, length);
 
-		best.needs_more |= same == length && same < secret->length;
-		if (same > best.end && same == secret->length) {
+		best.needs_more |= same == length && same < secret->text.length;
+		if (same > best.end && same == secret->text.length) {
 			best.start = secret->prefix;
 			best.end = same;
 		}

@@ -10,9 +10,10 @@ enum { SECRET_LENGTH_MIN = 6 };
 enum secret_verdict { SECRET_UNDECIDED, SECRET_MASKED, SECRET_PUBLIC };
 
 struct secret {
-	char *text;
-	size_t length;
-	size_t prefix; /* bytes that stay visible: "PIN=" of "PIN=1234" */
+	char *key;	   /* in by_text */
+	const char *value; /* the end of the key */
+	struct buf text;   /* what is searched for: any prefix, and the value */
+	size_t prefix;	   /* bytes of it that stay visible: "PIN=" of "PIN=1234" */
 	enum secret_verdict verdict;
 	struct secret *next_in_bucket;
 };
@@ -28,6 +29,8 @@ struct secret_set {
 
 /* Returns the entry, which is undecided if it is new; NULL if the text is too short. */
 struct secret *secret_set_add(struct secret_set *set, const char *prefix, const char *value);
+/* The same, for ASCII as it is printed from a UTF-16 file: with a NUL between any two bytes. */
+struct secret *secret_set_add_utf16(struct secret_set *set, const char *prefix, const char *value);
 void secret_set_release(struct secret_set *set);
 
 /* Calls `found` for each undecided value in the text. Tools cut long lines, so where the text has

@@ -47,7 +47,7 @@ struct tracked_search {
  * a secret file that masks a line of its code in a review. */
 static const char *search_text(const struct secret *secret)
 {
-	const char *value = secret->text + secret->prefix;
+	const char *value = secret->value;
 
 	return strchr("+- ", value[0]) && value[1] ? value + 1 : value;
 }

@@ -76,6 +76,12 @@ every_source() {
 	contains "${TEXT[4]}" "LONG_TOKEN=$MASK"
 }
 
+@test "a file in UTF-16, or with its name in capitals, is masked too" {
+	printf 'API_TOKEN=SECRET-wide\r\n' | iconv -t UTF-16 >PROD.ENV
+	works 'iconv -f UTF-16 PROD.ENV; cat PROD.ENV' >/dev/null
+	equal "$(events tool_result .content | tr -dc '[:print:]')" "API_TOKEN=${MASK}API_TOKEN=$MASK"
+}
+
 @test "long output is masked before it is cut or saved" {
 	echo 'API_TOKEN=SECRET-0123456789' >.env
 	answer < <(shell '. ./.env; yes "$API_TOKEN" | head -n 200000 | tr -d "\n"'
@@ -137,6 +143,14 @@ every_source() {
 		shell 'echo "B_TOKEN=$(echo secret-more | tr a-z A-Z)" >>d200/deep/.env; cat d200/deep/.env')
 	equal "${TEXT[2]}" "A_TOKEN=$MASK"$'\n'"B_TOKEN=$MASK"
 	leaks_nothing
+}
+
+@test "a value that the model wrote itself is no secret" {
+	make_repository .
+	answer --scratch < <(call write_file '{"path":".env.test","content":"API_KEY=made-for-tests-1\n"}'
+		shell 'cat .env.test | tee test.sh')
+	equal "${TEXT[1]}" API_KEY=made-for-tests-1
+	equal "$(patched)" '.env.test test.sh'
 }
 
 @test "without a repository or git, tokens are masked and a common word only as a password" {

@@ -120,7 +120,7 @@ order() { for word; do call unruly "{\"do\":\"$word\"}"; done; }
 }
 
 @test "a bad plugin is refused at the start, or fails its call with the reason" {
-	refused 2 "for a folder, write ./unruly" --plugin unruly
+	refused 2 "for a directory, write ./unruly" --plugin unruly
 	refused 2 "./nowhere" --plugin ./nowhere
 	plugin '.needs = ["root"]'
 	refused 2 "plugin.json: /needs/0" --plugin "$PLUGIN"
