@@ -78,7 +78,7 @@ every_source() {
 
 @test "a file in UTF-16, or with its name in capitals, is masked too" {
 	printf 'API_TOKEN=SECRET-wide\r\n' | iconv -t UTF-16 >PROD.ENV
-	works 'iconv -f UTF-16 PROD.ENV; cat PROD.ENV' >/dev/null
+	run -0 tools < <(shell 'iconv -f UTF-16 PROD.ENV; cat PROD.ENV')
 	equal "$(events tool_result .content | tr -dc '[:print:]')" "API_TOKEN=${MASK}API_TOKEN=$MASK"
 }
 
