@@ -6,14 +6,13 @@
 #include "base/file.h"
 #include "base/text.h"
 
-char *absolute_path(const char *path, const char *workspace)
+char *block_absolute_path(const char *path, const char *workspace)
 {
-	if (*path == '/' || text_equal(path, "."))
-		return xstrdup(*path == '/' ? path : workspace);
-	return xasprintf("%s/%s", workspace, text_after(path, "./") ?: path);
+	return text_equal(path, ".") ? xstrdup(workspace) :
+				       path_join(workspace, text_after(path, "./") ?: path);
 }
 
-/* What the model's tools would call it. A fragment, which editors use for lines, stays. */
+/* The path that the model's tools would use. A fragment, which editors use for lines, is kept. */
 static cJSON *name_of_uri(const char *uri, const char *workspace)
 {
 	const char *encoded = text_after(uri, "file://localhost/") ?: text_after(uri, "file:///");
@@ -40,7 +39,7 @@ static cJSON *name_of_uri(const char *uri, const char *workspace)
 
 static cJSON *uri_of_name(const char *name, const char *workspace)
 {
-	AUTO_FREE char *path = absolute_path(name, workspace);
+	AUTO_FREE char *path = block_absolute_path(name, workspace);
 	AUTO_BUF struct buf uri = { 0 };
 
 	if (strstr(name, "://"))
@@ -59,7 +58,7 @@ static cJSON *typed(const char *type)
 	return object;
 }
 
-cJSON *text_block(const char *text)
+cJSON *block_text(const char *text)
 {
 	cJSON *block = typed("text");
 
@@ -67,7 +66,7 @@ cJSON *text_block(const char *text)
 	return block;
 }
 
-cJSON *verbatim_block(const char *text)
+cJSON *block_verbatim(const char *text)
 {
 	size_t width = 3, length = strlen(text);
 	AUTO_BUF struct buf fence = { 0 };
@@ -80,10 +79,10 @@ cJSON *verbatim_block(const char *text)
 		xasprintf("%s\n%s%s%s", fence.data, text,
 			  length > 0 && text[length - 1] == '\n' ? "" : "\n", fence.data);
 
-	return text_block(fenced);
+	return block_text(fenced);
 }
 
-/* A provider would refuse any other, in this turn and in every later one of the session. */
+/* A provider would refuse an image of another type, and so every later turn of the session. */
 static bool is_readable_image(const char *media_type)
 {
 	static const char *const types[] = { "image/png", "image/jpeg", "image/gif", "image/webp" };
@@ -121,7 +120,7 @@ static cJSON *link_part(const char *uri, const char *workspace)
 	AUTO_JSON cJSON *name = name_of_uri(uri, workspace);
 	AUTO_FREE char *mention = xasprintf("`%s`", json_string(name));
 
-	return text_block(mention);
+	return block_text(mention);
 }
 
 static cJSON *part_of_block(const cJSON *block, const char *workspace, struct error *why)
@@ -130,7 +129,7 @@ static cJSON *part_of_block(const cJSON *block, const char *workspace, struct er
 	const cJSON *resource = text_equal(type, "resource") ? json_get(block, "resource") : NULL;
 
 	if (text_equal(type, "text") && json_get_string(block, "text"))
-		return text_block(json_get_string(block, "text"));
+		return block_text(json_get_string(block, "text"));
 	if (text_equal(type, "resource_link") && json_get_string(block, "uri"))
 		return link_part(json_get_string(block, "uri"), workspace);
 	if (text_equal(type, "image"))
@@ -151,7 +150,7 @@ static cJSON *part_of_block(const cJSON *block, const char *workspace, struct er
 	return part;
 }
 
-cJSON *parts_of_blocks(const cJSON *blocks, const char *workspace, struct error *why)
+cJSON *blocks_to_parts(const cJSON *blocks, const char *workspace, struct error *why)
 {
 	AUTO_JSON cJSON *parts = cJSON_CreateArray();
 	bool says_something = false;
@@ -190,7 +189,7 @@ static cJSON *block_of_part(const cJSON *part, const char *workspace)
 		return block;
 	}
 	if (!text_equal(type, "file"))
-		return text_block(json_get_string_or(part, "text", ""));
+		return block_text(json_get_string_or(part, "text", ""));
 	cJSON *block = typed("resource"), *resource = json_add_object(block, "resource");
 
 	json_add(resource, "uri", uri_of_name(json_get_string_or(part, "name", ""), workspace));
@@ -198,12 +197,12 @@ static cJSON *block_of_part(const cJSON *part, const char *workspace)
 	return block;
 }
 
-cJSON *blocks_of_content(const cJSON *content, const char *workspace)
+cJSON *blocks_from_content(const cJSON *content, const char *workspace)
 {
 	cJSON *blocks = cJSON_CreateArray();
 
 	if (json_string(content) && *json_string(content))
-		json_add(blocks, NULL, text_block(json_string(content)));
+		json_add(blocks, NULL, block_text(json_string(content)));
 	JSON_EACH(part, content)
 		json_add(blocks, NULL, block_of_part(part, workspace));
 	return blocks;

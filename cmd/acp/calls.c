@@ -12,7 +12,7 @@
 #define TITLE_MAX ((size_t)200)
 #define OLD_TEXT_MAX MIB
 
-static const struct tool {
+static const struct tool_style {
 	const char *name, *kind;
 	const char *verb; /* before its subject in the title */
 } tools[] = {
@@ -25,7 +25,7 @@ static const struct tool {
 	{ "delegate", "think", "Delegate: " },
 };
 
-static const struct tool *find_tool(const char *name)
+static const struct tool_style *find_tool(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(tools); i++)
 		if (text_equal(name, tools[i].name))
@@ -33,7 +33,7 @@ static const struct tool *find_tool(const char *name)
 	return NULL;
 }
 
-static void add_title(cJSON *call, const cJSON *event, const struct tool *tool)
+static void add_title(cJSON *call, const cJSON *event, const struct tool_style *tool)
 {
 	const cJSON *arguments = json_get(event, "arguments");
 	const char *words =
@@ -68,7 +68,7 @@ static void add_block(cJSON *call, cJSON *block)
 
 void call_add_location(cJSON *call, const char *path, const char *workspace)
 {
-	AUTO_FREE char *absolute = absolute_path(path, workspace);
+	AUTO_FREE char *absolute = block_absolute_path(path, workspace);
 	cJSON *locations = list_in(call, "locations");
 
 	JSON_EACH(known, locations)
@@ -95,7 +95,7 @@ static void add_diff(cJSON *call, const cJSON *arguments, const cJSON *location)
 cJSON *call_describe(const cJSON *event, const char *workspace)
 {
 	const cJSON *arguments = json_get(event, "arguments");
-	const struct tool *tool = find_tool(json_get_string(event, "name"));
+	const struct tool_style *tool = find_tool(json_get_string(event, "name"));
 	const char *path = json_get_string(arguments, "path");
 	int64_t line = json_get_integer(arguments, "offset", 0);
 	cJSON *call = cJSON_CreateObject();
@@ -121,7 +121,7 @@ static bool is_of_kind(const cJSON *call, const char *kind)
 	return json_member_is(call, "kind", kind);
 }
 
-bool call_only_looks(const cJSON *call)
+bool call_is_read_only(const cJSON *call)
 {
 	return is_of_kind(call, "read") || is_of_kind(call, "search");
 }
@@ -157,12 +157,12 @@ void call_add_details(cJSON *call, const char *workspace, bool may_read)
 	AUTO_BUF struct buf visible = { 0 };
 
 	text_append_visible(&visible, details, strlen(details), TEXT_LINES);
-	add_block(call, verbatim_block(buf_text(&visible)));
+	add_block(call, block_verbatim(buf_text(&visible)));
 }
 
 void call_add_outcome(cJSON *call, const cJSON *content, bool succeeded)
 {
-	AUTO_JSON cJSON *blocks = blocks_of_content(content, "");
+	AUTO_JSON cJSON *blocks = blocks_from_content(content, "");
 
 	if (!succeeded || !find_diff(call))
 		json_remove(call, "content");
@@ -172,6 +172,6 @@ void call_add_outcome(cJSON *call, const cJSON *content, bool succeeded)
 		bool is_prose = is_of_kind(call, "think");
 
 		add_block(call,
-			  text && !is_prose ? verbatim_block(text) : cJSON_Duplicate(block, true));
+			  text && !is_prose ? block_verbatim(text) : cJSON_Duplicate(block, true));
 	}
 }

@@ -4,7 +4,7 @@
 
 #define BACKLOG_MAX (8 * MIB)
 
-void editor_drain(struct editor *editor, int64_t deadline)
+void editor_drain(struct acp_editor *editor, int64_t deadline)
 {
 	struct rpc_channel *channel = &editor->channel;
 	struct pollfd output;
@@ -15,7 +15,7 @@ void editor_drain(struct editor *editor, int64_t deadline)
 		rpc_channel_flush(channel);
 }
 
-void editor_send(struct editor *editor, cJSON *message)
+void editor_send(struct acp_editor *editor, cJSON *message)
 {
 	struct error ignored;
 
@@ -25,13 +25,13 @@ void editor_send(struct editor *editor, cJSON *message)
 	cJSON_Delete(message);
 }
 
-int64_t editor_ask(struct editor *editor, const char *method, cJSON *params)
+int64_t editor_request(struct acp_editor *editor, const char *method, cJSON *params)
 {
 	editor_send(editor, rpc_request(++editor->request_count, method, params));
 	return editor->request_count;
 }
 
-void editor_withdraw(struct editor *editor, int64_t id)
+void editor_cancel_request(struct acp_editor *editor, int64_t id)
 {
 	cJSON *params = cJSON_CreateObject();
 
@@ -39,23 +39,22 @@ void editor_withdraw(struct editor *editor, int64_t id)
 	editor_send(editor, rpc_notification("$/cancel_request", params));
 }
 
-void editor_reply(struct editor *editor, const cJSON *request, cJSON *result)
-{
-	AUTO_JSON cJSON *reply = rpc_result(request, result ?: cJSON_CreateObject());
-
-	if (rpc_kind(request) != RPC_NOTIFICATION)
-		editor_send(editor, TAKE(reply));
-}
-
-static void send_error(struct editor *editor, const cJSON *request, cJSON *reply)
+/* A notification gets no response. */
+static void respond(struct acp_editor *editor, const cJSON *request, cJSON *response)
 {
 	if (rpc_kind(request) != RPC_NOTIFICATION)
-		editor_send(editor, reply);
+		editor_send(editor, response);
 	else
-		cJSON_Delete(reply);
+		cJSON_Delete(response);
 }
 
-void editor_refuse(struct editor *editor, const cJSON *request, int code, const char *format, ...)
+void editor_reply(struct acp_editor *editor, const cJSON *request, cJSON *result)
+{
+	respond(editor, request, rpc_result(request, result ?: cJSON_CreateObject()));
+}
+
+void editor_refuse(struct acp_editor *editor, const cJSON *request, int code, const char *format,
+		   ...)
 {
 	va_list arguments;
 
@@ -63,7 +62,7 @@ void editor_refuse(struct editor *editor, const cJSON *request, int code, const 
 	AUTO_FREE char *message = xvasprintf(format, arguments);
 
 	va_end(arguments);
-	send_error(editor, request, rpc_error(request, code, message));
+	respond(editor, request, rpc_error(request, code, message));
 }
 
 static int code_of(const struct error *why)
@@ -75,17 +74,17 @@ static int code_of(const struct error *why)
 	return error_exit_code(why) == EXIT_USAGE ? RPC_INVALID_PARAMS : RPC_INTERNAL_ERROR;
 }
 
-void editor_fail(struct editor *editor, const cJSON *request, const struct error *why)
+void editor_fail(struct acp_editor *editor, const cJSON *request, const struct error *why)
 {
 	cJSON *reply = rpc_error(request, code_of(why), why->text);
 	cJSON *data = json_add_object((cJSON *)json_get(reply, "error"), "data");
 
 	json_add_string(data, "code", fault_name(why->fault));
 	json_add_bool(data, "retryable", why->retryable);
-	send_error(editor, request, reply);
+	respond(editor, request, reply);
 }
 
-cJSON *about_session(const char *id)
+cJSON *editor_session_params(const char *id)
 {
 	cJSON *params = cJSON_CreateObject();
 

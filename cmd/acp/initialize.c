@@ -1,4 +1,4 @@
-/* What we can do, and how the user logs in. */
+/* The methods `initialize` and `authenticate`, and `agent-acp login`. */
 #include <unistd.h>
 
 #include "acp/server.h"
@@ -8,7 +8,7 @@
 
 #define LOGIN "login"
 
-EMBED(greeting, "cmd/acp/initialize.json");
+EMBED(capabilities_json, "cmd/acp/initialize.json");
 
 static void describe_login(cJSON *method, bool has_terminal)
 {
@@ -23,13 +23,13 @@ static void describe_login(cJSON *method, bool has_terminal)
 	json_add_string(json_add_array(method, "args"), NULL, LOGIN);
 }
 
-void initialize(struct server *server, const cJSON *request)
+void acp_initialize(struct acp_server *server, const cJSON *request)
 {
-	const cJSON *can = parameter(request, "clientCapabilities");
-	struct editor *editor = &server->editor;
+	const cJSON *can = editor_param(request, "clientCapabilities");
+	struct acp_editor *editor = &server->editor;
 	struct error impossible;
 
-	if (!json_is_number(parameter(request, "protocolVersion"))) {
+	if (!json_is_number(editor_param(request, "protocolVersion"))) {
 		editor_refuse(editor, request, RPC_INVALID_PARAMS,
 			      "\"protocolVersion\" must be a number");
 		return;
@@ -37,7 +37,8 @@ void initialize(struct server *server, const cJSON *request)
 	editor->shows_notices = cJSON_IsObject(json_get(json_get(can, "session"), "notices"));
 	editor->shows_compaction = cJSON_IsObject(json_get(json_get(can, "session"), "compaction"));
 	editor->shows_forms = cJSON_IsObject(json_get(json_get(can, "elicitation"), "form"));
-	cJSON *result = json_parse(greeting, strlen(greeting), JSON_STRICT, &impossible);
+	cJSON *result =
+		json_parse(capabilities_json, strlen(capabilities_json), JSON_STRICT, &impossible);
 
 	json_add_string((cJSON *)json_get(result, "agentInfo"), "version", VERSION);
 	describe_login(json_add_object(json_add_array(result, "authMethods"), NULL),
@@ -45,19 +46,20 @@ void initialize(struct server *server, const cJSON *request)
 	editor_reply(editor, request, result);
 }
 
-/* The key never passes through the editor, so all there is to do is to look for it again. */
-void authenticate(struct server *server, const cJSON *request)
+/* The key never passes through the editor, so this only checks whether one is stored now. */
+void acp_authenticate(struct acp_server *server, const cJSON *request)
 {
-	if (!text_equal(json_string(parameter(request, "methodId")), LOGIN)) {
+	if (!text_equal(json_string(editor_param(request, "methodId")), LOGIN)) {
 		editor_refuse(&server->editor, request, RPC_INVALID_PARAMS,
 			      "the only \"methodId\" is " LOGIN);
 		return;
 	}
-	AUTO(launch_release) struct launch launch;
+	AUTO(session_settings_release) struct session_settings settings;
 	struct error why;
 
-	if (launch_prepare(&launch, server->flags, server->fence ?: ".", NULL, &why) < 0 ||
-	    launch_check_key(&launch, &why) < 0)
+	if (session_settings_resolve(&settings, server->flags, server->root ?: ".", NULL, &why) <
+		    0 ||
+	    session_settings_check_key(&settings, &why) < 0)
 		editor_fail(&server->editor, request, &why);
 	else
 		editor_reply(&server->editor, request, NULL);
@@ -65,12 +67,12 @@ void authenticate(struct server *server, const cJSON *request)
 
 int acp_login(const struct strings *flags, struct error *why)
 {
-	AUTO(launch_release) struct launch launch;
+	AUTO(session_settings_release) struct session_settings settings;
 	AUTO_STRINGS struct strings argv = { 0 };
 
-	if (launch_prepare(&launch, flags, ".", NULL, why) < 0)
+	if (session_settings_resolve(&settings, flags, ".", NULL, why) < 0)
 		return -1;
-	const char *model = launch.settings.model;
+	const char *model = settings.run.model;
 	AUTO_FREE char *program = path_installed("bin/agent-exec", why);
 
 	if (!program)
@@ -81,8 +83,8 @@ int acp_login(const struct strings *flags, struct error *why)
 	strings_add(&argv, program);
 	strings_add(&argv, LOGIN);
 	strings_addf(&argv, "%.*s", (int)strcspn(model, "/"), model);
-	if (launch.settings.config)
-		strings_addf(&argv, "--config=%s", launch.settings.config);
+	if (settings.run.config)
+		strings_addf(&argv, "--config=%s", settings.run.config);
 	execv(program, argv.items);
 	return error_sys(why, FAULT_BAD_CONFIG, "cannot start %s", program);
 }

@@ -5,22 +5,8 @@
 #include "base/text.h"
 #include "config/piped.h"
 
-static const char *const one_run_flags[] = { "session", "continue",    "journal", "replay",
-					     "scratch", "track-reads", NULL };
-
-static int refuse_one_run_flags(struct option_group *groups, struct error *why)
-{
-	for (const char *const *name = one_run_flags; *name; name++) {
-		struct option_group *group;
-		const struct option_spec *spec = option_find(groups, *name, &group);
-
-		if (option_was_given(group, spec))
-			return error_set(
-				why, FAULT_BAD_INVOCATION,
-				"--%s is for one run, and an editor has many; leave it out", *name);
-	}
-	return 0;
-}
+/* The editor chooses the sessions, and each has many turns. */
+enum { REFUSED_TRAITS = TRAIT_ONE_TURN | TRAIT_SESSION };
 
 static int agent_acp(char *const *argv, struct error *why)
 {
@@ -33,26 +19,35 @@ static int agent_acp(char *const *argv, struct error *why)
 		.example = "acpx --agent 'agent-acp --model ollama/qwen3' exec 'Explain main.c'",
 		.groups = groups,
 		.operands = &operands,
-		.unlisted = one_run_flags,
+		.unlisted_traits = REFUSED_TRAITS,
 	};
 
 	run_settings_init(&settings, groups);
 	int status = options_parse(&command, argv, why);
 
-	if (status != 0 || refuse_one_run_flags(groups, why) < 0 ||
-	    keep_piped_files(&settings, why) < 0)
+	if (status != 0)
 		return status > 0 ? 0 : -1;
+	const char *refused = run_settings_find(&settings, REFUSED_TRAITS);
+
+	if (refused)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--%s is for one run, and an editor has many; leave it out",
+				 refused);
+	/* Each session lays its workspace's config under these flags, and reads their files again.
+	 */
+	if (keep_piped_files(&settings, why) < 0)
+		return -1;
 	options_collect(groups, &flags);
 	if (operands.count == 1 && text_equal(operands.items[0], "login"))
 		return acp_login(&flags, why);
 	if (operands.count > 0)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "the only operand is login; prompts come from the editor");
-	AUTO_FREE char *fence = settings.tools.cwd ? realpath(settings.tools.cwd, NULL) : NULL;
+	AUTO_FREE char *root = settings.tools.cwd ? realpath(settings.tools.cwd, NULL) : NULL;
 
-	if (settings.tools.cwd && !fence)
+	if (settings.tools.cwd && !root)
 		return error_sys(why, FAULT_BAD_INVOCATION, "--cwd %s", settings.tools.cwd);
-	return acp_serve(&flags, fence, why);
+	return server_run(&flags, root, why);
 }
 
 int main(int argc, char **argv)

@@ -1,41 +1,41 @@
-/* Approvals and questions, on their way from agent-run to the user and back. */
+#include "acp/permission_request.h"
+
 #include <stdio.h>
 
 #include "acp/calls.h"
-#include "acp/session.h"
 #include "base/text.h"
 #include "client/old_file.h"
 
 #define ASK_PERMISSION "session/request_permission"
 
-/* Of a form's field, or a question's option. */
-struct label {
+/* The name of a form's field, or the id of a question's option. */
+struct form_key {
 	char text[32];
 };
 
-static struct label label(const char *prefix, int index)
+static struct form_key form_key(const char *prefix, int index)
 {
-	struct label made;
+	struct form_key made;
 
 	snprintf(made.text, sizeof made.text, "%s%d", prefix, index + 1);
 	return made;
 }
 
-static const char *event_id(const struct dialog *dialog)
+static const char *event_id(const struct permission_request *request)
 {
-	return json_get_string_or(dialog->inquiry.event, "id", "");
+	return json_get_string_or(request->event, "id", "");
 }
 
-static const cJSON *questions_of(const struct dialog *dialog)
+static const cJSON *questions_of(const struct permission_request *request)
 {
-	return json_get(dialog->inquiry.event, "questions");
+	return json_get(request->event, "questions");
 }
 
-static const char *tool_call_id(const struct dialog *dialog)
+static const char *tool_call_id(const struct permission_request *request)
 {
-	const cJSON *call = narrator_find_call(&dialog->narrator, event_id(dialog));
+	const cJSON *call = updates_find_call(request->updates, event_id(request));
 
-	return json_get_string_or(call, "toolCallId", event_id(dialog));
+	return json_get_string_or(call, "toolCallId", event_id(request));
 }
 
 static void add_option(cJSON *options, const char *id, const char *name, const char *kind)
@@ -57,19 +57,20 @@ static const char *selected_option(const cJSON *response)
 	return is_selected ? json_get_string(outcome, "optionId") : NULL;
 }
 
-static void ask_permission(struct dialog *dialog)
+static void ask_permission(struct permission_request *request)
 {
-	const struct run_settings *settings = &dialog->launch.settings;
-	const cJSON *event = dialog->inquiry.event, *rules = json_get(event, "rules");
-	cJSON *params = about_session(dialog->id), *options = json_add_array(params, "options");
-	cJSON *call = narrator_find_call(&dialog->narrator, event_id(dialog));
-	AUTO_JSON cJSON *unannounced = call ? NULL : call_describe(event, dialog->workspace);
+	const cJSON *event = request->event, *rules = json_get(event, "rules");
+	cJSON *params = editor_session_params(request->updates->session_id),
+	      *options = json_add_array(params, "options");
+	cJSON *call = updates_find_call(request->updates, event_id(request));
+	AUTO_JSON cJSON *unannounced =
+		call ? NULL : call_describe(event, request->updates->workspace);
 	AUTO_BUF struct buf always = { 0 };
 
 	if (unannounced)
-		json_add_string(unannounced, "toolCallId", event_id(dialog));
+		json_add_string(unannounced, "toolCallId", event_id(request));
 	call = call ?: unannounced;
-	call_add_details(call, dialog->workspace, old_files_may_be_read(settings));
+	call_add_details(call, request->updates->workspace, old_file_may_read(request->settings));
 	json_add_copy(params, "toolCall", call);
 	buf_puts(&always, "Always allow");
 	JSON_EACH(rule, rules)
@@ -78,23 +79,24 @@ static void ask_permission(struct dialog *dialog)
 	if (json_first(rules))
 		add_option(options, "always", always.data, "allow_always");
 	add_option(options, "no", "Reject", "reject_once");
-	dialog->inquiry.request_id = editor_ask(dialog->editor, ASK_PERMISSION, params);
+	request->id = editor_request(request->updates->editor, ASK_PERMISSION, params);
 }
 
-static void hear_permission(struct dialog *dialog, const cJSON *response)
+static void on_permission_response(struct permission_request *request, const cJSON *response)
 {
 	const char *choice = selected_option(response);
-	const cJSON *rules = json_get(dialog->inquiry.event, "rules");
-	bool is_lasting = text_equal(choice, "always") && json_first(rules);
+	const cJSON *rules = json_get(request->event, "rules");
+	bool is_always = text_equal(choice, "always") && json_first(rules);
 
-	/* For the next child of this session. */
-	JSON_EACH(rule, is_lasting ? rules : NULL)
-		strings_add(&dialog->launch.settings.policy.allow, json_string(rule) ?: "");
-	agent_permit(&dialog->agent, event_id(dialog),
-		     is_lasting || text_equal(choice, "once") ? choice : "no");
+	/* The running child adds the rules itself. These copies are for a child that replaces it.
+	 */
+	JSON_EACH(rule, is_always ? rules : NULL)
+		strings_add(&request->settings->policy.allow, json_string(rule) ?: "");
+	agent_permit(request->agent, event_id(request),
+		     is_always || text_equal(choice, "once") ? choice : "no");
 }
 
-static cJSON *add_field(cJSON *fields, struct label name, const char *type, const char *title)
+static cJSON *add_field(cJSON *fields, struct form_key name, const char *type, const char *title)
 {
 	cJSON *field = json_add_object(fields, name.text);
 
@@ -108,8 +110,9 @@ static void add_fields(cJSON *fields, const cJSON *question, int index)
 {
 	const cJSON *options = json_get(question, "options");
 	bool takes_several = json_first(options) && json_get_bool(question, "multiple");
-	cJSON *field = add_field(fields, label("answer", index), takes_several ? "array" : "string",
-				 json_get_string(question, "text"));
+	cJSON *field =
+		add_field(fields, form_key("answer", index), takes_several ? "array" : "string",
+			  json_get_string(question, "text"));
 
 	if (!json_first(options))
 		return;
@@ -118,17 +121,17 @@ static void add_fields(cJSON *fields, const cJSON *question, int index)
 		json_add_string(field, "type", "string");
 	}
 	json_add_copy(field, "enum", options);
-	add_field(fields, label("other", index), "string", "Something else");
+	add_field(fields, form_key("other", index), "string", "Something else");
 }
 
-static void ask_by_form(struct dialog *dialog)
+static void ask_by_form(struct permission_request *request)
 {
-	const cJSON *first = json_first(questions_of(dialog));
-	cJSON *params = about_session(dialog->id);
+	const cJSON *first = json_first(questions_of(request));
+	cJSON *params = editor_session_params(request->updates->session_id);
 	cJSON *schema = json_add_object(params, "requestedSchema");
 	int index = 0;
 
-	json_add_string(params, "toolCallId", tool_call_id(dialog));
+	json_add_string(params, "toolCallId", tool_call_id(request));
 	json_add_string(params, "mode", "form");
 	json_add_string(params, "message",
 			first && !first->next ? json_get_string_or(first, "text", "") :
@@ -136,9 +139,9 @@ static void ask_by_form(struct dialog *dialog)
 	json_add_string(schema, "type", "object");
 	cJSON *fields = json_add_object(schema, "properties");
 
-	JSON_EACH(question, questions_of(dialog))
+	JSON_EACH(question, questions_of(request))
 		add_fields(fields, question, index++);
-	dialog->inquiry.request_id = editor_ask(dialog->editor, "elicitation/create", params);
+	request->id = editor_request(request->updates->editor, "elicitation/create", params);
 }
 
 static void add_given(cJSON *answer, const cJSON *value)
@@ -149,99 +152,92 @@ static void add_given(cJSON *answer, const cJSON *value)
 		json_add_string(answer, NULL, json_string(item));
 }
 
-static void hear_form(struct dialog *dialog, const cJSON *response)
+static void on_form_response(struct permission_request *request, const cJSON *response)
 {
 	const cJSON *result = json_get(response, "result"), *content = json_get(result, "content");
 	bool is_accepted = json_member_is(result, "action", "accept");
 	cJSON *answers = is_accepted ? cJSON_CreateArray() : NULL;
-	int count = is_accepted ? cJSON_GetArraySize(questions_of(dialog)) : 0;
+	int count = is_accepted ? cJSON_GetArraySize(questions_of(request)) : 0;
 
 	for (int i = 0; i < count; i++) {
 		cJSON *answer = json_add_array(answers, NULL);
 
-		add_given(answer, json_get(content, label("answer", i).text));
-		add_given(answer, json_get(content, label("other", i).text));
+		add_given(answer, json_get(content, form_key("answer", i).text));
+		add_given(answer, json_get(content, form_key("other", i).text));
 	}
-	agent_answer(&dialog->agent, event_id(dialog), answers);
+	agent_answer(request->agent, event_id(request), answers);
 }
 
-static const cJSON *open_question(const struct dialog *dialog)
+static const cJSON *open_question(const struct permission_request *request)
 {
-	return cJSON_GetArrayItem(questions_of(dialog),
-				  cJSON_GetArraySize(dialog->inquiry.answers));
+	return cJSON_GetArrayItem(questions_of(request), cJSON_GetArraySize(request->answers));
 }
 
 /* Without forms, one question after another. One that has no options goes unanswered. */
-static void ask_by_options(struct dialog *dialog)
+static void ask_by_options(struct permission_request *request)
 {
 	const cJSON *question;
 	int index = 0;
 
-	while ((question = open_question(dialog)) && !json_first(json_get(question, "options")))
-		json_add_array(dialog->inquiry.answers, NULL);
+	while ((question = open_question(request)) && !json_first(json_get(question, "options")))
+		json_add_array(request->answers, NULL);
 	if (!question) {
-		agent_answer(&dialog->agent, event_id(dialog), TAKE(dialog->inquiry.answers));
+		agent_answer(request->agent, event_id(request), TAKE(request->answers));
 		return;
 	}
-	cJSON *params = about_session(dialog->id), *call = json_add_object(params, "toolCall");
+	cJSON *params = editor_session_params(request->updates->session_id),
+	      *call = json_add_object(params, "toolCall");
 	cJSON *options = json_add_array(params, "options");
 
-	json_add_string(call, "toolCallId", tool_call_id(dialog));
+	json_add_string(call, "toolCallId", tool_call_id(request));
 	json_add_string(call, "title", json_get_string(question, "text"));
 	JSON_EACH(option, json_get(question, "options"))
-		add_option(options, label("option", index++).text, json_string(option),
+		add_option(options, form_key("option", index++).text, json_string(option),
 			   "allow_once");
 	add_option(options, "skip", "Skip", "reject_once");
-	dialog->inquiry.request_id = editor_ask(dialog->editor, ASK_PERMISSION, params);
+	request->id = editor_request(request->updates->editor, ASK_PERMISSION, params);
 }
 
-static void hear_option(struct dialog *dialog, const cJSON *response)
+static void on_option_response(struct permission_request *request, const cJSON *response)
 {
-	const cJSON *options = json_get(open_question(dialog), "options");
-	cJSON *answer = json_add_array(dialog->inquiry.answers, NULL);
+	const cJSON *options = json_get(open_question(request), "options");
+	cJSON *answer = json_add_array(request->answers, NULL);
 	int index = 0;
 
 	JSON_EACH(option, options)
-		if (text_equal(selected_option(response), label("option", index++).text))
+		if (text_equal(selected_option(response), form_key("option", index++).text))
 			json_add_copy(answer, NULL, option);
-	ask_by_options(dialog);
+	ask_by_options(request);
 }
 
-void inquiry_open(struct dialog *dialog, const cJSON *event)
+void permission_request_open(struct permission_request *request, const cJSON *event)
 {
-	inquiry_close(dialog);
-	if (!dialog->running || dialog->running->is_cancelled)
-		return;
-	dialog->inquiry.event = cJSON_Duplicate(event, true);
-	dialog->inquiry.answers = cJSON_CreateArray();
-	if (!questions_of(dialog))
-		ask_permission(dialog);
-	else if (dialog->editor->shows_forms)
-		ask_by_form(dialog);
+	request->event = cJSON_Duplicate(event, true);
+	request->answers = cJSON_CreateArray();
+	if (!questions_of(request))
+		ask_permission(request);
+	else if (request->updates->editor->shows_forms)
+		ask_by_form(request);
 	else
-		ask_by_options(dialog);
+		ask_by_options(request);
 }
 
-void inquiry_hear(struct dialog *dialog, const cJSON *response)
+void permission_request_answer(struct permission_request *request, const cJSON *response)
 {
-	dialog->inquiry.request_id = 0;
-	if (dialog->running->is_cancelled)
-		return;
-	if (!questions_of(dialog))
-		hear_permission(dialog, response);
-	else if (dialog->editor->shows_forms)
-		hear_form(dialog, response);
+	request->id = 0;
+	if (!questions_of(request))
+		on_permission_response(request, response);
+	else if (request->updates->editor->shows_forms)
+		on_form_response(request, response);
 	else
-		hear_option(dialog, response);
+		on_option_response(request, response);
 }
 
-void inquiry_close(struct dialog *dialog)
+void permission_request_close(struct permission_request *request)
 {
-	struct inquiry *inquiry = &dialog->inquiry;
-
-	if (inquiry->request_id)
-		editor_withdraw(dialog->editor, inquiry->request_id);
-	inquiry->request_id = 0;
-	json_release(&inquiry->event);
-	json_release(&inquiry->answers);
+	if (request->id)
+		editor_cancel_request(request->updates->editor, request->id);
+	request->id = 0;
+	json_release(&request->event);
+	json_release(&request->answers);
 }

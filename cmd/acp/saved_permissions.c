@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "store/session_dir.h"
 
-enum { RESTRAINT_VERSION = 1 };
+enum { FORMAT_VERSION = 1 };
 
 /* NULL unless the session is stored. */
 static char *find_path(const char *session_id)
@@ -18,14 +18,14 @@ static char *find_path(const char *session_id)
 	return session && access(session, F_OK) == 0 ? session_rights_path(session) : NULL;
 }
 
-int restraint_store(const char *session_id, struct rights rights, enum permission_mode usual,
-		    struct error *why)
+int saved_permissions_write(const char *session_id, struct session_rights rights,
+			    enum permission_mode configured, struct error *why)
 {
 	AUTO_FREE char *path = find_path(session_id);
 
 	if (!path)
 		return 0;
-	if (!rights.only_plans && rights.permission >= usual)
+	if (!rights.is_plan_mode && rights.permission >= configured)
 		return unlink(path) == 0 || errno == ENOENT ?
 			       0 :
 			       error_sys(why, FAULT_WRITE_FAILED, "cannot remove %s", path);
@@ -33,15 +33,16 @@ int restraint_store(const char *session_id, struct rights rights, enum permissio
 	AUTO_JSON cJSON *file = cJSON_CreateObject();
 	AUTO_BUF struct buf text = { 0 };
 
-	json_add_integer(file, "v", RESTRAINT_VERSION);
-	json_add_string(file, "mode", rights.only_plans ? "plan" : "default");
-	json_add_string(file, "permission", rights.permission < usual ? mode : NULL);
+	json_add_integer(file, "v", FORMAT_VERSION);
+	json_add_string(file, "mode", rights.is_plan_mode ? "plan" : "default");
+	json_add_string(file, "permission", rights.permission < configured ? mode : NULL);
 	json_write(&text, file);
 	buf_putc(&text, '\n');
 	return file_replace(path, text.data, text.length, why);
 }
 
-int restraint_apply(const char *session_id, struct rights *rights, struct error *why)
+int saved_permissions_apply(const char *session_id, struct session_rights *rights,
+			    struct error *why)
 {
 	static const struct option_spec permission = { "permission", PERMISSION_MODE_NAMES,
 						       OPTION_CHOICE };
@@ -53,7 +54,7 @@ int restraint_apply(const char *session_id, struct rights *rights, struct error 
 	const char *mode = json_get_string(file, "mode");
 	enum permission_mode stored;
 
-	if (json_get_integer(file, "v", 0) != RESTRAINT_VERSION ||
+	if (json_get_integer(file, "v", 0) != FORMAT_VERSION ||
 	    !(text_equal(mode, "plan") || text_equal(mode, "default")) ||
 	    option_set(&permission, &stored, json_get_string_or(file, "permission", "off"), why) <
 		    0)
@@ -61,7 +62,7 @@ int restraint_apply(const char *session_id, struct rights *rights, struct error 
 				 "%s is damaged, or of a later version; remove it to open the "
 				 "session with the usual rights",
 				 path);
-	rights->only_plans = rights->only_plans || text_equal(mode, "plan");
+	rights->is_plan_mode = rights->is_plan_mode || text_equal(mode, "plan");
 	rights->permission = MIN(rights->permission, stored);
 	return 0;
 }

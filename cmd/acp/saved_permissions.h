@@ -1,11 +1,15 @@
-/* The rights that the user took away from a stored session, kept beside it. Clients restart us and
- * take the mode to be as they left it. More rights are never restored from a file. */
+/*
+ * Plan mode, or a permission mode tighter than the configured one, saved beside a stored session.
+ * Editors restart us and assume that the mode is as they left it. The file can only tighten rights,
+ * so nobody gains any by writing it.
+ */
 #pragma once
 
-#include "acp/launch.h"
+#include "acp/settings.h"
 
-/* Does nothing for a session that is not stored. `usual` is the configured permission mode. */
-int restraint_store(const char *session_id, struct rights rights, enum permission_mode usual,
-		    struct error *why);
+/* Does nothing for a session that is not stored. `configured` is from the flags and config. */
+int saved_permissions_write(const char *session_id, struct session_rights rights,
+			    enum permission_mode configured, struct error *why);
 /* Tightens `rights` by what is stored, if anything is. */
-int restraint_apply(const char *session_id, struct rights *rights, struct error *why);
+int saved_permissions_apply(const char *session_id, struct session_rights *rights,
+			    struct error *why);

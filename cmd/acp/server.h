@@ -3,28 +3,28 @@
 
 #include "acp/session.h"
 
-struct server {
-	struct editor editor;
+struct acp_server {
+	struct acp_editor editor;
 	const struct strings *flags;
-	const char *fence; /* from --cwd, resolved: workspaces must lie within it. May be NULL */
-	struct dialog *dialogs;
+	const char *root; /* from --cwd, resolved: workspaces must lie within it. May be NULL */
+	struct acp_session *sessions;
 };
 
 /* Serves until stdin ends, or fails with an interruption. No child outlives it. */
-int acp_serve(const struct strings *flags, const char *fence, struct error *why);
+int server_run(const struct strings *flags, const char *root, struct error *why);
 
 /* Answers a request that needs no open session. */
-typedef void server_handler(struct server *server, const cJSON *request);
+typedef void server_handler(struct acp_server *server, const cJSON *request);
 
 /* NULL if the editor has no such session open. */
-struct dialog *find_dialog(const struct server *server, const char *id);
+struct acp_session *server_find_session(const struct acp_server *server, const char *id);
 
-/* greeting.c */
-server_handler initialize, authenticate;
+/* initialize.c */
+server_handler acp_initialize, acp_authenticate;
 /* Becomes `agent-exec login`, for the provider of the model that the flags choose. */
 int acp_login(const struct strings *flags, struct error *why);
 
-/* sessions.c */
-server_handler new_session, load_session, resume_session, fork_session, list_sessions,
-	delete_session;
-dialog_handler close_session;
+/* session_methods.c */
+server_handler acp_new_session, acp_load_session, acp_resume_session, acp_fork_session,
+	acp_list_sessions, acp_delete_session;
+session_handler acp_close_session;

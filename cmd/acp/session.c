@@ -5,152 +5,154 @@
 #include <stdlib.h>
 
 #include "acp/blocks.h"
+#include "acp/choices.h"
 #include "acp/saved_permissions.h"
-#include "base/random.h"
+#include "acp/turns.h"
 #include "base/text.h"
-#include "client/flags.h"
 #include "event/result.h"
 #include "store/session_dir.h"
 
-struct dialog *dialog_new(struct editor *editor, const char *id, const char *workspace,
-			  const struct strings *flags, const cJSON *servers, struct error *why)
+struct acp_session *acp_session_new(struct acp_editor *editor, const char *id,
+				    const char *workspace, const struct strings *flags,
+				    const cJSON *servers, struct error *why)
 {
-	struct dialog *dialog = xmalloc(sizeof *dialog);
+	struct acp_session *session = xmalloc(sizeof *session);
 
-	*dialog = (struct dialog){ .editor = editor,
-				   .id = xstrdup(id),
-				   .workspace = xstrdup(workspace) };
-	dialog->narrator = (struct narrator){ editor, dialog->id, dialog->workspace };
-	if (launch_prepare(&dialog->launch, flags, workspace, servers, why) < 0) {
-		dialog_free(dialog);
+	*session = (struct acp_session){ .editor = editor,
+					 .id = xstrdup(id),
+					 .workspace = xstrdup(workspace) };
+	session->updates = (struct updates){ editor, session->id, session->workspace };
+	session->permission_request =
+		(struct permission_request){ &session->agent, &session->updates,
+					     &session->settings.run };
+	if (session_settings_resolve(&session->settings, flags, workspace, servers, why) < 0) {
+		acp_session_free(session);
 		return NULL;
 	}
-	dialog->wanted.permission = dialog->launch.settings.policy.mode;
-	return dialog;
+	session->wanted.permission = session->settings.run.policy.mode;
+	return session;
 }
 
-void dialog_free(struct dialog *dialog)
+void acp_session_free(struct acp_session *session)
 {
-	agent_release(&dialog->agent);
-	launch_release(&dialog->launch);
-	narrator_release(&dialog->narrator);
-	json_release(&dialog->history);
-	free(dialog->id);
-	free(dialog->workspace);
-	free(dialog);
+	agent_release(&session->agent);
+	session_settings_release(&session->settings);
+	updates_release(&session->updates);
+	json_release(&session->history);
+	free(session->id);
+	free(session->workspace);
+	free(session);
 }
 
-static void answer_waiters(struct dialog *dialog, const struct error *failure)
+static void answer_waiting(struct acp_session *session, const struct error *failure)
 {
-	for (size_t i = 0; i < dialog->waiter_count; i++) {
-		AUTO_JSON cJSON *request = dialog->waiters[i].request;
+	for (size_t i = 0; i < session->waiting_count; i++) {
+		AUTO_JSON cJSON *request = session->waiting[i].request;
 
 		if (failure)
-			editor_fail(dialog->editor, request, failure);
+			editor_fail(session->editor, request, failure);
 		else
-			dialog->waiters[i].answer(dialog, request);
+			session->waiting[i].answer(session, request);
 	}
-	free(TAKE(dialog->waiters));
-	dialog->waiter_count = 0;
+	free(TAKE(session->waiting));
+	session->waiting_count = 0;
 }
 
-void dialog_await(struct dialog *dialog, const cJSON *request, dialog_handler *answer)
+void acp_session_answer_when_ready(struct acp_session *session, const cJSON *request,
+				   session_handler *answer)
 {
-	*PUSH(dialog->waiters, dialog->waiter_count) =
-		(struct waiter){ cJSON_Duplicate(request, true), answer };
-	dialog_advance(dialog);
+	*PUSH(session->waiting, session->waiting_count) =
+		(struct waiting_request){ cJSON_Duplicate(request, true), answer };
+	acp_session_advance(session);
 }
 
-static void stop_child(struct dialog *dialog)
+static void stop_child(struct acp_session *session)
 {
-	const struct child *child = &dialog->agent.child.process;
+	const struct child *child = &session->agent.child.process;
 
-	/* If its stdout were closed first, it would store the turn as failed, not as cancelled. */
-	if (dialog->running && child->pid > 0 && kill(child->pid, SIGTERM) == 0)
+	/* The child gets a moment to write its result. If we closed its stdout first, it would
+	 * store the turn as failed, not as cancelled. This wait must not give way to our own
+	 * signals. */
+	if (session->running && child->pid > 0 && kill(child->pid, SIGTERM) == 0)
 		poll(&(struct pollfd){ .fd = child->out_fd }, 1, SECOND_MS);
-	agent_stop(&dialog->agent);
-	dialog->is_ready = false;
+	agent_stop(&session->agent);
+	session->is_ready = false;
 }
 
-void dialog_store_rights(struct dialog *dialog)
+void acp_session_save_rights(struct acp_session *session)
 {
 	struct error why;
 
-	if (restraint_store(dialog->id, dialog->wanted, dialog->launch.settings.policy.mode,
-			    &why) == 0)
+	if (saved_permissions_write(session->id, session->wanted, session->settings.run.policy.mode,
+				    &why) == 0)
 		return;
 	error_prefix(&why, "This mode will not outlast the editor");
-	narrate_notice(&dialog->narrator, why.text);
+	updates_send_notice(&session->updates, why.text);
 }
 
-/* Rights that cannot be had are given up, and the editor is told so. */
-static void fail_start(struct dialog *dialog, struct error *why)
+/* If the child could not start with newly chosen rights, the session goes back to the last rights
+ * that worked, and the editor is told so. */
+static void fail_start(struct acp_session *session, struct error *why)
 {
-	stop_child(dialog);
+	stop_child(session);
 	if (why->fault == FAULT_BAD_CONFIG)
-		launch_check_key(&dialog->launch, why);
-	answer_waiters(dialog, why);
-	drop_queue(dialog, why);
-	dialog->is_over = !dialog->is_open;
-	if (dialog->is_over || same_rights(dialog->wanted, dialog->proven))
+		session_settings_check_key(&session->settings, why);
+	answer_waiting(session, why);
+	turns_drop_queue(session, why);
+	session->is_closed = !session->is_open;
+	if (session->is_closed || session_rights_equal(session->wanted, session->last_working))
 		return;
-	dialog->wanted = dialog->proven;
-	dialog_store_rights(dialog);
-	announce_mode(dialog);
-	announce_options(dialog);
+	session->wanted = session->last_working;
+	acp_session_save_rights(session);
+	choices_send_mode(session);
+	choices_send_options(session);
 }
 
-static void start_child(struct dialog *dialog)
+static void start_child(struct acp_session *session)
 {
 	AUTO_STRINGS struct strings flags = { 0 };
 	struct error why;
 
-	dialog->given = dialog->wanted;
-	dialog->narrator.calls_await_approval = dialog->given.permission == PERMISSION_ASK;
-	launch_flags(&dialog->launch, dialog->id, dialog->given, &flags);
-	if (dialog->launch.settings.trace) {
-		AUTO_FREE char *own =
-			xasprintf("%s.%s", dialog->launch.settings.trace, random_id().text);
-
-		flags_set(&flags, "trace", own);
-	}
-	if (agent_start(&dialog->agent, &flags, CHILD_INHERIT, &why) < 0)
-		fail_start(dialog, &why);
+	session->given = session->wanted;
+	session->updates.calls_await_approval = session->given.permission == PERMISSION_ASK;
+	session_settings_to_flags(&session->settings, session->id, session->given, &flags);
+	if (agent_start(&session->agent, &flags, CHILD_INHERIT, &why) < 0)
+		fail_start(session, &why);
 }
 
-void dialog_advance(struct dialog *dialog)
+void acp_session_advance(struct acp_session *session)
 {
-	if (dialog->running)
+	if (session->running)
 		return;
-	if (!same_rights(dialog->wanted, dialog->given))
-		stop_child(dialog);
-	if (dialog->is_ready)
-		answer_waiters(dialog, NULL);
-	if (dialog->is_ready && dialog->queue)
-		begin_turn(dialog);
-	if (dialog->agent.child.process.pid == 0 && (dialog->waiters || dialog->queue))
-		start_child(dialog);
+	if (!session_rights_equal(session->wanted, session->given))
+		stop_child(session);
+	if (session->is_ready)
+		answer_waiting(session, NULL);
+	if (session->is_ready && session->queue)
+		turns_start_next(session);
+	if (session->agent.child.process.pid == 0 && (session->waiting || session->queue))
+		start_child(session);
 }
 
-void dialog_halt(struct dialog *dialog)
+void acp_session_stop(struct acp_session *session)
 {
-	stop_child(dialog);
-	if (dialog->running)
-		end_turn(dialog, &turn_cancelled);
-	drop_queue(dialog, &turn_cancelled);
+	stop_child(session);
+	if (session->running)
+		turns_finish_running(session, &turns_cancelled_error);
+	turns_drop_queue(session, &turns_cancelled_error);
 }
 
-void dialog_close(struct dialog *dialog)
+void acp_session_close(struct acp_session *session)
 {
-	dialog_halt(dialog);
-	answer_waiters(dialog,
+	acp_session_stop(session);
+	answer_waiting(session,
 		       &(struct error){ FAULT_CANCELLED, .text = "the session was closed" });
-	dialog->is_over = true;
+	session->is_closed = true;
 }
 
-void dialog_report_usage(struct dialog *dialog)
+void acp_session_send_usage(struct acp_session *session)
 {
-	const struct agent *agent = &dialog->agent;
+	const struct agent *agent = &session->agent;
 
 	if (!agent->usage.known)
 		return;
@@ -164,74 +166,77 @@ void dialog_report_usage(struct dialog *dialog)
 		json_add_double(cost, "amount", agent->usage.cost_usd);
 		json_add_string(cost, "currency", "USD");
 	}
-	narrate_update(&dialog->narrator, update);
+	updates_send(&session->updates, update);
 }
 
-static void report_title(struct dialog *dialog)
+static void send_title(struct acp_session *session)
 {
 	struct error ignored;
-	AUTO_FREE char *path = store_path(dialog->id, &ignored);
+	AUTO_FREE char *path = store_path(session->id, &ignored);
 	AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 	AUTO_JSON cJSON *header = fd < 0 ? NULL : store_read_header(fd);
 	AUTO_JSON cJSON *update = update_new("session_info_update");
 
 	if (json_add_string(update, "title", json_get_string(header, "title")))
-		narrate_update(&dialog->narrator, TAKE(update));
+		updates_send(&session->updates, TAKE(update));
 }
 
-static void take_result(struct dialog *dialog, const cJSON *result)
+static void on_result(struct acp_session *session, const cJSON *result)
 {
 	const cJSON *error = json_get(result, "error");
 	struct error why;
 
 	result_error(result, &why);
-	if (!dialog->is_ready) {
-		fail_start(dialog, &why);
+	if (!session->is_ready) {
+		fail_start(session, &why);
 		return;
 	}
-	if (dialog->running && !dialog->running->parts && !error)
-		narrate_blocks(&dialog->narrator, "agent_message_chunk",
-			       blocks_of_content(json_get(result, "output"), dialog->workspace));
-	if (dialog->running)
-		end_turn(dialog, error ? &why : NULL);
-	/* After this one the child ends by itself, and the next turn must not go to it. */
+	if (session->running && !session->running->parts && !error)
+		updates_send_message(
+			&session->updates, "agent_message_chunk",
+			blocks_from_content(json_get(result, "output"), session->workspace));
+	if (session->running)
+		turns_finish_running(session, error ? &why : NULL);
+	/* The child exits after this fault, so the next turn needs a new one. */
 	if (why.fault == FAULT_PROTECTED_FILE_CHANGED)
-		stop_child(dialog);
+		stop_child(session);
 }
 
-static void take_event(struct dialog *dialog, const struct event *event)
+static void on_event(struct acp_session *session, const struct event *event)
 {
 	if (event_is(event, "permission_reply") || event_is(event, "answer"))
-		inquiry_close(dialog);
-	narrate(&dialog->narrator, event->json);
+		permission_request_close(&session->permission_request);
+	updates_send_event(&session->updates, event->json);
 	if (event_is(event, "ready")) {
-		dialog->is_ready = true;
-		dialog->proven = dialog->given;
-	} else if (event_is(event, "run_start") && !dialog->has_conversed) {
-		dialog->has_conversed = true;
-		dialog_store_rights(dialog);
-		report_title(dialog);
+		session->is_ready = true;
+		session->last_working = session->given;
+	} else if (event_is(event, "run_start") && !session->has_started_turn) {
+		session->has_started_turn = true;
+		acp_session_save_rights(session);
+		send_title(session);
 	} else if (event_is(event, "usage") || event_is(event, "compaction")) {
-		dialog_report_usage(dialog);
+		acp_session_send_usage(session);
 	} else if (event_is(event, "permission_request") || event_is(event, "question")) {
-		inquiry_open(dialog, event->json);
+		permission_request_close(&session->permission_request);
+		if (session->running && !session->running->is_cancelled)
+			permission_request_open(&session->permission_request, event->json);
 	} else if (event_is(event, "result")) {
-		take_result(dialog, event->json);
+		on_result(session, event->json);
 	}
 }
 
-void dialog_pump(struct dialog *dialog, const struct pollfd fds[EVENT_CHILD_FDS])
+void acp_session_pump(struct acp_session *session, const struct pollfd fds[EVENT_CHILD_FDS])
 {
 	struct error why;
 	int got;
 
-	event_child_pump(&dialog->agent.child, fds);
-	while ((got = agent_next(&dialog->agent, &why)) > 0)
-		take_event(dialog, &dialog->agent.child.output.current);
-	if (got < 0 && dialog->running)
-		end_turn(dialog, &why);
-	else if (got < 0 && !dialog->is_ready)
-		fail_start(dialog, &why);
-	dialog->is_ready = dialog->is_ready && got == 0;
-	dialog_advance(dialog);
+	event_child_pump(&session->agent.child, fds);
+	while ((got = agent_next(&session->agent, &why)) > 0)
+		on_event(session, &session->agent.child.output.current);
+	if (got < 0 && session->running)
+		turns_finish_running(session, &why);
+	else if (got < 0 && !session->is_ready)
+		fail_start(session, &why);
+	session->is_ready = session->is_ready && got == 0;
+	acp_session_advance(session);
 }

@@ -1,11 +1,13 @@
-/* Opening, listing and removing sessions. They are the command line's own. */
+/* Opening, listing and removing sessions, in the store that the other programs use too. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "acp/choices.h"
 #include "acp/saved_permissions.h"
 #include "acp/server.h"
+#include "acp/turns.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "store/session.h"
@@ -13,16 +15,17 @@
 
 #define PAGE_SIZE 100
 
-enum opening { OPEN_NEW, OPEN_LOAD, OPEN_RESUME, OPEN_FORK };
+enum open_method { OPEN_NEW, OPEN_LOAD, OPEN_RESUME, OPEN_FORK };
 
 static const char *session_named(const cJSON *request)
 {
-	return json_string(parameter(request, "sessionId")) ?: "";
+	return json_string(editor_param(request, "sessionId")) ?: "";
 }
 
-static char *resolve_workspace(const struct server *server, const cJSON *request, struct error *why)
+static char *resolve_workspace(const struct acp_server *server, const cJSON *request,
+			       struct error *why)
 {
-	const char *given = json_string(parameter(request, "cwd")) ?: "";
+	const char *given = json_string(editor_param(request, "cwd")) ?: "";
 	AUTO_FREE char *workspace = realpath(given, NULL);
 	struct stat status;
 
@@ -30,146 +33,146 @@ static char *resolve_workspace(const struct server *server, const cJSON *request
 		error_set(why, FAULT_BAD_INPUT, "\"cwd\" must be an absolute path");
 	else if (!workspace || stat(workspace, &status) < 0 || !S_ISDIR(status.st_mode))
 		error_set(why, FAULT_BAD_INPUT, "\"cwd\": %s is not a folder", given);
-	else if (server->fence && !path_is_within(workspace, server->fence))
-		error_set(why, FAULT_BAD_INPUT, "%s is outside --cwd %s", workspace, server->fence);
+	else if (server->root && !path_is_within(workspace, server->root))
+		error_set(why, FAULT_BAD_INPUT, "%s is outside --cwd %s", workspace, server->root);
 	else
 		return TAKE(workspace);
 	return NULL;
 }
 
-static bool is_stored_within(const char *path, const char *fence)
+static bool is_stored_within(const char *path, const char *root)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	AUTO_JSON cJSON *header = fd >= 0 && fence ? store_read_header(fd) : NULL;
+	AUTO_JSON cJSON *header = fd >= 0 && root ? store_read_header(fd) : NULL;
 
-	return fence ? path_is_within(json_get_string_or(header, "workspace", ""), fence) : fd >= 0;
+	return root ? path_is_within(json_get_string_or(header, "workspace", ""), root) : fd >= 0;
 }
 
 /* Refuses the request unless the session is open, or stored. */
-static bool is_known(struct server *server, const cJSON *request)
+static bool is_known(struct acp_server *server, const cJSON *request)
 {
 	const char *id = session_named(request);
 	struct error ignored;
 	AUTO_FREE char *path = store_path(id, &ignored);
 
-	if (find_dialog(server, id) || (path && is_stored_within(path, server->fence)))
+	if (server_find_session(server, id) || (path && is_stored_within(path, server->root)))
 		return true;
 	editor_refuse(&server->editor, request, ACP_NOT_FOUND, "there is no session '%.200s'", id);
 	return false;
 }
 
-static void tell_history(struct dialog *dialog, enum narration manner)
+static void send_history(struct acp_session *session, enum update_mode mode)
 {
-	AUTO_JSON cJSON *events = TAKE(dialog->history);
+	AUTO_JSON cJSON *events = TAKE(session->history);
 
-	dialog->narrator.manner = manner;
+	session->updates.mode = mode;
 	JSON_EACH(event, events)
-		narrate(&dialog->narrator, event);
-	narrate_turn_end(&dialog->narrator);
-	dialog_report_usage(dialog);
-	dialog->narrator.manner = NARRATE_LIVE;
+		updates_send_event(&session->updates, event);
+	updates_end_turn(&session->updates);
+	acp_session_send_usage(session);
+	session->updates.mode = UPDATES_LIVE;
 }
 
-static void confirm_opening(struct dialog *dialog, const cJSON *request)
+static void confirm_opening(struct acp_session *session, const cJSON *request)
 {
-	bool is_new = !text_equal(session_named(request), dialog->id);
-	cJSON *result = is_new ? about_session(dialog->id) : cJSON_CreateObject();
+	bool is_new = !text_equal(session_named(request), session->id);
+	cJSON *result = is_new ? editor_session_params(session->id) : cJSON_CreateObject();
 
-	tell_history(dialog, NARRATE_SILENTLY);
-	describe_choices(dialog, result);
-	dialog->is_open = true;
-	editor_reply(dialog->editor, request, result);
-	announce_commands(dialog);
+	send_history(session, UPDATES_SILENT);
+	choices_describe(session, result);
+	session->is_open = true;
+	editor_reply(session->editor, request, result);
+	turns_send_commands(session);
 }
 
-static void confirm_loading(struct dialog *dialog, const cJSON *request)
+static void confirm_loading(struct acp_session *session, const cJSON *request)
 {
-	tell_history(dialog, NARRATE_REPLAY);
-	confirm_opening(dialog, request);
+	send_history(session, UPDATES_REPLAY);
+	confirm_opening(session, request);
 }
 
-/* Only now, so that a fork that cannot start leaves nothing behind. */
-static void confirm_fork(struct dialog *dialog, const cJSON *request)
+/* The copy is stored only once the child is ready, so a fork that fails leaves no file. */
+static void confirm_fork(struct acp_session *session, const cJSON *request)
 {
 	struct error why;
 
-	if (!dialog->history->child ||
-	    session_copy(dialog->history, dialog->id, dialog->workspace, &why) == 0) {
-		dialog_store_rights(dialog);
-		confirm_opening(dialog, request);
+	if (!session->history->child ||
+	    session_copy(session->history, session->id, session->workspace, &why) == 0) {
+		acp_session_save_rights(session);
+		confirm_opening(session, request);
 		return;
 	}
-	editor_fail(dialog->editor, request, &why);
-	dialog->is_over = true;
+	editor_fail(session->editor, request, &why);
+	session->is_closed = true;
 }
 
-static int recall(struct dialog *dialog, const struct dialog *open, const char *id,
-		  enum opening kind, struct error *why)
+static int load_history(struct acp_session *session, const struct acp_session *open, const char *id,
+			enum open_method kind, struct error *why)
 {
-	if (dialog->launch.settings.no_session)
+	if (session->settings.run.no_session)
 		return error_set(why, FAULT_BAD_INPUT, "with --no-session nothing can be taken up");
 	if (open && open->running && kind != OPEN_FORK)
 		return error_set(why, FAULT_SESSION_BUSY, "the session is in the middle of a turn");
-	if (!(dialog->history = agent_recall(&dialog->agent, id, why)))
+	if (!(session->history = agent_load_session(&session->agent, id, why)))
 		return -1;
-	const char *home = json_get_string_or(dialog->history->child, "workspace",
-					      open ? open->workspace : dialog->workspace);
+	const char *home = json_get_string_or(session->history->child, "workspace",
+					      open ? open->workspace : session->workspace);
 
-	if (kind != OPEN_FORK && !text_equal(home, dialog->workspace))
+	if (kind != OPEN_FORK && !text_equal(home, session->workspace))
 		return error_set(
 			why, FAULT_BAD_INPUT,
 			"the session belongs to the workspace %s; open it there, or fork it", home);
-	return restraint_apply(id, &dialog->wanted, why);
+	return saved_permissions_apply(id, &session->wanted, why);
 }
 
-/* To pass over these would be to mislead the user about what the model sees. */
-static int refuse_unoffered(const cJSON *request, struct error *why)
+/* If we ignored these parameters, the user would be wrong about what the model sees. */
+static int refuse_unsupported(const cJSON *request, struct error *why)
 {
 	static const char *const names[] = { "systemPrompt", "additionalDirectories" };
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (json_first(parameter(request, names[i])))
+		if (json_first(editor_param(request, names[i])))
 			return error_set(why, FAULT_BAD_INPUT, "\"%s\" is not supported", names[i]);
 	return 0;
 }
 
-static int try_opening(struct server *server, const cJSON *request, enum opening kind,
+static int try_opening(struct acp_server *server, const cJSON *request, enum open_method kind,
 		       struct error *why)
 {
-	static dialog_handler *const confirmations[] = { [OPEN_NEW] = confirm_opening,
-							 [OPEN_LOAD] = confirm_loading,
-							 [OPEN_RESUME] = confirm_opening,
-							 [OPEN_FORK] = confirm_fork };
+	static session_handler *const confirmations[] = { [OPEN_NEW] = confirm_opening,
+							  [OPEN_LOAD] = confirm_loading,
+							  [OPEN_RESUME] = confirm_opening,
+							  [OPEN_FORK] = confirm_fork };
 	const char *named = session_named(request);
 	bool is_new = kind == OPEN_NEW || kind == OPEN_FORK;
-	struct dialog *open = kind == OPEN_NEW ? NULL : find_dialog(server, named);
+	struct acp_session *open = kind == OPEN_NEW ? NULL : server_find_session(server, named);
 	AUTO_FREE char *workspace = resolve_workspace(server, request, why);
 
-	if (!workspace || refuse_unoffered(request, why) < 0)
+	if (!workspace || refuse_unsupported(request, why) < 0)
 		return -1;
-	struct dialog *dialog =
-		dialog_new(&server->editor, is_new ? random_id().text : named, workspace,
-			   server->flags, parameter(request, "mcpServers"), why);
+	struct acp_session *session =
+		acp_session_new(&server->editor, is_new ? random_id().text : named, workspace,
+				server->flags, editor_param(request, "mcpServers"), why);
 
-	if (!dialog)
+	if (!session)
 		return -1;
-	if (kind != OPEN_NEW && recall(dialog, open, named, kind, why) < 0) {
-		dialog_free(dialog);
+	if (kind != OPEN_NEW && load_history(session, open, named, kind, why) < 0) {
+		acp_session_free(session);
 		return -1;
 	}
 	if (open) {
-		dialog->wanted = open->wanted;
-		dialog->agent.options = cJSON_Duplicate(open->agent.options, true);
+		session->wanted = open->wanted;
+		session->agent.options = cJSON_Duplicate(open->agent.options, true);
 	}
 	if (open && !is_new)
-		dialog_close(open);
-	dialog->next = server->dialogs;
-	server->dialogs = dialog;
-	dialog_await(dialog, request, confirmations[kind]);
+		acp_session_close(open);
+	session->next = server->sessions;
+	server->sessions = session;
+	acp_session_answer_when_ready(session, request, confirmations[kind]);
 	return 0;
 }
 
-static void open_session(struct server *server, const cJSON *request, enum opening kind)
+static void open_session(struct acp_server *server, const cJSON *request, enum open_method kind)
 {
 	struct error why;
 
@@ -178,33 +181,33 @@ static void open_session(struct server *server, const cJSON *request, enum openi
 		editor_fail(&server->editor, request, &why);
 }
 
-void new_session(struct server *server, const cJSON *request)
+void acp_new_session(struct acp_server *server, const cJSON *request)
 {
 	open_session(server, request, OPEN_NEW);
 }
 
-void load_session(struct server *server, const cJSON *request)
+void acp_load_session(struct acp_server *server, const cJSON *request)
 {
 	open_session(server, request, OPEN_LOAD);
 }
 
-void resume_session(struct server *server, const cJSON *request)
+void acp_resume_session(struct acp_server *server, const cJSON *request)
 {
 	open_session(server, request, OPEN_RESUME);
 }
 
-void fork_session(struct server *server, const cJSON *request)
+void acp_fork_session(struct acp_server *server, const cJSON *request)
 {
 	open_session(server, request, OPEN_FORK);
 }
 
-void close_session(struct dialog *dialog, const cJSON *request)
+void acp_close_session(struct acp_session *session, const cJSON *request)
 {
-	dialog_close(dialog);
-	editor_reply(dialog->editor, request, NULL);
+	acp_session_close(session);
+	editor_reply(session->editor, request, NULL);
 }
 
-/* Under its lock, so that no run is writing it. */
+/* Takes the session's lock first, so that no run is writing the file. */
 static int remove_stored(const char *id, struct error *why)
 {
 	AUTO(session_close) struct session session = { 0 };
@@ -215,15 +218,15 @@ static int remove_stored(const char *id, struct error *why)
 	return session_open(&session, path, IF_RUNNING_FAIL, why) ?: session_remove(path, why);
 }
 
-void delete_session(struct server *server, const cJSON *request)
+void acp_delete_session(struct acp_server *server, const cJSON *request)
 {
-	struct dialog *open = find_dialog(server, session_named(request));
+	struct acp_session *open = server_find_session(server, session_named(request));
 	struct error why;
 
 	if (!is_known(server, request))
 		return;
 	if (open)
-		dialog_close(open);
+		acp_session_close(open);
 	if (remove_stored(session_named(request), &why) < 0)
 		editor_fail(&server->editor, request, &why);
 	else
@@ -246,7 +249,7 @@ static bool comes_after(const struct store_entry *entry, const char *cursor)
 }
 
 static bool add_entry(cJSON *list, const struct store_entry *entry, const char *only_in,
-		      const char *fence)
+		      const char *root)
 {
 	AUTO_CLOSE int fd = open(entry->path, O_RDONLY | O_CLOEXEC);
 	AUTO_JSON cJSON *header = fd < 0 ? NULL : store_read_header(fd);
@@ -255,9 +258,9 @@ static bool add_entry(cJSON *list, const struct store_entry *entry, const char *
 	struct tm time;
 
 	if (!workspace || (only_in && !text_equal(workspace, only_in)) ||
-	    (fence && !path_is_within(workspace, fence)))
+	    (root && !path_is_within(workspace, root)))
 		return false;
-	cJSON *info = json_add(list, NULL, about_session(entry->id));
+	cJSON *info = json_add(list, NULL, editor_session_params(entry->id));
 
 	json_add_string(info, "cwd", workspace);
 	json_add_string(info, "title", json_get_string(header, "title"));
@@ -267,11 +270,11 @@ static bool add_entry(cJSON *list, const struct store_entry *entry, const char *
 	return true;
 }
 
-static cJSON *list_page(const struct server *server, const cJSON *request, struct error *why)
+static cJSON *list_page(const struct acp_server *server, const cJSON *request, struct error *why)
 {
 	AUTO(store_listing_release) struct store_listing listing = { 0 };
-	const char *cursor = json_string(parameter(request, "cursor"));
-	const char *dir = json_string(parameter(request, "cwd"));
+	const char *cursor = json_string(editor_param(request, "cursor"));
+	const char *dir = json_string(editor_param(request, "cwd"));
 	AUTO_FREE char *resolved = dir ? realpath(dir, NULL) : NULL;
 	size_t count = 0, i = 0;
 
@@ -286,15 +289,15 @@ static cJSON *list_page(const struct server *server, const cJSON *request, struc
 
 	for (; i < listing.count && count < PAGE_SIZE; i++)
 		if (!cursor || comes_after(&listing.entries[i], cursor))
-			count += add_entry(list, &listing.entries[i], resolved ?: dir,
-					   server->fence);
+			count +=
+				add_entry(list, &listing.entries[i], resolved ?: dir, server->root);
 	AUTO_FREE char *next = i < listing.count ? cursor_of(&listing.entries[i - 1]) : NULL;
 
 	json_add_string(result, "nextCursor", next);
 	return result;
 }
 
-void list_sessions(struct server *server, const cJSON *request)
+void acp_list_sessions(struct acp_server *server, const cJSON *request)
 {
 	struct error why;
 	cJSON *page = list_page(server, request, &why);

@@ -1,8 +1,9 @@
-/* Prompts, slash commands, steering, and the queue of turns. */
+#include "acp/turns.h"
+
 #include <stdlib.h>
 
 #include "acp/blocks.h"
-#include "acp/session.h"
+#include "acp/choices.h"
 #include "base/text.h"
 #include "client/slash.h"
 
@@ -11,7 +12,7 @@
 	"For this message the workspace is read-only. Look into the matter, change nothing, and " \
 	"answer with a plan."
 
-const struct error turn_cancelled = { FAULT_CANCELLED, .text = "the turn was cancelled" };
+const struct error turns_cancelled_error = { FAULT_CANCELLED, .text = "the turn was cancelled" };
 
 /* NULL for a failure that the protocol has no word for. */
 static const char *stop_reason(const struct error *failure)
@@ -41,135 +42,136 @@ static cJSON *describe_stop(const char *reason)
 	return result;
 }
 
-static void report_queued_end(struct dialog *dialog, const struct turn_order *turn,
-			      const struct error *failure)
+static void send_queue_done(struct acp_session *session, const struct queued_turn *turn,
+			    const struct error *failure)
 {
-	cJSON *params = about_session(dialog->id);
+	cJSON *params = editor_session_params(session->id);
 
 	json_add_string(params, "id", turn->id.text);
 	if (!json_add_string(params, "stopReason", stop_reason(failure)))
 		json_add_string(params, "error", failure->text);
-	editor_send(dialog->editor, rpc_notification("_" EXTENSION "/queue/done", params));
+	editor_send(session->editor, rpc_notification("_" EXTENSION "/queue/done", params));
 }
 
-/* Frees the turn. */
-static void conclude(struct dialog *dialog, struct turn_order *turn, const struct error *failure)
+/* Tells the editor how the turn ended, and frees it. */
+static void finish_turn(struct acp_session *session, struct queued_turn *turn,
+			const struct error *failure)
 {
-	failure = turn->is_cancelled ? &turn_cancelled : failure;
+	failure = turn->is_cancelled ? &turns_cancelled_error : failure;
 	if (!turn->request)
-		report_queued_end(dialog, turn, failure);
+		send_queue_done(session, turn, failure);
 	else if (stop_reason(failure))
-		editor_reply(dialog->editor, turn->request, describe_stop(stop_reason(failure)));
+		editor_reply(session->editor, turn->request, describe_stop(stop_reason(failure)));
 	else
-		editor_fail(dialog->editor, turn->request, failure);
+		editor_fail(session->editor, turn->request, failure);
 	cJSON_Delete(turn->request);
 	cJSON_Delete(turn->parts);
 	free(turn);
 }
 
-void end_turn(struct dialog *dialog, const struct error *failure)
+void turns_finish_running(struct acp_session *session, const struct error *failure)
 {
-	inquiry_close(dialog);
-	narrate_turn_end(&dialog->narrator);
-	conclude(dialog, TAKE(dialog->running), failure);
+	permission_request_close(&session->permission_request);
+	updates_end_turn(&session->updates);
+	finish_turn(session, TAKE(session->running), failure);
 }
 
-static struct turn_order *dequeue(struct turn_order **place)
+static struct queued_turn *dequeue(struct queued_turn **place)
 {
-	struct turn_order *turn = *place;
+	struct queued_turn *turn = *place;
 
 	*place = turn->next;
 	return turn;
 }
 
-void drop_queue(struct dialog *dialog, const struct error *failure)
+void turns_drop_queue(struct acp_session *session, const struct error *failure)
 {
-	while (dialog->queue)
-		conclude(dialog, dequeue(&dialog->queue), failure);
+	while (session->queue)
+		finish_turn(session, dequeue(&session->queue), failure);
 }
 
-void begin_turn(struct dialog *dialog)
+void turns_start_next(struct acp_session *session)
 {
-	struct turn_order *turn = dialog->running = dequeue(&dialog->queue);
+	struct queued_turn *turn = session->running = dequeue(&session->queue);
 
 	if (!turn->parts) {
-		agent_compact(&dialog->agent, turn->id.text);
+		agent_compact(&session->agent, turn->id.text);
 		return;
 	}
 	if (!turn->request)
-		narrate_blocks(&dialog->narrator, "user_message_chunk",
-			       blocks_of_content(turn->parts, dialog->workspace));
+		updates_send_message(&session->updates, "user_message_chunk",
+				     blocks_from_content(turn->parts, session->workspace));
 	cJSON *parts = cJSON_Duplicate(turn->parts, true);
 
-	if (dialog->given.only_plans) {
+	if (session->given.is_plan_mode) {
 		cJSON *note = json_add_object(parts, NULL);
 
 		json_add_string(note, "type", "file");
 		json_add_string(note, "name", PLAN_NOTE_NAME);
 		json_add_string(note, "text", PLAN_NOTE);
 	}
-	agent_prompt(&dialog->agent, turn->id.text, parts);
+	agent_prompt(&session->agent, turn->id.text, parts);
 }
 
 /* Takes the parts over. Refuses the request and returns NULL if the queue is full. */
-static struct turn_order *enqueue(struct dialog *dialog, const cJSON *request, cJSON *parts)
+static struct queued_turn *enqueue(struct acp_session *session, const cJSON *request, cJSON *parts)
 {
-	struct turn_order **end = &dialog->queue;
+	struct queued_turn **end = &session->queue;
 	size_t count = 0;
 
 	for (; *end; end = &(*end)->next)
 		count++;
 	if (count == QUEUE_MAX) {
-		editor_refuse(dialog->editor, request, RPC_INVALID_REQUEST,
+		editor_refuse(session->editor, request, RPC_INVALID_REQUEST,
 			      "%d prompts are waiting already", QUEUE_MAX);
 		cJSON_Delete(parts);
 		return NULL;
 	}
 	*end = xmalloc(sizeof **end);
-	**end = (struct turn_order){ .id = random_id(), .parts = parts };
+	**end = (struct queued_turn){ .id = random_id(), .parts = parts };
 	return *end;
 }
 
-static void enqueue_prompt(struct dialog *dialog, const cJSON *request, cJSON *parts)
+static void enqueue_prompt(struct acp_session *session, const cJSON *request, cJSON *parts)
 {
-	struct turn_order *turn = enqueue(dialog, request, parts);
+	struct queued_turn *turn = enqueue(session, request, parts);
 
 	if (!turn)
 		return;
 	turn->request = cJSON_CreateObject();
 	json_add_copy(turn->request, "id", json_get(request, "id"));
-	dialog_advance(dialog);
+	acp_session_advance(session);
 }
 
-static void cancel_running(struct dialog *dialog)
+static void cancel_running(struct acp_session *session)
 {
-	dialog->running->is_cancelled = true;
-	agent_cancel(&dialog->agent, dialog->running->id.text);
+	session->running->is_cancelled = true;
+	agent_cancel(&session->agent, session->running->id.text);
 }
 
-void take_cancel(struct dialog *dialog, const cJSON *request)
+void turns_cancel(struct acp_session *session, const cJSON *request)
 {
-	if (dialog->running)
-		cancel_running(dialog);
-	drop_queue(dialog, &turn_cancelled);
+	if (session->running)
+		cancel_running(session);
+	turns_drop_queue(session, &turns_cancelled_error);
 	if (request)
-		editor_reply(dialog->editor, request, NULL);
+		editor_reply(session->editor, request, NULL);
 }
 
-void cancel_request(struct dialog *dialog, const cJSON *request_id)
+void turns_cancel_request(struct acp_session *session, const cJSON *request_id)
 {
-	struct turn_order **place = &dialog->queue;
+	struct queued_turn **place = &session->queue;
 
-	if (dialog->running &&
-	    cJSON_Compare(json_get(dialog->running->request, "id"), request_id, true))
-		cancel_running(dialog);
+	if (session->running &&
+	    cJSON_Compare(json_get(session->running->request, "id"), request_id, true))
+		cancel_running(session);
 	while (*place && !cJSON_Compare(json_get((*place)->request, "id"), request_id, true))
 		place = &(*place)->next;
 	if (*place)
-		conclude(dialog, dequeue(place), &turn_cancelled);
+		finish_turn(session, dequeue(place), &turns_cancelled_error);
 }
 
-void announce_commands(struct dialog *dialog)
+void turns_send_commands(struct acp_session *session)
 {
 	cJSON *update = update_new("available_commands_update");
 	cJSON *list = json_add_array(update, "availableCommands");
@@ -182,7 +184,7 @@ void announce_commands(struct dialog *dialog)
 		if (command->hint)
 			json_add_string(json_add_object(entry, "input"), "hint", command->hint);
 	}
-	narrate_update(&dialog->narrator, update);
+	updates_send(&session->updates, update);
 }
 
 static bool is_bare_command(const char *text, const char *command)
@@ -191,113 +193,114 @@ static bool is_bare_command(const char *text, const char *command)
 }
 
 /* A command does not wait for the turns before it. */
-static void run_command(struct dialog *dialog, const cJSON *request, const char *text)
+static void run_command(struct acp_session *session, const cJSON *request, const char *text)
 {
-	AUTO_FREE char *model = xstrdup(agent_model(&dialog->agent));
-	struct slash_call call = { .agent = &dialog->agent };
+	AUTO_FREE char *model = xstrdup(agent_model(&session->agent));
+	struct slash_call call = { .agent = &session->agent };
 
 	if (is_bare_command(text, "/cancel"))
-		take_cancel(dialog, NULL);
+		turns_cancel(session, NULL);
 	if (slash_run(&call, text) == SLASH_EXIT) {
-		dialog_halt(dialog);
-		dialog_advance(dialog);
+		acp_session_stop(session);
+		acp_session_advance(session);
 		buf_puts(&call.reply, "The tools have stopped. Another prompt starts them again.");
-		if (dialog->launch.settings.no_session)
+		if (session->settings.run.no_session)
 			buf_puts(&call.reply, " With --no-session, it begins a new conversation.");
 	}
 	cJSON *blocks = cJSON_CreateArray();
 
-	json_add(blocks, NULL, call.reply.length > 0 ? verbatim_block(call.reply.data) : NULL);
-	narrate_blocks(&dialog->narrator, "agent_message_chunk", blocks);
+	json_add(blocks, NULL, call.reply.length > 0 ? block_verbatim(call.reply.data) : NULL);
+	updates_send_message(&session->updates, "agent_message_chunk", blocks);
 	buf_release(&call.reply);
-	if (!text_equal(model, agent_model(&dialog->agent))) {
-		drop_unfit_effort(dialog);
-		announce_options(dialog);
+	if (!text_equal(model, agent_model(&session->agent))) {
+		choices_reset_unsupported_effort(session);
+		choices_send_options(session);
 	}
-	editor_reply(dialog->editor, request, describe_stop("end_turn"));
+	editor_reply(session->editor, request, describe_stop("end_turn"));
 }
 
-/* Fails the request if its prompt is no good. */
-static cJSON *read_prompt(struct dialog *dialog, const cJSON *request)
+/* If the prompt is malformed, fails the request and returns NULL. */
+static cJSON *read_prompt(struct acp_session *session, const cJSON *request)
 {
 	struct error why;
-	cJSON *parts = parts_of_blocks(parameter(request, "prompt"), dialog->workspace, &why);
+	cJSON *parts = blocks_to_parts(editor_param(request, "prompt"), session->workspace, &why);
 
 	if (!parts)
-		editor_fail(dialog->editor, request, &why);
+		editor_fail(session->editor, request, &why);
 	return parts;
 }
 
-void take_prompt(struct dialog *dialog, const cJSON *request)
+void turns_prompt(struct acp_session *session, const cJSON *request)
 {
-	AUTO_JSON cJSON *parts = read_prompt(dialog, request);
-	const char *text = json_get_string_or(json_first(parameter(request, "prompt")), "text", "");
+	AUTO_JSON cJSON *parts = read_prompt(session, request);
+	const char *text =
+		json_get_string_or(json_first(editor_param(request, "prompt")), "text", "");
 
 	if (!parts)
 		return;
 	if (is_bare_command(text, "/compact"))
-		enqueue_prompt(dialog, request, NULL);
+		enqueue_prompt(session, request, NULL);
 	else if (slash_is_command(text))
-		run_command(dialog, request, text);
+		run_command(session, request, text);
 	else
-		enqueue_prompt(dialog, request, TAKE(parts));
+		enqueue_prompt(session, request, TAKE(parts));
 }
 
-void take_steer(struct dialog *dialog, const cJSON *request)
+void turns_steer(struct acp_session *session, const cJSON *request)
 {
-	AUTO_JSON cJSON *parts = read_prompt(dialog, request);
+	AUTO_JSON cJSON *parts = read_prompt(session, request);
 
 	if (!parts)
 		return;
-	if (!dialog->running || dialog->running->is_cancelled) {
-		editor_refuse(dialog->editor, request, RPC_INVALID_REQUEST,
+	if (!session->running || session->running->is_cancelled) {
+		editor_refuse(session->editor, request, RPC_INVALID_REQUEST,
 			      "no turn is running; send it as a prompt");
 		return;
 	}
-	agent_steer(&dialog->agent, TAKE(parts));
-	editor_reply(dialog->editor, request, NULL);
+	agent_steer(&session->agent, TAKE(parts));
+	editor_reply(session->editor, request, NULL);
 }
 
-void queue_add(struct dialog *dialog, const cJSON *request)
+void turns_queue_add(struct acp_session *session, const cJSON *request)
 {
-	cJSON *parts = read_prompt(dialog, request);
-	const struct turn_order *turn = parts ? enqueue(dialog, request, parts) : NULL;
+	cJSON *parts = read_prompt(session, request);
+	const struct queued_turn *turn = parts ? enqueue(session, request, parts) : NULL;
 
 	if (!turn)
 		return;
 	cJSON *result = cJSON_CreateObject();
 
 	json_add_string(result, "id", turn->id.text);
-	editor_reply(dialog->editor, request, result);
-	dialog_advance(dialog);
+	editor_reply(session->editor, request, result);
+	acp_session_advance(session);
 }
 
-void queue_list(struct dialog *dialog, const cJSON *request)
+void turns_queue_list(struct acp_session *session, const cJSON *request)
 {
 	cJSON *result = cJSON_CreateObject(), *list = json_add_array(result, "queue");
 	AUTO_JSON cJSON *compact = cJSON_CreateString("/compact");
 
-	for (const struct turn_order *turn = dialog->queue; turn; turn = turn->next) {
+	for (const struct queued_turn *turn = session->queue; turn; turn = turn->next) {
 		cJSON *entry = json_add_object(list, NULL);
 
 		json_add_string(entry, "id", turn->id.text);
 		json_add(entry, "prompt",
-			 blocks_of_content(turn->parts ?: compact, dialog->workspace));
+			 blocks_from_content(turn->parts ?: compact, session->workspace));
 	}
-	editor_reply(dialog->editor, request, result);
+	editor_reply(session->editor, request, result);
 }
 
-void queue_remove(struct dialog *dialog, const cJSON *request)
+void turns_queue_remove(struct acp_session *session, const cJSON *request)
 {
-	struct turn_order **place = &dialog->queue;
+	struct queued_turn **place = &session->queue;
 
-	while (*place && !text_equal((*place)->id.text, json_string(parameter(request, "id"))))
+	while (*place && !text_equal((*place)->id.text, json_string(editor_param(request, "id"))))
 		place = &(*place)->next;
 	if (!*place) {
-		editor_refuse(dialog->editor, request, ACP_NOT_FOUND,
+		editor_refuse(session->editor, request, ACP_NOT_FOUND,
 			      "no prompt with that \"id\" is waiting");
 		return;
 	}
-	conclude(dialog, dequeue(place), &turn_cancelled);
-	editor_reply(dialog->editor, request, NULL);
+	finish_turn(session, dequeue(place), &turns_cancelled_error);
+	editor_reply(session->editor, request, NULL);
 }

@@ -1,8 +1,5 @@
 #include "acp/updates.h"
 
-#include <search.h>
-#include <stdlib.h>
-
 #include "acp/blocks.h"
 #include "acp/calls.h"
 #include "base/text.h"
@@ -11,10 +8,11 @@
 #define MESSAGE "agent_message_chunk"
 #define THOUGHT "agent_thought_chunk"
 
-void narrator_release(struct narrator *narrator)
+void updates_release(struct updates *updates)
 {
-	json_release(&narrator->open_calls);
-	tdestroy(TAKE(narrator->taken_ids), free);
+	json_release(&updates->open_calls);
+	table_release(&updates->call_id_index);
+	strings_release(&updates->call_ids);
 }
 
 cJSON *update_new(const char *kind)
@@ -25,99 +23,100 @@ cJSON *update_new(const char *kind)
 	return update;
 }
 
-void narrate_update(struct narrator *narrator, cJSON *update)
+void updates_send(struct updates *updates, cJSON *update)
 {
-	AUTO_JSON cJSON *params = about_session(narrator->session_id);
+	AUTO_JSON cJSON *params = editor_session_params(updates->session_id);
 
 	json_add(params, "update", update);
-	if (narrator->manner != NARRATE_SILENTLY)
-		editor_send(narrator->editor, rpc_notification("session/update", TAKE(params)));
+	if (updates->mode != UPDATES_SILENT)
+		editor_send(updates->editor, rpc_notification("session/update", TAKE(params)));
 }
 
-static void send_chunk(struct narrator *narrator, const char *kind, const char *id, cJSON *block)
+static void send_chunk(struct updates *updates, const char *kind, const char *id, cJSON *block)
 {
 	cJSON *update = update_new(kind);
 
 	json_add_string(update, "messageId", id);
 	json_add(update, "content", block);
-	narrate_update(narrator, update);
+	updates_send(updates, update);
 }
 
-void narrate_blocks(struct narrator *narrator, const char *kind, cJSON *blocks)
+void updates_send_message(struct updates *updates, const char *kind, cJSON *blocks)
 {
 	struct random_id id = random_id();
 
 	while (blocks->child)
-		send_chunk(narrator, kind, id.text, cJSON_DetachItemFromArray(blocks, 0));
+		send_chunk(updates, kind, id.text, cJSON_DetachItemFromArray(blocks, 0));
 	cJSON_Delete(blocks);
 }
 
-void narrate_notice(struct narrator *narrator, const char *text)
+void updates_send_notice(struct updates *updates, const char *text)
 {
-	if (!narrator->editor->shows_notices || narrator->manner != NARRATE_LIVE) {
+	if (!updates->editor->shows_notices || updates->mode != UPDATES_LIVE) {
 		AUTO_FREE char *paragraph = xasprintf("%s\n\n", text);
 
-		send_chunk(narrator, THOUGHT, random_id().text, text_block(paragraph));
+		send_chunk(updates, THOUGHT, random_id().text, block_text(paragraph));
 		return;
 	}
 	cJSON *update = update_new("notice");
 
 	json_add_string(update, "severity", "info");
 	json_add_string(update, "title", text);
-	narrate_update(narrator, update);
+	updates_send(updates, update);
 }
 
-static void end_message(struct narrator *narrator)
+static void end_message(struct updates *updates)
 {
-	narrator->message_id = narrator->thought_id = (struct random_id){ 0 };
+	updates->message_id = updates->thought_id = (struct random_id){ 0 };
 }
 
-static void on_delta(struct narrator *narrator, const cJSON *event)
+static void on_delta(struct updates *updates, const cJSON *event)
 {
 	bool is_thought = json_member_is(event, "kind", "reasoning");
-	struct random_id *id = is_thought ? &narrator->thought_id : &narrator->message_id;
+	struct random_id *id = is_thought ? &updates->thought_id : &updates->message_id;
 
 	if (!*id->text)
 		*id = random_id();
-	send_chunk(narrator, is_thought ? THOUGHT : MESSAGE, id->text,
-		   text_block(json_get_string_or(event, "text", "")));
+	send_chunk(updates, is_thought ? THOUGHT : MESSAGE, id->text,
+		   block_text(json_get_string_or(event, "text", "")));
 }
 
-/* The editor shows what it sends as a prompt by itself. */
-static void on_user_message(struct narrator *narrator, const cJSON *event)
+/* The editor shows its own prompts, so a live one is not echoed. */
+static void on_user_message(struct updates *updates, const cJSON *event)
 {
 	bool steers = json_member_is(event, "purpose", "steer");
 
-	if (!steers && (json_get(event, "origin") || narrator->manner == NARRATE_LIVE))
+	if (!steers && (json_get(event, "origin") || updates->mode == UPDATES_LIVE))
 		return;
 	const cJSON *content = json_get(event, "content");
-	cJSON *blocks = blocks_of_content(content, narrator->workspace);
+	cJSON *blocks = blocks_from_content(content, updates->workspace);
 
 	if (json_first(content) && json_member_is(content->child->prev, "name", PLAN_NOTE_NAME))
 		cJSON_Delete(cJSON_DetachItemViaPointer(blocks, blocks->child->prev));
-	narrate_blocks(narrator, "user_message_chunk", blocks);
+	updates_send_message(updates, "user_message_chunk", blocks);
 }
 
-static void on_message(struct narrator *narrator, const cJSON *event)
+static void on_message(struct updates *updates, const cJSON *event)
 {
 	const char *role = json_get_string(event, "role");
 
 	if (text_equal(role, "user"))
-		on_user_message(narrator, event);
+		on_user_message(updates, event);
 	if (!text_equal(role, "assistant"))
 		return;
-	if (!*narrator->thought_id.text)
-		narrate_blocks(
-			narrator, THOUGHT,
-			blocks_of_content(json_get(event, "reasoning"), narrator->workspace));
-	if (!*narrator->message_id.text)
-		narrate_blocks(narrator, MESSAGE,
-			       blocks_of_content(json_get(event, "content"), narrator->workspace));
-	end_message(narrator);
+	if (!*updates->thought_id.text)
+		updates_send_message(
+			updates, THOUGHT,
+			blocks_from_content(json_get(event, "reasoning"), updates->workspace));
+	if (!*updates->message_id.text)
+		updates_send_message(
+			updates, MESSAGE,
+			blocks_from_content(json_get(event, "content"), updates->workspace));
+	end_message(updates);
 }
 
 /* Chunks cannot be taken back, so the next try is a message of its own. */
-static void on_retry(struct narrator *narrator, const cJSON *event)
+static void on_retry(struct updates *updates, const cJSON *event)
 {
 	AUTO_BUF struct buf text = { 0 };
 
@@ -125,40 +124,37 @@ static void on_retry(struct narrator *narrator, const cJSON *event)
 	phrase_retry(&text, event);
 	if (json_get_string(event, "model"))
 		buf_printf(&text, ", with %s", json_get_string(event, "model"));
-	buf_puts(&text, *narrator->message_id.text ? ". The reply above is void." : "");
-	end_message(narrator);
-	if (narrator->manner == NARRATE_LIVE)
-		narrate_notice(narrator, text.data);
-}
-
-static int compare_ids(const void *a, const void *b)
-{
-	return strcmp(a, b);
+	buf_puts(&text, *updates->message_id.text ? ". The reply above is void." : "");
+	end_message(updates);
+	if (updates->mode == UPDATES_LIVE)
+		updates_send_notice(updates, text.data);
 }
 
 /* The editor needs ids that are unique in the session, and some servers count anew at each step. */
-static const char *claim_id(struct narrator *narrator, const char *wanted)
+static const char *unique_call_id(struct updates *updates, const char *wanted)
 {
-	char *id = tfind(wanted, &narrator->taken_ids, compare_ids) ?
-			   xasprintf("%s-%s", wanted, random_id().text) :
-			   xstrdup(wanted);
+	if (table_get(&updates->call_id_index, wanted))
+		strings_addf(&updates->call_ids, "%s-%s", wanted, random_id().text);
+	else
+		strings_add(&updates->call_ids, wanted);
+	const char *id = updates->call_ids.items[updates->call_ids.count - 1];
 
-	tsearch(id, &narrator->taken_ids, compare_ids);
+	table_put(&updates->call_id_index, id, id);
 	return id;
 }
 
-cJSON *narrator_find_call(const struct narrator *narrator, const char *id)
+cJSON *updates_find_call(const struct updates *updates, const char *id)
 {
-	return id ? (cJSON *)json_get(narrator->open_calls, id) : NULL;
+	return id ? (cJSON *)json_get(updates->open_calls, id) : NULL;
 }
 
-static void announce_call(struct narrator *narrator, const cJSON *call)
+static void send_call(struct updates *updates, const cJSON *call)
 {
 	cJSON *update = update_new("tool_call");
 
 	JSON_EACH(member, call)
 		json_add_borrowed(update, member->string, member);
-	narrate_update(narrator, update);
+	updates_send(updates, update);
 }
 
 /* Returns the update, for the caller to send. */
@@ -166,42 +162,40 @@ static cJSON *set_status(cJSON *call, const char *status)
 {
 	cJSON *update = update_new("tool_call_update");
 
-	json_remove(call, "status");
-	json_add_string(call, "status", status);
+	json_set(call, "status", cJSON_CreateString(status));
 	json_add_copy(update, "toolCallId", json_get(call, "toolCallId"));
 	json_add_string(update, "status", status);
 	return update;
 }
 
-static void begin_call(struct narrator *narrator, cJSON *call)
+static void begin_call(struct updates *updates, cJSON *call)
 {
-	if (narrator->manner == NARRATE_LIVE && json_member_is(call, "status", "pending"))
-		narrate_update(narrator, set_status(call, "in_progress"));
+	if (updates->mode == UPDATES_LIVE && json_member_is(call, "status", "pending"))
+		updates_send(updates, set_status(call, "in_progress"));
 }
 
 /* No event says that a call has begun, but calls run in order. */
-static void begin_next_call(struct narrator *narrator)
+static void begin_next_call(struct updates *updates)
 {
-	cJSON *next = narrator->open_calls->child;
+	cJSON *next = updates->open_calls->child;
 
-	if (!narrator->calls_await_approval || call_only_looks(next))
-		begin_call(narrator, next);
+	if (!updates->calls_await_approval || call_is_read_only(next))
+		begin_call(updates, next);
 }
 
-static void on_call(struct narrator *narrator, const cJSON *event, const char *id)
+static void on_call(struct updates *updates, const cJSON *event, const char *id)
 {
-	cJSON *call = call_describe(event, narrator->workspace);
+	cJSON *call = call_describe(event, updates->workspace);
 
-	narrator->open_calls = narrator->open_calls ?: cJSON_CreateObject();
-	json_add_string(call, "toolCallId", claim_id(narrator, id));
+	updates->open_calls = updates->open_calls ?: cJSON_CreateObject();
+	json_add_string(call, "toolCallId", unique_call_id(updates, id));
 	json_add_string(call, "status", "pending");
-	announce_call(narrator, call);
-	json_remove(narrator->open_calls, id);
-	json_add(narrator->open_calls, id, call);
-	begin_next_call(narrator);
+	send_call(updates, call);
+	json_set(updates->open_calls, id, call);
+	begin_next_call(updates);
 }
 
-static void end_call(struct narrator *narrator, cJSON *call, const cJSON *outcome)
+static void end_call(struct updates *updates, cJSON *call, const cJSON *outcome)
 {
 	bool succeeded = json_member_is(outcome, "status", "ok");
 	cJSON *update = set_status(call, succeeded ? "completed" : "failed");
@@ -209,44 +203,43 @@ static void end_call(struct narrator *narrator, cJSON *call, const cJSON *outcom
 	call_add_outcome(call, json_get(outcome, "content"), succeeded);
 	json_add(update, "content", json_take(call, "content"));
 	json_add(update, "locations", json_take(call, "locations"));
-	narrate_update(narrator, update);
-	cJSON_Delete(cJSON_DetachItemViaPointer(narrator->open_calls, call));
+	updates_send(updates, update);
+	cJSON_Delete(cJSON_DetachItemViaPointer(updates->open_calls, call));
 }
 
-void narrate_turn_end(struct narrator *narrator)
+void updates_end_turn(struct updates *updates)
 {
-	while (json_first(narrator->open_calls))
-		end_call(narrator, narrator->open_calls->child, NULL);
-	end_message(narrator);
+	while (json_first(updates->open_calls))
+		end_call(updates, updates->open_calls->child, NULL);
+	end_message(updates);
 }
 
 /* A delegate's calls are shown beside ours, under the ids that its requests for approval have. */
-static void follow_call(struct narrator *narrator, const cJSON *event, const char *prefix)
+static void follow_call(struct updates *updates, const cJSON *event, const char *prefix)
 {
 	const char *type = json_get_string(event, "type");
 	AUTO_FREE char *id = xasprintf("%s%s", prefix, json_get_string_or(event, "id", ""));
-	cJSON *call = narrator_find_call(narrator, id);
+	cJSON *call = updates_find_call(updates, id);
 
 	if (text_equal(type, "tool_call")) {
-		on_call(narrator, event, id);
+		on_call(updates, event, id);
 	} else if (text_equal(type, "child")) {
 		AUTO_FREE char *inner = xasprintf("%s/", id);
 
-		begin_call(narrator, call);
-		follow_call(narrator, json_get(event, "event"), inner);
+		begin_call(updates, call);
+		follow_call(updates, json_get(event, "event"), inner);
 	} else if (call && text_equal(type, "tool_result")) {
-		end_call(narrator, call, event);
-		begin_next_call(narrator);
+		end_call(updates, call, event);
+		begin_next_call(updates);
 	} else if (call && text_equal(type, "file_change")) {
-		call_add_location(call, json_get_string_or(event, "path", "."),
-				  narrator->workspace);
+		call_add_location(call, json_get_string_or(event, "path", "."), updates->workspace);
 	} else if (text_equal(type, "permission_reply") &&
 		   !json_member_is(event, "decision", "no")) {
-		begin_call(narrator, call);
+		begin_call(updates, call);
 	}
 }
 
-static void on_todo(struct narrator *narrator, const cJSON *event)
+static void on_todo(struct updates *updates, const cJSON *event)
 {
 	cJSON *update = update_new("plan"), *entries = json_add_array(update, "entries");
 
@@ -257,28 +250,28 @@ static void on_todo(struct narrator *narrator, const cJSON *event)
 		json_add_string(entry, "priority", "medium");
 		json_add_string(entry, "status", json_get_string_or(item, "status", "pending"));
 	}
-	narrate_update(narrator, update);
+	updates_send(updates, update);
 }
 
-static void on_check(struct narrator *narrator, const cJSON *event)
+static void on_check(struct updates *updates, const cJSON *event)
 {
 	AUTO_JSON cJSON *call = cJSON_CreateObject();
 	AUTO_FREE char *title =
 		xasprintf("Check: %s", json_get_string_or(event, "command", "the schema"));
 	bool passed = json_member_is(event, "status", "passed");
 
-	json_add_string(call, "toolCallId", claim_id(narrator, "check"));
+	json_add_string(call, "toolCallId", unique_call_id(updates, "check"));
 	json_add_string(call, "title", title);
 	json_add_string(call, "kind", "execute");
 	json_add_string(call, "status", passed ? "completed" : "failed");
 	call_add_outcome(call, json_get(event, "output"), passed);
-	announce_call(narrator, call);
+	send_call(updates, call);
 }
 
-static void on_compaction(struct narrator *narrator, const cJSON *event)
+static void on_compaction(struct updates *updates, const cJSON *event)
 {
-	if (!narrator->editor->shows_compaction) {
-		narrate_notice(narrator, "The conversation was made shorter for the model.");
+	if (!updates->editor->shows_compaction) {
+		updates_send_notice(updates, "The conversation was made shorter for the model.");
 		return;
 	}
 	cJSON *update = update_new("compaction_update");
@@ -286,15 +279,15 @@ static void on_compaction(struct narrator *narrator, const cJSON *event)
 	json_add_string(update, "compactionId", random_id().text);
 	json_add_string(update, "status", "completed");
 	json_add(update, "summary",
-		 blocks_of_content(json_get(event, "summary"), narrator->workspace));
-	narrate_update(narrator, update);
+		 blocks_from_content(json_get(event, "summary"), updates->workspace));
+	updates_send(updates, update);
 }
 
-void narrate(struct narrator *narrator, const cJSON *event)
+void updates_send_event(struct updates *updates, const cJSON *event)
 {
 	static const struct {
 		const char *type;
-		void (*handle)(struct narrator *, const cJSON *);
+		void (*handle)(struct updates *, const cJSON *);
 	} handlers[] = {
 		{ "delta", on_delta }, { "message", on_message }, { "retry", on_retry },
 		{ "todo", on_todo },   { "check", on_check },	  { "compaction", on_compaction },
@@ -303,13 +296,13 @@ void narrate(struct narrator *narrator, const cJSON *event)
 
 	for (size_t i = 0; i < COUNT_OF(handlers); i++) {
 		if (text_equal(type, handlers[i].type)) {
-			handlers[i].handle(narrator, event);
+			handlers[i].handle(updates, event);
 			return;
 		}
 	}
 	/* A stored turn whose run was killed has no result. */
 	if (text_equal(type, "result") || text_equal(type, "turn"))
-		narrate_turn_end(narrator);
+		updates_end_turn(updates);
 	else
-		follow_call(narrator, event, "");
+		follow_call(updates, event, "");
 }

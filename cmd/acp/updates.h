@@ -3,42 +3,44 @@
 
 #include "acp/editor.h"
 #include "base/random.h"
+#include "base/table.h"
 
-enum narration {
-	NARRATE_LIVE,
-	NARRATE_REPLAY,
-	NARRATE_SILENTLY, /* only to learn which ids of calls are taken */
+enum update_mode {
+	UPDATES_LIVE,
+	UPDATES_REPLAY,
+	UPDATES_SILENT, /* sends nothing, but records the ids of calls */
 };
 
 /* The caller sets the first group, which is borrowed, and leaves the rest zero. */
-struct narrator {
-	struct editor *editor;
+struct updates {
+	struct acp_editor *editor;
 	const char *session_id, *workspace;
-	enum narration manner;
+	enum update_mode mode;
 	bool calls_await_approval;
 
-	cJSON *open_calls; /* by the id in their events; the first is the one that runs */
-	void *taken_ids;   /* for tsearch */
+	cJSON *open_calls;	 /* by the id in their events; the first is the one that runs */
+	struct strings call_ids; /* all that the editor has been given */
+	struct table call_id_index;
 	struct random_id message_id, thought_id; /* empty between messages */
 };
 
-void narrator_release(struct narrator *narrator);
+void updates_release(struct updates *updates);
 
-void narrate(struct narrator *narrator, const cJSON *event);
+void updates_send_event(struct updates *updates, const cJSON *event);
 /* Fails the calls that have no result. A `result` event does so too. */
-void narrate_turn_end(struct narrator *narrator);
+void updates_end_turn(struct updates *updates);
 
 /* A whole message, as a list of blocks that is taken over. `kind` is that of its chunks. */
-void narrate_blocks(struct narrator *narrator, const char *kind, cJSON *blocks);
-/* News that is no part of the conversation. */
-void narrate_notice(struct narrator *narrator, const char *text);
+void updates_send_message(struct updates *updates, const char *kind, cJSON *blocks);
+/* A remark to the user that is not part of the conversation. */
+void updates_send_notice(struct updates *updates, const char *text);
 
 /* The description of the open call with that id in the events, or NULL. */
-cJSON *narrator_find_call(const struct narrator *narrator, const char *id);
+cJSON *updates_find_call(const struct updates *updates, const char *id);
 
 cJSON *update_new(const char *kind);
-/* Takes it over. */
-void narrate_update(struct narrator *narrator, cJSON *update);
+/* Frees the update. */
+void updates_send(struct updates *updates, cJSON *update);
 
-/* A file part of this name is our own word to the model, and is not shown. */
+/* A file part of this name is our instruction to the model, and is not shown. */
 #define PLAN_NOTE_NAME "(plan mode)"

@@ -1,6 +1,13 @@
+/* The conversation on the terminal. */
 #pragma once
 
-#include "chat/settings.h"
+#include "config/run_settings.h"
 
-/* Holds the conversation on the terminal. Reports any failure, and returns the exit code. */
-int chat_hold(const struct chat_settings *settings);
+struct chat_settings {
+	bool shows_thinking;
+	struct strings prompt;	 /* the operands: none or one */
+	struct run_settings run; /* resolved */
+};
+
+/* Reports any failure, and returns the exit code. */
+int chat_run(const struct chat_settings *settings);

@@ -151,7 +151,7 @@ bool keyboard_next(struct keyboard *keyboard, wchar_t *key)
 	return true;
 }
 
-bool keyboard_is_pouring(struct keyboard *keyboard)
+bool keyboard_has_burst(struct keyboard *keyboard)
 {
 	do
 		skip_line_feed(keyboard);

@@ -21,7 +21,7 @@ bool keyboard_fill(struct keyboard *keyboard);
 /* False if more must be read first. Enter is '\r'. It waits only for the rest of a paste. */
 bool keyboard_next(struct keyboard *keyboard, wchar_t *key);
 /* Whether more has come, or comes sooner than anybody types. */
-bool keyboard_is_pouring(struct keyboard *keyboard);
+bool keyboard_has_burst(struct keyboard *keyboard);
 /* Forgets what was typed ahead. */
 void keyboard_discard(struct keyboard *keyboard);
 

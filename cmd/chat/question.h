@@ -5,18 +5,19 @@
 #include "ui/screen.h"
 
 /* The request is agent->request. */
-struct dialogue {
+struct question_prompt {
 	struct agent *agent;
-	const char *workspace; /* NULL if the tools' files are not this machine's */
+	const char *workspace; /* NULL if an approval may not show a file's old text */
 	const char *prompt;    /* NULL unless a line is awaited */
 	cJSON *answers;	       /* to the questions so far */
 };
 
 /* These write at the start of a line. */
-void dialogue_open(struct dialogue *dialogue, struct screen *screen);
-/* Takes what the user entered. Once the reply is sent, the dialogue is closed. */
-void dialogue_hear(struct dialogue *dialogue, struct screen *screen, const char *line);
+void question_open(struct question_prompt *pending, struct screen *screen);
+/* Takes what the user entered. Once the reply is sent, the prompt is closed. */
+void question_answer(struct question_prompt *pending, struct screen *screen, const char *line);
 /* Says no, or declines to answer. */
-void dialogue_decline(struct dialogue *dialogue);
-void dialogue_close(struct dialogue *dialogue);
-bool dialogue_is_question(const struct dialogue *dialogue);
+void question_decline(struct question_prompt *pending);
+void question_close(struct question_prompt *pending);
+/* False for a permission request. */
+bool question_is_ask_user(const struct question_prompt *pending);

@@ -23,7 +23,8 @@ static bool lists_first(const struct buf *text, const char *dir)
 	return text_equal(json_string(json_first(json_get(config, TRUSTED_KEY))), dir);
 }
 
-/* The user wrote the file, so its layout is kept. The right bracket is the one that works. */
+/* Edits the file as text, to keep the user's layout. It tries each opening bracket in turn, until
+ * the result parses with the directory first in the list. */
 static bool insert_dir(struct buf *out, const char *text, const char *dir, bool has_list)
 {
 	for (const char *at = text; (at = strchr(at, has_list ? '[' : '{'));) {
@@ -79,8 +80,9 @@ static int ask(const struct config_file *checkout, struct error *why)
 	}
 	screen_write(
 		&screen, STYLE_PLAIN,
-		"If trusted, it may run programs, widen rights and say where your key is sent, "
-		"now and after any change to it. If not, it may only tighten limits.\n");
+		"If trusted, it may choose the model and its effort, run programs, widen rights and "
+		"say where your key is sent, now and after any change to it. If not, it may only "
+		"tighten limits and rights.\n");
 	buf_puts(&out, "Trust this workspace? [y/N] ");
 	tcflush(STDIN_FILENO, TCIFLUSH);
 	if (io_write(STDOUT_FILENO, out.data, out.length, why) < 0)

@@ -7,18 +7,18 @@
 
 enum { WAIT_MS = 200 };
 
-void warnings_release(struct warnings *warnings)
+void warnings_release(struct child_warnings *warnings)
 {
 	lines_release(&warnings->input);
 	strings_release(&warnings->waiting);
 }
 
-struct pollfd warnings_poll(const struct warnings *warnings)
+struct pollfd warnings_poll(const struct child_warnings *warnings)
 {
 	return (struct pollfd){ warnings->input.at_end ? -1 : warnings->input.fd, POLLIN };
 }
 
-void warnings_gather(struct warnings *warnings)
+void warnings_read(struct child_warnings *warnings)
 {
 	struct lines *input = &warnings->input;
 	struct pollfd readable = warnings_poll(warnings);
@@ -41,7 +41,7 @@ void warnings_gather(struct warnings *warnings)
 		warnings->due = MIN(warnings->due, clock_ms() + WAIT_MS);
 }
 
-void warnings_show(struct warnings *warnings, struct view *pretty, const cJSON *result)
+void warnings_show(struct child_warnings *warnings, struct view *pretty, const cJSON *result)
 {
 	AUTO_STRINGS struct strings lines = warnings->waiting;
 	AUTO_BUF struct buf failure = { 0 };

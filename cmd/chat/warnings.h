@@ -1,6 +1,7 @@
 /*
  * What agent-run and its servers write to stderr, which must not land in the line being edited.
- * A failure comes there just before its result, so each line waits a moment to be shown only once.
+ * agent-run reports a failure on stderr and again in its result, so each line is held for a moment,
+ * and dropped if the result repeats it.
  */
 #pragma once
 
@@ -10,18 +11,18 @@
 #include "ui/view.h"
 
 /* Start with WARNINGS. */
-struct warnings {
+struct child_warnings {
 	struct lines input;
 	struct strings waiting;
 	int64_t due; /* on clock_ms; NEVER if none is waiting */
 };
 
 #define WARNINGS(input_fd) \
-	((struct warnings){ .input = { .fd = (input_fd), .max = MIB }, .due = NEVER })
+	((struct child_warnings){ .input = { .fd = (input_fd), .max = MIB }, .due = NEVER })
 
-void warnings_release(struct warnings *warnings);
-struct pollfd warnings_poll(const struct warnings *warnings);
+void warnings_release(struct child_warnings *warnings);
+struct pollfd warnings_poll(const struct child_warnings *warnings);
 /* Reads what has arrived. */
-void warnings_gather(struct warnings *warnings);
-/* Shows those that are waiting, but for one that tells of this result, which may be NULL. */
-void warnings_show(struct warnings *warnings, struct view *pretty, const cJSON *result);
+void warnings_read(struct child_warnings *warnings);
+/* Shows those that are waiting, except one that repeats this result, which may be NULL. */
+void warnings_show(struct child_warnings *warnings, struct view *pretty, const cJSON *result);

@@ -25,7 +25,8 @@ options choose.
 # OPTIONS
 
 Those of *agent-run*(1), which hold for every session; limits count for each turn.
-The config is read for each session's workspace. These differ:
+The config is read once for each session, when it opens, from that session's
+workspace. These differ:
 
 *--permission* _MODE_
 	The default is *ask*.
@@ -127,8 +128,8 @@ one without options goes unanswered.
 
 # MODES AND CONFIG OPTIONS
 
-The modes are *default* and *plan*. In *plan* the sandbox is *readonly*, the flags
-*--writable* and *--check* are left out, and the model is asked for a plan.
+The modes are *default* and *plan*. In *plan* the sandbox is *readonly*, writable
+paths and checks are left out, and the model is asked for a plan.
 
 The config options are *mode*, *permission*, *model* and *effort*. The model may be any
 of the same provider. Those that are listed have an entry under *prices*, built in

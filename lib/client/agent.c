@@ -48,7 +48,7 @@ static void keep_copy(cJSON **kept, const cJSON *value)
 	*kept = cJSON_Duplicate(value, true);
 }
 
-/* What a stored event can tell as well as a live one. */
+/* Records the plan and the usage, from a live or a stored event. */
 static void note_progress(struct agent *agent, const cJSON *event)
 {
 	const char *type = json_get_string(event, "type");
@@ -168,7 +168,7 @@ void agent_answer(struct agent *agent, const char *id, cJSON *answers)
 	agent_send(agent, answer);
 }
 
-int agent_choose(struct agent *agent, const char *option, const char *value, struct error *why)
+int agent_set_option(struct agent *agent, const char *option, const char *value, struct error *why)
 {
 	const char *first = json_get_string(agent->ready, "model");
 
@@ -192,7 +192,7 @@ const char *agent_session(const struct agent *agent)
 	return json_get_string(agent->ready, "session_id");
 }
 
-cJSON *agent_recall(struct agent *agent, const char *session_id, struct error *why)
+cJSON *agent_load_session(struct agent *agent, const char *session_id, struct error *why)
 {
 	AUTO_FREE char *path = store_path(session_id, why);
 	AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;

@@ -22,7 +22,7 @@ struct agent {
 
 	/* The rest outlasts a child, so another can take the conversation over. */
 	cJSON *ready;		/* the latest such event; NULL before the first */
-	cJSON *options;		/* what agent_choose was told, or NULL */
+	cJSON *options;		/* what agent_set_option was told, or NULL */
 	cJSON *todo;		/* the items of the latest plan, or NULL */
 	char *model;		/* of the latest turn */
 	int64_t context_window; /* in tokens; 0 if unknown */
@@ -42,7 +42,8 @@ int agent_stop(struct agent *agent);
 void agent_release(struct agent *agent);
 
 /* 1 with an event in agent->child.output.current, or 0 if no more has arrived. -1 once the child
- * has ended or talks nonsense: it has then been stopped, and its open turns get no result. */
+ * has ended or has written an invalid event: it has then been stopped, and its open turns get no
+ * result. */
 int agent_next(struct agent *agent, struct error *why);
 
 /* These queue an event and write what can be written. Each takes over the JSON that it is given.
@@ -61,11 +62,11 @@ void agent_answer(struct agent *agent, const char *id, cJSON *answers);
 
 /* Sets "model" or "effort" for the turns that are sent from now on; NULL goes back to the flags.
  * Fails for a model of another provider, which needs another child. */
-int agent_choose(struct agent *agent, const char *option, const char *value, struct error *why);
+int agent_set_option(struct agent *agent, const char *option, const char *value, struct error *why);
 /* The model of the next turn, and the session's id. Both are NULL before `ready`. */
 const char *agent_model(const struct agent *agent);
 const char *agent_session(const struct agent *agent);
 
 /* Returns the events of a stored session as an array, empty if there is no such session yet, and
  * takes its usage and plan from them. */
-cJSON *agent_recall(struct agent *agent, const char *session_id, struct error *why);
+cJSON *agent_load_session(struct agent *agent, const char *session_id, struct error *why);

@@ -12,12 +12,14 @@
 
 #define OLD_FILE_MAX (4 * MIB)
 
-bool old_files_may_be_read(const struct run_settings *settings)
+bool old_file_may_read(const struct run_settings *settings)
 {
-	return settings->tools.hide.count == 0 && settings->tool_servers.count == 0;
+	return settings->tools.hide.count == 0 && settings->tools.hidden_from_model.count == 0 &&
+	       settings->tool_servers.count == 0;
 }
 
-/* The path is the model's, and we are not confined, so the kernel keeps it in the workspace. */
+/* The model chose the path, and this process is not sandboxed. RESOLVE_BENEATH keeps a link or ".."
+ * from leading out of the workspace. */
 enum old_file old_file_read(const char *workspace, const char *path, struct buf *text)
 {
 	struct open_how how = { .flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,

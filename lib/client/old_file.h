@@ -5,7 +5,8 @@
 
 enum old_file { OLD_FILE_READ, OLD_FILE_ABSENT, OLD_FILE_UNKNOWN };
 
-/* Whether the tools see the workspace as we do. If not, show nothing of it. */
-bool old_files_may_be_read(const struct run_settings *settings);
+/* False if files are hidden from the tools, or the tools may be on another machine. The caller then
+ * must not show any file's old text. */
+bool old_file_may_read(const struct run_settings *settings);
 /* Only a text file within the workspace, which may be NULL, is read. */
 enum old_file old_file_read(const char *workspace, const char *path, struct buf *text);

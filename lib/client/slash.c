@@ -32,7 +32,7 @@ static enum slash_outcome choose_model(struct slash_call *call, const char *name
 		buf_puts(&call->reply, "Give one name, as NAME or PROVIDER/NAME.\n");
 		return SLASH_REFUSED;
 	}
-	if (*name && agent_choose(call->agent, "model", id, &why) < 0) {
+	if (*name && agent_set_option(call->agent, "model", id, &why) < 0) {
 		buf_printf(&call->reply, "%s\n", why.text);
 		return SLASH_REFUSED;
 	}

@@ -47,6 +47,34 @@ told() { request "$1" '.messages[-1].content'; }
 	refute grep secret "$OUT"
 }
 
+@test "a checkout's config may hide a file from approvals, but not choose the model or widen rights" {
+	mkdir .agent
+	echo '{"hide": ["hidden"], "model": "compat/dear", "permission": "smart"}' >.agent/config.json
+	echo secret >hidden
+	serve "$(calls write_file '{"path": "hidden", "content": ""}')" "$(says ok)"
+	unset AGENT_MODEL
+	mkdir -p "$HOME/.config/agentpipe"
+	echo '{"model": "compat/scripted"}' >"$HOME/.config/agentpipe/config.json"
+	begin
+	equal "$(chosen model) $(chosen permission)" 'compat/scripted ask'
+	set_mode plan
+	set_mode default
+	prompt go
+	await "$ASK"
+	refute grep secret "$OUT"
+	equal "$(grep -c 'ignoring "model"' "$T/acp-errors")" 1
+}
+
+@test "plan mode also drops the checks and writable paths of a config" {
+	mkdir out
+	echo '{"permission": "off", "writable": ["out"], "check": ["false"]}' >"$T/config.json"
+	serve "$(runs 'touch out/made')" "$(says plan)"
+	begin --config "$T/config.json"
+	set_mode plan
+	turn first
+	is_empty out
+}
+
 @test "anything but a clear yes is a refusal, and the turn goes on" {
 	local calls=() i=0
 	for n in {1..7}; do calls+=(run_command "{\"command\": \"touch made$n\"}"); done

@@ -144,6 +144,25 @@ trusts() {
 	equal "$(count Trust) $(count 'sandbox: none')" '0 1'
 }
 
+@test "only a trusted workspace chooses the model, as the question says" {
+	serve "$(says ok)"
+	unset AGENT_MODEL
+	mkdir -p .agent "$HOME/.config/agentpipe"
+	echo '{"model": "compat/mine"}' >"$HOME/.config/agentpipe/config.json"
+	echo '{"model": "compat/theirs"}' >.agent/config.json
+	terminal agent-chat
+	prompts 'Trust this workspace? [y/N]'
+	shows 'it may choose the model and its effort'
+	enter n
+	prompts 'you>'
+	equal "$(count '^compat/mine') $(count '^agent-.*config.json')" '1 1'
+	rm -r "$HOME/.local/state/agentpipe/chat/untrusted"
+	terminal agent-chat
+	prompts 'Trust this workspace? [y/N]'
+	enter y
+	shows 'compat/theirs, sandbox'
+}
+
 @test "a yes keeps the layout of the user's config" {
 	local config=$HOME/.config/agentpipe/config.json
 	serve "$(says ok)"

@@ -280,6 +280,9 @@ load chat
 	equal "$(count 'no model') $(count 'you>')" '1 0'
 	terminal agent-chat one two
 	exits 2
+	terminal agent-chat --scratch
+	exits 2
+	shows '--scratch is for one turn'
 	serve "$(streams part)"
 	chat
 	enter hi

@@ -1,4 +1,4 @@
-#include "chat/editor.h"
+#include "chat/line_editor.h"
 
 #include <langinfo.h>
 #include <locale.h>
@@ -18,7 +18,7 @@
 
 enum { HISTORY_SIZE = 1000, USUAL_COLUMNS = 80, TAB_STOP = 8 };
 
-static struct editor *editor_of(EditLine *line)
+static struct line_editor *editor_of(EditLine *line)
 {
 	void *editor = NULL;
 
@@ -34,9 +34,9 @@ static void send_control(const char *sequence)
 	fflush(stdout);
 }
 
-static char *give_prompt(EditLine *line)
+static char *get_prompt(EditLine *line)
 {
-	struct editor *editor = editor_of(line);
+	struct line_editor *editor = editor_of(line);
 	const char *prompt = editor->prompt ?: "";
 
 	buf_truncate(&editor->styled_prompt, 0);
@@ -51,7 +51,7 @@ static char *give_prompt(EditLine *line)
 	return editor->styled_prompt.data;
 }
 
-bool editor_is_empty(const struct editor *editor)
+bool line_editor_is_empty(const struct line_editor *editor)
 {
 	const LineInfoW *info = el_wline(editor->line);
 
@@ -59,7 +59,7 @@ bool editor_is_empty(const struct editor *editor)
 }
 
 /* How far the cursor is below the start of the prompt, as libedit lays a line out. */
-static size_t cursor_row(const struct editor *editor)
+static size_t cursor_row(const struct line_editor *editor)
 {
 	const LineInfoW *info = el_wline(editor->line);
 	struct winsize size = { 0 };
@@ -83,13 +83,13 @@ static size_t cursor_row(const struct editor *editor)
 	return place / columns;
 }
 
-void editor_show(struct editor *editor, const char *prompt)
+void line_editor_show(struct line_editor *editor, const char *prompt)
 {
 	editor->prompt = prompt;
 	el_set(editor->line, EL_REFRESH);
 }
 
-void editor_hide(struct editor *editor)
+void line_editor_hide(struct line_editor *editor)
 {
 	if (!editor->prompt)
 		return;
@@ -103,13 +103,13 @@ void editor_hide(struct editor *editor)
 	editor->prompt = NULL;
 }
 
-void editor_resize(struct editor *editor)
+void line_editor_resize(struct line_editor *editor)
 {
-	editor_hide(editor);
+	line_editor_hide(editor);
 	el_resize(editor->line);
 }
 
-void editor_resume(struct editor *editor)
+void line_editor_resume(struct line_editor *editor)
 {
 	tcsetattr(STDIN_FILENO, TCSADRAIN, &editor->editing);
 	send_control(PASTE_MODE_ON);
@@ -117,47 +117,47 @@ void editor_resume(struct editor *editor)
 	el_resize(editor->line);
 }
 
-static void give_terminal_back(struct editor *editor)
+static void restore_terminal(struct line_editor *editor)
 {
-	editor_hide(editor);
+	line_editor_hide(editor);
 	send_control(PASTE_MODE_OFF);
-	tcsetattr(STDIN_FILENO, TCSADRAIN, &editor->found);
+	tcsetattr(STDIN_FILENO, TCSADRAIN, &editor->original);
 }
 
-static bool is_special(const struct editor *editor, wchar_t key, int function)
+static bool is_special(const struct line_editor *editor, wchar_t key, int function)
 {
-	return key != _POSIX_VDISABLE && key == editor->found.c_cc[function];
+	return key != _POSIX_VDISABLE && key == editor->original.c_cc[function];
 }
 
 /* Returns whether the key is for libedit. */
-static bool sort_key(struct editor *editor, wchar_t key)
+static bool filter_key(struct line_editor *editor, wchar_t key)
 {
 	if (is_special(editor, key, VINTR)) {
-		editor->entry = ENTRY_INTERRUPT;
-	} else if (is_special(editor, key, VEOF) && editor_is_empty(editor)) {
-		editor->entry = ENTRY_END;
+		editor->input = INPUT_INTERRUPT;
+	} else if (is_special(editor, key, VEOF) && line_editor_is_empty(editor)) {
+		editor->input = INPUT_END;
 	} else if (is_special(editor, key, VSUSP)) {
-		give_terminal_back(editor);
+		restore_terminal(editor);
 		kill(0, SIGTSTP);
-		editor_resume(editor);
+		line_editor_resume(editor);
 	} else {
-		return editor->admit(editor->owner, key);
+		return editor->accept_key(editor->owner, key);
 	}
 	return false;
 }
 
-static int give_key(EditLine *line, wchar_t *key)
+static int get_key(EditLine *line, wchar_t *key)
 {
-	struct editor *editor = editor_of(line);
+	struct line_editor *editor = editor_of(line);
 
-	while (editor->entry == ENTRY_LINE) {
+	while (editor->input == INPUT_LINE) {
 		if (keyboard_next(&editor->keyboard, key)) {
-			if (sort_key(editor, *key))
+			if (filter_key(editor, *key))
 				return 1;
 		} else if (!editor->wait(editor->owner)) {
-			editor->entry = ENTRY_ABANDONED;
+			editor->input = INPUT_ABANDONED;
 		} else if (!keyboard_fill(&editor->keyboard)) {
-			editor->entry = ENTRY_GONE;
+			editor->input = INPUT_HANGUP;
 		}
 	}
 	return -1;
@@ -199,14 +199,14 @@ static History *load_history(const char *path)
 }
 
 /* The file is read again, since another chat may have added to it. Losing a line is no failure. */
-void editor_remember(struct editor *editor, const char *text, bool is_lasting)
+void line_editor_add_history(struct line_editor *editor, const char *text, bool saves_to_file)
 {
 	const char *path = editor->history_path;
 	HistEvent event;
 	struct error ignored;
 
 	history(editor->history, &event, H_ENTER, text);
-	if (!path || !is_lasting)
+	if (!path || !saves_to_file)
 		return;
 	History *stored = load_history(path);
 	AUTO_FREE char *dir = xstrndup(path, (size_t)(strrchr(path, '/') - path));
@@ -219,8 +219,8 @@ void editor_remember(struct editor *editor, const char *text, bool is_lasting)
 	history_end(stored);
 }
 
-/* Between lines too, or what is typed meanwhile would be echoed into the output. */
-static void take_terminal(struct editor *editor)
+/* Echo stays off between lines too, or keys typed meanwhile would appear in the output. */
+static void set_raw_mode(struct line_editor *editor)
 {
 	static const char *const modes[] = { "-d", "-x", "-q" };
 
@@ -232,20 +232,20 @@ static void take_terminal(struct editor *editor)
 	send_control(PASTE_MODE_ON);
 }
 
-int editor_open(struct editor *editor, struct error *why)
+int line_editor_open(struct line_editor *editor, struct error *why)
 {
 	/* Messages are UTF-8, and in the C locale libedit would drop all but ASCII. */
 	if (!setlocale(LC_CTYPE, "") || !text_equal(nl_langinfo(CODESET), "UTF-8"))
 		setlocale(LC_CTYPE, "C.UTF-8");
-	if (tcgetattr(STDIN_FILENO, &editor->found) < 0 ||
+	if (tcgetattr(STDIN_FILENO, &editor->original) < 0 ||
 	    !(editor->line = el_init("agent-chat", stdin, stdout, stderr)))
 		return error_sys(why, FAULT_BAD_CONFIG, "cannot use the terminal");
 	EditLine *line = editor->line;
 
 	editor->history = load_history(editor->history_path);
 	el_set(line, EL_CLIENTDATA, editor);
-	el_set(line, EL_GETCFN, give_key);
-	el_set(line, EL_PROMPT_ESC, give_prompt, *UNMEASURED);
+	el_set(line, EL_GETCFN, get_key);
+	el_set(line, EL_PROMPT_ESC, get_prompt, *UNMEASURED);
 	el_set(line, EL_HIST, history, editor->history);
 	el_set(line, EL_EDITOR, "emacs");
 	el_wset(line, EL_ADDFN, L"complete-command", L"Complete a slash command", on_tab);
@@ -255,16 +255,16 @@ int editor_open(struct editor *editor, struct error *why)
 	el_set(line, EL_BIND, "\033[3~", "ed-delete-next-char", NULL);
 	el_source(line, NULL);
 	el_set(line, EL_EDITMODE, 1);
-	take_terminal(editor);
+	set_raw_mode(editor);
 	return 0;
 }
 
-void editor_close(struct editor *editor)
+void line_editor_close(struct line_editor *editor)
 {
 	if (editor->line) {
-		editor_hide(editor);
+		line_editor_hide(editor);
 		el_end(editor->line);
-		give_terminal_back(editor);
+		restore_terminal(editor);
 		history_end(editor->history);
 	}
 	editor->line = NULL;
@@ -273,20 +273,20 @@ void editor_close(struct editor *editor)
 	buf_release(&editor->styled_prompt);
 }
 
-enum entry editor_read(struct editor *editor, struct buf *text)
+enum input_kind line_editor_read(struct line_editor *editor, struct buf *text)
 {
 	int length;
 
-	editor->entry = ENTRY_LINE;
-	if (!el_wgets(editor->line, &length) && editor->entry == ENTRY_LINE)
-		editor->entry = ENTRY_END;
-	if (editor->entry != ENTRY_LINE)
-		editor_hide(editor);
+	editor->input = INPUT_LINE;
+	if (!el_wgets(editor->line, &length) && editor->input == INPUT_LINE)
+		editor->input = INPUT_END;
+	if (editor->input != INPUT_LINE)
+		line_editor_hide(editor);
 	editor->prompt = NULL;
 	const LineInfo *info = el_line(editor->line);
 
 	buf_append(text, info->buffer, (size_t)(info->lastchar - info->buffer));
 	if (text->length > 0 && text->data[text->length - 1] == '\n')
 		buf_truncate(text, text->length - 1);
-	return editor->entry;
+	return editor->input;
 }

@@ -1,0 +1,34 @@
+/* What a session's agent-run is started with: the user's flags, the config of the session's
+ * workspace, and what the editor has added to them. */
+#pragma once
+
+#include "config/run_settings.h"
+
+/* A running agent-run cannot change these, so a change takes a new process. */
+struct session_rights {
+	bool is_plan_mode;
+	enum permission_mode permission;
+};
+
+static inline bool session_rights_equal(struct session_rights a, struct session_rights b)
+{
+	return a.is_plan_mode == b.is_plan_mode && a.permission == b.permission;
+}
+
+struct session_settings {
+	struct run_settings run; /* the permission mode defaults to `ask` */
+	int servers_fd;		 /* an MCP config with the editor's servers, or -1 */
+};
+
+/* `flags` are those of our command line, and `servers` is the request's mcpServers. Warnings go to
+ * stderr. Release the settings whatever this returns. */
+int session_settings_resolve(struct session_settings *settings, const struct strings *flags,
+			     const char *workspace, const cJSON *servers, struct error *why);
+void session_settings_release(struct session_settings *settings);
+
+/* Adds the flags for agent_start. */
+void session_settings_to_flags(const struct session_settings *settings, const char *session_id,
+			       struct session_rights rights, struct strings *flags);
+
+/* FAULT_AUTH_FAILED if the model needs a key and has none. Other faults are left to agent-run. */
+int session_settings_check_key(const struct session_settings *settings, struct error *why);
