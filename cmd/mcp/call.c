@@ -21,12 +21,21 @@ struct mcp_call {
 /* A function here that returns bool says whether the call goes on. If it does not, the outcome has
  * been set, or the call was interrupted. */
 
+/* The call may just have made the secret file that its output shows. */
+static void find_new_secrets(const struct mcp_call *call)
+{
+	JSON_EACH(argument, json_get(call->event, "arguments"))
+		checkout_secrets_expect(call->proxy->secrets, json_string(argument) ?: "");
+	checkout_secrets_update(call->proxy->secrets);
+}
+
 static bool fail_with(struct mcp_call *call, const char *problem, const char *cause)
 {
 	AUTO_BUF struct buf log = { 0 };
 
 	outcome_fail(&call->outcome, "the MCP server %s %s: %s", call->server->config->name,
 		     problem, cause);
+	find_new_secrets(call);
 	server_append_log(&log, call->server, LOG_SHOWN);
 	if (log.length > 0)
 		outcome_note(&call->outcome, "the end of its stderr:\n%s", log.data);
@@ -200,19 +209,24 @@ static void take_answer(struct mcp_call *call)
 {
 	struct mcp_server *server = call->server;
 	const struct mcp_answer *answer = &server->answer;
-	const char *type = json_get_string_or(answer->body, "resultType", "complete");
+	bool is_complete =
+		text_equal(json_get_string_or(answer->body, "resultType", "complete"), "complete");
 
 	if (answer->status == ANSWER_GONE) {
 		report_death(call);
 		return;
 	}
 	server->deaths = 0;
-	if (answer->status == ANSWER_RESULT && text_equal(type, "complete"))
-		content_take_result(&call->outcome, server->config, answer->body);
+	find_new_secrets(call);
+	/* Structured content is masked before it is printed, since JSON escapes may hide a secret.
+	 */
+	checkout_secrets_mask_json(server->secrets, answer->body);
+	if (answer->status == ANSWER_RESULT && is_complete)
+		content_take_result(&call->outcome, server, answer->body);
 	else if (answer->status == ANSWER_RESULT)
 		fail_with(call, "failed", "its result is of an unknown type");
 	else if (answer->status == ANSWER_REFUSED && json_get_string(answer->body, "message"))
-		content_take_error(&call->outcome, server->config, answer->body);
+		content_take_error(&call->outcome, server, answer->body);
 	else
 		fail_with(call,
 			  answer->status == ANSWER_CUT ? "gave no answer, but may have acted" :
@@ -239,6 +253,14 @@ static void call_until_complete(struct mcp_call *call)
 	fail_with(call, "failed", "it keeps asking for input");
 }
 
+/* A model that read a masked file and writes it back would replace the secret with the mask. */
+static bool holds_mask(const struct mcp_call *call)
+{
+	AUTO_FREE char *arguments = json_print(json_get(call->event, "arguments"));
+
+	return checkout_secrets_holds_mask(call->proxy->secrets, arguments);
+}
+
 static void run_call(struct mcp_call *call)
 {
 	const char *name = json_get_string_or(call->event, "name", "");
@@ -251,10 +273,19 @@ static void run_call(struct mcp_call *call)
 			     name);
 	} else if (!cJSON_IsObject(json_get(call->event, "arguments"))) {
 		outcome_fail(&call->outcome, "not run: the arguments must be a JSON object");
+	} else if (holds_mask(call)) {
+		outcome_fail(&call->outcome, "not run: " SECRET_MASK
+					     " stands for a secret, and would take its place. "
+					     "Leave that text alone and edit around it");
 	} else {
+		/* Secrets are first read before any server can remove or commit their file. */
+		if (!call->proxy->has_called)
+			checkout_secrets_update(call->proxy->secrets);
+		call->proxy->has_called = true;
 		call->server = listed->server;
 		call->tool = listed->tool;
 		call_until_complete(call);
+		checkout_secrets_mask(call->proxy->secrets, &call->outcome.notes);
 	}
 }
 

@@ -113,19 +113,20 @@ static void take_part(struct outcome *outcome, struct buf *text, const cJSON *pa
 		json_write(text, part);
 }
 
-static void write_text(struct outcome *outcome, const struct server_config *server,
+static void write_text(struct outcome *outcome, const struct mcp_server *server,
 		       const struct buf *text)
 {
 	AUTO_BUF struct buf bytes = { 0 };
 	struct error why;
 
 	json_unpack(&bytes, buf_text(text));
-	mcp_config_mask(&bytes, server, outcome->state == OUTCOME_ERROR);
+	mcp_config_mask(&bytes, server->config, outcome->state == OUTCOME_ERROR);
+	checkout_secrets_mask(server->secrets, &bytes);
 	if (outcome_write(outcome, buf_text(&bytes), bytes.length, &why) < 0)
 		outcome_fail(outcome, "%s", why.text);
 }
 
-void content_take_result(struct outcome *outcome, const struct server_config *server,
+void content_take_result(struct outcome *outcome, const struct mcp_server *server,
 			 const cJSON *result)
 {
 	const cJSON *parts = json_get(result, "content");
@@ -142,7 +143,7 @@ void content_take_result(struct outcome *outcome, const struct server_config *se
 	write_text(outcome, server, &text);
 }
 
-void content_take_error(struct outcome *outcome, const struct server_config *server,
+void content_take_error(struct outcome *outcome, const struct mcp_server *server,
 			const cJSON *error)
 {
 	const cJSON *data = json_get(error, "data");

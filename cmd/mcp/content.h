@@ -2,13 +2,13 @@
 #pragma once
 
 #include "event/tool_outcome.h"
-#include "mcp/config.h"
+#include "mcp/server.h"
 
-/* From the result of tools/call: writes its text, sets the state, and emits its images. */
-void content_take_result(struct outcome *outcome, const struct server_config *server,
+/* From the result of tools/call: writes its text, masked, sets the state, and emits its images. */
+void content_take_result(struct outcome *outcome, const struct mcp_server *server,
 			 const cJSON *result);
 /* The same from a JSON-RPC error. */
-void content_take_error(struct outcome *outcome, const struct server_config *server,
+void content_take_error(struct outcome *outcome, const struct mcp_server *server,
 			const cJSON *error);
 /* The `content` of a tool_result. It takes the images from the outcome. */
 cJSON *content_build(struct outcome *outcome);

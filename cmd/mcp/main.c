@@ -11,6 +11,10 @@ static const struct option_spec mcp_options[] = {
 	  SCOPE_FLAG },
 	{ "tool-timeout", "D", OPTION_DURATION, AT(tool_timeout),
 	  "the most a call may take (default: 10m)", SCOPE_FLAG },
+	{ "readable", "PATH", OPTION_LIST, AT(readable), "do not mask the secrets of this file",
+	  SCOPE_FLAG, TRAIT_PATH },
+	{ "env", "NAME[=VALUE]", OPTION_LIST, AT(env), "mask this variable, if it looks secret",
+	  SCOPE_FLAG },
 	{ 0 },
 };
 

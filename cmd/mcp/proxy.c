@@ -70,14 +70,16 @@ static int find_workspace(struct mcp_proxy *proxy, struct error *why)
 
 static int report_failed_start(const struct mcp_server *server, struct error *why)
 {
-	AUTO_BUF struct buf log = { 0 };
+	AUTO_BUF struct buf cause = { 0 }, log = { 0 };
 
+	buf_puts(&cause, server->failure.text);
+	checkout_secrets_mask(server->secrets, &cause);
 	server_append_log(&log, server, LOG_SHOWN);
 	for (size_t i = 0; i < log.length; i++)
 		if (log.data[i] == '\n')
 			log.data[i] = ' ';
 	error_set(why, server->failure.fault, "the MCP server %s did not start: %s%s%s",
-		  server->config->name, server->failure.text, log.length ? "; it said: " : "",
+		  server->config->name, cause.data, log.length ? "; it said: " : "",
 		  buf_text(&log));
 	why->retryable = server->failure.retryable;
 	return -1;
@@ -88,6 +90,7 @@ static int begin_servers(struct mcp_proxy *proxy, struct error *why)
 {
 	for (size_t i = 0; i < proxy->config.count; i++) {
 		proxy->servers[i].config = &proxy->config.servers[i];
+		proxy->servers[i].secrets = proxy->secrets;
 		if (!proxy->servers[i].config->url)
 			handshake_begin(&proxy->servers[i]);
 	}
@@ -124,6 +127,11 @@ static int start(struct mcp_proxy *proxy, struct error *why)
 	if (find_workspace(proxy, why) < 0 ||
 	    mcp_config_load(&proxy->config, &proxy->settings->files, proxy->workspace, why) < 0)
 		return -1;
+	proxy->secrets = checkout_secrets_open(&(struct sandbox_request){
+		.cwd = proxy->workspace,
+		.readable = &proxy->settings->readable,
+		.env = &proxy->settings->env,
+	});
 	proxy->servers = xcalloc(proxy->config.count + 1, sizeof *proxy->servers);
 	if (begin_servers(proxy, why) < 0 || await_servers(proxy, why) < 0)
 		return -1;
@@ -182,6 +190,7 @@ static void proxy_release(struct mcp_proxy *proxy)
 	free(proxy->servers);
 	http_pool_close(&proxy->pool);
 	mcp_config_release(&proxy->config);
+	checkout_secrets_release(&proxy->secrets);
 	free(proxy->workspace);
 	json_release(&proxy->inbox.calls);
 }

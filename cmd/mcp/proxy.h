@@ -7,7 +7,7 @@
 #include "mcp/tool_list.h"
 
 struct mcp_settings {
-	struct strings files;
+	struct strings files, readable, env;
 	char *cwd;
 	int64_t tool_timeout;
 	bool list;
@@ -19,6 +19,8 @@ struct mcp_proxy {
 	struct inbox inbox;
 	bool is_serving; /* stdin is left alone until then */
 	char *workspace;
+	struct checkout_secrets *secrets;
+	bool has_called; /* any server */
 	struct mcp_config config;
 	struct http_pool *pool;	    /* NULL unless a server has a URL */
 	struct mcp_server *servers; /* one for each of the config's */

@@ -217,6 +217,7 @@ void server_append_log(struct buf *out, const struct mcp_server *server, size_t 
 
 	buf_append(&log, buf_text(&server->log), server->log.length);
 	mcp_config_mask(&log, server->config, true);
+	checkout_secrets_mask(server->secrets, &log);
 	while (log.length > 0 && isspace((unsigned char)log.data[log.length - 1]))
 		log.length--;
 	size_t from = log.length > max ? text_floor(log.data, log.length - max) : 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mcp/transport.h"
+#include "secret/checkout.h"
 
 #define STATELESS_REVISION "2026-07-28"
 
@@ -24,9 +25,10 @@ struct handshake {
 	bool offers_tools;
 };
 
-/* Set the first two, and leave the rest zero. */
+/* Set the first three, and leave the rest zero. */
 struct mcp_server {
 	const struct server_config *config;
+	struct checkout_secrets *secrets;
 	struct http_pool *pool;
 
 	enum mcp_server_state state;

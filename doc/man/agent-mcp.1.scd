@@ -6,7 +6,8 @@ agent-mcp - a tool server in front of MCP servers
 
 # SYNOPSIS
 
-*agent-mcp* [*--list*] [*--cwd* _DIR_] [*--tool-timeout* _DURATION_] _FILE_...
+*agent-mcp* [*--list*] [*--cwd* _DIR_] [*--tool-timeout* _DURATION_]
+\[*--readable* _PATH_]... [*--env* _NAME_[=_VALUE_]]... _FILE_...
 
 # DESCRIPTION
 
@@ -27,10 +28,16 @@ permissions; under *agent-run* their tools need an allow rule.
 	Write the *tools* event, and end. Only then may a _FILE_ be *-*.
 
 *--cwd* _DIR_
-	The workspace, in which servers start. The default is the current folder.
+	The workspace, in which servers start. The default is the current directory.
 
 *--tool-timeout* _DURATION_
 	The most that one call may take. The default is 10m.
+
+*--readable* _PATH_
+	Do not mask the secrets of this file. See SECRETS.
+
+*--env* _NAME_[=_VALUE_]
+	Mask this variable's value too, if it looks secret. Servers are not given it.
 
 *--help*, *--version*
 	Print the usage or the version.
@@ -46,7 +53,7 @@ permissions; under *agent-run* their tools need an allow rule.
 }}
 ```
 
-A server in a later _FILE_ replaces one of the same name. Unknown members are
+A server in a later _FILE_ replaces one of the same name. Unknown fields are
 ignored. The schema is _mcp-config.json_.
 
 *command*, *args*
@@ -105,6 +112,14 @@ A result holds the server's text, embedded text resources and links; its
 *structuredContent* if there is no text; and up to 8 PNG, JPEG, GIF or WebP images
 of 3.75 MB each. A note stands for anything else. Of more than 30 KB of text, the
 head and the tail are kept.
+
+# SECRETS
+
+A server can read the checkout's secrets, such as the values in _.env_. They are
+replaced by *[hidden key]* in results and errors, as *agent-tools*(1) replaces
+them. While the checkout has a secret, a call whose arguments hold that mask is
+refused, so that a server cannot write the mask over the secret. The list of
+tools is not searched for them.
 
 # FAILURES
 

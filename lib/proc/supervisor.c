@@ -89,7 +89,8 @@ static bool wait_child(const struct supervised *process, struct pollfd fds[POLL_
 			return true;
 		if (caller->revents & POLLHUP)
 			caller->fd = -1;
-		else if (caller->revents & POLLIN && process->on_readable(process->context) < 0)
+		else if (caller->revents & POLLIN && process->on_readable &&
+			 process->on_readable(process->context) < 0)
 			return false;
 		if (timeout == 0)
 			return false;
