@@ -6,50 +6,147 @@
  *	            |                    +-> undo <+
  *	            +-----> conflict <--------+
  *
- * Each step is an agent-tools, so that the sandbox holds for git, for the paths in a patch and for
- * the checks. Staging changes nothing, and the later steps can be repeated after any crash.
+ * Every step is confined: git, the paths in a patch and the checks. Staging changes nothing, and
+ * the later steps can be repeated after any crash. Only the checks run as a job.
  */
-#include <stdio.h>
+#include "graph/merge.h"
+
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/embed.h"
 #include "base/file.h"
+#include "base/io.h"
 #include "base/text.h"
-#include "graph/scheduler.h"
 
 enum { OBJECTION_TAIL = 600 };
 
-EMBED(stage_script, "cmd/graph/stage.sh");
-EMBED(install_script, "cmd/graph/install.sh");
+/* A step that works on files: staging if it has a patch, and else restoring one side. */
+struct file_step {
+	const char *patch;
+	const char *dir; /* of what is staged */
+	enum snapshot_side side;
+};
 
 void merge_release(struct merge *merge)
 {
 	strings_release(&merge->commands);
 	buf_release(&merge->objection);
-	free(merge->conflict);
 	*merge = (struct merge){ 0 };
 }
 
-static char *merge_path(const struct drive *drive, const char *name)
+/* The user's sandbox, without the user's variables or network. Staging may only read. */
+static int open_sandbox(const struct drive *drive, bool may_write, struct sandbox *sandbox,
+			struct error *why)
 {
-	return xasprintf("%s/merge%s", drive->state->dir, name);
+	struct sandbox_request request = tool_sandbox_request(&drive->call->run.tools);
+	AUTO_FREE char *graph =
+		drive->call->path_is_file ? realpath(drive->call->path, NULL) : NULL;
+	AUTO_STRINGS struct strings state = { 0 }, guarded = { 0 }, none = { 0 };
+
+	strings_add(&state, drive->state->dir);
+	strings_add(&guarded, drive->state->dir);
+	if (graph)
+		strings_add(&guarded, graph);
+	request.readable = &state;
+	request.run_files = &guarded;
+	request.env = &none;
+	request.network = false;
+	if (!may_write)
+		return git_sandbox_open(sandbox, &request, why);
+	return sandbox_plan(sandbox, &request, why) < 0 ? -1 :
+							  git_sandbox_choose_tier(sandbox, why);
 }
 
-/* Runs merge->commands. `flags` say what they may touch. */
-static int start_step(struct drive *drive, enum merge_step step, const struct strings *flags,
-		      struct error *why)
+static int do_file_step(const struct drive *drive, const struct file_step *step, struct error *why)
 {
+	AUTO(sandbox_release) struct sandbox sandbox = { 0 };
+	AUTO(temp_remove) struct temp temp = { 0 };
+	const struct snapshot snapshot = { &sandbox, &temp };
+
+	if (open_sandbox(drive, !step->patch, &sandbox, why) < 0 || temp_make(&temp, why) < 0)
+		return -1;
+	return step->patch ? snapshot_stage(&snapshot, step->patch, step->dir, why) :
+			     snapshot_restore(&snapshot, step->dir, step->side, why);
+}
+
+/* Returns 0, SNAPSHOT_CONFLICT or -1. The step gets a process of its own: when a sandbox fails,
+ * confined_stop kills all the caller's children, and ours are the other milestones' runs. */
+static int run_file_step(const struct drive *drive, const struct file_step *step, struct error *why)
+{
+	struct {
+		int status;
+		struct error why;
+	} outcome = { 0 };
+	AUTO_CLOSE int reader = -1, writer = -1;
+
+	if (state_guard(drive->state, why) < 0)
+		return -1;
+	pid_t parent = getpid(), child = io_pipe(&reader, &writer) < 0 ? -1 : fork();
+
+	if (child < 0)
+		return error_sys(why, FAULT_INTERNAL_ERROR, "cannot start the merge");
+	if (child == 0) {
+		if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
+			_exit(EXIT_INTERNAL);
+		outcome.status = do_file_step(drive, step, &outcome.why);
+		_exit(write(writer, &outcome, sizeof outcome) < 0);
+	}
+	close_fd(&writer);
+	ssize_t got = TEMP_FAILURE_RETRY(read(reader, &outcome, sizeof outcome));
+
+	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	if (got != sizeof outcome)
+		return error_set(why, FAULT_WRITE_FAILED,
+				 "the merge was killed; run the graph again");
+	if (outcome.status != 0)
+		*why = outcome.why;
+	return outcome.status < 0 ? error_prefix(why, "cannot merge") : outcome.status;
+}
+
+int merge_try_patch(const struct drive *drive, const char *path, struct error *why)
+{
+	return run_file_step(drive, &(struct file_step){ .patch = path }, why);
+}
+
+static char *staging_dir(const struct drive *drive)
+{
+	return path_join(drive->state->dir, "merge");
+}
+
+static int restore(const struct drive *drive, enum snapshot_side side, struct error *why)
+{
+	AUTO_FREE char *dir = staging_dir(drive);
+
+	return run_file_step(drive, &(struct file_step){ .dir = dir, .side = side }, why);
+}
+
+/* Starts the agent-tools that runs the checks. */
+static int start_checks(struct drive *drive, struct error *why)
+{
+	const struct run_settings *run = &drive->call->run;
 	struct merge *merge = &drive->merge;
+	const struct milestone *milestone = merge->milestone;
 	AUTO_FREE char *program = path_installed("bin/agent-tools", why);
 	AUTO_STRINGS struct strings argv = { 0 };
 	AUTO_BUF struct buf input = { 0 };
 
 	if (!program || state_guard(drive->state, why) < 0)
 		return -1;
+	if (run->tool_servers.count > 0)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "only a milestone can run a check on a --tool-server, and none is "
+				 "left to; add one");
 	strings_add(&argv, program);
-	for (size_t i = 0; i < flags->count; i++)
-		strings_add(&argv, flags->items[i]);
+	options_to_argv(tool_options, &run->tools, &argv);
+	drive_protect(drive, &argv);
+	strings_release(&merge->commands);
+	drive_list_checks(drive, milestone,
+			  milestone ? progress_of(drive->state, milestone)->started_at : 0,
+			  &merge->commands);
 	for (size_t i = 0; i < merge->commands.count; i++) {
 		AUTO_JSON cJSON *call = event_new("tool_call");
 		AUTO_FREE char *id = xasprintf("merge_%zu", i + 1);
@@ -67,112 +164,10 @@ static int start_step(struct drive *drive, enum merge_step step, const struct st
 	if (!job)
 		return -1;
 	job->owner = merge;
-	job->must_finish = step == MERGE_INSTALL || step == MERGE_UNDO;
 	merge->is_active = true;
-	merge->step = step;
 	merge->answered = 0;
 	buf_release(&merge->objection);
 	return 0;
-}
-
-/* Our scripts get the user's sandbox, but none of the user's plugins, variables or network. */
-static void confine_script(const struct drive *drive, const char *dir, struct strings *flags)
-{
-	const struct tool_settings *tools = &drive->call->run.tools;
-
-	strings_addf(flags, "--cwd=%s", dir);
-	strings_add(flags, "--no-skills");
-	if (tools->mode == SANDBOX_NONE)
-		strings_add(flags, "--sandbox=none");
-	strings_addf(flags, "--readable=%s", drive->state->dir);
-	strings_addf(flags, "--env=top=%s", drive->call->repository);
-	for (size_t i = 0; i < tools->hide.count; i++) {
-		AUTO_FREE char *path = path_with_home(tools->hide.items[i]);
-
-		strings_addf(flags, "--hide=%s/%s", *path == '/' ? "" : drive->call->workspace,
-			     path);
-	}
-}
-
-static int stage(struct drive *drive, struct error *why)
-{
-	AUTO_FREE char *dir = merge_path(drive, "");
-	AUTO_FREE char *patch = state_path(drive->state, drive->merge.milestone, ".patch");
-	AUTO_STRINGS struct strings flags = { 0 };
-
-	/* This removes a link, by which a checkout could choose what the script may write. */
-	unlink(dir);
-	if (file_make_dirs(dir, 0700, why) < 0)
-		return -1;
-	confine_script(drive, dir, &flags);
-	strings_addf(&flags, "--readable=%s", drive->call->repository);
-	strings_addf(&flags, "--env=patch=%s", patch);
-	strings_release(&drive->merge.commands);
-	strings_add(&drive->merge.commands, stage_script);
-	return start_step(drive, MERGE_STAGE, &flags, why);
-}
-
-static int install(struct drive *drive, enum merge_step step, struct error *why)
-{
-	const struct strings *writable = &drive->call->run.tools.writable;
-	AUTO_FREE char *dir = merge_path(drive, "");
-	AUTO_STRINGS struct strings flags = { 0 };
-
-	confine_script(drive, drive->call->workspace, &flags);
-	for (size_t i = 0; i < writable->count; i++)
-		strings_addf(&flags, "--writable=%s", writable->items[i]);
-	drive_protect(drive, &flags);
-	strings_addf(&flags, "--env=merge=%s", dir);
-	strings_addf(&flags, "--env=from=%s", step == MERGE_UNDO ? "new" : "old");
-	strings_addf(&flags, "--env=to=%s", step == MERGE_UNDO ? "old" : "new");
-	strings_release(&drive->merge.commands);
-	strings_add(&drive->merge.commands, install_script);
-	return start_step(drive, step, &flags, why);
-}
-
-static int check(struct drive *drive, struct error *why)
-{
-	const struct run_settings *run = &drive->call->run;
-	struct merge *merge = &drive->merge;
-	const struct milestone *milestone = merge->milestone;
-	AUTO_STRINGS struct strings flags = { 0 };
-
-	strings_release(&merge->commands);
-	drive_list_checks(drive, milestone,
-			  milestone ? progress_of(drive->state, milestone)->started_at : 0,
-			  &merge->commands);
-	if (run->tool_servers.count > 0)
-		return error_set(why, FAULT_BAD_INVOCATION,
-				 "only a milestone can run a check on a --tool-server, and none is "
-				 "left to; add one");
-	options_to_argv(tool_options, &run->tools, &flags);
-	drive_protect(drive, &flags);
-	return start_step(drive, MERGE_CHECK, &flags, why);
-}
-
-int merge_start(struct drive *drive, const struct milestone *milestone, struct error *why)
-{
-	drive->merge.milestone = milestone;
-	return stage(drive, why);
-}
-
-int merge_recover(struct drive *drive, struct error *why)
-{
-	const cJSON *record = drive->state->open_merge;
-	const struct milestone *milestone =
-		table_get(&drive->graph->by_id, json_get_string_or(record, "id", ""));
-
-	if (milestone && progress_of(drive->state, milestone)->status == STATUS_MERGING) {
-		drive->merge.milestone = milestone;
-		return install(drive, MERGE_INSTALL, why);
-	}
-	drive->merge.conflict = xstrdup("the graph was changed in the middle of its merge");
-	return install(drive, MERGE_UNDO, why);
-}
-
-int merge_check_graph(struct drive *drive, struct error *why)
-{
-	return check(drive, why);
 }
 
 /* The next record of the merging milestone, which carries its answer on. */
@@ -191,16 +186,12 @@ static cJSON *next_record(const struct drive *drive, enum status status)
 
 static int finish(struct drive *drive, cJSON *record, struct error *why)
 {
-	static const char *const staged[] = { "/old.tar", "/new.tar", "/paths", "" };
+	AUTO_FREE char *dir = staging_dir(drive);
 
 	merge_release(&drive->merge);
 	if (drive_record(drive, record, why) < 0)
 		return -1;
-	for (size_t i = 0; i < COUNT_OF(staged); i++) {
-		AUTO_FREE char *path = merge_path(drive, staged[i]);
-
-		remove(path);
-	}
+	snapshot_unstage(dir);
 	return 0;
 }
 
@@ -212,7 +203,7 @@ static int finish_in_conflict(struct drive *drive, const char *reason, struct er
 	return finish(drive, record, why);
 }
 
-static int finish_well(struct drive *drive, struct error *why)
+static int finish_done(struct drive *drive, struct error *why)
 {
 	const struct strings *checks = &drive->merge.commands;
 	cJSON *record = next_record(drive, STATUS_DONE);
@@ -223,39 +214,72 @@ static int finish_well(struct drive *drive, struct error *why)
 	return finish(drive, record, why);
 }
 
-static int undo(struct drive *drive, struct error *why)
+static int undo(struct drive *drive, const char *reason, struct error *why)
 {
-	drive->merge.conflict = buf_detach(&drive->merge.objection);
-	return install(drive, MERGE_UNDO, why);
+	if (restore(drive, SNAPSHOT_OLD, why) != 0)
+		return error_prefix(why, "cannot take back the merge of '%s'",
+				    json_get_string_or(drive->state->open_merge, "id", ""));
+	return finish_in_conflict(drive, reason, why);
 }
 
-static int after_stage(struct drive *drive, const char *objection, struct error *why)
+static int install(struct drive *drive, struct error *why)
 {
-	const char *missing = objection ? text_after(objection, "missing: ") : NULL;
+	int status = restore(drive, SNAPSHOT_NEW, why);
 
-	if (missing)
-		return error_set(why, FAULT_BAD_CONFIG,
-				 "merging needs %.*s; install it, and run the graph again",
-				 (int)strcspn(missing, "\n"), missing);
-	if (objection)
-		return finish_in_conflict(drive, objection, why);
-	if (drive_record(drive, next_record(drive, STATUS_MERGING), why) < 0)
+	if (status != SNAPSHOT_CONFLICT)
+		return status < 0 ? -1 : start_checks(drive, why);
+	const struct error conflict = *why;
+
+	return undo(drive, conflict.text, why);
+}
+
+static int stage_and_install(struct drive *drive, struct error *why)
+{
+	AUTO_FREE char *dir = staging_dir(drive);
+	AUTO_FREE char *patch = state_path(drive->state, drive->merge.milestone, ".patch");
+	int status = run_file_step(drive, &(struct file_step){ .patch = patch, .dir = dir }, why);
+
+	if (status == SNAPSHOT_CONFLICT)
+		return finish_in_conflict(drive, why->text, why);
+	if (status < 0 || drive_record(drive, next_record(drive, STATUS_MERGING), why) < 0)
 		return -1;
-	return install(drive, MERGE_INSTALL, why);
+	return install(drive, why);
 }
 
-static int after_check(struct drive *drive, const char *objection, struct error *why)
+/* What the scheduler is told: 0 while the checks run, 1 if the merge is over already, or -1. */
+static int scheduler_status(struct merge *merge, int status)
 {
-	if (drive->merge.graph_is_exposed && drive_guard_graph(drive, why) < 0)
-		return -1;
-	if (drive->merge.milestone)
-		return objection ? undo(drive, why) : finish_well(drive, why);
-	return objection ? error_set(why, FAULT_CHECK_FAILED, "every milestone is done, but %s",
-				     objection) :
-			   0;
+	merge->has_broken_off |= status < 0;
+	return status < 0 ? -1 : !merge->is_active;
 }
 
-static int advance(struct drive *drive, const struct job *job, struct error *why)
+int merge_start(struct drive *drive, const struct milestone *milestone, struct error *why)
+{
+	drive->merge.milestone = milestone;
+	return scheduler_status(&drive->merge, stage_and_install(drive, why));
+}
+
+int merge_recover(struct drive *drive, struct error *why)
+{
+	const cJSON *record = drive->state->open_merge;
+	const struct milestone *milestone =
+		table_get(&drive->graph->by_id, json_get_string_or(record, "id", ""));
+
+	if (milestone && progress_of(drive->state, milestone)->status == STATUS_MERGING) {
+		drive->merge.milestone = milestone;
+		return scheduler_status(&drive->merge, install(drive, why));
+	}
+	return scheduler_status(
+		&drive->merge,
+		undo(drive, "the graph was changed in the middle of its merge", why));
+}
+
+int merge_check_graph(struct drive *drive, struct error *why)
+{
+	return start_checks(drive, why);
+}
+
+static int after_checks(struct drive *drive, const struct job *job, struct error *why)
 {
 	struct merge *merge = &drive->merge;
 	const char *objection = merge->objection.data;
@@ -268,23 +292,16 @@ static int advance(struct drive *drive, const struct job *job, struct error *why
 	if (merge->answered < merge->commands.count)
 		return error_set(why, FAULT_TOOL_SERVER_FAILED,
 				 "agent-tools left a call unanswered");
-	switch (merge->step) {
-	case MERGE_STAGE:
-		return after_stage(drive, objection, why);
-	case MERGE_INSTALL:
-		return objection ? undo(drive, why) : check(drive, why);
-	case MERGE_CHECK:
-		return after_check(drive, objection, why);
-	case MERGE_UNDO:
-		break;
-	}
-	if (objection)
-		return error_set(why, FAULT_WRITE_FAILED, "cannot take back the merge of '%s': %s",
-				 json_get_string_or(drive->state->open_merge, "id", ""), objection);
-	return finish_in_conflict(drive, merge->conflict, why);
+	if (merge->graph_is_exposed && drive_guard_graph(drive, why) < 0)
+		return -1;
+	if (merge->milestone)
+		return objection ? undo(drive, objection, why) : finish_done(drive, why);
+	return objection ? error_set(why, FAULT_CHECK_FAILED, "every milestone is done, but %s",
+				     objection) :
+			   0;
 }
 
-static void tell_of_check(struct drive *drive, const char *command, bool passed, const char *output)
+static void emit_check(struct drive *drive, const char *command, bool passed, const char *output)
 {
 	AUTO_JSON cJSON *event = event_new("check");
 
@@ -297,7 +314,7 @@ static void tell_of_check(struct drive *drive, const char *command, bool passed,
 		   drive->merge.milestone ? drive->merge.milestone->id : NULL, event);
 }
 
-static void take_answer(struct drive *drive, const cJSON *answer)
+static void read_check_result(struct drive *drive, const cJSON *answer)
 {
 	struct merge *merge = &drive->merge;
 	const char *command = merge->commands.items[merge->answered++];
@@ -307,12 +324,10 @@ static void take_answer(struct drive *drive, const cJSON *answer)
 	content_append_text(&output, json_get(answer, "content"));
 	while (output.length > 0 && output.data[output.length - 1] == '\n')
 		buf_truncate(&output, output.length - 1);
-	if (merge->step == MERGE_CHECK)
-		tell_of_check(drive, command, passed, buf_text(&output));
+	emit_check(drive, command, passed, buf_text(&output));
 	if (passed || merge->objection.data)
 		return;
-	if (merge->step == MERGE_CHECK)
-		buf_printf(&merge->objection, "the check `%s` fails in the workspace: ", command);
+	buf_printf(&merge->objection, "the check `%s` fails in the workspace: ", command);
 	buf_puts(&merge->objection, text_tail(buf_text(&output), OBJECTION_TAIL));
 }
 
@@ -322,9 +337,9 @@ int merge_follow(struct drive *drive, struct job *job, struct error *why)
 	struct merge *merge = &drive->merge;
 
 	if (job->has_ended)
-		return advance(drive, job, why);
+		return after_checks(drive, job, why);
 	merge->graph_is_exposed |= event_tells_of_exposure(event);
 	if (event_is(event, "tool_result") && merge->answered < merge->commands.count)
-		take_answer(drive, event->json);
+		read_check_result(drive, event->json);
 	return 0;
 }

@@ -1,4 +1,5 @@
-/* Which files tools have touched. What others do to the original meanwhile is not among them. */
+#include "workspace/changes.h"
+
 #include <errno.h>
 #include <fts.h>
 #include <stdlib.h>
@@ -7,33 +8,33 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "workspace/internal.h"
+#include "workspace/copy.h"
 
-static void add(struct listing *listing, const char *path, char *version)
+static void add(struct file_list *list, const char *path, char *version)
 {
-	*PUSH(listing->entries, listing->count) = (struct entry){ xstrdup(path), version };
+	*PUSH(list->files, list->count) = (struct listed_file){ xstrdup(path), version };
 }
 
-void listing_release(struct listing *listing)
+void file_list_release(struct file_list *list)
 {
-	for (size_t i = 0; i < listing->count; i++) {
-		free(listing->entries[i].path);
-		free(listing->entries[i].version);
+	for (size_t i = 0; i < list->count; i++) {
+		free(list->files[i].path);
+		free(list->files[i].version);
 	}
-	free(listing->entries);
+	free(list->files);
 }
 
-static int compare_entries(const void *first, const void *second)
+static int compare_files(const void *first, const void *second)
 {
-	const struct entry *a = first, *b = second;
+	const struct listed_file *a = first, *b = second;
 
 	return strcmp(a->path, b->path);
 }
 
-static void sort(struct listing *listing)
+static void sort(struct file_list *list)
 {
-	if (listing->count > 0)
-		qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
+	if (list->count > 0)
+		qsort(list->files, list->count, sizeof *list->files, compare_files);
 }
 
 static void close_walk(FTS **walk)
@@ -43,9 +44,9 @@ static void close_walk(FTS **walk)
 }
 
 /* Adds the files at or below `start`, by their paths from `top`. `replaced` may be given for an
- * upper layer, and gets each path at which the original no longer shows. */
-static int gather(struct listing *listing, const char *top, const char *start,
-		  struct strings *replaced, struct error *why)
+ * upper layer, and gets each path at which it hides the lower layer. */
+static int add_tree(struct file_list *list, const char *top, const char *start,
+		    struct strings *replaced, struct error *why)
 {
 	AUTO(close_walk)
 	FTS *walk = fts_open((char *[]){ (char *)start, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
@@ -66,69 +67,58 @@ static int gather(struct listing *listing, const char *top, const char *start,
 				continue;
 			return error_sys(why, FAULT_WRITE_FAILED, "cannot read %s", path);
 		}
-		if (replaced && *path && (kind != FTS_D || overlay_is_opaque(file->fts_path)))
+		if (replaced && *path && (kind != FTS_D || copy_is_opaque(file->fts_path)))
 			strings_add(replaced, path);
 		if (kind == FTS_F || kind == FTS_SL)
-			add(listing, path, file_version(file->fts_statp));
+			add(list, path, file_version(file->fts_statp));
 	}
 	return 0;
 }
 
-int listing_read(struct listing *listing, const char *top, struct error *why)
+int file_list_read(struct file_list *list, const char *top, struct error *why)
 {
-	int status = gather(listing, top, top, NULL, why);
+	int status = add_tree(list, top, top, NULL, why);
 
-	sort(listing);
+	sort(list);
 	return status;
 }
 
-/* What the upper layer has, and what of the original that covers. */
-static int read_layers(const struct scratch *scratch, struct listing *covered,
-		       struct listing *upper, struct error *why)
+int file_list_read_layers(struct file_list *hidden, struct file_list *visible, const char *lower,
+			  const char *upper, struct error *why)
 {
-	const char *original = scratch->source.repository;
 	AUTO_STRINGS struct strings replaced = { 0 };
 	const char *outer = NULL;
 
-	if (gather(upper, scratch->upper, scratch->upper, &replaced, why) < 0)
+	if (add_tree(visible, upper, upper, &replaced, why) < 0)
 		return -1;
 	for (size_t i = 0; i < replaced.count; i++) {
 		if (outer && path_is_within(replaced.items[i], outer))
 			continue;
 		outer = replaced.items[i];
-		AUTO_FREE char *start = xasprintf("%s/%s", original, outer);
+		AUTO_FREE char *start = path_join(lower, outer);
 
-		if (gather(covered, original, start, NULL, why) < 0)
+		if (add_tree(hidden, lower, start, NULL, why) < 0)
 			return -1;
 	}
-	sort(upper);
-	sort(covered);
+	sort(visible);
+	sort(hidden);
 	return 0;
 }
 
-static void compare(const struct listing *before, const struct listing *now,
-		    const struct strings *spared, struct listing *changes)
+void file_list_compare(const struct file_list *before, const struct file_list *now,
+		       const struct strings *excluded, struct file_list *changes)
 {
 	for (size_t b = 0, n = 0; b < before->count || n < now->count;) {
 		int order = b == before->count ? 1 :
 			    n == now->count    ? -1 :
-					      strcmp(before->entries[b].path, now->entries[n].path);
-		struct entry old = order <= 0 ? before->entries[b++] : (struct entry){ 0 };
-		struct entry new = order >= 0 ? now->entries[n++] : (struct entry){ old.path };
+						 strcmp(before->files[b].path, now->files[n].path);
+		struct listed_file old =
+			order <= 0 ? before->files[b++] : (struct listed_file){ 0 };
+		struct listed_file new =
+			order >= 0 ? now->files[n++] : (struct listed_file){ old.path };
 
-		if (!text_equal(old.version, new.version) && !path_is_within_any(new.path, spared))
+		if (!text_equal(old.version, new.version) &&
+		    !path_is_within_any(new.path, excluded))
 			add(changes, new.path, new.version ? xstrdup(new.version) : NULL);
 	}
-}
-
-int changes_find(const struct scratch *scratch, struct listing *changes, struct error *why)
-{
-	AUTO(listing_release) struct listing covered = { 0 };
-	AUTO(listing_release) struct listing now = { 0 };
-
-	if ((scratch->upper ? read_layers(scratch, &covered, &now, why) :
-			      listing_read(&now, scratch->tree, why)) < 0)
-		return -1;
-	compare(scratch->upper ? &covered : &scratch->initial, &now, &scratch->spared, changes);
-	return 0;
 }

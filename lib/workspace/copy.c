@@ -1,17 +1,23 @@
-/* A copy file by file. It follows no link, and keeps times, so that make rebuilds nothing. */
+#include "workspace/copy.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/fs.h>
+#include <mntent.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "workspace/internal.h"
+#include "sandbox/process.h"
 
 #define READING (O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
 
@@ -28,7 +34,7 @@ static int fail(const struct copier *copier)
 			 copier->path.data);
 }
 
-/* Others may be at work in the original, and what we cannot read no tool could. */
+/* A file may vanish while it is copied, and one that we cannot read is of no use to tools. */
 static int fail_to_read(const struct copier *copier)
 {
 	return errno == ENOENT || errno == EACCES ? 0 : fail(copier);
@@ -133,4 +139,59 @@ int copy_tree(const char *from, const char *to, const struct strings *skipped, s
 
 	buf_release(&copier.path);
 	return status;
+}
+
+#define OPAQUE "user.overlay.opaque"
+
+bool copy_is_opaque(const char *dir)
+{
+	char value = 0;
+
+	return lgetxattr(dir, OPAQUE, &value, 1) == 1 && value == 'y';
+}
+
+/* An overlay would show a mount point below its top as an empty directory. */
+static bool holds_mount(const char *top)
+{
+	FILE *table = setmntent("/proc/self/mounts", "re");
+	bool found = !table;
+
+	for (const struct mntent *each; !found && (each = getmntent(table));)
+		found = path_is_within(each->mnt_dir, top) && !text_equal(each->mnt_dir, top);
+	if (table)
+		endmntent(table);
+	return found;
+}
+
+/* The layers are named by descriptor, since a comma or colon in a path would be syntax. */
+static int mount_layers(const char *lower, const char *upper, const char *work, const char *at)
+{
+	AUTO_CLOSE int lower_fd = open(lower, O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int upper_fd = open(upper, O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int work_fd = open(work, O_PATH | O_CLOEXEC);
+	AUTO_FREE char *options = xasprintf("lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,"
+					    "workdir=/proc/self/fd/%d,userxattr,volatile",
+					    lower_fd, upper_fd, work_fd);
+
+	return mount("overlay", at, "overlay", MS_NOSUID | MS_NODEV, options);
+}
+
+char *copy_by_overlay(const char *from, const char *to, const char *store)
+{
+	AUTO_FREE char *upper = path_join(store, "upper");
+	AUTO_FREE char *work = path_join(store, "work");
+	struct stat top;
+
+	if (stat(from, &top) < 0 || holds_mount(from))
+		return NULL;
+	/* In a user namespace, a file of another user or group could not be written. */
+	if (geteuid() != 0 && (top.st_uid != geteuid() || top.st_gid != getegid()))
+		return NULL;
+	/* Without extended attributes, an overlay mounts but cannot replace a directory. */
+	if (mkdir(upper, top.st_mode | S_IRWXU) < 0 || mkdir(work, S_IRWXU) < 0 ||
+	    setxattr(work, "user.agentpipe", "", 0, 0) < 0)
+		return NULL;
+	if (unshare_mounts() < 0 || mount_layers(from, upper, work, to) < 0)
+		return NULL;
+	return TAKE(upper);
 }

@@ -122,6 +122,7 @@ int git_check(const struct capture *capture, enum fault fault, struct error *why
 {
 	const char *complaint = text_tail(buf_text(&capture->err), COMPLAINT_MAX);
 	size_t length = strlen(complaint);
+	const char *missing = length > 0 ? complaint : "git is not installed";
 
 	if (capture->ending == CAPTURE_TIMED_OUT)
 		return error_set(why, fault, "git does not end");
@@ -130,8 +131,9 @@ int git_check(const struct capture *capture, enum fault fault, struct error *why
 				 capture->max / MIB);
 	if (capture->status == 0)
 		return 0;
-	if (WIFEXITED(capture->status) && WEXITSTATUS(capture->status) == EXIT_NOT_FOUND)
-		return error_set(why, FAULT_BAD_CONFIG, "git is not installed");
+	if (capture->status == W_EXITCODE(EXIT_NOT_FOUND, 0))
+		return error_set(why, FAULT_BAD_CONFIG, "%.*s", (int)strcspn(missing, "\n"),
+				 missing);
 	if (length == 0)
 		return error_set(why, fault, "git %s", child_ending(capture->status).text);
 	return error_set(why, fault, "%.*s", (int)length - (complaint[length - 1] == '\n'),

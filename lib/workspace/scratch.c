@@ -1,4 +1,5 @@
-/* The copy's life, from its making to its patch. */
+#include "workspace/scratch.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -11,7 +12,23 @@
 #include "base/lock.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "workspace/internal.h"
+#include "workspace/copy.h"
+#include "workspace/snapshot.h"
+
+struct scratch {
+	struct temp temp;
+	int lock;
+	char *store;		  /* in `temp`; it holds the copy and an overlay's layers */
+	char *tree;		  /* the copy */
+	char *upper;		  /* where the overlay puts changes; NULL without one */
+	struct sandbox source;	  /* the original, read-only: where our own git runs */
+	struct snapshot snapshot; /* of the copy as it was made */
+	struct file_list initial; /* the same, if the copy is no overlay */
+	struct strings excluded;  /* the run's own files, which are never part of the patch */
+	char *kept;
+	struct buf saved; /* describes the changes that the kept file has */
+	bool was_restored;
+};
 
 static int lock_if_ours(const char *path)
 {
@@ -24,8 +41,8 @@ static int lock_if_ours(const char *path)
 	return TAKE_FD(fd);
 }
 
-/* A janitor removes each copy, but it too can be killed. A store in use is locked, and it gets its
- * tree only after that. */
+/* Removes the copies whose clean-up process was killed too. A store is locked before it gets its
+ * tree, so one that has a tree and no lock is abandoned. */
 static void sweep_abandoned(const char *parent)
 {
 	AUTO_FREE char *pattern = xasprintf("%s/agentpipe-scratch-*/scratch/tree", parent);
@@ -54,7 +71,7 @@ static char *choose_parent(const char *original, struct error *why)
 		if (real && !path_is_within(real, original))
 			return TAKE(real);
 	}
-	error_set(why, FAULT_BAD_INVOCATION, "set TMPDIR to a folder outside %s", original);
+	error_set(why, FAULT_BAD_INVOCATION, "set TMPDIR to a directory outside %s", original);
 	return NULL;
 }
 
@@ -67,30 +84,33 @@ static int make_store(struct scratch *scratch, struct error *why)
 		return -1;
 	sweep_abandoned(parent);
 	scratch->lock = lock_if_ours(scratch->temp.path);
-	scratch->store = xasprintf("%s/scratch", scratch->temp.path);
-	/* It keeps its name, since build tools name things after their directory. */
+	scratch->store = path_join(scratch->temp.path, "scratch");
+	/* The copy keeps the original's name, since build tools name things after their directory.
+	 */
 	scratch->tree = xasprintf("%s/tree/%s", scratch->store, basename(original));
+	scratch->snapshot = (struct snapshot){ &scratch->source, &scratch->temp,
+					       scratch->tree + strlen(scratch->temp.path) + 1 };
 	return file_make_dirs(scratch->tree, 0755, why);
 }
 
-/* Of the run's own files, those that are directories: a cache may be large. */
+/* The run's own directories are not copied, since a cache may be large. */
 static void list_run_dirs(const struct scratch *scratch, struct strings *dirs)
 {
-	for (size_t i = 0; i < scratch->spared.count; i++) {
+	for (size_t i = 0; i < scratch->excluded.count; i++) {
 		AUTO_FREE char *path =
-			path_join(scratch->source.repository, scratch->spared.items[i]);
+			path_join(scratch->source.repository, scratch->excluded.items[i]);
 		struct stat status;
 
 		if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
-			strings_add(dirs, scratch->spared.items[i]);
+			strings_add(dirs, scratch->excluded.items[i]);
 	}
 }
 
-/* Where the original stays in sight, git's objects need no copy. */
+/* In the tiers where tools can still read the original, the copy borrows git's objects. */
 static int make_copy(struct scratch *scratch, struct sandbox *sandbox, struct error *why)
 {
 	const char *original = scratch->source.repository;
-	AUTO_FREE char *objects = xasprintf("%s/.git/objects", original);
+	AUTO_FREE char *objects = path_join(original, ".git/objects");
 	AUTO_FREE char *real = realpath(objects, NULL);
 	bool borrows = sandbox->tier != TIER_NAMESPACES && text_equal(real, objects) &&
 		       !sandbox_hides(&scratch->source, objects);
@@ -100,12 +120,12 @@ static int make_copy(struct scratch *scratch, struct sandbox *sandbox, struct er
 	if (borrows)
 		strings_add(&skipped, ".git/objects");
 	if (copy_tree(original, scratch->tree, &skipped, why) < 0 ||
-	    listing_read(&scratch->initial, scratch->tree, why) < 0)
+	    file_list_read(&scratch->initial, scratch->tree, why) < 0)
 		return -1;
 	if (!borrows)
 		return 0;
-	AUTO_FREE char *info = xasprintf("%s/.git/objects/info", scratch->tree);
-	AUTO_FREE char *alternates = xasprintf("%s/alternates", info);
+	AUTO_FREE char *info = path_join(scratch->tree, ".git/objects/info");
+	AUTO_FREE char *alternates = path_join(info, "alternates");
 
 	sandbox_add_readable(sandbox, objects);
 	if (file_make_dirs(info, 0777, why) < 0)
@@ -113,7 +133,7 @@ static int make_copy(struct scratch *scratch, struct sandbox *sandbox, struct er
 	return file_replace(alternates, objects, strlen(objects), why);
 }
 
-static int fill(struct scratch *scratch, struct sandbox *sandbox, struct error *why)
+static int make_tree(struct scratch *scratch, struct sandbox *sandbox, struct error *why)
 {
 	const char *pinned = getenv("AGENT_SCRATCH") ?: "";
 
@@ -122,22 +142,25 @@ static int fill(struct scratch *scratch, struct sandbox *sandbox, struct error *
 				 pinned);
 	if (sandbox_redirect(sandbox, scratch->tree, why) < 0)
 		return -1;
-	if (!*pinned && sandbox->tier == TIER_NAMESPACES && overlay_mount(scratch))
-		return 0;
-	return make_copy(scratch, sandbox, why);
+	if (!*pinned && sandbox->tier == TIER_NAMESPACES)
+		scratch->upper =
+			copy_by_overlay(scratch->source.repository, scratch->tree, scratch->store);
+	return scratch->upper ? 0 : make_copy(scratch, sandbox, why);
 }
 
-static int restore(struct scratch *scratch, struct error *why)
+static int apply_kept_patch(struct scratch *scratch, struct error *why)
 {
 	AUTO_BUF struct buf patch = { 0 };
 
 	if (!scratch->kept || access(scratch->kept, F_OK) < 0)
 		return 0;
-	if (file_read(scratch->kept, &patch, PATCH_MAX, why) < 0)
+	if (file_read(scratch->kept, &patch, SNAPSHOT_PATCH_MAX, why) < 0)
 		return -1;
 	scratch->was_restored = true;
-	if (git_apply(scratch, &patch, why) == 0)
-		return 0;
+	int status = snapshot_apply(&scratch->snapshot, &patch, why);
+
+	if (status != SNAPSHOT_CONFLICT)
+		return status;
 	error_prefix(why,
 		     "the earlier work in %s no longer fits the workspace; "
 		     "merge that patch by hand, and remove it to go on",
@@ -145,12 +168,12 @@ static int restore(struct scratch *scratch, struct error *why)
 	return error_recast(why, FAULT_BAD_INPUT);
 }
 
-static void spare(struct scratch *scratch, const char *path)
+static void exclude(struct scratch *scratch, const char *path)
 {
 	const char *top = scratch->source.repository;
 
 	if (path && path_is_within(path, top) && !text_equal(path, top))
-		strings_add(&scratch->spared, path + strlen(top) + 1);
+		strings_add(&scratch->excluded, path + strlen(top) + 1);
 }
 
 static int plan(struct scratch *scratch, enum sandbox_tier tier, struct sandbox_request request,
@@ -164,9 +187,9 @@ static int plan(struct scratch *scratch, enum sandbox_tier tier, struct sandbox_
 	scratch->source.tier = tier;
 	if (kept && !(scratch->kept = path_destination(kept)))
 		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", kept);
-	spare(scratch, scratch->kept);
+	exclude(scratch, scratch->kept);
 	for (size_t i = 0; i < scratch->source.run_files.count; i++)
-		spare(scratch, scratch->source.run_files.items[i]);
+		exclude(scratch, scratch->source.run_files.items[i]);
 	return 0;
 }
 
@@ -177,8 +200,9 @@ struct scratch *scratch_open(struct sandbox *sandbox, const struct sandbox_reque
 
 	scratch->lock = -1;
 	if (plan(scratch, sandbox->tier, *request, kept, why) < 0 || make_store(scratch, why) < 0 ||
-	    fill(scratch, sandbox, why) < 0 || git_record_base(scratch, why) < 0 ||
-	    restore(scratch, why) < 0) {
+	    make_tree(scratch, sandbox, why) < 0 ||
+	    snapshot_take(&scratch->snapshot, &scratch->excluded, why) < 0 ||
+	    apply_kept_patch(scratch, why) < 0) {
 		error_prefix(why, "--scratch");
 		return NULL;
 	}
@@ -196,8 +220,8 @@ void scratch_release(struct scratch **address)
 	temp_remove(&scratch->temp);
 	close_fd(&scratch->lock);
 	sandbox_release(&scratch->source);
-	listing_release(&scratch->initial);
-	strings_release(&scratch->spared);
+	file_list_release(&scratch->initial);
+	strings_release(&scratch->excluded);
 	buf_release(&scratch->saved);
 	free(scratch->store);
 	free(scratch->tree);
@@ -215,7 +239,21 @@ bool scratch_was_restored(const struct scratch *scratch)
 	return scratch->was_restored;
 }
 
-static int keep(const struct scratch *scratch, const struct buf *patch, struct error *why)
+/* What others do to the original meanwhile is not among the changes. */
+static int find_changes(const struct scratch *scratch, struct file_list *changes, struct error *why)
+{
+	AUTO_FILE_LIST struct file_list hidden = { 0 }, now = { 0 };
+
+	if ((scratch->upper ? file_list_read_layers(&hidden, &now, scratch->source.repository,
+						    scratch->upper, why) :
+			      file_list_read(&now, scratch->tree, why)) < 0)
+		return -1;
+	file_list_compare(scratch->upper ? &hidden : &scratch->initial, &now, &scratch->excluded,
+			  changes);
+	return 0;
+}
+
+static int keep_patch(const struct scratch *scratch, const struct buf *patch, struct error *why)
 {
 	if (patch->length > 0)
 		return file_replace(scratch->kept, patch->data, patch->length, why);
@@ -226,20 +264,21 @@ static int keep(const struct scratch *scratch, const struct buf *patch, struct e
 
 int scratch_save(struct scratch *scratch, struct error *why)
 {
-	AUTO(listing_release) struct listing changes = { 0 };
+	AUTO_FILE_LIST struct file_list changes = { 0 };
 	AUTO_BUF struct buf state = { 0 }, patch = { 0 };
 
 	if (!scratch->kept)
 		return 0;
-	if (changes_find(scratch, &changes, why) < 0)
+	if (find_changes(scratch, &changes, why) < 0)
 		return -1;
 	buf_puts(&state, "");
 	for (size_t i = 0; i < changes.count; i++)
-		buf_printf(&state, "%s %s\n", changes.entries[i].version ?: "",
-			   changes.entries[i].path);
+		buf_printf(&state, "%s %s\n", changes.files[i].version ?: "",
+			   changes.files[i].path);
 	if (text_equal(state.data, scratch->saved.data))
 		return 0;
-	if (git_diff(scratch, &changes, &patch, why) < 0 || keep(scratch, &patch, why) < 0)
+	if (snapshot_diff(&scratch->snapshot, &changes, &patch, why) < 0 ||
+	    keep_patch(scratch, &patch, why) < 0)
 		return -1;
 	buf_truncate(&scratch->saved, 0);
 	buf_puts(&scratch->saved, state.data);
@@ -248,20 +287,21 @@ int scratch_save(struct scratch *scratch, struct error *why)
 
 cJSON *scratch_finish(struct scratch *scratch, struct strings *originals, struct error *why)
 {
-	AUTO(listing_release) struct listing changes = { 0 };
+	AUTO_FILE_LIST struct file_list changes = { 0 };
 	AUTO_BUF struct buf patch = { 0 };
 
-	if (changes_find(scratch, &changes, why) < 0 ||
-	    git_diff(scratch, &changes, &patch, why) < 0 ||
-	    (scratch->kept && keep(scratch, &patch, why) < 0) ||
-	    (originals && patch.length > 0 && git_list_originals(scratch, originals, why) < 0)) {
+	if (find_changes(scratch, &changes, why) < 0 ||
+	    snapshot_diff(&scratch->snapshot, &changes, &patch, why) < 0 ||
+	    (scratch->kept && keep_patch(scratch, &patch, why) < 0) ||
+	    (originals && patch.length > 0 &&
+	     snapshot_list_originals(&scratch->snapshot, originals, why) < 0)) {
 		error_prefix(why, "--scratch: cannot make the patch");
 		return NULL;
 	}
 	cJSON *parts = cJSON_CreateArray();
 
 	for (size_t at = 0, length; at < patch.length; at += length) {
-		length = patch_part_length(&patch, at);
+		length = snapshot_part_length(&patch, at);
 		json_add(parts, NULL, json_from_bytes(patch.data + at, length));
 	}
 	return parts;

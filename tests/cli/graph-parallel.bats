@@ -228,6 +228,41 @@ kill_in_merge() {
 	[[ ! -e .git/hooks/pre-commit ]]
 }
 
+@test "on either tier, a stored patch changes neither the graph's state nor .agent, even through a link" {
+	makes a
+	makes b
+	mkdir .agent
+	ln -s .agent door
+	run -0 graph -j 2
+	cp .graph.json.state/log "$T/log"
+	local tier path
+	for tier in namespaces landlock; do
+		for path in .agent/config.json door/config.json .graph.json.state/planted; do
+			sed '/"id":"b","status":"\(merging\|done\)"/d' "$T/log" >.graph.json.state/log
+			printf 'diff --git a/%s b/%s\nnew file mode 100644\n--- /dev/null\n+++ b/%s\n@@ -0,0 +1 @@\n+{}\n' \
+				"$path"{,,} >"$(echo .graph.json.state/b-*.patch)"
+			AGENT_SANDBOX_TIER=$tier run -0 graph
+			contains "$(steps)" b:conflict
+			[[ ! -e $path ]]
+		done
+	done
+}
+
+@test "a merge follows the .gitattributes above a file, and undoing it keeps the file's mode" {
+	mkdir -p deep/er
+	echo '*.txt text eol=crlf' >deep/.gitattributes
+	printf 'one\r\n' >deep/er/dos.txt
+	overlap true true true 'printf "two\r\n" >>deep/er/dos.txt'
+	finished 0
+	equal "$(steps_of b)" 'started queued merging done'
+	printf 'one\r\ntwo\r\n' | cmp - deep/er/dos.txt
+	rm -r "$T"/?-* .graph.json.state graph.json
+	chmod 600 shared
+	overlap '! test -e b.txt' true true 'touch b.txt; sed -i 1d shared' true
+	finished 0
+	equal "$(steps_of b), $(stat -c %a shared)" 'started queued merging conflict started done, 600'
+}
+
 @test "a graph in .agent merges too, and read-only milestones need no copy" {
 	makes a
 	makes b

@@ -163,6 +163,8 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 		make_project
 		works 'git diff --exit-code gone.txt && echo x >new' --scratch --run-file gone.txt
 		equal "$(patched)" new
+		works 'echo x >new' --scratch --run-file gone.txt --run-file notes.txt
+		equal "$(patched)" new
 	}
 	by_each_method run_file
 }

@@ -1,0 +1,200 @@
+# shellcheck shell=sh disable=SC2154
+# The steps of snapshot.c. The arguments are one of these functions and its own arguments. It runs
+# confined, with these variables:
+#
+#   store        our directory in $TMPDIR
+#   tree         the top of the files, in $TMPDIR unless it is absolute
+#   workspace    the workspace's path in the tree
+#   own, common  the checkout's two git directories, or /dev/null
+set -eu
+store=$TMPDIR/$store
+cd "$TMPDIR"
+cd -P -- "$tree"
+export GIT_DIR="$store/git" GIT_WORK_TREE="$PWD" GIT_INDEX_FILE="$store/index"
+
+need() { command -v "$1" >/dev/null || { echo "$1 is not installed" >&2 && exit 127; }; }
+conflict() { exit 9; }
+checkout_setting() { git config -f "$common/config" "$@"; }
+
+# Of the checkout's config, only the line endings and the hash function are taken over.
+make_repository() {
+	need git
+	mkdir "$store"
+	git init -q --template= --object-format="$(checkout_setting extensions.objectFormat || echo sha1)"
+	cat >>"$GIT_DIR/config" <<-EOF
+		[core]
+		autocrlf = $({ checkout_setting core.autocrlf || git config core.autocrlf || echo false; } | tr -cd '[:alnum:]')
+		sparseCheckout = false
+		fsync = none
+	EOF
+	mkdir "$GIT_DIR/info"
+	[ ! -r "$common/info/attributes" ] || cat "$common/info/attributes" >"$GIT_DIR/info/attributes"
+	printf '\n* -filter\n' >>"$GIT_DIR/info/attributes"
+	[ ! -r "$common/info/exclude" ] || cat "$common/info/exclude" >"$GIT_DIR/info/exclude"
+}
+
+borrow_objects() { printf '%s\n' "$common/objects" >"$GIT_DIR/objects/info/alternates"; }
+
+borrow_index() {
+	cp -p "$own/index" "$GIT_INDEX_FILE"
+	for part in "$own"/sharedindex.*; do
+		[ ! -e "$part" ] || cp "$part" "$GIT_DIR"
+	done
+}
+
+# Of the paths on stdin, each ended by a NUL, prints those that are files or links.
+# shellcheck disable=SC2016
+existing() {
+	xargs -0r sh -c 'for path; do [ ! -f "$path" ] && [ ! -L "$path" ] || printf "%s\0" "$path"; done' sh
+}
+
+# The objects of `git clone --shared` lie where the sandbox cannot read them.
+has_objects() {
+	[ ! -s "$common/objects/info/alternates" ] && ls "$common/objects/pack" >/dev/null 2>&1
+}
+
+# With the original's index and objects, only files that differ from them need be read.
+borrow() {
+	[ -r "$own/index" ] || return 0
+	! has_objects || borrow_objects
+	borrow_index
+	# git would not look at a submodule, nor at a file that it was told to assume unchanged.
+	git ls-files -z -s -v | grep -zE '^([a-zS] |. 160000)' | cut -zf2- >"$store/unseen"
+	[ ! -s "$store/unseen" ] || git update-index -z --force-remove --stdin <"$store/unseen"
+	! has_objects || return 0
+	# Every file must be read after all. The index can still tell which ignored ones are tracked.
+	git ls-files -z --cached --ignored --exclude-standard >"$store/tracked"
+	rm "$GIT_INDEX_FILE"
+	git update-index -z --add --remove --stdin <"$store/tracked"
+}
+
+# git enters an inner repository only if the index has a file in it. `git add` drops that again.
+open_inner_repositories() {
+	while git ls-files -z --others --exclude-standard | grep -z '/$' >"$store/inner"; do
+		sed -z "s|.*|100644 $(git hash-object -w --stdin </dev/null)\t&.agentpipe-entered|" "$store/inner" |
+			git update-index -z --index-info
+		! cmp -s "$store/inner" "$store/entered" || break
+		mv "$store/inner" "$store/entered"
+	done
+}
+
+# A copy's files have other inodes. The threshold puts new objects in one pack, which is quicker.
+# Status 1 is for files that cannot be read. git dies if one vanishes, as may happen under make -j.
+add() {
+	for _ in 1 2 3 4 5 6 7 8; do
+		git -c core.checkStat=minimal -c core.trustCtime=false -c core.bigFileThreshold=1 \
+			-c core.compression=0 add --all --ignore-errors "$@" || [ $? = 1 ] && return
+	done
+	return 1
+}
+
+take() {
+	make_repository
+	cat >"$store/pathspecs"
+	borrow
+	open_inner_repositories
+	add --pathspec-from-file="$store/pathspecs" --pathspec-file-nul
+	# Where the workspace itself is ignored, that rule would leave nothing.
+	if [ "$workspace" != . ] && git check-ignore -q --no-index "./$workspace"; then
+		: >"$store/takes-all"
+		add --force -- ":(literal)$workspace"
+	fi
+	git write-tree --missing-ok >"$store/base"
+}
+
+apply() {
+	cat >"$store/patch"
+	git apply "$store/patch" || git apply --reverse --check "$store/patch" 2>/dev/null || conflict
+}
+
+list_ignored() {
+	[ ! -e "$store/takes-all" ] || return 0
+	sed -z 's|^|./|' "$store/present" | git check-ignore -z --stdin --no-index | cut -zb3-
+}
+
+write_patch() {
+	git -c core.quotePath=true "$@" diff-index --cached --patch --binary --full-index --no-renames "$(cat "$store/base")"
+}
+
+# Reads +PATH for each file that may have changed, and -PATH for each that is gone.
+# The index is read from a tree, and so has no times by which git might take a file for unchanged.
+compare() {
+	tee "$store/changes" | sed -zn 's/^+//p' >"$store/present"
+	sed -zn 's/^-//p' "$store/changes" >"$store/gone"
+	[ -e "$store/base.index" ] || GIT_INDEX_FILE=$store/base.index git read-tree "$(cat "$store/base")"
+	cp "$store/base.index" "$GIT_INDEX_FILE"
+	list_ignored >"$store/ignored"
+	: >"$store/left-out"
+	[ ! -s "$store/ignored" ] || git ls-files -z | comm -z -13 - "$store/ignored" >"$store/left-out"
+	[ ! -s "$store/gone" ] || git update-index -z --force-remove --stdin <"$store/gone"
+	comm -z -13 "$store/left-out" "$store/present" | git update-index -z --add --remove --replace --stdin
+	write_patch
+}
+
+# The last comparison again, with every file taken for binary.
+compare_as_binary() {
+	write_patch -c diff.default.binary=true -c core.bigFileThreshold=0
+}
+
+list_originals() {
+	git diff-index --cached -z --name-only --no-renames --diff-filter=a "$(cat "$store/base")"
+}
+
+copy_index() {
+	make_repository
+	borrow_objects
+	[ ! -e "$own/index" ] || borrow_index
+	echo '* !diff -ident !working-tree-encoding' >>"$GIT_DIR/info/attributes"
+	# These say what the file system can store. git commits no change that they hide.
+	for key in core.fileMode core.symlinks; do
+		[ "$(checkout_setting --bool "$key")" != false ] || git config "$key" false
+	done
+	git ls-files -z -v >"$store/flags"
+	sed -zn 's/^[hs] //p' "$store/flags" | git update-index -z --no-assume-unchanged --stdin
+	# In a sparse checkout, a file that has this flag and is absent has not been deleted.
+	sed -zn 's/^[sS] //p' "$store/flags" | if [ -e "$own/info/sparse-checkout" ]; then existing; else cat; fi |
+		git update-index -z --no-skip-worktree --stdin
+	cd "./$workspace"
+	git ls-files -z --others --exclude-standard
+	# Status 1 is for what git would not commit either, such as an inner repository with no commit.
+	git add --intent-to-add --ignore-errors --ignore-removal -- . || [ $? = 1 ]
+}
+
+git_in_workspace() {
+	cd "./$workspace"
+	git "$@"
+}
+
+# Archives the paths on stdin that exist. In an archive, no check takes a staged file for a source.
+pack() { sed -z 's|^|./|' | existing | tar --null --no-recursion --hard-dereference -T - -cf -; }
+# utimensat is forbidden here, so -m leaves times alone.
+extract() { tar -C "$@" -xpmf -; }
+
+# Applies a patch to copies of the files that it names, and leaves paths, old.tar and new.tar.
+stage() {
+	need tar
+	make_repository
+	[ -f "$1" ] || { echo 'its patch is gone' >&2 && conflict; }
+	export GIT_WORK_TREE="$store/new"
+	mkdir "$GIT_WORK_TREE"
+	{ [ ! -s "$1" ] || git -C "$GIT_WORK_TREE" apply --numstat -z "$1"; } >"$store/numstat" || conflict
+	cut -zf3- "$store/numstat" | sort -zu >"$store/paths"
+	pack <"$store/paths" >"$store/old.tar" || conflict
+	extract "$GIT_WORK_TREE" <"$store/old.tar" || conflict
+	# The .gitattributes above each path say whether it has CRLF where the patch has LF.
+	sed -zn 's|^|./|; :up; \|/|!d; s|/[^/]*$||; h; s|$|/.gitattributes|p; g; b up' "$store/paths" | sort -zu |
+		pack | extract "$GIT_WORK_TREE" --skip-old-files
+	cd "$GIT_WORK_TREE"
+	[ ! -s "$1" ] || git apply "$1" || conflict
+	pack <"$store/paths" >"$store/new.tar"
+}
+
+unpack() {
+	need tar
+	mkdir "$store" "$store/old" "$store/new"
+	extract "$store/old" <"$1/old.tar"
+	extract "$store/new" <"$1/new.tar"
+	cp "$1/paths" "$store"
+}
+
+"$@"
