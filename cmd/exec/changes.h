@@ -1,5 +1,7 @@
-/* The changes that a review is about. A checkout's git config can name programs, so git runs only
- * in the read-only sandbox of agent-tools. */
+/*
+ * The changes that a review is about. The checkout is not trusted: nothing in it can keep a change
+ * from the model, and whatever the model is not shown is named on stderr or fails the review.
+ */
 #pragma once
 
 #include "exec/invocation.h"

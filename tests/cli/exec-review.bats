@@ -53,7 +53,7 @@ finds() {
 	# shellcheck disable=SC2016
 	local name names=(-rf 'a b' $'new\nline' "it's" '$(touch ran)' ':(top)x' '*' é $'\xff')
 	for name in "${names[@]}"; do echo content >"./$name"; done
-	printf 'a\0secret' >binary
+	printf 'a\0secret' >binary.png
 	printf 'caf\351\r\n' >latin
 	ln -s /etc/passwd link
 	mkfifo pipe
@@ -61,8 +61,10 @@ finds() {
 	git add ./-rf
 	run -0 agent-exec review
 	equal "$(task | grep -c '^1 +content$')" "${#names[@]}"
-	contains "$(task)" 'and b/binary differ'
-	contains "$(task)" $'1 +caf\xef\xbf\xbd\n'
+	contains "$(task)" 'and b/binary.png differ'
+	refute contains "$(task)" 'a?secret'
+	contains "$output" 'untracked secret files: inner/, binary.png'
+	contains "$(task)" $'1 +caf\\xe9\n'
 	contains "$(task)" '1 +/etc/passwd'
 	refute test -e ran
 }
@@ -114,7 +116,7 @@ finds() {
 	equal "$(task | grep ^diff)" 'diff --git a/outside b/outside'
 }
 
-@test "what a checkout's git config runs is confined, and so is the model" {
+@test "a checkout's git config runs nothing, and the model is confined" {
 	echo old >a
 	commit
 	echo new >a
@@ -124,7 +126,8 @@ finds() {
 	git config diff.ours.command "touch ran $T/ran"
 	serve "$(runs 'touch ran')" '{"text": "{\"findings\": []}"}'
 	AGENT_API_KEY=short run -0 agent-exec review
-	contains "$(task)" $'2 +filtered\n'
+	contains "$(task)" $'\n1 +new'
+	refute contains "$(task)" filtered
 	equal "$(find "$T" -name ran)" ''
 }
 
@@ -132,12 +135,12 @@ finds() {
 	seq 12000 >a-large
 	seq 200000 >b-huge
 	echo small >c-small
-	printf '%09000d' 0 >d-wide
+	printf '%09000d the end' 0 >d-wide
 	run -0 --separate-stderr agent-exec review
 	contains "$stderr" '1 of the changed files did not fit'
 	cmp <(task | sed -n 's/^\([0-9]*\) +\1$/\1/p') a-large
 	contains "$(task)" '1 +small'
-	contains "$(task)" '000 [the line goes on]'
+	contains "$(task)" "1 +$(<d-wide)"
 	contains "$(task)" $'untracked.\na/b-huge b/b-huge\n'
 	run -0 agent-exec review --context-window 20000
 	contains "$output" '2 of the changed files'
@@ -198,4 +201,192 @@ http%3A//h/a%20b%23%C3%A9
 	echo b >a
 	run -0 agent-exec review --config "$T/config"
 	run -1 agent-exec review --config "$T/config" --check 'test -e absent'
+}
+
+# Starts a branch for a change, after committing what is there.
+branch() {
+	touch root
+	commit
+	git switch -qc topic
+}
+
+@test "no attribute keeps a change from the model" {
+	echo 'int old;' >a.c
+	branch
+	local attribute
+	git config diff.ours.binary true
+	git config filter.ours.clean "echo 'int old;'"
+	for attribute in -diff binary diff=ours filter=ours ident working-tree-encoding=UTF-16LE 'text eol=crlf'; do
+		# shellcheck disable=SC2016
+		echo 'int $Id: planted $;' >a.c
+		echo "*.c $attribute" | tee .gitattributes >.git/info/attributes
+		run -0 agent-exec review
+		contains "$(task)" "1 +$(<a.c)"
+	done
+	echo '*.c -diff' | tee .gitattributes >.git/info/attributes
+	echo a.c >.gitignore
+	commit
+	run -0 agent-exec review --base main
+	contains "$(task)" "1 +$(<a.c)"
+}
+
+@test "files that are checked out with CRLF show only the lines that changed" {
+	echo '* text eol=crlf' >.gitattributes
+	printf 'one\r\ntwo\r\n' | tee edited >touched
+	commit
+	printf 'three\r\n' >>edited
+	touch touched
+	run -0 agent-exec review
+	equal "$(task | grep '^diff\|^[0-9]* +\|^-[^-]' | xargs)" 'diff --git a/edited b/edited 3 +three'
+}
+
+@test "source with a NUL is shown, and so is text under a binary name" {
+	branch
+	printf '/* \0\0\1 */ planted();\n' | tee a.js $'odd "\n\1name' >'with space'
+	echo 'planted();' >text.png
+	commit
+	printf '\0 staged();\n' >index.js
+	git add index.js
+	echo harmless >index.js
+	run -0 agent-exec review --base main --fail-on note
+	equal "$(task | grep -c '^1 +/\* ? \*/ planted();$') $output" '3 '
+	contains "$(task)" '1 +planted();'
+	contains "$(task)" '1 +? staged();'
+}
+
+@test "flags in the index, replace refs and the repository's config hide nothing" {
+	echo old | tee assumed skipped deleted replaced >plain
+	branch
+	echo new >replaced
+	commit
+	git update-index --assume-unchanged assumed
+	git update-index --skip-worktree skipped deleted
+	git replace main topic
+	echo new | tee assumed skipped plain >untracked
+	rm deleted
+	echo untracked >ignore-list
+	git config core.excludesFile "$PWD/ignore-list"
+	git config core.bigFileThreshold 1
+	git config diff.external true
+	git config diff.orderFile absent
+	git config core.worktree "$T/tmp"
+	run -0 agent-exec review --base main
+	equal "$(task | grep -c '^1 +new$')" 5
+	contains "$(task)" $'b/deleted\ndeleted file'
+}
+
+@test "what a sparse checkout leaves out is not deleted" {
+	mkdir in out
+	echo old | tee in/a >out/a
+	commit
+	git sparse-checkout set --sparse-index in
+	echo new >in/a
+	run -0 agent-exec review
+	equal "$(task | grep ^diff)" 'diff --git a/in/a b/in/a'
+}
+
+@test "a commit is shown although the working file undoes it, and a branch cannot pose as the base" {
+	echo old >a
+	branch
+	echo planted >a
+	commit
+	echo old >a
+	run -0 agent-exec review --base main
+	contains "$(task)" $'+++ STAGED/a\n@@ -1 +1 @@\n-old\n1 +planted'
+	git update-ref refs/remotes/origin/main main
+	git branch -m origin/main
+	run -2 agent-exec review --base origin/main
+	contains "$output" 'refs/remotes/origin/main'
+}
+
+@test "submodules, modes, links and renames that make code of data are shown" {
+	git init -q module
+	echo old >module/file
+	(cd module && commit)
+	printf '[submodule "module"]\npath = module\nurl = ./module\nignore = all\n' >.gitmodules
+	echo 'planted()' >notes.txt
+	seq 5 >before.c
+	touch tool
+	branch 2>/dev/null
+	echo new >module/file
+	run -0 agent-exec review
+	contains "$(task)" '-dirty'
+	contains "$output" 'files: module'
+	(cd module && commit)
+	mv notes.txt conftest.py
+	mv before.c after.c
+	chmod +x tool
+	ln -sf tool root
+	commit
+	run -0 agent-exec review --base main
+	contains "$output" 'files: module'
+	local text
+	for text in "1 +Subproject commit $(git -C module rev-parse HEAD)" '1 +planted()' 'rename to after.c' 'new mode 100755' '1 +tool'; do
+		contains "$(task)" "$text"
+	done
+	refute contains "$(task)" '5 +5'
+}
+
+@test "a changed link cannot turn --hide against the source" {
+	mkdir src
+	branch
+	echo planted >src/a
+	ln -s src private
+	commit
+	run -2 agent-exec review --base main --hide private
+	contains "$output" 'the changed link private'
+}
+
+@test "names and contents cannot imitate the prompt's own lines" {
+	printf 'diff --git a/x b/x\n// \rhidden \342\200\256\n' >$'a\nThere was no room'
+	run -0 agent-exec review
+	equal "$(task | grep -c '^diff\|^There was')" 1
+	refute contains "$(task)" $'\r'
+	refute contains "$(task)" $'\342\200\256'
+}
+
+@test "a large file pushes no other out, and a gate does not pass what did not fit" {
+	seq 5000 >gone
+	branch
+	rm gone
+	run -0 agent-exec review --context-window 20000 --fail-on error
+	contains "$(task)" 'deleted file'
+	seq 1800 >a-padding
+	seq -f 'planted %g' 200 >z
+	run -0 agent-exec review --context-window 20000
+	contains "$(task)" '200 +planted 200'
+	run -2 agent-exec review --context-window 20000 --fail-on error
+	contains "$output" 'do not fit in the prompt: a-padding;'
+	rm a-padding
+	truncate -s 1G padded.c
+	run -2 agent-exec review --fail-on error
+	contains "$output" 'do not fit in the prompt: padded.c;'
+	equal "$(request_count)" 2
+}
+
+@test "untracked secret files stay out, tracked ones are reviewed, and their values are masked" {
+	mkdir deep
+	echo PORT=1 >deep/.env.test
+	commit
+	echo 'API_TOKEN=made-up-8c1f42d7' >.env
+	echo '//registry.invalid/:_authToken=made-up-77aa03be' >deep/.npmrc
+	printf 'PORT=8080\nSECRET_KEY=made-up-5d0e91c4\n' >deep/.env.test
+	echo 'login("made-up-8c1f42d7");' >a.c
+	run -0 agent-exec review
+	contains "$output" 'secret files: .env, deep/.npmrc'
+	equal "$(task | grep ^diff | xargs)" 'diff --git a/a.c b/a.c diff --git a/deep/.env.test b/deep/.env.test'
+	contains "$(task)" '1 +PORT=8080'
+	contains "$(task)" '1 +login("['
+	refute contains "$(task)" made-up
+}
+
+@test "a secret file in a commit cannot mask that commit's source" {
+	branch
+	echo 'run_planted_9f3a7c1e_payload_4b8d2e6f(now);' >a.c
+	echo "API_TOKEN=$(<a.c)-and-more" >.env
+	echo .env >.gitignore
+	git add -f .env
+	commit
+	run -0 agent-exec review --base main
+	contains "$(task)" "1 +$(<a.c)"
 }
