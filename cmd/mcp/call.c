@@ -21,21 +21,13 @@ struct mcp_call {
 /* A function here that returns bool says whether the call goes on. If it does not, the outcome has
  * been set, or the call was interrupted. */
 
-/* The call may just have made the secret file that its output shows. */
-static void find_new_secrets(const struct mcp_call *call)
-{
-	JSON_EACH(argument, json_get(call->event, "arguments"))
-		checkout_secrets_expect(call->proxy->secrets, json_string(argument) ?: "");
-	checkout_secrets_update(call->proxy->secrets);
-}
-
 static bool fail_with(struct mcp_call *call, const char *problem, const char *cause)
 {
 	AUTO_BUF struct buf log = { 0 };
 
 	outcome_fail(&call->outcome, "the MCP server %s %s: %s", call->server->config->name,
 		     problem, cause);
-	find_new_secrets(call);
+	checkout_secrets_update(call->proxy->secrets);
 	server_append_log(&log, call->server, LOG_SHOWN);
 	if (log.length > 0)
 		outcome_note(&call->outcome, "the end of its stderr:\n%s", log.data);
@@ -217,7 +209,8 @@ static void take_answer(struct mcp_call *call)
 		return;
 	}
 	server->deaths = 0;
-	find_new_secrets(call);
+	/* The call may just have made the secret file that its output shows. */
+	checkout_secrets_update(call->proxy->secrets);
 	/* Structured content is masked before it is printed, since JSON escapes may hide a secret.
 	 */
 	checkout_secrets_mask_json(server->secrets, answer->body);
