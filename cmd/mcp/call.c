@@ -27,7 +27,7 @@ static bool fail_with(struct mcp_call *call, const char *problem, const char *ca
 
 	outcome_fail(&call->outcome, "the MCP server %s %s: %s", call->server->config->name,
 		     problem, cause);
-	checkout_secrets_update(call->proxy->secrets);
+	checkout_secrets_update_after(call->proxy->secrets, json_get(call->event, "arguments"));
 	server_append_log(&log, call->server, LOG_SHOWN);
 	if (log.length > 0)
 		outcome_note(&call->outcome, "the end of its stderr:\n%s", log.data);
@@ -210,7 +210,7 @@ static void take_answer(struct mcp_call *call)
 	}
 	server->deaths = 0;
 	/* The call may just have made the secret file that its output shows. */
-	checkout_secrets_update(call->proxy->secrets);
+	checkout_secrets_update_after(call->proxy->secrets, json_get(call->event, "arguments"));
 	/* Structured content is masked before it is printed, since JSON escapes may hide a secret.
 	 */
 	checkout_secrets_mask_json(server->secrets, answer->body);

@@ -44,8 +44,9 @@ make_checkout() {
 	mcp_start
 	tool_call 1 '{}' >&"$MCP_IN"
 	eventually grep -q tool_result "$T/out"
-	echo "API_TOKEN=$TOKEN" >.env.local
-	tool_call 2 "{\"say\": \"$TOKEN\", \"path\": \".env.local\"}" >&"$MCP_IN"
+	# Said twice, since a new value that stands whole in the arguments is the model's own.
+	echo "API_TOKEN=$TOKEN$TOKEN" >.env.local
+	tool_call 2 "{\"say\": \"$TOKEN\", \"times\": 2, \"path\": \".env.local\"}" >&"$MCP_IN"
 	mcp_finish
 	equal "$(content 2)" '[hidden key]'
 }
