@@ -1,7 +1,8 @@
-/* agent-graph's command line. */
+/* agent-graph's command line, and the commands that it chooses among. */
 #pragma once
 
 #include "config/piped.h"
+#include "event/filter.h"
 
 /* Starts as { 0 }. */
 struct graph_invocation {
@@ -12,18 +13,21 @@ struct graph_invocation {
 	const char *path; /* of the graph */
 	bool path_is_file;
 
-	/* From here on, only unless it is --status or --dot. */
-	struct run_settings run;
-	struct strings
-		run_flags; /* those of the command line that each agent-run gets as they are */
+	/* The rest is not set for --status and --dot. */
+	struct run_settings run; /* resolved; each run gets a copy with its own changes */
 	char *workspace;
-	char *repository; /* as in struct sandbox: where the paths of a patch start */
-	struct strings tool_environment; /* enough for agent-tools, and so without a key */
+	struct strings tool_environment; /* for the agent-tools that runs checks; it has no key */
 };
 
 /* Returns as options_parse. Release it whatever it returns. */
-int graph_invocation_read(struct graph_invocation *call, char *const *argv, struct error *why);
-void graph_invocation_release(struct graph_invocation *call);
+int graph_invocation_read(struct graph_invocation *args, char *const *argv, struct error *why);
+void graph_invocation_release(struct graph_invocation *args);
 
-/* Starts the command line of an agent-run. */
-int graph_run_command(const struct graph_invocation *call, struct strings *argv, struct error *why);
+/* The three commands. Each returns the exit code. */
+
+/* Works through the graph, and writes one stream. */
+int graph_run(const struct graph_invocation *args, struct filter *filter);
+/* --plan, which writes a stream too. */
+int graph_plan(const struct graph_invocation *args, struct filter *filter);
+/* --status and --dot, which change nothing. */
+int graph_report(const struct graph_invocation *args);

@@ -1,78 +1,76 @@
 #include "graph/job.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "event/result.h"
 
-/* How long a job has to stop its commands and say so. */
+/* How long a cancelled job has to stop its commands and write its result. */
 #define STOP_MS (3 * SECOND_MS)
-#define ERRORS_MAX (64 * KIB)
-enum { SAID_MAX = 100, FDS_PER_JOB = 3 };
+#define STDERR_MAX (64 * KIB)
+enum { WARNINGS_MAX = 100, STDERR_SLOT = EVENT_CHILD_FDS, FDS_PER_JOB };
 
-void job_input_add(struct buf *input, const cJSON *event)
+struct graph_job *jobs_start(struct graph_jobs *jobs, const char *program,
+			     const struct strings *flags, char *const *environment,
+			     const cJSON *input, struct error *why)
 {
-	json_write(input, event);
-	buf_putc(input, '\n');
-}
-
-struct job *job_start(struct jobs *jobs, const struct strings *argv,
-		      const struct strings *environment, struct buf *input, struct error *why)
-{
-	struct child child = { argv->items, environment ? environment->items : environ,
-			       .in = CHILD_PIPE, .out = CHILD_PIPE, .err = CHILD_PIPE };
-
 	if (jobs->are_stopped) {
 		*why = jobs->stop_reason;
 		return NULL;
 	}
-	if (child_start(&child, why) < 0)
-		return NULL;
-	struct job *job = xmalloc(sizeof *job);
+	AUTO_JOB struct graph_job *job = xcalloc(1, sizeof *job);
 
-	/* A filter forwards its input while it reads, so waiting for it to read would deadlock. */
-	fcntl(child.in_fd, F_SETFL, O_NONBLOCK);
-	fcntl(child.err_fd, F_SETFL, O_NONBLOCK);
-	interrupt_linger(2 * STOP_MS);
-	*job = (struct job){ .child = child,
-			     .input = *input,
-			     .output = EVENT_READER(child.out_fd, "its output") };
-	*input = (struct buf){ 0 };
+	job->child.process = (struct child){ .environment = environment, .err = CHILD_PIPE };
+	job->event = &job->child.output.current;
+	if (event_child_start(&job->child, program, flags, why) < 0)
+		return NULL;
+	JSON_EACH(event, input)
+		event_child_send(&job->child, event);
+	event_child_end_input(&job->child);
 	*PUSH(jobs->each, jobs->count) = job;
-	return job;
+	return TAKE(job);
 }
 
-void job_cancel(struct job *job, const struct error *reason)
+struct graph_job *jobs_start_run(struct graph_jobs *jobs, struct run_settings settings,
+				 const cJSON *input, struct error *why)
 {
-	/* A second signal would kill it before it has saved. */
+	AUTO_STRINGS struct strings flags = { 0 };
+
+	settings.timeout_ms = 0;
+	run_settings_to_flags(&settings, 0, &flags);
+	return jobs_start(jobs, "agent-run", &flags, environ, input, why);
+}
+
+void job_cancel(struct graph_job *job, const struct error *reason)
+{
+	/* A second signal would kill the job before it has saved its work. */
 	if (job->is_cancelled)
 		return;
 	job->is_cancelled = true;
 	job->failure = *reason;
-	if (!job->must_finish)
-		kill(job->child.pid, SIGTERM);
+	child_signal(&job->child.process, SIGTERM);
 }
 
-/* Cancels them all, and has them killed if they are slow to end. */
-static void jobs_stop(struct jobs *jobs, const struct error *reason)
+/* Cancels every job. jobs_next kills those that are slow to end. */
+static void jobs_stop(struct graph_jobs *jobs, const struct error *reason)
 {
 	if (jobs->are_stopped)
 		return;
 	jobs->are_stopped = true;
 	jobs->stop_reason = *reason;
 	jobs->kill_at = clock_ms() + STOP_MS;
+	/* The interruption must not end the wait for the jobs' results. kill_at ends that wait. */
 	interrupt_watch_output(-1);
+	interrupt_linger(MINUTE_MS);
 	for (size_t i = 0; i < jobs->count; i++)
 		job_cancel(jobs->each[i], reason);
 }
 
-void jobs_relay(struct jobs *jobs, struct event_writer *output, const char *id, const cJSON *event)
+void jobs_relay(struct graph_jobs *jobs, struct event_writer *output, const char *id,
+		const cJSON *event)
 {
 	AUTO_JSON cJSON *wrapper = event_new("child");
 	struct error why;
@@ -83,58 +81,62 @@ void jobs_relay(struct jobs *jobs, struct event_writer *output, const char *id, 
 		jobs_stop(jobs, &why);
 }
 
-static void feed(struct job *job)
+/* Keeps the end of a job's stderr. Never waits. */
+static void read_stderr(struct graph_job *job)
 {
-	ssize_t written = write(job->child.in_fd, buf_text(&job->input) + job->sent,
-				job->input.length - job->sent);
+	struct buf *text = &job->stderr_text;
+	int *fd = &job->child.process.err_fd;
 
-	if (written > 0)
-		job->sent += (size_t)written;
-	/* If it will not read, its result tells why. */
-	if (job->sent == job->input.length || (written < 0 && errno == EPIPE)) {
-		close_fd(&job->child.in_fd);
-		buf_release(&job->input);
-	}
-}
-
-static void gather_errors(struct job *job)
-{
-	ssize_t got = read(job->child.err_fd, buf_reserve(&job->errors, ERRORS_MAX), ERRORS_MAX);
+	if (poll(&(struct pollfd){ *fd, POLLIN }, 1, 0) <= 0)
+		return;
+	ssize_t got = read(*fd, buf_reserve(text, STDERR_MAX), STDERR_MAX);
 
 	if (got == 0)
-		close_fd(&job->child.err_fd);
-	buf_advance(&job->errors, (size_t)MAX(got, 0));
-	if (job->errors.length > ERRORS_MAX)
-		buf_drop_front(&job->errors, job->errors.length - ERRORS_MAX);
+		close_fd(fd);
+	buf_advance(text, (size_t)MAX(got, 0));
+	if (text->length > STDERR_MAX)
+		buf_drop_front(text, text->length - STDERR_MAX);
 }
 
-/* Each warning once. The failure is left out, as it is ours to tell, with its milestone. */
-static void pass_on_errors(struct jobs *jobs, struct job *job)
+/* A program reports its failure on stderr, just before it writes a result with `reported_to`. That
+ * line is dropped, since we report the failure ourselves, with the name of its milestone. */
+static void keep_result(struct graph_job *job)
 {
-	AUTO_BUF struct buf failure = { 0 }, out = { 0 };
-	const char *message = result_message(job->result);
+	struct buf *text = &job->stderr_text;
+
+	json_release(&job->result);
+	job->result = cJSON_Duplicate(job->event->json, true);
+	read_stderr(job);
+	if (!json_get(job->result, "reported_to") || text->length == 0)
+		return;
+	const char *newline = memrchr(text->data, '\n', text->length - 1);
+
+	buf_truncate(text, newline ? (size_t)(newline + 1 - text->data) : 0);
+}
+
+/* Most jobs give the same warnings, so each line is relayed once. */
+static void relay_stderr(struct graph_jobs *jobs, struct graph_job *job)
+{
+	AUTO_BUF struct buf out = { 0 };
 	struct error ignored;
 
-	gather_errors(job);
-	text_append_visible(&failure, message, strlen(message), TEXT_ONE_LINE);
-	for (char *rest = job->errors.data, *line; (line = strsep(&rest, "\n"));) {
-		if (!*line || strings_contain(&jobs->said, line) ||
-		    strstr(line, buf_text(&failure)))
+	for (char *rest = job->stderr_text.data, *line; (line = strsep(&rest, "\n"));) {
+		if (!*line || strings_contain(&jobs->warnings, line))
 			continue;
-		if (jobs->said.count < SAID_MAX)
-			strings_add(&jobs->said, line);
+		if (jobs->warnings.count < WARNINGS_MAX)
+			strings_add(&jobs->warnings, line);
 		buf_printf(&out, "%s\n", line);
 	}
 	io_write(STDERR_FILENO, out.data, out.length, &ignored);
 }
 
-static void fail(struct job *job, const struct error *failure)
+static void fail(struct graph_job *job, const struct error *failure)
 {
 	job->has_failed = true;
 	job->failure = *failure;
 }
 
-static void judge_ending(struct job *job, int wait_status)
+static void check_exit(struct graph_job *job, int wait_status)
 {
 	const cJSON *error = json_get(job->result, "error");
 	struct error why;
@@ -151,108 +153,96 @@ static void judge_ending(struct job *job, int wait_status)
 	fail(job, &why);
 }
 
-static struct job *end(struct jobs *jobs, size_t position)
+static void finish(struct graph_jobs *jobs, size_t position)
 {
-	struct job *job = jobs->each[position];
-	AUTO_CLOSE int errors = TAKE_FD(job->child.err_fd);
-	int wait_status = child_finish(&job->child, STOP_MS);
+	struct graph_job *job = jobs->each[position];
+	int err = TAKE_FD(job->child.process.err_fd);
+	int wait_status = event_child_stop(&job->child, STOP_MS);
 
-	job->child.err_fd = errors;
-	pass_on_errors(jobs, job);
-	judge_ending(job, wait_status);
+	/* stderr stays open until the job is gone, so that its last lines are not lost. */
+	job->child.process.err_fd = err;
+	read_stderr(job);
+	close_fd(&job->child.process.err_fd);
+	relay_stderr(jobs, job);
+	check_exit(job, wait_status);
 	job->has_ended = true;
 	jobs->each[position] = jobs->each[--jobs->count];
-	return job;
 }
 
-static struct job *take_news(struct jobs *jobs, size_t position)
+static struct graph_job *read_event(struct graph_jobs *jobs, size_t position)
 {
-	struct job *job = jobs->each[position];
+	struct graph_job *job = jobs->each[position];
 	struct error why;
-	int got = job->has_failed ? 0 : event_read(&job->output, &why);
+	int got = job->has_failed ? 0 : event_child_read(&job->child, NEVER, &why);
 
 	if (got < 0)
 		fail(job, job->is_cancelled ? &job->failure : &why);
 	if (got <= 0)
-		return end(jobs, position);
-	if (event_is(&job->output.current, "result")) {
-		json_release(&job->result);
-		job->result = cJSON_Duplicate(job->output.current.json, true);
-	}
+		finish(jobs, position);
+	else if (event_is(job->event, "result"))
+		keep_result(job);
 	return job;
 }
 
-static void fill(struct jobs *jobs, struct job *job)
+static void poll_jobs(struct graph_jobs *jobs)
 {
+	AUTO_FREE struct pollfd *fds = xcalloc(jobs->count * FDS_PER_JOB, sizeof *fds);
+	int64_t deadline = jobs->are_stopped ? MAX(jobs->kill_at, clock_ms() + 10) : NEVER;
 	struct error why;
 
-	if (lines_fill(&job->output.lines, &why) == 0)
-		return;
-	if (error_is_interruption(&why) && !jobs->are_stopped)
+	for (size_t i = 0; i < jobs->count; i++) {
+		const struct event_child *child = &jobs->each[i]->child;
+
+		event_child_poll(child, fds + i * FDS_PER_JOB);
+		fds[i * FDS_PER_JOB + STDERR_SLOT] =
+			(struct pollfd){ child->process.err_fd, POLLIN };
+	}
+	if (interrupt_poll(fds, jobs->count * FDS_PER_JOB, deadline, &why) < 0) {
+		/* Jobs that were stopped already cannot be waited for any longer. */
+		for (size_t i = 0; jobs->are_stopped && i < jobs->count; i++)
+			jobs->each[i]->has_failed = true;
 		jobs_stop(jobs, &why);
-	else
-		fail(job, &why);
-}
-
-/* Not by interrupt_poll, which takes too few descriptors. Its ticks wake this poll too. */
-static void move_bytes(struct jobs *jobs)
-{
-	size_t count = jobs->count * FDS_PER_JOB;
-	AUTO_FREE struct pollfd *fds = xcalloc(count + 1, sizeof *fds);
-
-	for (size_t i = 0; i < jobs->count; i++) {
-		const struct child *child = &jobs->each[i]->child;
-
-		fds[i * FDS_PER_JOB] = (struct pollfd){ child->in_fd, POLLOUT };
-		fds[i * FDS_PER_JOB + 1] = (struct pollfd){ child->out_fd, POLLIN };
-		fds[i * FDS_PER_JOB + 2] = (struct pollfd){ child->err_fd, POLLIN };
+		return;
 	}
-	fds[count].fd = interrupt_output_fd();
-	poll(fds, count + 1, jobs->are_stopped ? (int)MAX(jobs->kill_at - clock_ms(), 10) : -1);
 	for (size_t i = 0; i < jobs->count; i++) {
-		if (fds[i * FDS_PER_JOB].revents)
-			feed(jobs->each[i]);
-		if (fds[i * FDS_PER_JOB + 1].revents)
-			fill(jobs, jobs->each[i]);
-		if (fds[i * FDS_PER_JOB + 2].revents)
-			gather_errors(jobs->each[i]);
+		event_child_pump(&jobs->each[i]->child, fds + i * FDS_PER_JOB);
+		if (fds[i * FDS_PER_JOB + STDERR_SLOT].revents)
+			read_stderr(jobs->each[i]);
 	}
 }
 
-struct job *jobs_next(struct jobs *jobs)
+struct graph_job *jobs_next(struct graph_jobs *jobs)
 {
 	struct error why;
 
 	for (;;) {
 		if (!jobs->are_stopped && interrupt_check(&why) < 0)
 			jobs_stop(jobs, &why);
-		/* In turns, so that a talkative one starves no other. */
+		/* The jobs take turns, so that one with much output does not starve the others. */
 		for (size_t tried = 0; tried < jobs->count; tried++) {
 			size_t position = jobs->next++ % jobs->count;
-			struct job *job = jobs->each[position];
+			struct graph_job *job = jobs->each[position];
 
-			if (job->has_failed || event_ready(&job->output))
-				return take_news(jobs, position);
+			if (job->has_failed || event_child_ready(&job->child))
+				return read_event(jobs, position);
 			if (jobs->are_stopped && clock_ms() >= jobs->kill_at)
-				kill(job->child.pid, SIGKILL);
+				child_signal(&job->child.process, SIGKILL);
 		}
-		move_bytes(jobs);
+		poll_jobs(jobs);
 	}
 }
 
-void job_release(struct job **job)
+void job_release(struct graph_job **job)
 {
 	if (!*job)
 		return;
-	event_reader_release(&(*job)->output);
 	json_release(&(*job)->result);
-	buf_release(&(*job)->input);
-	buf_release(&(*job)->errors);
+	buf_release(&(*job)->stderr_text);
 	free(TAKE(*job));
 }
 
-void jobs_release(struct jobs *jobs)
+void jobs_release(struct graph_jobs *jobs)
 {
 	free(jobs->each);
-	strings_release(&jobs->said);
+	strings_release(&jobs->warnings);
 }

@@ -9,7 +9,7 @@
  * Every step is confined: git, the paths in a patch and the checks. Staging changes nothing, and
  * the later steps can be repeated after any crash. Only the checks run as a job.
  */
-#include "graph/merge.h"
+#include "graph/scheduler.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -22,7 +22,7 @@
 #include "base/io.h"
 #include "base/text.h"
 
-enum { OBJECTION_TAIL = 600 };
+enum { FAILURE_TAIL = 600 };
 
 /* A step that works on files: staging if it has a patch, and else restoring one side. */
 struct file_step {
@@ -34,23 +34,19 @@ struct file_step {
 void merge_release(struct merge *merge)
 {
 	strings_release(&merge->commands);
-	buf_release(&merge->objection);
+	buf_release(&merge->failure);
 	*merge = (struct merge){ 0 };
 }
 
 /* The user's sandbox, without the user's variables or network. Staging may only read. */
-static int open_sandbox(const struct drive *drive, bool may_write, struct sandbox *sandbox,
+static int open_sandbox(const struct scheduler *scheduler, bool may_write, struct sandbox *sandbox,
 			struct error *why)
 {
-	struct sandbox_request request = tool_sandbox_request(&drive->call->run.tools);
-	AUTO_FREE char *graph =
-		drive->call->path_is_file ? realpath(drive->call->path, NULL) : NULL;
+	struct sandbox_request request = tool_sandbox_request(&scheduler->args->run.tools);
 	AUTO_STRINGS struct strings state = { 0 }, guarded = { 0 }, none = { 0 };
 
-	strings_add(&state, drive->state->dir);
-	strings_add(&guarded, drive->state->dir);
-	if (graph)
-		strings_add(&guarded, graph);
+	strings_add(&state, scheduler->state->dir);
+	scheduler_list_protected(scheduler, &guarded);
 	request.readable = &state;
 	request.run_files = &guarded;
 	request.env = &none;
@@ -61,13 +57,14 @@ static int open_sandbox(const struct drive *drive, bool may_write, struct sandbo
 							  git_sandbox_choose_tier(sandbox, why);
 }
 
-static int do_file_step(const struct drive *drive, const struct file_step *step, struct error *why)
+static int do_file_step(const struct scheduler *scheduler, const struct file_step *step,
+			struct error *why)
 {
 	AUTO(sandbox_release) struct sandbox sandbox = { 0 };
 	AUTO(temp_remove) struct temp temp = { 0 };
 	const struct snapshot snapshot = { &sandbox, &temp };
 
-	if (open_sandbox(drive, !step->patch, &sandbox, why) < 0 || temp_make(&temp, why) < 0)
+	if (open_sandbox(scheduler, !step->patch, &sandbox, why) < 0 || temp_make(&temp, why) < 0)
 		return -1;
 	return step->patch ? snapshot_stage(&snapshot, step->patch, step->dir, why) :
 			     snapshot_restore(&snapshot, step->dir, step->side, why);
@@ -75,7 +72,8 @@ static int do_file_step(const struct drive *drive, const struct file_step *step,
 
 /* Returns 0, SNAPSHOT_CONFLICT or -1. The step gets a process of its own: when a sandbox fails,
  * confined_stop kills all the caller's children, and ours are the other milestones' runs. */
-static int run_file_step(const struct drive *drive, const struct file_step *step, struct error *why)
+static int run_file_step(const struct scheduler *scheduler, const struct file_step *step,
+			 struct error *why)
 {
 	struct {
 		int status;
@@ -83,7 +81,7 @@ static int run_file_step(const struct drive *drive, const struct file_step *step
 	} outcome = { 0 };
 	AUTO_CLOSE int reader = -1, writer = -1;
 
-	if (state_guard(drive->state, why) < 0)
+	if (state_guard(scheduler->state, why) < 0)
 		return -1;
 	pid_t parent = getpid(), child = io_pipe(&reader, &writer) < 0 ? -1 : fork();
 
@@ -92,7 +90,7 @@ static int run_file_step(const struct drive *drive, const struct file_step *step
 	if (child == 0) {
 		if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 			_exit(EXIT_INTERNAL);
-		outcome.status = do_file_step(drive, step, &outcome.why);
+		outcome.status = do_file_step(scheduler, step, &outcome.why);
 		_exit(write(writer, &outcome, sizeof outcome) < 0);
 	}
 	close_fd(&writer);
@@ -107,48 +105,48 @@ static int run_file_step(const struct drive *drive, const struct file_step *step
 	return outcome.status < 0 ? error_prefix(why, "cannot merge") : outcome.status;
 }
 
-int merge_try_patch(const struct drive *drive, const char *path, struct error *why)
+int merge_try_patch(const struct scheduler *scheduler, const char *path, struct error *why)
 {
-	return run_file_step(drive, &(struct file_step){ .patch = path }, why);
+	return run_file_step(scheduler, &(struct file_step){ .patch = path }, why);
 }
 
-static char *staging_dir(const struct drive *drive)
+static char *staging_dir(const struct scheduler *scheduler)
 {
-	return path_join(drive->state->dir, "merge");
+	return path_join(scheduler->state->dir, "merge");
 }
 
-static int restore(const struct drive *drive, enum snapshot_side side, struct error *why)
+static int restore(const struct scheduler *scheduler, enum snapshot_side side, struct error *why)
 {
-	AUTO_FREE char *dir = staging_dir(drive);
+	AUTO_FREE char *dir = staging_dir(scheduler);
 
-	return run_file_step(drive, &(struct file_step){ .dir = dir, .side = side }, why);
+	return run_file_step(scheduler, &(struct file_step){ .dir = dir, .side = side }, why);
 }
 
 /* Starts the agent-tools that runs the checks. */
-static int start_checks(struct drive *drive, struct error *why)
+static int start_checks(struct scheduler *scheduler, struct error *why)
 {
-	const struct run_settings *run = &drive->call->run;
-	struct merge *merge = &drive->merge;
+	const struct run_settings *run = &scheduler->args->run;
+	struct merge *merge = &scheduler->merge;
 	const struct milestone *milestone = merge->milestone;
-	AUTO_FREE char *program = path_installed("bin/agent-tools", why);
-	AUTO_STRINGS struct strings argv = { 0 };
-	AUTO_BUF struct buf input = { 0 };
+	AUTO_STRINGS struct strings flags = { 0 }, protected = { 0 };
+	AUTO_JSON cJSON *input = cJSON_CreateArray();
 
-	if (!program || state_guard(drive->state, why) < 0)
+	if (state_guard(scheduler->state, why) < 0)
 		return -1;
 	if (run->tool_servers.count > 0)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "only a milestone can run a check on a --tool-server, and none is "
 				 "left to; add one");
-	strings_add(&argv, program);
-	options_to_argv(tool_options, &run->tools, &argv);
-	drive_protect(drive, &argv);
+	options_to_argv(tool_options, &run->tools, &flags);
+	scheduler_list_protected(scheduler, &protected);
+	for (size_t i = 0; i < protected.count; i++)
+		strings_addf(&flags, "--run-file=%s", protected.items[i]);
 	strings_release(&merge->commands);
-	drive_list_checks(drive, milestone,
-			  milestone ? progress_of(drive->state, milestone)->started_at : 0,
-			  &merge->commands);
+	scheduler_list_checks(scheduler, milestone,
+			      milestone ? progress_of(scheduler->state, milestone)->started_at : 0,
+			      &merge->commands);
 	for (size_t i = 0; i < merge->commands.count; i++) {
-		AUTO_JSON cJSON *call = event_new("tool_call");
+		cJSON *call = json_add(input, NULL, event_new("tool_call"));
 		AUTO_FREE char *id = xasprintf("merge_%zu", i + 1);
 
 		json_add_string(call, "id", id);
@@ -156,94 +154,95 @@ static int start_checks(struct drive *drive, struct error *why)
 		json_add_string(json_add_object(call, "arguments"), "command",
 				merge->commands.items[i]);
 		json_add_bool(call, "check", true);
-		job_input_add(&input, call);
 	}
-	struct job *job =
-		job_start(&drive->jobs, &argv, &drive->call->tool_environment, &input, why);
+	struct graph_job *job = jobs_start(&scheduler->jobs, "agent-tools", &flags,
+					   scheduler->args->tool_environment.items, input, why);
 
 	if (!job)
 		return -1;
 	job->owner = merge;
 	merge->is_active = true;
 	merge->answered = 0;
-	buf_release(&merge->objection);
+	buf_release(&merge->failure);
 	return 0;
 }
 
 /* The next record of the merging milestone, which carries its answer on. */
-static cJSON *next_record(const struct drive *drive, enum status status)
+static cJSON *next_record(const struct scheduler *scheduler, enum milestone_status status)
 {
-	const struct milestone *milestone = drive->merge.milestone;
-	const cJSON *last =
-		milestone ? progress_of(drive->state, milestone)->latest : drive->state->open_merge;
-	cJSON *record = record_new(json_get_string_or(last, "id", ""),
-				   json_get_string_or(last, "definition", ""), status);
+	const struct milestone *milestone = scheduler->merge.milestone;
+	const cJSON *last = milestone ? progress_of(scheduler->state, milestone)->latest :
+					scheduler->state->open_merge;
+	cJSON *record = state_new_record(json_get_string_or(last, "id", ""),
+					 json_get_string_or(last, "definition", ""), status);
 
 	if (status != STATUS_CONFLICT)
 		json_add_copy(record, "output", json_get(last, "output"));
 	return record;
 }
 
-static int finish(struct drive *drive, cJSON *record, struct error *why)
+static int finish(struct scheduler *scheduler, cJSON *record, struct error *why)
 {
-	AUTO_FREE char *dir = staging_dir(drive);
+	AUTO_FREE char *dir = staging_dir(scheduler);
 
-	merge_release(&drive->merge);
-	if (drive_record(drive, record, why) < 0)
+	merge_release(&scheduler->merge);
+	if (scheduler_record(scheduler, record, why) < 0)
 		return -1;
 	snapshot_unstage(dir);
 	return 0;
 }
 
-static int finish_in_conflict(struct drive *drive, const char *reason, struct error *why)
+static int finish_in_conflict(struct scheduler *scheduler, const char *reason, struct error *why)
 {
-	cJSON *record = next_record(drive, STATUS_CONFLICT);
+	cJSON *record = next_record(scheduler, STATUS_CONFLICT);
 
 	json_add_string(record, "reason", reason);
-	return finish(drive, record, why);
+	return finish(scheduler, record, why);
 }
 
-static int finish_done(struct drive *drive, struct error *why)
+static int finish_done(struct scheduler *scheduler, struct error *why)
 {
-	const struct strings *checks = &drive->merge.commands;
-	cJSON *record = next_record(drive, STATUS_DONE);
+	const struct strings *checks = &scheduler->merge.commands;
+	cJSON *record = next_record(scheduler, STATUS_DONE);
 	cJSON *verified = json_add_array(record, "verified");
 
 	for (size_t i = 0; i < checks->count; i++)
-		verified_add(verified, checks->items[i]);
-	return finish(drive, record, why);
+		outcome_add_verified(verified, checks->items[i]);
+	return finish(scheduler, record, why);
 }
 
-static int undo(struct drive *drive, const char *reason, struct error *why)
+static int undo(struct scheduler *scheduler, const char *reason, struct error *why)
 {
-	if (restore(drive, SNAPSHOT_OLD, why) != 0)
+	if (restore(scheduler, SNAPSHOT_OLD, why) != 0)
 		return error_prefix(why, "cannot take back the merge of '%s'",
-				    json_get_string_or(drive->state->open_merge, "id", ""));
-	return finish_in_conflict(drive, reason, why);
+				    json_get_string_or(scheduler->state->open_merge, "id", ""));
+	return finish_in_conflict(scheduler, reason, why);
 }
 
-static int install(struct drive *drive, struct error *why)
+static int install(struct scheduler *scheduler, struct error *why)
 {
-	int status = restore(drive, SNAPSHOT_NEW, why);
+	int status = restore(scheduler, SNAPSHOT_NEW, why);
 
 	if (status != SNAPSHOT_CONFLICT)
-		return status < 0 ? -1 : start_checks(drive, why);
+		return status < 0 ? -1 : start_checks(scheduler, why);
 	const struct error conflict = *why;
 
-	return undo(drive, conflict.text, why);
+	return undo(scheduler, conflict.text, why);
 }
 
-static int stage_and_install(struct drive *drive, struct error *why)
+static int stage_and_install(struct scheduler *scheduler, struct error *why)
 {
-	AUTO_FREE char *dir = staging_dir(drive);
-	AUTO_FREE char *patch = state_path(drive->state, drive->merge.milestone, ".patch");
-	int status = run_file_step(drive, &(struct file_step){ .patch = patch, .dir = dir }, why);
+	AUTO_FREE char *dir = staging_dir(scheduler);
+	AUTO_FREE char *patch = state_path(scheduler->state, scheduler->merge.milestone, ".patch");
+	int status =
+		run_file_step(scheduler, &(struct file_step){ .patch = patch, .dir = dir }, why);
 
 	if (status == SNAPSHOT_CONFLICT)
-		return finish_in_conflict(drive, why->text, why);
-	if (status < 0 || drive_record(drive, next_record(drive, STATUS_MERGING), why) < 0)
+		return finish_in_conflict(scheduler, why->text, why);
+	if (status < 0 ||
+	    scheduler_record(scheduler, next_record(scheduler, STATUS_MERGING), why) < 0)
 		return -1;
-	return install(drive, why);
+	return install(scheduler, why);
 }
 
 /* What the scheduler is told: 0 while the checks run, 1 if the merge is over already, or -1. */
@@ -253,36 +252,36 @@ static int scheduler_status(struct merge *merge, int status)
 	return status < 0 ? -1 : !merge->is_active;
 }
 
-int merge_start(struct drive *drive, const struct milestone *milestone, struct error *why)
+int merge_start(struct scheduler *scheduler, const struct milestone *milestone, struct error *why)
 {
-	drive->merge.milestone = milestone;
-	return scheduler_status(&drive->merge, stage_and_install(drive, why));
+	scheduler->merge.milestone = milestone;
+	return scheduler_status(&scheduler->merge, stage_and_install(scheduler, why));
 }
 
-int merge_recover(struct drive *drive, struct error *why)
+int merge_recover(struct scheduler *scheduler, struct error *why)
 {
-	const cJSON *record = drive->state->open_merge;
+	const cJSON *record = scheduler->state->open_merge;
 	const struct milestone *milestone =
-		table_get(&drive->graph->by_id, json_get_string_or(record, "id", ""));
+		table_get(&scheduler->graph->by_id, json_get_string_or(record, "id", ""));
 
-	if (milestone && progress_of(drive->state, milestone)->status == STATUS_MERGING) {
-		drive->merge.milestone = milestone;
-		return scheduler_status(&drive->merge, install(drive, why));
+	if (milestone && progress_of(scheduler->state, milestone)->status == STATUS_MERGING) {
+		scheduler->merge.milestone = milestone;
+		return scheduler_status(&scheduler->merge, install(scheduler, why));
 	}
 	return scheduler_status(
-		&drive->merge,
-		undo(drive, "the graph was changed in the middle of its merge", why));
+		&scheduler->merge,
+		undo(scheduler, "the graph was changed in the middle of its merge", why));
 }
 
-int merge_check_graph(struct drive *drive, struct error *why)
+int merge_check_graph(struct scheduler *scheduler, struct error *why)
 {
-	return start_checks(drive, why);
+	return start_checks(scheduler, why);
 }
 
-static int after_checks(struct drive *drive, const struct job *job, struct error *why)
+static int after_checks(struct scheduler *scheduler, const struct graph_job *job, struct error *why)
 {
-	struct merge *merge = &drive->merge;
-	const char *objection = merge->objection.data;
+	struct merge *merge = &scheduler->merge;
+	const char *failure = merge->failure.data;
 
 	merge->is_active = false;
 	if (job->has_failed) {
@@ -292,16 +291,17 @@ static int after_checks(struct drive *drive, const struct job *job, struct error
 	if (merge->answered < merge->commands.count)
 		return error_set(why, FAULT_TOOL_SERVER_FAILED,
 				 "agent-tools left a call unanswered");
-	if (merge->graph_is_exposed && drive_guard_graph(drive, why) < 0)
+	if (merge->graph_is_exposed && scheduler_guard_graph(scheduler, why) < 0)
 		return -1;
 	if (merge->milestone)
-		return objection ? undo(drive, objection, why) : finish_done(drive, why);
-	return objection ? error_set(why, FAULT_CHECK_FAILED, "every milestone is done, but %s",
-				     objection) :
-			   0;
+		return failure ? undo(scheduler, failure, why) : finish_done(scheduler, why);
+	return failure ? error_set(why, FAULT_CHECK_FAILED, "every milestone is done, but %s",
+				   failure) :
+			 0;
 }
 
-static void emit_check(struct drive *drive, const char *command, bool passed, const char *output)
+static void emit_check(struct scheduler *scheduler, const char *command, bool passed,
+		       const char *output)
 {
 	AUTO_JSON cJSON *event = event_new("check");
 
@@ -310,13 +310,13 @@ static void emit_check(struct drive *drive, const char *command, bool passed, co
 	json_add_string(event, "status", passed ? "passed" : "failed");
 	json_add_integer(event, "attempt", 1);
 	json_add_string(event, "output", output);
-	jobs_relay(&drive->jobs, drive->output,
-		   drive->merge.milestone ? drive->merge.milestone->id : NULL, event);
+	jobs_relay(&scheduler->jobs, scheduler->output,
+		   scheduler->merge.milestone ? scheduler->merge.milestone->id : NULL, event);
 }
 
-static void read_check_result(struct drive *drive, const cJSON *answer)
+static void read_check_result(struct scheduler *scheduler, const cJSON *answer)
 {
-	struct merge *merge = &drive->merge;
+	struct merge *merge = &scheduler->merge;
 	const char *command = merge->commands.items[merge->answered++];
 	bool passed = json_member_is(answer, "status", "ok");
 	AUTO_BUF struct buf output = { 0 };
@@ -324,22 +324,22 @@ static void read_check_result(struct drive *drive, const cJSON *answer)
 	content_append_text(&output, json_get(answer, "content"));
 	while (output.length > 0 && output.data[output.length - 1] == '\n')
 		buf_truncate(&output, output.length - 1);
-	emit_check(drive, command, passed, buf_text(&output));
-	if (passed || merge->objection.data)
+	emit_check(scheduler, command, passed, buf_text(&output));
+	if (passed || merge->failure.data)
 		return;
-	buf_printf(&merge->objection, "the check `%s` fails in the workspace: ", command);
-	buf_puts(&merge->objection, text_tail(buf_text(&output), OBJECTION_TAIL));
+	buf_printf(&merge->failure, "the check `%s` fails in the workspace: ", command);
+	buf_puts(&merge->failure, text_tail(buf_text(&output), FAILURE_TAIL));
 }
 
-int merge_follow(struct drive *drive, struct job *job, struct error *why)
+int merge_follow(struct scheduler *scheduler, struct graph_job *job, struct error *why)
 {
-	const struct event *event = &job->output.current;
-	struct merge *merge = &drive->merge;
+	const struct event *event = job->event;
+	struct merge *merge = &scheduler->merge;
 
 	if (job->has_ended)
-		return after_checks(drive, job, why);
-	merge->graph_is_exposed |= event_tells_of_exposure(event);
+		return after_checks(scheduler, job, why);
+	merge->graph_is_exposed |= scheduler_sees_protection_gap(event);
 	if (event_is(event, "tool_result") && merge->answered < merge->commands.count)
-		read_check_result(drive, event->json);
+		read_check_result(scheduler, event->json);
 	return 0;
 }

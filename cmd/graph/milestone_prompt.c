@@ -1,4 +1,4 @@
-/* What a milestone is told. It holds no path or time, so that --cache and --replay work. */
+/* A milestone's prompt. It holds no path or time, so that --cache and --replay work. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -6,14 +6,14 @@
 #include "base/text.h"
 #include "graph/scheduler.h"
 
-/* Those that it needs itself are always told of, and share their room. Their own needs are, nearest
- * first, while there is room. */
+/* The answers of a milestone's direct needs are always included, and share NEEDS_ROOM. Those of
+ * indirect needs are added, nearest first, while they fit in DISTANT_ROOM. */
 #define NEEDS_ROOM (128 * KIB)
 #define SHARE_MIN ((size_t)256)
 #define DISTANT_ROOM (16 * KIB)
 #define PATCH_SHOWN_MAX (64 * KIB)
 
-static const char *conclusion_of(const struct state *state, const struct milestone *milestone)
+static const char *answer_of(const struct graph_state *state, const struct milestone *milestone)
 {
 	return json_get_string_or(progress_of(state, milestone)->latest, "output", "");
 }
@@ -26,7 +26,7 @@ static void append_cut(struct buf *out, const char *text, size_t max)
 	buf_puts(out, is_long ? "\n[The rest is cut.]\n" : "\n");
 }
 
-static void describe_predecessors(struct buf *out, const struct state *state,
+static void describe_predecessors(struct buf *out, const struct graph_state *state,
 				  const struct milestone *milestone)
 {
 	AUTO(table_release) struct table seen = { 0 };
@@ -37,10 +37,9 @@ static void describe_predecessors(struct buf *out, const struct state *state,
 	for (size_t next = 0; next < count; next++) {
 		for (size_t i = 0; i < nearest[next]->need_count; i++) {
 			const struct milestone *need = nearest[next]->needs[i];
-			size_t size = next == 0 ?
-					      0 :
-					      strlen(need->id) +
-						      strnlen(conclusion_of(state, need), room) + 1;
+			size_t size = next == 0 ? 0 :
+						  strlen(need->id) +
+							  strnlen(answer_of(state, need), room) + 1;
 
 			if (size > room || table_get_at(&seen, need))
 				continue;
@@ -54,18 +53,18 @@ static void describe_predecessors(struct buf *out, const struct state *state,
 			 "Earlier parts of this job are done. This is what each concluded.\n\n");
 	while (--count > 0) {
 		buf_printf(out, "## %s\n", nearest[count]->id);
-		append_cut(out, conclusion_of(state, nearest[count]),
+		append_cut(out, answer_of(state, nearest[count]),
 			   MAX(NEEDS_ROOM / milestone->need_count, SHARE_MIN));
 		buf_putc(out, '\n');
 	}
 }
 
-static void describe_setback(struct buf *out, const struct state *state,
-			     const struct milestone *milestone)
+static void describe_conflict(struct buf *out, const struct graph_state *state,
+			      const struct milestone *milestone)
 {
-	const cJSON *setback = progress_of(state, milestone)->setback;
+	const cJSON *conflict = progress_of(state, milestone)->conflict;
 
-	if (!setback)
+	if (!conflict)
 		return;
 	AUTO_FREE char *path = state_path(state, milestone, ".patch");
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -77,7 +76,7 @@ static void describe_setback(struct buf *out, const struct state *state,
 		out,
 		"Your task was tried in a copy of the workspace, and none of that work is in the "
 		"files now. The reason: %s\n\n",
-		json_get_string_or(setback, "reason", ""));
+		json_get_string_or(conflict, "reason", ""));
 	if (length <= 0)
 		return;
 	buf_puts(out,
@@ -86,10 +85,11 @@ static void describe_setback(struct buf *out, const struct state *state,
 	append_cut(out, json_string(patch), PATCH_SHOWN_MAX);
 }
 
-void briefing_write(struct buf *out, const struct state *state, const struct milestone *milestone)
+void milestone_write_prompt(struct buf *out, const struct graph_state *state,
+			    const struct milestone *milestone)
 {
 	describe_predecessors(out, state, milestone);
-	describe_setback(out, state, milestone);
+	describe_conflict(out, state, milestone);
 	if (out->length > 0)
 		buf_puts(out, "# Your task\n\n");
 	buf_puts(out, milestone->prompt);

@@ -5,7 +5,7 @@
 
 enum { OTHERS_NAMED_MAX = 5 };
 
-void verified_add(cJSON *verified, const char *command)
+void outcome_add_verified(cJSON *verified, const char *command)
 {
 	cJSON *entry = json_add_object(verified, NULL);
 
@@ -14,7 +14,7 @@ void verified_add(cJSON *verified, const char *command)
 }
 
 /* The answers of the milestones that no other needs, under their ids if there are several. */
-static void add_output(cJSON *result, const struct state *state)
+static void add_output(cJSON *result, const struct graph_state *state)
 {
 	const struct graph *graph = state->graph;
 	AUTO_BUF struct buf text = { 0 };
@@ -33,7 +33,7 @@ static void add_output(cJSON *result, const struct state *state)
 	json_add_buf(result, "output", &text);
 }
 
-static cJSON *success(const struct state *state, const struct strings *checks)
+static cJSON *success(const struct graph_state *state, const struct strings *checks)
 {
 	const struct graph *graph = state->graph;
 	AUTO(table_release) struct table listed = { 0 };
@@ -48,14 +48,15 @@ static cJSON *success(const struct state *state, const struct strings *checks)
 
 		if (command && !table_get(&listed, command)) {
 			table_put(&listed, command, command);
-			verified_add(verified, command);
+			outcome_add_verified(verified, command);
 		}
 	}
 	return result;
 }
 
-/* Of those that this invocation tried. A failure outranks being stuck: its cure is another. */
-static const struct milestone *worst_loss(const struct state *state, const bool *was_started)
+/* The first milestone that failed in this invocation, or else the first that got stuck. */
+static const struct milestone *worst_failure(const struct graph_state *state,
+					     const bool *was_started)
 {
 	const struct milestone *stuck = NULL;
 
@@ -68,8 +69,8 @@ static const struct milestone *worst_loss(const struct state *state, const bool 
 	return stuck;
 }
 
-static void describe_loss(struct error *why, const struct state *state,
-			  const struct milestone *worst)
+static void describe_failure(struct error *why, const struct graph_state *state,
+			     const struct milestone *worst)
 {
 	const struct progress *progress = progress_of(state, worst);
 	bool is_stuck = progress->status == STATUS_STUCK;
@@ -77,7 +78,7 @@ static void describe_loss(struct error *why, const struct state *state,
 	size_t count = 0;
 
 	for (size_t i = 0; i < state->graph->count; i++) {
-		if (i == worst->index || !progress_is_at_a_loss(&state->progress[i]))
+		if (i == worst->index || !progress_is_stuck_or_failed(&state->progress[i]))
 			continue;
 		if (count++ < OTHERS_NAMED_MAX)
 			buf_printf(&others, "%s'%.40s' %s", count > 1 ? ", " : " (",
@@ -96,15 +97,16 @@ static void describe_loss(struct error *why, const struct state *state,
 		  json_get_string_or(progress->latest, "reason", ""));
 }
 
-cJSON *outcome_of(const struct state *state, const bool *was_started, const struct strings *checks)
+cJSON *outcome_result(const struct graph_state *state, const bool *was_started,
+		      const struct strings *checks)
 {
-	const struct milestone *worst = worst_loss(state, was_started);
+	const struct milestone *worst = worst_failure(state, was_started);
 	struct error why;
 
 	if (state->done_count == state->graph->count)
 		return success(state, checks);
 	if (worst)
-		describe_loss(&why, state, worst);
+		describe_failure(&why, state, worst);
 	else
 		error_set(&why, FAULT_MILESTONE_LIMIT,
 			  "%zu of %zu milestones are done; run it again, or raise --max-milestones",

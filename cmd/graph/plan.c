@@ -11,8 +11,8 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "graph/commands.h"
 #include "graph/graph.h"
+#include "graph/invocation.h"
 #include "graph/job.h"
 #include "graph/recordings.h"
 #include "graph/totals.h"
@@ -22,23 +22,23 @@
 EMBED(plan_task, "cmd/graph/plan_task.txt");
 
 struct planner {
-	const struct graph_invocation *call;
+	const struct graph_invocation *args;
 	struct event_writer *output;
-	struct tally tally;
-	struct tapes tapes;
+	struct graph_totals totals;
+	struct graph_recordings recordings;
 	struct buf task; /* which grows by each plan that is turned down */
 	cJSON *plan;
 };
 
 static void planner_release(struct planner *planner)
 {
-	tally_release(&planner->tally);
-	tapes_release(&planner->tapes);
+	totals_release(&planner->totals);
+	recordings_release(&planner->recordings);
 	buf_release(&planner->task);
 	json_release(&planner->plan);
 }
 
-/* Of the graph's schema, all that a model should fill in. A plan's milestones must have checks. */
+/* The graph's schema, less what a model should not fill in. Each milestone must have a check. */
 static cJSON *plan_schema(struct error *why)
 {
 	cJSON *schema = graph_schema(why);
@@ -53,50 +53,47 @@ static cJSON *plan_schema(struct error *why)
 	return schema;
 }
 
-static struct job *start_run(struct planner *planner, struct jobs *jobs, struct tape *tape,
-			     struct error *why)
+static struct graph_job *start_run(struct planner *planner, struct graph_jobs *jobs,
+				   struct recorded_run *recorded, struct error *why)
 {
-	const struct run_settings *run = &planner->call->run;
-	AUTO_JSON cJSON *options = event_new("options"), *message = event_new("message");
-	AUTO_STRINGS struct strings argv = { 0 };
-	AUTO_BUF struct buf input = { 0 };
+	struct run_settings run = planner->args->run;
+	AUTO_JSON cJSON *input = cJSON_CreateArray();
+	cJSON *options = json_add(input, NULL, event_new("options"));
+	cJSON *message = json_add(input, NULL, event_new("message"));
 
-	if (tally_check(&planner->tally, run, why) < 0 ||
-	    graph_run_command(planner->call, &argv, why) < 0 ||
-	    tape_cut(tape, &planner->tapes, RUN_ID, &argv, why) < 0 ||
+	if (totals_check(&planner->totals, &run, why) < 0 ||
+	    recordings_extract(recorded, &planner->recordings, RUN_ID, why) < 0 ||
 	    !json_add(options, "schema", plan_schema(why)))
 		return NULL;
-	/* A tool server of the user's confines itself. */
-	if (run->tool_servers.count == 0)
-		strings_add(&argv, "--sandbox=readonly");
-	strings_add(&argv, "--no-config-checks");
-	if (run->no_session)
-		strings_add(&argv, "--no-session");
-	if (run->trace)
-		strings_addf(&argv, "--trace=%s", run->trace);
-	tally_limit_run(&planner->tally, run, &argv);
 	json_add_string(message, "role", "user");
 	json_add_string(message, "content", planner->task.data);
-	job_input_add(&input, options);
-	job_input_add(&input, message);
-	return job_start(jobs, &argv, NULL, &input, why);
+	totals_limit_run(&planner->totals, &run);
+	run.replay = recorded->path;
+	run.checks = (struct strings){ 0 };
+	/* A tool server of the user's confines itself. */
+	if (run.tool_servers.count == 0) {
+		run.tools.mode = SANDBOX_READONLY;
+		run.tools.writable = (struct strings){ 0 };
+		run.sandbox_by_flag = true;
+	}
+	return jobs_start_run(jobs, run, input, why);
 }
 
 static int ask_for_plan(struct planner *planner, struct error *why)
 {
-	AUTO(jobs_release) struct jobs jobs = { 0 };
-	AUTO(tape_release) struct tape tape = { 0 };
-	AUTO_JOB struct job *job = start_run(planner, &jobs, &tape, why);
+	AUTO(jobs_release) struct graph_jobs jobs = { 0 };
+	AUTO(recorded_run_release) struct recorded_run recorded = { 0 };
+	AUTO_JOB struct graph_job *job = start_run(planner, &jobs, &recorded, why);
 
 	if (!job)
 		return -1;
 	while (!jobs_next(&jobs)->has_ended) {
-		tally_add(&planner->tally, &job->output.current);
-		jobs_relay(&jobs, planner->output, RUN_ID, job->output.current.json);
+		totals_add(&planner->totals, job->event);
+		jobs_relay(&jobs, planner->output, RUN_ID, job->event->json);
 	}
 	if (jobs.are_stopped || job->has_failed) {
 		*why = jobs.are_stopped ? jobs.stop_reason : job->failure;
-		tape_explain(&tape, &planner->tapes, why);
+		recorded_run_rename_in_error(&recorded, &planner->recordings, why);
 		return -1;
 	}
 	json_release(&planner->plan);
@@ -104,7 +101,7 @@ static int ask_for_plan(struct planner *planner, struct error *why)
 	return 0;
 }
 
-/* One member of a milestone to a line, for people to read and change. */
+/* One field of a milestone to a line, for people to read and change. */
 static void write_plan(struct buf *out, const cJSON *plan)
 {
 	buf_puts(out, "{\n");
@@ -128,7 +125,7 @@ static void write_plan(struct buf *out, const cJSON *plan)
 	buf_puts(out, "  ]\n}\n");
 }
 
-/* The schema cannot speak of cycles or unknown ids, so those go back to the model from here. */
+/* The schema cannot rule out cycles or unknown ids, so this sends such plans back to the model. */
 static int make_plan(struct planner *planner, struct buf *text, struct error *why)
 {
 	for (int64_t fixes = 0;; fixes++) {
@@ -140,14 +137,14 @@ static int make_plan(struct planner *planner, struct buf *text, struct error *wh
 		write_plan(text, planner->plan);
 		if (graph_parse(&graph, "the plan", text->data, why) == 0)
 			return 0;
-		if (fixes == planner->call->run.max_fixes)
+		if (fixes == planner->args->run.max_fixes)
 			return error_recast(why, FAULT_STRUCTURED_OUTPUT_INVALID);
 		buf_printf(&planner->task, "\n\nThis plan was turned down:\n%sThe reason: %s",
 			   text->data, why->text);
 	}
 }
 
-/* Whole or not at all, and never in place of a file that has appeared meanwhile. */
+/* Creates the file atomically, and never replaces one that has appeared meanwhile. */
 static int create(const char *path, const struct buf *text, struct error *why)
 {
 	AUTO_FREE char *draft = xasprintf("%s.%s", path, random_id().text);
@@ -167,34 +164,34 @@ static int create(const char *path, const struct buf *text, struct error *why)
 
 static int plan(struct planner *planner, struct error *why)
 {
-	const struct graph_invocation *call = planner->call;
+	const struct graph_invocation *args = planner->args;
 	AUTO_BUF struct buf text = { 0 };
 	struct stat file;
 
-	if (text_is_blank(call->plan))
+	if (text_is_blank(args->plan))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--plan is empty; say what is to be done");
-	if (text_check(call->plan, strlen(call->plan), why) < 0)
+	if (text_check(args->plan, strlen(args->plan), why) < 0)
 		return error_prefix(why, "--plan");
-	if (lstat(call->path, &file) == 0)
+	if (lstat(args->path, &file) == 0)
 		return error_set(
 			why, FAULT_BAD_INVOCATION,
 			"%s exists, and --plan replaces no graph; remove it, or name a new file",
-			call->path);
+			args->path);
 	/* So that a file that cannot be written fails before the plan is paid for. */
-	AUTO_CLOSE int probe = file_open_spool(call->path, why);
+	AUTO_CLOSE int probe = file_open_spool(args->path, why);
 
-	buf_printf(&planner->task, "%s\n%s", plan_task, call->plan);
-	if (probe < 0 || tapes_load(&planner->tapes, call->run.replay, why) < 0 ||
+	buf_printf(&planner->task, "%s\n%s", plan_task, args->plan);
+	if (probe < 0 || recordings_load(&planner->recordings, args->run.replay, why) < 0 ||
 	    make_plan(planner, &text, why) < 0)
 		return -1;
-	return create(call->path, &text, why);
+	return create(args->path, &text, why);
 }
 
-int graph_plan(const struct graph_invocation *call, struct filter *filter)
+int graph_plan(const struct graph_invocation *args, struct filter *filter)
 {
 	AUTO(planner_release)
-	struct planner planner = { call, &filter->output, .tally.started_at = clock_ms() };
+	struct planner planner = { args, &filter->output, .totals.started_at = clock_ms() };
 	struct error why;
 	bool failed = plan(&planner, &why) < 0;
 	AUTO_JSON cJSON *result = result_new(failed ? &why : NULL);
@@ -204,6 +201,6 @@ int graph_plan(const struct graph_invocation *call, struct filter *filter)
 		json_add_string(json_add_object(json_add_array(result, "verified"), NULL), "kind",
 				"schema");
 	}
-	tally_describe(&planner.tally, result);
+	totals_describe(&planner.totals, result);
 	return filter_finish(filter, result);
 }

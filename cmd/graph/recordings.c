@@ -5,50 +5,47 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "graph/invocation.h"
+#include "config/piped.h"
 
 static const cJSON *last_of(const cJSON *array)
 {
 	return json_first(array) ? array->child->prev : NULL;
 }
 
-static bool has_member(const cJSON *object, const char *key, const char *value)
-{
-	return json_member_is(object, key, value);
-}
-
 /* A merge shows first as `merging`, or as a `conflict` if its patch does not even apply. */
-static void keep_move(struct tapes *tapes, const cJSON *event)
+static void keep_move(struct graph_recordings *recordings, const cJSON *event)
 {
-	const cJSON *last = last_of(tapes->moves);
-	bool is_merging = has_member(last, "status", "merging") &&
-			  has_member(last, "id", json_get_string(event, "id"));
+	const cJSON *last = last_of(recordings->moves);
+	bool is_merging = json_member_is(last, "status", "merging") &&
+			  json_member_is(last, "id", json_get_string(event, "id"));
 
-	if (has_member(event, "status", "started") || has_member(event, "status", "merging") ||
-	    (has_member(event, "status", "conflict") && !is_merging))
-		json_add_copy(tapes->moves, NULL, event);
+	if (json_member_is(event, "status", "started") ||
+	    json_member_is(event, "status", "merging") ||
+	    (json_member_is(event, "status", "conflict") && !is_merging))
+		json_add_copy(recordings->moves, NULL, event);
 }
 
-static void keep(struct tapes *tapes, struct event_reader *reader)
+static void keep(struct graph_recordings *recordings, struct event_reader *reader)
 {
 	cJSON *child = reader->current.json;
 	const char *id = json_get_string(child, "id");
 
 	if (event_is(&reader->current, "milestone"))
-		keep_move(tapes, child);
+		keep_move(recordings, child);
 	if (!event_is(&reader->current, "child") || !id)
 		return;
-	cJSON *events = table_get(&tapes->by_id, id);
+	cJSON *events = table_get(&recordings->by_id, id);
 
 	/* The checks of a merge belong to no run. */
-	if (has_member(json_get(child, "event"), "type", "check") &&
-	    (!events || has_member(json_get(last_of(events), "event"), "type", "result")))
+	if (json_member_is(json_get(child, "event"), "type", "check") &&
+	    (!events || json_member_is(json_get(last_of(events), "event"), "type", "result")))
 		return;
 	if (!events) {
-		cJSON *entry = json_add_object(tapes->all, NULL);
+		cJSON *entry = json_add_object(recordings->all, NULL);
 
 		events = json_add_array(entry, "events");
-		table_put(&tapes->by_id, json_string(json_add_string(entry, "id", id)), events);
+		table_put(&recordings->by_id, json_string(json_add_string(entry, "id", id)),
+			  events);
 	}
 	cJSON *kept = json_add_object(events, NULL);
 
@@ -56,7 +53,7 @@ static void keep(struct tapes *tapes, struct event_reader *reader)
 	json_add(kept, "event", json_take(child, "event"));
 }
 
-int tapes_load(struct tapes *tapes, const char *path, struct error *why)
+int recordings_load(struct graph_recordings *recordings, const char *path, struct error *why)
 {
 	if (!path)
 		return 0;
@@ -66,25 +63,26 @@ int tapes_load(struct tapes *tapes, const char *path, struct error *why)
 
 	if (fd < 0)
 		return error_sys(why, FAULT_BAD_INPUT, "%s", path);
-	*tapes = (struct tapes){ path, cJSON_CreateArray(), cJSON_CreateArray() };
+	*recordings = (struct graph_recordings){ path, cJSON_CreateArray(), cJSON_CreateArray() };
 	while ((got = event_read(&reader, why)) > 0)
-		keep(tapes, &reader);
+		keep(recordings, &reader);
 	if (got < 0 && why->fault != FAULT_INCOMPLETE_STREAM)
 		return -1;
-	if (!json_first(tapes->all))
+	if (!json_first(recordings->all))
 		return error_set(
 			why, FAULT_BAD_INPUT,
 			"%s holds no run of a graph; record what agent-graph itself writes", path);
 	return 0;
 }
 
-void tapes_release(struct tapes *tapes)
+void recordings_release(struct graph_recordings *recordings)
 {
-	table_release(&tapes->by_id);
-	json_release(&tapes->all);
-	json_release(&tapes->moves);
+	table_release(&recordings->by_id);
+	json_release(&recordings->all);
+	json_release(&recordings->moves);
 }
 
+/* Blank lines keep each event on the line that it has in the recording, for messages. */
 static void take_run(struct buf *text, cJSON *events)
 {
 	bool has_ended = false;
@@ -97,48 +95,48 @@ static void take_run(struct buf *text, cJSON *events)
 			buf_putc(text, '\n');
 		if (event)
 			json_write(text, event);
-		has_ended = has_member(event, "type", "result");
+		has_ended = json_member_is(event, "type", "result");
 	}
 	buf_putc(text, '\n');
 }
 
-int tape_cut(struct tape *tape, struct tapes *tapes, const char *id, struct strings *argv,
-	     struct error *why)
+int recordings_extract(struct recorded_run *recorded, struct graph_recordings *recordings,
+		       const char *id, struct error *why)
 {
-	cJSON *events = table_get(&tapes->by_id, id);
+	cJSON *events = table_get(&recordings->by_id, id);
 	AUTO_BUF struct buf text = { 0 };
 
-	if (!tapes->name)
+	if (!recordings->name)
 		return 0;
 	if (!json_first(events))
-		return error_set(why, FAULT_REPLAY_MISMATCH, "%s has no %srun of '%s'", tapes->name,
-				 events ? "further " : "", id);
+		return error_set(why, FAULT_REPLAY_MISMATCH, "%s has no %srun of '%s'",
+				 recordings->name, events ? "further " : "", id);
 	AUTO_CLOSE int fd = file_open_spool(NULL, why);
 
 	take_run(&text, events);
 	if (fd < 0 || io_write(fd, text.data, text.length, why) < 0)
 		return -1;
-	tape->path = path_for_children(fd);
-	tape->fd = TAKE_FD(fd);
-	strings_addf(argv, "--replay=%s", tape->path);
+	recorded->path = path_for_children(fd);
+	recorded->fd = TAKE_FD(fd);
 	return 0;
 }
 
-void tape_explain(const struct tape *tape, const struct tapes *tapes, struct error *failure)
+void recorded_run_rename_in_error(const struct recorded_run *recorded,
+				  const struct graph_recordings *recordings, struct error *failure)
 {
 	const struct error told = *failure;
-	const char *at = tape->path ? strstr(told.text, tape->path) : NULL;
+	const char *at = recorded->path ? strstr(told.text, recorded->path) : NULL;
 
 	if (!at)
 		return;
-	error_set(failure, told.fault, "%.*s%s%s", (int)(at - told.text), told.text, tapes->name,
-		  at + strlen(tape->path));
+	error_set(failure, told.fault, "%.*s%s%s", (int)(at - told.text), told.text,
+		  recordings->name, at + strlen(recorded->path));
 	failure->retryable = told.retryable;
 }
 
-void tape_release(struct tape *tape)
+void recorded_run_release(struct recorded_run *recorded)
 {
-	if (tape->path)
-		close_fd(&tape->fd);
-	free(TAKE(tape->path));
+	if (recorded->path)
+		close_fd(&recorded->fd);
+	free(TAKE(recorded->path));
 }

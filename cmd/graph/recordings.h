@@ -5,28 +5,28 @@
 #include "event/event.h"
 
 /* Starts as { 0 }. */
-struct tapes {
+struct graph_recordings {
 	const char *name; /* NULL without --replay, when the calls here do nothing */
 	cJSON *all;
-	cJSON *moves; /* the `milestone` events of the starts and merges that are yet to be repeated
-		       */
-	struct table by_id; /* the `child` events of each, with their lines */
+	cJSON *moves;	    /* `milestone` events: the starts and merges still to be repeated */
+	struct table by_id; /* each run's `child` events, with their line numbers */
 };
 
 /* Borrows the path. */
-int tapes_load(struct tapes *tapes, const char *path, struct error *why);
-void tapes_release(struct tapes *tapes);
+int recordings_load(struct graph_recordings *recordings, const char *path, struct error *why);
+void recordings_release(struct graph_recordings *recordings);
 
 /* Starts as { 0 }. */
-struct tape {
-	char *path; /* by which the run opens it */
+struct recorded_run {
+	char *path; /* for the run's --replay */
 	int fd;
 };
 
-/* Takes the next run that has this id, and adds the flag that replays it. Without one, it fails
- * with FAULT_REPLAY_MISMATCH. */
-int tape_cut(struct tape *tape, struct tapes *tapes, const char *id, struct strings *argv,
-	     struct error *why);
-/* Makes a run's failure name the user's recording, whose line numbers the tape keeps. */
-void tape_explain(const struct tape *tape, const struct tapes *tapes, struct error *failure);
-void tape_release(struct tape *tape);
+/* Moves the next run that has this id into a file of its own. Fails with FAULT_REPLAY_MISMATCH
+ * if there is none. */
+int recordings_extract(struct recorded_run *recorded, struct graph_recordings *recordings,
+		       const char *id, struct error *why);
+/* Puts the name of the user's recording in place of that file's path, in a run's failure. */
+void recorded_run_rename_in_error(const struct recorded_run *recorded,
+				  const struct graph_recordings *recordings, struct error *failure);
+void recorded_run_release(struct recorded_run *recorded);

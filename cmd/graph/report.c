@@ -4,31 +4,30 @@
 #include <uniwidth.h>
 
 #include "base/text.h"
-#include "graph/commands.h"
 #include "graph/state.h"
 
 enum { ID_COLUMN_MAX = 32, DETAIL_MAX = 160 };
 
-/* A milestone, in the terms of someone who looks on. */
-struct standing {
+/* A milestone's status, as --status and --dot show it. */
+struct status_row {
 	const struct milestone *milestone;
 	const char *word;
 	struct buf detail;
 };
 
-static void standing_release(struct standing *standing)
+static void status_row_release(struct status_row *row)
 {
-	buf_release(&standing->detail);
+	buf_release(&row->detail);
 }
 
-static void describe_pending(struct standing *standing, const struct state *state,
+static void describe_pending(struct status_row *row, const struct graph_state *state,
 			     const struct milestone *blocker)
 {
-	const struct milestone *milestone = standing->milestone;
+	const struct milestone *milestone = row->milestone;
 	const struct progress *progress = progress_of(state, milestone);
-	struct buf *detail = &standing->detail;
+	struct buf *detail = &row->detail;
 
-	standing->word = blocker ? "blocked" : progress->unmet > 0 ? "waiting" : "ready";
+	row->word = blocker ? "blocked" : progress->unmet > 0 ? "waiting" : "ready";
 	if (blocker)
 		buf_printf(detail, "by %s", blocker->id);
 	for (size_t i = 0; !blocker && i < milestone->need_count; i++)
@@ -40,19 +39,20 @@ static void describe_pending(struct standing *standing, const struct state *stat
 			   detail->length ? " " : "");
 }
 
-static struct standing standing_of(const struct state *state, const struct milestone *milestone,
-				   const struct milestone *blocker)
+static struct status_row status_row_of(const struct graph_state *state,
+				       const struct milestone *milestone,
+				       const struct milestone *blocker)
 {
 	const struct progress *progress = progress_of(state, milestone);
-	struct standing standing = { milestone, status_name(progress->status) };
+	struct status_row row = { milestone, milestone_status_name(progress->status) };
 	const char *told = progress->status == STATUS_DONE ? "output" : "reason";
 
 	if (progress->status == STATUS_PENDING)
-		describe_pending(&standing, state, blocker);
+		describe_pending(&row, state, blocker);
 	if (progress->status == STATUS_STARTED)
-		standing.word = state->owner ? "running" : "interrupted";
-	buf_puts(&standing.detail, json_get_string_or(progress->latest, told, ""));
-	return standing;
+		row.word = state->owner ? "running" : "interrupted";
+	buf_puts(&row.detail, json_get_string_or(progress->latest, told, ""));
+	return row;
 }
 
 static void append_line(struct buf *out, const char *text, size_t max)
@@ -69,28 +69,28 @@ static int width_of(const char *text)
 	return u8_strwidth((const uint8_t *)text, "UTF-8");
 }
 
-static void write_row(struct buf *out, const struct standing *standing, int column)
+static void write_row(struct buf *out, const struct status_row *row, int column)
 {
-	buf_printf(out, "%-11s  ", standing->word);
+	buf_printf(out, "%-11s  ", row->word);
 	size_t start = out->length;
 
-	append_line(out, standing->milestone->id, strlen(standing->milestone->id));
-	if (standing->detail.length > 0) {
+	append_line(out, row->milestone->id, strlen(row->milestone->id));
+	if (row->detail.length > 0) {
 		int width = width_of(out->data + start);
 
 		buf_printf(out, "%*s", MAX(column - width, 0) + 2, "");
-		append_line(out, standing->detail.data, DETAIL_MAX);
+		append_line(out, row->detail.data, DETAIL_MAX);
 	}
 	buf_putc(out, '\n');
 }
 
-static void write_object(struct buf *out, const struct standing *standing)
+static void write_object(struct buf *out, const struct status_row *row)
 {
 	AUTO_JSON cJSON *object = cJSON_CreateObject();
 
-	json_add_string(object, "id", standing->milestone->id);
-	json_add_string(object, "status", standing->word);
-	json_add_string(object, "detail", buf_text(&standing->detail));
+	json_add_string(object, "id", row->milestone->id);
+	json_add_string(object, "status", row->word);
+	json_add_string(object, "detail", buf_text(&row->detail));
 	json_write(out, object);
 	buf_putc(out, '\n');
 }
@@ -126,14 +126,13 @@ static const char *colour_of(const char *word)
 	return "khaki";
 }
 
-static void write_node(struct buf *out, const struct standing *standing)
+static void write_node(struct buf *out, const struct status_row *row)
 {
-	const struct milestone *milestone = standing->milestone;
+	const struct milestone *milestone = row->milestone;
 
 	buf_putc(out, '\t');
 	append_dot_name(out, milestone->id);
-	buf_printf(out, " [label=\"\\N\\n%s\", fillcolor=%s];\n", standing->word,
-		   colour_of(standing->word));
+	buf_printf(out, " [label=\"\\N\\n%s\", fillcolor=%s];\n", row->word, colour_of(row->word));
 	for (size_t i = 0; i < milestone->need_count; i++) {
 		buf_putc(out, '\t');
 		append_dot_name(out, milestone->needs[i]->id);
@@ -143,46 +142,46 @@ static void write_node(struct buf *out, const struct standing *standing)
 	}
 }
 
-static void describe(struct buf *out, const struct state *state,
-		     const struct graph_invocation *call)
+static void describe(struct buf *out, const struct graph_state *state,
+		     const struct graph_invocation *args)
 {
 	const struct graph *graph = state->graph;
-	AUTO_FREE const struct milestone **blockers = find_blockers(state);
+	AUTO_FREE const struct milestone **blockers = state_find_blockers(state);
 	int column = 0;
 
 	for (size_t i = 0; i < graph->count; i++)
 		column = MAX(column, MIN(width_of(graph->milestones[i].id), ID_COLUMN_MAX));
-	if (call->dot)
+	if (args->dot)
 		buf_puts(
 			out,
 			"digraph milestones {\n\trankdir=LR;\n\tnode [shape=box, style=filled];\n");
 	for (size_t i = 0; i < graph->count; i++) {
-		AUTO(standing_release)
-		struct standing standing = standing_of(state, &graph->milestones[i], blockers[i]);
+		AUTO(status_row_release)
+		struct status_row row = status_row_of(state, &graph->milestones[i], blockers[i]);
 
-		if (call->dot)
-			write_node(out, &standing);
-		else if (call->json)
-			write_object(out, &standing);
+		if (args->dot)
+			write_node(out, &row);
+		else if (args->json)
+			write_object(out, &row);
 		else
-			write_row(out, &standing, column);
+			write_row(out, &row, column);
 	}
-	if (call->dot)
+	if (args->dot)
 		buf_puts(out, "}\n");
-	else if (!call->json)
+	else if (!args->json)
 		buf_printf(out, "%zu of %zu done\n", state->done_count, graph->count);
 }
 
-int graph_report(const struct graph_invocation *call)
+int graph_report(const struct graph_invocation *args)
 {
 	AUTO_GRAPH struct graph graph = { 0 };
-	AUTO_STATE struct state state = { 0 };
+	AUTO_STATE struct graph_state state = { 0 };
 	AUTO_BUF struct buf out = { 0 };
 	struct error why;
 
-	if (graph_load(&graph, call->path, &why) < 0 || state_read(&state, &graph, call, &why) < 0)
+	if (graph_load(&graph, args->path, &why) < 0 || state_read(&state, &graph, args, &why) < 0)
 		return error_report(&why);
-	describe(&out, &state, call);
+	describe(&out, &state, args);
 	if (io_write(STDOUT_FILENO, out.data, out.length, &why) == 0)
 		return EXIT_DONE;
 	error_prefix(&why, "cannot write stdout");

@@ -6,49 +6,48 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "graph/commands.h"
 
-void drive_halt(struct drive *drive, const struct error *reason)
+void scheduler_halt(struct scheduler *scheduler, const struct error *reason)
 {
-	/* A changed graph or log must not go untold, since the next invocation would trust it. */
-	if (!drive->is_halted || reason->fault == FAULT_PROTECTED_FILE_CHANGED)
-		drive->failure = *reason;
-	drive->is_halted = true;
+	/* A changed graph or log outranks other failures: the next invocation would trust it. */
+	if (!scheduler->is_halted || reason->fault == FAULT_PROTECTED_FILE_CHANGED)
+		scheduler->failure = *reason;
+	scheduler->is_halted = true;
 }
 
-cJSON *milestone_record(const struct milestone *milestone, enum status status)
+cJSON *milestone_record(const struct milestone *milestone, enum milestone_status status)
 {
-	return record_new(milestone->id, milestone->definition.text, status);
+	return state_new_record(milestone->id, milestone->definition.text, status);
 }
 
-static void announce(struct drive *drive, cJSON *event)
+static void emit_progress(struct scheduler *scheduler, cJSON *event)
 {
-	json_add_integer(event, "done", (int64_t)drive->state->done_count);
-	json_add_integer(event, "total", (int64_t)drive->graph->count);
-	jobs_relay(&drive->jobs, drive->output, NULL, event);
+	json_add_integer(event, "done", (int64_t)scheduler->state->done_count);
+	json_add_integer(event, "total", (int64_t)scheduler->graph->count);
+	jobs_relay(&scheduler->jobs, scheduler->output, NULL, event);
 }
 
-int drive_record(struct drive *drive, cJSON *record, struct error *why)
+int scheduler_record(struct scheduler *scheduler, cJSON *record, struct error *why)
 {
 	AUTO_JSON cJSON *owned = record;
 
-	if (state_record(drive->state, owned, why) < 0)
+	if (state_record(scheduler->state, owned, why) < 0)
 		return -1;
-	announce(drive, owned);
+	emit_progress(scheduler, owned);
 	return 0;
 }
 
-void drive_protect(const struct drive *drive, struct strings *argv)
+void scheduler_list_protected(const struct scheduler *scheduler, struct strings *paths)
 {
 	AUTO_FREE char *graph =
-		drive->call->path_is_file ? realpath(drive->call->path, NULL) : NULL;
+		scheduler->args->path_is_file ? realpath(scheduler->args->path, NULL) : NULL;
 
 	if (graph)
-		strings_addf(argv, "--run-file=%s", graph);
-	strings_addf(argv, "--run-file=%s", drive->state->dir);
+		strings_add(paths, graph);
+	strings_add(paths, scheduler->state->dir);
 }
 
-bool event_tells_of_exposure(const struct event *event)
+bool scheduler_sees_protection_gap(const struct event *event)
 {
 	JSON_EACH(gap, json_get(json_get(event->json, "sandbox"), "gaps"))
 		if (text_equal(json_string(gap), "protected-files"))
@@ -56,18 +55,18 @@ bool event_tells_of_exposure(const struct event *event)
 	return false;
 }
 
-int drive_guard_graph(const struct drive *drive, struct error *why)
+int scheduler_guard_graph(const struct scheduler *scheduler, struct error *why)
 {
-	if (!drive->call->path_is_file || !graph_has_changed(drive->graph))
+	if (!scheduler->args->path_is_file || !graph_has_changed(scheduler->graph))
 		return 0;
 	return error_set(why, FAULT_PROTECTED_FILE_CHANGED,
 			 "%s was changed during the run; check it before it is used again",
-			 drive->graph->name);
+			 scheduler->graph->name);
 }
 
-bool drive_can_merge(const struct drive *drive)
+bool scheduler_can_merge(const struct scheduler *scheduler)
 {
-	const struct run_settings *run = &drive->call->run;
+	const struct run_settings *run = &scheduler->args->run;
 
 	return run->tools.mode != SANDBOX_READONLY && run->tool_servers.count == 0;
 }
@@ -79,7 +78,7 @@ static void add_check(struct strings *checks, const char *command)
 }
 
 /* A milestone that builds on another may rightly make that one's check fail. */
-static bool is_built_on(const struct state *state, const struct milestone *milestone)
+static bool is_built_on(const struct graph_state *state, const struct milestone *milestone)
 {
 	for (size_t i = 0; i < milestone->dependant_count; i++)
 		if (progress_of(state, milestone->dependants[i])->status == STATUS_DONE)
@@ -87,166 +86,171 @@ static bool is_built_on(const struct state *state, const struct milestone *miles
 	return false;
 }
 
-void drive_list_checks(const struct drive *drive, const struct milestone *milestone, size_t since,
-		       struct strings *checks)
+void scheduler_list_checks(const struct scheduler *scheduler, const struct milestone *milestone,
+			   size_t since, struct strings *checks)
 {
-	const struct strings *common = &drive->call->run.checks;
+	const struct strings *common = &scheduler->args->run.checks;
 
 	add_check(checks, milestone ? milestone->check : NULL);
 	for (size_t i = 0; i < common->count; i++)
 		add_check(checks, common->items[i]);
-	for (size_t i = 0; since > 0 && i < drive->graph->count; i++) {
-		const struct milestone *other = &drive->graph->milestones[i];
-		const struct progress *progress = progress_of(drive->state, other);
+	for (size_t i = 0; since > 0 && i < scheduler->graph->count; i++) {
+		const struct milestone *other = &scheduler->graph->milestones[i];
+		const struct progress *progress = progress_of(scheduler->state, other);
 
 		if (progress->status == STATUS_DONE && progress->done_at > since &&
-		    !is_built_on(drive->state, other))
+		    !is_built_on(scheduler->state, other))
 			add_check(checks, other->check);
 	}
 }
 
-static bool is_at_limit(const struct drive *drive)
+static bool is_at_limit(const struct scheduler *scheduler)
 {
-	return drive->call->max_milestones && drive->started_count >= drive->call->max_milestones;
+	return scheduler->args->max_milestones &&
+	       scheduler->started_count >= scheduler->args->max_milestones;
 }
 
-/* The redoing of one that was started by this invocation is no new start. */
-static bool may_start(const struct drive *drive, size_t index)
+/* Redoing a milestone after a conflict does not count towards --max-milestones. */
+static bool may_start(const struct scheduler *scheduler, size_t index)
 {
-	const struct progress *progress = &drive->state->progress[index];
+	const struct progress *progress = &scheduler->state->progress[index];
 
-	if (drive->was_started[index])
+	if (scheduler->was_started[index])
 		return progress->status == STATUS_CONFLICT;
 	return progress->unmet == 0 && progress->status != STATUS_DONE &&
-	       progress->status != STATUS_QUEUED && !is_at_limit(drive);
+	       progress->status != STATUS_QUEUED && !is_at_limit(scheduler);
 }
 
-/* Its half-done work is there; or its merge has failed, as a second might. */
+/* Whether a milestone must run in the workspace itself: its unfinished work is there, or its merge
+ * has failed and a second one might too. */
 static bool needs_workspace(const struct progress *progress)
 {
 	return progress->status == STATUS_CONFLICT ||
 	       (progress->start && !progress_is_in_copy(progress));
 }
 
-/* Lower starts sooner. What was stuck must not use up --max-milestones again and again. */
+/* A lower rank starts sooner. Stuck and failed milestones come last, so that they do not use up
+ * --max-milestones in every invocation. */
 static int rank(const struct progress *progress)
 {
-	if (progress_is_at_a_loss(progress))
+	if (progress_is_stuck_or_failed(progress))
 		return 2;
 	return needs_workspace(progress) ? 0 : 1;
 }
 
-static bool has_room(const struct drive *drive)
+static bool has_free_slot(const struct scheduler *scheduler)
 {
-	return !drive->is_halted && !drive->is_taken &&
-	       (int64_t)drive->attempt_count < drive->call->jobs;
+	return !scheduler->is_halted && !scheduler->is_workspace_busy &&
+	       (int64_t)scheduler->attempt_count < scheduler->args->jobs;
 }
 
-static int start(struct drive *drive, const struct milestone *milestone, bool in_copy,
+static int start(struct scheduler *scheduler, const struct milestone *milestone, bool in_copy,
 		 struct error *why)
 {
-	if (tally_check(&drive->tally, &drive->call->run, why) < 0)
+	if (totals_check(&scheduler->totals, &scheduler->args->run, why) < 0)
 		return -1;
-	drive->started_count += !drive->was_started[milestone->index];
-	drive->was_started[milestone->index] = true;
-	return attempt_start(drive, milestone, in_copy, why) < 0 ? -1 : 1;
+	scheduler->started_count += !scheduler->was_started[milestone->index];
+	scheduler->was_started[milestone->index] = true;
+	return attempt_start(scheduler, milestone, in_copy, why) < 0 ? -1 : 1;
 }
 
 /* Returns 1 if there was one to start, after which there may be more to do. */
-static int start_best(struct drive *drive, struct error *why)
+static int start_best(struct scheduler *scheduler, struct error *why)
 {
-	const struct progress *progress = drive->state->progress;
-	bool writes = drive->call->run.tools.mode != SANDBOX_READONLY;
-	bool is_busy = drive->attempt_count > 0;
+	const struct progress *progress = scheduler->state->progress;
+	bool writes = scheduler->args->run.tools.mode != SANDBOX_READONLY;
+	bool is_busy = scheduler->attempt_count > 0;
 	size_t best = 0, choices = 0;
 
-	for (size_t i = 0; i < drive->graph->count; i++) {
-		if (!may_start(drive, i) || (writes && is_busy && needs_workspace(&progress[i])))
+	for (size_t i = 0; i < scheduler->graph->count; i++) {
+		if (!may_start(scheduler, i) ||
+		    (writes && is_busy && needs_workspace(&progress[i])))
 			continue;
 		if (choices++ == 0 || rank(&progress[i]) < rank(&progress[best]))
 			best = i;
 	}
 	if (choices == 0)
 		return 0;
-	int64_t starts_left = drive->call->max_milestones - drive->started_count;
-	bool is_last = starts_left == 1 && !drive->was_started[best];
-	bool has_company = is_busy || (drive->call->jobs > 1 && choices > 1 && !is_last);
+	int64_t starts_left = scheduler->args->max_milestones - scheduler->started_count;
+	bool is_last = starts_left == 1 && !scheduler->was_started[best];
+	bool runs_in_parallel = is_busy || (scheduler->args->jobs > 1 && choices > 1 && !is_last);
 
-	return start(drive, &drive->graph->milestones[best],
-		     writes && has_company && !needs_workspace(&progress[best]), why);
+	return start(scheduler, &scheduler->graph->milestones[best],
+		     writes && runs_in_parallel && !needs_workspace(&progress[best]), why);
 }
 
 /* What a copy holds, and who loses a conflict, depend on the order of starts and merges. So a
  * replay keeps the recorded one, for as long as it can. Returns as start_best. */
-static int repeat_move(struct drive *drive, struct error *why)
+static int repeat_move(struct scheduler *scheduler, struct error *why)
 {
-	const cJSON *move = json_first(drive->tapes.moves);
+	const cJSON *move = json_first(scheduler->recordings.moves);
 	const struct milestone *milestone =
-		table_get(&drive->graph->by_id, json_get_string_or(move, "id", ""));
+		table_get(&scheduler->graph->by_id, json_get_string_or(move, "id", ""));
 	bool is_start = json_member_is(move, "status", "started");
-	bool in_copy = json_get_bool(move, "scratch") && drive_can_merge(drive);
+	bool in_copy = json_get_bool(move, "scratch") && scheduler_can_merge(scheduler);
 	bool is_due = false;
 
 	if (milestone && is_start)
-		is_due = has_room(drive) && may_start(drive, milestone->index) &&
-			 (in_copy || drive->attempt_count == 0);
+		is_due = has_free_slot(scheduler) && may_start(scheduler, milestone->index) &&
+			 (in_copy || scheduler->attempt_count == 0);
 	else if (milestone)
-		is_due = progress_of(drive->state, milestone)->status == STATUS_QUEUED &&
-			 !drive->is_taken && drive->copying_count == 0;
-	if (!is_due && drive->jobs.count > 0)
+		is_due = progress_of(scheduler->state, milestone)->status == STATUS_QUEUED &&
+			 !scheduler->is_workspace_busy && scheduler->copying_count == 0;
+	if (!is_due && scheduler->jobs.count > 0)
 		return 0;
 	if (!is_due) {
-		json_release(&drive->tapes.moves);
+		json_release(&scheduler->recordings.moves);
 		return 1;
 	}
-	cJSON_DeleteItemFromArray(drive->tapes.moves, 0);
-	return is_start ? start(drive, milestone, in_copy, why) :
-			  merge_start(drive, milestone, why);
+	cJSON_DeleteItemFromArray(scheduler->recordings.moves, 0);
+	return is_start ? start(scheduler, milestone, in_copy, why) :
+			  merge_start(scheduler, milestone, why);
 }
 
-static const struct milestone *first_queued(const struct drive *drive)
+static const struct milestone *first_queued(const struct scheduler *scheduler)
 {
-	for (size_t i = 0; i < drive->graph->count; i++)
-		if (drive->state->progress[i].status == STATUS_QUEUED)
-			return &drive->graph->milestones[i];
+	for (size_t i = 0; i < scheduler->graph->count; i++)
+		if (scheduler->state->progress[i].status == STATUS_QUEUED)
+			return &scheduler->graph->milestones[i];
 	return NULL;
 }
 
 /* Merges come first and alone, and not while a copy is being made. So every run starts from all the
  * work that is done, and from none that may yet be taken back. Returns as start_best. */
-static int start_next(struct drive *drive, struct error *why)
+static int start_next(struct scheduler *scheduler, struct error *why)
 {
-	if (drive->merge.is_active || drive->jobs.are_stopped || drive->merge.has_broken_off)
+	if (scheduler->merge.is_active || scheduler->jobs.are_stopped ||
+	    scheduler->merge.has_broken_off)
 		return 0;
 	if (interrupt_check(why) < 0)
 		return -1;
-	const struct milestone *queued = first_queued(drive);
+	const struct milestone *queued = first_queued(scheduler);
 
-	if ((queued || drive->state->open_merge) && !drive_can_merge(drive))
+	if ((queued || scheduler->state->open_merge) && !scheduler_can_merge(scheduler))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "a milestone's work is still to be merged; "
 				 "run the graph without --tool-server and --sandbox readonly");
-	if (drive->state->open_merge)
-		return merge_recover(drive, why);
-	if (json_first(drive->tapes.moves))
-		return repeat_move(drive, why);
+	if (scheduler->state->open_merge)
+		return merge_recover(scheduler, why);
+	if (json_first(scheduler->recordings.moves))
+		return repeat_move(scheduler, why);
 	if (queued)
-		return drive->copying_count > 0 ? 0 : merge_start(drive, queued, why);
-	return has_room(drive) ? start_best(drive, why) : 0;
+		return scheduler->copying_count > 0 ? 0 : merge_start(scheduler, queued, why);
+	return has_free_slot(scheduler) ? start_best(scheduler, why) : 0;
 }
 
-/* Until a job has ended, or a copy is made. */
-static void follow_jobs(struct drive *drive)
+/* Handles events until a job has ended, or a copy of the workspace is complete. */
+static void follow_jobs(struct scheduler *scheduler)
 {
 	struct error why;
 
-	for (size_t copying = drive->copying_count; drive->copying_count == copying;) {
-		struct job *job = jobs_next(&drive->jobs);
-		bool is_merge = job->owner == &drive->merge;
+	for (size_t copying = scheduler->copying_count; scheduler->copying_count == copying;) {
+		struct graph_job *job = jobs_next(&scheduler->jobs);
+		bool is_merge = job->owner == &scheduler->merge;
 
-		if ((is_merge ? merge_follow : attempt_follow)(drive, job, &why) < 0) {
-			drive->merge.has_broken_off |= is_merge;
-			drive_halt(drive, &why);
+		if ((is_merge ? merge_follow : attempt_follow)(scheduler, job, &why) < 0) {
+			scheduler->merge.has_broken_off |= is_merge;
+			scheduler_halt(scheduler, &why);
 		}
 		if (job->has_ended) {
 			job_release(&job);
@@ -255,67 +259,67 @@ static void follow_jobs(struct drive *drive)
 	}
 }
 
-static void work(struct drive *drive)
+static void run_milestones(struct scheduler *scheduler)
 {
 	struct error why;
 
 	for (;;) {
-		int started = start_next(drive, &why);
+		int started = start_next(scheduler, &why);
 
 		if (started > 0)
 			continue;
 		if (started < 0)
-			drive_halt(drive, &why);
-		if (drive->jobs.count == 0)
+			scheduler_halt(scheduler, &why);
+		if (scheduler->jobs.count == 0)
 			break;
-		follow_jobs(drive);
+		follow_jobs(scheduler);
 	}
 }
 
-static bool last_milestone_has_passed(const struct drive *drive, const char *command)
+static bool last_milestone_has_passed(const struct scheduler *scheduler, const char *command)
 {
-	JSON_EACH(passed, json_get(drive->state->last_done, "verified"))
+	JSON_EACH(passed, json_get(scheduler->state->last_done, "verified"))
 		if (json_member_is(passed, "command", command))
 			return true;
 	return false;
 }
 
 /* Exit 0 says that each --check has passed, even if it is newer than the work. */
-static void check_finished_graph(struct drive *drive)
+static void check_finished_graph(struct scheduler *scheduler)
 {
-	const struct strings *checks = &drive->call->run.checks;
+	const struct strings *checks = &scheduler->args->run.checks;
 	bool is_needed = false;
 	struct error why;
 
 	for (size_t i = 0; i < checks->count; i++)
-		is_needed = is_needed || !last_milestone_has_passed(drive, checks->items[i]);
-	if (is_needed && merge_check_graph(drive, &why) < 0)
-		drive_halt(drive, &why);
-	if (drive->jobs.count > 0)
-		follow_jobs(drive);
+		is_needed = is_needed || !last_milestone_has_passed(scheduler, checks->items[i]);
+	if (is_needed && merge_check_graph(scheduler, &why) < 0)
+		scheduler_halt(scheduler, &why);
+	if (scheduler->jobs.count > 0)
+		follow_jobs(scheduler);
 }
 
-static void announce_blocked(struct drive *drive)
+static void emit_blocked(struct scheduler *scheduler)
 {
-	AUTO_FREE const struct milestone **blockers = find_blockers(drive->state);
+	AUTO_FREE const struct milestone **blockers = state_find_blockers(scheduler->state);
 
-	for (size_t i = 0; i < drive->graph->count; i++) {
+	for (size_t i = 0; i < scheduler->graph->count; i++) {
 		if (!blockers[i])
 			continue;
 		AUTO_JSON cJSON *event = event_new("milestone");
 		AUTO_FREE char *reason = xasprintf("it needs %s", blockers[i]->id);
 
-		json_add_string(event, "id", drive->graph->milestones[i].id);
+		json_add_string(event, "id", scheduler->graph->milestones[i].id);
 		json_add_string(event, "status", "blocked");
 		json_add_string(event, "reason", reason);
-		announce(drive, event);
+		emit_progress(scheduler, event);
 	}
 }
 
-/* Each run would empty a file, so each gets its own. What is no file, they share. */
-static int share_trace(struct drive *drive, struct error *why)
+/* A run truncates its trace, so each run gets a file of its own. A pipe or terminal is shared. */
+static int share_trace(struct scheduler *scheduler, struct error *why)
 {
-	const char *path = drive->call->run.trace;
+	const char *path = scheduler->args->run.trace;
 	struct stat file;
 
 	if (!path || stat(path, &file) < 0 || (S_ISREG(file.st_mode) && !path_is_descriptor(path)))
@@ -324,61 +328,62 @@ static int share_trace(struct drive *drive, struct error *why)
 
 	if (fd < 0)
 		return error_sys(why, FAULT_WRITE_FAILED, "cannot write the trace %s", path);
-	drive->trace = path_for_children(fd);
+	scheduler->trace = path_for_children(fd);
 	return 0;
 }
 
-static void drive_release(struct drive *drive)
+static void scheduler_release(struct scheduler *scheduler)
 {
-	jobs_release(&drive->jobs);
-	tally_release(&drive->tally);
-	tapes_release(&drive->tapes);
-	merge_release(&drive->merge);
-	free(drive->was_started);
-	free(drive->trace);
+	jobs_release(&scheduler->jobs);
+	totals_release(&scheduler->totals);
+	recordings_release(&scheduler->recordings);
+	merge_release(&scheduler->merge);
+	free(scheduler->was_started);
+	free(scheduler->trace);
 }
 
-static cJSON *drive_to_end(struct drive *drive)
+static cJSON *run_to_end(struct scheduler *scheduler)
 {
 	struct error why;
 
-	work(drive);
-	if (!drive->is_halted && !drive->jobs.are_stopped &&
-	    drive->state->done_count == drive->graph->count)
-		check_finished_graph(drive);
-	if (!drive->is_halted)
-		announce_blocked(drive);
-	if (drive->jobs.are_stopped) {
-		drive->is_halted &= drive->failure.fault == FAULT_PROTECTED_FILE_CHANGED;
-		drive_halt(drive, &drive->jobs.stop_reason);
+	run_milestones(scheduler);
+	if (!scheduler->is_halted && !scheduler->jobs.are_stopped &&
+	    scheduler->state->done_count == scheduler->graph->count)
+		check_finished_graph(scheduler);
+	if (!scheduler->is_halted)
+		emit_blocked(scheduler);
+	if (scheduler->jobs.are_stopped) {
+		scheduler->is_halted &= scheduler->failure.fault == FAULT_PROTECTED_FILE_CHANGED;
+		scheduler_halt(scheduler, &scheduler->jobs.stop_reason);
 	}
-	if (state_guard(drive->state, &why) < 0)
-		drive_halt(drive, &why);
-	cJSON *result = drive->is_halted ? result_new(&drive->failure) :
-					   outcome_of(drive->state, drive->was_started,
-						      &drive->call->run.checks);
+	if (state_guard(scheduler->state, &why) < 0)
+		scheduler_halt(scheduler, &why);
+	cJSON *result = scheduler->is_halted ?
+				result_new(&scheduler->failure) :
+				outcome_result(scheduler->state, scheduler->was_started,
+					       &scheduler->args->run.checks);
 
-	tally_describe(&drive->tally, result);
+	totals_describe(&scheduler->totals, result);
 	return result;
 }
 
-int graph_drive(const struct graph_invocation *call, struct filter *filter)
+int graph_run(const struct graph_invocation *args, struct filter *filter)
 {
 	AUTO_GRAPH struct graph graph = { 0 };
-	AUTO_STATE struct state state = { 0 };
-	AUTO(drive_release)
-	struct drive drive = { call, &graph, &state, &filter->output,
-			       .tally.started_at = clock_ms() };
+	AUTO_STATE struct graph_state state = { 0 };
+	AUTO(scheduler_release)
+	struct scheduler scheduler = { args, &graph, &state, &filter->output,
+				       .totals.started_at = clock_ms() };
 	struct error why;
 
-	if (graph_load(&graph, call->path, &why) < 0 || share_trace(&drive, &why) < 0 ||
-	    tapes_load(&drive.tapes, call->run.replay, &why) < 0 ||
-	    state_open(&state, &graph, call, &why) < 0)
+	if (graph_load(&graph, args->path, &why) < 0 || share_trace(&scheduler, &why) < 0 ||
+	    recordings_load(&scheduler.recordings, args->run.replay, &why) < 0 ||
+	    state_open(&state, &graph, args, &why) < 0)
 		return filter_fail(filter, &why);
 	/* Under an overlay, a copy would show whatever is merged while it is in use. */
 	setenv("AGENT_SCRATCH", "copy", true);
-	drive.was_started = xcalloc(graph.count, sizeof *drive.was_started);
-	AUTO_JSON cJSON *result = drive_to_end(&drive);
+	scheduler.was_started = xcalloc(graph.count, sizeof *scheduler.was_started);
+	AUTO_JSON cJSON *result = run_to_end(&scheduler);
 
 	/* Whoever reads the result may rely on the graph being free. */
 	session_close(&state.log);

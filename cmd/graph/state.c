@@ -18,16 +18,16 @@ static const char *const status_names[] = { "pending", "started", "interrupted",
 					    "queued",  "merging", "conflict",
 					    "done",    "stuck",	  "failed" };
 
-const char *status_name(enum status status)
+const char *milestone_status_name(enum milestone_status status)
 {
 	return status_names[status];
 }
 
-static enum status status_of(const cJSON *record)
+static enum milestone_status status_of(const cJSON *record)
 {
 	for (size_t i = 0; i < COUNT_OF(status_names); i++)
 		if (json_member_is(record, "status", status_names[i]))
-			return (enum status)i;
+			return (enum milestone_status)i;
 	return STATUS_PENDING;
 }
 
@@ -36,12 +36,12 @@ bool progress_is_in_copy(const struct progress *progress)
 	return json_get_bool(progress->start, "scratch");
 }
 
-bool progress_is_at_a_loss(const struct progress *progress)
+bool progress_is_stuck_or_failed(const struct progress *progress)
 {
 	return progress->status == STATUS_STUCK || progress->status == STATUS_FAILED;
 }
 
-const struct milestone **find_blockers(const struct state *state)
+const struct milestone **state_find_blockers(const struct graph_state *state)
 {
 	const struct graph *graph = state->graph;
 	const struct milestone **blockers = xcalloc(graph->count, sizeof(const struct milestone *));
@@ -49,7 +49,7 @@ const struct milestone **find_blockers(const struct state *state)
 	for (size_t i = 0; i < graph->count; i++) {
 		const struct milestone *milestone = graph->order[i];
 		const struct milestone *blocker =
-			progress_is_at_a_loss(progress_of(state, milestone)) ?
+			progress_is_stuck_or_failed(progress_of(state, milestone)) ?
 				milestone :
 				blockers[milestone->index];
 
@@ -70,19 +70,20 @@ char *milestone_file_name(const struct milestone *milestone)
 	return name;
 }
 
-char *state_path(const struct state *state, const struct milestone *milestone, const char *suffix)
+char *state_path(const struct graph_state *state, const struct milestone *milestone,
+		 const char *suffix)
 {
 	AUTO_FREE char *name = milestone_file_name(milestone);
 
 	return xasprintf("%s/%s%s", state->dir, name, suffix);
 }
 
-cJSON *record_new(const char *id, const char *definition, enum status status)
+cJSON *state_new_record(const char *id, const char *definition, enum milestone_status status)
 {
 	cJSON *record = event_new("milestone");
 
 	json_add_string(record, "id", id);
-	json_add_string(record, "status", status_name(status));
+	json_add_string(record, "status", milestone_status_name(status));
 	json_add_string(record, "definition", definition);
 	return record;
 }
@@ -98,20 +99,20 @@ static void advance(struct progress *progress, const cJSON *record, size_t now)
 		if (!json_get_bool(record, "resumed"))
 			progress->started_at = now;
 		if (!json_get_bool(record, "redo")) {
-			progress->setback = NULL;
-			progress->setback_since = 0;
+			progress->conflict = NULL;
+			progress->conflict_since = 0;
 		}
 	}
 	if (progress->status == STATUS_CONFLICT) {
-		progress->setback = record;
-		progress->setback_since = progress->started_at;
+		progress->conflict = record;
+		progress->conflict_since = progress->started_at;
 	}
 	if (progress->status == STATUS_DONE)
 		progress->done_at = now;
 }
 
-/* Takes it over. Returns its milestone, unless the graph no longer has that as it was. */
-static const struct milestone *take_record(struct state *state, cJSON *record)
+/* Takes the record over. Returns its milestone, or NULL if that was removed or redefined. */
+static const struct milestone *take_record(struct graph_state *state, cJSON *record)
 {
 	const char *id = json_get_string_or(record, "id", "");
 	const struct milestone *milestone = table_get(&state->graph->by_id, id);
@@ -138,8 +139,8 @@ static const struct milestone *take_record(struct state *state, cJSON *record)
 	return milestone;
 }
 
-/* Work counts only if it began after all that it needs was done, as that now stands. */
-static void discard_outdated(struct state *state)
+/* A milestone's work counts only if it began after the latest completion of each of its needs. */
+static void discard_outdated(struct graph_state *state)
 {
 	for (size_t i = 0; i < state->graph->count; i++) {
 		const struct milestone *milestone = state->graph->order[i];
@@ -159,7 +160,8 @@ static void discard_outdated(struct state *state)
 	}
 }
 
-static int read_record(struct state *state, const char *line, size_t length, struct error *why)
+static int read_record(struct graph_state *state, const char *line, size_t length,
+		       struct error *why)
 {
 	AUTO_JSON cJSON *record = json_parse(line, length, JSON_ENVELOPE, why);
 	const char *type = json_get_string(record, "type");
@@ -177,8 +179,8 @@ static int read_record(struct state *state, const char *line, size_t length, str
 	return 0;
 }
 
-/* A whole record counts even without its line's end. We write no CR, so a line with one in it is
- * not of our tearing, and must be judged too. */
+/* A complete record counts even without a final newline. A last line with a CR is checked too: we
+ * write no CR, so that line is not one of ours that a crash cut short. */
 static void end_last_line(struct buf *text)
 {
 	const char *stop = memrchr(buf_text(text), '\n', text->length);
@@ -191,7 +193,7 @@ static void end_last_line(struct buf *text)
 }
 
 /* Leaves out a last line that a kill or a power cut has left half written. */
-static int read_log(struct state *state, int fd, const char *path, struct error *why)
+static int read_log(struct graph_state *state, int fd, const char *path, struct error *why)
 {
 	struct buf *text = &state->text.queue;
 	size_t number = 1;
@@ -226,21 +228,21 @@ static char *default_dir(const char *graph)
 	return xasprintf("%.*s.%s.state", (int)(name - graph), graph, name);
 }
 
-static char *begin(struct state *state, const struct graph *graph,
-		   const struct graph_invocation *call)
+static char *begin(struct graph_state *state, const struct graph *graph,
+		   const struct graph_invocation *args)
 {
 	state->graph = graph;
 	state->progress = xcalloc(graph->count, sizeof *state->progress);
 	state->records = cJSON_CreateArray();
 	state->text.corked = true;
-	return call->state ? xstrdup(call->state) : default_dir(call->path);
+	return args->state ? xstrdup(args->state) : default_dir(args->path);
 }
 
-int state_read(struct state *state, const struct graph *graph, const struct graph_invocation *call,
-	       struct error *why)
+int state_read(struct graph_state *state, const struct graph *graph,
+	       const struct graph_invocation *args, struct error *why)
 {
-	AUTO_FREE char *dir = begin(state, graph, call);
-	AUTO_FREE char *path = xasprintf("%s/log", dir);
+	AUTO_FREE char *dir = begin(state, graph, args);
+	AUTO_FREE char *path = path_join(dir, "log");
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 
 	if (fd < 0 && errno != ENOENT)
@@ -252,7 +254,8 @@ int state_read(struct state *state, const struct graph *graph, const struct grap
 	return 0;
 }
 
-/* A checkout can bring a state with it, and we are not confined. */
+/* A checkout can contain a state directory, and agent-graph is not sandboxed. A link there could
+ * make it write to any file of the user's. */
 static int refuse_link(const char *path, struct error *why)
 {
 	struct stat file;
@@ -263,7 +266,7 @@ static int refuse_link(const char *path, struct error *why)
 			 "%s is a link; remove it, or name the state's folder with --state", path);
 }
 
-static int make_dir(struct state *state, const char *dir, struct error *why)
+static int make_dir(struct graph_state *state, const char *dir, struct error *why)
 {
 	if (file_make_dirs(dir, 0777, why) < 0)
 		return error_prefix(why, "the graph's state (see --state)");
@@ -272,10 +275,10 @@ static int make_dir(struct state *state, const char *dir, struct error *why)
 	return 0;
 }
 
-/* So that git add passes over the state, and git clean and git stash leave it. */
-static int hide_from_git(const struct state *state, struct error *why)
+/* With this file, git add passes over the state, and git clean and git stash leave it. */
+static int hide_from_git(const struct graph_state *state, struct error *why)
 {
-	AUTO_FREE char *path = xasprintf("%s/.gitignore", state->dir);
+	AUTO_FREE char *path = path_join(state->dir, ".gitignore");
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
 	if (fd < 0)
@@ -283,8 +286,8 @@ static int hide_from_git(const struct state *state, struct error *why)
 	return io_write(fd, "*\n", 2, why) < 0 ? error_prefix(why, "%s", path) : 0;
 }
 
-/* Relative if the state is inside it, so that the two can be moved together. */
-static cJSON *name_workspace(const struct state *state, const char *workspace)
+/* The workspace's path. It is relative if the state is inside, so that both can move together. */
+static cJSON *name_workspace(const struct graph_state *state, const char *workspace)
 {
 	AUTO_BUF struct buf name = { 0 };
 
@@ -296,8 +299,8 @@ static cJSON *name_workspace(const struct state *state, const char *workspace)
 	return json_from_bytes(buf_text(&name), name.length);
 }
 
-/* Makes the file what our text says, given that it has the first `kept` bytes. */
-static int write_log(struct state *state, size_t kept, struct error *why)
+/* Writes our copy of the log to the file, which already has its first `kept` bytes. */
+static int write_log(struct graph_state *state, size_t kept, struct error *why)
 {
 	const struct buf *text = &state->text.queue;
 	int fd = state->log.writer.fd;
@@ -311,7 +314,7 @@ static int write_log(struct state *state, size_t kept, struct error *why)
 	return 0;
 }
 
-static int append(struct state *state, const cJSON *record, struct error *why)
+static int append(struct graph_state *state, const cJSON *record, struct error *why)
 {
 	size_t kept = state->text.queue.length;
 	struct error ignored;
@@ -323,7 +326,7 @@ static int append(struct state *state, const cJSON *record, struct error *why)
 	return -1;
 }
 
-static int claim_workspace(struct state *state, const char *workspace, struct error *why)
+static int claim_workspace(struct graph_state *state, const char *workspace, struct error *why)
 {
 	AUTO_JSON cJSON *header = event_new("graph_state");
 	const char *ours =
@@ -341,7 +344,7 @@ static int claim_workspace(struct state *state, const char *workspace, struct er
 	}
 	if (text_equal(ours, theirs))
 		return write_log(state, MIN(state->size_as_read, state->text.queue.length), why);
-	AUTO_FREE char *joined = xasprintf("%s/%s", state->dir, theirs);
+	AUTO_FREE char *joined = path_join(state->dir, theirs);
 	AUTO_FREE char *resolved = *theirs == '/' ? NULL : realpath(joined, NULL);
 
 	return error_set(why, FAULT_BAD_INVOCATION,
@@ -349,25 +352,25 @@ static int claim_workspace(struct state *state, const char *workspace, struct er
 			 state->dir, resolved ?: theirs);
 }
 
-int state_open(struct state *state, const struct graph *graph, const struct graph_invocation *call,
-	       struct error *why)
+int state_open(struct graph_state *state, const struct graph *graph,
+	       const struct graph_invocation *args, struct error *why)
 {
-	AUTO_FREE char *dir = begin(state, graph, call);
+	AUTO_FREE char *dir = begin(state, graph, args);
 
-	if ((!call->state && refuse_link(dir, why) < 0) || make_dir(state, dir, why) < 0)
+	if ((!args->state && refuse_link(dir, why) < 0) || make_dir(state, dir, why) < 0)
 		return -1;
-	AUTO_FREE char *path = xasprintf("%s/log", state->dir);
+	AUTO_FREE char *path = path_join(state->dir, "log");
 
 	if (refuse_link(path, why) < 0 ||
-	    session_open(&state->log, path, call->run.if_running, why) < 0 ||
+	    session_open(&state->log, path, args->run.if_running, why) < 0 ||
 	    read_log(state, state->log.writer.fd, path, why) < 0 ||
-	    claim_workspace(state, call->workspace, why) < 0)
+	    claim_workspace(state, args->workspace, why) < 0)
 		return -1;
 	discard_outdated(state);
 	return 0;
 }
 
-static bool log_has_our_text(const struct state *state)
+static bool log_has_our_text(const struct graph_state *state)
 {
 	const struct buf *text = &state->text.queue;
 	AUTO_FREE char *now = xmalloc(text->length + 1);
@@ -376,7 +379,7 @@ static bool log_has_our_text(const struct state *state)
 	       memcmp(now, text->data, text->length) == 0;
 }
 
-int state_guard(struct state *state, struct error *why)
+int state_guard(struct graph_state *state, struct error *why)
 {
 	const struct stat *then = &state->as_written;
 	AUTO_FREE char *path = xstrdup(state->log.path);
@@ -408,7 +411,7 @@ int state_guard(struct state *state, struct error *why)
 			 "%s was changed during the run, and has been put back", path);
 }
 
-int state_record(struct state *state, const cJSON *record, struct error *why)
+int state_record(struct graph_state *state, const cJSON *record, struct error *why)
 {
 	if (state_guard(state, why) < 0 || append(state, record, why) < 0)
 		return -1;
@@ -422,7 +425,7 @@ int state_record(struct state *state, const cJSON *record, struct error *why)
 	return 0;
 }
 
-void state_release(struct state *state)
+void state_release(struct graph_state *state)
 {
 	session_close(&state->log);
 	buf_release(&state->text.queue);

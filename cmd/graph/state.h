@@ -10,13 +10,13 @@
 #include "graph/graph.h"
 #include "graph/invocation.h"
 
-enum status {
-	STATUS_PENDING, /* the log has nothing on it that still holds */
+enum milestone_status {
+	STATUS_PENDING, /* the log has no record of it that still holds */
 	STATUS_STARTED,
 	STATUS_INTERRUPTED, /* by something that is not its fault */
 	STATUS_QUEUED,	    /* it passed in a copy, and its patch is stored */
 	STATUS_MERGING,	    /* the workspace may have any part of that patch */
-	STATUS_CONFLICT,    /* the patch is no good there, and the workspace has none of it */
+	STATUS_CONFLICT,    /* the patch does not fit or fails a check, and was taken back */
 	STATUS_DONE,
 	STATUS_STUCK,
 	STATUS_FAILED,
@@ -24,19 +24,19 @@ enum status {
 
 /* The records are the log's. Times are places in the log, from 1. */
 struct progress {
-	enum status status;
-	bool is_outdated;     /* pending again, since it or one of its needs was redefined */
-	size_t unmet;	      /* needs that are not done */
-	const cJSON *latest;  /* NULL while it is pending */
-	const cJSON *start;   /* of its latest attempt */
-	const cJSON *setback; /* the conflict for which it is redone */
-	size_t setback_since; /* when the attempt that had it began; else 0 */
-	size_t started_at;    /* of the conversation, which may have been resumed since */
+	enum milestone_status status;
+	bool is_outdated;      /* pending again, since it or one of its needs was redefined */
+	size_t unmet;	       /* needs that are not done */
+	const cJSON *latest;   /* NULL while it is pending */
+	const cJSON *start;    /* of its latest attempt */
+	const cJSON *conflict; /* the conflict for which it is redone */
+	size_t conflict_since; /* when the attempt with that conflict began; else 0 */
+	size_t started_at;     /* of the conversation, which may have been resumed since */
 	size_t done_at;
 };
 
 /* Starts as { 0 }. */
-struct state {
+struct graph_state {
 	const struct graph *graph;
 	char *dir; /* absolute */
 	struct progress *progress;
@@ -56,37 +56,39 @@ struct state {
 #define AUTO_STATE AUTO(state_release)
 
 /* Makes the state if need be, and takes its lock or fails with FAULT_SESSION_BUSY. */
-int state_open(struct state *state, const struct graph *graph, const struct graph_invocation *call,
-	       struct error *why);
+int state_open(struct graph_state *state, const struct graph *graph,
+	       const struct graph_invocation *args, struct error *why);
 /* Only reads, and disturbs no agent-graph that is at work. */
-int state_read(struct state *state, const struct graph *graph, const struct graph_invocation *call,
-	       struct error *why);
-void state_release(struct state *state);
+int state_read(struct graph_state *state, const struct graph *graph,
+	       const struct graph_invocation *args, struct error *why);
+void state_release(struct graph_state *state);
 
-const char *status_name(enum status status);
-static inline struct progress *progress_of(const struct state *state, const struct milestone *of)
+const char *milestone_status_name(enum milestone_status status);
+static inline struct progress *progress_of(const struct graph_state *state,
+					   const struct milestone *of)
 {
 	return &state->progress[of->index];
 }
 
 /* Whether it is stuck or has failed. */
-bool progress_is_at_a_loss(const struct progress *progress);
+bool progress_is_stuck_or_failed(const struct progress *progress);
 /* Whether its latest attempt was in a copy of the workspace. */
 bool progress_is_in_copy(const struct progress *progress);
 
 /* For each milestone: one that it needs, at whatever distance, and that is stuck or has failed; or
  * NULL. The caller frees the array. */
-const struct milestone **find_blockers(const struct state *state);
+const struct milestone **state_find_blockers(const struct graph_state *state);
 
 /* A `milestone` event, for the caller to fill in and record. */
-cJSON *record_new(const char *id, const char *definition, enum status status);
+cJSON *state_new_record(const char *id, const char *definition, enum milestone_status status);
 /* Stores a copy of the record, and updates the progress. */
-int state_record(struct state *state, const cJSON *record, struct error *why);
-/* Where the sandbox cannot protect the log, a tool could call a milestone done. This undoes any
- * change, and then fails with FAULT_PROTECTED_FILE_CHANGED. */
-int state_guard(struct state *state, struct error *why);
+int state_record(struct graph_state *state, const cJSON *record, struct error *why);
+/* Where the sandbox cannot protect the log, a tool could mark a milestone as done. This undoes any
+ * change to the log, and then fails with FAULT_PROTECTED_FILE_CHANGED. */
+int state_guard(struct graph_state *state, struct error *why);
 
 /* What a milestone's files are called: safe in a path and in a shell, whatever its id. The caller
  * frees these. */
 char *milestone_file_name(const struct milestone *milestone);
-char *state_path(const struct state *state, const struct milestone *milestone, const char *suffix);
+char *state_path(const struct graph_state *state, const struct milestone *milestone,
+		 const char *suffix);

@@ -5,37 +5,38 @@
 
 #include "base/clock.h"
 
-void tally_add(struct tally *tally, const struct event *event)
+void totals_add(struct graph_totals *totals, const struct event *event)
 {
 	const char *model = json_get_string(event->json, "model");
 	struct usage part = { 0 }, saved = { 0 };
 
-	/* Not from the result, which a run that is killed never writes. */
+	/* Usage is counted from these events, since a run that is killed writes no result. */
 	if (event_is(event, "usage")) {
 		usage_read(&part, json_get(event->json, "usage"));
-		usage_add(&tally->usage, &part);
+		usage_add(&totals->usage, &part);
 		usage_read(&saved, json_get(event->json, "saved"));
-		usage_add(&tally->saved, &saved);
-		tally->reused += json_get(event->json, "source") != NULL;
+		usage_add(&totals->saved, &saved);
+		totals->reused += json_get(event->json, "source") != NULL;
 	}
 	if (!event_is(event, "result"))
 		return;
-	tally->steps += json_get_integer(event->json, "steps", 0);
-	tally->denials += json_get_integer(event->json, "denials", 0);
-	tally->usage_incomplete |= json_get_bool(event->json, "usage_incomplete");
+	totals->steps += json_get_integer(event->json, "steps", 0);
+	totals->denials += json_get_integer(event->json, "denials", 0);
+	totals->usage_incomplete |= json_get_bool(event->json, "usage_incomplete");
 	if (model) {
-		free(tally->model);
-		tally->model = xstrdup(model);
+		free(totals->model);
+		totals->model = xstrdup(model);
 	}
 }
 
-/* As in one run: a hit in the cache is free, but a replay shows what real runs would do. */
-static struct usage usage_counted(const struct tally *tally, const struct run_settings *limits)
+/* As in agent-run, cached replies are free, and replayed ones count against the limits. */
+static struct usage usage_counted(const struct graph_totals *totals,
+				  const struct run_settings *limits)
 {
-	struct usage used = tally->usage;
+	struct usage used = totals->usage;
 
 	if (limits->replay)
-		usage_add(&used, &tally->saved);
+		usage_add(&used, &totals->saved);
 	return used;
 }
 
@@ -44,9 +45,10 @@ static int64_t millionths_of(const struct usage *usage)
 	return (int64_t)(usage->cost_usd * 1e6 + 0.5);
 }
 
-int tally_check(const struct tally *tally, const struct run_settings *limits, struct error *why)
+int totals_check(const struct graph_totals *totals, const struct run_settings *limits,
+		 struct error *why)
 {
-	struct usage used = usage_counted(tally, limits);
+	struct usage used = usage_counted(totals, limits);
 
 	if (limits->max_total_tokens && usage_tokens(&used) >= limits->max_total_tokens)
 		return error_set(why, FAULT_TOKEN_LIMIT,
@@ -61,35 +63,32 @@ int tally_check(const struct tally *tally, const struct run_settings *limits, st
 	return 0;
 }
 
-void tally_limit_run(const struct tally *tally, const struct run_settings *limits,
-		     struct strings *argv)
+void totals_limit_run(const struct graph_totals *totals, struct run_settings *run)
 {
-	struct usage used = usage_counted(tally, limits);
+	struct usage used = usage_counted(totals, run);
 
-	if (limits->max_total_tokens)
-		strings_addf(argv, "--max-total-tokens=%" PRId64,
-			     limits->max_total_tokens - usage_tokens(&used));
-	if (limits->max_cost)
-		strings_addf(argv, "--max-cost=%.6f",
-			     (double)(limits->max_cost - millionths_of(&used)) / 1e6);
+	if (run->max_total_tokens)
+		run->max_total_tokens -= usage_tokens(&used);
+	if (run->max_cost)
+		run->max_cost -= millionths_of(&used);
 }
 
-void tally_describe(const struct tally *tally, cJSON *result)
+void totals_describe(const struct graph_totals *totals, cJSON *result)
 {
-	json_add_string(result, "model", tally->model);
-	usage_describe(result, &tally->usage);
-	if (tally->usage_incomplete)
+	json_add_string(result, "model", totals->model);
+	usage_describe(result, &totals->usage);
+	if (totals->usage_incomplete)
 		json_add_bool(result, "usage_incomplete", true);
-	if (tally->reused > 0) {
-		json_add_integer(result, "reused", tally->reused);
-		usage_describe_as(result, "saved", &tally->saved);
+	if (totals->reused > 0) {
+		json_add_integer(result, "reused", totals->reused);
+		usage_describe_as(result, "saved", &totals->saved);
 	}
-	json_add_integer(result, "steps", tally->steps);
-	json_add_integer(result, "denials", tally->denials);
-	json_add_integer(result, "duration_ms", clock_ms() - tally->started_at);
+	json_add_integer(result, "steps", totals->steps);
+	json_add_integer(result, "denials", totals->denials);
+	json_add_integer(result, "duration_ms", clock_ms() - totals->started_at);
 }
 
-void tally_release(struct tally *tally)
+void totals_release(struct graph_totals *totals)
 {
-	free(tally->model);
+	free(totals->model);
 }

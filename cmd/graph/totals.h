@@ -1,4 +1,4 @@
-/* What the runs of one invocation take together. */
+/* What all the runs of one invocation have used. */
 #pragma once
 
 #include "config/run_settings.h"
@@ -6,20 +6,21 @@
 #include "event/usage.h"
 
 /* Starts with `started_at`, on clock_ms. */
-struct tally {
+struct graph_totals {
 	int64_t started_at, steps, denials, reused;
 	struct usage usage, saved;
 	bool usage_incomplete;
 	char *model;
 };
 
-/* Takes any event of any run. */
-void tally_add(struct tally *tally, const struct event *event);
+/* Counts any event of any run. */
+void totals_add(struct graph_totals *totals, const struct event *event);
 /* FAULT_TOKEN_LIMIT or FAULT_COST_LIMIT once the runs have used up the limit between them. */
-int tally_check(const struct tally *tally, const struct run_settings *limits, struct error *why);
-/* Adds the flags that hold one more run to what is left. */
-void tally_limit_run(const struct tally *tally, const struct run_settings *limits,
-		     struct strings *argv);
-/* Adds its members to a result. */
-void tally_describe(const struct tally *tally, cJSON *result);
-void tally_release(struct tally *tally);
+int totals_check(const struct graph_totals *totals, const struct run_settings *limits,
+		 struct error *why);
+/* Lowers the limits in a copy of the graph's settings to what is left. Call totals_check first: a
+ * limit of 0 would stand for none. */
+void totals_limit_run(const struct graph_totals *totals, struct run_settings *run);
+/* Adds the totals to a result. */
+void totals_describe(const struct graph_totals *totals, cJSON *result);
+void totals_release(struct graph_totals *totals);

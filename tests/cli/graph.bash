@@ -52,8 +52,13 @@ ends_with() {
 	equal "$code" "$1"
 }
 
-# Whether no process names this test's state on its command line, as each of its runs does.
-runs_are_gone() { ! pgrep -f -- "--run-file=$T/" >/dev/null; }
+# Whether no agent-run or agent-tools of this test is left. They are known by their HOME.
+runs_are_gone() {
+	local pid
+	for pid in $(pgrep -x 'agent-(run|tools)'); do
+		! grep -qzFx "HOME=$HOME" "/proc/$pid/environ" 2>/dev/null || return 1
+	done
+}
 
 # Four milestones that change the file `shared`, two of them in the same place. Each does its work
 # once however often it is asked to, so a line that is there twice was merged twice.

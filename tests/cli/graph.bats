@@ -181,6 +181,7 @@ load graph
 	start_graph
 	eventually test -e waiting
 	equal "$(standings)" 'a:done b:running'
+	refute runs_are_gone
 	kill -9 "$PID"
 	eventually runs_are_gone
 	equal "$(standings)" 'a:done b:interrupted'
@@ -347,6 +348,33 @@ load graph
 	equal "$(request 1 '.messages[1].content | length')" 300000
 	contains "$(request 2 '.messages[0].content')" 'Be brief.'
 	equal "$(request 2 .reasoning_effort) $(find "$T" -name 'trace.*' -size +0 | wc -l)" 'low 2'
+}
+
+@test "--timeout outranks the timeout of a config, which otherwise ends the graph" {
+	serve_scripts
+	echo '{"timeout": "300ms"}' >"$T/config.json"
+	milestone a '' '' 'run sleep 0.6' 'say done'
+	run -6 --separate-stderr graph --config "$T/config.json" --state "$T/state"
+	run -0 graph --config "$T/config.json" --timeout 1h
+	equal "$(steps)" 'a:started a:done'
+}
+
+@test "the config is read once: one warning, no value in ps, and no effect of a later edit" {
+	serve_scripts
+	mkdir .agent
+	echo '{"network": true}' >.agent/config.json
+	echo '{"env": ["PRIVATE=only-in-the-config"]}' >"$T/config.json"
+	milestone a '' '' "touch $T/asked" "await $T/go" 'say done'
+	milestone b a 'test "$PRIVATE" = only-in-the-config' 'say done'
+	start_graph --config "$T/config.json"
+	eventually test -e "$T/asked"
+	equal "$(pgrep -a -P "$PID" | cut -d ' ' -f 3-)" --settings-fd=3
+	mkdir -p "$HOME/.config/agentpipe"
+	echo 'not JSON' >"$HOME/.config/agentpipe/config.json"
+	touch "$T/go"
+	ends_with 0
+	equal "$(wc -l <"$T/err")" 1
+	contains "$(<"$T/err")" 'agent-graph: '
 }
 
 @test "--plan writes a graph that has passed the same checks, and runs none of it" {
