@@ -1,20 +1,22 @@
 /* A bridged run, from its prompt to its result. */
 #include "bridge/bridge.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/interrupt.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "bridge/adapter.h"
-#include "bridge/checker.h"
-#include "bridge/log.h"
 #include "bridge/run_cli.h"
 #include "bridge/task.h"
-#include "secret/secret.h"
+#include "client/tool_server.h"
+#include "proc/environment.h"
 #include "verify/verifier.h"
+
+enum { LOG_VERSION = 1 };
 
 struct bridge {
 	const struct bridge_settings *settings;
@@ -26,35 +28,29 @@ struct bridge {
 	cJSON *adapters;
 	const cJSON *adapter;
 	struct guards guards;
-	struct habitat habitat;
-	struct task task;
+	struct cli_env env;
+	struct bridge_task task;
 	struct verifier verifier;
 	struct tool_server checker;
 
-	struct buf briefing; /* the task and its terms */
-	struct request request;
+	struct buf prompt; /* the task and its requirements */
+	struct cli_request request;
 	struct cli cli;
 	bool is_resumed; /* the request continues the session of the one before */
-	struct totals totals;
+	struct cli_totals totals;
 };
-
-static void mask_secrets(const struct bridge *bridge, cJSON *event)
-{
-	for (size_t i = 0; i < bridge->habitat.secrets.count; i++)
-		secret_mask_json(event, bridge->habitat.secrets.items[i]);
-}
 
 static int emit(void *context, cJSON *taken, struct error *why)
 {
 	struct bridge *bridge = context;
 	AUTO_JSON cJSON *event = taken;
 
-	mask_secrets(bridge, event);
+	mask_event(&bridge->env.mask, event);
 	return event_write(&bridge->filter->output, event, why);
 }
 
-static int emit_own_words(struct bridge *bridge, const char *purpose, const char *text,
-			  struct error *why)
+static int emit_user_message(struct bridge *bridge, const char *purpose, const char *text,
+			     struct error *why)
 {
 	cJSON *message = event_new("message");
 
@@ -65,12 +61,53 @@ static int emit_own_words(struct bridge *bridge, const char *purpose, const char
 	return emit(bridge, message, why);
 }
 
-static cJSON *call_check(void *bridge, const cJSON *call, struct error *why)
+static bool is_not_secret(const void *context, const char *variable)
 {
-	return checker_call(&((struct bridge *)bridge)->checker, call, why);
+	(void)context;
+	return !cli_env_key_of(variable);
 }
 
-/* It goes into the stream, for agent-validate and for later turns. */
+/* Starts the agent-tools that runs each --check, under the sandbox flags and without any key. */
+static int start_checker(struct tool_server *server, const struct bridge_settings *settings,
+			 struct error *why)
+{
+	AUTO_STRINGS struct strings flags = { 0 }, environment = { 0 }, variables = { 0 };
+	struct tool_settings tools = settings->tools;
+
+	environment_inherit_if(&environment, is_not_secret, NULL);
+	for (size_t i = 0; i < tools.env.count; i++)
+		if (!cli_env_key_of(tools.env.items[i]))
+			strings_add(&variables, tools.env.items[i]);
+	tools.env = variables;
+	tools.hide = settings->hidden_from_checks;
+	tools.no_skills = true;
+	tools.tool_timeout = settings->timeout_ms ?: BRIDGE_TIMEOUT_DEFAULT;
+	options_to_argv(tool_options, &tools, &flags);
+	if (tool_server_start(server, "agent-tools", &flags, &environment, why) < 0)
+		return -1;
+	return tool_server_greet(server, why);
+}
+
+/* The result is masked here, because a failed check's output is also sent to the CLI. */
+static cJSON *call_check(void *context, const cJSON *call, struct error *why)
+{
+	struct bridge *bridge = context;
+
+	event_child_send(&bridge->checker.child, call);
+	for (;;) {
+		AUTO_JSON cJSON *event = tool_server_receive(&bridge->checker, call, NEVER, why);
+
+		if (!event)
+			return NULL;
+		if (!json_member_is(event, "type", "tool_result"))
+			continue;
+		checkout_secrets_update(bridge->env.mask.checkout);
+		mask_event(&bridge->env.mask, event);
+		return TAKE(event);
+	}
+}
+
+/* The schema goes into the stream, for agent-validate and for later turns. */
 static int take_schema_flag(struct bridge *bridge, struct error *why)
 {
 	AUTO_SCHEMA struct schema *schema = schema_load(bridge->settings->schema, NULL, why);
@@ -85,7 +122,7 @@ static int take_schema_flag(struct bridge *bridge, struct error *why)
 	return emit(bridge, options, why);
 }
 
-static int appoint_judge(struct bridge *bridge, struct error *why)
+static int init_verifier(struct bridge *bridge, struct error *why)
 {
 	struct verifier *verifier = &bridge->verifier;
 
@@ -102,7 +139,7 @@ static int appoint_judge(struct bridge *bridge, struct error *why)
 	return 0;
 }
 
-static int open_record(int *fd, const char *path, int flags, struct error *why)
+static int open_for_append(int *fd, const char *path, int flags, struct error *why)
 {
 	if (path && (*fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0600)) < 0)
 		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", path);
@@ -125,11 +162,11 @@ static int make_request(struct bridge *bridge, const char *prompt, const char *s
 		return error_set(why, FAULT_STEP_LIMIT,
 				 "the answer needs a fix, and --max-steps %" PRId64 " is used up",
 				 limit);
-	request_release(&bridge->request);
-	return request_make(&bridge->request, bridge->adapter, &values, why);
+	cli_request_release(&bridge->request);
+	return cli_request_make(&bridge->request, bridge->adapter, &values, why);
 }
 
-/* A CLI without a session to go on in is told everything again. */
+/* A CLI that cannot resume its session gets the whole task again. */
 static int request_fix(struct bridge *bridge, const char *answer, const char *fix,
 		       struct error *why)
 {
@@ -138,53 +175,53 @@ static int request_fix(struct bridge *bridge, const char *answer, const char *fi
 	bridge->is_resumed = bridge->totals.session && adapter_takes(bridge->adapter, "{session}");
 	if (!bridge->is_resumed) {
 		buf_printf(&prompt, "%s\n\nYou have worked on this already, and answered:",
-			   bridge->briefing.data);
-		task_retell(&prompt, "assistant", answer);
+			   bridge->prompt.data);
+		task_append_turn(&prompt, "assistant", answer);
 		buf_puts(&prompt, "\n\n");
 	}
 	buf_puts(&prompt, fix);
 	if (make_request(bridge, prompt.data, bridge->is_resumed ? bridge->totals.session : NULL,
 			 why) < 0)
 		return -1;
-	return emit_own_words(bridge, "fix", fix, why);
+	return emit_user_message(bridge, "fix", fix, why);
 }
 
 /* Returns the CLI's answer to the current request. */
-static char *consult(struct bridge *bridge, struct error *why)
+static char *ask_cli(struct bridge *bridge, struct error *why)
 {
 	AUTO(transcript_release)
 	struct transcript transcript = { .emit = emit,
 					 .context = bridge,
 					 .totals = &bridge->totals,
-					 .secrets = &bridge->habitat.secrets,
+					 .mask = &bridge->env.mask,
 					 .is_resumed = bridge->is_resumed };
 
-	if (errand_run(&bridge->cli, bridge->adapter, bridge->trace, &transcript, why) < 0)
+	if (cli_run(&bridge->cli, bridge->adapter, bridge->trace, &transcript, why) < 0)
 		return NULL;
 	return transcript_take_answer(&transcript, why);
 }
 
-static int converse(struct bridge *bridge, struct error *why)
+static int run_until_accepted(struct bridge *bridge, struct error *why)
 {
 	for (;;) {
-		AUTO_FREE char *answer = consult(bridge, why);
+		AUTO_FREE char *answer = ask_cli(bridge, why);
 		AUTO_BUF struct buf fix = { 0 };
-		int verdict = answer ? verifier_review(&bridge->verifier, answer,
-						       bridge->totals.steps, &fix, why) :
-				       -1;
+		int accepted = answer ? verifier_review(&bridge->verifier, answer,
+							bridge->totals.steps, &fix, why) :
+					-1;
 
-		if (verdict != 0)
-			return MIN(verdict, 0);
+		if (accepted != 0)
+			return MIN(accepted, 0);
 		if (request_fix(bridge, answer, fix.data, why) < 0 ||
 		    cli_prepare(&bridge->cli, why) < 0)
 			return -1;
 	}
 }
 
-static int announce(struct bridge *bridge, struct error *why)
+static int emit_start(struct bridge *bridge, struct error *why)
 {
 	const struct bridge_settings *settings = bridge->settings;
-	const char *workspace = bridge->habitat.sandbox.workspace;
+	const char *workspace = bridge->env.sandbox.workspace;
 	cJSON *event = event_new("run_start");
 
 	json_add_string(event, "run_id", bridge->run_id.text);
@@ -193,13 +230,13 @@ static int announce(struct bridge *bridge, struct error *why)
 	json_add_string(event, "model", settings->model ?: "");
 	json_add(event, "workspace", json_from_bytes(workspace, strlen(workspace)));
 	json_add(event, "sandbox",
-		 habitat_describe(&bridge->habitat, settings, bridge->guards.confinement));
+		 cli_env_describe(&bridge->env, settings, bridge->guards.confinement));
 	json_add_bool(event, "resumed", settings->session || bridge->task.history.length > 0);
 	return emit(bridge, event, why);
 }
 
 /* Whatever can be refused is refused here, before the CLI starts. */
-static int prepare(struct bridge *bridge, struct buf *terms, struct error *why)
+static int prepare(struct bridge *bridge, struct buf *requirements, struct error *why)
 {
 	const struct bridge_settings *settings = bridge->settings;
 
@@ -207,34 +244,35 @@ static int prepare(struct bridge *bridge, struct buf *terms, struct error *why)
 	    !(bridge->adapters = adapters_load(settings, why)) ||
 	    !(bridge->adapter = adapters_find(bridge->adapters, settings->name, why)) ||
 	    guards_settle(&bridge->guards, bridge->adapter, settings, why) < 0 ||
-	    appoint_judge(bridge, why) < 0)
+	    init_verifier(bridge, why) < 0)
 		return -1;
-	verifier_describe_checks(terms, &settings->checks);
-	verifier_describe_schema(terms, bridge->task.schema);
-	task_write(&bridge->briefing, &bridge->task, settings->session);
-	if (terms->length > 0)
-		buf_printf(&bridge->briefing, "\n\n%s", terms->data);
-	if (make_request(bridge, bridge->briefing.data, settings->session, why) < 0 ||
-	    open_record(&bridge->trace, settings->trace, O_TRUNC, why) < 0 ||
-	    habitat_prepare(&bridge->habitat, bridge->adapter, settings, bridge->guards.confinement,
+	verifier_describe_checks(requirements, &settings->checks);
+	verifier_describe_schema(requirements, bridge->task.schema);
+	task_write(&bridge->prompt, &bridge->task, settings->session);
+	if (requirements->length > 0)
+		buf_printf(&bridge->prompt, "\n\n%s", requirements->data);
+	if (make_request(bridge, bridge->prompt.data, settings->session, why) < 0 ||
+	    open_for_append(&bridge->trace, settings->trace, O_TRUNC, why) < 0 ||
+	    cli_env_prepare(&bridge->env, bridge->adapter, settings, bridge->guards.confinement,
 			    why) < 0 ||
 	    cli_prepare(&bridge->cli, why) < 0)
 		return -1;
-	return settings->checks.count > 0 ? checker_start(&bridge->checker, settings, why) : 0;
+	return settings->checks.count > 0 ? start_checker(&bridge->checker, settings, why) : 0;
 }
 
-static int work(struct bridge *bridge, struct error *why)
+static int run_task(struct bridge *bridge, struct error *why)
 {
 	const struct bridge_settings *settings = bridge->settings;
-	AUTO_BUF struct buf terms = { 0 };
+	AUTO_BUF struct buf requirements = { 0 };
 
-	if (open_record(&bridge->log, settings->log, 0, why) < 0 ||
-	    prepare(bridge, &terms, why) < 0)
+	if (open_for_append(&bridge->log, settings->log, 0, why) < 0 ||
+	    prepare(bridge, &requirements, why) < 0)
 		return -1;
 	bridge->totals.session = settings->session ? xstrdup(settings->session) : NULL;
-	if (announce(bridge, why) < 0 ||
-	    (terms.length > 0 && emit_own_words(bridge, "terms", terms.data, why) < 0) ||
-	    converse(bridge, why) < 0)
+	if (emit_start(bridge, why) < 0 ||
+	    (requirements.length > 0 &&
+	     emit_user_message(bridge, "terms", requirements.data, why) < 0) ||
+	    run_until_accepted(bridge, why) < 0)
 		return -1;
 	return settings->checks.count > 0 ? tool_server_finish(&bridge->checker, NULL, NULL, why) :
 					    0;
@@ -242,7 +280,7 @@ static int work(struct bridge *bridge, struct error *why)
 
 static cJSON *describe_outcome(struct bridge *bridge, const struct error *failure)
 {
-	const struct totals *totals = &bridge->totals;
+	const struct cli_totals *totals = &bridge->totals;
 	cJSON *result = result_new(failure);
 
 	verifier_describe_outcome(&bridge->verifier, result);
@@ -258,11 +296,36 @@ static cJSON *describe_outcome(struct bridge *bridge, const struct error *failur
 	json_add_integer(result, "duration_ms", clock_ms() - bridge->started_at);
 	if (bridge->checker.reported_failure)
 		result_note_reported(result, bridge->filter->output.fd);
-	mask_secrets(bridge, result);
+	mask_event(&bridge->env.mask, result);
 	return result;
 }
 
-static int conclude(struct bridge *bridge, const struct error *failure)
+/* --log: one line, as schemas/bridge-log.json describes, with no text of the user, model or CLI. */
+static int log_result(int fd, const cJSON *result, struct error *why)
+{
+	static const char *const facts[] = {
+		"agent",  "model",     "run_id",     "session_id",
+		"status", "exit_code", "usage",	     "usage_incomplete",
+		"steps",  "denials",   "duration_ms"
+	};
+	AUTO_JSON cJSON *entry = cJSON_CreateObject();
+	AUTO_BUF struct buf line = { 0 };
+
+	json_add_integer(entry, "v", LOG_VERSION);
+	json_add_integer(entry, "ts", clock_unix_ms());
+	for (size_t i = 0; i < COUNT_OF(facts); i++)
+		json_add_copy(entry, facts[i], json_get(result, facts[i]));
+	json_add_copy(entry, "error_code", json_get(json_get(result, "error"), "code"));
+	json_write(&line, entry);
+	buf_putc(&line, '\n');
+	/* In one write, so that runs can share the file. */
+	errno = ENOSPC;
+	if (write(fd, line.data, line.length) != (ssize_t)line.length)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot write the log");
+	return 0;
+}
+
+static int finish(struct bridge *bridge, const struct error *failure)
 {
 	AUTO_JSON cJSON *result = describe_outcome(bridge, failure);
 	struct error why;
@@ -283,12 +346,12 @@ static void bridge_release(struct bridge *bridge)
 	close_fd(&bridge->log);
 	json_release(&bridge->adapters);
 	strings_release(&bridge->guards.rights);
-	habitat_release(&bridge->habitat);
+	cli_env_release(&bridge->env);
 	verifier_release(&bridge->verifier);
 	task_release(&bridge->task);
-	buf_release(&bridge->briefing);
-	request_release(&bridge->request);
-	totals_release(&bridge->totals);
+	buf_release(&bridge->prompt);
+	cli_request_release(&bridge->request);
+	cli_totals_release(&bridge->totals);
 }
 
 int bridge_run(const struct bridge_settings *settings, struct filter *filter)
@@ -298,18 +361,18 @@ int bridge_run(const struct bridge_settings *settings, struct filter *filter)
 				 .filter = filter,
 				 .run_id = random_id(),
 				 .started_at = clock_ms(),
-				 .cli = { &bridge.habitat, &bridge.request, .out = -1 },
+				 .cli = { &bridge.env, &bridge.request, .out = -1 },
 				 .trace = -1,
 				 .log = -1 };
 	struct error why;
 
 	if (settings->timeout_ms)
 		interrupt_after(settings->timeout_ms);
-	bool failed = task_gather(&bridge.task, filter, &why) < 0;
+	bool failed = task_read(&bridge.task, filter, &why) < 0;
 
 	if (!failed && filter_input_failed(filter))
 		return filter_pass_result(filter);
 	if (!settings->timeout_ms)
 		interrupt_restart(BRIDGE_TIMEOUT_DEFAULT);
-	return conclude(&bridge, failed || work(&bridge, &why) < 0 ? &why : NULL);
+	return finish(&bridge, failed || run_task(&bridge, &why) < 0 ? &why : NULL);
 }

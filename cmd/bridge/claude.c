@@ -19,8 +19,8 @@ static void on_piece(struct transcript *transcript, const cJSON *piece)
 
 	if (json_member_is(json_get(piece, "content_block"), "type", "text"))
 		transcript_remark(transcript);
-	transcript_delta(transcript, PROSE_TEXT, json_get_string(delta, "text"));
-	transcript_delta(transcript, PROSE_REASONING, json_get_string(delta, "thinking"));
+	transcript_delta(transcript, REPLY_TEXT, json_get_string(delta, "text"));
+	transcript_delta(transcript, REPLY_REASONING, json_get_string(delta, "thinking"));
 	/* It asks for the rest, and its result holds only that. */
 	if (json_member_is(delta, "stop_reason", "max_tokens"))
 		transcript_continue(transcript);
@@ -35,11 +35,11 @@ static void on_assistant(struct transcript *transcript, const cJSON *event)
 		return;
 	JSON_EACH(block, json_get(message, "content")) {
 		if (json_member_is(block, "type", "text")) {
-			if (transcript->reply[PROSE_TEXT].shown == 0)
+			if (transcript->reply[REPLY_TEXT].shown == 0)
 				transcript_remark(transcript);
-			transcript_replace(transcript, PROSE_TEXT, json_get_string(block, "text"));
+			transcript_replace(transcript, REPLY_TEXT, json_get_string(block, "text"));
 		} else if (json_member_is(block, "type", "thinking")) {
-			transcript_replace(transcript, PROSE_REASONING,
+			transcript_replace(transcript, REPLY_REASONING,
 					   json_get_string(block, "thinking"));
 		} else if (json_member_is(block, "type", "tool_use")) {
 			transcript_call(transcript, json_get_string(block, "id"),
@@ -112,7 +112,7 @@ static void on_result(struct transcript *transcript, const cJSON *result)
 				json_get_integer(result, "api_error_status", 0),
 				text ?: json_get_string(result, "subtype"));
 	} else {
-		transcript_replace(transcript, PROSE_TEXT, text);
+		transcript_replace(transcript, REPLY_TEXT, text);
 		decode_stop_reason(transcript, json_get_string_or(result, "stop_reason", "stop"));
 	}
 	transcript_usage(transcript, usage_of(transcript, result));
@@ -137,4 +137,21 @@ void decode_claude(struct transcript *transcript, const cJSON *event)
 		on_user(transcript, event);
 	else if (json_member_is(event, "type", "result"))
 		on_result(transcript, event);
+}
+
+/* ZCode's stream-json. Its maker documents only the last line, which a failed run lacks. Some
+ * builds are said to print Claude Code's events instead. */
+void decode_zcode(struct transcript *transcript, const cJSON *event)
+{
+	const char *response = json_get_string(event, "response");
+
+	if (!json_member_is(event, "type", "result") || !response) {
+		decode_claude(transcript, event);
+		return;
+	}
+	transcript_session(transcript, json_get_string(event, "sessionId"));
+	transcript_replace(transcript, REPLY_TEXT, response);
+	transcript_usage(transcript, decode_camel_usage(json_get(event, "usage")));
+	transcript_finish(transcript);
+	transcript->is_closed = true;
 }

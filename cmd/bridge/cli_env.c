@@ -7,10 +7,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "bridge/adapter.h"
+#include "proc/environment.h"
 #include "sandbox/internal.h"
 #include "secret/secret.h"
 
-const char *variable_secret(const char *variable)
+const char *cli_env_key_of(const char *variable)
 {
 	const char *equals = strchrnul(variable, '=');
 	AUTO_FREE char *name = xstrndup(variable, (size_t)(equals - variable));
@@ -20,31 +21,14 @@ const char *variable_secret(const char *variable)
 		       NULL;
 }
 
-/* Those of our variables that the adapter names, as NAME or PREFIX*, and then --env, which wins. */
-static void choose_variables(struct strings *chosen, const cJSON *adapter,
-			     const struct strings *given)
+/* An adapter's "env" has NAME or PREFIX* for variables to inherit, and templates with "=". */
+static bool is_inherited(const void *adapter, const char *variable)
 {
-	JSON_EACH(entry, json_get(adapter, "env")) {
-		const char *pattern = json_string(entry);
-		size_t length = strcspn(pattern, "*=");
-
-		for (char **variable = environ; *variable && pattern[length] != '='; variable++)
-			if (strncmp(*variable, pattern, length) == 0 &&
-			    !text_after(*variable, "TMPDIR=") &&
-			    (pattern[length] == '*' || (*variable)[length] == '='))
-				strings_add(chosen, *variable);
-	}
-	for (size_t i = 0; i < given->count; i++)
-		strings_add(chosen, given->items[i]);
-}
-
-static const char *look_up(const struct strings *environment, const char *name, size_t length)
-{
-	for (size_t i = environment->count; i-- > 0;)
-		if (strncmp(environment->items[i], name, length) == 0 &&
-		    environment->items[i][length] == '=')
-			return environment->items[i] + length + 1;
-	return NULL;
+	JSON_EACH(entry, json_get(adapter, "env"))
+		if (!strchr(json_string(entry), '=') &&
+		    environment_is_listed(json_string(entry), variable))
+			return !text_after(variable, "TMPDIR=");
+	return false;
 }
 
 /* The first of choices such as "$TOOL_HOME/data|~/.tool" that is an absolute path; else NULL. */
@@ -54,11 +38,13 @@ static char *locate(const struct sandbox *sandbox, const char *choices)
 
 	for (char *rest = copy, *choice; (choice = strsep(&rest, "|"));) {
 		size_t length = strcspn(choice, "/");
-		const char *start = choice[0] == '$' ?
-					    look_up(&sandbox->environment, choice + 1, length - 1) :
-				    choice[0] == '~' ? look_up(&sandbox->environment, "HOME", 4) ?:
-						       sandbox->home :
-						       "";
+		AUTO_FREE char *first = xstrndup(choice, length);
+		const char *start = "";
+
+		if (first[0] == '$')
+			start = environment_get(&sandbox->environment, first + 1);
+		else if (first[0] == '~')
+			start = environment_get(&sandbox->environment, "HOME") ?: sandbox->home;
 		AUTO_FREE char *path = xasprintf("%s%s", start ?: "", choice + length);
 
 		if (start && path[0] == '/')
@@ -116,9 +102,9 @@ static int grant_program(struct sandbox *sandbox, const char *program, struct er
 	return sandbox_add_readable(sandbox, program) ? 0 : refuse_hidden(program, why);
 }
 
-static int grant_needs(struct habitat *habitat, const cJSON *adapter, struct error *why)
+static int grant_needs(struct cli_env *env, const cJSON *adapter, struct error *why)
 {
-	struct sandbox *sandbox = &habitat->sandbox;
+	struct sandbox *sandbox = &env->sandbox;
 
 	JSON_EACH(file, json_get(adapter, "seed"))
 		if (seed(sandbox, file, why) < 0)
@@ -135,14 +121,14 @@ static int grant_needs(struct habitat *habitat, const cJSON *adapter, struct err
 		if (path)
 			sandbox_add_readable(sandbox, path);
 	}
-	return grant_program(sandbox, habitat->program, why);
+	return grant_program(sandbox, env->program, why);
 }
 
-static int find_program(struct habitat *habitat, const cJSON *adapter, const char *bin,
+static int find_program(struct cli_env *env, const cJSON *adapter, const char *bin,
 			struct error *why)
 {
-	habitat->program = program_find(bin ?: adapter_program(adapter));
-	if (habitat->program)
+	env->program = adapter_find_program(bin ?: adapter_program(adapter));
+	if (env->program)
 		return 0;
 	if (bin)
 		return error_set(why, FAULT_BAD_CONFIG, "--bin %s: no such program", bin);
@@ -151,13 +137,12 @@ static int find_program(struct habitat *habitat, const cJSON *adapter, const cha
 			 adapter_program(adapter));
 }
 
-static int plan(struct habitat *habitat, const cJSON *adapter,
-		const struct bridge_settings *settings, enum confinement confinement,
-		struct error *why)
+static int plan(struct cli_env *env, const cJSON *adapter, const struct bridge_settings *settings,
+		enum confinement confinement, struct error *why)
 {
 	struct sandbox_request request = tool_sandbox_request(&settings->tools);
 	const char *const our_files[] = { settings->trace, settings->log, settings->config };
-	struct strings *environment = &habitat->sandbox.environment;
+	struct strings *environment = &env->sandbox.environment;
 	AUTO_STRINGS struct strings variables = { 0 }, run_files = { 0 };
 
 	for (size_t i = 0; i < COUNT_OF(our_files); i++) {
@@ -166,39 +151,45 @@ static int plan(struct habitat *habitat, const cJSON *adapter,
 		if (real)
 			strings_add(&run_files, real);
 	}
-	choose_variables(&variables, adapter, &settings->tools.env);
+	environment_inherit_if(&variables, is_inherited, adapter);
+	strings_add_all(&variables, &settings->tools.env);
 	request.env = &variables;
 	request.run_files = &run_files;
 	request.network = true;
 	if (confinement == CONFINED_BY_ITSELF)
 		request.mode = SANDBOX_NONE;
-	if (sandbox_plan(&habitat->sandbox, &request, why) < 0)
+	if (sandbox_plan(&env->sandbox, &request, why) < 0)
 		return -1;
 	if (confinement != CONFINED_BY_US && getenv("TMPDIR"))
-		strings_addf(environment, "TMPDIR=%s", getenv("TMPDIR"));
+		environment_set(environment, "TMPDIR", getenv("TMPDIR"));
 	for (size_t i = 0; i < environment->count; i++)
-		if (variable_secret(environment->items[i]))
-			strings_add(&habitat->secrets, variable_secret(environment->items[i]));
+		if (cli_env_key_of(environment->items[i]))
+			strings_add(&env->mask.keys, cli_env_key_of(environment->items[i]));
 	return 0;
 }
 
-int habitat_prepare(struct habitat *habitat, const cJSON *adapter,
+int cli_env_prepare(struct cli_env *env, const cJSON *adapter,
 		    const struct bridge_settings *settings, enum confinement confinement,
 		    struct error *why)
 {
-	if (plan(habitat, adapter, settings, confinement, why) < 0 ||
-	    find_program(habitat, adapter, settings->bin, why) < 0)
+	if (plan(env, adapter, settings, confinement, why) < 0 ||
+	    find_program(env, adapter, settings->bin, why) < 0)
 		return -1;
+	struct sandbox_request request = tool_sandbox_request(&settings->tools);
+
+	/* A check can print a file that is hidden from the CLI alone. */
+	request.hide = &settings->hidden_from_checks;
+	env->mask.checkout = checkout_secrets_open(&request);
 	if (confinement != CONFINED_BY_US)
 		return 0;
-	return grant_needs(habitat, adapter, why) < 0 ? -1 : temp_make(&habitat->temp, why);
+	return grant_needs(env, adapter, why) < 0 ? -1 : temp_make(&env->temp, why);
 }
 
-cJSON *habitat_describe(const struct habitat *habitat, const struct bridge_settings *settings,
+cJSON *cli_env_describe(const struct cli_env *env, const struct bridge_settings *settings,
 			enum confinement confinement)
 {
 	AUTO_FREE char *mode = option_choice_word(SANDBOX_MODE_NAMES, (int)settings->tools.mode);
-	const struct sandbox *sandbox = &habitat->sandbox;
+	const struct sandbox *sandbox = &env->sandbox;
 	cJSON *description = cJSON_CreateObject();
 
 	json_add_string(description, "mode", mode);
@@ -221,11 +212,11 @@ cJSON *habitat_describe(const struct habitat *habitat, const struct bridge_setti
 	return description;
 }
 
-void habitat_release(struct habitat *habitat)
+void cli_env_release(struct cli_env *env)
 {
-	temp_remove(&habitat->temp);
-	watch_release(&habitat->watch);
-	sandbox_release(&habitat->sandbox);
-	strings_release(&habitat->secrets);
-	free(habitat->program);
+	temp_remove(&env->temp);
+	watch_release(&env->watch);
+	sandbox_release(&env->sandbox);
+	mask_release(&env->mask);
+	free(env->program);
 }

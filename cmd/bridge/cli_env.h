@@ -2,28 +2,29 @@
 #pragma once
 
 #include "bridge/guards.h"
+#include "bridge/mask.h"
 #include "sandbox/process.h"
 #include "sandbox/watch.h"
 
 /* Starts as { 0 }. */
-struct habitat {
+struct cli_env {
 	char *program;
 	struct sandbox sandbox; /* of mode none, unless we confine the CLI */
 	struct temp temp;
-	bool has_tier; /* the first launch chooses it, and starts the watch */
+	bool has_tier; /* the first cli_prepare chooses it, and starts the watch */
 	struct watch watch;
-	struct strings secrets; /* the keys in its environment */
+	struct bridge_mask mask;
 };
 
 /* Release it even after a failure. */
-int habitat_prepare(struct habitat *habitat, const cJSON *adapter,
+int cli_env_prepare(struct cli_env *env, const cJSON *adapter,
 		    const struct bridge_settings *settings, enum confinement confinement,
 		    struct error *why);
-void habitat_release(struct habitat *habitat);
+void cli_env_release(struct cli_env *env);
 
-/* The `sandbox` member of run_start, once there is a tier. The caller frees it. */
-cJSON *habitat_describe(const struct habitat *habitat, const struct bridge_settings *settings,
+/* The `sandbox` field of run_start, once there is a tier. The caller frees it. */
+cJSON *cli_env_describe(const struct cli_env *env, const struct bridge_settings *settings,
 			enum confinement confinement);
 
 /* The value of NAME=VALUE if that looks like a key; else NULL. */
-const char *variable_secret(const char *variable);
+const char *cli_env_key_of(const char *variable);

@@ -15,7 +15,7 @@ decoder decode_summary;
 const char *decode_error_text(const cJSON *error);
 /* Finishes or fails a reply by the reason why the model stopped, in any family's words. */
 void decode_stop_reason(struct transcript *transcript, const char *reason);
-/* Usage with members such as inputTokens, where that is without the cached ones. */
+/* Usage with fields such as inputTokens, which leaves out the cached tokens. */
 struct usage decode_camel_usage(const cJSON *counts);
 /* The HTTP status of an error that a message names, or 0. */
 int64_t decode_status_in(const char *text);

@@ -17,7 +17,7 @@ static void on_final(struct transcript *transcript, const cJSON *event)
 {
 	bool was_completed = transcript->is_finished;
 
-	transcript_replace(transcript, PROSE_TEXT, json_get_string(event, "text"));
+	transcript_replace(transcript, REPLY_TEXT, json_get_string(event, "text"));
 	if (json_get(event, "reason"))
 		on_turn_end(transcript, json_get(event, "reason"));
 	else if (was_completed)
@@ -40,7 +40,7 @@ void decode_dsh(struct transcript *transcript, const cJSON *event)
 		on_turn_end(transcript, json_get(event, "reason"));
 	else if (text_equal(type, "text") || text_equal(type, "thinking"))
 		transcript_append(transcript,
-				  text_equal(type, "text") ? PROSE_TEXT : PROSE_REASONING,
+				  text_equal(type, "text") ? REPLY_TEXT : REPLY_REASONING,
 				  json_get_string(event, "text"));
 	else if (text_equal(type, "tool_call"))
 		transcript_call(transcript, json_get_string(event, "callId"),

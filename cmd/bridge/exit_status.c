@@ -6,8 +6,8 @@
 #include "bridge/decoder.h"
 #include "proc/child.h"
 
-/* Together they fit an error's text. */
-enum { COMPLAINT_SHOWN = 400, ERRORS_SHOWN = 450 };
+/* Together these fit in an error's text. */
+enum { LAST_ERROR_SHOWN = 400, ERRORS_SHOWN = 450 };
 
 /* As one line, without colours or the frames of a stack trace. */
 static char *tidy(const char *text)
@@ -31,27 +31,27 @@ static char *tidy(const char *text)
 	return buf_detach(&line);
 }
 
-static int explain(enum fault fault, const char *headline, const char *complaint,
+static int explain(enum fault fault, const char *headline, const char *last_error,
 		   const char *errors, struct error *why)
 {
-	AUTO_FREE char *said = tidy(complaint), *printed = tidy(errors);
+	AUTO_FREE char *said = tidy(last_error), *printed = tidy(errors);
 	const char *tail = text_tail(printed, ERRORS_SHOWN);
 	AUTO_BUF struct buf text = { 0 };
 
 	buf_puts(&text, headline);
 	if (said[0])
-		buf_printf(&text, ": %.*s", (int)text_floor(said, strnlen(said, COMPLAINT_SHOWN)),
+		buf_printf(&text, ": %.*s", (int)text_floor(said, strnlen(said, LAST_ERROR_SHOWN)),
 			   said);
 	if (tail[0])
 		buf_printf(&text, "; its stderr ends: %s%s", tail == printed ? "" : "...", tail);
 	return error_set(why, fault, "%s", text.data);
 }
 
-int verdict_annotate(const struct transcript *transcript, const char *errors, struct error *why)
+int exit_status_annotate(const struct transcript *transcript, const char *errors, struct error *why)
 {
 	bool retryable = why->retryable;
 
-	explain(why->fault, why->text, buf_text(&transcript->complaint.text), errors, why);
+	explain(why->fault, why->text, buf_text(&transcript->last_error.text), errors, why);
 	why->retryable = retryable;
 	return -1;
 }
@@ -65,29 +65,29 @@ static enum fault fault_of_status(int64_t status)
 	return status >= 400 && status < 600 ? FAULT_PROVIDER_ERROR : FAULT_AGENT_FAILED;
 }
 
-/* Its stderr counts only if its events say nothing, since it may hold the output of commands. */
+/* The CLI's stderr counts only if its events name no failure, as it may hold commands' output. */
 static enum fault classify(const cJSON *adapter, const struct transcript *transcript,
-			   const struct ending *ending)
+			   const struct cli_exit *ending)
 {
-	const struct complaint *complaint = &transcript->complaint;
-	const char *said = buf_text(&complaint->text);
+	const struct cli_error *last_error = &transcript->last_error;
+	const char *said = buf_text(&last_error->text);
 	const char *words = transcript->has_failed && said[0] ? said : ending->errors;
 	AUTO_FREE char *exit_key = xasprintf("exit %d", WEXITSTATUS(ending->status));
 
-	if (transcript->has_failed && complaint->fault != FAULT_AGENT_FAILED)
-		return complaint->fault;
+	if (transcript->has_failed && last_error->fault != FAULT_AGENT_FAILED)
+		return last_error->fault;
 	JSON_EACH(sign, json_get(adapter, "faults"))
 		if (text_after(sign->string, "exit ") ? text_equal(sign->string, exit_key) :
 							strstr(words, sign->string) != NULL)
 			return fault_by_name(json_string(sign));
-	return fault_of_status(said[0] ? complaint->status ?: decode_status_in(said) : 0);
+	return fault_of_status(said[0] ? last_error->status ?: decode_status_in(said) : 0);
 }
 
-int verdict_reach(const cJSON *adapter, const struct transcript *transcript,
-		  const struct ending *ending, struct error *why)
+int exit_status_check(const cJSON *adapter, const struct transcript *transcript,
+		      const struct cli_exit *ending, struct error *why)
 {
 	bool has_exited_well = ending->was_stopped || ending->status == 0;
-	const char *said = buf_text(&transcript->complaint.text);
+	const char *said = buf_text(&transcript->last_error.text);
 	const char *outcome = "failed";
 	struct child_ending death = child_ending(ending->status);
 	enum fault fault = classify(adapter, transcript, ending);
@@ -108,6 +108,6 @@ int verdict_reach(const cJSON *adapter, const struct transcript *transcript,
 	AUTO_FREE char *headline = xasprintf("%s %s", adapter->string, outcome);
 
 	explain(fault, headline, said, ending->errors, why);
-	why->retryable |= transcript->complaint.status >= 500;
+	why->retryable |= transcript->last_error.status >= 500;
 	return -1;
 }

@@ -26,7 +26,7 @@ static struct usage usage_of(const cJSON *counts, const char *prompt, const char
 	return usage;
 }
 
-static void conclude(struct transcript *transcript, const cJSON *event, bool has_succeeded)
+static void finish(struct transcript *transcript, const cJSON *event, bool has_succeeded)
 {
 	const char *text = decode_error_text(json_get(event, "error"));
 
@@ -49,9 +49,9 @@ static void on_document(struct transcript *transcript, const cJSON *document)
 		usage_add(&sum, &part);
 	}
 	transcript_session(transcript, json_get_string(document, "session_id"));
-	transcript_replace(transcript, PROSE_TEXT, json_get_string(document, "response"));
+	transcript_replace(transcript, REPLY_TEXT, json_get_string(document, "response"));
 	transcript_usage(transcript, sum);
-	conclude(transcript, document, !json_get(document, "error"));
+	finish(transcript, document, !json_get(document, "error"));
 }
 
 void decode_gemini(struct transcript *transcript, const cJSON *event)
@@ -63,7 +63,7 @@ void decode_gemini(struct transcript *transcript, const cJSON *event)
 		transcript_session(transcript, json_get_string(event, "session_id"));
 		transcript_model(transcript, json_get_string(event, "model"));
 	} else if (text_equal(type, "message") && json_member_is(event, "role", "assistant")) {
-		transcript_delta(transcript, PROSE_TEXT, json_get_string(event, "content"));
+		transcript_delta(transcript, REPLY_TEXT, json_get_string(event, "content"));
 	} else if (text_equal(type, "tool_use")) {
 		transcript_call(transcript, json_get_string(event, "tool_id"),
 				json_get_string(event, "tool_name"), json_get(event, "parameters"));
@@ -77,7 +77,7 @@ void decode_gemini(struct transcript *transcript, const cJSON *event)
 	} else if (text_equal(type, "result")) {
 		transcript_usage(transcript, usage_of(json_get(event, "stats"), "input_tokens",
 						      "output_tokens", "total_tokens"));
-		conclude(transcript, event, json_member_is(event, "status", "success"));
+		finish(transcript, event, json_member_is(event, "status", "success"));
 	} else if (!type && json_get(event, "response") && json_get(event, "stats")) {
 		on_document(transcript, event);
 	}

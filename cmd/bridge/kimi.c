@@ -7,7 +7,7 @@ static void on_assistant(struct transcript *transcript, const cJSON *message)
 
 	content_append_text(&text, json_get(message, "content"));
 	transcript_request(transcript);
-	transcript_append(transcript, PROSE_TEXT, text.data);
+	transcript_append(transcript, REPLY_TEXT, text.data);
 	JSON_EACH(call, json_get(message, "tool_calls")) {
 		const cJSON *function = json_get(call, "function");
 

@@ -14,7 +14,7 @@ static const char *yes_or_no(bool truth)
 
 static void add_row(struct buf *table, int width, const cJSON *adapter, const char *bin)
 {
-	AUTO_FREE char *path = program_find(bin ?: adapter_program(adapter));
+	AUTO_FREE char *path = adapter_find_program(bin ?: adapter_program(adapter));
 	const char *shown = path ?: "not installed";
 
 	buf_printf(table, COLUMNS, width, adapter->string,

@@ -22,8 +22,8 @@ static void on_tool(struct transcript *transcript, const cJSON *item, bool is_co
 
 static void on_item(struct transcript *transcript, const cJSON *item, bool is_completed)
 {
-	enum prose_kind kind =
-		json_member_is(item, "type", "reasoning") ? PROSE_REASONING : PROSE_TEXT;
+	enum reply_part_kind kind =
+		json_member_is(item, "type", "reasoning") ? REPLY_REASONING : REPLY_TEXT;
 
 	if (json_member_is(item, "type", "tool_call")) {
 		on_tool(transcript, item, is_completed);
@@ -55,7 +55,7 @@ static void on_result(struct transcript *transcript, const cJSON *result)
 	transcript_session(transcript, json_get_string(result, "sessionId"));
 	transcript_model(transcript, json_get_string(json_get(result, "model"), "modelId"));
 	if (json_member_is(result, "status", "succeeded") && !error) {
-		transcript_replace(transcript, PROSE_TEXT, printed ?: json_string(output));
+		transcript_replace(transcript, REPLY_TEXT, printed ?: json_string(output));
 		transcript_finish(transcript);
 	} else {
 		transcript_fail(transcript, fault_of(result), 0,

@@ -76,9 +76,9 @@ void decode_opencode(struct transcript *transcript, const cJSON *event)
 	if (text_equal(type, "step_start"))
 		transcript_request(transcript);
 	else if (text_equal(type, "text"))
-		transcript_append(transcript, PROSE_TEXT, json_get_string(part, "text"));
+		transcript_append(transcript, REPLY_TEXT, json_get_string(part, "text"));
 	else if (text_equal(type, "reasoning"))
-		transcript_append(transcript, PROSE_REASONING, json_get_string(part, "text"));
+		transcript_append(transcript, REPLY_REASONING, json_get_string(part, "text"));
 	else if (text_equal(type, "tool_use"))
 		on_tool(transcript, part);
 	else if (text_equal(type, "step_finish"))

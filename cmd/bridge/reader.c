@@ -1,6 +1,6 @@
 #include "bridge/reader.h"
 
-struct reader reader_open(struct transcript *transcript, const char *format)
+struct cli_reader cli_reader_open(struct transcript *transcript, const char *format)
 {
 	static const struct {
 		const char *name;
@@ -12,8 +12,8 @@ struct reader reader_open(struct transcript *transcript, const char *format)
 		{ "mcode", decode_mcode },   { "opencode", decode_opencode },
 		{ "pi", decode_pi },	     { "zcode", decode_zcode },
 	};
-	struct reader reader = { .transcript = transcript,
-				 .may_be_summary = text_equal(format, "auto") };
+	struct cli_reader reader = { .transcript = transcript,
+				     .may_be_summary = text_equal(format, "auto") };
 
 	for (size_t i = 0; i < COUNT_OF(families); i++)
 		if (text_equal(format, families[i].name))
@@ -28,8 +28,8 @@ static cJSON *parse(const char *text, size_t length)
 	return json_parse(text, length, JSON_FRAGMENTS, &ignored);
 }
 
-/* Returns whether the text is JSON: one event, or a list of them. */
-static bool decode(struct reader *reader, const struct buf *text)
+/* Decodes the text, and returns whether it is JSON: one event, or a list of them. */
+static bool decode(struct cli_reader *reader, const struct buf *text)
 {
 	AUTO_JSON cJSON *value = parse(text->data, text->length);
 
@@ -43,18 +43,18 @@ static bool decode(struct reader *reader, const struct buf *text)
 	return value != NULL;
 }
 
-static void drop_mark(struct buf *text)
+static void drop_bom(struct buf *text)
 {
 	if (text_after(buf_text(text), UTF8_BOM))
 		buf_drop_front(text, strlen(UTF8_BOM));
 }
 
 /* An indented document opens and closes at the margin, so each is parsed once. */
-static void take_line(struct reader *reader)
+static void take_line(struct cli_reader *reader)
 {
 	struct buf *line = &reader->line, *document = &reader->document;
 
-	drop_mark(line);
+	drop_bom(line);
 	char first = buf_text(line)[0];
 	bool is_inside = document->length > 0, opens = first == '{' || first == '[';
 
@@ -77,7 +77,7 @@ static void take_line(struct reader *reader)
 	}
 }
 
-static bool may_be_json(const struct reader *reader)
+static bool may_be_json(const struct cli_reader *reader)
 {
 	const char *start = reader->line.data;
 
@@ -85,7 +85,7 @@ static bool may_be_json(const struct reader *reader)
 	return reader->document.length > 0 || strchr("{[ \t\r\xEF", *start);
 }
 
-static void take_piece(struct reader *reader, const char *bytes, size_t length)
+static void take_piece(struct cli_reader *reader, const char *bytes, size_t length)
 {
 	if (reader->is_skipping)
 		return;
@@ -98,7 +98,7 @@ static void take_piece(struct reader *reader, const char *bytes, size_t length)
 	reader->is_skipping = !may_be_json(reader);
 }
 
-static void end_line(struct reader *reader)
+static void end_line(struct cli_reader *reader)
 {
 	if (!reader->is_skipping && reader->line.length > 0)
 		take_line(reader);
@@ -106,7 +106,7 @@ static void end_line(struct reader *reader)
 	buf_truncate(&reader->line, 0);
 }
 
-static void take_text(struct reader *reader, const char *bytes, size_t length)
+static void take_text(struct cli_reader *reader, const char *bytes, size_t length)
 {
 	if (reader->document.length + length <= TRANSCRIPT_MAX)
 		buf_append(&reader->document, bytes, length);
@@ -114,7 +114,7 @@ static void take_text(struct reader *reader, const char *bytes, size_t length)
 		transcript_abandon_text(reader->transcript);
 }
 
-void reader_feed(struct reader *reader, const char *bytes, size_t length)
+void cli_reader_feed(struct cli_reader *reader, const char *bytes, size_t length)
 {
 	if (!reader->decode) {
 		take_text(reader, bytes, length);
@@ -130,7 +130,7 @@ void reader_feed(struct reader *reader, const char *bytes, size_t length)
 	}
 }
 
-/* An answer may be JSON too, or quote some. So more than a member "text" must speak for it. */
+/* An answer may be JSON too, or quote some. So a "text" field alone is not proof. */
 static cJSON *parse_summary(const char *text, size_t length, bool is_whole_output)
 {
 	AUTO_JSON cJSON *value = text[strspn(text, " \t")] == '{' ? parse(text, length) : NULL;
@@ -167,7 +167,7 @@ static bool is_cut_summary(const struct buf *output)
 	return !value && text_after(output->data, "{\"text\"");
 }
 
-static void finish_text(struct reader *reader, bool has_exited_well)
+static void finish_text(struct cli_reader *reader, bool has_exited_well)
 {
 	struct buf *output = &reader->document;
 
@@ -182,12 +182,12 @@ static void finish_text(struct reader *reader, bool has_exited_well)
 	} else if (has_exited_well && !(reader->may_be_summary && is_cut_summary(output))) {
 		AUTO_JSON cJSON *text = json_from_bytes(output->data, output->length);
 
-		transcript_replace(reader->transcript, PROSE_TEXT, json_string(text));
+		transcript_replace(reader->transcript, REPLY_TEXT, json_string(text));
 		transcript_finish(reader->transcript);
 	}
 }
 
-void reader_finish(struct reader *reader, bool has_exited_well)
+void cli_reader_finish(struct cli_reader *reader, bool has_exited_well)
 {
 	if (reader->transcript->is_abandoned)
 		return;
@@ -197,7 +197,7 @@ void reader_finish(struct reader *reader, bool has_exited_well)
 		finish_text(reader, has_exited_well);
 }
 
-void reader_release(struct reader *reader)
+void cli_reader_release(struct cli_reader *reader)
 {
 	buf_release(&reader->line);
 	buf_release(&reader->document);

@@ -3,8 +3,8 @@
 
 #include "bridge/decoder.h"
 
-/* Start with reader_open. */
-struct reader {
+/* Start with cli_reader_open. */
+struct cli_reader {
 	struct transcript *transcript;
 	decoder *decode; /* NULL for plain text, which is all kept in `document` */
 	bool may_be_summary;
@@ -14,8 +14,8 @@ struct reader {
 };
 
 /* `format` is an adapter's "output". */
-struct reader reader_open(struct transcript *transcript, const char *format);
-void reader_feed(struct reader *reader, const char *bytes, size_t length);
+struct cli_reader cli_reader_open(struct transcript *transcript, const char *format);
+void cli_reader_feed(struct cli_reader *reader, const char *bytes, size_t length);
 /* Plain text has no end of its own: it is an answer if the program exited with 0. */
-void reader_finish(struct reader *reader, bool has_exited_well);
-void reader_release(struct reader *reader);
+void cli_reader_finish(struct cli_reader *reader, bool has_exited_well);
+void cli_reader_release(struct cli_reader *reader);

@@ -1,84 +1,254 @@
 #include "bridge/run_cli.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/interrupt.h"
+#include "base/io.h"
 #include "bridge/exit_status.h"
 #include "bridge/reader.h"
-#include "bridge/trace.h"
-#include "secret/secret.h"
+#include "proc/descriptor.h"
 
-/* How long a CLI that has said its last word may take to save its session and exit. */
+/* How long a CLI that has written its last event may take to save its session and exit. */
 #define LINGER_MS (3 * SECOND_MS)
-#define ERRORS_KEPT (8 * KIB)
+#define STDERR_KEPT (8 * KIB)
+/* A longer line is traced in parts. */
+#define TRACE_LINE_MAX (256 * KIB)
 
 enum { OUT, ERR, LIFELINE, FD_COUNT };
 
-struct listener {
-	struct pollfd fds[FD_COUNT];
-	struct tap taps[ERR + 1];
-	struct reader reader;
-	struct buf chunk, errors;
+/* The CLI's stdout or stderr, on its way to the trace. The two share that file line by line. */
+struct traced_stream {
+	const char *prefix; /* of each line */
+	struct buf pending; /* not masked yet */
+	struct buf masked;  /* not written yet */
+	bool is_inside_line;
 };
 
-static void listener_release(struct listener *listener)
+struct cli_output {
+	struct pollfd fds[FD_COUNT];
+	const struct bridge_mask *mask;
+	int trace;
+	struct traced_stream streams[ERR + 1];
+	struct cli_reader reader;
+	struct buf errors; /* the end of stderr, masked */
+};
+
+/* The process. */
+
+/* Runs confined. The channel closes when the program starts, or else carries errno. */
+static void become_cli(int channel, const void *context)
 {
-	buf_release(&listener->taps[OUT].pending);
-	buf_release(&listener->taps[ERR].pending);
-	reader_release(&listener->reader);
-	buf_release(&listener->chunk);
-	buf_release(&listener->errors);
+	const struct cli *cli = context;
+	const struct strings *variables = &cli->request->variables;
+	char **argv = cli->request->argv.items;
+
+	signal(SIGPIPE, SIG_DFL);
+	signal(SIGXFSZ, SIG_DFL);
+	for (size_t i = 0; i < variables->count; i++)
+		putenv(variables->items[i]);
+	argv[0] = cli->env->program;
+	if (fcntl(channel, F_SETFD, FD_CLOEXEC) == 0 &&
+	    dup2(descriptor_receive(channel), STDIN_FILENO) >= 0 &&
+	    dup2(descriptor_receive(channel), STDOUT_FILENO) >= 0)
+		execvp(argv[0], argv);
+	int cause = errno;
+
+	_exit(write(channel, &cause, sizeof cause) < 0 ? EXIT_INTERNAL : EXIT_CONFIG);
 }
 
-static void keep_errors(struct listener *listener)
+static int try_tier(void *context, const struct sandbox *sandbox, struct error *why)
 {
-	const struct strings *secrets = listener->reader.transcript->secrets;
-	struct buf *errors = &listener->errors;
+	struct cli *cli = context;
+	const struct temp *temp = &cli->env->temp;
+	struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_WRITE | RIGHT_EXEC | RIGHT_NETWORK,
+				   .temp = temp->path ? temp : NULL,
+				   .main = become_cli,
+				   .context = cli };
 
-	for (size_t i = 0; i < listener->chunk.length; i++)
-		if (!listener->chunk.data[i])
-			listener->chunk.data[i] = ' ';
-	buf_append(errors, listener->chunk.data, listener->chunk.length);
-	for (size_t i = 0; i < secrets->count; i++)
-		secret_mask(errors, 0, secrets->items[i]);
-	if (errors->length > ERRORS_KEPT)
-		buf_drop_front(errors, text_floor(errors->data, errors->length - ERRORS_KEPT));
+	return confined_start(&cli->process, sandbox, &job, why);
 }
 
-static int hear(struct listener *listener, size_t stream, struct error *why)
+int cli_prepare(struct cli *cli, struct error *why)
 {
-	struct buf *chunk = &listener->chunk;
+	struct cli_env *env = cli->env;
 
-	buf_truncate(chunk, 0);
-	ssize_t got = io_read_some(listener->fds[stream].fd, chunk, why);
+	if (env->has_tier)
+		return try_tier(cli, &env->sandbox, why);
+	if (sandbox_choose_tier(&env->sandbox, try_tier, cli, why) < 0)
+		return -1;
+	env->has_tier = true;
+	watch_start(&env->watch, &env->sandbox);
+	return 0;
+}
+
+/* The CLI's stdin is a file in memory, so that neither of us ever waits for the other to read. */
+static int send_streams(struct cli *cli, const struct buf *input, struct error *why)
+{
+	AUTO_CLOSE int in = file_in_memory(buf_text(input), input->length, why);
+	AUTO_CLOSE int out = -1;
+
+	if (in < 0)
+		return error_prefix(why, "cannot hand over the prompt");
+	if (io_pipe(&cli->out, &out) < 0)
+		return error_sys(why, FAULT_INTERNAL_ERROR, "cannot make pipes");
+	if (lseek(in, 0, SEEK_SET) < 0 || descriptor_send(cli->process.channel, in) < 0 ||
+	    descriptor_send(cli->process.channel, out) < 0)
+		return error_sys(why, FAULT_INTERNAL_ERROR, "cannot hand over the prompt");
+	return 0;
+}
+
+/* Lets the prepared process become the CLI. */
+static int cli_start(struct cli *cli, struct error *why)
+{
+	const struct cli_env *env = cli->env;
+	int cause;
+
+	if (send_streams(cli, &cli->request->input, why) < 0 ||
+	    interrupt_poll(&(struct pollfd){ cli->process.channel, POLLIN }, 1, NEVER, why) < 0)
+		return -1;
+	if (read(cli->process.channel, &cause, sizeof cause) != sizeof cause)
+		return 0;
+	return error_set(why, FAULT_BAD_CONFIG, "cannot start %s: %s%s", env->program,
+			 cause == ENOENT ? "its interpreter is missing" : strerror(cause),
+			 env->sandbox.tier == TIER_NONE ? "" : "; does it need --readable?");
+}
+
+int cli_stop(struct cli *cli)
+{
+	int status = confined_stop(&cli->process);
+
+	close_fd(&cli->out);
+	return status;
+}
+
+/* Its output. */
+
+static void cli_output_release(struct cli_output *output)
+{
+	for (size_t stream = OUT; stream <= ERR; stream++) {
+		buf_release(&output->streams[stream].pending);
+		buf_release(&output->streams[stream].masked);
+	}
+	cli_reader_release(&output->reader);
+	buf_release(&output->errors);
+}
+
+static void keep_errors(struct buf *errors, const struct buf *text)
+{
+	for (size_t i = 0; i < text->length; i++)
+		buf_putc(errors, text->data[i] ? text->data[i] : ' ');
+	if (errors->length > STDERR_KEPT)
+		buf_drop_front(errors, text_floor(errors->data, errors->length - STDERR_KEPT));
+}
+
+/* JSON may spell a secret with escapes, which only the parsed line shows. */
+static void append_trace_line(struct buf *out, const struct bridge_mask *mask, const char *line,
+			      size_t length)
+{
+	struct error ignored;
+	AUTO_JSON cJSON *event = memchr(line, '\\', length) ?
+					 json_parse(line, length, JSON_FRAGMENTS, &ignored) :
+					 NULL;
+
+	if (!event || !mask_json(mask, event)) {
+		buf_append(out, line, length);
+		return;
+	}
+	json_write(out, event);
+	buf_puts(out, line[length - 1] == '\n' ? "\n" : "");
+}
+
+static int write_trace(struct cli_output *output, struct traced_stream *stream, struct error *why)
+{
+	struct buf *text = &stream->masked;
+	AUTO_BUF struct buf out = { 0 };
+	size_t done = 0;
+
+	while (done < text->length) {
+		const char *line = text->data + done;
+		const char *newline = memchr(line, '\n', text->length - done);
+		size_t length = newline ? (size_t)(newline + 1 - line) : text->length - done;
+
+		if (!newline && length <= TRACE_LINE_MAX)
+			break;
+		buf_puts(&out, stream->is_inside_line ? "" : stream->prefix);
+		append_trace_line(&out, output->mask, line, length);
+		stream->is_inside_line = !newline;
+		done += length;
+	}
+	if (done > 0)
+		buf_drop_front(text, done);
+	if (io_write(output->trace, buf_text(&out), out.length, why) == 0)
+		return 0;
+	error_prefix(why, "cannot write the trace");
+	if (why->fault == FAULT_BROKEN_PIPE)
+		why->fault = FAULT_WRITE_FAILED;
+	return -1;
+}
+
+/* Masks a chunk for the trace, and for the end of stderr. An empty chunk ends the stream. */
+static int record_chunk(struct cli_output *output, size_t index, const struct buf *chunk,
+			struct error *why)
+{
+	struct traced_stream *stream = &output->streams[index];
+	AUTO_BUF struct buf masked = { 0 };
+
+	if (index == OUT && output->trace < 0)
+		return 0;
+	buf_append(&stream->pending, buf_text(chunk), chunk->length);
+	mask_stream(output->mask, &stream->pending, &masked, chunk->length > 0);
+	if (index == ERR)
+		keep_errors(&output->errors, &masked);
+	if (output->trace < 0)
+		return 0;
+	struct buf *text = &stream->masked;
+
+	buf_append(text, buf_text(&masked), masked.length);
+	bool lacks_newline =
+		text->length > 0 ? text->data[text->length - 1] != '\n' : stream->is_inside_line;
+
+	if (chunk->length == 0 && lacks_newline)
+		buf_putc(text, '\n');
+	return write_trace(output, stream, why);
+}
+
+static int read_chunk(struct cli_output *output, size_t stream, struct error *why)
+{
+	AUTO_BUF struct buf chunk = { 0 };
+	ssize_t got = io_read_some(output->fds[stream].fd, &chunk, why);
 
 	if (got <= 0) {
-		listener->fds[stream].fd = -1;
+		output->fds[stream].fd = -1;
 		return (int)got;
 	}
-	if (tap_write(&listener->taps[stream], chunk->data, chunk->length, why) < 0)
+	/* The CLI may have made a secret file since its last output. */
+	checkout_secrets_update(output->mask->checkout);
+	if (record_chunk(output, stream, &chunk, why) < 0)
 		return -1;
 	if (stream == OUT)
-		reader_feed(&listener->reader, chunk->data, chunk->length);
-	else
-		keep_errors(listener);
+		cli_reader_feed(&output->reader, chunk.data, chunk.length);
 	return 0;
 }
 
 /* Returns 1 when the CLI has ended and all its output is read, or 0 when it should be stopped. */
-static int follow(struct listener *listener, struct error *why)
+static int follow(struct cli_output *output, struct error *why)
 {
-	const struct transcript *transcript = listener->reader.transcript;
-	struct pollfd *fds = listener->fds;
+	const struct transcript *transcript = output->reader.transcript;
+	struct pollfd *fds = output->fds;
 	int64_t deadline = NEVER;
 
-	while (!transcript->is_broken && !transcript->is_abandoned && clock_ms() < deadline) {
+	while (!transcript->has_emit_failed && !transcript->is_abandoned && clock_ms() < deadline) {
 		if (interrupt_poll(fds, FD_COUNT, deadline, why) < 0)
 			return -1;
 		for (size_t stream = OUT; stream <= ERR; stream++)
-			if (fds[stream].revents && hear(listener, stream, why) < 0)
+			if (fds[stream].revents && read_chunk(output, stream, why) < 0)
 				return -1;
-		/* Its pipes were empty after the end of its last process. */
+		/* The CLI's last process has ended, and its pipes were empty after that. */
 		if (fds[LIFELINE].revents && !fds[OUT].revents && !fds[ERR].revents &&
 		    poll(fds, ERR + 1, 0) == 0)
 			return 1;
@@ -87,41 +257,48 @@ static int follow(struct listener *listener, struct error *why)
 	return 0;
 }
 
-static int close_taps(struct listener *listener, struct error *why)
+static int end_streams(struct cli_output *output, struct error *why)
 {
-	return tap_write(&listener->taps[OUT], "", 0, why) ?:
-		       tap_write(&listener->taps[ERR], "", 0, why);
+	const struct buf none = { 0 };
+
+	return record_chunk(output, OUT, &none, why) ?: record_chunk(output, ERR, &none, why);
 }
 
-int errand_run(struct cli *cli, const cJSON *adapter, int trace, struct transcript *transcript,
-	       struct error *why)
+int cli_run(struct cli *cli, const cJSON *adapter, int trace, struct transcript *transcript,
+	    struct error *why)
 {
-	const struct habitat *habitat = cli->habitat;
+	const struct cli_env *env = cli->env;
+
+	/* The CLI could move a secret file, or commit it, before it prints the contents. */
+	checkout_secrets_update(env->mask.checkout);
 	int ended = cli_start(cli, why);
-	AUTO(listener_release)
-	struct listener listener = {
+	AUTO(cli_output_release)
+	struct cli_output output = {
 		.fds = { { cli->out, POLLIN },
 			 { cli->process.chatter, POLLIN },
 			 { cli->process.lifeline, POLLIN } },
-		.taps = { { trace, "", &habitat->secrets },
-			  { trace, "stderr: ", &habitat->secrets } },
-		.reader = reader_open(transcript, json_get_string_or(adapter, "output", "auto")),
+		.mask = &env->mask,
+		.trace = trace,
+		.streams = { { "" }, { "stderr: " } },
+		.reader =
+			cli_reader_open(transcript, json_get_string_or(adapter, "output", "auto")),
 	};
 	struct error ignored;
 
-	ended = ended ?: follow(&listener, why);
+	ended = ended ?: follow(&output, why);
 	int status = cli_stop(cli);
-	struct ending ending = { status, !ended && status == SIGKILL, buf_text(&listener.errors) };
 
-	if (close_taps(&listener, ended < 0 ? &ignored : why) < 0)
+	if (end_streams(&output, ended < 0 ? &ignored : why) < 0)
 		ended = -1;
-	if (watch_check(&habitat->watch, &habitat->sandbox, why) < 0)
+	struct cli_exit ending = { status, !ended && status == SIGKILL, buf_text(&output.errors) };
+
+	if (watch_check(&env->watch, &env->sandbox, why) < 0)
 		return -1;
 	if (ended < 0)
-		return verdict_annotate(transcript, ending.errors, why);
-	reader_finish(&listener.reader, status == 0);
-	if (!transcript->is_broken)
-		return verdict_reach(adapter, transcript, &ending, why);
-	*why = transcript->breakage;
+		return exit_status_annotate(transcript, ending.errors, why);
+	cli_reader_finish(&output.reader, status == 0);
+	if (!transcript->has_emit_failed)
+		return exit_status_check(adapter, transcript, &ending, why);
+	*why = transcript->emit_error;
 	return -1;
 }

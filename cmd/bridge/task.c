@@ -10,23 +10,23 @@ static void start_paragraph(struct buf *out)
 	buf_puts(out, out->length > 0 ? "\n\n" : "");
 }
 
-void task_retell(struct buf *out, const char *role, const char *text)
+void task_append_turn(struct buf *out, const char *role, const char *text)
 {
 	start_paragraph(out);
 	buf_printf(out, "<%s>\n%s\n</%s>", role, text, role);
 }
 
-/* Whatever was asked so far has been taken up by another run. */
-static void retire_prompt(struct task *task)
+/* Moves the prompt to the history, since another run has answered it. */
+static void retire_prompt(struct bridge_task *task)
 {
 	if (task->prompt.length > 0)
-		task_retell(&task->history, "user", task->prompt.data);
+		task_append_turn(&task->history, "user", task->prompt.data);
 	buf_truncate(&task->prompt, 0);
 	task->has_prompt = task->has_image = task->asks_model = task->asks_effort = false;
 	task->is_system_old = true;
 }
 
-static int take_message(struct task *task, const cJSON *message, struct error *why)
+static int take_message(struct bridge_task *task, const cJSON *message, struct error *why)
 {
 	const char *role = json_get_string(message, "role");
 	const cJSON *content = json_get(message, "content");
@@ -50,7 +50,7 @@ static int take_message(struct task *task, const cJSON *message, struct error *w
 		retire_prompt(task);
 		content_append_paragraphs(&reply, content);
 		if (reply.length > 0)
-			task_retell(&task->history, role, reply.data);
+			task_append_turn(&task->history, role, reply.data);
 	} else {
 		return error_set(why, FAULT_BAD_INPUT,
 				 "a message's \"role\" must be system, user or assistant");
@@ -58,7 +58,7 @@ static int take_message(struct task *task, const cJSON *message, struct error *w
 	return 0;
 }
 
-static void take_options(struct task *task, cJSON *options)
+static void take_options(struct bridge_task *task, cJSON *options)
 {
 	if (json_get(options, "model"))
 		task->asks_model = !cJSON_IsNull(json_get(options, "model"));
@@ -71,7 +71,7 @@ static void take_options(struct task *task, cJSON *options)
 		task->schema = json_take(options, "schema");
 }
 
-int task_gather(struct task *task, struct filter *filter, struct error *why)
+int task_read(struct bridge_task *task, struct filter *filter, struct error *why)
 {
 	struct event_reader *input = &filter->input;
 	int got;
@@ -93,7 +93,7 @@ int task_gather(struct task *task, struct filter *filter, struct error *why)
 	return got;
 }
 
-int task_check(const struct task *task, const struct filter *filter, bool has_model,
+int task_check(const struct bridge_task *task, const struct filter *filter, bool has_model,
 	       struct error *why)
 {
 	if (!task->has_prompt || filter->held.json)
@@ -116,7 +116,7 @@ int task_check(const struct task *task, const struct filter *filter, bool has_mo
 	return 0;
 }
 
-void task_write(struct buf *out, const struct task *task, bool has_session)
+void task_write(struct buf *out, const struct bridge_task *task, bool has_session)
 {
 	if (!has_session || !task->is_system_old)
 		buf_puts(out, buf_text(&task->system));
@@ -129,7 +129,7 @@ void task_write(struct buf *out, const struct task *task, bool has_session)
 	buf_puts(out, buf_text(&task->prompt));
 }
 
-void task_release(struct task *task)
+void task_release(struct bridge_task *task)
 {
 	buf_release(&task->system);
 	buf_release(&task->history);

@@ -5,14 +5,15 @@
 /* The kernel's limit for one argument, less its NUL. */
 #define ARGUMENT_MAX (128 * KIB - 1)
 
-struct placeholder {
+struct template_placeholder {
 	const char *name, *value, *meaning;
 };
 
 /* The one that the text starts with; its name is NULL if there is none. */
-static struct placeholder placeholder_at(const char *text, const struct template_values *values)
+static struct template_placeholder placeholder_at(const char *text,
+						  const struct template_values *values)
 {
-	const struct placeholder known[] = {
+	const struct template_placeholder known[] = {
 		{ "{prompt}", values->prompt, "the prompt" },
 		{ "{model}", values->model, "--model" },
 		{ "{session}", values->session, "--session" },
@@ -23,7 +24,7 @@ static struct placeholder placeholder_at(const char *text, const struct template
 	for (size_t i = 0; i < COUNT_OF(known); i++)
 		if (text_after(text, known[i].name))
 			return known[i];
-	return (struct placeholder){ 0 };
+	return (struct template_placeholder){ 0 };
 }
 
 bool template_mentions(const cJSON *template, const char *placeholder)
@@ -38,7 +39,7 @@ bool template_fill_word(struct buf *out, const char *text, const struct template
 {
 	buf_puts(out, "");
 	while (*text) {
-		struct placeholder found = placeholder_at(text, values);
+		struct template_placeholder found = placeholder_at(text, values);
 
 		if (!found.name) {
 			buf_putc(out, *text++);
@@ -58,7 +59,7 @@ static bool has_values(const cJSON *item, const struct template_values *values)
 		if (!has_values(word, values))
 			return false;
 	for (const char *at = json_string(item); at && (at = strchr(at, '{')); at++) {
-		struct placeholder found = placeholder_at(at, values);
+		struct template_placeholder found = placeholder_at(at, values);
 
 		if (found.name && !found.value)
 			return false;
@@ -78,7 +79,7 @@ static bool is_flag_of_nothing(const cJSON *item, const struct template_values *
 static int add_word(struct strings *argv, const char *word, const struct template_values *values,
 		    struct error *why)
 {
-	struct placeholder leading = placeholder_at(word, values);
+	struct template_placeholder leading = placeholder_at(word, values);
 	AUTO_BUF struct buf filled = { 0 };
 
 	template_fill_word(&filled, word, values);

@@ -1,5 +1,4 @@
-/* Command lines from an adapter's templates. A value stays inside its word, and is not read again.
- */
+/* Command lines from an adapter's templates. A value is never split or expanded again. */
 #pragma once
 
 #include "json/json.h"
@@ -16,8 +15,8 @@ struct template_values {
 bool template_mentions(const cJSON *template, const char *placeholder);
 /* Appends the text with its placeholders filled in. False if one of them has no value. */
 bool template_fill_word(struct buf *out, const char *text, const struct template_values *values);
-/* Adds the words of a template. One that lacks a value goes, and so does the flag before it, or the
- * inner list that holds it. FAULT_BAD_INVOCATION if a value would be too long or pass for a flag.
- */
+/* Adds the words of a template. A word whose placeholder has no value is left out, with the flag
+ * before it or the inner list that holds it. FAULT_BAD_INVOCATION if a value is too long, or would
+ * be taken for a flag. */
 int template_expand(struct strings *argv, const cJSON *template,
 		    const struct template_values *values, struct error *why);

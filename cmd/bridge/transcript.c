@@ -3,18 +3,17 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "secret/secret.h"
 
-enum { NAME_MAX_BYTES = 512, COMPLAINT_MAX = 2000, OPEN_CALLS_MAX = 256 };
+enum { NAME_MAX_BYTES = 512, LAST_ERROR_MAX = 2000, OPEN_CALLS_MAX = 256 };
 /* A CLI may renew its login after the first 401. The same answer again and again is final. */
 enum { REJECTED_KEYS_MAX = 3 };
 
 static void emit(struct transcript *transcript, cJSON *event)
 {
-	if (transcript->is_broken)
+	if (transcript->has_emit_failed)
 		cJSON_Delete(event);
-	else if (transcript->emit(transcript->context, event, &transcript->breakage) < 0)
-		transcript->is_broken = true;
+	else if (transcript->emit(transcript->context, event, &transcript->emit_error) < 0)
+		transcript->has_emit_failed = true;
 }
 
 static void keep_name(char **kept, const char *name)
@@ -35,7 +34,7 @@ void transcript_model(struct transcript *transcript, const char *name)
 	keep_name(&transcript->totals->model, name);
 }
 
-/* Whatever was the CLI's last word, it is at work again. */
+/* The CLI is at work, even if it had said that it was finished. */
 static void note_activity(struct transcript *transcript)
 {
 	transcript->totals->steps += !transcript->in_step;
@@ -43,67 +42,69 @@ static void note_activity(struct transcript *transcript)
 	transcript->is_finished = transcript->is_closed = false;
 }
 
-static void clear_prose(struct prose *prose)
+static void clear_part(struct reply_part *part)
 {
-	buf_truncate(&prose->whole, 0);
-	buf_truncate(&prose->cut, 0);
-	prose->shown = 0;
+	buf_truncate(&part->whole, 0);
+	buf_truncate(&part->cut, 0);
+	part->shown = 0;
 }
 
 static void clear_reply(struct transcript *transcript)
 {
-	for (size_t kind = 0; kind < PROSE_KINDS; kind++)
-		clear_prose(&transcript->reply[kind]);
+	for (size_t kind = 0; kind < REPLY_KINDS; kind++)
+		clear_part(&transcript->reply[kind]);
 	transcript->has_lost_text = false;
 }
 
-static void grow(struct transcript *transcript, enum prose_kind kind, const char *text)
+static void grow(struct transcript *transcript, enum reply_part_kind kind, const char *text)
 {
-	struct prose *prose = &transcript->reply[kind];
+	struct reply_part *part = &transcript->reply[kind];
 
 	note_activity(transcript);
-	if (prose->whole.length + strlen(text) <= TRANSCRIPT_MAX)
-		json_join_fragment(&prose->whole, &prose->cut, text);
-	else if (kind == PROSE_TEXT)
+	if (part->whole.length + strlen(text) <= TRANSCRIPT_MAX)
+		json_join_fragment(&part->whole, &part->cut, text);
+	else if (kind == REPLY_TEXT)
 		transcript->has_lost_text = true;
 }
 
-/* How much of the text can be shown without cutting a secret in two. */
-static size_t safe_length(const struct transcript *transcript, struct prose *prose)
+/* Masks the text that is not shown yet. Returns how much can be shown without splitting a secret.
+ */
+static size_t mask_new_text(const struct transcript *transcript, struct reply_part *part)
 {
-	size_t held = 0;
+	struct buf *whole = &part->whole;
+	AUTO_BUF struct buf pending = { 0 };
 
-	for (size_t i = 0; i < transcript->secrets->count; i++)
-		secret_mask(&prose->whole, prose->shown, transcript->secrets->items[i]);
-	for (size_t i = 0; i < transcript->secrets->count; i++)
-		held = MAX(held, secret_overhang(&prose->whole, transcript->secrets->items[i]));
-	return prose->whole.length - held;
+	buf_append(&pending, buf_text(whole) + part->shown, whole->length - part->shown);
+	buf_truncate(whole, part->shown);
+	mask_stream(transcript->mask, &pending, whole, true);
+	buf_append(whole, buf_text(&pending), pending.length);
+	return whole->length - pending.length;
 }
 
-static void show(struct transcript *transcript, enum prose_kind kind, size_t end)
+static void show(struct transcript *transcript, enum reply_part_kind kind, size_t end)
 {
-	struct prose *prose = &transcript->reply[kind];
+	struct reply_part *part = &transcript->reply[kind];
 
-	if (end <= prose->shown)
+	if (end <= part->shown)
 		return;
-	AUTO_FREE char *text = xstrndup(prose->whole.data + prose->shown, end - prose->shown);
+	AUTO_FREE char *text = xstrndup(part->whole.data + part->shown, end - part->shown);
 	cJSON *event = event_new("delta");
 
-	json_add_string(event, "kind", kind == PROSE_TEXT ? "text" : "reasoning");
+	json_add_string(event, "kind", kind == REPLY_TEXT ? "text" : "reasoning");
 	json_add_string(event, "text", text);
-	prose->shown = end;
+	part->shown = end;
 	emit(transcript, event);
 }
 
-void transcript_delta(struct transcript *transcript, enum prose_kind kind, const char *text)
+void transcript_delta(struct transcript *transcript, enum reply_part_kind kind, const char *text)
 {
 	if (!text || !text[0])
 		return;
 	grow(transcript, kind, text);
-	show(transcript, kind, safe_length(transcript, &transcript->reply[kind]));
+	show(transcript, kind, mask_new_text(transcript, &transcript->reply[kind]));
 }
 
-void transcript_append(struct transcript *transcript, enum prose_kind kind, const char *text)
+void transcript_append(struct transcript *transcript, enum reply_part_kind kind, const char *text)
 {
 	if (!text || !text[0])
 		return;
@@ -112,28 +113,28 @@ void transcript_append(struct transcript *transcript, enum prose_kind kind, cons
 	grow(transcript, kind, text);
 }
 
-void transcript_replace(struct transcript *transcript, enum prose_kind kind, const char *text)
+void transcript_replace(struct transcript *transcript, enum reply_part_kind kind, const char *text)
 {
-	struct prose *prose = &transcript->reply[kind];
+	struct reply_part *part = &transcript->reply[kind];
 
 	if (!text)
 		return;
-	if (prose->shown > 0)
-		show(transcript, kind, prose->whole.length);
-	clear_prose(prose);
-	transcript->has_lost_text &= kind != PROSE_TEXT;
+	if (part->shown > 0)
+		show(transcript, kind, part->whole.length);
+	clear_part(part);
+	transcript->has_lost_text &= kind != REPLY_TEXT;
 	transcript_append(transcript, kind, text);
 }
 
 void transcript_continue(struct transcript *transcript)
 {
-	struct prose *prose = &transcript->reply[PROSE_TEXT];
+	struct reply_part *part = &transcript->reply[REPLY_TEXT];
 
-	if (transcript->stem.length + prose->whole.length > TRANSCRIPT_MAX)
+	if (transcript->earlier_text.length + part->whole.length > TRANSCRIPT_MAX)
 		transcript_abandon_text(transcript);
 	else
-		buf_puts(&transcript->stem, buf_text(&prose->whole));
-	clear_prose(prose);
+		buf_puts(&transcript->earlier_text, buf_text(&part->whole));
+	clear_part(part);
 	transcript->in_step = false;
 }
 
@@ -145,16 +146,16 @@ void transcript_abandon_text(struct transcript *transcript)
 
 static void write_message(struct transcript *transcript)
 {
-	const struct buf *reasoning = &transcript->reply[PROSE_REASONING].whole;
+	const struct buf *reasoning = &transcript->reply[REPLY_REASONING].whole;
 	cJSON *message = event_new("message");
 	cJSON *ids = NULL;
 
-	for (enum prose_kind kind = 0; kind < PROSE_KINDS; kind++)
+	for (enum reply_part_kind kind = 0; kind < REPLY_KINDS; kind++)
 		if (transcript->reply[kind].shown > 0)
 			show(transcript, kind, transcript->reply[kind].whole.length);
-	buf_puts(&transcript->stem, buf_text(&transcript->reply[PROSE_TEXT].whole));
+	buf_puts(&transcript->earlier_text, buf_text(&transcript->reply[REPLY_TEXT].whole));
 	json_add_string(message, "role", "assistant");
-	json_add_buf(message, "content", &transcript->stem);
+	json_add_buf(message, "content", &transcript->earlier_text);
 	json_add_string(message, "reasoning", reasoning->length > 0 ? reasoning->data : NULL);
 	JSON_EACH(call, transcript->new_calls) {
 		ids = ids ?: json_add_array(message, "call_ids");
@@ -162,14 +163,14 @@ static void write_message(struct transcript *transcript)
 	}
 	emit(transcript, message);
 	clear_reply(transcript);
-	/* A result belongs to the last message, so these can have none any more. */
+	/* A result must follow its call's message, so earlier calls can no longer get one. */
 	strings_release(&transcript->open_calls);
 }
 
 void transcript_remark(struct transcript *transcript)
 {
 	transcript_flush_calls(transcript);
-	if (transcript->reply[PROSE_TEXT].whole.length > 0)
+	if (transcript->reply[REPLY_TEXT].whole.length > 0)
 		write_message(transcript);
 	transcript->has_lost_text = false;
 }
@@ -209,16 +210,16 @@ void transcript_call(struct transcript *transcript, const char *id, const char *
 	note_activity(transcript);
 	transcript->has_called = true;
 	transcript->retries = transcript->rejected_keys = 0;
-	buf_truncate(&transcript->complaint.text, 0);
+	buf_truncate(&transcript->last_error.text, 0);
 }
 
 void transcript_flush_calls(struct transcript *transcript)
 {
 	if (!transcript->new_calls)
 		return;
-	/* Many CLIs tell the calls of one step one by one. Those join the message of the first. */
+	/* Many CLIs report a step's calls one by one. Later ones join the first one's message. */
 	if (transcript->open_calls.count == 0 || transcript->open_calls.count >= OPEN_CALLS_MAX ||
-	    transcript->reply[PROSE_TEXT].whole.length > 0)
+	    transcript->reply[REPLY_TEXT].whole.length > 0)
 		write_message(transcript);
 	for (cJSON *call; (call = cJSON_DetachItemFromArray(transcript->new_calls, 0));) {
 		strings_add(&transcript->open_calls, json_get_string(call, "id"));
@@ -283,16 +284,16 @@ void transcript_usage(struct transcript *transcript, struct usage usage)
 	emit(transcript, event);
 }
 
-static void complain_of(struct transcript *transcript, enum fault fault, int64_t status,
-			const char *text)
+static void set_last_error(struct transcript *transcript, enum fault fault, int64_t status,
+			   const char *text)
 {
-	struct complaint *complaint = &transcript->complaint;
+	struct cli_error *last_error = &transcript->last_error;
 
 	text = text ?: "";
-	complaint->fault = fault;
-	complaint->status = status;
-	buf_truncate(&complaint->text, 0);
-	buf_append(&complaint->text, text, text_floor(text, strnlen(text, COMPLAINT_MAX)));
+	last_error->fault = fault;
+	last_error->status = status;
+	buf_truncate(&last_error->text, 0);
+	buf_append(&last_error->text, text, text_floor(text, strnlen(text, LAST_ERROR_MAX)));
 	transcript->is_finished = false;
 }
 
@@ -301,10 +302,10 @@ void transcript_retry(struct transcript *transcript, int64_t status, const char 
 {
 	cJSON *event = event_new("retry");
 
-	complain_of(transcript, FAULT_AGENT_FAILED, status, reason);
+	set_last_error(transcript, FAULT_AGENT_FAILED, status, reason);
 	clear_reply(transcript);
 	transcript->has_failed = transcript->is_closed = false;
-	json_add_string(event, "reason", transcript->complaint.text.data);
+	json_add_string(event, "reason", transcript->last_error.text.data);
 	json_add_integer(event, "attempt", ++transcript->retries);
 	json_add_integer(event, "delay_ms", MAX(delay_ms, 0));
 	emit(transcript, event);
@@ -316,41 +317,41 @@ void transcript_finish(struct transcript *transcript)
 {
 	transcript->is_finished = true;
 	transcript->has_failed = false;
-	buf_truncate(&transcript->complaint.text, 0);
+	buf_truncate(&transcript->last_error.text, 0);
 }
 
 void transcript_fail(struct transcript *transcript, enum fault fault, int64_t status,
 		     const char *text)
 {
-	complain_of(transcript, fault, status, text);
+	set_last_error(transcript, fault, status, text);
 	transcript->has_failed = true;
 }
 
 char *transcript_take_answer(struct transcript *transcript, struct error *why)
 {
-	AUTO_FREE char *answer = xasprintf("%s%s", buf_text(&transcript->stem),
-					   buf_text(&transcript->reply[PROSE_TEXT].whole));
+	AUTO_FREE char *answer = xasprintf("%s%s", buf_text(&transcript->earlier_text),
+					   buf_text(&transcript->reply[REPLY_TEXT].whole));
 
 	write_message(transcript);
-	if (!transcript->is_broken)
+	if (!transcript->has_emit_failed)
 		return TAKE(answer);
-	*why = transcript->breakage;
+	*why = transcript->emit_error;
 	return NULL;
 }
 
 void transcript_release(struct transcript *transcript)
 {
-	for (size_t kind = 0; kind < PROSE_KINDS; kind++) {
+	for (size_t kind = 0; kind < REPLY_KINDS; kind++) {
 		buf_release(&transcript->reply[kind].whole);
 		buf_release(&transcript->reply[kind].cut);
 	}
-	buf_release(&transcript->stem);
+	buf_release(&transcript->earlier_text);
 	json_release(&transcript->new_calls);
 	strings_release(&transcript->open_calls);
-	buf_release(&transcript->complaint.text);
+	buf_release(&transcript->last_error.text);
 }
 
-void totals_release(struct totals *totals)
+void cli_totals_release(struct cli_totals *totals)
 {
 	free(totals->session);
 	free(totals->model);

@@ -1,10 +1,11 @@
 /*
- * One run of a CLI, retold as our events. A decoder says what the CLI did; this writes a stream
- * that is well-formed whatever the order, keeps only the reply in progress, and collects the
- * evidence for a verdict. Text comes from JSON trees, and NULL stands for none.
+ * One run of a CLI, translated to our events. A decoder says what the CLI did; this writes a stream
+ * that is well-formed whatever the order, keeps only the reply in progress, and collects what
+ * exit_status.h needs. Text comes from JSON trees, and NULL stands for none.
  */
 #pragma once
 
+#include "bridge/mask.h"
 #include "event/event.h"
 #include "event/usage.h"
 
@@ -12,16 +13,16 @@
 #define TRANSCRIPT_MAX (16 * MIB)
 #define TRANSCRIPT_TOO_LONG "its answer is longer than the limit of 16 MiB"
 
-enum prose_kind { PROSE_TEXT, PROSE_REASONING, PROSE_KINDS };
+enum reply_part_kind { REPLY_TEXT, REPLY_REASONING, REPLY_KINDS };
 
-struct prose {
+struct reply_part {
 	struct buf whole;
 	struct buf cut; /* half a character */
 	size_t shown;	/* in deltas */
 };
 
 /* What outlasts one run of the CLI, since a fix takes another. */
-struct totals {
+struct cli_totals {
 	char *session, *model;
 	struct usage usage;
 	bool usage_incomplete;
@@ -32,12 +33,13 @@ struct totals {
 struct transcript {
 	event_sink *emit;
 	void *context;
-	struct totals *totals;
-	const struct strings *secrets; /* no delta ends inside one, so that emit can mask them */
-	bool is_resumed;	       /* the totals are of this same session */
+	struct cli_totals *totals;
+	const struct bridge_mask
+		*mask;	 /* for deltas, which may split a secret; emit masks the rest */
+	bool is_resumed; /* the totals are of this same session */
 
-	struct prose reply[PROSE_KINDS];
-	struct buf stem;	   /* the text that the reply continues */
+	struct reply_part reply[REPLY_KINDS];
+	struct buf earlier_text;   /* the text that the reply continues */
 	cJSON *new_calls;	   /* of the CLI's current event */
 	struct strings open_calls; /* the ids that await a result */
 	bool in_step, has_called;  /* has_called: since the last transcript_request */
@@ -45,33 +47,33 @@ struct transcript {
 	int64_t retries; /* since the last progress */
 	int rejected_keys;
 
-	bool is_finished;  /* the reply is a whole answer, by the CLI's own word */
+	bool is_finished;  /* the reply is a whole answer, as the CLI reports */
 	bool is_closed;	   /* the CLI has no more to say, and should now exit */
-	bool is_abandoned; /* it is not worth waiting for */
+	bool is_abandoned; /* the CLI is to be stopped */
 	bool has_lost_text;
 	bool has_failed;
-	struct complaint {
+	struct cli_error {
 		enum fault fault; /* FAULT_AGENT_FAILED unless the event tells more */
 		int64_t status;	  /* of HTTP, or 0 */
 		struct buf text;
-	} complaint; /* the failure, or else the reason for the last retry */
+	} last_error; /* the failure, or else the reason for the last retry */
 
-	bool is_broken; /* emit failed, and nothing more is written */
-	struct error breakage;
+	bool has_emit_failed; /* nothing more is written */
+	struct error emit_error;
 };
 
 void transcript_release(struct transcript *transcript);
-void totals_release(struct totals *totals);
+void cli_totals_release(struct cli_totals *totals);
 
 void transcript_session(struct transcript *transcript, const char *id);
 void transcript_model(struct transcript *transcript, const char *name);
 
 /* New characters of the reply. */
-void transcript_delta(struct transcript *transcript, enum prose_kind kind, const char *text);
+void transcript_delta(struct transcript *transcript, enum reply_part_kind kind, const char *text);
 /* Adds a paragraph that came whole. */
-void transcript_append(struct transcript *transcript, enum prose_kind kind, const char *text);
+void transcript_append(struct transcript *transcript, enum reply_part_kind kind, const char *text);
 /* The whole text, in place of what has come in pieces. */
-void transcript_replace(struct transcript *transcript, enum prose_kind kind, const char *text);
+void transcript_replace(struct transcript *transcript, enum reply_part_kind kind, const char *text);
 /* Says that the text so far was no answer, but a remark on the way. */
 void transcript_remark(struct transcript *transcript);
 /* Says that the text so far was cut at the output cap, and that the next reply continues it. */
@@ -98,7 +100,7 @@ void transcript_usage(struct transcript *transcript, struct usage usage);
 void transcript_retry(struct transcript *transcript, int64_t status, const char *reason,
 		      int64_t delay_ms);
 
-/* The last of these two counts. */
+/* Of these two, the one that is called last counts. */
 void transcript_finish(struct transcript *transcript);
 void transcript_fail(struct transcript *transcript, enum fault fault, int64_t status,
 		     const char *text);

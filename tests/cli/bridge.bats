@@ -282,3 +282,43 @@ as_delegate() {
 	run -0 --separate-stderr as_delegate mine --hide-from-model=private '--check=grep -q marker private/file'
 	equal "$(events result .output)" unreadable
 }
+
+TOKEN=tok_9f8e7d6c5b4a39281706
+
+@test "the checkout's secrets are masked in events, deltas, the answer and the trace" {
+	local quoted='pa"ss\w0rd-7c1e9b' text
+	printf '%s\n' "API_TOKEN=$TOKEN" "DB_PASSWORD='$quoted'" PORT=8080 >.env
+	delta() { jq -cn --arg text "$1" '{type: "stream_event", event: {type: "content_block_delta", delta: {type: "text_delta", $text}}}'; }
+	text="is $TOKEN, $quoted, 8080"
+	prints claude "$(delta "${text:0:8}")" "$(delta "${text:8}")" "$(claude_result "$text")"
+	run -0 --separate-stderr bridge claude --trace "$T/trace"
+	equal "$(events result .output)" 'is [hidden key], [hidden key], 8080'
+	equal "$(events delta .text | tr -d '\n')" 'is [hidden key], [hidden key], 8080'
+	equal "$(tail -n 1 "$T/trace" | jq -r .result)" 'is [hidden key], [hidden key], 8080'
+	refute grep -e "$TOKEN" -e w0rd - "$T/trace" <<<"$output"
+}
+
+@test "a secret is masked in the CLI's stderr, though it comes in pieces and its file is gone" {
+	echo "API_TOKEN=$TOKEN" >.env
+	mine <<<'mv .env moved; head -c 14 moved >&2; sleep 0.1; tail -c +15 moved >&2; exit 1'
+	outcome 4 mine --trace "$T/trace"
+	contains "$stderr" 'API_TOKEN=[hidden key]'
+	equal "$(<"$T/trace")" 'stderr: API_TOKEN=[hidden key]'
+	refute grep "${TOKEN:4}" <<<"$output $stderr"
+}
+
+@test "a failed check's output reaches the CLI without the checkout's secrets" {
+	echo "API_TOKEN=$TOKEN" >.env
+	mine <<<'echo done'
+	outcome 1 mine --check 'cat .env; false' --max-fixes 1
+	contains "$(<stdin)" 'API_TOKEN=[hidden key]'
+	refute grep "$TOKEN" - stdin <<<"$output $stderr"
+}
+
+@test "a secret file that the CLI makes is masked, and one of --readable is not" {
+	mine <<<"echo API_TOKEN=$TOKEN >.env; cat .env"
+	run -0 bridge mine
+	equal "$(events result .output)" 'API_TOKEN=[hidden key]'
+	run -0 --separate-stderr bridge mine --readable .env
+	equal "$(events result .output)" "API_TOKEN=$TOKEN"
+}
