@@ -125,7 +125,7 @@ static struct graph_job *start_run(struct scheduler *scheduler, const struct gra
 	scheduler_list_checks(scheduler, milestone,
 			      progress_of(scheduler->state, milestone)->conflict_since, &checks);
 	strings_add_all(&run_files, &run.run_files);
-	if (run.replay && !path_is_descriptor(run.replay))
+	if (run.replay && text_equal(run.replay, scheduler->args->replay_name))
 		strings_add(&run_files, run.replay);
 	scheduler_list_protected(scheduler, &run_files);
 

@@ -122,6 +122,7 @@ static int resolve_run_settings(struct graph_invocation *args, struct option_gro
 {
 	struct run_settings *run = &args->run;
 
+	args->replay_name = run->replay ? xstrdup(run->replay) : NULL;
 	if (check_flags(args, groups, why) < 0 ||
 	    run_settings_resolve(run, (struct config_request){ .groups = groups }, why) < 0 ||
 	    verifier_accept_checks(&run->checks, why) < 0)
@@ -164,5 +165,6 @@ void graph_invocation_release(struct graph_invocation *args)
 	run_settings_release(&args->run);
 	strings_release(&args->operands);
 	strings_release(&args->tool_environment);
+	free(args->replay_name);
 	free(args->workspace);
 }

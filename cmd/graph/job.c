@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/ci_log.h"
 #include "base/interrupt.h"
-#include "base/text.h"
 #include "event/result.h"
 
 /* How long a cancelled job has to stop its commands and write its result. */
@@ -118,7 +118,6 @@ static void keep_result(struct graph_job *job)
 static void relay_stderr(struct graph_jobs *jobs, struct graph_job *job)
 {
 	AUTO_BUF struct buf out = { 0 };
-	struct error ignored;
 
 	for (char *rest = job->stderr_text.data, *line; (line = strsep(&rest, "\n"));) {
 		if (!*line || strings_contain(&jobs->warnings, line))
@@ -127,7 +126,7 @@ static void relay_stderr(struct graph_jobs *jobs, struct graph_job *job)
 			strings_add(&jobs->warnings, line);
 		buf_printf(&out, "%s\n", line);
 	}
-	io_write(STDERR_FILENO, out.data, out.length, &ignored);
+	log_write(buf_text(&out), out.length);
 }
 
 static void fail(struct graph_job *job, const struct error *failure)

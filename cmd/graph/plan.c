@@ -182,7 +182,7 @@ static int plan(struct planner *planner, struct error *why)
 	AUTO_CLOSE int probe = file_open_spool(args->path, why);
 
 	buf_printf(&planner->task, "%s\n%s", plan_task, args->plan);
-	if (probe < 0 || recordings_load(&planner->recordings, args->run.replay, why) < 0 ||
+	if (probe < 0 || recordings_load(&planner->recordings, args, why) < 0 ||
 	    make_plan(planner, &text, why) < 0)
 		return -1;
 	return create(args->path, &text, why);

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "config/piped.h"
 
 static const cJSON *last_of(const cJSON *array)
 {
@@ -53,17 +52,20 @@ static void keep(struct graph_recordings *recordings, struct event_reader *reade
 	json_add(kept, "event", json_take(child, "event"));
 }
 
-int recordings_load(struct graph_recordings *recordings, const char *path, struct error *why)
+int recordings_load(struct graph_recordings *recordings, const struct graph_invocation *args,
+		    struct error *why)
 {
+	const char *path = args->run.replay, *name = args->replay_name;
+
 	if (!path)
 		return 0;
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	AUTO(event_reader_release) struct event_reader reader = EVENT_READER(fd, path);
+	AUTO(event_reader_release) struct event_reader reader = EVENT_READER(fd, name);
 	int got;
 
 	if (fd < 0)
-		return error_sys(why, FAULT_BAD_INPUT, "%s", path);
-	*recordings = (struct graph_recordings){ path, cJSON_CreateArray(), cJSON_CreateArray() };
+		return error_sys(why, FAULT_BAD_INPUT, "%s", name);
+	*recordings = (struct graph_recordings){ name, cJSON_CreateArray(), cJSON_CreateArray() };
 	while ((got = event_read(&reader, why)) > 0)
 		keep(recordings, &reader);
 	if (got < 0 && why->fault != FAULT_INCOMPLETE_STREAM)
@@ -71,7 +73,7 @@ int recordings_load(struct graph_recordings *recordings, const char *path, struc
 	if (!json_first(recordings->all))
 		return error_set(
 			why, FAULT_BAD_INPUT,
-			"%s holds no run of a graph; record what agent-graph itself writes", path);
+			"%s holds no run of a graph; record what agent-graph itself writes", name);
 	return 0;
 }
 

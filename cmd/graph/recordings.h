@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "event/event.h"
+#include "graph/invocation.h"
 
 /* Starts as { 0 }. */
 struct graph_recordings {
@@ -12,8 +12,9 @@ struct graph_recordings {
 	struct table by_id; /* each run's `child` events, with their line numbers */
 };
 
-/* Borrows the path. */
-int recordings_load(struct graph_recordings *recordings, const char *path, struct error *why);
+/* Borrows from the invocation. */
+int recordings_load(struct graph_recordings *recordings, const struct graph_invocation *args,
+		    struct error *why);
 void recordings_release(struct graph_recordings *recordings);
 
 /* Starts as { 0 }. */

@@ -1,5 +1,4 @@
 /* --status and --dot. */
-#include <unistd.h>
 #include <unistr.h>
 #include <uniwidth.h>
 
@@ -182,8 +181,5 @@ int graph_report(const struct graph_invocation *args)
 	if (graph_load(&graph, args->path, &why) < 0 || state_read(&state, &graph, args, &why) < 0)
 		return error_report(&why);
 	describe(&out, &state, args);
-	if (io_write(STDOUT_FILENO, out.data, out.length, &why) == 0)
-		return EXIT_DONE;
-	error_prefix(&why, "cannot write stdout");
-	return error_report(&why);
+	return io_print(&out, &why) < 0 ? error_report(&why) : EXIT_DONE;
 }

@@ -377,7 +377,7 @@ int graph_run(const struct graph_invocation *args, struct filter *filter)
 	struct error why;
 
 	if (graph_load(&graph, args->path, &why) < 0 || share_trace(&scheduler, &why) < 0 ||
-	    recordings_load(&scheduler.recordings, args->run.replay, &why) < 0 ||
+	    recordings_load(&scheduler.recordings, args, &why) < 0 ||
 	    state_open(&state, &graph, args, &why) < 0)
 		return filter_fail(filter, &why);
 	/* Under an overlay, a copy would show whatever is merged while it is in use. */

@@ -377,6 +377,14 @@ load graph
 	contains "$(<"$T/err")" 'agent-graph: '
 }
 
+@test "a run's stderr is relayed once, without its failure, and gives no command to a CI system" {
+	serve '{"status": 401}'
+	makes a
+	run -3 --separate-stderr graph --tool-server "printf '::error::%s\\n' x x >&2; exec agent-tools"
+	equal "${stderr_lines[0]} ${#stderr_lines[@]}" ':\:error::x 2'
+	contains "${stderr_lines[1]}" "agent-graph: milestone 'a': "
+}
+
 @test "--plan writes a graph that has passed the same checks, and runs none of it" {
 	local cycle='{"milestones": [{"id": "a", "prompt": "p", "check": "touch ran", "needs": ["a"]}]}'
 	serve "$(runs 'touch wrote')" "$(says '{"milestones": [{"id": "a"}]}')" "$(says "$cycle")" "$(says "${cycle/'["a"]'/[]}")"
