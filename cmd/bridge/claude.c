@@ -19,9 +19,9 @@ static void on_piece(struct transcript *transcript, const cJSON *piece)
 
 	if (json_member_is(json_get(piece, "content_block"), "type", "text"))
 		transcript_remark(transcript);
-	transcript_delta(transcript, REPLY_TEXT, json_get_string(delta, "text"));
-	transcript_delta(transcript, REPLY_REASONING, json_get_string(delta, "thinking"));
-	/* It asks for the rest, and its result holds only that. */
+	transcript_delta(transcript, CLI_TEXT, json_get_string(delta, "text"));
+	transcript_delta(transcript, CLI_REASONING, json_get_string(delta, "thinking"));
+	/* The CLI asks for the rest of a cut reply, and its result holds only that rest. */
 	if (json_member_is(delta, "stop_reason", "max_tokens"))
 		transcript_continue(transcript);
 }
@@ -30,16 +30,16 @@ static void on_assistant(struct transcript *transcript, const cJSON *event)
 {
 	const cJSON *message = json_get(event, "message");
 
-	/* An error in the guise of an answer, or half of one. */
+	/* This message looks like an answer, but is an error or an incomplete reply. */
 	if (json_member_is(message, "model", "<synthetic>") || json_get_bool(event, "aborted"))
 		return;
 	JSON_EACH(block, json_get(message, "content")) {
 		if (json_member_is(block, "type", "text")) {
-			if (transcript->reply[REPLY_TEXT].shown == 0)
+			if (transcript->reply[CLI_TEXT].shown == 0)
 				transcript_remark(transcript);
-			transcript_replace(transcript, REPLY_TEXT, json_get_string(block, "text"));
+			transcript_replace(transcript, CLI_TEXT, json_get_string(block, "text"));
 		} else if (json_member_is(block, "type", "thinking")) {
-			transcript_replace(transcript, REPLY_REASONING,
+			transcript_replace(transcript, CLI_REASONING,
 					   json_get_string(block, "thinking"));
 		} else if (json_member_is(block, "type", "tool_use")) {
 			transcript_call(transcript, json_get_string(block, "id"),
@@ -112,7 +112,7 @@ static void on_result(struct transcript *transcript, const cJSON *result)
 				json_get_integer(result, "api_error_status", 0),
 				text ?: json_get_string(result, "subtype"));
 	} else {
-		transcript_replace(transcript, REPLY_TEXT, text);
+		transcript_replace(transcript, CLI_TEXT, text);
 		decode_stop_reason(transcript, json_get_string_or(result, "stop_reason", "stop"));
 	}
 	transcript_usage(transcript, usage_of(transcript, result));
@@ -124,7 +124,7 @@ void decode_claude(struct transcript *transcript, const cJSON *event)
 	/* What a subagent does is part of the call that started it. */
 	if (json_get_string(event, "parent_tool_use_id") || !json_get(event, "type"))
 		return;
-	/* One that fails to start makes up an id, for a session that does not exist. */
+	/* A CLI that fails to start reports an id for a session that does not exist. */
 	if (!json_get(event, "startup_failure_reason"))
 		transcript_session(transcript, json_get_string(event, "session_id"));
 	if (json_member_is(event, "type", "system"))
@@ -150,7 +150,7 @@ void decode_zcode(struct transcript *transcript, const cJSON *event)
 		return;
 	}
 	transcript_session(transcript, json_get_string(event, "sessionId"));
-	transcript_replace(transcript, REPLY_TEXT, response);
+	transcript_replace(transcript, CLI_TEXT, response);
 	transcript_usage(transcript, decode_camel_usage(json_get(event, "usage")));
 	transcript_finish(transcript);
 	transcript->is_closed = true;

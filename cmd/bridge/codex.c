@@ -30,12 +30,12 @@ static void on_item(struct transcript *transcript, const cJSON *item, bool is_co
 	const char *text = is_completed ? json_get_string(item, "text") : NULL;
 
 	if (json_member_is(item, "type", "reasoning")) {
-		transcript_append(transcript, REPLY_REASONING, text);
+		transcript_append(transcript, CLI_REASONING, text);
 	} else if (!json_member_is(item, "type", "agent_message")) {
 		on_tool(transcript, item, is_completed);
 	} else if (text) {
 		transcript_remark(transcript);
-		transcript_append(transcript, REPLY_TEXT, text);
+		transcript_append(transcript, CLI_TEXT, text);
 	}
 }
 

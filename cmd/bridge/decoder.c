@@ -72,7 +72,7 @@ void decode_summary(struct transcript *transcript, const cJSON *event)
 	if (!text && !error)
 		return;
 	transcript_session(transcript, json_get_string(event, "sessionID"));
-	transcript_replace(transcript, REPLY_TEXT, text);
+	transcript_replace(transcript, CLI_TEXT, text);
 	transcript_usage(transcript, (struct usage){ .known = cJSON_IsObject(counts),
 						     .input = usage_count(counts, "input"),
 						     .output = usage_count(counts, "output") });

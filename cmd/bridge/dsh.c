@@ -12,12 +12,13 @@ static void on_turn_end(struct transcript *transcript, const cJSON *reason)
 		decode_stop_reason(transcript, json_get_string(reason, "kind"));
 }
 
-/* A turn that failed ends in this too. The text before it may have been cut, and this is whole. */
+/* A failed turn ends in this event too. Earlier text may have been cut; this event has all of it.
+ */
 static void on_final(struct transcript *transcript, const cJSON *event)
 {
 	bool was_completed = transcript->is_finished;
 
-	transcript_replace(transcript, REPLY_TEXT, json_get_string(event, "text"));
+	transcript_replace(transcript, CLI_TEXT, json_get_string(event, "text"));
 	if (json_get(event, "reason"))
 		on_turn_end(transcript, json_get(event, "reason"));
 	else if (was_completed)
@@ -39,8 +40,7 @@ void decode_dsh(struct transcript *transcript, const cJSON *event)
 	else if (text_equal(phase, "turn_end"))
 		on_turn_end(transcript, json_get(event, "reason"));
 	else if (text_equal(type, "text") || text_equal(type, "thinking"))
-		transcript_append(transcript,
-				  text_equal(type, "text") ? REPLY_TEXT : REPLY_REASONING,
+		transcript_append(transcript, text_equal(type, "text") ? CLI_TEXT : CLI_REASONING,
 				  json_get_string(event, "text"));
 	else if (text_equal(type, "tool_call"))
 		transcript_call(transcript, json_get_string(event, "callId"),

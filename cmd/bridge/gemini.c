@@ -49,7 +49,7 @@ static void on_document(struct transcript *transcript, const cJSON *document)
 		usage_add(&sum, &part);
 	}
 	transcript_session(transcript, json_get_string(document, "session_id"));
-	transcript_replace(transcript, REPLY_TEXT, json_get_string(document, "response"));
+	transcript_replace(transcript, CLI_TEXT, json_get_string(document, "response"));
 	transcript_usage(transcript, sum);
 	finish(transcript, document, !json_get(document, "error"));
 }
@@ -63,7 +63,7 @@ void decode_gemini(struct transcript *transcript, const cJSON *event)
 		transcript_session(transcript, json_get_string(event, "session_id"));
 		transcript_model(transcript, json_get_string(event, "model"));
 	} else if (text_equal(type, "message") && json_member_is(event, "role", "assistant")) {
-		transcript_delta(transcript, REPLY_TEXT, json_get_string(event, "content"));
+		transcript_delta(transcript, CLI_TEXT, json_get_string(event, "content"));
 	} else if (text_equal(type, "tool_use")) {
 		transcript_call(transcript, json_get_string(event, "tool_id"),
 				json_get_string(event, "tool_name"), json_get(event, "parameters"));

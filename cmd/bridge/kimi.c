@@ -7,7 +7,7 @@ static void on_assistant(struct transcript *transcript, const cJSON *message)
 
 	content_append_text(&text, json_get(message, "content"));
 	transcript_request(transcript);
-	transcript_append(transcript, REPLY_TEXT, text.data);
+	transcript_append(transcript, CLI_TEXT, text.data);
 	JSON_EACH(call, json_get(message, "tool_calls")) {
 		const cJSON *function = json_get(call, "function");
 
@@ -28,7 +28,7 @@ void decode_kimi(struct transcript *transcript, const cJSON *event)
 				 json_get_string(event, "error_message"),
 				 (int64_t)MIN(json_double(json_get(event, "delay_ms"), 0), 1e9));
 	} else if (json_member_is(event, "type", "session.resume_hint")) {
-		/* Only a run that has not failed prints it. */
+		/* Only a run that has not failed prints this event. */
 		transcript_session(transcript, json_get_string(event, "session_id"));
 		transcript_finish(transcript);
 		transcript->is_closed = true;

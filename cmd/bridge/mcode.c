@@ -9,7 +9,7 @@ static void on_tool(struct transcript *transcript, const cJSON *item, bool is_co
 	bool has_failed =
 		(error && !cJSON_IsNull(error)) || json_member_is(call, "status", "failed");
 
-	/* Before that, the input may be only half there. */
+	/* In earlier states, the call's input may be incomplete. */
 	if (!is_completed)
 		return;
 	transcript_call(transcript, id, json_get_string(call, "name"), json_get(call, "input"));
@@ -22,8 +22,8 @@ static void on_tool(struct transcript *transcript, const cJSON *item, bool is_co
 
 static void on_item(struct transcript *transcript, const cJSON *item, bool is_completed)
 {
-	enum reply_part_kind kind =
-		json_member_is(item, "type", "reasoning") ? REPLY_REASONING : REPLY_TEXT;
+	enum cli_text_kind kind =
+		json_member_is(item, "type", "reasoning") ? CLI_REASONING : CLI_TEXT;
 
 	if (json_member_is(item, "type", "tool_call")) {
 		on_tool(transcript, item, is_completed);
@@ -45,7 +45,7 @@ static enum fault fault_of(const cJSON *result)
 										 FAULT_AGENT_FAILED;
 }
 
-/* Its exit status may be 0 after a failure. */
+/* mcode's exit status may be 0 after a failure. */
 static void on_result(struct transcript *transcript, const cJSON *result)
 {
 	const cJSON *output = json_get(result, "output");
@@ -55,7 +55,7 @@ static void on_result(struct transcript *transcript, const cJSON *result)
 	transcript_session(transcript, json_get_string(result, "sessionId"));
 	transcript_model(transcript, json_get_string(json_get(result, "model"), "modelId"));
 	if (json_member_is(result, "status", "succeeded") && !error) {
-		transcript_replace(transcript, REPLY_TEXT, printed ?: json_string(output));
+		transcript_replace(transcript, CLI_TEXT, printed ?: json_string(output));
 		transcript_finish(transcript);
 	} else {
 		transcript_fail(transcript, fault_of(result), 0,

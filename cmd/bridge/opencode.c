@@ -1,7 +1,7 @@
 /* The events of `opencode run --format json`, and of MiMo Code. No event closes a run. */
 #include "bridge/decoder.h"
 
-/* It repeats a request whose stream was cut at once, and for ever. */
+/* When a stream is cut, opencode repeats the request at once, without any limit. */
 enum { CUT_STREAMS_MAX = 5 };
 
 static void on_tool(struct transcript *transcript, const cJSON *part)
@@ -40,7 +40,7 @@ static void on_step_finish(struct transcript *transcript, const cJSON *part)
 	const char *reason = json_get_string(part, "reason");
 
 	transcript_usage(transcript, usage_of(part));
-	/* After calls it goes on, even if the provider said "stop". */
+	/* After calls opencode goes on, even if the provider said "stop". */
 	if (transcript->has_called || transcript->has_failed || text_equal(reason, "tool-calls"))
 		return;
 	if (text_equal(reason, "unknown")) {
@@ -63,7 +63,7 @@ static void on_error(struct transcript *transcript, const cJSON *error)
 									     FAULT_AGENT_FAILED,
 			json_get_integer(data, "statusCode", 0),
 			text ?: json_get_string(error, "name"));
-	/* It recovers from this one, by compacting the conversation. */
+	/* opencode recovers from this error, by compacting the conversation. */
 	transcript->is_closed = !json_member_is(error, "name", "ContextOverflowError");
 }
 
@@ -76,9 +76,9 @@ void decode_opencode(struct transcript *transcript, const cJSON *event)
 	if (text_equal(type, "step_start"))
 		transcript_request(transcript);
 	else if (text_equal(type, "text"))
-		transcript_append(transcript, REPLY_TEXT, json_get_string(part, "text"));
+		transcript_append(transcript, CLI_TEXT, json_get_string(part, "text"));
 	else if (text_equal(type, "reasoning"))
-		transcript_append(transcript, REPLY_REASONING, json_get_string(part, "text"));
+		transcript_append(transcript, CLI_REASONING, json_get_string(part, "text"));
 	else if (text_equal(type, "tool_use"))
 		on_tool(transcript, part);
 	else if (text_equal(type, "step_finish"))

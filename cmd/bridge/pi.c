@@ -17,11 +17,11 @@ static struct usage usage_of(const cJSON *counts)
 
 static void take_content(struct transcript *transcript, const cJSON *content)
 {
-	transcript_replace(transcript, REPLY_TEXT, "");
-	transcript_replace(transcript, REPLY_REASONING, "");
+	transcript_replace(transcript, CLI_TEXT, "");
+	transcript_replace(transcript, CLI_REASONING, "");
 	JSON_EACH(part, content) {
-		transcript_append(transcript, REPLY_TEXT, json_get_string(part, "text"));
-		transcript_append(transcript, REPLY_REASONING, json_get_string(part, "thinking"));
+		transcript_append(transcript, CLI_TEXT, json_get_string(part, "text"));
+		transcript_append(transcript, CLI_REASONING, json_get_string(part, "thinking"));
 		if (json_member_is(part, "type", "toolCall"))
 			transcript_call(transcript, json_get_string(part, "id"),
 					json_get_string(part, "name"), json_get(part, "arguments"));
@@ -46,9 +46,9 @@ static void on_reply(struct transcript *transcript, const cJSON *message)
 static void on_piece(struct transcript *transcript, const cJSON *piece)
 {
 	if (json_member_is(piece, "type", "text_delta"))
-		transcript_delta(transcript, REPLY_TEXT, json_get_string(piece, "delta"));
+		transcript_delta(transcript, CLI_TEXT, json_get_string(piece, "delta"));
 	else if (json_member_is(piece, "type", "thinking_delta"))
-		transcript_delta(transcript, REPLY_REASONING, json_get_string(piece, "delta"));
+		transcript_delta(transcript, CLI_REASONING, json_get_string(piece, "delta"));
 }
 
 void decode_pi(struct transcript *transcript, const cJSON *event)

@@ -182,7 +182,7 @@ static void finish_text(struct cli_reader *reader, bool has_exited_well)
 	} else if (has_exited_well && !(reader->may_be_summary && is_cut_summary(output))) {
 		AUTO_JSON cJSON *text = json_from_bytes(output->data, output->length);
 
-		transcript_replace(reader->transcript, REPLY_TEXT, json_string(text));
+		transcript_replace(reader->transcript, CLI_TEXT, json_string(text));
 		transcript_finish(reader->transcript);
 	}
 }

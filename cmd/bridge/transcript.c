@@ -42,7 +42,7 @@ static void note_activity(struct transcript *transcript)
 	transcript->is_finished = transcript->is_closed = false;
 }
 
-static void clear_part(struct reply_part *part)
+static void clear_part(struct cli_text *part)
 {
 	buf_truncate(&part->whole, 0);
 	buf_truncate(&part->cut, 0);
@@ -51,25 +51,25 @@ static void clear_part(struct reply_part *part)
 
 static void clear_reply(struct transcript *transcript)
 {
-	for (size_t kind = 0; kind < REPLY_KINDS; kind++)
+	for (size_t kind = 0; kind < CLI_TEXT_KINDS; kind++)
 		clear_part(&transcript->reply[kind]);
 	transcript->has_lost_text = false;
 }
 
-static void grow(struct transcript *transcript, enum reply_part_kind kind, const char *text)
+static void grow(struct transcript *transcript, enum cli_text_kind kind, const char *text)
 {
-	struct reply_part *part = &transcript->reply[kind];
+	struct cli_text *part = &transcript->reply[kind];
 
 	note_activity(transcript);
 	if (part->whole.length + strlen(text) <= TRANSCRIPT_MAX)
 		json_join_fragment(&part->whole, &part->cut, text);
-	else if (kind == REPLY_TEXT)
+	else if (kind == CLI_TEXT)
 		transcript->has_lost_text = true;
 }
 
 /* Masks the text that is not shown yet. Returns how much can be shown without splitting a secret.
  */
-static size_t mask_new_text(const struct transcript *transcript, struct reply_part *part)
+static size_t mask_new_text(const struct transcript *transcript, struct cli_text *part)
 {
 	struct buf *whole = &part->whole;
 	AUTO_BUF struct buf pending = { 0 };
@@ -81,22 +81,22 @@ static size_t mask_new_text(const struct transcript *transcript, struct reply_pa
 	return whole->length - pending.length;
 }
 
-static void show(struct transcript *transcript, enum reply_part_kind kind, size_t end)
+static void show(struct transcript *transcript, enum cli_text_kind kind, size_t end)
 {
-	struct reply_part *part = &transcript->reply[kind];
+	struct cli_text *part = &transcript->reply[kind];
 
 	if (end <= part->shown)
 		return;
 	AUTO_FREE char *text = xstrndup(part->whole.data + part->shown, end - part->shown);
 	cJSON *event = event_new("delta");
 
-	json_add_string(event, "kind", kind == REPLY_TEXT ? "text" : "reasoning");
+	json_add_string(event, "kind", kind == CLI_TEXT ? "text" : "reasoning");
 	json_add_string(event, "text", text);
 	part->shown = end;
 	emit(transcript, event);
 }
 
-void transcript_delta(struct transcript *transcript, enum reply_part_kind kind, const char *text)
+void transcript_delta(struct transcript *transcript, enum cli_text_kind kind, const char *text)
 {
 	if (!text || !text[0])
 		return;
@@ -104,7 +104,7 @@ void transcript_delta(struct transcript *transcript, enum reply_part_kind kind, 
 	show(transcript, kind, mask_new_text(transcript, &transcript->reply[kind]));
 }
 
-void transcript_append(struct transcript *transcript, enum reply_part_kind kind, const char *text)
+void transcript_append(struct transcript *transcript, enum cli_text_kind kind, const char *text)
 {
 	if (!text || !text[0])
 		return;
@@ -113,22 +113,22 @@ void transcript_append(struct transcript *transcript, enum reply_part_kind kind,
 	grow(transcript, kind, text);
 }
 
-void transcript_replace(struct transcript *transcript, enum reply_part_kind kind, const char *text)
+void transcript_replace(struct transcript *transcript, enum cli_text_kind kind, const char *text)
 {
-	struct reply_part *part = &transcript->reply[kind];
+	struct cli_text *part = &transcript->reply[kind];
 
 	if (!text)
 		return;
 	if (part->shown > 0)
 		show(transcript, kind, part->whole.length);
 	clear_part(part);
-	transcript->has_lost_text &= kind != REPLY_TEXT;
+	transcript->has_lost_text &= kind != CLI_TEXT;
 	transcript_append(transcript, kind, text);
 }
 
 void transcript_continue(struct transcript *transcript)
 {
-	struct reply_part *part = &transcript->reply[REPLY_TEXT];
+	struct cli_text *part = &transcript->reply[CLI_TEXT];
 
 	if (transcript->earlier_text.length + part->whole.length > TRANSCRIPT_MAX)
 		transcript_abandon_text(transcript);
@@ -146,14 +146,14 @@ void transcript_abandon_text(struct transcript *transcript)
 
 static void write_message(struct transcript *transcript)
 {
-	const struct buf *reasoning = &transcript->reply[REPLY_REASONING].whole;
+	const struct buf *reasoning = &transcript->reply[CLI_REASONING].whole;
 	cJSON *message = event_new("message");
 	cJSON *ids = NULL;
 
-	for (enum reply_part_kind kind = 0; kind < REPLY_KINDS; kind++)
+	for (enum cli_text_kind kind = 0; kind < CLI_TEXT_KINDS; kind++)
 		if (transcript->reply[kind].shown > 0)
 			show(transcript, kind, transcript->reply[kind].whole.length);
-	buf_puts(&transcript->earlier_text, buf_text(&transcript->reply[REPLY_TEXT].whole));
+	buf_puts(&transcript->earlier_text, buf_text(&transcript->reply[CLI_TEXT].whole));
 	json_add_string(message, "role", "assistant");
 	json_add_buf(message, "content", &transcript->earlier_text);
 	json_add_string(message, "reasoning", reasoning->length > 0 ? reasoning->data : NULL);
@@ -170,7 +170,7 @@ static void write_message(struct transcript *transcript)
 void transcript_remark(struct transcript *transcript)
 {
 	transcript_flush_calls(transcript);
-	if (transcript->reply[REPLY_TEXT].whole.length > 0)
+	if (transcript->reply[CLI_TEXT].whole.length > 0)
 		write_message(transcript);
 	transcript->has_lost_text = false;
 }
@@ -219,7 +219,7 @@ void transcript_flush_calls(struct transcript *transcript)
 		return;
 	/* Many CLIs report a step's calls one by one. Later ones join the first one's message. */
 	if (transcript->open_calls.count == 0 || transcript->open_calls.count >= OPEN_CALLS_MAX ||
-	    transcript->reply[REPLY_TEXT].whole.length > 0)
+	    transcript->reply[CLI_TEXT].whole.length > 0)
 		write_message(transcript);
 	for (cJSON *call; (call = cJSON_DetachItemFromArray(transcript->new_calls, 0));) {
 		strings_add(&transcript->open_calls, json_get_string(call, "id"));
@@ -330,7 +330,7 @@ void transcript_fail(struct transcript *transcript, enum fault fault, int64_t st
 char *transcript_take_answer(struct transcript *transcript, struct error *why)
 {
 	AUTO_FREE char *answer = xasprintf("%s%s", buf_text(&transcript->earlier_text),
-					   buf_text(&transcript->reply[REPLY_TEXT].whole));
+					   buf_text(&transcript->reply[CLI_TEXT].whole));
 
 	write_message(transcript);
 	if (!transcript->has_emit_failed)
@@ -341,7 +341,7 @@ char *transcript_take_answer(struct transcript *transcript, struct error *why)
 
 void transcript_release(struct transcript *transcript)
 {
-	for (size_t kind = 0; kind < REPLY_KINDS; kind++) {
+	for (size_t kind = 0; kind < CLI_TEXT_KINDS; kind++) {
 		buf_release(&transcript->reply[kind].whole);
 		buf_release(&transcript->reply[kind].cut);
 	}

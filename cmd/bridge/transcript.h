@@ -13,9 +13,9 @@
 #define TRANSCRIPT_MAX (16 * MIB)
 #define TRANSCRIPT_TOO_LONG "its answer is longer than the limit of 16 MiB"
 
-enum reply_part_kind { REPLY_TEXT, REPLY_REASONING, REPLY_KINDS };
+enum cli_text_kind { CLI_TEXT, CLI_REASONING, CLI_TEXT_KINDS };
 
-struct reply_part {
+struct cli_text {
 	struct buf whole;
 	struct buf cut; /* half a character */
 	size_t shown;	/* in deltas */
@@ -38,7 +38,7 @@ struct transcript {
 		*mask;	 /* for deltas, which may split a secret; emit masks the rest */
 	bool is_resumed; /* the totals are of this same session */
 
-	struct reply_part reply[REPLY_KINDS];
+	struct cli_text reply[CLI_TEXT_KINDS];
 	struct buf earlier_text;   /* the text that the reply continues */
 	cJSON *new_calls;	   /* of the CLI's current event */
 	struct strings open_calls; /* the ids that await a result */
@@ -69,11 +69,11 @@ void transcript_session(struct transcript *transcript, const char *id);
 void transcript_model(struct transcript *transcript, const char *name);
 
 /* New characters of the reply. */
-void transcript_delta(struct transcript *transcript, enum reply_part_kind kind, const char *text);
+void transcript_delta(struct transcript *transcript, enum cli_text_kind kind, const char *text);
 /* Adds a paragraph that came whole. */
-void transcript_append(struct transcript *transcript, enum reply_part_kind kind, const char *text);
+void transcript_append(struct transcript *transcript, enum cli_text_kind kind, const char *text);
 /* The whole text, in place of what has come in pieces. */
-void transcript_replace(struct transcript *transcript, enum reply_part_kind kind, const char *text);
+void transcript_replace(struct transcript *transcript, enum cli_text_kind kind, const char *text);
 /* Says that the text so far was no answer, but a remark on the way. */
 void transcript_remark(struct transcript *transcript);
 /* Says that the text so far was cut at the output cap, and that the next reply continues it. */

@@ -42,7 +42,7 @@ honour is exit 2, before it starts.
 	earlier turns in the stream are retold in the prompt.
 
 *--cwd* _DIR_
-	The workspace. Default: the current folder, unless that holds the home folder.
+	The workspace. Default: the current directory, unless that holds the home directory.
 
 *--env* _NAME_[=_VALUE_]
 	Give the CLI this variable. Otherwise it gets only those that a tool of
@@ -85,7 +85,7 @@ honour is exit 2, before it starts.
 
 *--trace* _FILE_
 	Keep the CLI's stdout, and its stderr as lines that begin with "stderr: ". The
-	keys in its environment are masked.
+	keys in its environment and the secrets of the checkout are masked.
 
 *--log* _FILE_
 	Append one JSON line with the agent, status, duration, usage and session, and no
