@@ -3,12 +3,9 @@
 
 #include "exec/invocation.h"
 
-/* These two report any failure, in the chosen format, and return the exit code. */
-
-/* A prompt or a review. */
-int exec_pipeline(const struct invocation *call);
-/* For a failure that came before, or without, a run. */
-int exec_failure(const struct invocation *call, const struct error *why);
+/* Runs a prompt or a review; or, if `failure` is set, renders that in the chosen format. Returns
+ * the exit code. */
+int exec_pipeline(const struct invocation *call, const struct error *failure);
 
 int exec_login(const struct invocation *call, struct error *why);
 int exec_logout(const struct invocation *call, struct error *why);

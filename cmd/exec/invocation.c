@@ -6,19 +6,16 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "exec/stage.h"
-#include "exec/words.h"
 #include "store/session_dir.h"
 
 #define AT(field) offsetof(struct invocation, field)
-#define PIPED_CONFIG_MAX MIB
 
 static const struct option_spec prompt_options[] = {
 	{ "input", "-", OPTION_TEXT, AT(input), "read the prompt from stdin" },
 	{ "input-format", "text|json", OPTION_CHOICE, AT(input_format),
 	  "json: a string, or an object with a \"prompt\"" },
-	{ "file", "PATH", OPTION_LIST, AT(files), "attach a text file or an image",
-	  .traits = TRAIT_PATH },
+	{ "file", "PATH", OPTION_LIST, AT(files), "attach a text file or an image; - is stdin",
+	  .traits = TRAIT_PATH | TRAIT_INPUT },
 	{ "output-schema", "SCHEMA", OPTION_TEXT, AT(schema),
 	  "a file or an object that the answer must match" },
 	{ 0 },
@@ -28,11 +25,11 @@ static const struct option_spec output_options[] = {
 	{ "output-format", OUTPUT_FORMATS, OPTION_CHOICE, AT(format),
 	  "what to write (default: text); sarif is for review" },
 	{ "output-last-message", "FILE", OPTION_TEXT, AT(last_message),
-	  "write the answer here too, only on success", .letter = 'o' },
+	  "write the answer here too, only on success", .letter = 'o', .traits = TRAIT_PATH },
 	{ "depfile", "FILE", OPTION_TEXT, AT(depfile),
-	  "list the files that -o depends on, for make or ninja" },
+	  "list the files that -o depends on, for make or ninja", .traits = TRAIT_PATH },
 	{ "diagnostics-dir", "DIR", OPTION_TEXT, AT(diagnostics),
-	  "keep the events here, with credentials masked" },
+	  "keep the events here, with credentials masked", .traits = TRAIT_PATH },
 	{ "progress", NULL, OPTION_SWITCH, AT(progress),
 	  "show the work on stderr, in plain lines" },
 	{ "include-tool-io", NULL, OPTION_SWITCH, AT(include_tool_io),
@@ -57,12 +54,93 @@ char *invocation_path(const struct invocation *call, const char *path)
 	const char *dir = call->run.tools.cwd;
 	AUTO_FREE char *whole = path_with_home(path);
 
-	return dir && *whole && *whole != '/' ? xasprintf("%s/%s", dir, whole) : TAKE(whole);
+	return dir && *whole ? path_join(dir, whole) : TAKE(whole);
+}
+
+/* A first look at the command line, which cannot fail: a mistake anywhere in it must still be
+ * reported in the format that it asks for. */
+struct prescan {
+	struct strings
+		argv; /* the flags, then "--" and the operands; a bare --timeout has its unit */
+	const char *command; /* the first operand, unless "--" came before it */
+	const char *format;  /* the value of --output-format */
+	const char *refused; /* a flag of mcode's that has no meaning here */
+};
+
+static const char *const refused_flags[] = { "--mode", "--prompt-mode", "--ptc" };
+
+static const struct option_spec *find_flag(struct option_group *groups, const char *word)
+{
+	AUTO_FREE char *name =
+		word[1] == '-' ? xstrndup(word + 2, strcspn(word + 2, "=")) : xstrndup(word + 1, 1);
+	struct option_group *group;
+
+	return option_find(groups, name, &group);
+}
+
+/* A flag's name has no blank in it, so "- a list" and "--force is broken" are prompts. */
+static bool is_flag(struct option_group *groups, const char *word)
+{
+	size_t blank = strcspn(word, " \t\r\n");
+
+	if (word[0] != '-' || !word[1])
+		return false;
+	if (!word[blank])
+		return true;
+	return find_flag(groups, word) && blank > (word[1] == '-' ? strcspn(word, "=") : 2);
+}
+
+/* Returns how many words the flag takes up. */
+static int scan_flag(struct prescan *scan, struct option_group *groups, char *const *word)
+{
+	const struct option_spec *spec = find_flag(groups, *word);
+	size_t length = (*word)[1] == '-' ? strcspn(*word, "=") : 2;
+	bool is_split = spec && spec->kind != OPTION_SWITCH && !(*word)[length];
+	const char *value = is_split ? word[1] : text_after(*word + length, "=");
+	bool is_bare_timeout = spec && text_equal(spec->name, "timeout") && value && *value &&
+			       !value[strspn(value, "0123456789")];
+
+	for (size_t i = 0; i < COUNT_OF(refused_flags); i++)
+		if (strlen(refused_flags[i]) == length && text_after(*word, refused_flags[i]))
+			scan->refused = refused_flags[i];
+	if (spec && text_equal(spec->name, "output-format"))
+		scan->format = value;
+	if (is_split && value)
+		strings_add(&scan->argv, *word++);
+	strings_addf(&scan->argv, "%s%s", *word, is_bare_timeout ? "ms" : "");
+	return is_split && value ? 2 : 1;
+}
+
+static void prescan_read(struct prescan *scan, struct option_group *groups, char *const *argv)
+{
+	AUTO_STRINGS struct strings operands = { 0 };
+	bool flags_ended = false;
+
+	strings_add(&scan->argv, "agent-exec");
+	strings_add(&operands, "--");
+	for (char *const *word = argv + 1; *word; word++) {
+		if (!flags_ended && text_equal(*word, "--")) {
+			flags_ended = true;
+		} else if (!flags_ended && is_flag(groups, *word)) {
+			const struct option_spec *spec = find_flag(groups, *word);
+
+			/* A last flag that lacks its value must not take our "--" for it. */
+			if (spec && spec->kind != OPTION_SWITCH && !word[1] &&
+			    (strlen(*word) == 2 || text_equal(*word + 2, spec->name)))
+				strings_release(&operands);
+			word += scan_flag(scan, groups, word) - 1;
+		} else {
+			if (!flags_ended && operands.count == 1)
+				scan->command = *word;
+			strings_add(&operands, *word);
+		}
+	}
+	strings_add_all(&scan->argv, &operands);
 }
 
 static int parse(struct invocation *call, char *const *argv, struct error *why)
 {
-	AUTO(words_release) struct words words = { 0 };
+	struct prescan scan = { 0 };
 	const struct command command = {
 		.usage = "[OPTION]... PROMPT\n"
 			 "       agent-exec review|status [OPTION]...\n"
@@ -73,19 +151,20 @@ static int parse(struct invocation *call, char *const *argv, struct error *why)
 		.operands = &call->operands,
 	};
 
-	words_read(&words, call->groups, argv);
+	prescan_read(&scan, call->groups, argv);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		if (text_equal(words.command, commands[i]))
+		if (text_equal(scan.command, commands[i]))
 			call->command = (enum exec_command)i;
-	if (words.format)
-		option_set(&output_options[0], call, words.format, why);
+	if (scan.format)
+		option_set(&output_options[0], call, scan.format, why);
 	enum output_format format = call->format;
-	int status = words.refused ?
+	int status = scan.refused ?
 			     error_set(why, FAULT_BAD_INVOCATION,
-				       "%s is particular to mcode; leave it out", words.refused) :
-			     options_parse(&command, words.argv.items, why);
+				       "%s is particular to mcode; leave it out", scan.refused) :
+			     options_parse(&command, scan.argv.items, why);
 
 	call->format = format;
+	strings_release(&scan.argv);
 	return status;
 }
 
@@ -138,7 +217,7 @@ static int check_command(const struct invocation *call, struct error *why)
 	return 0;
 }
 
-static int check_places(const struct invocation *call, struct error *why)
+static int check_cwd_and_session(const struct invocation *call, struct error *why)
 {
 	const char *dir = call->run.tools.cwd, *session = call->run.session;
 	struct stat status;
@@ -146,8 +225,8 @@ static int check_places(const struct invocation *call, struct error *why)
 	if (dir && stat(dir, &status) < 0)
 		return error_sys(why, FAULT_BAD_INVOCATION, "--cwd %s", dir);
 	if (dir && !S_ISDIR(status.st_mode))
-		return error_set(why, FAULT_BAD_INVOCATION, "--cwd %s is not a folder", dir);
-	/* Together with --continue, it is refused for that. */
+		return error_set(why, FAULT_BAD_INVOCATION, "--cwd %s is not a directory", dir);
+	/* run_settings_resolve refuses --session together with --continue. */
 	if (!session || call->run.continues)
 		return 0;
 	AUTO_FREE char *path = store_path(session, why);
@@ -158,69 +237,45 @@ static int check_places(const struct invocation *call, struct error *why)
 	return path ? 0 : -1;
 }
 
-/* Adds the flags of a group that the command line gave. None of them may name stdin. */
-static int add_given(struct strings *flags, const struct option_group *group, struct error *why)
+static int check_stdin_readers(const struct invocation *call, struct error *why)
 {
-	for (const struct option_spec *spec = group->specs; spec->name; spec++) {
-		size_t added = flags->count;
+	size_t readers = call->input != NULL;
 
-		if (option_was_given(group, spec))
-			options_to_argv((struct option_spec[]){ *spec, { 0 } }, group->settings,
-					flags);
-		for (; option_is_path(spec) && added < flags->count; added++)
-			if (path_is_stdin(strchr(flags->items[added], '=') + 1))
-				return error_set(
-					why, FAULT_BAD_INVOCATION,
-					"--%s cannot be stdin, which only --input - reads; "
-					"give a file, or <(COMMAND)",
-					spec->name);
+	for (size_t i = 0; i < call->files.count; i++)
+		readers += path_is_stdin(call->files.items[i]);
+	if (readers > 1)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "stdin is named more than once, but can be read only once; "
+				 "give the other input as a file");
+	EACH_OPTION(group, spec, call->groups + OWN_GROUPS) {
+		AUTO_STRINGS struct strings paths = { 0 };
+
+		if (spec->traits & TRAIT_PATH)
+			option_values(spec, group->settings, &paths);
+		for (size_t i = 0; i < paths.count; i++)
+			if (path_is_stdin(paths.items[i]))
+				return error_set(why, FAULT_BAD_INVOCATION,
+						 "--%s cannot be stdin; give a file, or <(COMMAND)",
+						 spec->name);
 	}
 	return 0;
 }
 
-/* Like the prompt, a system prompt stays off the command lines of the stages. */
-static int move_to_file(struct invocation *call, const char *flag, struct prompt_text *prompt,
-			struct error *why)
+/* Sets one of agent-run's options as if the command line had. */
+static void imply(struct invocation *call, const char *flag, const char *value)
 {
-	AUTO_FREE char *file_flag = xasprintf("%s-file", flag);
 	struct option_group *group;
+	const struct option_spec *spec = option_find(call->groups, flag, &group);
+	struct error ignored;
 
-	if (!prompt->text || prompt->file)
-		return 0;
-	if (text_is_blank(prompt->text) || call->command == EXEC_STATUS)
-		return 0;
-	if (!(prompt->file = memory_file(prompt->text, strlen(prompt->text), why)))
-		return -1;
-	free(TAKE(prompt->text));
-	const struct option_spec *spec = option_find(call->groups, file_flag, &group);
-
+	option_set(spec, group->settings, value, &ignored);
 	option_mark_given(group, spec);
-	return 0;
 }
 
-/* We read the config and so does agent-run, but a pipe can be read only once. */
-static int find_config(struct invocation *call, struct error *why)
-{
-	AUTO_FREE char *path = invocation_path(call, call->run.config);
-	AUTO_BUF struct buf text = { 0 };
-	struct stat status;
-	bool is_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
-
-	if (path_is_stdin(call->run.config))
-		return 0;
-	if (is_pipe && file_read(path, &text, PIPED_CONFIG_MAX, why) < 0)
-		return -1;
-	free(call->run.config);
-	call->run.config = is_pipe ? memory_file(text.data, text.length, why) : TAKE(path);
-	return call->run.config ? 0 : -1;
-}
-
-/* Here a model has no variants but its levels of effort. */
+/* mcode writes MODEL#VARIANT. Our only variants are the levels of effort. */
 static void take_variant(struct invocation *call)
 {
 	char *mark = call->run.model ? strchr(call->run.model, '#') : NULL;
-	struct option_group *group;
-	const struct option_spec *effort = option_find(call->groups, "effort", &group);
 
 	if (!mark)
 		return;
@@ -228,15 +283,14 @@ static void take_variant(struct invocation *call)
 	call->variant = xstrdup(mark + 1);
 	AUTO_FREE char *word = xasprintf(" %s ", call->variant);
 
-	if (!strstr(" none minimal low medium high xhigh max ", word)) {
+	if (!strstr(" none minimal low medium high xhigh max ", word))
 		log_warn("the variant '%s' is no level of effort, and changes nothing",
 			 call->variant);
-	} else if (!call->run.effort) {
-		call->run.effort = xstrdup(call->variant);
-		option_mark_given(group, effort);
-	}
+	else if (!call->run.effort)
+		imply(call, "effort", call->variant);
 }
 
+/* A review changes nothing, and the checkout that it judges cannot instruct it with a skill. */
 static int confine_review(struct invocation *call, struct error *why)
 {
 	struct tool_settings *tools = &call->run.tools;
@@ -248,51 +302,39 @@ static int confine_review(struct invocation *call, struct error *why)
 		return error_set(
 			why, FAULT_BAD_INVOCATION,
 			"a review is always read-only; leave out --sandbox and --writable");
-	tools->mode = SANDBOX_READONLY;
-	option_mark_given(group, sandbox);
+	imply(call, "sandbox", "readonly");
+	imply(call, "no-config-checks", "true");
+	imply(call, "no-skills", "true");
 	return 0;
 }
 
-static void imply(struct invocation *call, const char *flag, struct error *why)
-{
-	struct option_group *group;
-	const struct option_spec *spec = option_find(call->groups, flag, &group);
-
-	option_set(spec, group->settings, "true", why);
-	option_mark_given(group, spec);
-}
-
-static int settle_run(struct invocation *call, struct error *why)
+static int resolve_run(struct invocation *call, struct error *why)
 {
 	struct run_settings *run = &call->run;
-	struct config_request request = {
-		.groups = call->groups + OWN_GROUPS,
-		.is_quiet = call->command == EXEC_PROMPT || call->command == EXEC_REVIEW,
-		.origins = call->origins,
-	};
+	struct config_request request = { .groups = call->groups + OWN_GROUPS,
+					  .ignores_checkout = call->command == EXEC_REVIEW,
+					  .origins = call->origins };
 
 	take_variant(call);
 	if (call->format == OUTPUT_PATCH)
-		imply(call, "scratch", why);
+		imply(call, "scratch", "true");
 	if (call->depfile)
-		imply(call, "track-reads", why);
-	if (call->command == EXEC_REVIEW)
-		imply(call, "no-config-checks", why);
-	if ((call->command == EXEC_REVIEW && confine_review(call, why) < 0) ||
-	    (run->config && find_config(call, why) < 0) ||
-	    move_to_file(call, "system-prompt", &run->system_prompt, why) < 0 ||
-	    move_to_file(call, "append-system-prompt", &run->appended_prompt, why) < 0)
+		imply(call, "track-reads", "true");
+	if (call->command == EXEC_REVIEW && confine_review(call, why) < 0)
 		return -1;
-	for (const struct option_group *group = request.groups; group->specs; group++)
-		if (add_given(&call->run_flags, group, why) < 0)
-			return -1;
-	return run_settings_configure(run, request, why);
+	if (run->config) {
+		AUTO_FREE char *given = run->config;
+
+		run->config = invocation_path(call, given);
+	}
+	/* status reads the policy file itself, to see which settings come from there. */
+	if (call->command == EXEC_STATUS)
+		return run_settings_configure(run, request, why);
+	return run_settings_resolve(run, request, why);
 }
 
 int invocation_read(struct invocation *call, char *const *argv, struct error *why)
 {
-	AUTO_STRINGS struct strings unused = { 0 };
-
 	*call = (struct invocation){
 		.fail_on = SEVERITY_NEVER,
 		.origins = cJSON_CreateObject(),
@@ -306,9 +348,9 @@ int invocation_read(struct invocation *call, char *const *argv, struct error *wh
 	if (status != 0)
 		return status;
 	if (check_operands(call, why) < 0 || check_command(call, why) < 0 ||
-	    check_places(call, why) < 0 || add_given(&unused, &call->groups[PROMPT_GROUP], why) < 0)
+	    check_cwd_and_session(call, why) < 0 || check_stdin_readers(call, why) < 0)
 		return -1;
-	return settle_run(call, why);
+	return resolve_run(call, why);
 }
 
 void invocation_release(struct invocation *call)
@@ -317,7 +359,6 @@ void invocation_release(struct invocation *call)
 		options_release(call->groups[i].specs, call);
 	run_settings_release(&call->run);
 	strings_release(&call->operands);
-	strings_release(&call->run_flags);
 	json_release(&call->origins);
 	free(call->variant);
 }

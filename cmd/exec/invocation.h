@@ -33,10 +33,9 @@ struct invocation {
 	char *base;
 	enum severity fail_on;
 
-	struct strings run_flags; /* for agent-run: what the command line gave, and no more */
-	struct run_settings run;  /* what it will make of them, but for the files that they name */
-	cJSON *origins;		  /* of those settings, as config_apply gives them */
-	char *variant;		  /* what followed '#' in --model */
+	struct run_settings run; /* resolved */
+	cJSON *origins;		 /* of those settings, as config_apply gives them */
+	char *variant;		 /* what followed '#' in --model */
 	struct option_group groups[OWN_GROUPS + RUN_GROUPS_MAX];
 };
 

@@ -11,7 +11,7 @@ static int dispatch(struct invocation *call, struct error *why)
 	case EXEC_LOGOUT:
 		return exec_logout(call, why);
 	default:
-		return exec_pipeline(call);
+		return exec_pipeline(call, NULL);
 	}
 }
 
@@ -28,5 +28,5 @@ int main(int argc, char **argv)
 		return EXIT_DONE;
 	if (status == 0)
 		status = dispatch(&call, &why);
-	return status < 0 ? exec_failure(&call, &why) : status;
+	return status < 0 ? exec_pipeline(&call, &why) : status;
 }

@@ -1,8 +1,8 @@
 /*
  *	agent-prompt | agent-run | agent-exec | agent-render
  *
- * We stand in the stream, and hold its result back. So what must be done before a success is told,
- * such as writing -o, can still overrule it, and our own failures come out as any other does.
+ * agent-exec relays the stream and holds its result back. So a step that must come before success
+ * is reported, such as writing -o, can still fail the run, and is rendered as any failure is.
  */
 #include <fcntl.h>
 #include <signal.h>
@@ -14,11 +14,11 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "event/filter.h"
-#include "exec/answer.h"
 #include "exec/diagnostics.h"
 #include "exec/exec.h"
 #include "exec/findings.h"
 #include "exec/stage.h"
+#include "exec/stdin.h"
 #include "exec/task.h"
 #include "proc/child.h"
 
@@ -30,7 +30,9 @@ struct pipeline {
 	const struct invocation *call;
 	int64_t started_at;
 	struct filter filter; /* from agent-run to agent-render */
-	struct answer_file answer_file;
+	struct exec_task task;
+	char *answer_path;	  /* of -o; NULL if the answer goes only to stdout */
+	char *answer_destination; /* where that path led before any tool ran */
 	struct diagnostics *diagnostics;
 	cJSON *result;
 };
@@ -38,9 +40,18 @@ struct pipeline {
 static void pipeline_release(struct pipeline *pipeline)
 {
 	filter_release(&pipeline->filter);
-	answer_file_release(&pipeline->answer_file);
+	exec_task_release(&pipeline->task);
+	free(pipeline->answer_path);
+	free(pipeline->answer_destination);
 	diagnostics_release(&pipeline->diagnostics);
 	json_release(&pipeline->result);
+}
+
+/* agent-render does not know a review's findings, so we print those. */
+static bool prints_findings(const struct invocation *call)
+{
+	return call->format == OUTPUT_SARIF ||
+	       (call->command == EXEC_REVIEW && call->format == OUTPUT_TEXT);
 }
 
 static int open_pipe(int *reader, int *writer, struct error *why)
@@ -66,7 +77,7 @@ static int start_render(struct pipeline *pipeline, bool has_failed, struct error
 	AUTO_STRINGS struct strings arguments = { 0 };
 	AUTO_CLOSE int input = -1;
 
-	strings_addf(&arguments, "--format=%s", answer_is_findings(call) ? "text" : format);
+	strings_addf(&arguments, "--format=%s", prints_findings(call) ? "text" : format);
 	if (call->progress)
 		strings_add(&arguments, "--progress");
 	if (call->include_tool_io)
@@ -83,32 +94,35 @@ static int start_render(struct pipeline *pipeline, bool has_failed, struct error
 
 static int start_run(struct pipeline *pipeline, int input, struct error *why)
 {
-	const struct invocation *call = pipeline->call;
 	int64_t spent = (clock_ms() - pipeline->started_at) / SPENT_UNIT_MS * SPENT_UNIT_MS;
-	AUTO_STRINGS struct strings arguments = { 0 };
-	AUTO_CLOSE int output = -1;
+	struct run_settings settings = pipeline->call->run;
+	AUTO_STRINGS struct strings flags = { 0 }, arguments = { 0 };
 
-	for (size_t i = 0; i < call->run_flags.count; i++)
-		strings_add(&arguments, call->run_flags.items[i]);
 	/* The wait for stdin or git counts too. */
-	if (spent > 0 && call->run.timeout_ms)
-		strings_addf(&arguments, "--timeout=%s",
-			     duration_format(MAX(call->run.timeout_ms - spent, 1)).text);
-	if (open_pipe(&pipeline->filter.input.lines.fd, &output, why) < 0)
+	if (settings.timeout_ms)
+		settings.timeout_ms = MAX(settings.timeout_ms - spent, 1);
+	run_settings_to_flags(&settings, 0, &flags);
+	AUTO_CLOSE int settings_fd = options_to_fd(&flags, why), output = -1;
+
+	if (settings_fd < 0 || open_pipe(&pipeline->filter.input.lines.fd, &output, why) < 0)
 		return -1;
+	fcntl(settings_fd, F_SETFD, 0);
+	strings_addf(&arguments, OPTIONS_FD_FLAG "%d", settings_fd);
 	return stage_start(STAGE_RUN, &(struct stage_plan){ &arguments, NULL, input, output }, why);
 }
 
-static int start_work(struct pipeline *pipeline, const struct strings *task, struct error *why)
+static int start_prompt_and_run(struct pipeline *pipeline, struct error *why)
 {
+	const struct exec_task *task = &pipeline->task;
 	AUTO_CLOSE int reader = -1, writer = -1;
 
 	if (interrupt_check(why) < 0 || open_pipe(&reader, &writer, why) < 0 ||
 	    start_run(pipeline, reader, why) < 0)
 		return -1;
-	return stage_start(STAGE_PROMPT,
-			   &(struct stage_plan){ task, pipeline->call->run.tools.cwd, -1, writer },
-			   why);
+	struct stage_plan plan = { &task->arguments, pipeline->call->run.tools.cwd, task->input,
+				   writer };
+
+	return stage_start(STAGE_PROMPT, &plan, why);
 }
 
 /* Passes on every event but the result, which becomes ours. */
@@ -138,7 +152,7 @@ static int prepare_depfile(struct pipeline *pipeline, struct error *why)
 	AUTO_FREE char *path = invocation_path(call, call->depfile);
 	AUTO_FREE char *destination = path_destination(path);
 
-	if (text_equal(destination, pipeline->answer_file.destination))
+	if (text_equal(destination, pipeline->answer_destination))
 		return error_set(why, FAULT_BAD_INVOCATION, "--depfile and -o both name %s",
 				 call->depfile);
 	AUTO_CLOSE int trial = file_open_spool(path, why);
@@ -151,7 +165,30 @@ static int prepare_depfile(struct pipeline *pipeline, struct error *why)
 	return event_write(&pipeline->filter.output, event, why);
 }
 
-/* They fail now if they plainly cannot be written, and not when the work is paid for. */
+static int prepare_answer_file(struct pipeline *pipeline, struct error *why)
+{
+	pipeline->answer_path = invocation_path(pipeline->call, pipeline->call->last_message);
+	pipeline->answer_destination = path_destination(pipeline->answer_path);
+	AUTO_CLOSE int trial = file_open_spool(pipeline->answer_path, why);
+
+	return trial < 0 ? error_recast(why, FAULT_OUTPUT_LAST_MESSAGE_WRITE_FAILED) : 0;
+}
+
+static int write_answer_file(const struct pipeline *pipeline, struct error *why)
+{
+	AUTO_BUF struct buf answer = { 0 };
+
+	if (prints_findings(pipeline->call))
+		findings_write(&answer, pipeline->call, pipeline->result);
+	else
+		answer_append_line(&answer, pipeline->result);
+	if (path_check_destination(pipeline->answer_path, pipeline->answer_destination, why) < 0 ||
+	    file_replace(pipeline->answer_path, buf_text(&answer), answer.length, why) < 0)
+		return error_recast(why, FAULT_OUTPUT_LAST_MESSAGE_WRITE_FAILED);
+	return 0;
+}
+
+/* A file that plainly cannot be written fails now, before any request is paid for. */
 static int open_outputs(struct pipeline *pipeline, struct error *why)
 {
 	const struct invocation *call = pipeline->call;
@@ -162,19 +199,19 @@ static int open_outputs(struct pipeline *pipeline, struct error *why)
 		if (!(pipeline->diagnostics = diagnostics_open(dir, why)))
 			return -1;
 	}
-	if (answer_file_prepare(&pipeline->answer_file, call, why) < 0)
+	if (call->last_message && !text_equal(call->last_message, "-") &&
+	    prepare_answer_file(pipeline, why) < 0)
 		return -1;
 	return call->depfile ? prepare_depfile(pipeline, why) : 0;
 }
 
-static int work(struct pipeline *pipeline, struct error *why)
+static int run_task(struct pipeline *pipeline, struct error *why)
 {
-	AUTO_STRINGS struct strings task = { 0 };
-
 	if (pipeline->call->run.timeout_ms)
 		interrupt_after(pipeline->call->run.timeout_ms);
-	int status =
-		open_outputs(pipeline, why) < 0 ? -1 : task_prepare(pipeline->call, &task, why);
+	if (open_outputs(pipeline, why) < 0)
+		return -1;
+	int status = exec_task_prepare(&pipeline->task, pipeline->call, why);
 
 	if (status == 0) {
 		log_warn("there are no changes to review%s",
@@ -183,7 +220,7 @@ static int work(struct pipeline *pipeline, struct error *why)
 	}
 	if (status <= 0)
 		return status;
-	status = start_work(pipeline, &task, why) < 0 ? -1 : relay(pipeline, why);
+	status = start_prompt_and_run(pipeline, why) < 0 ? -1 : relay(pipeline, why);
 	/* Whoever reads the result may rely on the work having stopped. */
 	close_fd(&pipeline->filter.input.lines.fd);
 	stage_kill(STAGE_PROMPT);
@@ -191,7 +228,7 @@ static int work(struct pipeline *pipeline, struct error *why)
 	return status;
 }
 
-static void overrule(struct pipeline *pipeline, const struct error *why)
+static void fail_result(struct pipeline *pipeline, const struct error *why)
 {
 	AUTO_JSON cJSON *old = pipeline->result;
 
@@ -204,11 +241,10 @@ static void restore_variant(cJSON *result, const struct invocation *call)
 		return;
 	AUTO_FREE char *whole = xasprintf("%s#%s", call->run.model, call->variant);
 
-	json_remove(result, "model");
-	json_add_string(result, "model", whole);
+	json_set(result, "model", cJSON_CreateString(whole));
 }
 
-/* Ends the stream. agent-render has the last word, since stdout may yet fail. */
+/* Ends the stream. The exit code is agent-render's, since stdout may yet fail. */
 static int finish_render(struct pipeline *pipeline)
 {
 	struct error why;
@@ -228,64 +264,53 @@ static int finish_render(struct pipeline *pipeline)
 	return ours == (int)error_exit_code(&why) ? ours : error_report(&why);
 }
 
-static int deliver_findings(struct pipeline *pipeline)
+static int print_findings(struct pipeline *pipeline)
 {
 	AUTO_BUF struct buf report = { 0 };
 	struct error why;
 
-	answer_write(&report, pipeline->call, pipeline->result);
+	findings_write(&report, pipeline->call, pipeline->result);
 	AUTO_JSON cJSON *output = json_take(pipeline->result, "output");
 	int exit_code = finish_render(pipeline);
 
 	json_add(pipeline->result, "output", TAKE(output));
 	if (exit_code != result_exit_code(pipeline->result))
 		return exit_code;
-	if (io_write(STDOUT_FILENO, report.data, report.length, &why) == 0)
-		return exit_code;
-	error_prefix(&why, "cannot write stdout");
-	return error_report(&why);
+	return io_print(&report, &why) < 0 ? error_report(&why) : exit_code;
 }
 
-static int deliver(struct pipeline *pipeline)
+static int report_result(struct pipeline *pipeline)
 {
 	const struct invocation *call = pipeline->call;
 	struct error why;
 
 	if (result_exit_code(pipeline->result) == EXIT_DONE &&
 	    (interrupt_check(&why) < 0 ||
-	     answer_file_write(&pipeline->answer_file, call, pipeline->result, &why) < 0))
-		overrule(pipeline, &why);
+	     (pipeline->answer_path && write_answer_file(pipeline, &why) < 0)))
+		fail_result(pipeline, &why);
 	restore_variant(pipeline->result, call);
 	diagnostics_finish(pipeline->diagnostics, pipeline->result);
-	int exit_code =
-		answer_is_findings(call) ? deliver_findings(pipeline) : finish_render(pipeline);
+	int exit_code = prints_findings(call) ? print_findings(pipeline) : finish_render(pipeline);
 
 	if (exit_code == EXIT_DONE && findings_gate(call, pipeline->result, &why) < 0)
 		return error_report(&why);
 	return exit_code;
 }
 
-static int conduct(const struct invocation *call, const struct error *failure)
+int exec_pipeline(const struct invocation *call, const struct error *failure)
 {
 	AUTO(pipeline_release)
 	struct pipeline pipeline = { .call = call,
 				     .started_at = clock_ms(),
+				     .task.input = -1,
 				     .filter.input = EVENT_READER(-1, "agent-run's output") };
 	struct error why;
 
 	if (start_render(&pipeline, failure != NULL, &why) < 0)
 		return error_report(failure ?: &why);
-	if (failure || work(&pipeline, &why) < 0)
-		overrule(&pipeline, failure ?: &why);
-	return deliver(&pipeline);
-}
-
-int exec_pipeline(const struct invocation *call)
-{
-	return conduct(call, NULL);
-}
-
-int exec_failure(const struct invocation *call, const struct error *why)
-{
-	return conduct(call, why);
+	if (failure || run_task(&pipeline, &why) < 0)
+		fail_result(&pipeline, failure ?: &why);
+	else if (!pipeline.task.uses_stdin)
+		stdin_warn_if_unread(); /* only now, to catch data that came late */
+	return report_result(&pipeline);
 }

@@ -1,5 +1,6 @@
 #include "exec/task.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -7,12 +8,23 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "exec/changes.h"
-#include "exec/stage.h"
+#include "exec/stdin.h"
 #include "schema/schema.h"
 
 #define PROMPT_MAX (100 * MIB)
 
 EMBED(review_schema, "schemas/review.json");
+
+/* Returns a path by which the stages can read the text, for the caller to free. */
+static char *share_text(const char *text, size_t length, struct error *why)
+{
+	int fd = file_in_memory(text, length, why);
+
+	if (fd < 0)
+		return NULL;
+	fcntl(fd, F_SETFD, 0);
+	return xasprintf("/proc/self/fd/%d", fd);
+}
 
 static bool names_file(const struct invocation *call, const char *prompt)
 {
@@ -104,43 +116,62 @@ static char *find_schema(const char *given, struct error *why)
 	}
 	if (first != '{' && first != '[')
 		return path_with_home(given);
-	return check_inline_schema(given, why) < 0 ? NULL : memory_file(given, strlen(given), why);
+	return check_inline_schema(given, why) < 0 ? NULL : share_text(given, strlen(given), why);
 }
 
 static int add_schema(const struct invocation *call, struct strings *arguments, struct error *why)
 {
 	if (!call->schema && call->command != EXEC_REVIEW)
 		return 0;
-	AUTO_FREE char *path = call->schema ?
-				       find_schema(call->schema, why) :
-				       memory_file(review_schema, strlen(review_schema), why);
+	AUTO_FREE char *path = call->schema ? find_schema(call->schema, why) :
+					      share_text(review_schema, strlen(review_schema), why);
 
 	if (path)
 		strings_addf(arguments, "--schema=%s", path);
 	return path ? 0 : -1;
 }
 
-int task_prepare(const struct invocation *call, struct strings *arguments, struct error *why)
+static int add_attachments(struct exec_task *task, const struct invocation *call, struct error *why)
+{
+	for (size_t i = 0; i < call->files.count; i++) {
+		AUTO_FREE char *path = path_with_home(call->files.items[i]);
+
+		strings_addf(&task->arguments, "--file=%s", path);
+		task->uses_stdin |= path_is_stdin(path);
+	}
+	if (task->uses_stdin)
+		return 0;
+	if (stdin_take(&task->input, PROMPT_MAX, why) < 0)
+		return -1;
+	task->uses_stdin = task->input >= 0;
+	if (task->uses_stdin)
+		strings_add(&task->arguments, "--file=-");
+	return 0;
+}
+
+int exec_task_prepare(struct exec_task *task, const struct invocation *call, struct error *why)
 {
 	AUTO_BUF struct buf text = { 0 };
 
-	if (add_schema(call, arguments, why) < 0)
+	task->uses_stdin = call->input != NULL;
+	if (add_schema(call, &task->arguments, why) < 0)
 		return -1;
 	int status = call->command == EXEC_REVIEW ? changes_describe(call, &text, why) :
 						    read_prompt(call, &text, why);
 
 	if (status <= 0)
 		return status;
-	AUTO_FREE char *task = text_is_blank(text.data) ? xstrdup("--message=") :
-							  memory_file(text.data, text.length, why);
+	AUTO_FREE char *prompt = text_is_blank(text.data) ? xstrdup("--message=") :
+							    share_text(text.data, text.length, why);
 
-	if (!task)
+	if (!prompt)
 		return -1;
-	strings_add(arguments, task);
-	for (size_t i = 0; i < call->files.count; i++) {
-		AUTO_FREE char *path = path_with_home(call->files.items[i]);
+	strings_add(&task->arguments, prompt);
+	return add_attachments(task, call, why) < 0 ? -1 : 1;
+}
 
-		strings_addf(arguments, "--file=%s", path);
-	}
-	return 1;
+void exec_task_release(struct exec_task *task)
+{
+	strings_release(&task->arguments);
+	close_fd(&task->input);
 }

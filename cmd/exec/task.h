@@ -3,6 +3,13 @@
 
 #include "exec/invocation.h"
 
-/* Adds agent-prompt's arguments, for it to be started in the workspace. This is where stdin is read
- * and where a review finds its changes. Returns 1; 0 if there is nothing to review; or -1. */
-int task_prepare(const struct invocation *call, struct strings *arguments, struct error *why);
+/* Starts as { .input = -1 }. */
+struct exec_task {
+	struct strings arguments; /* for agent-prompt, started in the workspace */
+	int input;		  /* its stdin; -1 for ours */
+	bool uses_stdin;
+};
+
+/* Reads stdin, and finds a review's changes. Returns 1; 0 if there is nothing to review; or -1. */
+int exec_task_prepare(struct exec_task *task, const struct invocation *call, struct error *why);
+void exec_task_release(struct exec_task *task);

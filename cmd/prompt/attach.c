@@ -7,6 +7,9 @@
 #include "base/file.h"
 #include "base/text.h"
 
+/* About one random byte in ten is a control character. */
+enum { CONTROLS_ONE_IN = 32 };
+
 /* The way from here to an absolute path, or only its last name if it lies elsewhere. */
 static char *shorten(const char *path)
 {
@@ -18,7 +21,7 @@ static char *shorten(const char *path)
 	if (!dir || !here || text_equal(dir, here) || text_equal(here, "/") ||
 	    !path_is_within(dir, here))
 		return xstrdup(name);
-	return xasprintf("%s/%s", dir + strlen(here) + 1, name);
+	return path_join(dir + strlen(here) + 1, name);
 }
 
 /* The name goes into the request, so it must be the same in every checkout and on every run. */
@@ -47,15 +50,29 @@ static void add_image(cJSON *part, const char *media_type, const struct buf *byt
 	json_add_string(part, "data", encoded.data);
 }
 
+/* Text has no NUL. If it is not UTF-8 either, it must have few control characters. */
+static bool is_binary(const struct buf *bytes)
+{
+	size_t controls = 0;
+	struct error ignored;
+
+	if (strlen(bytes->data) != bytes->length)
+		return true;
+	if (text_check(bytes->data, bytes->length, &ignored) == 0)
+		return false;
+	for (const char *at = bytes->data; *at; at++)
+		controls += (unsigned char)*at < ' ' && !strchr("\a\b\t\n\v\f\r\033", *at);
+	return controls > bytes->length / CONTROLS_ONE_IN;
+}
+
 static int add_text(cJSON *part, struct buf *bytes, struct error *why)
 {
-	if (strlen(bytes->data) != bytes->length)
+	if (is_binary(bytes))
 		return error_set(why, FAULT_BAD_INPUT,
 				 "is binary; attach UTF-8 text, or a PNG, JPEG, GIF or WebP image");
-	if (text_check(bytes->data, bytes->length, why) < 0)
-		return -1;
 	text_normalise(bytes);
-	json_add_string(part, "text", bytes->data);
+	/* A diff or a log may quote a file in another encoding. Such bytes become U+FFFD. */
+	json_add(part, "text", json_from_bytes(bytes->data, bytes->length));
 	return 0;
 }
 

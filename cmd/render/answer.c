@@ -10,9 +10,7 @@ static void write_answer(struct view *view, const cJSON *result, bool is_last)
 
 	if (!is_last || result_exit_code(result) != EXIT_DONE || !json_get(result, "output"))
 		return;
-	answer_append(&answer, result);
-	if (answer.length == 0 || answer.data[answer.length - 1] != '\n')
-		buf_putc(&answer, '\n');
+	answer_append_line(&answer, result);
 	if (view->output->is_terminal)
 		text_append_visible(out, answer.data, answer.length, TEXT_LINES);
 	else

@@ -113,6 +113,15 @@ void answer_append(struct buf *out, const cJSON *result)
 		json_write(out, answer);
 }
 
+void answer_append_line(struct buf *out, const cJSON *result)
+{
+	size_t before = out->length;
+
+	answer_append(out, result);
+	if (out->length == before || out->data[out->length - 1] != '\n')
+		buf_putc(out, '\n');
+}
+
 /* Names this job's stderr, or gives NULL if the stream is not flowing through a pipe. */
 static char *stderr_name(int stream_fd)
 {

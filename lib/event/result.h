@@ -19,6 +19,8 @@ int result_error(const cJSON *result, struct error *why);
 bool result_is_structured(const cJSON *result);
 /* Appends the bytes of a result's output, if it has any: text, or a value as compact JSON. */
 void answer_append(struct buf *out, const cJSON *result);
+/* The same, and ends it with a newline if it has none. */
+void answer_append_line(struct buf *out, const cJSON *result);
 bool answer_is_text(const cJSON *result);
 
 /*

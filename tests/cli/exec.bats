@@ -71,15 +71,10 @@ fails() {
 	contains "$output" 'expected a string'
 }
 
-@test "stdin is left alone unless --input - is given" {
+@test "no setting is read from stdin" {
 	mkfifo "$T/silent"
-	run -0 agent-exec hi <>"$T/silent"
-	run -2 agent-exec <>"$T/silent"
-	run -0 sh -c 'agent-exec hi <&-'
-	run -0 sh -c 'agent-exec hi && cat' <<<unread
-	equal "$output" $'done\nunread'
 	local flag
-	for flag in --file --config --output-schema --system-prompt-file --policy; do
+	for flag in --config --output-schema --system-prompt-file --policy; do
 		run -2 agent-exec "$flag" - hi <>"$T/silent"
 		run -2 agent-exec "$flag" /dev/stdin hi <>"$T/silent"
 	done
@@ -198,7 +193,7 @@ fails() {
 	equal "$(last_request '.messages[0].content')" $'Own.\n\nMore.'
 }
 
-@test "only what the command line gave is passed on, and a warning comes once" {
+@test "a flag outranks the config, and a warning comes once" {
 	mkdir .agent
 	echo '{"max_steps": 1, "network": true}' >.agent/config.json
 	serve "$(runs true)"

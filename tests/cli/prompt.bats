@@ -74,13 +74,19 @@ refused() {
 	printf 'ok\ncaf\xe9\n' >latin
 	printf 'a\0b\0' >wide
 	refused 'latin: line 2 is not UTF-8' latin
-	refused 'latin: line 2 is not UTF-8' -m hi --file latin
 	refused 'latin: line 2 is not UTF-8' -m hi --system latin
 	refused 'wide: holds NUL bytes' wide
 	refused 'wide: is binary' -m hi --file wide
 	refused 'is not UTF-8' -m $'caf\xe9'
 	refused 'is not UTF-8' -m $'a\xc0\x80b'
 	refused 'is not UTF-8' -m '{{a}}' --var $'a=caf\xe9'
+}
+
+@test "an attachment's bytes that are not UTF-8 are replaced, unless it is binary" {
+	printf 'ok\r\ncaf\xe9 \xc0\x80 \e[1m\n' >latin
+	content --file latin | jq -e '.[0].text | test("^ok\ncaf\ufffd \ufffd+ \u001b.1m\n$")'
+	seq 5000 | gzip | tr -d '\0' >packed
+	refused 'packed: is binary' -m hi --file packed
 }
 
 @test "stdin cannot be named twice" {
