@@ -107,7 +107,7 @@ static const char *current_mode(const struct acp_session *session)
 	return modes[session->wanted.is_plan_mode].id;
 }
 
-/* The mode is here too, since an editor that knows config options shows only those. */
+/* The mode is also an option, since an editor that knows config options shows only those. */
 static cJSON *with_options(const struct acp_session *session, cJSON *object)
 {
 	cJSON *options = json_add_array(object, "configOptions");

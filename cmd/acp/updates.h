@@ -18,7 +18,7 @@ struct updates {
 	enum update_mode mode;
 	bool calls_await_approval;
 
-	cJSON *open_calls;	 /* by the id in their events; the first is the one that runs */
+	cJSON *open_calls;	 /* keyed by their ids in the events; the first is running */
 	struct strings call_ids; /* all that the editor has been given */
 	struct table call_id_index;
 	struct random_id message_id, thought_id; /* empty between messages */

@@ -16,8 +16,9 @@ config and stored sessions are those of the other programs. _PROMPT_ is the firs
 message.
 
 Unless stdin and stdout are both terminals, it becomes *agent-exec*, with the
-prompt from stdin if there is no _PROMPT_. With one of its flags, the words are
-passed on as they are, and stdin needs *--input -*.
+prompt from stdin if there is no _PROMPT_. If there is one, piped input is attached
+to it, as in *git diff | agent-chat 'Review this'*. With a flag that only *agent-exec*
+has, the words are passed on as they are, and a prompt on stdin needs *--input -*.
 
 # OPTIONS
 

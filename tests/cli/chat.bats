@@ -308,3 +308,12 @@ load chat
 		[[ $program == */agent-chat ]] || refute grep libedit <(ldd "$program")
 	done
 }
+
+@test "without a terminal, input that is piped to it is attached to the prompt" {
+	serve "$(says ok)"
+	run -0 bash -c 'echo "+a changed line" | agent-chat "Review this"'
+	contains "$(asked 1)" 'Review this'
+	contains "$(asked 1)" '+a changed line'
+	run -0 bash -c 'echo "+another" | agent-chat --thinking --file - "Review this"'
+	contains "$(asked 2)" '+another'
+}
