@@ -54,12 +54,11 @@ void acp_authenticate(struct acp_server *server, const cJSON *request)
 			      "the only \"methodId\" is " LOGIN);
 		return;
 	}
-	AUTO(session_settings_release) struct session_settings settings;
+	AUTO(acp_settings_release) struct acp_settings settings;
 	struct error why;
 
-	if (session_settings_resolve(&settings, server->flags, server->root ?: ".", NULL, &why) <
-		    0 ||
-	    session_settings_check_key(&settings, &why) < 0)
+	if (acp_settings_resolve(&settings, server->flags, server->root ?: ".", NULL, &why) < 0 ||
+	    acp_settings_check_key(&settings, &why) < 0)
 		editor_fail(&server->editor, request, &why);
 	else
 		editor_reply(&server->editor, request, NULL);
@@ -67,10 +66,10 @@ void acp_authenticate(struct acp_server *server, const cJSON *request)
 
 int acp_login(const struct strings *flags, struct error *why)
 {
-	AUTO(session_settings_release) struct session_settings settings;
+	AUTO(acp_settings_release) struct acp_settings settings;
 	AUTO_STRINGS struct strings argv = { 0 };
 
-	if (session_settings_resolve(&settings, flags, ".", NULL, why) < 0)
+	if (acp_settings_resolve(&settings, flags, ".", NULL, why) < 0)
 		return -1;
 	const char *model = settings.run.model;
 	AUTO_FREE char *program = path_installed("bin/agent-exec", why);

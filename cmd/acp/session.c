@@ -25,7 +25,7 @@ struct acp_session *acp_session_new(struct acp_editor *editor, const char *id,
 	session->permission_request =
 		(struct permission_request){ &session->agent, &session->updates,
 					     &session->settings.run };
-	if (session_settings_resolve(&session->settings, flags, workspace, servers, why) < 0) {
+	if (acp_settings_resolve(&session->settings, flags, workspace, servers, why) < 0) {
 		acp_session_free(session);
 		return NULL;
 	}
@@ -36,7 +36,7 @@ struct acp_session *acp_session_new(struct acp_editor *editor, const char *id,
 void acp_session_free(struct acp_session *session)
 {
 	agent_release(&session->agent);
-	session_settings_release(&session->settings);
+	acp_settings_release(&session->settings);
 	updates_release(&session->updates);
 	json_release(&session->history);
 	free(session->id);
@@ -96,7 +96,7 @@ static void fail_start(struct acp_session *session, struct error *why)
 {
 	stop_child(session);
 	if (why->fault == FAULT_BAD_CONFIG)
-		session_settings_check_key(&session->settings, why);
+		acp_settings_check_key(&session->settings, why);
 	answer_waiting(session, why);
 	turns_drop_queue(session, why);
 	session->is_closed = !session->is_open;
@@ -115,7 +115,7 @@ static void start_child(struct acp_session *session)
 
 	session->given = session->wanted;
 	session->updates.calls_await_approval = session->given.permission == PERMISSION_ASK;
-	session_settings_to_flags(&session->settings, session->id, session->given, &flags);
+	acp_settings_to_flags(&session->settings, session->id, session->given, &flags);
 	if (agent_start(&session->agent, &flags, CHILD_INHERIT, &why) < 0)
 		fail_start(session, &why);
 }

@@ -22,7 +22,7 @@ struct acp_session {
 	struct acp_session *next;
 	struct acp_editor *editor;
 	char *id, *workspace;
-	struct session_settings settings;
+	struct acp_settings settings;
 	struct updates updates;
 	struct permission_request permission_request;
 	cJSON *history; /* the stored events, until the session is open */

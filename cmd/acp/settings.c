@@ -65,7 +65,7 @@ static int add_server(cJSON *entries, const cJSON *server)
 }
 
 /* The servers' entries may hold tokens, so their config file exists only in memory. */
-static int add_editor_servers(struct session_settings *settings, const cJSON *servers,
+static int add_editor_servers(struct acp_settings *settings, const cJSON *servers,
 			      struct error *why)
 {
 	AUTO_JSON cJSON *config = cJSON_CreateObject();
@@ -92,8 +92,8 @@ static int add_editor_servers(struct session_settings *settings, const cJSON *se
 	return 0;
 }
 
-int session_settings_resolve(struct session_settings *settings, const struct strings *flags,
-			     const char *workspace, const cJSON *servers, struct error *why)
+int acp_settings_resolve(struct acp_settings *settings, const struct strings *flags,
+			 const char *workspace, const cJSON *servers, struct error *why)
 {
 	struct run_settings *run = &settings->run;
 	struct option_group groups[RUN_GROUPS_MAX];
@@ -113,14 +113,14 @@ int session_settings_resolve(struct session_settings *settings, const struct str
 	return add_editor_servers(settings, servers, why);
 }
 
-void session_settings_release(struct session_settings *settings)
+void acp_settings_release(struct acp_settings *settings)
 {
 	run_settings_release(&settings->run);
 	close_fd(&settings->servers_fd);
 }
 
-void session_settings_to_flags(const struct session_settings *settings, const char *session_id,
-			       struct session_rights rights, struct strings *flags)
+void acp_settings_to_flags(const struct acp_settings *settings, const char *session_id,
+			   struct session_rights rights, struct strings *flags)
 {
 	struct run_settings run = settings->run;
 	AUTO_FREE char *trace = run.trace ? xasprintf("%s.%s", run.trace, random_id().text) : NULL;
@@ -136,7 +136,7 @@ void session_settings_to_flags(const struct session_settings *settings, const ch
 	run_settings_to_flags(&run, 0, flags);
 }
 
-int session_settings_check_key(const struct session_settings *settings, struct error *why)
+int acp_settings_check_key(const struct acp_settings *settings, struct error *why)
 {
 	const struct run_settings *run = &settings->run;
 	AUTO(model_release)

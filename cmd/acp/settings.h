@@ -15,20 +15,20 @@ static inline bool session_rights_equal(struct session_rights a, struct session_
 	return a.is_plan_mode == b.is_plan_mode && a.permission == b.permission;
 }
 
-struct session_settings {
+struct acp_settings {
 	struct run_settings run; /* the permission mode defaults to `ask` */
 	int servers_fd;		 /* an MCP config with the editor's servers, or -1 */
 };
 
 /* `flags` are those of our command line, and `servers` is the request's mcpServers. Warnings go to
  * stderr. Release the settings whatever this returns. */
-int session_settings_resolve(struct session_settings *settings, const struct strings *flags,
-			     const char *workspace, const cJSON *servers, struct error *why);
-void session_settings_release(struct session_settings *settings);
+int acp_settings_resolve(struct acp_settings *settings, const struct strings *flags,
+			 const char *workspace, const cJSON *servers, struct error *why);
+void acp_settings_release(struct acp_settings *settings);
 
 /* Adds the flags for agent_start. */
-void session_settings_to_flags(const struct session_settings *settings, const char *session_id,
-			       struct session_rights rights, struct strings *flags);
+void acp_settings_to_flags(const struct acp_settings *settings, const char *session_id,
+			   struct session_rights rights, struct strings *flags);
 
 /* FAULT_AUTH_FAILED if the model needs a key and has none. Other faults are left to agent-run. */
-int session_settings_check_key(const struct session_settings *settings, struct error *why);
+int acp_settings_check_key(const struct acp_settings *settings, struct error *why);
