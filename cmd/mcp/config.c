@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "mcp/expand.h"
 #include "mcp/headers.h"
 #include "proc/environment.h"
@@ -172,9 +173,11 @@ static int read_remote(struct server_config *server, const cJSON *entry, struct 
 	if (!url)
 		return -1;
 	server->url = xstrdup(trim(url));
-	if (strncasecmp(server->url, "http://", 7) != 0 &&
-	    strncasecmp(server->url, "https://", 8) != 0)
-		return refuse(why, "\"url\" must start with http:// or https://");
+	AUTO_URL struct url parsed = { 0 };
+
+	if (!url_parse(&parsed, server->url) || !url_is_http(&parsed))
+		return refuse(why,
+			      "\"url\" must start with http:// or https://, and be a valid URL");
 	if (headers && !cJSON_IsObject(headers))
 		return refuse(why, "\"headers\" must be an object, as in {\"Name\": \"value\"}");
 	JSON_EACH(header, headers)

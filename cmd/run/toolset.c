@@ -43,6 +43,11 @@ static int start_mcp_server(struct toolset *toolset, const struct strings *envir
 		strings_addf(&flags, "--cwd=%s", settings->tools.cwd);
 	strings_addf(&flags, "--tool-timeout=%s",
 		     duration_format(settings->tools.tool_timeout).text);
+	/* These two decide which of the checkout's secrets are masked. */
+	for (size_t i = 0; i < settings->tools.readable.count; i++)
+		strings_addf(&flags, "--readable=%s", settings->tools.readable.items[i]);
+	for (size_t i = 0; i < settings->tools.env.count; i++)
+		strings_addf(&flags, "--env=%s", settings->tools.env.items[i]);
 	strings_add(&flags, "--");
 	strings_add_all(&flags, &settings->mcp_configs);
 	return tool_server_start(PUSH(toolset->servers, toolset->server_count), "agent-mcp", &flags,

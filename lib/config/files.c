@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/repository.h"
 #include "base/text.h"
 
 #define CONFIG_MAX MIB
@@ -40,9 +41,9 @@ static int load(struct config_file *file, bool required, struct error *why)
 	return error_recast(why, FAULT_BAD_CONFIG);
 }
 
-static bool dir_has(const char *dir, const char *below)
+static bool has_config(const char *dir)
 {
-	AUTO_FREE char *path = xasprintf("%s%s", dir, below);
+	AUTO_FREE char *path = xasprintf("%s" CHECKOUT_CONFIG, dir);
 
 	return access(path, F_OK) == 0;
 }
@@ -52,18 +53,18 @@ static bool dir_has(const char *dir, const char *below)
 static char *find_checkout(const char *workspace)
 {
 	AUTO_FREE char *dir = realpath(workspace, NULL);
-	AUTO_FREE char *found = NULL;
 
-	if (!dir || dir_has(dir, CHECKOUT_CONFIG))
+	if (!dir || has_config(dir))
 		return TAKE(dir);
-	for (char *slash; !dir_has(dir, "/.git");) {
-		if (!(slash = strrchr(dir, '/')))
-			return NULL;
-		*slash = '\0';
-		if (!found && dir_has(dir, CHECKOUT_CONFIG))
-			found = xstrdup(dir);
+	AUTO_FREE char *home = realpath(getenv("HOME") ?: "", NULL);
+	AUTO_FREE char *top = repository_top(dir, home);
+
+	while (top && strlen(dir) > strlen(top)) {
+		*strrchr(dir, '/') = '\0';
+		if (has_config(dir))
+			return TAKE(dir);
 	}
-	return TAKE(found);
+	return NULL;
 }
 
 char *config_checkout_path(const char *workspace)

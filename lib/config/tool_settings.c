@@ -49,6 +49,7 @@ struct sandbox_request tool_sandbox_request(const struct tool_settings *settings
 					 .writable = &settings->writable,
 					 .readable = &settings->readable,
 					 .hide = &settings->hide,
+					 .hide_from_model = &settings->hidden_from_model,
 					 .run_files = &settings->run_files,
 					 .env = &settings->env,
 					 .network = settings->network };

@@ -5,7 +5,6 @@
 
 struct trace {
 	const char *path;	       /* NULL for no trace: then the calls below do nothing */
-	const char *key;	       /* not used */
 	const struct strings *secrets; /* of the model that is being asked */
 	int fd;
 };

@@ -203,6 +203,21 @@ static void plan_run_file(struct sandbox *sandbox, const char *given)
 		(struct sandbox_place){ .path = real, .kind = PLACE_PROTECTED };
 }
 
+/* An untrusted checkout asks for these, so they must take nothing from a check. That is why they
+ * are planned last: an earlier hidden path would keep other paths from being granted. */
+static int plan_hidden_from_model(struct sandbox *sandbox, const struct strings *paths,
+				  struct error *why)
+{
+	size_t first = sandbox->place_count;
+
+	for (size_t i = 0; paths && i < paths->count; i++)
+		if (plan_hidden(sandbox, paths->items[i], why) < 0)
+			return -1;
+	for (size_t i = first; i < sandbox->place_count; i++)
+		sandbox->places[i].spares_checks = true;
+	return 0;
+}
+
 static int plan_rules(struct sandbox *sandbox, const struct sandbox_request *request,
 		      struct error *why)
 {
@@ -225,15 +240,18 @@ static int plan_rules(struct sandbox *sandbox, const struct sandbox_request *req
 		status = plan_grant(sandbox, request->readable->items[i], PLACE_READABLE, why);
 	for (size_t i = 0; i < request->writable->count && status == 0; i++)
 		status = plan_grant(sandbox, request->writable->items[i], PLACE_WRITABLE, why);
-	return status;
+	return status < 0 ? -1 : plan_hidden_from_model(sandbox, request->hide_from_model, why);
 }
 
 static int check_mode(const struct sandbox_request *request, struct error *why)
 {
-	if (request->mode == SANDBOX_NONE && (request->writable->count || request->hide->count))
+	bool hides = request->hide->count > 0 ||
+		     (request->hide_from_model && request->hide_from_model->count > 0);
+
+	if (request->mode == SANDBOX_NONE && (request->writable->count || hides))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "%s cannot be enforced with --sandbox none; drop one of them",
-				 request->hide->count ? "--hide" : "--writable");
+				 hides ? "--hide" : "--writable");
 	if (request->mode == SANDBOX_READONLY && request->writable->count)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--writable contradicts --sandbox readonly; drop one of them");

@@ -31,6 +31,7 @@ struct sandbox_request {
 	const char *cwd;
 	enum sandbox_mode mode;
 	const struct strings *writable, *readable, *hide, *run_files, *env;
+	const struct strings *hide_from_model; /* may be NULL */
 	bool network;
 };
 
@@ -49,6 +50,7 @@ struct sandbox_place {
 	char *path;  /* absolute, with no links */
 	char *alias; /* the path that led here, if that went through a link */
 	enum place_kind kind;
+	bool spares_checks; /* it does not bind a process with RIGHT_CHECK */
 };
 
 struct sandbox {

@@ -68,7 +68,7 @@ static void apply(struct sandbox_view *view, const struct sandbox_place *rule, u
 	enum sandbox_access around = outer ? outer->access : ACCESS_NONE;
 	enum sandbox_access access = access_in(rule->kind, around, rights);
 
-	if (access == around)
+	if (access == around || (rule->spares_checks && rights & RIGHT_CHECK))
 		return;
 	if (around == ACCESS_WRITE)
 		pin_dirs(view, outer->path, rule->path);

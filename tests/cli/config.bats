@@ -83,6 +83,21 @@ with_options() { printf '%s\n' "$1" '{"type":"message","role":"user","content":"
 	equal "$(last_request '[.model, .reasoning_effort, .max_tokens]')" '["cheap","low",null]'
 }
 
+@test "what a checkout hides is hidden from the model, but not from a check" {
+	mkdir "$T/work/tests" "$T/outside"
+	echo failing-test | tee tests/b >"$T/outside/b"
+	serve "$(runs 'cat tests/b ../outside/b')" "$(says finished)"
+	echo '{"hide": ["tests/b"]}' >.agent/config.json
+	AGENT_SANDBOX_TIER=namespaces run -1 agent --max-fixes 0 --check '! grep failing tests/b'
+	refute contains "$(events tool_result .content)" failing-test
+	contains "$(events check .output)" failing-test
+	serve "$(runs 'cat ../outside/b')" "$(says finished)"
+	echo '{"hide": ["../outside/b"]}' >.agent/config.json
+	AGENT_SANDBOX_TIER=landlock run -1 agent --max-fixes 0 --readable ../outside --check '! grep failing ../outside/b'
+	refute contains "$(events tool_result .content)" failing-test
+	contains "$(events check .output)" failing-test
+}
+
 @test "a checkout is trusted if the user lists it or names its file" {
 	echo '{"retries": 9, "trace": "trace"}' >.agent/config.json
 	run -0 --separate-stderr agent --no-tools --config .agent/config.json
