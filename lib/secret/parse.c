@@ -182,7 +182,7 @@ static void report_base64_login(const struct secret_sink *sink, const char *valu
 		buf_putc(&login, (char)(bits >> count));
 	}
 	if (strchr(buf_text(&login), ':'))
-		report_user_info(sink, "", login.data);
+		report_user_info(sink, "", buf_text(&login));
 }
 
 /* People write passwords into URLs unescaped, where a URL library would refuse them. */

@@ -38,7 +38,7 @@ static struct secret *add(struct secret_set *set, const char *prefix, const char
 	secret->key = TAKE(key);
 	if (!set->buckets)
 		set->buckets = xcalloc((size_t)1 << BUCKET_BITS, sizeof(struct secret *));
-	struct secret **bucket = &set->buckets[bucket_of(secret->text.data)];
+	struct secret **bucket = &set->buckets[bucket_of(buf_text(&secret->text))];
 
 	secret->next_in_bucket = *bucket;
 	*bucket = secret;
