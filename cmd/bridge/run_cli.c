@@ -181,8 +181,9 @@ static int write_trace(struct cli_output *output, struct traced_stream *stream, 
 		stream->is_inside_line = !newline;
 		done += length;
 	}
-	if (done > 0)
-		buf_drop_front(text, done);
+	if (done == 0)
+		return 0;
+	buf_drop_front(text, done);
 	if (io_write(output->trace, buf_text(&out), out.length, why) == 0)
 		return 0;
 	error_prefix(why, "cannot write the trace");
@@ -191,30 +192,48 @@ static int write_trace(struct cli_output *output, struct traced_stream *stream, 
 	return -1;
 }
 
-/* Masks a chunk for the trace, and for the end of stderr. An empty chunk ends the stream. */
-static int record_chunk(struct cli_output *output, size_t index, const struct buf *chunk,
-			struct error *why)
+/* Masks bytes for the trace, and for the end of stderr. No bytes stand for the end of the stream.
+ */
+static void add_bytes(struct cli_output *output, size_t index, const char *bytes, size_t length)
 {
 	struct traced_stream *stream = &output->streams[index];
 	AUTO_BUF struct buf masked = { 0 };
 
-	if (index == OUT && output->trace < 0)
-		return 0;
-	buf_append(&stream->pending, buf_text(chunk), chunk->length);
-	mask_stream(output->mask, &stream->pending, &masked, chunk->length > 0);
+	buf_append(&stream->pending, bytes, length);
+	mask_stream(output->mask, &stream->pending, &masked, length > 0);
 	if (index == ERR)
 		keep_errors(&output->errors, &masked);
-	if (output->trace < 0)
-		return 0;
-	struct buf *text = &stream->masked;
+	if (output->trace >= 0)
+		buf_append(&stream->masked, buf_text(&masked), masked.length);
+}
 
-	buf_append(text, buf_text(&masked), masked.length);
-	bool lacks_newline =
-		text->length > 0 ? text->data[text->length - 1] != '\n' : stream->is_inside_line;
+/* A secret that is streamed in deltas is whole in no line. So lines are held back while the reply
+ * ends in what may be the start of a secret. If it is one, a single mask replaces those lines. */
+static int read_traced_stdout(struct cli_output *output, const struct buf *chunk, struct error *why)
+{
+	struct transcript *transcript = output->reader.transcript;
+	struct traced_stream *stream = &output->streams[OUT];
 
-	if (chunk->length == 0 && lacks_newline)
-		buf_putc(text, '\n');
-	return write_trace(output, stream, why);
+	for (const char *at = chunk->data, *end = at + chunk->length, *next; at < end; at = next) {
+		const char *newline = memchr(at, '\n', (size_t)(end - at));
+
+		next = newline ? newline + 1 : end;
+		add_bytes(output, OUT, at, (size_t)(next - at));
+		cli_reader_feed(&output->reader, at, (size_t)(next - at));
+		if (transcript->has_split_secret) {
+			transcript->has_split_secret = false;
+			buf_truncate(&stream->pending, 0);
+			buf_truncate(&stream->masked, 0);
+			buf_puts(&stream->masked, SECRET_MASK "\n");
+		}
+		bool must_wait = stream->masked.length <= TRACE_LINE_MAX &&
+				 (transcript->reply[CLI_TEXT].ends_in_secret ||
+				  transcript->reply[CLI_REASONING].ends_in_secret);
+
+		if (!must_wait && write_trace(output, stream, why) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static int read_chunk(struct cli_output *output, size_t stream, struct error *why)
@@ -228,10 +247,13 @@ static int read_chunk(struct cli_output *output, size_t stream, struct error *wh
 	}
 	/* The CLI may have made a secret file since its last output. */
 	checkout_secrets_update(output->mask->checkout);
-	if (record_chunk(output, stream, &chunk, why) < 0)
-		return -1;
-	if (stream == OUT)
-		cli_reader_feed(&output->reader, chunk.data, chunk.length);
+	if (stream == ERR) {
+		add_bytes(output, ERR, chunk.data, chunk.length);
+		return write_trace(output, &output->streams[ERR], why);
+	}
+	if (output->trace >= 0)
+		return read_traced_stdout(output, &chunk, why);
+	cli_reader_feed(&output->reader, chunk.data, chunk.length);
 	return 0;
 }
 
@@ -257,11 +279,15 @@ static int follow(struct cli_output *output, struct error *why)
 	return 0;
 }
 
-static int end_streams(struct cli_output *output, struct error *why)
+static int end_stream(struct cli_output *output, size_t index, struct error *why)
 {
-	const struct buf none = { 0 };
+	struct traced_stream *stream = &output->streams[index];
+	struct buf *text = &stream->masked;
 
-	return record_chunk(output, OUT, &none, why) ?: record_chunk(output, ERR, &none, why);
+	add_bytes(output, index, "", 0);
+	if (text->length > 0 ? text->data[text->length - 1] != '\n' : stream->is_inside_line)
+		buf_putc(text, '\n');
+	return write_trace(output, stream, why);
 }
 
 int cli_run(struct cli *cli, const cJSON *adapter, int trace, struct transcript *transcript,
@@ -288,8 +314,9 @@ int cli_run(struct cli *cli, const cJSON *adapter, int trace, struct transcript 
 	ended = ended ?: follow(&output, why);
 	int status = cli_stop(cli);
 
-	if (end_streams(&output, ended < 0 ? &ignored : why) < 0)
-		ended = -1;
+	for (size_t stream = OUT; stream <= ERR; stream++)
+		if (end_stream(&output, stream, ended < 0 ? &ignored : why) < 0)
+			ended = -1;
 	struct cli_exit ending = { status, !ended && status == SIGKILL, buf_text(&output.errors) };
 
 	if (watch_check(&env->watch, &env->sandbox, why) < 0)

@@ -47,6 +47,7 @@ static void clear_part(struct cli_text *part)
 	buf_truncate(&part->whole, 0);
 	buf_truncate(&part->cut, 0);
 	part->shown = 0;
+	part->ends_in_secret = false;
 }
 
 static void clear_reply(struct transcript *transcript)
@@ -69,7 +70,7 @@ static void grow(struct transcript *transcript, enum cli_text_kind kind, const c
 
 /* Masks the text that is not shown yet. Returns how much can be shown without splitting a secret.
  */
-static size_t mask_new_text(const struct transcript *transcript, struct cli_text *part)
+static size_t mask_new_text(struct transcript *transcript, struct cli_text *part)
 {
 	struct buf *whole = &part->whole;
 	AUTO_BUF struct buf pending = { 0 };
@@ -77,6 +78,9 @@ static size_t mask_new_text(const struct transcript *transcript, struct cli_text
 	buf_append(&pending, buf_text(whole) + part->shown, whole->length - part->shown);
 	buf_truncate(whole, part->shown);
 	mask_stream(transcript->mask, &pending, whole, true);
+	if (part->ends_in_secret && strstr(buf_text(whole) + part->shown, SECRET_MASK))
+		transcript->has_split_secret = true;
+	part->ends_in_secret = pending.length > 0;
 	buf_append(whole, buf_text(&pending), pending.length);
 	return whole->length - pending.length;
 }

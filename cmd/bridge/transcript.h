@@ -17,8 +17,9 @@ enum cli_text_kind { CLI_TEXT, CLI_REASONING, CLI_TEXT_KINDS };
 
 struct cli_text {
 	struct buf whole;
-	struct buf cut; /* half a character */
-	size_t shown;	/* in deltas */
+	struct buf cut;	     /* half a character */
+	size_t shown;	     /* in deltas */
+	bool ends_in_secret; /* its unshown end may be the start of one */
 };
 
 /* What outlasts one run of the CLI, since a fix takes another. */
@@ -51,6 +52,7 @@ struct transcript {
 	bool is_closed;	   /* the CLI has no more to say, and should now exit */
 	bool is_abandoned; /* the CLI is to be stopped */
 	bool has_lost_text;
+	bool has_split_secret; /* one came in several deltas; the caller clears this */
 	bool has_failed;
 	struct cli_error {
 		enum fault fault; /* FAULT_AGENT_FAILED unless the event tells more */

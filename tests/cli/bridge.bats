@@ -295,7 +295,8 @@ TOKEN=tok_9f8e7d6c5b4a39281706
 	equal "$(events result .output)" 'is [hidden key], [hidden key], 8080'
 	equal "$(events delta .text | tr -d '\n')" 'is [hidden key], [hidden key], 8080'
 	equal "$(tail -n 1 "$T/trace" | jq -r .result)" 'is [hidden key], [hidden key], 8080'
-	refute grep -e "$TOKEN" -e w0rd - "$T/trace" <<<"$output"
+	equal "$(head -n -1 "$T/trace")" '[hidden key]'
+	refute grep -e "${TOKEN:0:5}" -e "${TOKEN:5}" -e w0rd - "$T/trace" <<<"$output"
 }
 
 @test "a secret is masked in the CLI's stderr, though it comes in pieces and its file is gone" {
