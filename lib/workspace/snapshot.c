@@ -89,7 +89,7 @@ int snapshot_take(const struct snapshot *snapshot, const struct strings *exclude
 size_t snapshot_part_length(const struct buf *patch, size_t offset)
 {
 	static const char header[] = "\ndiff --git ";
-	const char *start = patch->data + offset;
+	const char *start = buf_text(patch) + offset;
 	const char *next = memmem(start, patch->length - offset, header, strlen(header));
 
 	return next ? (size_t)(next + 1 - start) : patch->length - offset;

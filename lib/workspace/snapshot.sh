@@ -21,9 +21,12 @@ make_repository() {
 	need git
 	mkdir "$store"
 	git init -q --template= --object-format="$(checkout_setting extensions.objectFormat || echo sha1)"
+	autocrlf=$(checkout_setting core.autocrlf || git config core.autocrlf || echo false)
+	# With a newline, the value could add settings of its own.
+	case $autocrlf in *[!a-zA-Z0-9]*) autocrlf=false ;; esac
 	cat >>"$GIT_DIR/config" <<-EOF
 		[core]
-		autocrlf = $({ checkout_setting core.autocrlf || git config core.autocrlf || echo false; } | tr -cd '[:alnum:]')
+		autocrlf = $autocrlf
 		sparseCheckout = false
 		fsync = none
 	EOF

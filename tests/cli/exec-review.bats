@@ -3,6 +3,8 @@
 # bats file_tags=logic
 # shellcheck disable=SC2154 # bats sets stderr
 load helpers
+load tools
+load scratch
 
 setup() {
 	common_setup
@@ -389,4 +391,19 @@ branch() {
 	commit
 	run -0 agent-exec review --base main
 	contains "$(task)" "1 +$(<a.c)"
+}
+
+@test "the diff is the same on each tier, for root and for an ordinary user" {
+	reviews() {
+		git init -q
+		echo '* -diff' >.gitattributes
+		echo API_TOKEN=made-up-8c1f42d7 >.env
+		printf '\0 made-up-8c1f42d7 planted\n' >a.c
+		own
+		share_programs
+		finds
+		run -0 "${AS[@]}" agent-exec review
+		equal "$(task | grep '^1 +')" $'1 +* -diff\n1 +? [hidden key] planted'
+	}
+	widely reviews
 }
