@@ -2,8 +2,11 @@
 #pragma once
 
 #include "event/event.h"
-#include "render/dialect.h"
 #include "ui/output.h"
+
+/* make and ninja agree on how to spell most names, but not on "%" and "=". */
+#define DIALECT_NAMES "auto|make|ninja"
+enum dialect { DIALECT_AUTO, DIALECT_MAKE, DIALECT_NINJA };
 
 /* Starts as { 0 }, and then does nothing. */
 struct depfile {

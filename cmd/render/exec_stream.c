@@ -16,7 +16,7 @@ struct exec_stream {
 	struct view view;
 	struct report report;
 	int64_t sequence, items;
-	struct buf ids; /* the turn's, as JSON members */
+	struct buf ids; /* the turn's, as JSON fields */
 	struct text_item message, reasoning;
 };
 
@@ -51,24 +51,24 @@ static struct buf *begin_event(struct exec_stream *stream, const char *type)
 	return out;
 }
 
-static void write_event(struct exec_stream *stream, const char *type, const cJSON *members)
+static void write_event(struct exec_stream *stream, const char *type, const cJSON *fields)
 {
 	struct buf *out = begin_event(stream, type);
 
-	if (members)
+	if (fields)
 		buf_putc(out, ',');
-	members_write(out, members);
+	report_write_fields(out, fields);
 	buf_puts(out, "}\n");
 }
 
-static void announce_turn(struct exec_stream *stream, const cJSON *opener)
+static void write_turn_started(struct exec_stream *stream, const cJSON *opener)
 {
-	const struct turn *turn = &stream->view.turn;
+	const struct view_turn *turn = &stream->view.turn;
 	AUTO_JSON cJSON *ids = cJSON_CreateObject();
 
 	report_add_ids(ids, turn, opener);
 	buf_truncate(&stream->ids, 0);
-	members_write(&stream->ids, ids);
+	report_write_fields(&stream->ids, ids);
 	if (stream->sequence == 0) {
 		bool resumed = json_get_bool(turn->start, "resumed");
 
@@ -83,7 +83,7 @@ static void on_turn_start(struct view *view, const cJSON *opener)
 	struct exec_stream *stream = (struct exec_stream *)view;
 
 	report_clear(&stream->report);
-	announce_turn(stream, opener);
+	write_turn_started(stream, opener);
 }
 
 /* Leaves the item open, for its content. */
@@ -151,8 +151,8 @@ static void complete_reply(struct exec_stream *stream, const cJSON *message)
 static void write_call(struct exec_stream *stream, const cJSON *call, const cJSON *outcome,
 		       bool has_ended)
 {
-	AUTO_JSON cJSON *members = cJSON_CreateObject();
-	cJSON *item = json_add_object(members, "item");
+	AUTO_JSON cJSON *fields = cJSON_CreateObject();
+	cJSON *item = json_add_object(fields, "item");
 	const char *id = json_get_string_or(call, "id", "");
 
 	json_add_string(item, "id", id);
@@ -161,11 +161,11 @@ static void write_call(struct exec_stream *stream, const cJSON *call, const cJSO
 
 	json_add_string(tool_call, "id", id);
 	json_add_string(tool_call, "name", json_get_string_or(call, "name", ""));
-	json_add_string(tool_call, "status", has_ended ? status_of_call(outcome) : "running");
+	json_add_string(tool_call, "status", has_ended ? view_call_status(outcome) : "running");
 	report_add_tool_io(tool_call, call, outcome);
-	if (count_of(outcome, "duration_ms") >= 0)
-		json_add_integer(tool_call, "durationMs", count_of(outcome, "duration_ms"));
-	write_event(stream, has_ended ? "item.completed" : "item.started", members);
+	if (view_count(outcome, "duration_ms") >= 0)
+		json_add_integer(tool_call, "durationMs", view_count(outcome, "duration_ms"));
+	write_event(stream, has_ended ? "item.completed" : "item.started", fields);
 }
 
 static void on_event(struct view *view, const struct event *event)
@@ -217,7 +217,7 @@ static void on_failure_only(struct view *view, const cJSON *result)
 	struct exec_stream *stream = (struct exec_stream *)view;
 
 	stream->sequence = 0;
-	announce_turn(stream, result);
+	write_turn_started(stream, result);
 	on_turn_end(view, result, true);
 }
 

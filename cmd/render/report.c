@@ -1,3 +1,4 @@
+/* The exec.result object, and the `json` format, which is that object for the last turn. */
 #include "render/report.h"
 
 #include <inttypes.h>
@@ -6,24 +7,25 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "event/result.h"
+#include "render/formats.h"
 
 #define CALLS_IN_MEMORY (256 * KIB)
 
-void members_write(struct buf *out, const cJSON *object)
+void report_write_fields(struct buf *out, const cJSON *object)
 {
-	JSON_EACH(member, object) {
-		json_write_string(out, member->string);
+	JSON_EACH(field, object) {
+		json_write_string(out, field->string);
 		buf_putc(out, ':');
-		json_write(out, member);
-		if (member->next)
+		json_write(out, field);
+		if (field->next)
 			buf_putc(out, ',');
 	}
 }
 
-void report_add_ids(cJSON *to, const struct turn *turn, const cJSON *result)
+void report_add_ids(cJSON *to, const struct view_turn *turn, const cJSON *result)
 {
-	const char *run = turn_fact(turn, result, "run_id");
-	const char *session = turn_fact(turn, result, "session_id");
+	const char *run = view_turn_field(turn, result, "run_id");
+	const char *session = view_turn_field(turn, result, "session_id");
 	AUTO_FREE char *turn_id = xasprintf("%s-%" PRId64, run ? run : "none", turn->number);
 
 	json_add_string(to, "runId", run ? run : "none");
@@ -69,15 +71,15 @@ static void add_usage(cJSON *to, const cJSON *result)
 		{ "cache_write_tokens", "cacheWriteTokens" },
 	};
 	const cJSON *stated = json_get(result, "usage");
-	int64_t total = usage_total(stated);
+	int64_t total = view_total_tokens(stated);
 
 	if (total >= 0) {
 		cJSON *usage = json_add_object(to, "usage");
 
 		for (size_t i = 0; i < COUNT_OF(counts); i++)
-			if (count_of(stated, counts[i].ours) >= 0)
+			if (view_count(stated, counts[i].ours) >= 0)
 				json_add_integer(usage, counts[i].theirs,
-						 count_of(stated, counts[i].ours));
+						 view_count(stated, counts[i].ours));
 		json_add_integer(usage, "totalTokens", total);
 	}
 	json_add_string(to, "usageSource", total >= 0 ? "completed_responses" : "unavailable");
@@ -86,14 +88,14 @@ static void add_usage(cJSON *to, const cJSON *result)
 			      (total < 0 && result_exit_code(result) == EXIT_DONE));
 }
 
-void report_add_outcome(cJSON *to, const struct turn *turn, const cJSON *result)
+void report_add_outcome(cJSON *to, const struct view_turn *turn, const cJSON *result)
 {
-	const char *model = turn_fact(turn, result, "model");
+	const char *model = view_turn_field(turn, result, "model");
 
-	json_add_string(to, "status", status_of_result(result));
+	json_add_string(to, "status", result_status(result));
 	if (result_exit_code(result) != EXIT_DONE)
 		add_error(to, result);
-	json_add_integer(to, "durationMs", MAX(turn_duration(turn, result), 0));
+	json_add_integer(to, "durationMs", MAX(view_turn_duration(turn, result), 0));
 	if (model)
 		add_model(to, model);
 	add_usage(to, result);
@@ -111,7 +113,7 @@ void report_add_tool_io(cJSON *to, const cJSON *call, const cJSON *outcome)
 	if (!outcome)
 		return;
 	content_append_text(&content, json_get(outcome, "content"));
-	json_add_string(to, text_equal(status_of_call(outcome), "ok") ? "output" : "error",
+	json_add_string(to, text_equal(view_call_status(outcome), "ok") ? "output" : "error",
 			content.data);
 }
 
@@ -134,7 +136,7 @@ void report_add_call(struct report *report, const cJSON *call, const cJSON *outc
 
 	json_add_string(entry, "toolCallId", json_get_string_or(call, "id", ""));
 	json_add_string(entry, "toolName", json_get_string_or(call, "name", ""));
-	json_add_string(entry, "status", status_of_call(outcome));
+	json_add_string(entry, "status", view_call_status(outcome));
 	if (report->include_tool_io)
 		report_add_tool_io(entry, call, outcome);
 	if (report->calls.length > 0)
@@ -150,10 +152,10 @@ void report_clear(struct report *report)
 	close_fd(&report->spool);
 }
 
-static void write_file_changes(struct buf *out, const struct turn *turn)
+static void write_file_changes(struct buf *out, const struct view_turn *turn)
 {
 	for (size_t i = 0; i < turn->file_count; i++) {
-		const struct changed_file *file = turn->files[i];
+		const struct view_file *file = turn->files[i];
 
 		buf_puts(out, i ? ",{\"path\":" : "{\"path\":");
 		json_write_string(out, file->path);
@@ -176,7 +178,7 @@ void report_write(const struct report *report, struct view *view, const cJSON *r
 	if (result_exit_code(result) == EXIT_DONE)
 		json_add_borrowed(head, "output", json_get(result, "output"));
 	buf_putc(out, '{');
-	members_write(out, head);
+	report_write_fields(out, head);
 	buf_puts(out, ",\"toolCalls\":[");
 	if (report->spool >= 0)
 		output_add_file(view->output, report->spool);
@@ -184,4 +186,55 @@ void report_write(const struct report *report, struct view *view, const cJSON *r
 	buf_puts(out, "],\"fileChanges\":[");
 	write_file_changes(out, &view->turn);
 	buf_puts(out, "]}");
+}
+
+struct exec_json {
+	struct view view;
+	struct report report;
+};
+
+static struct report *report_of(struct view *view)
+{
+	return &((struct exec_json *)view)->report;
+}
+
+static void clear(struct view *view)
+{
+	report_clear(report_of(view));
+}
+
+static void on_turn_start(struct view *view, const cJSON *opener)
+{
+	(void)opener;
+	clear(view);
+}
+
+static void on_call_end(struct view *view, const cJSON *call, const cJSON *outcome)
+{
+	report_add_call(report_of(view), call, outcome);
+}
+
+static void write_line(struct view *view, const cJSON *result)
+{
+	report_write(report_of(view), view, result);
+	buf_putc(&view->output->pending, '\n');
+}
+
+static void on_turn_end(struct view *view, const cJSON *result, bool is_last)
+{
+	if (is_last)
+		write_line(view, result);
+}
+
+struct view *json_view(struct output *output, bool include_tool_io)
+{
+	static const struct view_hooks hooks = { .turn_start = on_turn_start,
+						 .call_end = on_call_end,
+						 .turn_end = on_turn_end,
+						 .failure_only = write_line,
+						 .release = clear };
+	struct exec_json *json = view_new(sizeof *json, &hooks, output);
+
+	json->report = REPORT(include_tool_io);
+	return &json->view;
 }

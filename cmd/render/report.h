@@ -20,14 +20,14 @@ void report_add_call(struct report *report, const cJSON *call, const cJSON *outc
 /* Writes the object to the view's output, with no newline. */
 void report_write(const struct report *report, struct view *view, const cJSON *result);
 
-/* Members that stream-json's events have too. */
+/* Fields that stream-json's events have too. */
 
 /* runId, sessionId and turnId. The result may be NULL. */
-void report_add_ids(cJSON *to, const struct turn *turn, const cJSON *result);
+void report_add_ids(cJSON *to, const struct view_turn *turn, const cJSON *result);
 /* status, error, durationMs, model and usage. */
-void report_add_outcome(cJSON *to, const struct turn *turn, const cJSON *result);
+void report_add_outcome(cJSON *to, const struct view_turn *turn, const cJSON *result);
 /* input, and then output or error. The call must outlive `to`. */
 void report_add_tool_io(cJSON *to, const cJSON *call, const cJSON *outcome);
 
-/* Writes an object's members without the braces, for more to join them. */
-void members_write(struct buf *out, const cJSON *object);
+/* Writes an object's fields without the braces, for more to join them. */
+void report_write_fields(struct buf *out, const cJSON *object);

@@ -12,12 +12,10 @@ struct session_settings {
 	struct strings flags; /* the names of those given */
 };
 
-/* Runs the command that the first operand names. */
-int session_command(const struct session_settings *settings, struct error *why);
-
-/* list.c */
 int session_list(const struct session_settings *settings, struct error *why);
 int session_prune(const struct session_settings *settings, struct error *why);
+/* The result that the file ends in, or NULL. */
+cJSON *session_last_result(int fd);
 /* The directory of --cwd, resolved, in *workspace; NULL without the flag. The caller frees it. */
 int session_chosen_workspace(const struct session_settings *settings, char **workspace,
 			     struct error *why);

@@ -18,16 +18,36 @@ agent-exec - the whole pipeline as one command, with the flags of mcode exec
 *agent-exec* starts *agent-prompt*(1), *agent-run*(1) and *agent-render*(1), and
 exits as the run did. A script written for *mcode exec* runs by changing the name.
 
-It takes every option of *agent-run*, and the same config. Stdin is read only for
-*--input -*, and by *login*. Every failure, a bad flag too, is one line on stderr,
-and also a result on stdout if the format is not *text* or *patch*.
+It takes every option of *agent-run*, and the same config. Every failure, a bad
+flag too, is one line on stderr, and also a result on stdout if the format is not
+*text* or *patch*.
 
 A _PROMPT_ that is one word and either starts with *-* or names a command needs
-*--* before it. One that is the name of a file is refused. No prompt or system
-prompt is put on a stage's command line; to keep it off ours too, use *--input -*.
+*--* before it. One that is the name of a file is refused. No prompt or setting
+is put on a stage's command line; to keep the prompt off ours too, use *--input -*.
 
 A relative path starts at *--cwd* for *--file*, *--output-schema*, *-o*,
 *--depfile*, *--diagnostics-dir* and *--config*. Other paths are as for *agent-run*.
+
+# STDIN
+
+Input that is piped or redirected to this command is attached to the prompt, also
+through a wrapper such as *timeout*:
+
+```
+git diff | agent-exec 'Review this'
+```
+
+A stdin that the calling shell, script or *make* has too is left alone, so a *while
+read* loop keeps its input. If data is waiting there, a warning says so. *--file -*
+attaches stdin wherever it comes from. Use it in a script or shell function that
+is piped to, under *sudo* to a user other than root, and for a here-document in
+*dash*.
+
+A command that is piped to *agent-exec* is waited for, however slow, within
+*--timeout*. Any other pipe or socket, such as that of *ssh* or of a calling program,
+has one second to start. If it starts, and is then silent for ten seconds without
+ending, the exit is 2. Empty input adds nothing.
 
 # OPTIONS
 
@@ -38,8 +58,8 @@ A relative path starts at *--cwd* for *--file*, *--output-schema*, *-o*,
 	With *json*, the prompt is a string, or an object with a string as *prompt*.
 
 *--file* _PATH_
-	Attach a text file or an image. Repeatable, up to 100 MiB in all. Files alone
-	may be the prompt.
+	Attach a text file or an image; *-* is stdin. Repeatable, up to 100 MiB in all.
+	Files alone may be the prompt.
 
 *--output-schema* _SCHEMA_
 	A JSON Schema that the answer must match: a file, or the object itself.
@@ -59,12 +79,12 @@ A relative path starts at *--cwd* for *--file*, *--output-schema*, *-o*,
 	implies *--track-reads*. See *agent-render*(1).
 
 *--diagnostics-dir* _DIR_
-	Keep an account of the run in this folder, which must be empty or absent.
+	Keep an account of the run in this directory, which must be empty or absent.
 	_events.jsonl_ has up to 4 MiB of the stream, without deltas and with each
 	string cut at 64 KiB; it ends in the result, with *events_omitted* if any were.
 	_answer.txt_ has up to 256 KiB of the model's last text, accepted or not.
 
-	Stored keys, the values of variables and members with names like *TOKEN* or
+	Stored keys, the values of variables and fields with names like *TOKEN* or
 	*password*, and text in the shape of a credential become *[masked]*. That is a
 	guess, so read the files before you publish them.
 
@@ -97,8 +117,9 @@ files and those over 8 MiB are only named, and lines are cut at 2,000 bytes. The
 prompt holds up to 256 KiB of diff, less for a model with a small window. Files
 that do not fit are named for the model to read, with a warning.
 
-To say what to look for, use *--append-system-prompt* or a profile. A *check* in the
-config applies here too; a profile with *"check": []* lifts it.
+To say what to look for, use *--append-system-prompt* or a profile. The checkout's
+_.agent/config.json_ is ignored unless you trust it. Only the skills that *--skill*
+names are loaded, and only the checks that *--check* names are run.
 
 *--base* _REF_
 	Review everything since HEAD and _REF_ parted, committed or not.
@@ -121,7 +142,7 @@ SARIF 2.1.0 log; that of a failed review has no *results*, and says why under
 # KEYS AND STATUS
 
 *login* reads a provider's key from stdin, or from the terminal without echo, and
-stores it in a file of mode 0600 in the user's config folder. *logout* removes it;
+stores it in a file of mode 0600 in the user's config directory. *logout* removes it;
 the name may be left out if only one is stored.
 
 *status* shows each setting that a run with the same options would have, and where

@@ -19,8 +19,10 @@ The task is each _FILE_ and each *-m* _TEXT_, in the order given, with a blank
 line between them. Stdin is read for *-*, or when there is no _FILE_ and no *-m*
 and no option names stdin. It can be named only once.
 
-All text must be UTF-8. A byte order mark is dropped, and CRLF becomes LF. Blank
-lines before a task or a system prompt, and white space after it, are dropped.
+A task or a system prompt must be UTF-8. In an attachment, other bytes become
+U+FFFD, and a binary file is refused. A byte order mark is dropped, and CRLF
+becomes LF. Blank lines before a task or a system prompt, and white space after
+it, are dropped.
 
 # OPTIONS
 
@@ -33,7 +35,7 @@ lines before a task or a system prompt, and white space after it, are dropped.
 	Attachments may be the whole prompt, with an empty task.
 
 	The model sees a name that is the same on every run: a relative path as
-	given; for an absolute path, its part below the current folder, or else its
+	given; for an absolute path, its part below the current directory, or else its
 	last name; *stdin*; or, for a pipe, *attachment-* and its place in the list.
 
 *--system* _FILE_
@@ -79,7 +81,7 @@ pipeline exits with the same status.
 	The prompt was written.
 
 *2*
-	A bad option; a file that is missing, a folder, binary, not UTF-8 or too
+	A bad option; a file that is missing, a directory, binary, not UTF-8 or too
 	large; an unfilled placeholder; a bad schema; or an empty prompt.
 
 *4*

@@ -157,7 +157,7 @@ _doc/scratch.md_ has the rules.
 
 The rule lists the files of *agent-prompt*, _AGENTS.md_, the run's settings, and
 what tools and their commands opened in the repository. Names start at the current
-folder. For make each file also gets an empty rule, so that deleting it remakes
+directory. For make each file also gets an empty rule, so that deleting it remakes
 the target and is no error.
 
 If a name cannot be written, or some reads could not be tracked, there is a warning
@@ -169,9 +169,21 @@ Progress is *pretty* without the answer. It appears unasked when stderr is a
 terminal, unless that terminal is already showing *pretty*, *markdown* or
 *stream-json*. *--progress* writes it anywhere, without colour or status line.
 
-In progress and in *pretty*, control characters are always shown as escapes. A
-backslash is put into *::* at the start of a line, and into *##[* or *##*_word_*[*
-anywhere, which CI systems would take for a command.
+# CI LOGS
+
+In progress, in *pretty* and in every program's messages on stderr, control
+characters are shown as escapes. A backslash is put into *::* at the start of a
+line, and into *##[* or *##*_word_*[* anywhere, which GitHub Actions and Azure
+Pipelines would take for a command.
+
+Stdout keeps its bytes. When *GITHUB_ACTIONS* is *true* and any of our programs is
+about to print such text, it writes *::stop-commands::* and a random token to
+stderr, prints the text, and switches commands on again. It pauses for 0.3 seconds
+or more, to keep the two streams in order. Output to a file, or to another of our
+programs, needs no markers and gets none.
+
+Azure Pipelines has no such markers, and they do not cover what a program such as
+*jq* prints later. In those cases, redirect the answer to a file.
 
 # SIGNALS
 

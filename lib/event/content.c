@@ -27,7 +27,7 @@ bool content_is_blank(const cJSON *content)
 static int check_part(const cJSON *part, struct error *why)
 {
 	static const struct {
-		const char *type, *members[2];
+		const char *type, *fields[2];
 	} kinds[] = {
 		{ "text", { "text", "text" } },
 		{ "file", { "name", "text" } },
@@ -37,11 +37,11 @@ static int check_part(const cJSON *part, struct error *why)
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		if (!json_member_is(part, "type", kinds[i].type))
 			continue;
-		for (size_t j = 0; j < COUNT_OF(kinds[i].members); j++)
-			if (!json_get_string(part, kinds[i].members[j]))
+		for (size_t j = 0; j < COUNT_OF(kinds[i].fields); j++)
+			if (!json_get_string(part, kinds[i].fields[j]))
 				return error_set(why, FAULT_BAD_INPUT,
 						 "a part of type %s needs the string \"%s\"",
-						 kinds[i].type, kinds[i].members[j]);
+						 kinds[i].type, kinds[i].fields[j]);
 		return 0;
 	}
 	return error_set(why, FAULT_BAD_INPUT, "a part's \"type\" must be text, file or image");

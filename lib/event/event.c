@@ -154,13 +154,13 @@ int event_write(struct event_writer *writer, const cJSON *event, struct error *w
 	json_write(&line, json_get(event, "type"));
 	buf_printf(&line, ",\"v\":%d,\"seq\":%" PRId64 ",\"ts\":%" PRId64, EVENT_VERSION,
 		   ++writer->seq, clock_unix_ms());
-	JSON_EACH(member, event) {
-		if (is_envelope_key(member->string))
+	JSON_EACH(field, event) {
+		if (is_envelope_key(field->string))
 			continue;
 		buf_putc(&line, ',');
-		json_write_string(&line, member->string);
+		json_write_string(&line, field->string);
 		buf_putc(&line, ':');
-		json_write(&line, member);
+		json_write(&line, field);
 	}
 	buf_putc(&line, '}');
 	if (line.length > EVENT_LINE_MAX)

@@ -10,7 +10,7 @@
 
 struct event {
 	const char *type;
-	cJSON *json; /* the reader's; members may be taken from it */
+	cJSON *json; /* the reader's; fields may be taken from it */
 	const char *text;
 	size_t length;
 };

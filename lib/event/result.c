@@ -54,11 +54,11 @@ cJSON *result_overrule(const cJSON *overruled, const struct error *failure)
 {
 	cJSON *result = result_new(failure);
 
-	JSON_EACH(member, overruled)
-		if (!json_get(result, member->string) && !text_equal(member->string, "output") &&
-		    !text_equal(member->string, "error") &&
-		    !text_equal(member->string, "reported_to"))
-			json_add_copy(result, member->string, member);
+	JSON_EACH(field, overruled)
+		if (!json_get(result, field->string) && !text_equal(field->string, "output") &&
+		    !text_equal(field->string, "error") &&
+		    !text_equal(field->string, "reported_to"))
+			json_add_copy(result, field->string, field);
 	return result;
 }
 
@@ -72,6 +72,11 @@ int result_exit_code(const cJSON *result)
 		if (json_member_is(result, "status", statuses[i].name))
 			return statuses[i].exit_code;
 	return EXIT_RUNTIME;
+}
+
+const char *result_status(const cJSON *result)
+{
+	return status_name(result_exit_code(result));
 }
 
 const char *result_message(const cJSON *result)

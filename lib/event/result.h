@@ -11,6 +11,8 @@ cJSON *result_overrule(const cJSON *overruled, const struct error *failure);
 /* 0 only if the status is "succeeded" and the exit code does not say otherwise. A failure that
  * gives no usable code gets the one that its status implies. */
 int result_exit_code(const cJSON *result);
+/* One of the five statuses: the one that agrees with that exit code. */
+const char *result_status(const cJSON *result);
 /* The reason for a failure, never NULL. Borrowed. */
 const char *result_message(const cJSON *result);
 /* Sets the error that a failed result tells of, and returns -1. */

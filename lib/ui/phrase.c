@@ -37,7 +37,7 @@ void phrase_token_count(struct buf *out, int64_t total)
 void phrase_tokens(struct buf *out, const cJSON *usage, bool is_incomplete)
 {
 	buf_puts(out, is_incomplete ? "at least " : "");
-	phrase_token_count(out, usage_total(usage));
+	phrase_token_count(out, view_total_tokens(usage));
 }
 
 void phrase_cost(struct buf *out, double dollars)
@@ -64,7 +64,7 @@ void phrase_verdict(struct buf *out, const cJSON *result)
 	}
 }
 
-static void phrase_changes(struct buf *out, const struct turn *turn)
+static void phrase_changes(struct buf *out, const struct view_turn *turn)
 {
 	uint64_t added = 0, removed = 0;
 
@@ -76,10 +76,10 @@ static void phrase_changes(struct buf *out, const struct turn *turn)
 	buf_printf(out, " changed (+%" PRIu64 " -%" PRIu64 ")", added, removed);
 }
 
-void phrase_totals(struct buf *out, const struct turn *turn, const cJSON *result)
+void phrase_totals(struct buf *out, const struct view_turn *turn, const cJSON *result)
 {
 	const cJSON *usage = json_get(result, "usage");
-	int64_t duration = turn_duration(turn, result), steps = count_of(result, "steps");
+	int64_t duration = view_turn_duration(turn, result), steps = view_count(result, "steps");
 	double cost = json_double(json_get(usage, "cost_usd"), -1);
 
 	buf_puts(out, "");
@@ -91,7 +91,7 @@ void phrase_totals(struct buf *out, const struct turn *turn, const cJSON *result
 		buf_puts(out, ", ");
 		phrase_count(out, steps, "step");
 	}
-	if (usage_total(usage) >= 0) {
+	if (view_total_tokens(usage) >= 0) {
 		buf_puts(out, ", ");
 		phrase_tokens(out, usage, json_get_bool(result, "usage_incomplete"));
 	} else if (steps > 0) {
@@ -101,9 +101,9 @@ void phrase_totals(struct buf *out, const struct turn *turn, const cJSON *result
 		buf_puts(out, ", ");
 		phrase_cost(out, cost);
 	}
-	if (count_of(result, "denials") > 0) {
+	if (view_count(result, "denials") > 0) {
 		buf_puts(out, ", ");
-		phrase_count(out, count_of(result, "denials"), "denial");
+		phrase_count(out, view_count(result, "denials"), "denial");
 	}
 	if (turn->file_count > 0) {
 		buf_puts(out, ", ");
@@ -114,11 +114,11 @@ void phrase_totals(struct buf *out, const struct turn *turn, const cJSON *result
 void phrase_retry(struct buf *out, const cJSON *retry)
 {
 	buf_puts(out, "retry");
-	if (count_of(retry, "attempt") > 0)
-		buf_printf(out, " %" PRId64, count_of(retry, "attempt"));
-	if (count_of(retry, "delay_ms") > 0) {
+	if (view_count(retry, "attempt") > 0)
+		buf_printf(out, " %" PRId64, view_count(retry, "attempt"));
+	if (view_count(retry, "delay_ms") > 0) {
 		buf_puts(out, " in ");
-		phrase_duration(out, count_of(retry, "delay_ms"));
+		phrase_duration(out, view_count(retry, "delay_ms"));
 	}
 }
 

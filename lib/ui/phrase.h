@@ -1,7 +1,7 @@
 /* Words that the formats for people share. Each appends a JSON string's value. */
 #pragma once
 
-#include "ui/turn.h"
+#include "ui/view.h"
 
 /* "40ms", "5.9s", "2m 05s" or "1h 12m". */
 void phrase_duration(struct buf *out, int64_t ms);
@@ -14,7 +14,7 @@ void phrase_tokens(struct buf *out, const cJSON *usage, bool is_incomplete);
 /* "done", "timed out", "failed with GAVE_UP"... */
 void phrase_verdict(struct buf *out, const cJSON *result);
 /* What may follow that: " in 5.9s, 3 steps, 3.2k tokens, $0.0140, 1 file changed (+1 -1)". */
-void phrase_totals(struct buf *out, const struct turn *turn, const cJSON *result);
+void phrase_totals(struct buf *out, const struct view_turn *turn, const cJSON *result);
 /* "retry 1 in 500ms" */
 void phrase_retry(struct buf *out, const cJSON *retry);
 /* What a call is about: its command, pattern or path, or else all its arguments. */

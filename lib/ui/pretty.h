@@ -1,4 +1,4 @@
-/* The live view of a run, for a person at a terminal or the reader of a log. See view/view.h. */
+/* The live view of a run, for a person at a terminal or the reader of a log. See ui/view.h. */
 #pragma once
 
 #include "ui/screen.h"

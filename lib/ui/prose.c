@@ -133,7 +133,7 @@ static ptrdiff_t take_some(struct prose *prose, struct screen *screen, const cha
 	return (ptrdiff_t)length;
 }
 
-static void settle(struct prose *prose, struct screen *screen, bool is_final)
+static void write_pending(struct prose *prose, struct screen *screen, bool is_final)
 {
 	struct buf *waiting = &screen->tentative;
 	size_t done = 0;
@@ -152,11 +152,11 @@ void prose_write(struct prose *prose, struct screen *screen, const char *text)
 		return;
 	}
 	buf_puts(&screen->tentative, text);
-	settle(prose, screen, false);
+	write_pending(prose, screen, false);
 }
 
 void prose_end(struct prose *prose, struct screen *screen)
 {
-	settle(prose, screen, true);
+	write_pending(prose, screen, true);
 	*prose = (struct prose){ 0 };
 }

@@ -1,11 +1,173 @@
 /* Divides a stream into turns, and pairs calls with their results, for every format alike. */
 #include "ui/view.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "event/result.h"
+
+#define COUNT_MAX (INT64_C(1) << 53)
+
+int64_t view_count(const cJSON *object, const char *key)
+{
+	int64_t count = json_get_integer(object, key, -1);
+
+	return count >= 0 && count <= COUNT_MAX ? count : -1;
+}
+
+static int64_t add_counts(int64_t a, int64_t b)
+{
+	return MIN(MAX(a, 0) + MAX(b, 0), COUNT_MAX);
+}
+
+int64_t view_total_tokens(const cJSON *usage)
+{
+	int64_t input = view_count(usage, "input_tokens"),
+		output = view_count(usage, "output_tokens");
+
+	if (input < 0 || output < 0)
+		return -1;
+	return input + output +
+	       add_counts(view_count(usage, "cache_read_tokens"),
+			  view_count(usage, "cache_write_tokens"));
+}
+
+static void note_usage(struct view_turn *turn, const cJSON *usage)
+{
+	static const char *const counts[] = { "input_tokens", "output_tokens", "cache_read_tokens",
+					      "cache_write_tokens", "reasoning_tokens" };
+
+	turn->steps++;
+	if (view_total_tokens(usage) < 0) {
+		turn->usage_incomplete = true;
+		return;
+	}
+	AUTO_JSON cJSON *before = turn->usage;
+
+	turn->usage = cJSON_CreateObject();
+	for (size_t i = 0; i < COUNT_OF(counts); i++) {
+		int64_t earlier = view_count(before, counts[i]), now = view_count(usage, counts[i]);
+
+		if (earlier >= 0 || now >= 0)
+			json_add_integer(turn->usage, counts[i], add_counts(earlier, now));
+	}
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	const struct view_file *first = a, *second = b;
+
+	return strcmp(first->path, second->path);
+}
+
+static void free_file(void *file)
+{
+	free(((struct view_file *)file)->path);
+	free(file);
+}
+
+static void note_change(struct view_turn *turn, const cJSON *event)
+{
+	struct view_file key = { .path = (char *)json_get_string(event, "path") };
+	const char *change = json_get_string(event, "change");
+
+	if (!key.path)
+		return;
+	struct view_file **known = tfind(&key, &turn->file_index, compare_paths);
+	struct view_file *file = known ? *known : xcalloc(1, sizeof *file);
+
+	if (!known) {
+		file->path = xstrdup(key.path);
+		file->is_new = text_equal(change, "create");
+		tsearch(file, &turn->file_index, compare_paths);
+		*PUSH(turn->files, turn->file_count) = file;
+	}
+	file->change = text_equal(change, "delete") ? "delete" : file->is_new ? "create" : "modify";
+	file->added = add_counts(file->added, view_count(event, "added"));
+	file->removed = add_counts(file->removed, view_count(event, "removed"));
+}
+
+static void turn_note(struct view_turn *turn, const struct event *event)
+{
+	if (event_is(event, "delta")) {
+		turn->is_answered = false;
+	} else if (event_is(event, "message")) {
+		turn->is_answered = json_member_is(event->json, "role", "assistant") &&
+				    !json_first(json_get(event->json, "call_ids"));
+	} else if (event_is(event, "tool_call")) {
+		turn->is_answered = false;
+		json_add_copy(turn->calls, NULL, event->json);
+		turn->call_count++;
+	} else if (event_is(event, "usage")) {
+		note_usage(turn, json_get(event->json, "usage"));
+	} else if (event_is(event, "file_change")) {
+		note_change(turn, event->json);
+	}
+}
+
+/* Hands over the waiting call with this id, or with NULL the oldest. NULL if there is none. */
+static cJSON *turn_take_call(struct view_turn *turn, const char *id)
+{
+	for (cJSON *call = turn->calls->child; call; call = call->next) {
+		if (id && !text_equal(json_get_string_or(call, "id", ""), id))
+			continue;
+		turn->call_count--;
+		return cJSON_DetachItemViaPointer(turn->calls, call);
+	}
+	return NULL;
+}
+
+static void turn_release(struct view_turn *turn)
+{
+	json_release(&turn->start);
+	json_release(&turn->usage);
+	json_release(&turn->calls);
+	tdestroy(turn->file_index, free_file);
+	free(turn->files);
+}
+
+/* Forgets the last turn's work. Its run_start holds until another comes. */
+static void turn_begin(struct view_turn *turn)
+{
+	struct view_turn next = { .number = turn->number + 1,
+				  .start = TAKE(turn->start),
+				  .is_open = true,
+				  .started_ms = turn->latest_ms,
+				  .latest_ms = turn->latest_ms,
+				  .calls = cJSON_CreateArray() };
+
+	turn_release(turn);
+	*turn = next;
+}
+
+cJSON *view_turn_result(const struct view_turn *turn, const struct error *failure)
+{
+	cJSON *result = result_new(failure);
+
+	if (!turn->is_open || turn->steps == 0)
+		return result;
+	json_add_integer(result, "steps", turn->steps);
+	json_add_copy(result, "usage", turn->usage);
+	/* A reply may have been under way when the stream broke off. */
+	json_add_bool(result, "usage_incomplete", turn->usage_incomplete || !turn->is_answered);
+	return result;
+}
+
+const char *view_turn_field(const struct view_turn *turn, const cJSON *result, const char *key)
+{
+	return json_get_string_or(result, key, json_get_string(turn->start, key));
+}
+
+int64_t view_turn_duration(const struct view_turn *turn, const cJSON *result)
+{
+	int64_t stated = view_count(result, "duration_ms");
+
+	if (stated >= 0 || turn->started_ms == 0)
+		return stated;
+	return MAX(turn->latest_ms - turn->started_ms, 0);
+}
 
 /* Far more than any step has. It bounds the cost of a stream whose calls are never answered. */
 enum { WAITING_CALLS_MAX = 1024 };
@@ -46,9 +208,9 @@ static void start_turn(struct view *view, const cJSON *opener)
 		view->hooks->turn_start(view, opener);
 }
 
-static void note_time(struct turn *turn, const cJSON *event)
+static void note_time(struct view_turn *turn, const cJSON *event)
 {
-	int64_t stamp = count_of(event, "ts");
+	int64_t stamp = view_count(event, "ts");
 
 	if (stamp > 0)
 		turn->latest_ms = stamp;
@@ -72,7 +234,8 @@ static void end_turn_without_result(struct view *view)
 	struct error why;
 
 	error_set(&why, FAULT_INCOMPLETE_STREAM, "the turn broke off before its answer");
-	AUTO_JSON cJSON *result = turn_result(&view->turn, view->turn.is_answered ? NULL : &why);
+	AUTO_JSON cJSON *result =
+		view_turn_result(&view->turn, view->turn.is_answered ? NULL : &why);
 
 	end_turn(view, result, false);
 }
@@ -82,7 +245,7 @@ static bool has_role(const struct event *event, const char *role)
 	return event_is(event, "message") && json_member_is(event->json, "role", role);
 }
 
-static bool starts_another_turn(const struct turn *turn, const struct event *event)
+static bool starts_another_turn(const struct view_turn *turn, const struct event *event)
 {
 	return event_is(event, "run_start") ||
 	       (turn->is_answered && has_role(event, "user") && !json_get(event->json, "origin"));
@@ -102,7 +265,7 @@ static bool is_work(const struct event *event)
 
 void view_event(struct view *view, const struct event *event)
 {
-	struct turn *turn = &view->turn;
+	struct view_turn *turn = &view->turn;
 
 	if (event_is(event, "result")) {
 		end_turn(view, event->json, false);
@@ -145,23 +308,7 @@ void view_finish(struct view *view, const cJSON *result)
 	end_turn(view, result, true);
 }
 
-const char *status_of_result(const cJSON *result)
-{
-	switch (result_exit_code(result)) {
-	case EXIT_DONE:
-		return "succeeded";
-	case EXIT_TIMEOUT:
-		return "timeout";
-	case EXIT_CANCELLED:
-		return "cancelled";
-	case EXIT_LIMIT:
-		return "limit_exceeded";
-	default:
-		return "failed";
-	}
-}
-
-const char *status_of_call(const cJSON *outcome)
+const char *view_call_status(const cJSON *outcome)
 {
 	const char *status = json_get_string_or(outcome, "status", "ok");
 

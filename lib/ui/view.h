@@ -1,6 +1,6 @@
 /*
  * A view takes events and appends a rendering of them to an output, which its owner flushes.
- * Members that an event lacks, and events of unknown types, are passed over.
+ * Fields that an event lacks, and events of unknown types, are passed over.
  *
  *	struct view *view = pretty_view(&output, PRETTY_TRANSCRIPT);
  *	view_event(view, &event);	for each event
@@ -9,8 +9,37 @@
  */
 #pragma once
 
+#include "event/event.h"
 #include "ui/output.h"
-#include "ui/turn.h"
+
+struct view_file {
+	char *path;
+	const char *change; /* create, modify or delete, for the turn as a whole */
+	bool is_new;
+	int64_t added, removed;
+};
+
+/* What is known about the turn in progress: one prompt, and the work that answers it. */
+struct view_turn {
+	int64_t number; /* from 1 */
+	cJSON *start;	/* the latest run_start, or NULL */
+	bool is_open;
+	bool is_answered; /* the model's last word asked for no tool */
+
+	/* Unix time by the stream's own stamps, so a stored run reads as it did live; 0 if none. */
+	int64_t started_ms, latest_ms;
+
+	int64_t steps;
+	cJSON *usage; /* summed over the steps; NULL while none has told */
+	bool usage_incomplete;
+
+	cJSON *calls; /* the tool_call events that await a result, oldest first */
+	size_t call_count;
+
+	struct view_file **files; /* in the order of their first change */
+	size_t file_count;
+	void *file_index;
+};
 
 struct view;
 
@@ -31,11 +60,11 @@ struct view_hooks {
 	void (*release)(struct view *view);
 };
 
-/* The first member of each format's own struct. */
+/* The first field of each format's own struct. */
 struct view {
 	const struct view_hooks *hooks;
 	struct output *output;
-	struct turn turn;
+	struct view_turn turn;
 };
 
 /* Allocates `size` zeroed bytes that start with a view. The output must outlive it. */
@@ -53,7 +82,16 @@ void view_finish(struct view *view, const cJSON *result);
 
 /* For formats. */
 
-/* One of the five statuses, and one that agrees with the exit code. */
-const char *status_of_result(const cJSON *result);
+/* Stands in for a result that never came: a success if `failure` is NULL. It has no output. */
+cJSON *view_turn_result(const struct view_turn *turn, const struct error *failure);
+/* A field that both a result and a run_start may have. The result may be NULL. */
+const char *view_turn_field(const struct view_turn *turn, const cJSON *result, const char *key);
+/* -1 if unknown. */
+int64_t view_turn_duration(const struct view_turn *turn, const cJSON *result);
+
+/* A field that counts something; -1 if it is absent or absurd. Sums of these do not overflow. */
+int64_t view_count(const cJSON *object, const char *key);
+/* All the tokens of a `usage` object; -1 if unknown. */
+int64_t view_total_tokens(const cJSON *usage);
 /* ok, error or denied; or unfinished, for a NULL outcome. */
-const char *status_of_call(const cJSON *outcome);
+const char *view_call_status(const cJSON *outcome);
