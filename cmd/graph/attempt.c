@@ -125,7 +125,7 @@ static struct graph_job *start_run(struct scheduler *scheduler, const struct gra
 	scheduler_list_checks(scheduler, milestone,
 			      progress_of(scheduler->state, milestone)->conflict_since, &checks);
 	strings_add_all(&run_files, &run.run_files);
-	if (run.replay && text_equal(run.replay, scheduler->args->replay_name))
+	if (run.replay && text_equal(run.replay, scheduler->args->run.replay_name))
 		strings_add(&run_files, run.replay);
 	scheduler_list_protected(scheduler, &run_files);
 
@@ -217,7 +217,6 @@ static int finish_failed(struct scheduler *scheduler, const struct graph_attempt
 	enum milestone_status status = status_after(failure);
 	cJSON *record = milestone_record(attempt->milestone, status);
 
-	recorded_run_rename_in_error(&attempt->recorded, &scheduler->recordings, failure);
 	/* The run knows only of its share of these limits. */
 	if (failure->fault == FAULT_TOKEN_LIMIT || failure->fault == FAULT_COST_LIMIT)
 		totals_check(&scheduler->totals, &scheduler->args->run, failure);

@@ -57,11 +57,11 @@ static int check_mode(struct graph_invocation *args, struct error *why)
 /* Why a flag of agent-run makes no sense for a graph; NULL if it does. */
 static const char *refusal(const struct option_spec *spec)
 {
-	if (text_equal(spec->name, "scratch"))
+	if (spec->traits & TRAIT_NO_GRAPH)
 		return "a milestone is done only when its work is in the workspace";
 	if (!(spec->traits & TRAIT_SESSION))
 		return NULL;
-	if (option_is_path(spec))
+	if (spec->traits & TRAIT_PATH)
 		return "each milestone has its own, in the folder that --state names";
 	return spec->kind == OPTION_SWITCH ? "a graph always goes on where it stopped" :
 					     "each milestone has a conversation of its own";
@@ -122,7 +122,6 @@ static int resolve_run_settings(struct graph_invocation *args, struct option_gro
 {
 	struct run_settings *run = &args->run;
 
-	args->replay_name = run->replay ? xstrdup(run->replay) : NULL;
 	if (check_flags(args, groups, why) < 0 ||
 	    run_settings_resolve(run, (struct config_request){ .groups = groups }, why) < 0 ||
 	    verifier_accept_checks(&run->checks, why) < 0)
@@ -144,8 +143,7 @@ int graph_invocation_read(struct graph_invocation *args, char *const *argv, stru
 		.example = "agent-graph graph.json -j 4 --timeout 8h | agent-render --progress",
 		.groups = groups,
 		.operands = &args->operands,
-		.unlisted = (const char *[]){ "scratch", NULL },
-		.unlisted_traits = TRAIT_SESSION,
+		.unlisted_traits = TRAIT_SESSION | TRAIT_NO_GRAPH,
 	};
 
 	args->jobs = 1;
@@ -165,6 +163,5 @@ void graph_invocation_release(struct graph_invocation *args)
 	run_settings_release(&args->run);
 	strings_release(&args->operands);
 	strings_release(&args->tool_environment);
-	free(args->replay_name);
 	free(args->workspace);
 }

@@ -15,7 +15,6 @@ struct graph_invocation {
 
 	/* The rest is not set for --status and --dot. */
 	struct run_settings run; /* resolved; each run gets a copy with its own changes */
-	char *replay_name;	 /* --replay as it was given; for a pipe, run.replay names a copy */
 	char *workspace;
 	struct strings tool_environment; /* for the agent-tools that runs checks; it has no key */
 };

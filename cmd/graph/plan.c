@@ -93,7 +93,6 @@ static int ask_for_plan(struct planner *planner, struct error *why)
 	}
 	if (jobs.are_stopped || job->has_failed) {
 		*why = jobs.are_stopped ? jobs.stop_reason : job->failure;
-		recorded_run_rename_in_error(&recorded, &planner->recordings, why);
 		return -1;
 	}
 	json_release(&planner->plan);

@@ -55,7 +55,7 @@ static void keep(struct graph_recordings *recordings, struct event_reader *reade
 int recordings_load(struct graph_recordings *recordings, const struct graph_invocation *args,
 		    struct error *why)
 {
-	const char *path = args->run.replay, *name = args->replay_name;
+	const char *path = args->run.replay, *name = args->run.replay_name;
 
 	if (!path)
 		return 0;
@@ -121,19 +121,6 @@ int recordings_extract(struct recorded_run *recorded, struct graph_recordings *r
 	recorded->path = path_for_children(fd);
 	recorded->fd = TAKE_FD(fd);
 	return 0;
-}
-
-void recorded_run_rename_in_error(const struct recorded_run *recorded,
-				  const struct graph_recordings *recordings, struct error *failure)
-{
-	const struct error told = *failure;
-	const char *at = recorded->path ? strstr(told.text, recorded->path) : NULL;
-
-	if (!at)
-		return;
-	error_set(failure, told.fault, "%.*s%s%s", (int)(at - told.text), told.text,
-		  recordings->name, at + strlen(recorded->path));
-	failure->retryable = told.retryable;
 }
 
 void recorded_run_release(struct recorded_run *recorded)

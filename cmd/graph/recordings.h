@@ -27,7 +27,4 @@ struct recorded_run {
  * if there is none. */
 int recordings_extract(struct recorded_run *recorded, struct graph_recordings *recordings,
 		       const char *id, struct error *why);
-/* Puts the name of the user's recording in place of that file's path, in a run's failure. */
-void recorded_run_rename_in_error(const struct recorded_run *recorded,
-				  const struct graph_recordings *recordings, struct error *failure);
 void recorded_run_release(struct recorded_run *recorded);

@@ -9,6 +9,7 @@ int replies_open(struct replies *replies, const struct run_settings *settings, s
 		replies->source = REPLIES_REPLAYED;
 		if (recording_load(&replies->recording, settings->replay, why) < 0)
 			return error_prefix(why, "--replay");
+		replies->recording.name = settings->replay_name ?: settings->replay;
 		return 0;
 	}
 	if (settings->budget && !replies->budget.name &&

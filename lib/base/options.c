@@ -114,11 +114,6 @@ const struct option_spec *option_find(struct option_group *groups, const char *n
 	return NULL;
 }
 
-bool option_is_path(const struct option_spec *spec)
-{
-	return spec->traits & TRAIT_PATH;
-}
-
 static bool is_set(const struct option_spec *spec, const void *settings)
 {
 	AUTO_STRINGS struct strings values = { 0 };
@@ -162,14 +157,6 @@ static void describe_option(struct buf *out, const struct option_spec *spec)
 	buf_printf(out, "%*s%s\n", (int)(HELP_COLUMN - (out->length - start)), "", spec->help);
 }
 
-static bool is_listed(const struct command *command, const struct option_spec *spec)
-{
-	for (const char *const *name = command->unlisted; name && *name; name++)
-		if (text_equal(*name, spec->name))
-			return false;
-	return !(spec->traits & command->unlisted_traits);
-}
-
 static void describe_command(struct buf *out, const struct command *command)
 {
 	const char *program = program_invocation_short_name;
@@ -180,7 +167,7 @@ static void describe_command(struct buf *out, const struct command *command)
 			continue;
 		buf_printf(out, "\n%s:\n", group->title);
 		for (const struct option_spec *spec = group->specs; spec->name; spec++)
-			if (is_listed(command, spec))
+			if (!(spec->traits & command->unlisted_traits))
 				describe_option(out, spec);
 	}
 	buf_printf(out, "\nExample:\n  %s\n\nSee %s(1) and agentpipe(7).\n", command->example,

@@ -44,6 +44,8 @@ enum option_trait {
 	TRAIT_OWN = 1 << 6,	  /* it is about this run's task, so a delegate does not get it */
 	TRAIT_NO_DELEGATE = 1 << 7, /* no delegate can be held to it */
 	TRAIT_NO_BRIDGE = 1 << 8,   /* an agent of --delegate-to cannot be held to it */
+	TRAIT_NO_GRAPH =
+		1 << 9, /* it keeps the work out of the workspace, where a graph needs it */
 };
 
 struct option_spec {
@@ -72,8 +74,6 @@ struct command {
 	struct option_group *groups;
 	struct strings *operands; /* NULL if there may be none */
 	struct strings *order;	  /* if set, gets each flag's long name, and "" for an operand */
-	/* Flags of shared tables that the program refuses, left out of --help. NULL ends them. */
-	const char *const *unlisted;
 	unsigned unlisted_traits; /* --help leaves out options with these, which the program refuses
 				   */
 };
@@ -98,7 +98,6 @@ const struct option_spec *option_find(struct option_group *groups, const char *n
 const struct option_spec *options_find_set(const struct option_group *groups, unsigned traits);
 /* Adds the option's values, as they would be written on a command line. */
 void option_values(const struct option_spec *spec, const void *settings, struct strings *values);
-bool option_is_path(const struct option_spec *spec);
 bool option_was_given(const struct option_group *group, const struct option_spec *spec);
 void option_mark_given(struct option_group *group, const struct option_spec *spec);
 /* The word that an OPTION_CHOICE's value, such as "a|b|c", has at this index; the caller frees. */

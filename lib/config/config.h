@@ -8,7 +8,6 @@ struct config_request {
 	struct option_group *groups;
 	const char *workspace;
 	const char *named, *profile; /* from --config and --profile; either may be NULL */
-	bool is_quiet;		     /* another process will give the warnings */
 
 	bool ignores_checkout; /* unless it is trusted: for a run that judges the checkout */
 	/* Gets the "hide" of a checkout that is not trusted, which must not bind a check. */

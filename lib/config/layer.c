@@ -107,13 +107,11 @@ static bool checkout_may_set(const struct option_spec *spec, const void *setting
 
 static int ignore(const struct layer *layer, const struct config_request *request, const char *key)
 {
-	if (!request->is_quiet)
-		log_warn("%s: ignoring \"%s\": %s; "
-			 "to trust it, pass --config or list it under \"" TRUSTED_KEY "\"",
-			 layer->source, key,
-			 request->ignores_checkout ?
-				 "a checkout has no say in its own review" :
-				 "a checkout may only tighten limits and rights");
+	log_warn("%s: ignoring \"%s\": %s; "
+		 "to trust it, pass --config or list it under \"" TRUSTED_KEY "\"",
+		 layer->source, key,
+		 request->ignores_checkout ? "a checkout has no say in its own review" :
+					     "a checkout may only tighten limits and rights");
 	return 0;
 }
 

@@ -152,6 +152,7 @@ static const struct option_spec resolved_options[] = {
 	{ "model-by-flag", NULL, OPTION_SWITCH, AT(model_by_flag) },
 	{ "effort-by-flag", NULL, OPTION_SWITCH, AT(effort_by_flag) },
 	{ "sandbox-by-flag", NULL, OPTION_SWITCH, AT(sandbox_by_flag) },
+	{ "replay-name", "NAME", OPTION_TEXT, AT(replay_name) },
 	{ "no-instructions", NULL, OPTION_SWITCH, AT(no_instructions) },
 	{ "hide-from-model", "PATH", OPTION_LIST, AT(tools.hidden_from_model) },
 	{ 0 },
@@ -281,6 +282,7 @@ int run_settings_read_files(struct run_settings *settings, struct option_group *
 int run_settings_resolve(struct run_settings *settings, struct config_request request,
 			 struct error *why)
 {
+	settings->replay_name = settings->replay ? xstrdup(settings->replay) : NULL;
 	if (keep_piped_files(settings, why) < 0 ||
 	    run_settings_configure(settings, request, why) < 0)
 		return -1;

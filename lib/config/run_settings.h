@@ -60,8 +60,9 @@ struct run_settings {
 	char *parent_session;
 
 	bool no_instructions; /* the workspace's AGENTS.md files stay out of the system prompt */
-	bool is_resolved;     /* by a parent */
-	char *layers_text;    /* providers.layers, on their way from that parent */
+	char *replay_name; /* what messages call the recording, which may be a copy or an extract */
+	bool is_resolved;  /* by a parent */
+	char *layers_text; /* providers.layers, on their way from that parent */
 };
 
 /* Takes them from the command line, the environment, config files and the defaults.
@@ -93,7 +94,7 @@ const char *run_settings_find(const struct run_settings *settings, unsigned trai
 void run_settings_values(const struct run_settings *settings, unsigned traits,
 			 struct strings *values);
 
-/* Applies the config. Of the request, the caller sets `groups`, `is_quiet` and `origins`. */
+/* Applies the config. Of the request, the caller sets the same. */
 int run_settings_configure(struct run_settings *settings, struct config_request request,
 			   struct error *why);
 /* Reads the files that hold further settings: the system prompts and the policy. */

@@ -25,7 +25,7 @@ const struct option_spec tool_options[] = {
 	  "the most a call or check may take (default: 10m)", SCOPE_LOWER },
 	{ "scratch", NULL, OPTION_SWITCH, AT(scratch),
 	  "work on a private copy, and give the changes as a patch", SCOPE_FLAG,
-	  TRAIT_ONE_TURN | TRAIT_NO_DELEGATE },
+	  TRAIT_ONE_TURN | TRAIT_NO_DELEGATE | TRAIT_NO_GRAPH },
 	{ "track-reads", NULL, OPTION_SWITCH, AT(track_reads),
 	  "report each file that tools and commands read", SCOPE_FLAG,
 	  TRAIT_ONE_TURN | TRAIT_NO_BRIDGE },
