@@ -1,6 +1,6 @@
 """Runs a command as GitHub's runner does a step, and prints the workflow commands it would obey.
 
-Like that runner, it reads stdout and stderr in two threads and handles them in batches, stderr first.
+Like that runner, it reads the two streams in threads and handles them in batches, stderr first.
 """
 
 import re

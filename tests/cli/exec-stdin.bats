@@ -41,6 +41,7 @@ from_program() {
 		done
 	done
 	attaches bash 'agent-exec hi <<<marker-1; true'
+	attaches sh 'cat input | timeout 60 agent-chat hi'
 }
 
 @test "a slow producer is waited for" {
