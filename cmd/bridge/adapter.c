@@ -47,7 +47,7 @@ static int apply_entry(cJSON *adapters, const cJSON *entry, struct error *why)
 				 "/%s: a new adapter needs \"argv\" or \"like\"", entry->string);
 	cJSON *adapter = base ? cJSON_Duplicate(base, true) : cJSON_CreateObject();
 
-	settings_override(adapter, entry);
+	provider_override_settings(adapter, entry);
 	/* Naming one more variable must not take the CLI's own away. */
 	if (json_get(entry, "env")) {
 		cJSON *variables = json_set(adapter, "env", cJSON_CreateArray());

@@ -215,7 +215,7 @@ cJSON *cli_env_describe(const struct cli_env *env, const struct bridge_settings 
 void cli_env_release(struct cli_env *env)
 {
 	temp_remove(&env->temp);
-	watch_release(&env->watch);
+	control_watch_release(&env->watch);
 	sandbox_release(&env->sandbox);
 	mask_release(&env->mask);
 	free(env->program);

@@ -12,7 +12,7 @@ struct cli_env {
 	struct sandbox sandbox; /* of mode none, unless we confine the CLI */
 	struct temp temp;
 	bool has_tier; /* the first cli_prepare chooses it, and starts the watch */
-	struct watch watch;
+	struct control_watch watch;
 	struct bridge_mask mask;
 };
 

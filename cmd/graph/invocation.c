@@ -92,7 +92,7 @@ static bool is_for_tools(const void *context, const char *variable)
 
 	return (strings_contain(&filter->sandbox->environment, variable) ||
 		environment_is_listed("TMPDIR XDG_* AGENT_SANDBOX_*", variable)) &&
-	       !is_key_variable(filter->provider, variable);
+	       !provider_is_key_variable(filter->provider, variable);
 }
 
 /* This also refuses a workspace that no run would take, before any state is made. */

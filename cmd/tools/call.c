@@ -195,7 +195,7 @@ static int run_call(struct hosted_call *call, struct error *why)
 		checkout_secrets_update(host->secrets);
 	host->has_run_tool = true;
 	host->spill_dir.fd = host->temp.fd;
-	if (watch_mounts_lost(&host->watch, &host->sandbox))
+	if (control_watch_mounts_lost(&host->watch, &host->sandbox))
 		for (size_t i = 0; i < host->catalog.plugin_count; i++)
 			worker_stop(&host->slots[i].worker);
 	call->plugin = &host->catalog.plugins[call->tool->plugin];
@@ -232,7 +232,7 @@ static int write_events(const struct hosted_call *call, struct error *why)
 static cJSON *make_content(const struct outcome *outcome, const struct sandbox *sandbox)
 {
 	AUTO_JSON cJSON *output = outcome_text(outcome);
-	AUTO_FREE char *rewritten = sandbox_conceal(sandbox, json_string(output));
+	AUTO_FREE char *rewritten = sandbox_rewrite_paths(sandbox, json_string(output));
 	AUTO_JSON cJSON *text = cJSON_CreateString(rewritten);
 	AUTO_JSON cJSON *parts = cJSON_CreateArray();
 	bool has_image = false;
@@ -315,7 +315,7 @@ int host_answer_call(struct host *host, struct error *why)
 	/* Protected files are checked before the result is written, or a call that changed one
 	 * could still let the run succeed. */
 	bool failed = run_call(&call, why) < 0 || write_events(&call, why) < 0 ||
-		      watch_check(&host->watch, &host->sandbox, why) < 0 ||
+		      control_watch_check(&host->watch, &host->sandbox, why) < 0 ||
 		      save_work(&call, why) < 0 ||
 		      write_result(&call, clock_ms() - started_at, why) < 0;
 

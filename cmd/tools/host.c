@@ -97,7 +97,7 @@ static int answer_calls(struct host *host, struct error *why)
 	struct inbox *inbox = &host->inbox;
 
 	host->slots = xcalloc(host->catalog.plugin_count, sizeof *host->slots);
-	watch_start(&host->watch, &host->sandbox);
+	control_watch_start(&host->watch, &host->sandbox);
 	while (inbox->count > 0 || !inbox->closed) {
 		struct pollfd input = inbox_poll_fd(inbox);
 
@@ -190,7 +190,7 @@ static void host_release(struct host *host)
 	scratch_release(&host->scratch);
 	reads_release(&host->reads);
 	free(host->slots);
-	watch_release(&host->watch);
+	control_watch_release(&host->watch);
 	skills_release(&host->skills);
 	plugin_dirs_release(&host->dirs);
 	sandbox_release(&host->sandbox);
@@ -213,7 +213,7 @@ int host_serve(struct filter *filter, const struct tool_settings *settings, bool
 	stop_workers(&host);
 	/* A background job may have changed a protected file since the last call. That error
 	 * replaces any other. */
-	if (watch_check(&host.watch, &host.sandbox, &why) < 0 || failed)
+	if (control_watch_check(&host.watch, &host.sandbox, &why) < 0 || failed)
 		return filter_fail(filter, &why);
 	if (!list_only && emit_final_events(&host, &why) < 0)
 		return filter_fail(filter, &why);

@@ -24,7 +24,7 @@ struct host {
 	struct sandbox sandbox;
 	struct plugin_dirs dirs;
 	struct skills skills;
-	struct watch watch;
+	struct control_watch watch;
 	struct worker_slot *slots; /* one for each plugin */
 	struct temp temp;	   /* made on first use */
 	struct spill_dir spill_dir;

@@ -20,7 +20,7 @@ int worker_start(struct worker *worker, const struct sandbox *sandbox, struct sa
 	job.context = code;
 	if (confined_start(&worker->process, sandbox, &job, why) < 0)
 		return -1;
-	fcntl(worker->process.chatter, F_SETFL, O_NONBLOCK);
+	fcntl(worker->process.output, F_SETFL, O_NONBLOCK);
 	return 0;
 }
 
@@ -28,7 +28,7 @@ bool worker_is_running(const struct worker *worker)
 {
 	struct pollfd ended = { .fd = worker->process.lifeline, .events = POLLIN };
 
-	return worker->process.keeper && poll(&ended, 1, 0) <= 0;
+	return worker->process.supervisor && poll(&ended, 1, 0) <= 0;
 }
 
 int worker_stop(struct worker *worker)
@@ -70,13 +70,13 @@ void worker_poll_fds(const struct worker *worker, struct pollfd fds[WORKER_FDS])
 	bool has_more = worker->sent < worker->outgoing.length;
 
 	fds[0] = (struct pollfd){ worker->process.channel, has_more ? POLLIN | POLLOUT : POLLIN };
-	fds[1] = (struct pollfd){ worker->process.chatter, POLLIN };
+	fds[1] = (struct pollfd){ worker->process.output, POLLIN };
 }
 
 static void read_stderr(struct worker *worker)
 {
 	struct buf *stderr_tail = &worker->stderr_tail;
-	ssize_t got = read(worker->process.chatter, buf_reserve(stderr_tail, READ_SIZE), READ_SIZE);
+	ssize_t got = read(worker->process.output, buf_reserve(stderr_tail, READ_SIZE), READ_SIZE);
 
 	buf_advance(stderr_tail, (size_t)MAX(got, 0));
 	if (stderr_tail->length <= STDERR_MAX)

@@ -46,7 +46,7 @@ char *key_from_text(const char *text, const char *source, struct error *why)
 /* The command needs no other provider's key to find its own. */
 static bool is_not_key(const void *provider, const char *variable)
 {
-	return !is_key_variable(provider, variable);
+	return !provider_is_key_variable(provider, variable);
 }
 
 static int run_command(const struct provider *provider, struct buf *output, struct error *why)

@@ -358,7 +358,7 @@ bool model_key_is_in(const struct model *model, const char *variable)
 	for (size_t i = 0; i < model->real_secrets.count; i++)
 		if (strstr(variable, model->real_secrets.items[i]))
 			return true;
-	return is_key_variable(model->provider, variable);
+	return provider_is_key_variable(model->provider, variable);
 }
 
 void model_mask_json(const struct model *model, cJSON *value)

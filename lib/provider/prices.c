@@ -36,7 +36,7 @@ cJSON *prices_find(const char *id, const struct provider_config *config)
 
 		for (size_t i = 0; json_get(own, "input") && i < COUNT_OF(rest_of_price); i++)
 			json_remove(entry, rest_of_price[i]);
-		settings_override(entry, own);
+		provider_override_settings(entry, own);
 	}
 	return entry;
 }

@@ -38,7 +38,7 @@ static int check_layer(const cJSON *layer, struct error *why)
 	return error_recast(why, FAULT_BAD_CONFIG);
 }
 
-void settings_override(cJSON *to, const cJSON *from)
+void provider_override_settings(cJSON *to, const cJSON *from)
 {
 	JSON_EACH(field, from) {
 		json_remove(to, field->string);
@@ -69,7 +69,7 @@ static void take_entry(struct provider *provider, const cJSON *providers, const 
 		provider->settings = cJSON_CreateObject();
 	if (json_get(entry, "base_url"))
 		provider->base_url_source = source;
-	settings_override(provider->settings, entry);
+	provider_override_settings(provider->settings, entry);
 }
 
 /* Some makers' variables leave out the end of the path, such as /v1, which their SDKs add. People
@@ -184,7 +184,7 @@ bool provider_needs_key(const struct provider *provider)
 	       !json_get_bool(provider->settings, "key_optional");
 }
 
-bool is_key_variable(const struct provider *provider, const char *variable)
+bool provider_is_key_variable(const struct provider *provider, const char *variable)
 {
 	AUTO_FREE char *name = xstrndup(variable, strcspn(variable, "="));
 

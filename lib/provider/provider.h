@@ -30,10 +30,10 @@ void provider_release(struct provider **provider);
 void provider_list(const struct provider_config *config, struct strings *names);
 bool provider_needs_key(const struct provider *provider);
 /* Whether this NAME=VALUE names the key of any provider, not only of this one. */
-bool is_key_variable(const struct provider *provider, const char *variable);
+bool provider_is_key_variable(const struct provider *provider, const char *variable);
 
 /* Gives `to` each field of `from`, in place of any that it has. A null only removes. */
-void settings_override(cJSON *to, const cJSON *from);
+void provider_override_settings(cJSON *to, const cJSON *from);
 
 #define EACH_LAYER(layer, config) JSON_EACH(layer, (config) ? (config)->layers : NULL)
 

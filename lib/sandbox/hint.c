@@ -30,7 +30,7 @@ static bool names_withheld_file(const struct sandbox *sandbox, const char *text)
 		AUTO_FREE char *word = at[0] == '/' ? xstrndup(at, length) : NULL;
 		AUTO_FREE char *path = word && left-- ? realpath(word, NULL) : NULL;
 
-		if (path && !sandbox_rules_cover(sandbox, path, PLACE_SYSTEM, PLACE_HIDDEN) &&
+		if (path && !sandbox_rules_cover(sandbox, path, PATH_RULE_SYSTEM, PATH_RULE_HIDDEN) &&
 		    !path_is_within(path, "/dev") && !path_is_within(path, "/proc") &&
 		    !path_is_within(sandbox->workspace, path) && !strstr(path, "/agentpipe-"))
 			return true;
@@ -41,8 +41,8 @@ static bool names_withheld_file(const struct sandbox *sandbox, const char *text)
 
 static bool hides_anything(const struct sandbox *sandbox)
 {
-	for (size_t i = 0; i < sandbox->place_count; i++)
-		if (sandbox->places[i].kind == PLACE_HIDDEN)
+	for (size_t i = 0; i < sandbox->rule_count; i++)
+		if (sandbox->rules[i].kind == PATH_RULE_HIDDEN)
 			return true;
 	return false;
 }

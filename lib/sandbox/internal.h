@@ -17,14 +17,14 @@ enum {
 /* Planning. */
 
 /* Adds a rule for what an absolute path leads to; does nothing if it does not exist. */
-void sandbox_add_rule(struct sandbox *sandbox, const char *path, enum place_kind kind);
+void sandbox_add_rule(struct sandbox *sandbox, const char *path, enum path_rule_kind kind);
 /* Whether the path lies within a rule whose kind is in this range. */
-bool sandbox_rules_cover(const struct sandbox *sandbox, const char *path, enum place_kind first,
-			 enum place_kind last);
+bool sandbox_rules_cover(const struct sandbox *sandbox, const char *path, enum path_rule_kind first,
+			 enum path_rule_kind last);
 
 void sandbox_plan_system(struct sandbox *sandbox);
 /* Git's own directories get rules of the kind given. */
-void sandbox_plan_repository(struct sandbox *sandbox, enum place_kind kind);
+void sandbox_plan_repository(struct sandbox *sandbox, enum path_rule_kind kind);
 int sandbox_plan_environment(struct sandbox *sandbox, const struct strings *extra,
 			     struct error *why);
 

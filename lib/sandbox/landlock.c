@@ -108,8 +108,8 @@ static void allow_outside_mounts(const struct ruleset *ruleset, const struct san
 	/* POSIX semaphores need /dev/shm. Granting it would override any rule for a path inside. */
 	bool shm_is_free = true;
 
-	for (size_t i = 0; i < sandbox->place_count; i++)
-		shm_is_free &= !path_is_within(sandbox->places[i].path, "/dev/shm");
+	for (size_t i = 0; i < sandbox->rule_count; i++)
+		shm_is_free &= !path_is_within(sandbox->rules[i].path, "/dev/shm");
 	if (shm_is_free && job->rights & RIGHT_WRITE && job->rights & RIGHT_EXEC)
 		allow(ruleset, "/dev/shm", FS_WRITING);
 }

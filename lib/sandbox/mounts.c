@@ -228,8 +228,8 @@ static void add_expected_paths(const struct new_root *root, const struct sandbox
 	for (size_t i = 0; i < COUNT_OF(dirs); i++)
 		if (dirs[i] && !is_mounted(view, dirs[i]))
 			close(make_path(root, dirs[i], S_IFDIR));
-	for (size_t i = 0; i < sandbox->place_count; i++) {
-		const struct sandbox_place *rule = &sandbox->places[i];
+	for (size_t i = 0; i < sandbox->rule_count; i++) {
+		const struct path_rule *rule = &sandbox->rules[i];
 
 		if (rule->alias && !is_mounted(view, rule->alias) && is_mounted(view, rule->path))
 			make_link(root, rule->alias, rule->path);
@@ -240,8 +240,8 @@ static int prepare_old_root(const struct sandbox *sandbox, struct error *why)
 {
 	if (syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot mount a new root");
-	if (sandbox->stand_in &&
-	    syscall(SYS_mount, sandbox->stand_in, sandbox->repository, NULL, MS_BIND, NULL) < 0)
+	if (sandbox->scratch_copy &&
+	    syscall(SYS_mount, sandbox->scratch_copy, sandbox->repository, NULL, MS_BIND, NULL) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot mount the copy");
 	return 0;
 }

@@ -21,23 +21,23 @@ static char *resolve(const char *path)
 	return direct >= 0 && is_tidy ? xstrdup(path) : realpath(path, NULL);
 }
 
-void sandbox_add_rule(struct sandbox *sandbox, const char *path, enum place_kind kind)
+void sandbox_add_rule(struct sandbox *sandbox, const char *path, enum path_rule_kind kind)
 {
 	char *real = resolve(path);
 
 	if (real)
-		*PUSH(sandbox->places, sandbox->place_count) = (struct sandbox_place){
+		*PUSH(sandbox->rules, sandbox->rule_count) = (struct path_rule){
 			.path = real,
 			.alias = text_equal(path, real) ? NULL : xstrdup(path),
 			.kind = kind,
 		};
 }
 
-bool sandbox_rules_cover(const struct sandbox *sandbox, const char *path, enum place_kind first,
-			 enum place_kind last)
+bool sandbox_rules_cover(const struct sandbox *sandbox, const char *path, enum path_rule_kind first,
+			 enum path_rule_kind last)
 {
-	for (size_t i = 0; i < sandbox->place_count; i++) {
-		const struct sandbox_place *rule = &sandbox->places[i];
+	for (size_t i = 0; i < sandbox->rule_count; i++) {
+		const struct path_rule *rule = &sandbox->rules[i];
 
 		if (rule->kind >= first && rule->kind <= last && path_is_within(path, rule->path))
 			return true;
@@ -47,19 +47,19 @@ bool sandbox_rules_cover(const struct sandbox *sandbox, const char *path, enum p
 
 bool sandbox_may_write(const struct sandbox *sandbox, const char *path)
 {
-	return sandbox_rules_cover(sandbox, path, PLACE_PRODUCTS, PLACE_WRITABLE);
+	return sandbox_rules_cover(sandbox, path, PATH_RULE_PRODUCTS, PATH_RULE_WRITABLE);
 }
 
 void sandbox_add_control(struct sandbox *sandbox, const char *path)
 {
 	strings_add(&sandbox->controls, path);
-	sandbox_add_rule(sandbox, path, PLACE_PROTECTED);
+	sandbox_add_rule(sandbox, path, PATH_RULE_PROTECTED);
 }
 
 void sandbox_guard_code(struct sandbox *sandbox, const char *path)
 {
 	/* Every process gets the path as a mount point, so that no tool can remove it from /tmp. */
-	sandbox_add_rule(sandbox, path, PLACE_SYSTEM);
+	sandbox_add_rule(sandbox, path, PATH_RULE_SYSTEM);
 	sandbox_add_control(sandbox, path);
 }
 
@@ -67,14 +67,14 @@ bool sandbox_hides(const struct sandbox *sandbox, const char *path)
 {
 	AUTO_FREE char *real = resolve(path);
 
-	return real && sandbox_rules_cover(sandbox, real, PLACE_HIDDEN, PLACE_HIDDEN);
+	return real && sandbox_rules_cover(sandbox, real, PATH_RULE_HIDDEN, PATH_RULE_HIDDEN);
 }
 
 bool sandbox_add_readable(struct sandbox *sandbox, const char *path)
 {
 	if (sandbox_hides(sandbox, path))
 		return false;
-	sandbox_add_rule(sandbox, path, PLACE_READABLE);
+	sandbox_add_rule(sandbox, path, PATH_RULE_READABLE);
 	return true;
 }
 
@@ -82,7 +82,7 @@ bool sandbox_add_writable(struct sandbox *sandbox, const char *path)
 {
 	if (sandbox_hides(sandbox, path))
 		return false;
-	sandbox_add_rule(sandbox, path, PLACE_WRITABLE);
+	sandbox_add_rule(sandbox, path, PATH_RULE_WRITABLE);
 	return true;
 }
 
@@ -135,10 +135,10 @@ bool sandbox_is_link_out(const struct sandbox *sandbox, const char *path, const 
 	       !path_is_within(real, sandbox->workspace);
 }
 
-static int plan_grant(struct sandbox *sandbox, const char *given, enum place_kind kind,
+static int plan_grant(struct sandbox *sandbox, const char *given, enum path_rule_kind kind,
 		      struct error *why)
 {
-	const char *flag = kind == PLACE_WRITABLE ? "--writable" : "--readable";
+	const char *flag = kind == PATH_RULE_WRITABLE ? "--writable" : "--readable";
 	AUTO_FREE char *path = absolute(sandbox, given);
 	AUTO_FREE char *real = realpath(path, NULL);
 
@@ -149,7 +149,7 @@ static int plan_grant(struct sandbox *sandbox, const char *given, enum place_kin
 				 flag, given);
 	if (!real)
 		return error_sys(why, FAULT_BAD_INVOCATION, "%s %s", flag, given);
-	if (kind == PLACE_WRITABLE && !is_dir(real))
+	if (kind == PATH_RULE_WRITABLE && !is_dir(real))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--writable %s is a file, and edits replace files; name a folder",
 				 given);
@@ -157,8 +157,8 @@ static int plan_grant(struct sandbox *sandbox, const char *given, enum place_kin
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "%s %s is a link out of the workspace; if you mean %s, name that",
 				 flag, given, real);
-	if (kind == PLACE_WRITABLE &&
-	    sandbox_rules_cover(sandbox, real, PLACE_PROTECTED, PLACE_PROTECTED))
+	if (kind == PATH_RULE_WRITABLE &&
+	    sandbox_rules_cover(sandbox, real, PATH_RULE_PROTECTED, PATH_RULE_PROTECTED))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--writable %s is protected, and always read-only to tools",
 				 given);
@@ -180,7 +180,7 @@ static int plan_hidden(struct sandbox *sandbox, const char *given, struct error 
 	    !text_after(real, "/dev/shm/"))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--hide %s: /proc and /dev cannot be hidden", given);
-	sandbox_add_rule(sandbox, path, PLACE_HIDDEN);
+	sandbox_add_rule(sandbox, path, PATH_RULE_HIDDEN);
 	return 0;
 }
 
@@ -199,8 +199,8 @@ static void plan_run_file(struct sandbox *sandbox, const char *given)
 		real = path_join(dir ?: path, slash + 1);
 	}
 	strings_add(&sandbox->run_files, real);
-	*PUSH(sandbox->places, sandbox->place_count) =
-		(struct sandbox_place){ .path = real, .kind = PLACE_PROTECTED };
+	*PUSH(sandbox->rules, sandbox->rule_count) =
+		(struct path_rule){ .path = real, .kind = PATH_RULE_PROTECTED };
 }
 
 /* An untrusted checkout asks for these, so they must take nothing from a check. That is why they
@@ -208,22 +208,22 @@ static void plan_run_file(struct sandbox *sandbox, const char *given)
 static int plan_hidden_from_model(struct sandbox *sandbox, const struct strings *paths,
 				  struct error *why)
 {
-	size_t first = sandbox->place_count;
+	size_t first = sandbox->rule_count;
 
 	for (size_t i = 0; paths && i < paths->count; i++)
 		if (plan_hidden(sandbox, paths->items[i], why) < 0)
 			return -1;
-	for (size_t i = first; i < sandbox->place_count; i++)
-		sandbox->places[i].spares_checks = true;
+	for (size_t i = first; i < sandbox->rule_count; i++)
+		sandbox->rules[i].spares_checks = true;
 	return 0;
 }
 
 static int plan_rules(struct sandbox *sandbox, const struct sandbox_request *request,
 		      struct error *why)
 {
-	enum place_kind kind = request->mode == SANDBOX_READONLY ? PLACE_READABLE :
-			       request->writable->count		 ? PLACE_PRODUCTS :
-								   PLACE_WRITABLE;
+	enum path_rule_kind kind = request->mode == SANDBOX_READONLY ? PATH_RULE_READABLE :
+			       request->writable->count		 ? PATH_RULE_PRODUCTS :
+								   PATH_RULE_WRITABLE;
 	AUTO_FREE char *settings = absolute(sandbox, ".agent");
 	int status = 0;
 
@@ -237,9 +237,9 @@ static int plan_rules(struct sandbox *sandbox, const struct sandbox_request *req
 	for (size_t i = 0; i < request->run_files->count; i++)
 		plan_run_file(sandbox, request->run_files->items[i]);
 	for (size_t i = 0; i < request->readable->count && status == 0; i++)
-		status = plan_grant(sandbox, request->readable->items[i], PLACE_READABLE, why);
+		status = plan_grant(sandbox, request->readable->items[i], PATH_RULE_READABLE, why);
 	for (size_t i = 0; i < request->writable->count && status == 0; i++)
-		status = plan_grant(sandbox, request->writable->items[i], PLACE_WRITABLE, why);
+		status = plan_grant(sandbox, request->writable->items[i], PATH_RULE_WRITABLE, why);
 	return status < 0 ? -1 : plan_hidden_from_model(sandbox, request->hide_from_model, why);
 }
 
@@ -271,17 +271,17 @@ int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request,
 
 void sandbox_release(struct sandbox *sandbox)
 {
-	for (size_t i = 0; i < sandbox->place_count; i++) {
-		free(sandbox->places[i].path);
-		free(sandbox->places[i].alias);
+	for (size_t i = 0; i < sandbox->rule_count; i++) {
+		free(sandbox->rules[i].path);
+		free(sandbox->rules[i].alias);
 	}
-	free(sandbox->places);
+	free(sandbox->rules);
 	free(sandbox->workspace);
 	free(sandbox->repository);
 	free(sandbox->home);
 	free(sandbox->git_dir);
 	free(sandbox->git_common);
-	free(sandbox->stand_in);
+	free(sandbox->scratch_copy);
 	strings_release(&sandbox->controls);
 	strings_release(&sandbox->run_files);
 	strings_release(&sandbox->granted);

@@ -144,7 +144,7 @@ static int map_ids(uid_t uid, gid_t gid)
 	return write_setting("/proc/self/gid_map", group);
 }
 
-int unshare_mounts(void)
+int sandbox_unshare_mounts(void)
 {
 	uid_t uid = geteuid();
 	gid_t gid = getegid();
@@ -310,10 +310,10 @@ static int start_process(struct confined *process, struct confined_plan *plan, s
 		plan->fds[READ_LOG] = plan->sandbox->read_log;
 	if (start_supervisor(plan, why) < 0)
 		return -1;
-	*process = (struct confined){ .keeper = plan->supervisor.pid,
+	*process = (struct confined){ .supervisor = plan->supervisor.pid,
 				      .lifeline = plan->supervisor.lifeline,
 				      .channel = TAKE_FD(channel),
-				      .chatter = TAKE_FD(output) };
+				      .output = TAKE_FD(output) };
 	return 0;
 }
 
@@ -336,19 +336,19 @@ int confined_start(struct confined *process, const struct sandbox *sandbox,
 
 void confined_dismiss(const struct confined *process)
 {
-	supervisor_dismiss(&(struct supervisor){ process->keeper, process->lifeline });
+	supervisor_dismiss(&(struct supervisor){ process->supervisor, process->lifeline });
 }
 
 int confined_stop(struct confined *process)
 {
-	struct supervisor supervisor = { process->keeper, process->lifeline };
+	struct supervisor supervisor = { process->supervisor, process->lifeline };
 
 	if (!supervisor.pid)
 		return 0;
 	int status = supervisor_stop(&supervisor).status;
 
 	close(process->channel);
-	close(process->chatter);
+	close(process->output);
 	*process = (struct confined){ 0 };
 	return status;
 }

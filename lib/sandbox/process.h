@@ -18,9 +18,9 @@ struct sandbox_job {
 
 /* Zeroed when there is no process. */
 struct confined {
-	pid_t keeper;
+	pid_t supervisor;
 	int channel;  /* a socket to main */
-	int chatter;  /* a pipe from its stdout and stderr */
+	int output;  /* a pipe from its stdout and stderr */
 	int lifeline; /* a socket to the supervisor: readable once the process has ended */
 };
 
@@ -33,4 +33,4 @@ void confined_dismiss(const struct confined *process);
 int confined_stop(struct confined *process);
 
 /* Gives the caller mounts of its own, which the processes that it starts from then on inherit. */
-int unshare_mounts(void);
+int sandbox_unshare_mounts(void);

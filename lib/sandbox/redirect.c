@@ -37,8 +37,8 @@ static void move_variable(char **entry, const char *from, const char *to)
 
 static void move_plan(struct sandbox *sandbox, const char *from, const char *to)
 {
-	for (size_t i = 0; i < sandbox->place_count; i++)
-		move(&sandbox->places[i].path, from, to);
+	for (size_t i = 0; i < sandbox->rule_count; i++)
+		move(&sandbox->rules[i].path, from, to);
 	for (size_t i = 0; i < sandbox->controls.count; i++)
 		move(&sandbox->controls.items[i], from, to);
 	for (size_t i = 0; i < sandbox->run_files.count; i++)
@@ -55,18 +55,18 @@ int sandbox_redirect(struct sandbox *sandbox, const char *copy, struct error *wh
 
 	/* The git directory of a linked worktree or a submodule is not in the copy, so it becomes
 	 * read-only. */
-	for (size_t i = 0; i < sandbox->place_count; i++) {
-		struct sandbox_place *rule = &sandbox->places[i];
+	for (size_t i = 0; i < sandbox->rule_count; i++) {
+		struct path_rule *rule = &sandbox->rules[i];
 
 		if (text_equal(rule->path, sandbox->git_common) &&
-		    !path_is_within(rule->path, original) && rule->kind <= PLACE_WRITABLE)
-			rule->kind = MIN(rule->kind, PLACE_READABLE);
+		    !path_is_within(rule->path, original) && rule->kind <= PATH_RULE_WRITABLE)
+			rule->kind = MIN(rule->kind, PATH_RULE_READABLE);
 	}
 	if (sandbox->tier == TIER_NAMESPACES) {
-		sandbox->stand_in = xstrdup(copy);
+		sandbox->scratch_copy = xstrdup(copy);
 		/* The copy is hidden at its own path, or tools could read there what --hide covers.
 		 */
-		sandbox_add_rule(sandbox, copy, PLACE_SECRET);
+		sandbox_add_rule(sandbox, copy, PATH_RULE_SECRET);
 		return 0;
 	}
 	sandbox->is_moved = true;
@@ -81,11 +81,11 @@ int sandbox_redirect(struct sandbox *sandbox, const char *copy, struct error *wh
 
 char *sandbox_locate(const struct sandbox *sandbox, const char *path)
 {
-	return sandbox->stand_in ? moved(path, sandbox->repository, sandbox->stand_in) :
+	return sandbox->scratch_copy ? moved(path, sandbox->repository, sandbox->scratch_copy) :
 				   xstrdup(path);
 }
 
-char *sandbox_conceal(const struct sandbox *sandbox, const char *text)
+char *sandbox_rewrite_paths(const struct sandbox *sandbox, const char *text)
 {
 	AUTO_FREE char *top = path_relative(sandbox->repository, sandbox->workspace);
 	AUTO_BUF struct buf out = { 0 };

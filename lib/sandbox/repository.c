@@ -69,20 +69,20 @@ static void add_control(struct sandbox *sandbox, const char *dir, const char *na
 	sandbox_add_control(sandbox, path);
 }
 
-static void grant(struct sandbox *sandbox, const char *path, enum place_kind kind)
+static void grant(struct sandbox *sandbox, const char *path, enum path_rule_kind kind)
 {
-	if (!sandbox_rules_cover(sandbox, path, PLACE_HIDDEN, PLACE_HIDDEN))
+	if (!sandbox_rules_cover(sandbox, path, PATH_RULE_HIDDEN, PATH_RULE_HIDDEN))
 		sandbox_add_rule(sandbox, path, kind);
 }
 
-void sandbox_plan_repository(struct sandbox *sandbox, enum place_kind kind)
+void sandbox_plan_repository(struct sandbox *sandbox, enum path_rule_kind kind)
 {
 	char *top = repository_top(sandbox->workspace, sandbox->home);
 
 	sandbox->repository = top ?: xstrdup(sandbox->workspace);
 	if (!top)
 		return;
-	grant(sandbox, top, PLACE_READABLE);
+	grant(sandbox, top, PATH_RULE_READABLE);
 
 	bool plain = type_of(top, ".git") == S_IFDIR;
 	AUTO_FREE char *own =

@@ -36,20 +36,20 @@ struct sandbox_request {
 };
 
 /* Where two rules have the same path, the later kind counts. */
-enum place_kind {
-	PLACE_SYSTEM,	 /* readable even without RIGHT_READ */
-	PLACE_SECRET,	 /* hidden by default */
-	PLACE_READABLE,	 /* with RIGHT_READ */
-	PLACE_PRODUCTS,	 /* writable with RIGHT_CHECK, else readable */
-	PLACE_WRITABLE,	 /* with RIGHT_WRITE */
-	PLACE_PROTECTED, /* never writable */
-	PLACE_HIDDEN,	 /* by --hide */
+enum path_rule_kind {
+	PATH_RULE_SYSTEM,	 /* readable even without RIGHT_READ */
+	PATH_RULE_SECRET,	 /* hidden by default */
+	PATH_RULE_READABLE,	 /* with RIGHT_READ */
+	PATH_RULE_PRODUCTS,	 /* writable with RIGHT_CHECK, else readable */
+	PATH_RULE_WRITABLE,	 /* with RIGHT_WRITE */
+	PATH_RULE_PROTECTED, /* never writable */
+	PATH_RULE_HIDDEN,	 /* by --hide */
 };
 
-struct sandbox_place {
+struct path_rule {
 	char *path;  /* absolute, with no links */
 	char *alias; /* the path that led here, if that went through a link */
-	enum place_kind kind;
+	enum path_rule_kind kind;
 	bool spares_checks; /* it does not bind a process with RIGHT_CHECK */
 };
 
@@ -62,10 +62,10 @@ struct sandbox {
 	char *repository; /* the top of the checkout that holds the workspace, else the workspace */
 	char *home;	  /* NULL if there is none */
 	char *git_dir, *git_common; /* the checkout's own, and what its worktrees share; or NULL */
-	char *stand_in;		    /* a copy that tools find at the repository's path, or NULL */
+	char *scratch_copy;		    /* a copy that tools find at the repository's path, or NULL */
 	bool is_moved;		    /* instead, every path here has been moved into a copy */
-	struct sandbox_place *places;
-	size_t place_count;
+	struct path_rule *rules;
+	size_t rule_count;
 	struct strings controls;  /* files that steer git or agentpipe, and so must not change */
 	struct strings run_files; /* by --run-file: agent-run itself may change them */
 	struct strings granted;	  /* by --readable and --writable */
@@ -95,7 +95,7 @@ int sandbox_redirect(struct sandbox *sandbox, const char *copy, struct error *wh
 /* Where we find what tools find at a path. The caller frees it. */
 char *sandbox_locate(const struct sandbox *sandbox, const char *path);
 /* The text, with relative paths for any that show the copy's random name. The caller frees it. */
-char *sandbox_conceal(const struct sandbox *sandbox, const char *text);
+char *sandbox_rewrite_paths(const struct sandbox *sandbox, const char *text);
 
 const char *sandbox_tier_name(enum sandbox_tier tier);
 

@@ -40,32 +40,32 @@ static bool holds_home(const struct sandbox *sandbox, const char *path)
 	return path_is_within(sandbox->home ?: "/", path);
 }
 
-static void add_default(struct sandbox *sandbox, const char *path, enum place_kind kind)
+static void add_default(struct sandbox *sandbox, const char *path, enum path_rule_kind kind)
 {
-	size_t before = sandbox->place_count;
+	size_t before = sandbox->rule_count;
 
 	/* A link in the workspace would let a checkout choose what is granted. */
-	if (kind != PLACE_SECRET && path_is_within(path, sandbox->workspace))
+	if (kind != PATH_RULE_SECRET && path_is_within(path, sandbox->workspace))
 		return;
 	/* Hiding costs time, and most users cannot read the system's secrets anyway. */
-	if (kind == PLACE_SECRET && text_after(path, "/etc/") && access(path, R_OK) < 0 &&
+	if (kind == PATH_RULE_SECRET && text_after(path, "/etc/") && access(path, R_OK) < 0 &&
 	    access(path, X_OK) < 0)
 		return;
 	sandbox_add_rule(sandbox, path, kind);
-	if (sandbox->place_count == before || kind == PLACE_SECRET)
+	if (sandbox->rule_count == before || kind == PATH_RULE_SECRET)
 		return;
-	struct sandbox_place *added = &sandbox->places[before];
+	struct path_rule *added = &sandbox->rules[before];
 
-	if (sandbox_rules_cover(sandbox, added->path, PLACE_HIDDEN, PLACE_HIDDEN) ||
+	if (sandbox_rules_cover(sandbox, added->path, PATH_RULE_HIDDEN, PATH_RULE_HIDDEN) ||
 	    text_equal(added->path, sandbox->home)) {
 		free(added->path);
 		free(added->alias);
-		sandbox->place_count--;
+		sandbox->rule_count--;
 	}
 }
 
 static void add_words(struct sandbox *sandbox, const char *dir, const char *words,
-		      enum place_kind kind)
+		      enum path_rule_kind kind)
 {
 	AUTO_FREE char *copy = xstrdup(words);
 
@@ -84,7 +84,7 @@ static bool add_toolchain(struct sandbox *sandbox, const char *path)
 
 	if (!real || holds_home(sandbox, real) || text_equal(real, "/tmp"))
 		return false;
-	add_default(sandbox, path, PLACE_SYSTEM);
+	add_default(sandbox, path, PATH_RULE_SYSTEM);
 	return true;
 }
 
@@ -94,7 +94,7 @@ static void add_go_path(struct sandbox *sandbox)
 	AUTO_FREE char *copy = xstrdup(environment_get(&sandbox->environment, "GOPATH") ?: "");
 
 	for (char *rest = copy, *dir; (dir = strsep(&rest, ":"));)
-		add_words(sandbox, dir, "bin pkg", PLACE_SYSTEM);
+		add_words(sandbox, dir, "bin pkg", PATH_RULE_SYSTEM);
 }
 
 /* The directories of the tools' PATH, and the libraries that go with them. */
@@ -103,14 +103,14 @@ static void add_search_path(struct sandbox *sandbox)
 	AUTO_FREE char *copy = xstrdup(environment_get(&sandbox->environment, "PATH") ?: "");
 
 	for (char *rest = copy, *dir; (dir = strsep(&rest, ":"));) {
-		if (sandbox_rules_cover(sandbox, dir, PLACE_SYSTEM, PLACE_SYSTEM) ||
+		if (sandbox_rules_cover(sandbox, dir, PATH_RULE_SYSTEM, PATH_RULE_SYSTEM) ||
 		    !add_toolchain(sandbox, dir))
 			continue;
 		char *name = strrchr(dir, '/');
 
 		if (text_equal(name, "/bin")) {
 			*name = '\0';
-			add_words(sandbox, dir, beside_bin, PLACE_SYSTEM);
+			add_words(sandbox, dir, beside_bin, PATH_RULE_SYSTEM);
 		}
 	}
 }
@@ -121,25 +121,25 @@ void sandbox_plan_system(struct sandbox *sandbox)
 	const char *named = getenv("HOME");
 	const char *home = named && named[0] == '/' ? named : sandbox->home;
 
-	add_words(sandbox, NULL, system_paths, PLACE_SYSTEM);
+	add_words(sandbox, NULL, system_paths, PATH_RULE_SYSTEM);
 	/* A service's home is often in /opt, which tools may read. The home must stay hidden. */
 	if (sandbox->home && !path_is_within(sandbox->home, "/usr") &&
-	    sandbox_rules_cover(sandbox, sandbox->home, PLACE_SYSTEM, PLACE_SYSTEM))
-		sandbox_add_rule(sandbox, sandbox->home, PLACE_SECRET);
-	add_words(sandbox, home, toolchain_paths, PLACE_SYSTEM);
-	add_words(sandbox, home, git_settings, PLACE_READABLE);
+	    sandbox_rules_cover(sandbox, sandbox->home, PATH_RULE_SYSTEM, PATH_RULE_SYSTEM))
+		sandbox_add_rule(sandbox, sandbox->home, PATH_RULE_SECRET);
+	add_words(sandbox, home, toolchain_paths, PATH_RULE_SYSTEM);
+	add_words(sandbox, home, git_settings, PATH_RULE_READABLE);
 	for (char *rest = variables, *name; (name = strsep(&rest, " "));)
 		add_toolchain(sandbox, environment_get(&sandbox->environment, name));
 	add_go_path(sandbox);
 	add_search_path(sandbox);
 
-	add_words(sandbox, home, secret_paths, PLACE_SECRET);
+	add_words(sandbox, home, secret_paths, PATH_RULE_SECRET);
 	add_words(sandbox, environment_get(&sandbox->environment, "CARGO_HOME"),
-		  "credentials credentials.toml", PLACE_SECRET);
+		  "credentials credentials.toml", PATH_RULE_SECRET);
 	for (enum user_dir kind = USER_CONFIG; kind <= USER_CACHE; kind++) {
 		AUTO_FREE char *ours = path_user_dir(kind);
 
 		if (ours)
-			add_default(sandbox, ours, PLACE_SECRET);
+			add_default(sandbox, ours, PATH_RULE_SECRET);
 	}
 }

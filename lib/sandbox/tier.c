@@ -32,10 +32,10 @@ static int sandbox_tier_range(const struct sandbox *sandbox, enum sandbox_tier *
 /* FAULT_BAD_INVOCATION if the tier cannot give a guard that was asked for. */
 static int sandbox_check_guards(const struct sandbox *sandbox, struct error *why)
 {
-	for (size_t i = 0; sandbox->tier == TIER_LANDLOCK && i < sandbox->place_count; i++) {
-		const struct sandbox_place *rule = &sandbox->places[i];
+	for (size_t i = 0; sandbox->tier == TIER_LANDLOCK && i < sandbox->rule_count; i++) {
+		const struct path_rule *rule = &sandbox->rules[i];
 
-		if (rule->kind == PLACE_HIDDEN && (path_is_within(rule->path, sandbox->workspace) ||
+		if (rule->kind == PATH_RULE_HIDDEN && (path_is_within(rule->path, sandbox->workspace) ||
 						   sandbox_may_write(sandbox, rule->path)))
 			return error_set(why, FAULT_BAD_INVOCATION,
 					 "--hide %s: the landlock tier cannot hide a path in the "
@@ -69,11 +69,11 @@ int sandbox_choose_tier(struct sandbox *sandbox,
 			 buf_text(&reasons));
 }
 
-static bool writable_holds(const struct sandbox *sandbox, enum place_kind kind)
+static bool writable_holds(const struct sandbox *sandbox, enum path_rule_kind kind)
 {
-	for (size_t i = 0; i < sandbox->place_count; i++)
-		if (sandbox->places[i].kind == kind &&
-		    sandbox_may_write(sandbox, sandbox->places[i].path))
+	for (size_t i = 0; i < sandbox->rule_count; i++)
+		if (sandbox->rules[i].kind == kind &&
+		    sandbox_may_write(sandbox, sandbox->rules[i].path))
 			return true;
 	return false;
 }
@@ -99,7 +99,7 @@ const struct sandbox_gap *sandbox_next_gap(const struct sandbox *sandbox,
 	bool landlock = sandbox->tier == TIER_LANDLOCK;
 	const bool open[GAP_COUNT] = {
 		[PROTECTED] = landlock && sandbox->mode != SANDBOX_READONLY,
-		[CREDENTIALS] = landlock && writable_holds(sandbox, PLACE_SECRET),
+		[CREDENTIALS] = landlock && writable_holds(sandbox, PATH_RULE_SECRET),
 		[METADATA] = landlock,
 		[MEMORY] = landlock,
 		[LIST] = landlock,

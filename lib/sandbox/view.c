@@ -46,23 +46,23 @@ static void pin_dirs(struct sandbox_view *view, const char *outer, const char *p
 		add_region(view, path, (size_t)(end - path), ACCESS_WRITE);
 }
 
-static enum sandbox_access access_in(enum place_kind kind, enum sandbox_access around,
+static enum sandbox_access access_in(enum path_rule_kind kind, enum sandbox_access around,
 				     unsigned rights)
 {
 	bool writes = rights & RIGHT_WRITE;
 
-	if (kind == PLACE_SECRET || kind == PLACE_HIDDEN)
+	if (kind == PATH_RULE_SECRET || kind == PATH_RULE_HIDDEN)
 		return ACCESS_NONE;
-	if (kind == PLACE_PROTECTED)
+	if (kind == PATH_RULE_PROTECTED)
 		return MIN(around, ACCESS_READ);
-	if (writes && (kind == PLACE_WRITABLE || (kind == PLACE_PRODUCTS && rights & RIGHT_CHECK)))
+	if (writes && (kind == PATH_RULE_WRITABLE || (kind == PATH_RULE_PRODUCTS && rights & RIGHT_CHECK)))
 		return ACCESS_WRITE;
-	if (kind == PLACE_SYSTEM || writes || rights & RIGHT_READ)
+	if (kind == PATH_RULE_SYSTEM || writes || rights & RIGHT_READ)
 		return MAX(around, ACCESS_READ);
 	return around;
 }
 
-static void apply(struct sandbox_view *view, const struct sandbox_place *rule, unsigned rights)
+static void apply(struct sandbox_view *view, const struct path_rule *rule, unsigned rights)
 {
 	const struct sandbox_region *outer = sandbox_view_find(view, rule->path);
 	enum sandbox_access around = outer ? outer->access : ACCESS_NONE;
@@ -73,29 +73,29 @@ static void apply(struct sandbox_view *view, const struct sandbox_place *rule, u
 	if (around == ACCESS_WRITE)
 		pin_dirs(view, outer->path, rule->path);
 	add_region(view, rule->path, strlen(rule->path), access)->hides_names =
-		rule->kind == PLACE_HIDDEN;
+		rule->kind == PATH_RULE_HIDDEN;
 }
 
 static int compare_rules(const void *first, const void *second)
 {
-	const struct sandbox_place *a = first, *b = second;
+	const struct path_rule *a = first, *b = second;
 
 	return strcmp(a->path, b->path) ?: (int)a->kind - (int)b->kind;
 }
 
 struct sandbox_view sandbox_view_make(const struct sandbox *sandbox, const struct sandbox_job *job)
 {
-	size_t count = sandbox->place_count;
-	AUTO_FREE struct sandbox_place *rules = xcalloc(count + 2, sizeof *rules);
+	size_t count = sandbox->rule_count;
+	AUTO_FREE struct path_rule *rules = xcalloc(count + 2, sizeof *rules);
 	struct sandbox_view view = { 0 };
 
-	memcpy(rules, sandbox->places, count * sizeof *rules);
+	memcpy(rules, sandbox->rules, count * sizeof *rules);
 	if (job->code)
 		rules[count++] =
-			(struct sandbox_place){ .path = (char *)job->code, .kind = PLACE_SYSTEM };
+			(struct path_rule){ .path = (char *)job->code, .kind = PATH_RULE_SYSTEM };
 	if (job->temp && text_equal(sandbox_temp_path(sandbox, job), job->temp->path))
 		rules[count++] =
-			(struct sandbox_place){ .path = job->temp->path, .kind = PLACE_WRITABLE };
+			(struct path_rule){ .path = job->temp->path, .kind = PATH_RULE_WRITABLE };
 	qsort(rules, count, sizeof *rules, compare_rules);
 	for (size_t i = 0; i < count; i++)
 		apply(&view, &rules[i], job->rights);
@@ -115,7 +115,7 @@ const char *sandbox_temp_path(const struct sandbox *sandbox, const struct sandbo
 
 	if (!job->temp)
 		return NULL;
-	for (size_t i = 0; i < sandbox->place_count; i++)
-		takes_tmp &= !path_is_within("/tmp", sandbox->places[i].path);
+	for (size_t i = 0; i < sandbox->rule_count; i++)
+		takes_tmp &= !path_is_within("/tmp", sandbox->rules[i].path);
 	return takes_tmp && job->rights & (RIGHT_READ | RIGHT_WRITE) ? TEMP_MOUNT : job->temp->path;
 }

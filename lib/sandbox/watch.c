@@ -81,7 +81,7 @@ static void describe_control(struct buf *state, const struct sandbox *sandbox, c
 	describe(state, sandbox, located, 0);
 }
 
-static void add(struct watch *watch, const struct sandbox *sandbox, const char *path)
+static void add(struct control_watch *watch, const struct sandbox *sandbox, const char *path)
 {
 	size_t count = watch->paths.count;
 
@@ -91,7 +91,7 @@ static void add(struct watch *watch, const struct sandbox *sandbox, const char *
 	strings_add(&watch->paths, path);
 }
 
-void watch_start(struct watch *watch, const struct sandbox *sandbox)
+void control_watch_start(struct control_watch *watch, const struct sandbox *sandbox)
 {
 	for (size_t i = 0; sandbox->tier != TIER_NONE && i < sandbox->controls.count; i++) {
 		const char *path = sandbox->controls.items[i];
@@ -105,7 +105,7 @@ void watch_start(struct watch *watch, const struct sandbox *sandbox)
 	}
 }
 
-int watch_check(const struct watch *watch, const struct sandbox *sandbox, struct error *why)
+int control_watch_check(const struct control_watch *watch, const struct sandbox *sandbox, struct error *why)
 {
 	for (size_t i = 0; i < watch->paths.count; i++) {
 		const struct buf *before = &watch->states[i];
@@ -115,8 +115,8 @@ int watch_check(const struct watch *watch, const struct sandbox *sandbox, struct
 		if (now.length == before->length &&
 		    memcmp(buf_text(&now), buf_text(before), now.length) == 0)
 			continue;
-		AUTO_FREE char *name = sandbox_conceal(sandbox, watch->paths.items[i]);
-		bool is_copy = sandbox->stand_in || sandbox->is_moved;
+		AUTO_FREE char *name = sandbox_rewrite_paths(sandbox, watch->paths.items[i]);
+		bool is_copy = sandbox->scratch_copy || sandbox->is_moved;
 
 		return error_set(why, FAULT_PROTECTED_FILE_CHANGED,
 				 "%s is protected, and was changed during the run; %s", name,
@@ -126,22 +126,22 @@ int watch_check(const struct watch *watch, const struct sandbox *sandbox, struct
 	return 0;
 }
 
-static bool is_guarded_by_mount(const struct sandbox *sandbox, const struct sandbox_place *rule)
+static bool is_guarded_by_mount(const struct sandbox *sandbox, const struct path_rule *rule)
 {
-	if (rule->kind == PLACE_PROTECTED)
+	if (rule->kind == PATH_RULE_PROTECTED)
 		return sandbox_may_write(sandbox, rule->path);
-	return (rule->kind == PLACE_SECRET || rule->kind == PLACE_HIDDEN) &&
-	       (sandbox_rules_cover(sandbox, rule->path, PLACE_SYSTEM, PLACE_SYSTEM) ||
-		sandbox_rules_cover(sandbox, rule->path, PLACE_READABLE, PLACE_WRITABLE));
+	return (rule->kind == PATH_RULE_SECRET || rule->kind == PATH_RULE_HIDDEN) &&
+	       (sandbox_rules_cover(sandbox, rule->path, PATH_RULE_SYSTEM, PATH_RULE_SYSTEM) ||
+		sandbox_rules_cover(sandbox, rule->path, PATH_RULE_READABLE, PATH_RULE_WRITABLE));
 }
 
-bool watch_mounts_lost(struct watch *watch, const struct sandbox *sandbox)
+bool control_watch_mounts_lost(struct control_watch *watch, const struct sandbox *sandbox)
 {
 	AUTO_BUF struct buf before = watch->mounted;
 
 	watch->mounted = (struct buf){ 0 };
-	for (size_t i = 0; sandbox->tier == TIER_NAMESPACES && i < sandbox->place_count; i++) {
-		const struct sandbox_place *rule = &sandbox->places[i];
+	for (size_t i = 0; sandbox->tier == TIER_NAMESPACES && i < sandbox->rule_count; i++) {
+		const struct path_rule *rule = &sandbox->rules[i];
 		AUTO_FREE char *path = sandbox_locate(sandbox, rule->path);
 		struct statx file;
 
@@ -153,7 +153,7 @@ bool watch_mounts_lost(struct watch *watch, const struct sandbox *sandbox)
 	return !text_equal(buf_text(&before), buf_text(&watch->mounted));
 }
 
-void watch_release(struct watch *watch)
+void control_watch_release(struct control_watch *watch)
 {
 	buf_release(&watch->mounted);
 	for (size_t i = 0; i < watch->paths.count; i++)

@@ -133,20 +133,20 @@ static void add_public(void *set, const char *prefix, const char *value)
 static bool tools_may_read(const struct checkout_secrets *secrets, const char *real)
 {
 	const struct sandbox *sandbox = secrets->sandbox;
-	const struct sandbox_place *innermost = NULL;
+	const struct path_rule *innermost = NULL;
 
 	if (path_is_within(real, "/proc") || path_is_within(real, "/sys"))
 		return false;
 	if (sandbox->mode == SANDBOX_NONE || path_is_within(real, secrets->walk.top))
 		return true;
-	for (size_t i = 0; i < sandbox->place_count; i++) {
-		const struct sandbox_place *place = &sandbox->places[i];
+	for (size_t i = 0; i < sandbox->rule_count; i++) {
+		const struct path_rule *place = &sandbox->rules[i];
 
 		if (path_is_within(real, place->path) &&
 		    (!innermost || path_is_within(place->path, innermost->path)))
 			innermost = place;
 	}
-	return innermost && innermost->kind != PLACE_SECRET && innermost->kind != PLACE_HIDDEN;
+	return innermost && innermost->kind != PATH_RULE_SECRET && innermost->kind != PATH_RULE_HIDDEN;
 }
 
 /* Whether --readable names the file. Under --scratch, it names the original of the copy. */

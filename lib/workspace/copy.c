@@ -191,7 +191,7 @@ char *copy_by_overlay(const char *from, const char *to, const char *store)
 	if (mkdir(upper, top.st_mode | S_IRWXU) < 0 || mkdir(work, S_IRWXU) < 0 ||
 	    setxattr(work, "user.agentpipe", "", 0, 0) < 0)
 		return NULL;
-	if (unshare_mounts() < 0 || mount_layers(from, upper, work, to) < 0)
+	if (sandbox_unshare_mounts() < 0 || mount_layers(from, upper, work, to) < 0)
 		return NULL;
 	return TAKE(upper);
 }

@@ -113,7 +113,7 @@ int git_run(const struct sandbox *sandbox, const struct git_command *command,
 	/* The supervisor holds stderr open too, so this returns only once the command has exited.
 	 */
 	if (status == 0)
-		status = capture_streams(capture, &in, out, process.chatter, why);
+		status = capture_streams(capture, &in, out, process.output, why);
 	capture->status = confined_stop(&process);
 	return status;
 }

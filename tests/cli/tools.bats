@@ -222,7 +222,7 @@ ends_with() {
 	widely signals
 }
 
-@test "a command that kills its worker or its keeper costs one call, and leaves nothing" {
+@test "a command that kills its worker or its supervisor costs one call, and leaves nothing" {
 	parricide() {
 		local daemon="$HOLD"'; setsid -f bash -c "hold daemon" >/dev/null 2>&1
 			until [ -e daemon.up ]; do sleep 0.01; done; rm daemon.up'
