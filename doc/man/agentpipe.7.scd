@@ -78,7 +78,7 @@ Each exit code is given with the values of *error.code* that lead to it.
 	Done: the model finished, did not give up, and every schema and check passed.
 
 *1*
-	It ran, and the answer is no: GAVE_UP, CHECK_FAILED, DOCUMENT_INVALID,
+	It ran, and the answer is no: GAVE_UP, CHECK_FAILED, CHECK_TAMPERED, DOCUMENT_INVALID,
 	MILESTONE_STUCK.
 
 *2*

@@ -25,7 +25,7 @@ struct prompt_text {
 };
 
 struct run_settings {
-	char *model, *base_url, *effort, *fallback_model, *config, *profile;
+	char *model, *base_url, *effort, *fallback_model, *escalate_to, *config, *profile;
 	bool model_by_flag, effort_by_flag; /* so that they outrank the stream's options */
 	struct provider_config providers;
 	struct prompt_text system_prompt, appended_prompt;
@@ -34,7 +34,8 @@ struct run_settings {
 	int64_t max_total_tokens, context_window;
 	int64_t max_cost; /* in millionths of a dollar */
 
-	struct strings checks;
+	struct strings checks, may_change;
+	char *held_out;
 	int64_t max_fixes;
 	bool no_config_checks;
 
@@ -47,7 +48,7 @@ struct run_settings {
 	bool no_tools;
 
 	char *journal, *session;
-	bool continues, no_session;
+	bool continues, no_session, no_snapshot;
 	enum if_running if_running;
 
 	char *cache, *replay, *budget;
@@ -94,9 +95,8 @@ const char *run_settings_find(const struct run_settings *settings, unsigned trai
 void run_settings_values(const struct run_settings *settings, unsigned traits,
 			 struct strings *values);
 
-/* Applies the config. Of the request, the caller sets the same. */
+/* The last two steps of run_settings_resolve, for `status`, which tells their effects apart. */
 int run_settings_configure(struct run_settings *settings, struct config_request request,
 			   struct error *why);
-/* Reads the files that hold further settings: the system prompts and the policy. */
 int run_settings_read_files(struct run_settings *settings, struct option_group *groups,
 			    struct error *why);

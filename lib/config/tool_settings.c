@@ -13,6 +13,8 @@ const struct option_spec tool_options[] = {
 	  TRAIT_PATH },
 	{ "hide", "PATH", OPTION_LIST, AT(hide), "keep this from tools' sight", SCOPE_TIGHTEN,
 	  TRAIT_PATH },
+	{ "protect", "PATH|GLOB", OPTION_LIST, AT(protect), "keep this read-only to the model",
+	  SCOPE_TRUSTED, TRAIT_PATH },
 	{ "network", NULL, OPTION_SWITCH, AT(network), "let commands use the network" },
 	{ "env", "NAME[=VALUE]", OPTION_LIST, AT(env), "give tools this variable" },
 	{ "plugin", "NAME|PATH", OPTION_LIST, AT(plugins), "add the tools of a plugin",

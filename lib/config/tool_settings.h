@@ -11,6 +11,7 @@ struct tool_settings {
 	struct strings writable, readable, hide,
 		run_files;		  /* relative ones start at the workspace */
 	struct strings hidden_from_model; /* by a checkout's config, and so not from checks */
+	struct strings protect;
 	bool network;
 	struct strings env;
 	struct strings plugins, skills;
