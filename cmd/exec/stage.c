@@ -88,18 +88,3 @@ void stage_kill(enum stage stage)
 		kill(pids[stage], SIGKILL);
 	stage_wait(stage);
 }
-
-char *memory_file(const void *bytes, size_t length, struct error *why)
-{
-	AUTO_CLOSE int fd = memfd_create("agent-exec", 0);
-
-	if (fd < 0) {
-		error_sys(why, FAULT_WRITE_FAILED, "cannot make a file in memory");
-		return NULL;
-	}
-	if (io_write(fd, bytes, length, why) < 0) {
-		error_prefix(why, "cannot write a file in memory");
-		return NULL;
-	}
-	return xasprintf("/proc/self/fd/%d", TAKE_FD(fd));
-}

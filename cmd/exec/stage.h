@@ -22,7 +22,3 @@ int stage_start(enum stage stage, const struct stage_plan *plan, struct error *w
  * after a signal or the timeout is killed. */
 int stage_wait(enum stage stage);
 void stage_kill(enum stage stage);
-
-/* Puts bytes in a file that has no name and lasts as long as we do. Returns a path by which we and
- * the stages can open it, for the caller to free. */
-char *memory_file(const void *bytes, size_t length, struct error *why);

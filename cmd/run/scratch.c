@@ -31,7 +31,7 @@ int scratch_find_patch(struct run *run, struct error *why)
 		run->turn.kept_patch = TAKE(kept);
 		if (patch->length == 0 || exists)
 			return 0;
-		return file_replace(run->turn.kept_patch, patch->data, patch->length, why);
+		return file_replace_private(run->turn.kept_patch, patch->data, patch->length, why);
 	}
 	if (exists && run->turn.resumed_events)
 		return error_set(why, FAULT_BAD_INVOCATION,

@@ -11,6 +11,23 @@
 #define INSTRUCTIONS_MAX (256 * KIB)
 #define READING_TIMEOUT_MS (30 * SECOND_MS)
 
+/* Unlike file_read_text, this takes a stray byte of another encoding, which becomes U+FFFD. */
+static int read_text(const char *path, struct buf *text, struct error *why)
+{
+	if (file_read(path, text, INSTRUCTIONS_MAX, why) < 0)
+		return -1;
+	if (strlen(buf_text(text)) != text->length)
+		return error_set(why, FAULT_BAD_INPUT,
+				 "%s: holds NUL bytes, so it is not UTF-8 text; save it as UTF-8",
+				 path);
+	AUTO_JSON cJSON *repaired = json_from_bytes(buf_text(text), text->length);
+
+	buf_truncate(text, 0);
+	buf_puts(text, json_string(repaired));
+	text_normalise(text);
+	return 0;
+}
+
 static int emit_instructions(struct agent_call *call, const char *path)
 {
 	AUTO_BUF struct buf text = { 0 };
@@ -24,7 +41,7 @@ static int emit_instructions(struct agent_call *call, const char *path)
 
 	if (allowed < 0)
 		return 0;
-	if (file_read_text(path, &text, INSTRUCTIONS_MAX, &why) < 0) {
+	if (read_text(path, &text, &why) < 0) {
 		call->write(call, why.text, strlen(why.text));
 		return -1;
 	}

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/ci_log.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "json/arena.h"
@@ -38,12 +39,10 @@ static void report_text(const struct file_checker *checker, const struct schema_
 			const size_t *lines)
 {
 	AUTO_BUF struct buf out = { 0 };
-	struct error ignored;
 
 	for (size_t i = 0; i < faults->count; i++)
 		append_text_fault(&out, checker->file, lines[i], &faults->items[i]);
-	/* The exit code still says whether the documents are valid. */
-	io_write(STDERR_FILENO, out.data, out.length, &ignored);
+	log_write(buf_text(&out), out.length);
 	if (faults->cut_short)
 		log_warn("%s:%zu: this document may have more faults than those shown",
 			 checker->file, lines[faults->count - 1]);

@@ -109,6 +109,7 @@ struct contents {
 	int source; /* a file, or -1 for the bytes */
 	const void *bytes;
 	size_t length;
+	bool is_private;
 };
 
 static int write_and_close(int *fd, const char *path, struct contents contents, struct error *why)
@@ -139,7 +140,7 @@ static int replace(const char *path, struct contents contents, struct error *why
 	AUTO_FREE char *draft = draft_beside(target);
 	AUTO_CLOSE int fd = in_place ? open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY) :
 				       open(draft, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL,
-					    exists ? 0600 : 0666);
+					    exists || contents.is_private ? 0600 : 0666);
 
 	if (fd < 0)
 		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", path);
@@ -162,6 +163,11 @@ static int replace(const char *path, struct contents contents, struct error *why
 int file_replace(const char *path, const void *bytes, size_t length, struct error *why)
 {
 	return replace(path, (struct contents){ -1, bytes, length }, why);
+}
+
+int file_replace_private(const char *path, const void *bytes, size_t length, struct error *why)
+{
+	return replace(path, (struct contents){ -1, bytes, length, true }, why);
 }
 
 int file_replace_from(const char *path, int source, struct error *why)

@@ -18,7 +18,9 @@ const char *file_label(const char *path);
  * and keeps the mode and, if allowed, the owner. A device or pipe is simply written.
  * Fails with FAULT_WRITE_FAILED, and errno is the cause; for a pipe, as io_write does. */
 int file_replace(const char *path, const void *bytes, size_t length, struct error *why);
-/* The same, with the contents of an open regular file. */
+/* The same, but a new file is for its owner alone. */
+int file_replace_private(const char *path, const void *bytes, size_t length, struct error *why);
+/* As file_replace, with the contents of an open regular file. */
 int file_replace_from(const char *path, int source, struct error *why);
 /* The absolute path, free of links, of what file_replace would write; NULL if its directory is
  * missing. The caller frees it. */

@@ -146,7 +146,8 @@ static bool tools_may_read(const struct checkout_secrets *secrets, const char *r
 		    (!innermost || path_is_within(place->path, innermost->path)))
 			innermost = place;
 	}
-	return innermost && innermost->kind != PATH_RULE_SECRET && innermost->kind != PATH_RULE_HIDDEN;
+	return innermost && innermost->kind != PATH_RULE_SECRET &&
+	       innermost->kind != PATH_RULE_HIDDEN;
 }
 
 /* Whether --readable names the file. Under --scratch, it names the original of the copy. */
@@ -243,12 +244,20 @@ static void open_own_sandbox(struct checkout_secrets *secrets)
 	const struct sandbox_request request = { .cwd = secrets->cwd,
 						 .mode = secrets->mode,
 						 .readable = &secrets->readable,
-						 .hide = &secrets->hide,
-						 .env = &secrets->env };
+						 .hide = &secrets->hide };
 	struct sandbox *sandbox = &secrets->own_sandbox;
 	struct error ignored;
 
 	secrets->cannot_confine = git_sandbox_open(sandbox, &request, &ignored) < 0;
+	/* git does not get the variables of --env, so they are not in that sandbox's environment.
+	 */
+	for (size_t i = 0; i < secrets->env.count; i++) {
+		const char *given = secrets->env.items[i];
+		AUTO_FREE char *named = xasprintf("%s=%s", given, getenv(given) ?: "");
+
+		secret_parse_variable(strchr(given, '=') ? given : named,
+				      &(struct secret_sink){ add_secret, &secrets->set });
+	}
 	if (!sandbox->repository)
 		sandbox->repository = xstrdup(sandbox->workspace ?: secrets->cwd);
 	secrets->sandbox = sandbox;

@@ -256,7 +256,7 @@ static int find_changes(const struct scratch *scratch, struct file_list *changes
 static int keep_patch(const struct scratch *scratch, const struct buf *patch, struct error *why)
 {
 	if (patch->length > 0)
-		return file_replace(scratch->kept, patch->data, patch->length, why);
+		return file_replace_private(scratch->kept, patch->data, patch->length, why);
 	if (unlink(scratch->kept) < 0 && errno != ENOENT)
 		return error_sys(why, FAULT_WRITE_FAILED, "cannot remove %s", scratch->kept);
 	return 0;
