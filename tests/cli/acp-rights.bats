@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # agent-acp: approvals, questions, modes and config options.
-# bats file_tags=logic
 load helpers
 load duplex
 load acp

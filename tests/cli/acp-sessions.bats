@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # agent-acp: stored sessions, several at once, and their MCP servers.
-# bats file_tags=logic
 # shellcheck disable=SC2016 # ${HOME} is to stay as it is
 load helpers
 load duplex

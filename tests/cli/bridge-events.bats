@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # What agent-bridge makes of each CLI's output.
-# bats file_tags=logic
 load helpers
 load bridge
 

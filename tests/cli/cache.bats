@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # agent-run --cache, and agent-cache.
-# bats file_tags=logic
 # shellcheck disable=SC2154 # bats sets stderr
 load helpers
 load providers

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # agent-chat: approvals, questions and trust.
-# bats file_tags=logic
 load helpers
 load chat
 

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Text from a model gives no command to the CI system that reads our output.
-# bats file_tags=logic
 # shellcheck disable=SC2154 # bats sets stderr
 load helpers
 

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Where settings come from, and what a checkout may say.
-# bats file_tags=logic
 load helpers
 
 setup() {

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Exit 0 as a fact that was checked: --schema and --check.
-# bats file_tags=logic
 load helpers
 
 setup() {

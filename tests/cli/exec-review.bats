@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # agent-exec review: which changes the model is shown, and how its findings come out.
-# bats file_tags=logic
 # shellcheck disable=SC2154 # bats sets stderr
 load helpers
 load tools

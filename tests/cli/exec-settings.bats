@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The settings that agent-exec resolves, and how they reach agent-run.
-# bats file_tags=logic
 # shellcheck disable=SC2154 # bats sets stderr
 load helpers
 

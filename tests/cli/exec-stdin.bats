@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Which input agent-exec attaches to a prompt, and which it leaves for its caller.
-# bats file_tags=logic
 # shellcheck disable=SC2154,SC2016 # bats sets stderr; scripts are expanded by their own shell
 load helpers
 

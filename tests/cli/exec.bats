@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # agent-exec and the contract of mcode exec: flags, formats and exit codes.
-# bats file_tags=logic
 # shellcheck disable=SC2154 # bats sets stderr
 load helpers
 

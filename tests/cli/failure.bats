@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Under plain sh, which keeps only the last stage's status, every failure is told: by the exit code,
 # in one line with the cause and the cure, with nothing on stdout and no -o file.
-# bats file_tags=logic
 load helpers
 
 KEY=sk-test-0123456789abcdefghij

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # agent-graph -j: copies, merges and conflicts.
-# bats file_tags=logic
 # shellcheck disable=SC2154 # run sets stderr
 load helpers
 load graph

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Long runs: limits, loops, the fallback model and compaction.
-# bats file_tags=logic
 load helpers
 
 # steps COUNT COMMAND: sets REPLIES to that many different calls.

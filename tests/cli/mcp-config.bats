@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The mcpServers file, and what a server is given.
-# bats file_tags=logic
 # shellcheck disable=SC2016 # the variables are for agent-mcp to expand
 load helpers
 load mcp

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # agent-mcp over Streamable HTTP and the older HTTP+SSE.
-# bats file_tags=logic
 # shellcheck disable=SC2154 # bats sets stderr
 # shellcheck disable=SC2016 # the variables are for agent-mcp to expand
 load helpers

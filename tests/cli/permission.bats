@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Which calls a run makes. tests/unit/policy.c has the verdicts, those on dangerous commands too.
-# bats file_tags=logic
 # shellcheck disable=SC2016,SC2154
 load helpers
 

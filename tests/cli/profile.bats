@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Named agents in the config, and the system prompt that flags and profiles give.
-# bats file_tags=logic
 # shellcheck disable=SC2154 # bats sets stderr
 load helpers
 

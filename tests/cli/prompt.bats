@@ -1,5 +1,4 @@
 #!/usr/bin/env bats
-# bats file_tags=logic
 # shellcheck disable=SC2016 # $ref and $(id) are meant as text
 load helpers
 

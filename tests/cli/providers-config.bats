@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Presets, the user's own providers and prices, and where each key may go.
-# bats file_tags=logic
 # shellcheck disable=SC2030,SC2031,SC2153,SC2154 # each test is a subshell; bats sets $stderr, providers.bash $KEY
 load helpers
 load providers

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Streams of the native APIs and the presets as they come in the wild: whole, then byte by byte.
-# bats file_tags=logic
 # shellcheck disable=SC2030,SC2031,SC2154,SC2317 # bats sets $stderr; both_ways calls each check
 load helpers
 load providers

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # What each API is sent, and what is made of its replies.
-# bats file_tags=logic
 # shellcheck disable=SC2154 # bats sets $stderr
 load helpers
 load providers

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Chat Completions streams as servers in the wild send them. Each comes whole, then byte by byte.
-# bats file_tags=logic
 load helpers
 
 # stream EVENT...: sets RAW to a body with these events.

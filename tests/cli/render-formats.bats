@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # agent-render: json, stream-json, markdown, and pretty and progress away from a terminal.
-# bats file_tags=logic
 # shellcheck disable=SC2016,SC2154 # backticks are Markdown's; bats sets $stderr
 load helpers
 load render

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # agent-render on a terminal: tmux plays it, and we look at what is left on its screen.
-# bats file_tags=logic
 load helpers
 load render
 

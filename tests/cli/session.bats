@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Sessions and journals: storing, resuming, locking, and agent-session.
-# bats file_tags=logic
 load helpers
 
 ask() { agent-prompt -m "$1" | agent-run "${@:2}"; }

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Skills: where they are found, how they are read, and what reaches the model.
-# bats file_tags=logic
 # shellcheck disable=SC2016,SC2128,SC2154 # commands expand inside the sandbox; bats sets $stderr
 load helpers
 load tools

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # agent-validate as a filter.
-# bats file_tags=logic
 # shellcheck disable=SC2016,SC2154 # JSON Schema's keywords start with $; bats sets stderr
 
 load helpers
