@@ -301,7 +301,7 @@ int cli_run(struct cli *cli, const cJSON *adapter, int trace, struct transcript 
 	AUTO(cli_output_release)
 	struct cli_output output = {
 		.fds = { { cli->out, POLLIN },
-			 { cli->process.chatter, POLLIN },
+			 { cli->process.output, POLLIN },
 			 { cli->process.lifeline, POLLIN } },
 		.mask = &env->mask,
 		.trace = trace,
@@ -319,7 +319,7 @@ int cli_run(struct cli *cli, const cJSON *adapter, int trace, struct transcript 
 			ended = -1;
 	struct cli_exit ending = { status, !ended && status == SIGKILL, buf_text(&output.errors) };
 
-	if (watch_check(&env->watch, &env->sandbox, why) < 0)
+	if (control_watch_check(&env->watch, &env->sandbox, why) < 0)
 		return -1;
 	if (ended < 0)
 		return exit_status_annotate(transcript, ending.errors, why);

@@ -30,7 +30,8 @@ static bool names_withheld_file(const struct sandbox *sandbox, const char *text)
 		AUTO_FREE char *word = at[0] == '/' ? xstrndup(at, length) : NULL;
 		AUTO_FREE char *path = word && left-- ? realpath(word, NULL) : NULL;
 
-		if (path && !sandbox_rules_cover(sandbox, path, PATH_RULE_SYSTEM, PATH_RULE_HIDDEN) &&
+		if (path &&
+		    !sandbox_rules_cover(sandbox, path, PATH_RULE_SYSTEM, PATH_RULE_HIDDEN) &&
 		    !path_is_within(path, "/dev") && !path_is_within(path, "/proc") &&
 		    !path_is_within(sandbox->workspace, path) && !strstr(path, "/agentpipe-"))
 			return true;

@@ -222,8 +222,8 @@ static int plan_rules(struct sandbox *sandbox, const struct sandbox_request *req
 		      struct error *why)
 {
 	enum path_rule_kind kind = request->mode == SANDBOX_READONLY ? PATH_RULE_READABLE :
-			       request->writable->count		 ? PATH_RULE_PRODUCTS :
-								   PATH_RULE_WRITABLE;
+				   request->writable->count	     ? PATH_RULE_PRODUCTS :
+								       PATH_RULE_WRITABLE;
 	AUTO_FREE char *settings = absolute(sandbox, ".agent");
 	int status = 0;
 

@@ -20,7 +20,7 @@ struct sandbox_job {
 struct confined {
 	pid_t supervisor;
 	int channel;  /* a socket to main */
-	int output;  /* a pipe from its stdout and stderr */
+	int output;   /* a pipe from its stdout and stderr */
 	int lifeline; /* a socket to the supervisor: readable once the process has ended */
 };
 

@@ -82,7 +82,7 @@ int sandbox_redirect(struct sandbox *sandbox, const char *copy, struct error *wh
 char *sandbox_locate(const struct sandbox *sandbox, const char *path)
 {
 	return sandbox->scratch_copy ? moved(path, sandbox->repository, sandbox->scratch_copy) :
-				   xstrdup(path);
+				       xstrdup(path);
 }
 
 char *sandbox_rewrite_paths(const struct sandbox *sandbox, const char *text)

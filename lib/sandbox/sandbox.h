@@ -37,13 +37,13 @@ struct sandbox_request {
 
 /* Where two rules have the same path, the later kind counts. */
 enum path_rule_kind {
-	PATH_RULE_SYSTEM,	 /* readable even without RIGHT_READ */
-	PATH_RULE_SECRET,	 /* hidden by default */
-	PATH_RULE_READABLE,	 /* with RIGHT_READ */
-	PATH_RULE_PRODUCTS,	 /* writable with RIGHT_CHECK, else readable */
-	PATH_RULE_WRITABLE,	 /* with RIGHT_WRITE */
+	PATH_RULE_SYSTEM,    /* readable even without RIGHT_READ */
+	PATH_RULE_SECRET,    /* hidden by default */
+	PATH_RULE_READABLE,  /* with RIGHT_READ */
+	PATH_RULE_PRODUCTS,  /* writable with RIGHT_CHECK, else readable */
+	PATH_RULE_WRITABLE,  /* with RIGHT_WRITE */
 	PATH_RULE_PROTECTED, /* never writable */
-	PATH_RULE_HIDDEN,	 /* by --hide */
+	PATH_RULE_HIDDEN,    /* by --hide */
 };
 
 struct path_rule {
@@ -62,7 +62,7 @@ struct sandbox {
 	char *repository; /* the top of the checkout that holds the workspace, else the workspace */
 	char *home;	  /* NULL if there is none */
 	char *git_dir, *git_common; /* the checkout's own, and what its worktrees share; or NULL */
-	char *scratch_copy;		    /* a copy that tools find at the repository's path, or NULL */
+	char *scratch_copy;	    /* a copy that tools find at the repository's path, or NULL */
 	bool is_moved;		    /* instead, every path here has been moved into a copy */
 	struct path_rule *rules;
 	size_t rule_count;

@@ -35,8 +35,9 @@ static int sandbox_check_guards(const struct sandbox *sandbox, struct error *why
 	for (size_t i = 0; sandbox->tier == TIER_LANDLOCK && i < sandbox->rule_count; i++) {
 		const struct path_rule *rule = &sandbox->rules[i];
 
-		if (rule->kind == PATH_RULE_HIDDEN && (path_is_within(rule->path, sandbox->workspace) ||
-						   sandbox_may_write(sandbox, rule->path)))
+		if (rule->kind == PATH_RULE_HIDDEN &&
+		    (path_is_within(rule->path, sandbox->workspace) ||
+		     sandbox_may_write(sandbox, rule->path)))
 			return error_set(why, FAULT_BAD_INVOCATION,
 					 "--hide %s: the landlock tier cannot hide a path in the "
 					 "workspace or a writable folder; move it out, or see "

@@ -55,7 +55,8 @@ static enum sandbox_access access_in(enum path_rule_kind kind, enum sandbox_acce
 		return ACCESS_NONE;
 	if (kind == PATH_RULE_PROTECTED)
 		return MIN(around, ACCESS_READ);
-	if (writes && (kind == PATH_RULE_WRITABLE || (kind == PATH_RULE_PRODUCTS && rights & RIGHT_CHECK)))
+	if (writes &&
+	    (kind == PATH_RULE_WRITABLE || (kind == PATH_RULE_PRODUCTS && rights & RIGHT_CHECK)))
 		return ACCESS_WRITE;
 	if (kind == PATH_RULE_SYSTEM || writes || rights & RIGHT_READ)
 		return MAX(around, ACCESS_READ);

@@ -105,7 +105,8 @@ void control_watch_start(struct control_watch *watch, const struct sandbox *sand
 	}
 }
 
-int control_watch_check(const struct control_watch *watch, const struct sandbox *sandbox, struct error *why)
+int control_watch_check(const struct control_watch *watch, const struct sandbox *sandbox,
+			struct error *why)
 {
 	for (size_t i = 0; i < watch->paths.count; i++) {
 		const struct buf *before = &watch->states[i];

@@ -12,7 +12,8 @@ struct control_watch {
 
 void control_watch_start(struct control_watch *watch, const struct sandbox *sandbox);
 /* FAULT_PROTECTED_FILE_CHANGED unless everything is as it was at the start. */
-int control_watch_check(const struct control_watch *watch, const struct sandbox *sandbox, struct error *why);
+int control_watch_check(const struct control_watch *watch, const struct sandbox *sandbox,
+			struct error *why);
 /* A mount stops protecting a file when a program outside the sandbox replaces the file, as editors
  * do on saving. Returns whether that has happened since the last call. If so, the processes that
  * are running are no longer confined as planned, and must be replaced. */
