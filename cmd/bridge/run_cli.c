@@ -82,7 +82,7 @@ int cli_prepare(struct cli *cli, struct error *why)
 	if (sandbox_choose_tier(&env->sandbox, try_tier, cli, why) < 0)
 		return -1;
 	env->has_tier = true;
-	watch_start(&env->watch, &env->sandbox);
+	control_watch_start(&env->watch, &env->sandbox);
 	return 0;
 }
 

@@ -83,12 +83,13 @@ static int choose_scope(struct review *review, struct error *why)
 		return -1;
 	strings_add(&review->scope, ".");
 	/* In the sandbox a hidden file would look changed, and its diff would show what it held. */
-	for (size_t i = 0; i < sandbox->place_count; i++) {
-		const struct sandbox_place *place = &sandbox->places[i];
+	for (size_t i = 0; i < sandbox->rule_count; i++) {
+		const struct path_rule *rule = &sandbox->rules[i];
 
-		if (place->kind == PLACE_HIDDEN && path_is_within(place->path, sandbox->workspace))
+		if (rule->kind == PATH_RULE_HIDDEN &&
+		    path_is_within(rule->path, sandbox->workspace))
 			strings_addf(&review->scope, ":(exclude,literal).%s",
-				     place->path + strlen(sandbox->workspace));
+				     rule->path + strlen(sandbox->workspace));
 	}
 	for (size_t i = 0; i < untracked.count; i++) {
 		const char *path = untracked.items[i];
@@ -264,16 +265,16 @@ static int check_links(const struct review *review, struct error *why)
 		AUTO_FREE char *link = path_join(sandbox->workspace, review->files[i].path);
 		AUTO_FREE char *target = review->files[i].is_link ? realpath(link, NULL) : NULL;
 
-		for (size_t p = 0; target && p < sandbox->place_count; p++) {
-			const struct sandbox_place *place = &sandbox->places[p];
+		for (size_t p = 0; target && p < sandbox->rule_count; p++) {
+			const struct path_rule *rule = &sandbox->rules[p];
 
-			if (place->kind == PLACE_HIDDEN && place->alias &&
-			    path_is_within(place->path, target) &&
-			    path_is_within(place->path, sandbox->workspace))
+			if (rule->kind == PATH_RULE_HIDDEN && rule->alias &&
+			    path_is_within(rule->path, target) &&
+			    path_is_within(rule->path, sandbox->workspace))
 				return error_set(why, FAULT_BAD_INPUT,
 						 "the changed link %s makes --hide cover %s; "
 						 "if you mean that, name it",
-						 review->files[i].path, place->path);
+						 review->files[i].path, rule->path);
 		}
 	}
 	return 0;
