@@ -35,6 +35,8 @@ static const struct option_spec outcome_options[] = {
 	{ "check", "COMMAND", OPTION_LIST, AT(checks), "the job is done only when this passes" },
 	{ "max-fixes", "N", OPTION_COUNT, AT(max_fixes),
 	  "how often it may try again after either (default: 3)" },
+	{ "no-snapshot", NULL, OPTION_SWITCH, AT(no_snapshot),
+	  "keep nothing to undo the run from" },
 	{ "trace", "FILE", OPTION_TEXT, AT(trace), "keep the CLI's raw output, keys masked" },
 	{ "log", "FILE", OPTION_TEXT, AT(log), "add a line about the run, with no content" },
 	{ 0 },

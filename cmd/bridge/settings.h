@@ -22,6 +22,7 @@ struct bridge_settings {
 	char *schema;
 	struct strings checks;
 	int64_t max_fixes;
+	bool no_snapshot;
 	char *trace, *log;
 	struct strings operands;
 };

@@ -83,6 +83,9 @@ honour is exit 2, before it starts.
 	How often the CLI may try again after either has failed: in its session if it has
 	one, and else with the whole task. Default: 3.
 
+*--no-snapshot*
+	Keep nothing to undo the run from.
+
 *--trace* _FILE_
 	Keep the CLI's stdout, and its stderr as lines that begin with "stderr: ". The
 	keys in its environment and the secrets of the checkout are masked.
