@@ -114,7 +114,7 @@ void calls_cancel(struct run *run)
 
 static bool holds_mask(const struct run *run, const cJSON *call)
 {
-	if (run->models.primary.real_secrets.count + run->models.fallback.real_secrets.count == 0)
+	if (!models_have_secrets(&run->models))
 		return false;
 	AUTO_FREE char *arguments = json_print(json_get(call, "arguments"));
 

@@ -45,6 +45,9 @@ static void delegates_release(struct delegates *delegates)
 
 		event_child_stop(&delegate->child, STOP_MS);
 		usage_add(&delegates->run->replies.client.usage, &delegate->usage);
+		if (!delegate->agent)
+			usage_add(&delegates->run->replies.usage_of[MODEL_PRIMARY],
+				  &delegate->usage);
 		delegates->run->turn.steps += delegate->steps;
 		json_release(&delegate->refusal);
 		json_release(&delegate->outcome);

@@ -56,8 +56,8 @@ static void add_run_flags(const struct run *run, size_t children, struct strings
 	struct run_settings child = *run->settings;
 
 	child.run_files = run->toolset.files.paths;
-	child.model = (char *)run->models.primary.id;
-	child.effort = (char *)run->models.primary.effort;
+	child.model = (char *)run->models.of[MODEL_PRIMARY].id;
+	child.effort = (char *)run->models.of[MODEL_PRIMARY].effort;
 	child.parent_session = run->session.id;
 	child.no_session = !run->session.file.path;
 	child.no_deltas = true;

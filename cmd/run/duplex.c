@@ -89,7 +89,7 @@ static int work_turn(struct run *run, cJSON *prompt, struct error *why)
 	if (accept_turn(run, prompt, why) < 0 || interrupt_check(why) < 0 ||
 	    run_session_open(run, why) < 0)
 		return -1;
-	run->replies.client.model = &run->models.primary;
+	run->replies.client.model = &run->models.of[MODEL_PRIMARY];
 	if (!run->toolset.tools &&
 	    (toolset_start(&run->toolset, NULL, why) < 0 || toolset_list(&run->toolset, why) < 0)) {
 		toolset_stop(&run->toolset);

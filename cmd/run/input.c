@@ -96,10 +96,10 @@ int input_choose_models(struct run *run, struct error *why)
 		return -1;
 	if (run->replies.source == REPLIES_REPLAYED)
 		return 0;
-	if (limits_check_price(run, &models->primary, why) < 0)
-		return -1;
-	if (models->fallback.id && limits_check_price(run, &models->fallback, why) < 0)
-		return error_prefix(why, "--fallback-model");
+	for (enum model_role role = 0; role < MODEL_ROLES; role++)
+		if (models->of[role].id && limits_check_price(run, &models->of[role], why) < 0)
+			return role == MODEL_PRIMARY ? -1 :
+						       error_prefix(why, "%s", models_flag(role));
 	return 0;
 }
 

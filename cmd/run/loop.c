@@ -3,40 +3,12 @@
 #include "base/text.h"
 #include "run/calls.h"
 #include "run/duplex.h"
+#include "run/escalation.h"
+#include "run/non_answer.h"
+#include "run/replay.h"
 #include "run/step.h"
 
-/* Whether this is a call of one of the run's tools, as JSON. */
-static bool is_written_call(const struct run *run, const char *text)
-{
-	struct error ignored;
-	struct tool_server *server;
-	AUTO_JSON cJSON *call = json_parse(text, strlen(text), 0, &ignored);
-
-	return toolset_find(&run->toolset, json_get_string_or(call, "name", ""), &server) &&
-	       cJSON_IsObject(json_get(call, "arguments") ?: json_get(call, "parameters"));
-}
-
-/* Small models announce a call, and then write it out on a line of its own. */
-static bool ends_in_call(const struct run *run, const char *answer)
-{
-	const char *last = answer;
-
-	for (const char *at = answer; (at = strstr(at, "\n{")); at++)
-		last = at + 1;
-	return is_written_call(run, last);
-}
-
-/* Whether the answer is markup that the model's server should have parsed, and did not. */
-static bool is_raw_markup(const struct run *run, const char *answer)
-{
-	answer += strspn(answer, " \t\r\n");
-	if (text_after(answer, "<think>") && !strstr(answer, "</think>"))
-		return true;
-	return json_first(run->toolset.tools) &&
-	       (text_after(answer, "<tool_call>") || text_after(answer, "<function=") ||
-		text_after(answer, "[TOOL_CALLS]") || text_after(answer, "<tools>") ||
-		(!run->turn.verifier.schema && ends_in_call(run, answer)));
-}
+enum { ANNOUNCEMENTS_MAX = 2 };
 
 static int reject_markup(struct run *run, struct error *why)
 {
@@ -58,16 +30,53 @@ static int reject_markup(struct run *run, struct error *why)
 		names.data);
 }
 
+/* A sentence alone may be the answer to a question, or a plan for the person who is there. So it
+ * counts only without --duplex, and stands in the end if the model has called no tool. */
+static bool is_announcement(const struct run *run, const char *answer)
+{
+	const struct turn *turn = &run->turn;
+	bool has_only_announced = turn->announcements == turn->steps - 1;
+
+	if (!json_first(run->toolset.tools) || turn->verifier.schema)
+		return false;
+	enum announcement kind = non_answer_find_announcement(answer);
+
+	return kind == ANNOUNCEMENT_COLON ||
+	       (kind == ANNOUNCEMENT_SENTENCE && !run->settings->duplex &&
+		!(has_only_announced && turn->announcements == ANNOUNCEMENTS_MAX));
+}
+
+static int reject_announcement(struct run *run, struct error *why)
+{
+	if (run->turn.announcements++ == ANNOUNCEMENTS_MAX)
+		return error_set(why, FAULT_EMPTY_RESPONSE,
+				 "the model keeps saying what it will do, and calls no tool; "
+				 "use another model");
+	return run_tell_model(
+		run, "fix", why,
+		"You said what you would do next, but called no tool, so nothing was done. "
+		"Go on with the job now. If it is done, give your complete final answer.");
+}
+
 /* Returns 1 if the last message is a good answer, or 0 after asking for a fix. */
 static int review_answer(struct run *run, struct error *why)
 {
+	struct turn *turn = &run->turn;
 	AUTO_BUF struct buf answer = { 0 }, fix = { 0 };
 
 	content_append_text(&answer, message_content(conversation_last(&run->conversation)));
-	if (is_raw_markup(run, answer.data))
-		return reject_markup(run, why);
-	int verdict = verifier_review(&run->turn.verifier, answer.data, run->turn.steps, &fix, why);
+	/* The release that made a recording may have known fewer kinds of non-answer. */
+	if (!replay_took_answer(run)) {
+		if (non_answer_is_markup(answer.data, run->toolset.tools,
+					 turn->verifier.schema != NULL))
+			return reject_markup(run, why);
+		if (is_announcement(run, answer.data))
+			return reject_announcement(run, why);
+	}
+	int verdict = verifier_review(&turn->verifier, answer.data, turn->steps, &fix, why);
 
+	if (verdict < 0)
+		buf_puts(&turn->last_fix, buf_text(&fix));
 	return verdict == 0 ? run_tell_model(run, "fix", why, "%s", fix.data) : verdict;
 }
 
@@ -99,6 +108,7 @@ int run_loop(struct run *run, struct error *why)
 			status = step_take(run, why);
 			break;
 		case LOOP_RUN_CALLS:
+			run->turn.announcements = 0;
 			status = calls_run(run, why);
 			break;
 		case LOOP_REVIEW_ANSWER:
@@ -107,7 +117,7 @@ int run_loop(struct run *run, struct error *why)
 		case LOOP_DONE:
 			return 0;
 		}
-		if (status < 0)
+		if (status < 0 && escalation_try(run, why) < 0)
 			return -1;
 		is_accepted = status > 0;
 	}

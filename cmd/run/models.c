@@ -11,21 +11,31 @@ static char *copy_option(const cJSON *options, const char *name, bool is_outrank
 	return value ? xstrdup(value) : NULL;
 }
 
-/* The fallback is resolved at the start, so that a mistake in it does not wait for an outage. */
-static int choose_fallback(struct models *models, const struct run_settings *settings,
-			   struct error *why)
+const char *models_flag(enum model_role role)
 {
-	bool same_provider = config_same_provider(settings->fallback_model, models->primary.id);
+	return (const char *[]){ "--model", "--fallback-model", "--escalate-to" }[role];
+}
 
-	models->fallback = (struct model){ .id = settings->fallback_model,
+/* These are resolved at the start, so that a mistake shows now, and not when they are needed. */
+static int choose_successor(struct models *models, enum model_role role, const char *id,
+			    const struct run_settings *settings, struct error *why)
+{
+	const struct model *primary = &models->of[MODEL_PRIMARY];
+
+	if (!id)
+		return 0;
+	bool same_provider = config_same_provider(id, primary->id);
+
+	models->of[role] = (struct model){ .id = id,
 					   .config = &settings->providers,
 					   .is_fallback = !same_provider,
 					   .base_url = same_provider ? settings->base_url : NULL,
-					   .effort = models->primary.effort,
-					   .max_output_tokens = models->primary.max_output_tokens,
-					   .key_can_wait = models->primary.key_can_wait };
-	return model_resolve(&models->fallback, why) < 0 ? error_prefix(why, "--fallback-model") :
-							   0;
+					   .effort = primary->effort,
+					   .max_output_tokens = primary->max_output_tokens,
+					   .key_can_wait = primary->key_can_wait };
+	if (model_resolve(&models->of[role], why) < 0)
+		return error_prefix(why, "%s", models_flag(role));
+	return 0;
 }
 
 int models_choose(struct models *models, const struct run_settings *settings, const cJSON *options,
@@ -44,25 +54,27 @@ int models_choose(struct models *models, const struct run_settings *settings, co
 				 "the stream asks for %s, but a stream cannot change the provider; "
 				 "pass --model",
 				 models->asked_id);
-	models->primary = (struct model){ .id = recorded_id		 ?:
-							models->asked_id ?:
-									   settings->model,
-					  .config = &settings->providers,
-					  .base_url = settings->base_url,
-					  .effort = models->asked_effort ?: settings->effort,
-					  .max_output_tokens = settings->max_output_tokens,
-					  .key_can_wait = settings->cache != NULL };
+	models->of[MODEL_PRIMARY] =
+		(struct model){ .id = recorded_id	       ?:
+					      models->asked_id ?:
+								 settings->model,
+				.config = &settings->providers,
+				.base_url = settings->base_url,
+				.effort = models->asked_effort ?: settings->effort,
+				.max_output_tokens = settings->max_output_tokens,
+				.key_can_wait = settings->cache != NULL };
 	if (recorded_id)
-		return model_resolve_offline(&models->primary, why);
-	if (model_resolve(&models->primary, why) < 0)
+		return model_resolve_offline(&models->of[MODEL_PRIMARY], why);
+	if (model_resolve(&models->of[MODEL_PRIMARY], why) < 0 ||
+	    choose_successor(models, MODEL_FALLBACK, settings->fallback_model, settings, why) < 0)
 		return -1;
-	return settings->fallback_model ? choose_fallback(models, settings, why) : 0;
+	return choose_successor(models, MODEL_STRONGER, settings->escalate_to, settings, why);
 }
 
 void models_release(struct models *models)
 {
-	model_release(&models->primary);
-	model_release(&models->fallback);
+	for (size_t i = 0; i < MODEL_ROLES; i++)
+		model_release(&models->of[i]);
 	free(models->asked_id);
 	free(models->asked_effort);
 	*models = (struct models){ 0 };
@@ -70,20 +82,30 @@ void models_release(struct models *models)
 
 void models_mask_json(const struct models *models, cJSON *value)
 {
-	model_mask_json(&models->primary, value);
-	model_mask_json(&models->fallback, value);
+	for (size_t i = 0; i < MODEL_ROLES; i++)
+		model_mask_json(&models->of[i], value);
 }
 
 void models_mask_error(const struct models *models, struct error *error)
 {
-	model_mask_error(&models->primary, error);
-	model_mask_error(&models->fallback, error);
+	for (size_t i = 0; i < MODEL_ROLES; i++)
+		model_mask_error(&models->of[i], error);
+}
+
+bool models_have_secrets(const struct models *models)
+{
+	for (size_t i = 0; i < MODEL_ROLES; i++)
+		if (models->of[i].real_secrets.count > 0)
+			return true;
+	return false;
 }
 
 bool models_key_is_in(const struct models *models, const char *variable)
 {
-	return model_key_is_in(&models->primary, variable) ||
-	       (models->fallback.id && model_key_is_in(&models->fallback, variable));
+	for (size_t i = 0; i < MODEL_ROLES; i++)
+		if (models->of[i].id && model_key_is_in(&models->of[i], variable))
+			return true;
+	return false;
 }
 
 static bool is_keyless(const void *models, const char *variable)

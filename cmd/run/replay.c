@@ -214,6 +214,20 @@ int replay_take_step(struct run *run, struct reply *reply, struct error *why)
 	return -1;
 }
 
+bool replay_took_answer(const struct run *run)
+{
+	JSON_EACH(event, run->replies.recording.events) {
+		if (json_member_is(event, "type", "message") ||
+		    json_member_is(event, "type", "escalation"))
+			break;
+		if (json_member_is(event, "type", "check"))
+			return true;
+		if (json_member_is(event, "type", "result"))
+			return result_exit_code(event) == EXIT_DONE;
+	}
+	return false;
+}
+
 int replay_check_end(struct run *run, struct error *why)
 {
 	const struct recording *recording = &run->replies.recording;

@@ -9,5 +9,7 @@
 
 /* A step without a request. */
 int replay_take_step(struct run *run, struct reply *reply, struct error *why);
+/* Whether the recorded run took its latest reply for an answer. False without a recording. */
+bool replay_took_answer(const struct run *run);
 /* After a good answer: fails if the recording goes on. Does nothing without a recording. */
 int replay_check_end(struct run *run, struct error *why);

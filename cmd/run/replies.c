@@ -1,5 +1,7 @@
 #include "run/replies.h"
 
+#include <string.h>
+
 #include "provider/reply_events.h"
 
 int replies_open(struct replies *replies, const struct run_settings *settings, struct error *why)
@@ -64,6 +66,25 @@ static bool find_in_cache(struct replies *replies, const struct wire_request *wi
 	return true;
 }
 
+/* The client's usage also counts attempts that failed, so the model's part is how much it grew. */
+static int send_request(struct replies *replies, const struct wire_request *wire,
+			struct reply *reply, struct error *why)
+{
+	const struct usage before = replies->client.usage, *after = &replies->client.usage;
+	int status = client_send(&replies->client, wire, reply, why);
+	struct usage part = { .input = after->input - before.input,
+			      .output = after->output - before.output,
+			      .cache_read = after->cache_read - before.cache_read,
+			      .cache_write = after->cache_write - before.cache_write,
+			      .reasoning = after->reasoning - before.reasoning,
+			      .cost_usd = after->cost_usd - before.cost_usd };
+
+	part.known = usage_tokens(&part) > 0;
+	part.cost_known = part.cost_usd > 0 || reply->usage.cost_known;
+	usage_add(&replies->usage_of[wire->model - replies->models->of], &part);
+	return status;
+}
+
 int replies_fetch(struct replies *replies, const struct request *request, struct reply *reply,
 		  struct error *why)
 {
@@ -72,7 +93,7 @@ int replies_fetch(struct replies *replies, const struct request *request, struct
 
 	if (is_cached && find_in_cache(replies, &wire, reply))
 		return 0;
-	if (client_send(&replies->client, &wire, reply, why) < 0)
+	if (send_request(replies, &wire, reply, why) < 0)
 		return -1;
 	if (is_cached && reply->stop == STOP_DONE) {
 		replies->held = cJSON_CreateObject();
@@ -127,6 +148,25 @@ static void settle_cache(struct replies *replies, const struct error *failure, c
 	strings_release(&replies->keys);
 }
 
+static void describe_models(const struct replies *replies, cJSON *result)
+{
+	const struct model *models = replies->models->of;
+
+	if (!replies->client.model || replies->client.model == &models[MODEL_PRIMARY])
+		return;
+	cJSON *list = json_add_array(result, "models");
+
+	for (size_t i = 0; i < MODEL_ROLES; i++) {
+		if (i != MODEL_PRIMARY && !replies->usage_of[i].known &&
+		    replies->client.model != &models[i])
+			continue;
+		cJSON *entry = json_add_object(list, NULL);
+
+		json_add_string(entry, "model", models[i].id);
+		usage_describe(entry, &replies->usage_of[i]);
+	}
+}
+
 void replies_finish_turn(struct replies *replies, const struct error *failure, cJSON *result)
 {
 	if (replies->source != REPLIES_LIVE)
@@ -134,6 +174,8 @@ void replies_finish_turn(struct replies *replies, const struct error *failure, c
 	usage_describe_as(result, "saved", &replies->saved);
 	if (replies->source == REPLIES_CACHED)
 		settle_cache(replies, failure, result);
+	describe_models(replies, result);
+	memset(replies->usage_of, 0, sizeof replies->usage_of);
 	replies->count = 0;
 	replies->saved = (struct usage){ 0 };
 }

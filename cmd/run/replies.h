@@ -16,6 +16,7 @@ struct replies {
 	struct client client; /* its model is the one in use, and its usage is the turn's */
 	struct budget budget; /* open under --budget, unless the replies are replayed */
 	struct recording recording;
+	struct usage usage_of[MODEL_ROLES]; /* each model's part of the client's usage */
 
 	struct cache cache;
 	struct strings keys;  /* of the entries that this turn has used or stored */
@@ -41,5 +42,6 @@ int replies_fetch(struct replies *replies, const struct request *request, struct
 void replies_commit(struct replies *replies);
 /* Counts what a delegate has reused or stored as this turn's, so that it goes if the turn fails. */
 void replies_adopt(struct replies *replies, const cJSON *child_result);
-/* Keeps or removes the turn's cache entries, and tells the result what was reused. */
+/* Keeps or removes the turn's cache entries, and tells the result what was reused, and what
+ * each model took if more than one did. */
 void replies_finish_turn(struct replies *replies, const struct error *failure, cJSON *result);

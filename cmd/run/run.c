@@ -154,13 +154,14 @@ static cJSON *describe_sandbox(const struct run *run)
 
 cJSON *run_describe(const struct run *run, const char *type)
 {
-	int64_t window = run->settings->context_window ?: run->models.primary.context_window;
+	int64_t window =
+		run->settings->context_window ?: run->models.of[MODEL_PRIMARY].context_window;
 	cJSON *event = event_new(type);
 
 	json_add_string(event, "run_id", run->turn.run_id);
 	json_add_string(event, "session_id", run->session.id);
 	json_add_string(event, "parent_session_id", run->settings->parent_session);
-	json_add_string(event, "model", run->models.primary.id);
+	json_add_string(event, "model", run->models.of[MODEL_PRIMARY].id);
 	if (window > 0)
 		json_add_integer(event, "context_window", window);
 	json_add_string(
@@ -215,7 +216,8 @@ static cJSON *describe_outcome(struct run *run, struct error *failure)
 			run->settings->duplex ? run->duplex_input->turn_id : NULL);
 	json_add_string(result, "run_id", run->turn.run_id);
 	json_add_string(result, "session_id", run->session.id);
-	json_add_string(result, "model", (run->replies.client.model ?: &run->models.primary)->id);
+	json_add_string(result, "model",
+			(run->replies.client.model ?: &run->models.of[MODEL_PRIMARY])->id);
 	usage_describe(result, &run->replies.client.usage);
 	if (run->replies.client.usage_incomplete)
 		json_add_bool(result, "usage_incomplete", true);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "run/builtin_tools.h"
 #include "run/calls.h"
+#include "run/escalation.h"
 #include "run/reads.h"
 #include "store/session_dir.h"
 
@@ -285,9 +286,12 @@ int run_session_resume_turn(struct run *run, struct error *why)
 
 	if (!events)
 		return 0;
-	JSON_EACH(event, events)
+	JSON_EACH(event, events) {
 		if (event_write(&run->filter->output, event, why) < 0)
 			return -1;
+		if (json_member_is(event, "type", "escalation") && run->settings->escalate_to)
+			escalation_switch_model(run);
+	}
 	if (calls_close_interrupted(run, events, why) < 0)
 		return -1;
 	if (!has_stopped(conversation_last(&run->conversation)))

@@ -33,8 +33,8 @@ static int on_retry(void *context, const struct error *cause, int64_t attempt, i
 	json_add_string(retry, "reason", reason);
 	json_add_integer(retry, "attempt", attempt);
 	json_add_integer(retry, "delay_ms", delay_ms);
-	if (run->replies.client.model == &run->models.fallback)
-		json_add_string(retry, "model", run->models.fallback.id);
+	if (run->replies.client.model == &run->models.of[MODEL_FALLBACK])
+		json_add_string(retry, "model", run->models.of[MODEL_FALLBACK].id);
 	return run_emit(run, retry, why);
 }
 
@@ -43,7 +43,7 @@ int step_open_client(struct run *run, struct error *why)
 	const struct run_settings *settings = run->settings;
 
 	run->replies.client =
-		(struct client){ .model = &run->models.primary,
+		(struct client){ .model = &run->models.of[MODEL_PRIMARY],
 				 .retries = settings->retries,
 				 .idle_ms = settings->idle_ms,
 				 .trace.path = settings->trace,
@@ -78,10 +78,10 @@ static bool fall_back(struct run *run, const struct error *cause)
 {
 	bool is_unavailable = cause->retryable || error_exit_code(cause) == EXIT_TRY_LATER;
 
-	if (!is_unavailable || !run->models.fallback.id ||
-	    run->replies.client.model == &run->models.fallback)
+	if (!is_unavailable || !run->models.of[MODEL_FALLBACK].id ||
+	    run->replies.client.model == &run->models.of[MODEL_FALLBACK])
 		return false;
-	run->replies.client.model = &run->models.fallback;
+	run->replies.client.model = &run->models.of[MODEL_FALLBACK];
 	run->turn.schema_unenforceable = false;
 	return true;
 }
@@ -122,7 +122,7 @@ static int refuse_partial_reply(const struct run *run, const struct reply *reply
 			why, FAULT_OUTPUT_TRUNCATED,
 			"the reply was cut at the cap on output tokens; %s --max-output-tokens, "
 			"or ask for less at once",
-			run->models.primary.max_output_tokens ? "raise" : "set a higher");
+			run->models.of[MODEL_PRIMARY].max_output_tokens ? "raise" : "set a higher");
 	if (reply->stop == STOP_BLOCKED)
 		return error_set(why, FAULT_REFUSED,
 				 "the reply was refused (%.400s); reword the task",

@@ -20,5 +20,6 @@ void turn_release(struct turn *turn)
 	json_release(&turn->reads);
 	buf_release(&turn->input_patch);
 	free(turn->kept_patch);
+	buf_release(&turn->last_fix);
 	verifier_release(&turn->verifier);
 }

@@ -29,7 +29,9 @@ struct turn {
 	struct loop_detector loop_detector;
 
 	struct verifier verifier;
-	bool schema_unenforceable, saw_raw_markup;
+	struct buf last_fix; /* what was wrong with the answer that used up the fixes */
+	bool schema_unenforceable, saw_raw_markup, has_escalated;
+	int64_t announcements; /* replies in a row that only said what comes next */
 };
 
 /* Frees the turn, which may be zeroed, and starts the next. */
