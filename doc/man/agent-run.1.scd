@@ -45,6 +45,11 @@ a config file; see *agentpipe-config*(5).
 	Go on with this model, for the rest of the run, when the first one's quota is
 	spent or its failures outlast the retries. Its key is looked for at the start.
 
+*--escalate-to* _PROVIDER_/_NAME_
+	When the first model gives up, loops, or runs out of fixes, this one takes over
+	the conversation, with the last failure and as many fixes again. The limits are
+	still the run's. The result lists each model's usage under *models*.
+
 *--config* _FILE_
 	Read settings from this file too, and trust it.
 
@@ -107,10 +112,24 @@ A reply may hold 16 MiB of text and 1024 calls.
 
 # WHEN IT IS DONE
 
+A reply is not taken for the answer if it holds a tool call written as text, or
+ends by announcing the next step. The model is asked to go on, once for the first
+and twice in a row for the second, and then the run ends with exit 4.
+
 *--check* _COMMAND_
 	When the model has answered, run this in the sandbox. If it fails, the model
 	gets its output and goes on. Repeatable; all must pass. A check may write the
 	workspace in spite of *--writable*.
+
+*--may-change* _PATH_|_GLOB_
+	If the run changes a file that defines a check, such as a test or the Makefile's
+	recipe, its work must also pass with that file as it was. This flag exempts
+	files, for a job whose purpose is to change them. Repeatable. See
+	_doc/done.md_.
+
+*--held-out* _DIR_
+	After the checks pass, lay this directory of tests over a copy of the workspace,
+	and run them again. The model never sees it, and learns only that it failed.
 
 *--no-config-checks*
 	Leave out the checks that a config names, as for a run that changes nothing.
@@ -147,8 +166,8 @@ needs. _doc/permissions.md_ has the patterns in full.
 
 # TOOLS
 
-*--cwd*, *--sandbox*, *--writable*, *--readable*, *--hide*, *--network*,
-*--env*, *--plugin*, *--skill*, *--no-skills* and *--tool-timeout* go to
+*--cwd*, *--sandbox*, *--writable*, *--readable*, *--hide*, *--protect*,
+*--network*, *--env*, *--plugin*, *--skill*, *--no-skills* and *--tool-timeout* go to
 *agent-tools*(1), and are described there.
 
 *--scratch*
@@ -191,7 +210,7 @@ needs. _doc/permissions.md_ has the patterns in full.
 # MEMORY
 
 By default each run is stored as a new session; see *agent-session*(1). Of these
-options, only *--if-running* goes with another.
+options, only *--no-snapshot* and *--if-running* go with another.
 
 *--journal* _FILE_
 	Store the run in this file. If it holds an unfinished or failed run with the
@@ -208,6 +227,10 @@ options, only *--if-running* goes with another.
 
 *--no-session*
 	Store nothing.
+
+*--no-snapshot*
+	Take no snapshot before the first call that can write. The run then cannot be
+	undone, and its result has no *changes*. See _doc/undo.md_.
 
 *--if-running* *fail*|*wait*|*cancel*
 	When another run has the session or journal: exit 75, wait for it, or stop it
@@ -244,7 +267,7 @@ options, only *--if-running* goes with another.
 
 *--child-of* _SESSION_
 	Run as a delegate of that session. Config files then give only the model and
-	its provider, since all else comes from the parent as flags.
+	its provider.
 
 *-h*, *--help*, *--version*
 	Print a summary of the options, or the version.
@@ -252,11 +275,15 @@ options, only *--if-running* goes with another.
 # ENVIRONMENT
 
 *AGENT_MODEL*, *AGENT_BASE_URL*
-	Stand for *--model* and *--base-url*.
+	The model, and a server for it. That server gets only *AGENT_API_KEY*, never a
+	provider's own key.
+
+*OPENAI_BASE_URL*, *ANTHROPIC_BASE_URL*...
+	The server of that provider alone, which gets its key. See _doc/providers.md_.
 
 *AGENT_API_KEY*
-	The key. No child process inherits it. It is replaced by *[hidden key]* in errors and
-	traces and, if it has 16 characters or more, in replies, tool results and
+	The key. No process that runs tools inherits it. It is replaced by *[hidden key]*
+	in errors and traces and, if it has 16 characters or more, in replies, tool results and
 	sessions. A call that holds this mask is not run. A prompt is forwarded and sent
 	as it is.
 

@@ -69,11 +69,16 @@ adapters of *agent-bridge*(1), which takes nothing else from a config.
 # TRUST
 
 Anyone can put a file in a repository, so a checkout's _.agent/config.json_ may
-only name another model of the user's provider, set the effort and
-*no_deltas*, lower limits, and tighten rights. Anything else in it is ignored
-with a warning, a system prompt too. The same holds for its profiles.
+only lower limits, tighten rights and set *no_deltas*. Anything else in it is
+ignored with a warning. The same holds for its profiles.
 
-It counts in full when *--config* names it, or when the checkout is in or below
+- It cannot choose the model or the effort. It cannot lower *idle_timeout* or
+  *context_window*, since the retries and compactions would raise the bill. It can
+  lower *max_output_tokens* only if you have set that.
+- What it lists under *hide* is hidden from the model, but not from a check.
+- *agent-exec review* ignores the whole file.
+
+The file counts in full when *--config* names it, or when the checkout is in or below
 a folder that the user's own file lists under *trusted_workspaces*.
 
 # SEE ALSO

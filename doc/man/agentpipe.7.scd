@@ -36,6 +36,8 @@ member.
 :  new characters of a reply; the whole message follows
 |  retry
 :  a request is repeated; voids the deltas since the last message
+|  escalation
+:  the model of --escalate-to takes over
 |  tools
 :  a tool server's first line: its tools and sandbox
 |  tool_call, tool_result
@@ -65,6 +67,15 @@ member.
 |  result
 :  how the run ended: status, exit_code, output or error, verified, usage
 
+# CI LOGS
+
+A CI runner obeys commands that it finds in a job's output. On stderr, every
+program puts a backslash into text that GitHub Actions or Azure Pipelines would
+take for one. Stdout keeps its exact bytes. Under GitHub Actions, a write that
+holds a command is surrounded by *stop-commands* markers, which go to stderr.
+Azure Pipelines has no such markers, and the output of your own programs is not
+guarded: a later *jq*, a *--tool-server* or a *key_command*.
+
 # STATUS
 
 A plain shell keeps only the last stage's exit code, so status travels in the
@@ -78,8 +89,8 @@ Each exit code is given with the values of *error.code* that lead to it.
 	Done: the model finished, did not give up, and every schema and check passed.
 
 *1*
-	It ran, and the answer is no: GAVE_UP, CHECK_FAILED, CHECK_TAMPERED, DOCUMENT_INVALID,
-	MILESTONE_STUCK.
+	It ran, and the answer is no: GAVE_UP, CHECK_FAILED, CHECK_TAMPERED,
+	DOCUMENT_INVALID, MILESTONE_STUCK.
 
 *2*
 	A bad flag or input: BAD_INVOCATION, BAD_INPUT, BAD_SCHEMA.
