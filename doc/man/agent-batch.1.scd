@@ -28,7 +28,8 @@ this script at the same paths.
 *status*
 	List the tasks that are not done, with the reason for each.
 
-A task is done while it has an answer that is not older than its file.
+A task is done while it has an answer that is not older than its file, and that
+is valid under _schema.json_ as that is now.
 
 # OPTIONS
 

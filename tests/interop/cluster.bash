@@ -10,7 +10,7 @@ make_batch() {
 	BATCH="$T/batch {} %j '\$(touch made)"
 	mkdir -p "$BATCH/tasks"
 	for name; do printf 'Task %s.\n' "$name" >"$BATCH/tasks/$name"; done
-	jq -n '{model: env.AGENT_MODEL, base_url: env.AGENT_BASE_URL}' >"$BATCH/config.json"
+	jq -n '{model: env.AGENT_MODEL, providers: {compat: {base_url: env.AGENT_BASE_URL}}}' >"$BATCH/config.json"
 	git init -q .
 	echo 'as it was' >file
 }
