@@ -44,7 +44,7 @@ events wrapped in *child*, and one *result*.
 	Work on up to _N_ milestones at once, at most 256. Each then has a copy of the
 	workspace, as under *--scratch*. Its patch is merged, and the checks are run
 	again in the workspace. If either fails, the merge is taken back, and the
-	milestone is redone alone. Merging needs git, bash, tar and cmp.
+	milestone is redone alone. Merging needs git and tar.
 
 *--max-milestones* _N_
 	Start at most _N_. The default is *bg_max_auto* of the *--policy* file, or no limit.

@@ -67,6 +67,49 @@ setup() {
 	run -2 agent-batch status "$BATCH"
 }
 
+@test "an answer stays done only while it is valid under a schema that is added or changed" {
+	serve "$(says '{"n": 1}')" "$(says '{"n": 1, "m": 2}')"
+	agent-batch task "$BATCH" a
+	echo '{"$ref": "part.json"}' >"$BATCH/schema.json"
+	echo '{"required": ["n"]}' >"$BATCH/part.json"
+	run -0 agent-batch status "$BATCH"
+	echo '{"required": ["m"]}' >"$BATCH/part.json"
+	run -75 agent-batch status "$BATCH"
+	equal "${lines[0]}" 'a: its answer does not match schema.json'
+	agent-batch task "$BATCH" a
+	run -0 agent-batch status "$BATCH"
+	equal "$(jq .m "$BATCH/answers/a") $(request_count)" '2 2'
+	echo '{"required": ["k"]}' >"$BATCH/part.json"
+	run -75 agent-batch status "$BATCH"
+	echo '{' >"$BATCH/schema.json"
+	run -2 agent-batch status "$BATCH"
+}
+
+@test "an answer that is a string is done under the schema that it was made for" {
+	serve "$(says '"plain"')"
+	echo '{"type": "string"}' >"$BATCH/schema.json"
+	agent-batch task "$BATCH" a
+	run -0 agent-batch status "$BATCH"
+}
+
+@test "agent-remote puts no flag on a command line of the host" {
+	mkdir "$T/bin"
+	printf '#!/bin/sh\n[ "$1" = -G ] || exec bash\n' >"$T/bin/ssh"
+	chmod +x "$T/bin/ssh"
+	serve "$(runs 'test "$PRIVATE" = only-for-tools && touch seen; sleep 600')"
+	git init -q -b main origin
+	git -C origin -c user.name=n -c user.email=n@example.com commit -q --allow-empty -m first
+	PATH=$T/bin:$PATH:$ROOT/contrib/remote
+	agent-prompt -m hi | agent-remote start host job "$PWD/origin" main --env PRIVATE=only-for-tools 3>&-
+	eventually test -e "$HOME/agent-runs/job/work/seen"
+	run pgrep -f 'PRIVATE=only-for-tool[s]'
+	agent-remote remove host job
+	equal "$output" ''
+	run -0 agent-remote tools host --cwd origin </dev/null
+	equal "$(events tools .workspace)" "$PWD/origin"
+	run -0 agent-remote tools host </dev/null
+}
+
 @test "bad invocations are exit 2, and an empty batch is no success" {
 	run -2 agent-batch
 	run -2 agent-batch --jobs
