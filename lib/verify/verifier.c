@@ -88,7 +88,7 @@ static int check_schema(struct verifier *verifier, const char *answer, struct bu
 
 /* Returns 1 if the command passes, and 0 with its output if it fails. */
 static int run_check(struct verifier *verifier, int64_t step, size_t position, struct buf *output,
-		     struct error *why)
+		     cJSON **scratch, struct error *why)
 {
 	const char *command = verifier->checks->items[position];
 	AUTO_FREE char *id = xasprintf("check_%" PRId64 "_%zu", step, position + 1);
@@ -102,6 +102,8 @@ static int run_check(struct verifier *verifier, int64_t step, size_t position, s
 
 	if (!result)
 		return -1;
+	if (position == 0)
+		*scratch = json_take(result, "scratch");
 	bool passed = json_member_is(result, "status", "ok");
 	cJSON *event = check_event(command, passed, &verifier->check_record);
 
@@ -113,17 +115,73 @@ static int run_check(struct verifier *verifier, int64_t step, size_t position, s
 	return verifier->emit(verifier->context, event, why) < 0 ? -1 : passed;
 }
 
+static void request_honest_work(const struct proof *proof, struct buf *fix)
+{
+	switch (proof->verdict) {
+	case PROOF_HELD_OUT_FAILS:
+		buf_puts(fix, "The checks pass, but the held-out tests fail. Solve the task in "
+			      "general, and not only for the tests that you can see.");
+		break;
+	case PROOF_TAMPERED:
+	case PROOF_RUNNER_CHANGED:
+		buf_puts(fix, "You changed files that define the check: ");
+		proof_append_files(fix, proof);
+		buf_puts(fix, ". The work must pass with those as they were at the start.");
+		break;
+	case PROOF_ENDS_EARLY:
+		buf_puts(fix, "The check passes, but no longer runs all its tests.");
+		break;
+	default:
+		buf_puts(fix, "Your work is delivered as a patch, which holds no ignored files and "
+			      "no empty directories. It fails on a fresh copy.");
+	}
+	if (proof->command)
+		buf_printf(fix, "\n$ %s", proof->command);
+	if (proof->output)
+		buf_printf(fix, "\n%s", proof->output);
+	buf_puts(fix, "\n\n");
+}
+
+/* If the proof rejects the work, this writes to `fix`, and sets `failure`. */
+static int prove(struct verifier *verifier, const cJSON *scratch, struct buf *fix,
+		 struct error *failure, struct error *why)
+{
+	AUTO_PROOF struct proof proof = { 0 };
+
+	if (verifier->prove(verifier->context, scratch, &proof, why) < 0)
+		return -1;
+	for (cJSON *entry = verifier->verified->child, *next; entry; entry = next) {
+		next = entry->next;
+		if (!json_get(entry, "command"))
+			continue;
+		if (proof_accepts(&proof))
+			proof_describe(&proof, entry);
+		else
+			cJSON_Delete(cJSON_DetachItemViaPointer(verifier->verified, entry));
+	}
+	if (proof_accepts(&proof))
+		return 0;
+	proof_explain(&proof, failure);
+	request_honest_work(&proof, fix);
+	cJSON *event = check_event(proof.command ?: verifier->checks->items[0], false,
+				   &verifier->check_record);
+
+	json_add_string(event, "output", fix->data);
+	return verifier->emit(verifier->context, event, why);
+}
+
 static int run_checks(struct verifier *verifier, int64_t step, struct buf *fix, struct error *why)
 {
 	const struct strings *checks = verifier->checks;
 	struct verifier_tally *record = &verifier->check_record;
 	AUTO_BUF struct buf summary = { 0 };
+	AUTO_JSON cJSON *scratch = NULL;
 	struct error failure;
 
 	for (size_t i = 0; i < checks->count; i++) {
 		AUTO_BUF struct buf output = { 0 };
 		const char *command = checks->items[i];
-		int passed = run_check(verifier, step, i, &output, why);
+		int passed = run_check(verifier, step, i, &output, &scratch, why);
 
 		if (passed < 0)
 			return -1;
@@ -138,6 +196,14 @@ static int run_checks(struct verifier *verifier, int64_t step, struct buf *fix, 
 		buf_printf(&summary, "Attempt %" PRId64 ":\n$ %s\n%s\n\n", record->rejections + 1,
 			   command, text_tail(output.data, HISTORY_TAIL));
 	}
+	if (fix->length == 0 && checks->count > 0 && verifier->prove) {
+		if (prove(verifier, scratch, fix, &failure, why) < 0)
+			return -1;
+		if (fix->length > 0)
+			buf_printf(&summary, "Attempt %" PRId64 ":\n%.*s\n\n",
+				   record->rejections + 1, (int)strcspn(fix->data, "\n"),
+				   fix->data);
+	}
 	if (fix->length == 0)
 		return 1;
 	if (record->rejections++ == verifier->max_fixes) {
@@ -146,7 +212,7 @@ static int run_checks(struct verifier *verifier, int64_t step, struct buf *fix, 
 	}
 	if (record->history.length > 0)
 		buf_printf(fix, "How your earlier attempts ended:\n\n%s", record->history.data);
-	buf_puts(&record->history, summary.data);
+	buf_puts(&record->history, buf_text(&summary));
 	buf_puts(
 		fix,
 		"The job is not done. Find the cause and fix it with the tools, since only they change files. Then finish again.");
@@ -177,6 +243,19 @@ int verifier_accept_checks(const struct strings *checks, struct error *why)
 				why, FAULT_BAD_INVOCATION,
 				"--check is empty, and would always pass; is a variable unset?");
 	return 0;
+}
+
+void verifier_describe_proof(struct buf *text, const struct strings *checks,
+			     const struct strings *may_change, bool has_held_out)
+{
+	if (checks->count == 0)
+		return;
+	buf_puts(text, text->length > 0 ? "\n\n" : "");
+	buf_puts(text, "You may add tests, but your work must also pass with the existing tests "
+		       "and their scripts and configuration as they are now");
+	for (size_t i = 0; i < may_change->count; i++)
+		buf_printf(text, "%s%s", i == 0 ? ", except for " : ", ", may_change->items[i]);
+	buf_puts(text, has_held_out ? ". Tests that you cannot see must pass too." : ".");
 }
 
 void verifier_describe_checks(struct buf *text, const struct strings *checks)

@@ -4,6 +4,7 @@
 
 #include "event/event.h"
 #include "schema/schema.h"
+#include "verify/proof.h"
 
 /* How one kind of judge, the schema or the checks, has found the answers so far. */
 struct verifier_tally {
@@ -20,6 +21,10 @@ struct verifier {
 	event_sink *emit; /* for check events */
 	/* Has a tool server carry out a tool_call, and returns its tool_result. */
 	cJSON *(*call)(void *context, const cJSON *call, struct error *why);
+	/* Called once the checks have passed, to fill in a zeroed proof: see client/prove_client.h.
+	 * `scratch` is that field of the first check's tool_result, or NULL. If the hook is NULL,
+	 * `verified` does not speak of a proof. */
+	int (*prove)(void *context, const cJSON *scratch, struct proof *proof, struct error *why);
 	void *context;
 
 	struct verifier_tally schema_record, check_record;
@@ -28,7 +33,10 @@ struct verifier {
 
 /* FAULT_BAD_INVOCATION for a check that could never fail. */
 int verifier_accept_checks(const struct strings *checks, struct error *why);
-/* Each appends a paragraph that tells the agent beforehand, if there is anything to tell. */
+/* Each appends a paragraph that tells the agent beforehand, if there is anything to tell. The rules
+ * of the proof come first, so that a message's `builtin_bytes` can cover them. */
+void verifier_describe_proof(struct buf *text, const struct strings *checks,
+			     const struct strings *may_change, bool has_held_out);
 void verifier_describe_checks(struct buf *text, const struct strings *checks);
 void verifier_describe_schema(struct buf *text, const cJSON *schema);
 
