@@ -120,10 +120,10 @@ static struct graph_job *start_run(struct scheduler *scheduler, const struct gra
 	json_add_string(message, "role", "user");
 	json_add_buf(message, "content", &prompt);
 
-	/* After a conflict, a milestone must also pass the checks of those that it conflicted with.
+	/* A redo must also pass the checks of those that it conflicted with, or that broke it.
 	 * Otherwise it could succeed by overwriting their work. */
 	scheduler_list_checks(scheduler, milestone,
-			      progress_of(scheduler->state, milestone)->conflict_since, &checks);
+			      progress_of(scheduler->state, milestone)->redo_since, &checks);
 	strings_add_all(&run_files, &run.run_files);
 	if (run.replay && text_equal(run.replay, scheduler->args->run.replay_name))
 		strings_add(&run_files, run.replay);
@@ -168,7 +168,7 @@ int attempt_start(struct scheduler *scheduler, const struct milestone *milestone
 	const struct progress *progress = progress_of(scheduler->state, milestone);
 	AUTO_FREE char *path = state_path(scheduler->state, milestone, ".jsonl");
 	bool was_in_copy = progress_is_in_copy(progress);
-	bool may_resume = progress->start && progress->status != STATUS_CONFLICT &&
+	bool may_resume = progress->start && !progress_awaits_redo(progress) &&
 			  !scheduler->args->run.no_session &&
 			  (!was_in_copy || scheduler_can_merge(scheduler));
 	AUTO_JSON cJSON *journal = may_resume ? read_journal(scheduler, path) : NULL;
@@ -184,7 +184,7 @@ int attempt_start(struct scheduler *scheduler, const struct milestone *milestone
 
 	json_add_bool(record, "resumed", resumes);
 	json_add_bool(record, "scratch", in_copy);
-	json_add_bool(record, "redo", progress->conflict != NULL);
+	json_add_bool(record, "redo", progress->redo_for != NULL);
 	return scheduler_record(scheduler, record, why) < 0 ?
 		       -1 :
 		       start_job(scheduler, milestone, in_copy, why);
@@ -195,6 +195,7 @@ static enum milestone_status status_after(const struct error *failure)
 {
 	switch (failure->fault) {
 	case FAULT_CHECK_FAILED:
+	case FAULT_CHECK_TAMPERED:
 	case FAULT_GAVE_UP:
 		return STATUS_STUCK;
 	case FAULT_STEP_LIMIT:
@@ -312,7 +313,7 @@ int attempt_follow(struct scheduler *scheduler, struct graph_job *job, struct er
 		attempt_release(&attempt);
 		return status;
 	}
-	attempt->graph_is_exposed |= scheduler_sees_protection_gap(event);
+	attempt->graph_is_exposed |= scheduler_sees_protection_gap(event->json);
 	if (attempt->is_copying && event_is(event, "run_start")) {
 		attempt->is_copying = false;
 		scheduler->copying_count--;

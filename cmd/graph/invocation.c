@@ -85,6 +85,11 @@ struct tool_variables {
 	const struct provider *provider;
 };
 
+static bool is_no_key(const void *provider, const char *variable)
+{
+	return !provider_is_key_variable(provider, variable);
+}
+
 /* agent-tools gets the variables of the tools and its own, but never a provider's key. */
 static bool is_for_tools(const void *context, const char *variable)
 {
@@ -92,7 +97,7 @@ static bool is_for_tools(const void *context, const char *variable)
 
 	return (strings_contain(&filter->sandbox->environment, variable) ||
 		environment_is_listed("TMPDIR XDG_* AGENT_SANDBOX_*", variable)) &&
-	       !provider_is_key_variable(filter->provider, variable);
+	       is_no_key(filter->provider, variable);
 }
 
 /* This also refuses a workspace that no run would take, before any state is made. */
@@ -101,15 +106,17 @@ static int find_workspace(struct graph_invocation *args, struct error *why)
 	const struct tool_settings *tools = &args->run.tools;
 	AUTO(sandbox_release) struct sandbox sandbox = { 0 };
 	struct sandbox_request request = tool_sandbox_request(tools);
+	AUTO_PROVIDER struct provider *any = provider_find("compat", &args->run.providers, why);
 
+	if (!any)
+		return -1;
 	if (args->run.tool_servers.count > 0) {
+		environment_inherit_if(&args->tool_environment, is_no_key, any);
 		if ((args->workspace = realpath(tools->cwd ?: ".", NULL)))
 			return 0;
 		return error_sys(why, FAULT_BAD_INVOCATION, "the workspace %s", tools->cwd ?: ".");
 	}
-	AUTO_PROVIDER struct provider *any = provider_find("compat", &args->run.providers, why);
-
-	if (!any || sandbox_plan(&sandbox, &request, why) < 0)
+	if (sandbox_plan(&sandbox, &request, why) < 0)
 		return -1;
 	args->workspace = xstrdup(sandbox.workspace);
 	environment_inherit_if(&args->tool_environment, is_for_tools,

@@ -16,7 +16,7 @@ struct graph_invocation {
 	/* The rest is not set for --status and --dot. */
 	struct run_settings run; /* resolved; each run gets a copy with its own changes */
 	char *workspace;
-	struct strings tool_environment; /* for the agent-tools that runs checks; it has no key */
+	struct strings tool_environment; /* for the tool server that runs checks; it has no key */
 };
 
 /* Returns as options_parse. Release it whatever it returns. */

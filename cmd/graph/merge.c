@@ -22,8 +22,6 @@
 #include "base/io.h"
 #include "base/text.h"
 
-enum { FAILURE_TAIL = 600 };
-
 /* A step that works on files: staging if it has a patch, and else restoring one side. */
 struct file_step {
 	const char *patch;
@@ -34,7 +32,7 @@ struct file_step {
 void merge_release(struct merge *merge)
 {
 	strings_release(&merge->commands);
-	buf_release(&merge->failure);
+	free(merge->failure);
 	*merge = (struct merge){ 0 };
 }
 
@@ -125,25 +123,17 @@ static int restore(const struct scheduler *scheduler, enum snapshot_side side, s
 /* Starts the agent-tools that runs the checks. */
 static int start_checks(struct scheduler *scheduler, struct error *why)
 {
-	const struct run_settings *run = &scheduler->args->run;
 	struct merge *merge = &scheduler->merge;
 	const struct milestone *milestone = merge->milestone;
-	AUTO_STRINGS struct strings flags = { 0 }, protected = { 0 };
+	AUTO_STRINGS struct strings flags = { 0 };
 	AUTO_JSON cJSON *input = cJSON_CreateArray();
 
 	if (state_guard(scheduler->state, why) < 0)
 		return -1;
-	if (run->tool_servers.count > 0)
-		return error_set(why, FAULT_BAD_INVOCATION,
-				 "only a milestone can run a check on a --tool-server, and none is "
-				 "left to; add one");
-	options_to_argv(tool_options, &run->tools, &flags);
-	scheduler_list_protected(scheduler, &protected);
-	for (size_t i = 0; i < protected.count; i++)
-		strings_addf(&flags, "--run-file=%s", protected.items[i]);
+	scheduler_list_tool_flags(scheduler, &flags);
 	strings_release(&merge->commands);
 	scheduler_list_checks(scheduler, milestone,
-			      milestone ? progress_of(scheduler->state, milestone)->started_at : 0,
+			      progress_of(scheduler->state, milestone)->started_at,
 			      &merge->commands);
 	for (size_t i = 0; i < merge->commands.count; i++) {
 		cJSON *call = json_add(input, NULL, event_new("tool_call"));
@@ -163,7 +153,7 @@ static int start_checks(struct scheduler *scheduler, struct error *why)
 	job->owner = merge;
 	merge->is_active = true;
 	merge->answered = 0;
-	buf_release(&merge->failure);
+	free(TAKE(merge->failure));
 	return 0;
 }
 
@@ -273,15 +263,10 @@ int merge_recover(struct scheduler *scheduler, struct error *why)
 		undo(scheduler, "the graph was changed in the middle of its merge", why));
 }
 
-int merge_check_graph(struct scheduler *scheduler, struct error *why)
-{
-	return start_checks(scheduler, why);
-}
-
 static int after_checks(struct scheduler *scheduler, const struct graph_job *job, struct error *why)
 {
 	struct merge *merge = &scheduler->merge;
-	const char *failure = merge->failure.data;
+	const char *failure = merge->failure;
 
 	merge->is_active = false;
 	if (job->has_failed) {
@@ -293,11 +278,7 @@ static int after_checks(struct scheduler *scheduler, const struct graph_job *job
 				 "agent-tools left a call unanswered");
 	if (merge->graph_is_exposed && scheduler_guard_graph(scheduler, why) < 0)
 		return -1;
-	if (merge->milestone)
-		return failure ? undo(scheduler, failure, why) : finish_done(scheduler, why);
-	return failure ? error_set(why, FAULT_CHECK_FAILED, "every milestone is done, but %s",
-				   failure) :
-			 0;
+	return failure ? undo(scheduler, failure, why) : finish_done(scheduler, why);
 }
 
 static void emit_check(struct scheduler *scheduler, const char *command, bool passed,
@@ -310,8 +291,7 @@ static void emit_check(struct scheduler *scheduler, const char *command, bool pa
 	json_add_string(event, "status", passed ? "passed" : "failed");
 	json_add_integer(event, "attempt", 1);
 	json_add_string(event, "output", output);
-	jobs_relay(&scheduler->jobs, scheduler->output,
-		   scheduler->merge.milestone ? scheduler->merge.milestone->id : NULL, event);
+	jobs_relay(&scheduler->jobs, scheduler->output, scheduler->merge.milestone->id, event);
 }
 
 static void read_check_result(struct scheduler *scheduler, const cJSON *answer)
@@ -325,10 +305,8 @@ static void read_check_result(struct scheduler *scheduler, const cJSON *answer)
 	while (output.length > 0 && output.data[output.length - 1] == '\n')
 		buf_truncate(&output, output.length - 1);
 	emit_check(scheduler, command, passed, buf_text(&output));
-	if (passed || merge->failure.data)
-		return;
-	buf_printf(&merge->failure, "the check `%s` fails in the workspace: ", command);
-	buf_puts(&merge->failure, text_tail(buf_text(&output), FAILURE_TAIL));
+	if (!passed && !merge->failure)
+		merge->failure = outcome_describe_failed_check(command, buf_text(&output));
 }
 
 int merge_follow(struct scheduler *scheduler, struct graph_job *job, struct error *why)
@@ -338,7 +316,7 @@ int merge_follow(struct scheduler *scheduler, struct graph_job *job, struct erro
 
 	if (job->has_ended)
 		return after_checks(scheduler, job, why);
-	merge->graph_is_exposed |= scheduler_sees_protection_gap(event);
+	merge->graph_is_exposed |= scheduler_sees_protection_gap(event->json);
 	if (event_is(event, "tool_result") && merge->answered < merge->commands.count)
 		read_check_result(scheduler, event->json);
 	return 0;

@@ -59,10 +59,18 @@ static void describe_predecessors(struct buf *out, const struct graph_state *sta
 	}
 }
 
+static void describe_breakage(struct buf *out, const cJSON *broken)
+{
+	buf_printf(out,
+		   "Your task was done once, and the files have changed since. Now %s\n"
+		   "Make it pass again, and keep what others have done meanwhile.\n\n",
+		   json_get_string_or(broken, "reason", ""));
+}
+
 static void describe_conflict(struct buf *out, const struct graph_state *state,
 			      const struct milestone *milestone)
 {
-	const cJSON *conflict = progress_of(state, milestone)->conflict;
+	const cJSON *conflict = progress_of(state, milestone)->redo_for;
 
 	if (!conflict)
 		return;
@@ -88,8 +96,13 @@ static void describe_conflict(struct buf *out, const struct graph_state *state,
 void milestone_write_prompt(struct buf *out, const struct graph_state *state,
 			    const struct milestone *milestone)
 {
+	const struct progress *progress = progress_of(state, milestone);
+
 	describe_predecessors(out, state, milestone);
-	describe_conflict(out, state, milestone);
+	if (progress_is_repair(progress))
+		describe_breakage(out, progress->redo_for);
+	else
+		describe_conflict(out, state, milestone);
 	if (out->length > 0)
 		buf_puts(out, "# Your task\n\n");
 	buf_puts(out, milestone->prompt);

@@ -3,7 +3,7 @@
 #include "event/result.h"
 #include "graph/scheduler.h"
 
-enum { OTHERS_NAMED_MAX = 5 };
+enum { OTHERS_NAMED_MAX = 5, FAILURE_TAIL = 600 };
 
 void outcome_add_verified(cJSON *verified, const char *command)
 {
@@ -11,6 +11,12 @@ void outcome_add_verified(cJSON *verified, const char *command)
 
 	json_add_string(entry, "kind", "command");
 	json_add_string(entry, "command", command);
+}
+
+char *outcome_describe_failed_check(const char *command, const char *output)
+{
+	return xasprintf("the check `%s` fails in the workspace: %s", command,
+			 text_tail(output, FAILURE_TAIL));
 }
 
 /* The answers of the milestones that no other needs, under their ids if there are several. */
@@ -103,7 +109,7 @@ cJSON *outcome_result(const struct graph_state *state, const bool *was_started,
 	const struct milestone *worst = worst_failure(state, was_started);
 	struct error why;
 
-	if (state->done_count == state->graph->count)
+	if (state_is_finished(state))
 		return success(state, checks);
 	if (worst)
 		describe_failure(&why, state, worst);

@@ -116,8 +116,9 @@ static const char *colour_of(const char *word)
 	static const struct {
 		const char *word, *colour;
 	} colours[] = { { "done", "palegreen" },    { "stuck", "lightcoral" },
-			{ "failed", "lightcoral" }, { "blocked", "lightgrey" },
-			{ "ready", "white" },	    { "waiting", "white" } };
+			{ "failed", "lightcoral" }, { "broken", "lightcoral" },
+			{ "blocked", "lightgrey" }, { "ready", "white" },
+			{ "waiting", "white" } };
 
 	for (size_t i = 0; i < COUNT_OF(colours); i++)
 		if (text_equal(word, colours[i].word))

@@ -47,9 +47,19 @@ void scheduler_list_protected(const struct scheduler *scheduler, struct strings 
 	strings_add(paths, scheduler->state->dir);
 }
 
-bool scheduler_sees_protection_gap(const struct event *event)
+void scheduler_list_tool_flags(const struct scheduler *scheduler, struct strings *flags)
 {
-	JSON_EACH(gap, json_get(json_get(event->json, "sandbox"), "gaps"))
+	AUTO_STRINGS struct strings protected = { 0 };
+
+	options_to_argv(tool_options, &scheduler->args->run.tools, flags);
+	scheduler_list_protected(scheduler, &protected);
+	for (size_t i = 0; i < protected.count; i++)
+		strings_addf(flags, "--run-file=%s", protected.items[i]);
+}
+
+bool scheduler_sees_protection_gap(const cJSON *event)
+{
+	JSON_EACH(gap, json_get(json_get(event, "sandbox"), "gaps"))
 		if (text_equal(json_string(gap), "protected-files"))
 			return true;
 	return false;
@@ -77,29 +87,19 @@ static void add_check(struct strings *checks, const char *command)
 		strings_add(checks, command);
 }
 
-/* A milestone that builds on another may rightly make that one's check fail. */
-static bool is_built_on(const struct graph_state *state, const struct milestone *milestone)
-{
-	for (size_t i = 0; i < milestone->dependant_count; i++)
-		if (progress_of(state, milestone->dependants[i])->status == STATUS_DONE)
-			return true;
-	return false;
-}
-
 void scheduler_list_checks(const struct scheduler *scheduler, const struct milestone *milestone,
 			   size_t since, struct strings *checks)
 {
 	const struct strings *common = &scheduler->args->run.checks;
 
-	add_check(checks, milestone ? milestone->check : NULL);
+	add_check(checks, milestone->check);
 	for (size_t i = 0; i < common->count; i++)
 		add_check(checks, common->items[i]);
 	for (size_t i = 0; since > 0 && i < scheduler->graph->count; i++) {
 		const struct milestone *other = &scheduler->graph->milestones[i];
 		const struct progress *progress = progress_of(scheduler->state, other);
 
-		if (progress->status == STATUS_DONE && progress->done_at > since &&
-		    !is_built_on(scheduler->state, other))
+		if (progress->status == STATUS_DONE && progress->done_at > since)
 			add_check(checks, other->check);
 	}
 }
@@ -110,22 +110,22 @@ static bool is_at_limit(const struct scheduler *scheduler)
 	       scheduler->started_count >= scheduler->args->max_milestones;
 }
 
-/* Redoing a milestone after a conflict does not count towards --max-milestones. */
+/* Redoing a milestone that this invocation has started does not count towards --max-milestones. */
 static bool may_start(const struct scheduler *scheduler, size_t index)
 {
 	const struct progress *progress = &scheduler->state->progress[index];
 
 	if (scheduler->was_started[index])
-		return progress->status == STATUS_CONFLICT;
+		return progress->unmet == 0 && progress_awaits_redo(progress);
 	return progress->unmet == 0 && progress->status != STATUS_DONE &&
 	       progress->status != STATUS_QUEUED && !is_at_limit(scheduler);
 }
 
-/* Whether a milestone must run in the workspace itself: its unfinished work is there, or its merge
- * has failed and a second one might too. */
+/* Whether a milestone must run in the workspace itself: its unfinished work is there, or it is
+ * redone, and must see all that the others have done. */
 static bool needs_workspace(const struct progress *progress)
 {
-	return progress->status == STATUS_CONFLICT ||
+	return progress_awaits_redo(progress) ||
 	       (progress->start && !progress_is_in_copy(progress));
 }
 
@@ -207,11 +207,12 @@ static int repeat_move(struct scheduler *scheduler, struct error *why)
 			  merge_start(scheduler, milestone, why);
 }
 
-static const struct milestone *first_queued(const struct scheduler *scheduler)
+static const struct milestone *first_with_status(const struct graph_state *state,
+						 enum milestone_status status)
 {
-	for (size_t i = 0; i < scheduler->graph->count; i++)
-		if (scheduler->state->progress[i].status == STATUS_QUEUED)
-			return &scheduler->graph->milestones[i];
+	for (size_t i = 0; i < state->graph->count; i++)
+		if (state->progress[i].status == status)
+			return &state->graph->milestones[i];
 	return NULL;
 }
 
@@ -224,7 +225,7 @@ static int start_next(struct scheduler *scheduler, struct error *why)
 		return 0;
 	if (interrupt_check(why) < 0)
 		return -1;
-	const struct milestone *queued = first_queued(scheduler);
+	const struct milestone *queued = first_with_status(scheduler->state, STATUS_QUEUED);
 
 	if ((queued || scheduler->state->open_merge) && !scheduler_can_merge(scheduler))
 		return error_set(why, FAULT_BAD_INVOCATION,
@@ -276,27 +277,54 @@ static void run_milestones(struct scheduler *scheduler)
 	}
 }
 
-static bool last_milestone_has_passed(const struct scheduler *scheduler, const char *command)
+static bool may_go_on(const struct scheduler *scheduler)
 {
-	JSON_EACH(passed, json_get(scheduler->state->last_done, "verified"))
-		if (json_member_is(passed, "command", command))
-			return true;
-	return false;
+	return !scheduler->is_halted && !scheduler->jobs.are_stopped;
 }
 
-/* Exit 0 says that each --check has passed, even if it is newer than the work. */
-static void check_finished_graph(struct scheduler *scheduler)
+static void recheck(struct scheduler *scheduler)
 {
-	const struct strings *checks = &scheduler->args->run.checks;
-	bool is_needed = false;
 	struct error why;
 
-	for (size_t i = 0; i < checks->count; i++)
-		is_needed = is_needed || !last_milestone_has_passed(scheduler, checks->items[i]);
-	if (is_needed && merge_check_graph(scheduler, &why) < 0)
+	if (recheck_graph(scheduler, &why) < 0)
 		scheduler_halt(scheduler, &why);
-	if (scheduler->jobs.count > 0)
-		follow_jobs(scheduler);
+}
+
+/* Such work may rightly make any check fail. */
+static bool has_unfinished_work_in_workspace(const struct graph_state *state)
+{
+	for (size_t i = 0; i < state->graph->count; i++) {
+		const struct progress *progress = &state->progress[i];
+
+		if (progress->status != STATUS_DONE && progress->start &&
+		    !progress_is_in_copy(progress))
+			return true;
+	}
+	return state->open_merge;
+}
+
+/* New work is not built on work that is gone, and exit 0 says that every check passes now. What is
+ * broken at the end gets one round of repairs, so that checks which contradict each other end. */
+static void run_and_repair(struct scheduler *scheduler)
+{
+	const struct graph_state *state = scheduler->state;
+	struct error why;
+
+	if (!state_is_finished(state) && !has_unfinished_work_in_workspace(state))
+		recheck(scheduler);
+	for (int round = 0; round < 2; round++) {
+		run_milestones(scheduler);
+		if (!may_go_on(scheduler) || !state_is_finished(state))
+			return;
+		recheck(scheduler);
+		if (!may_go_on(scheduler) || state_is_finished(state))
+			return;
+	}
+	const struct milestone *broken = first_with_status(state, STATUS_BROKEN);
+
+	error_set(&why, FAULT_CHECK_FAILED, "milestone '%s' is broken after the repairs: %s",
+		  broken->id, json_get_string(progress_of(state, broken)->latest, "reason"));
+	scheduler_halt(scheduler, &why);
 }
 
 static void emit_blocked(struct scheduler *scheduler)
@@ -346,10 +374,7 @@ static cJSON *run_to_end(struct scheduler *scheduler)
 {
 	struct error why;
 
-	run_milestones(scheduler);
-	if (!scheduler->is_halted && !scheduler->jobs.are_stopped &&
-	    scheduler->state->done_count == scheduler->graph->count)
-		check_finished_graph(scheduler);
+	run_and_repair(scheduler);
 	if (!scheduler->is_halted)
 		emit_blocked(scheduler);
 	if (scheduler->jobs.are_stopped) {
@@ -383,6 +408,7 @@ int graph_run(const struct graph_invocation *args, struct filter *filter)
 	/* Under an overlay, a copy would show whatever is merged while it is in use. */
 	setenv("AGENT_SCRATCH", "copy", true);
 	scheduler.was_started = xcalloc(graph.count, sizeof *scheduler.was_started);
+	scheduler.done_earlier = state.last_done;
 	AUTO_JSON cJSON *result = run_to_end(&scheduler);
 
 	/* Whoever reads the result may rely on the graph being free. */

@@ -20,10 +20,10 @@ struct graph_attempt {
 struct merge {
 	bool is_active;
 	bool has_broken_off; /* this merge and all later ones wait for the next invocation */
-	const struct milestone *milestone; /* NULL for one that is gone, and for the last --check */
+	const struct milestone *milestone; /* NULL for one that is gone */
 	struct strings commands;
 	size_t answered;
-	struct buf failure; /* why the first command that failed did */
+	char *failure; /* why the first command that failed did */
 	bool graph_is_exposed;
 };
 
@@ -38,6 +38,7 @@ struct scheduler {
 
 	bool *was_started; /* by this invocation, for each milestone */
 	int64_t started_count;
+	const cJSON *done_earlier; /* state->last_done, as this invocation found it */
 	size_t attempt_count, copying_count;
 	bool is_workspace_busy; /* an attempt works in the workspace itself, so nothing else may */
 	struct merge merge;
@@ -56,14 +57,16 @@ cJSON *milestone_record(const struct milestone *milestone, enum milestone_status
 int scheduler_record(struct scheduler *scheduler, cJSON *record, struct error *why);
 /* Whether this invocation's tools may write the workspace that is here. */
 bool scheduler_can_merge(const struct scheduler *scheduler);
-/* Adds the milestone's check, unless that is NULL, and those of the command line. Unless `since` is
- * 0, those of the milestones that were done after that time follow. */
+/* Adds the milestone's check and those of the command line. Unless `since` is 0, those of the
+ * milestones that were done after that time follow. */
 void scheduler_list_checks(const struct scheduler *scheduler, const struct milestone *milestone,
 			   size_t since, struct strings *checks);
 /* Adds the paths of the graph and its state, which tools must not change. */
 void scheduler_list_protected(const struct scheduler *scheduler, struct strings *paths);
+/* Adds the flags of an agent-tools that runs checks in the workspace. */
+void scheduler_list_tool_flags(const struct scheduler *scheduler, struct strings *flags);
 /* Whether an event says that the sandbox cannot protect those paths. */
-bool scheduler_sees_protection_gap(const struct event *event);
+bool scheduler_sees_protection_gap(const cJSON *event);
 /* For such a sandbox: fails with FAULT_PROTECTED_FILE_CHANGED if the graph's file has changed. */
 int scheduler_guard_graph(const struct scheduler *scheduler, struct error *why);
 
@@ -74,10 +77,18 @@ int attempt_start(struct scheduler *scheduler, const struct milestone *milestone
 /* Handles the latest event, or the end, of a job whose owner is an attempt. */
 int attempt_follow(struct scheduler *scheduler, struct graph_job *job, struct error *why);
 
+/* recheck.c */
+
+/* Runs the checks of the milestones that are done, and records as broken those that fail. If all
+ * are done, it runs those of the command line too, and fails if only one of those does. */
+int recheck_graph(struct scheduler *scheduler, struct error *why);
+
 /* outcome.c */
 
 /* Adds a command to a `verified` list. */
 void outcome_add_verified(cJSON *verified, const char *command);
+/* The `reason` of a record, for the caller to free. */
+char *outcome_describe_failed_check(const char *command, const char *output);
 /* The result of an invocation that has done all it could. */
 cJSON *outcome_result(const struct graph_state *state, const bool *was_started,
 		      const struct strings *checks);
@@ -94,8 +105,6 @@ void milestone_write_prompt(struct buf *out, const struct graph_state *state,
 int merge_start(struct scheduler *scheduler, const struct milestone *milestone, struct error *why);
 /* Resumes the merge that state->open_merge records. */
 int merge_recover(struct scheduler *scheduler, struct error *why);
-/* Only runs the checks of the command line. If one fails, so does merge_follow. */
-int merge_check_graph(struct scheduler *scheduler, struct error *why);
 /* Handles the latest event, or the end, of the job whose owner is scheduler->merge. */
 int merge_follow(struct scheduler *scheduler, struct graph_job *job, struct error *why);
 /* Whether a patch in the state directory fits the workspace, which stays as it is. Returns 0 if it

@@ -14,9 +14,9 @@
 #define HEADER_START "{\"type\":\"graph_state\""
 enum { NAME_ID_BYTES = 40, NAME_DIGEST_DIGITS = 12 };
 
-static const char *const status_names[] = { "pending", "started", "interrupted",
-					    "queued",  "merging", "conflict",
-					    "done",    "stuck",	  "failed" };
+static const char *const status_names[] = { "pending", "started",  "interrupted", "queued",
+					    "merging", "conflict", "done",	  "stuck",
+					    "failed",  "broken" };
 
 const char *milestone_status_name(enum milestone_status status)
 {
@@ -34,6 +34,16 @@ static enum milestone_status status_of(const cJSON *record)
 bool progress_is_in_copy(const struct progress *progress)
 {
 	return json_get_bool(progress->start, "scratch");
+}
+
+bool progress_awaits_redo(const struct progress *progress)
+{
+	return progress->status == STATUS_CONFLICT || progress->status == STATUS_BROKEN;
+}
+
+bool progress_is_repair(const struct progress *progress)
+{
+	return status_of(progress->redo_for) == STATUS_BROKEN;
 }
 
 bool progress_is_stuck_or_failed(const struct progress *progress)
@@ -54,7 +64,8 @@ const struct milestone **state_find_blockers(const struct graph_state *state)
 				blockers[milestone->index];
 
 		for (size_t j = 0; blocker && j < milestone->dependant_count; j++)
-			blockers[milestone->dependants[j]->index] = blocker;
+			if (progress_of(state, milestone->dependants[j])->status != STATUS_DONE)
+				blockers[milestone->dependants[j]->index] = blocker;
 	}
 	return blockers;
 }
@@ -99,15 +110,16 @@ static void advance(struct progress *progress, const cJSON *record, size_t now)
 		if (!json_get_bool(record, "resumed"))
 			progress->started_at = now;
 		if (!json_get_bool(record, "redo")) {
-			progress->conflict = NULL;
-			progress->conflict_since = 0;
+			progress->redo_for = NULL;
+			progress->redo_since = 0;
 		}
 	}
-	if (progress->status == STATUS_CONFLICT) {
-		progress->conflict = record;
-		progress->conflict_since = progress->started_at;
+	if (progress_awaits_redo(progress)) {
+		progress->redo_for = record;
+		progress->redo_since =
+			progress_is_repair(progress) ? progress->done_at : progress->started_at;
 	}
-	if (progress->status == STATUS_DONE)
+	if (progress->status == STATUS_DONE && !progress_is_repair(progress))
 		progress->done_at = now;
 }
 
@@ -146,14 +158,16 @@ static void discard_outdated(struct graph_state *state)
 		const struct milestone *milestone = state->graph->order[i];
 		struct progress *progress = progress_of(state, milestone);
 		size_t unmet = 0, latest_need = 0;
+		bool lacks_need = false;
 
 		for (size_t j = 0; j < milestone->need_count; j++) {
 			const struct progress *need = progress_of(state, milestone->needs[j]);
 
 			unmet += need->status != STATUS_DONE;
+			lacks_need |= need->status != STATUS_DONE && !progress_is_repair(need);
 			latest_need = MAX(latest_need, need->done_at);
 		}
-		if (progress->latest && (unmet > 0 || latest_need >= progress->started_at))
+		if (progress->latest && (lacks_need || latest_need >= progress->started_at))
 			*progress = (struct progress){ .is_outdated = true };
 		progress->unmet = unmet;
 		state->done_count += progress->status == STATUS_DONE;
@@ -416,12 +430,13 @@ int state_record(struct graph_state *state, const cJSON *record, struct error *w
 	if (state_guard(state, why) < 0 || append(state, record, why) < 0)
 		return -1;
 	const struct milestone *milestone = take_record(state, cJSON_Duplicate(record, true));
+	int gained = (status_of(record) == STATUS_DONE) - (status_of(record) == STATUS_BROKEN);
 
-	if (!milestone || status_of(record) != STATUS_DONE)
+	if (!milestone || gained == 0)
 		return 0;
-	state->done_count++;
+	state->done_count += (size_t)gained;
 	for (size_t i = 0; i < milestone->dependant_count; i++)
-		progress_of(state, milestone->dependants[i])->unmet--;
+		progress_of(state, milestone->dependants[i])->unmet -= (size_t)gained;
 	return 0;
 }
 

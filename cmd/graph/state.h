@@ -20,6 +20,7 @@ enum milestone_status {
 	STATUS_DONE,
 	STATUS_STUCK,
 	STATUS_FAILED,
+	STATUS_BROKEN, /* it was done, and its check no longer passes */
 };
 
 /* The records are the log's. Times are places in the log, from 1. */
@@ -29,10 +30,10 @@ struct progress {
 	size_t unmet;	       /* needs that are not done */
 	const cJSON *latest;   /* NULL while it is pending */
 	const cJSON *start;    /* of its latest attempt */
-	const cJSON *conflict; /* the conflict for which it is redone */
-	size_t conflict_since; /* when the attempt with that conflict began; else 0 */
+	const cJSON *redo_for; /* the `conflict` or `broken` record for which it is redone */
+	size_t redo_since;     /* its redo must also pass what was done after this time; or 0 */
 	size_t started_at;     /* of the conversation, which may have been resumed since */
-	size_t done_at;
+	size_t done_at;	       /* a repair leaves it, so that the work built on it still counts */
 };
 
 /* Starts as { 0 }. */
@@ -70,6 +71,15 @@ static inline struct progress *progress_of(const struct graph_state *state,
 	return &state->progress[of->index];
 }
 
+static inline bool state_is_finished(const struct graph_state *state)
+{
+	return state->done_count == state->graph->count;
+}
+
+/* Whether it has a redo to start, which is a new conversation in the workspace itself. */
+bool progress_awaits_redo(const struct progress *progress);
+/* Whether its latest work, begun or not, is to make its check pass again. */
+bool progress_is_repair(const struct progress *progress);
 /* Whether it is stuck or has failed. */
 bool progress_is_stuck_or_failed(const struct progress *progress);
 /* Whether its latest attempt was in a copy of the workspace. */

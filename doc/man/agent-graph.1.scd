@@ -22,6 +22,9 @@ Progress survives any kill, and the same command goes on where it stopped. A
 milestone that is done is not redone, unless its prompt, check or needs have
 changed, or one of its needs was redone. _GRAPH_ is never written.
 
+Before it succeeds, every check is run again, also if the graph was finished
+earlier. A milestone whose check fails then is broken, and is repaired once.
+
 The output is one stream, for *agent-render*(1): *milestone* events, each run's
 events wrapped in *child*, and one *result*.
 
@@ -54,7 +57,7 @@ events wrapped in *child*, and one *result*.
 
 *--status*
 	Print one line for each milestone: *done*, *running*, *interrupted*, *ready*,
-	*waiting*, *stuck*, *failed* or *blocked*; under *-j* also *queued*, *merging* or
+	*waiting*, *stuck*, *failed*, *broken* or *blocked*; under *-j* also *queued*, *merging* or
 	*conflict*. With *--json*, each is an object of *id*, *status* and *detail*.
 
 *--dot*
@@ -70,7 +73,7 @@ The options of *agent-run*(1) go to each run, but for these:
 	Are for the whole invocation.
 
 *--check* _COMMAND_
-	Is added to each milestone's own. A graph that was finished without it runs it once.
+	Is added to each milestone's own. It must also pass at the end.
 
 *--if-running* *fail*|*wait*|*cancel*
 	Says what to do if another *agent-graph* has the state.
@@ -96,10 +99,10 @@ ignores it, and tools cannot change it. Remove it to start over.
 # EXIT STATUS
 
 *0*
-	Every milestone is done; or *--status*, *--dot* or *--plan* did its job.
+	Every milestone is done and every check passes; or *--status*, *--dot* or *--plan* did its job.
 
 *1*
-	A milestone is stuck.
+	A milestone is stuck, or a check fails at the end.
 
 *2*
 	A bad flag or graph: an empty one, a cycle, an unknown id. No request was made.

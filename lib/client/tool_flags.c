@@ -1,0 +1,38 @@
+#include "client/tool_flags.h"
+
+#include "base/text.h"
+
+cJSON *tool_flags_asked_for(const struct strings *flags, bool sandbox_by_flag)
+{
+	const struct tool_settings defaults = TOOL_SETTINGS_DEFAULT;
+	AUTO_STRINGS struct strings usual = { 0 };
+	cJSON *asked_for = cJSON_CreateArray();
+
+	options_to_argv(tool_options, &defaults, &usual);
+	for (size_t i = 0; i < flags->count; i++) {
+		const char *flag = flags->items[i];
+
+		if ((sandbox_by_flag && text_after(flag, "--sandbox=")) ||
+		    (!strings_contain(&usual, flag) && !text_after(flag, "--cwd=")))
+			json_add_string(asked_for, NULL, flag);
+	}
+	return asked_for;
+}
+
+int tool_flags_check(const cJSON *asked_for, const struct tool_server *server, struct error *why)
+{
+	const char *mode = json_get_string(json_get(server->hello, "sandbox"), "mode");
+
+	if (!server->is_foreign || tool_server_supports(server, "tool_flags"))
+		return 0;
+	JSON_EACH(each, asked_for) {
+		const char *flag = json_string(each);
+
+		if (!text_equal(text_after(flag, "--sandbox="), mode))
+			return error_set(why, FAULT_BAD_INVOCATION,
+					 "%.*s cannot be enforced on a --tool-server; "
+					 "give it to the server's own command",
+					 (int)strcspn(flag, "="), flag);
+	}
+	return 0;
+}
