@@ -1,5 +1,6 @@
 /* The `markdown` format: a transcript of every turn, from whole messages. The markup functions put
  * anybody's text into CommonMark, or GitHub's Markdown, so that it cannot leave its place. */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -8,6 +9,7 @@
 #include "json/json.h"
 #include "render/formats.h"
 #include "ui/phrase.h"
+#include "ui/remark.h"
 
 enum { FENCE_MIN = 3 };
 /* Bounds the search for the end of a code span. A longer one is shown with its backticks. */
@@ -173,7 +175,7 @@ static void markup_quote(struct buf *out, const char *text)
 	buf_putc(out, '\n');
 }
 
-enum { INLINE_MAX = 100 };
+enum { INLINE_MAX = 100, CHANGES_SHOWN = 50 };
 
 struct markdown {
 	struct view view;
@@ -261,6 +263,13 @@ static void write_check(struct buf *out, const cJSON *check)
 		markup_block(out, output);
 }
 
+static void write_remark(void *out, const struct remark *remark)
+{
+	buf_printf(out, "%c%s: ", toupper((unsigned char)*remark->label), remark->label + 1);
+	markup_code(out, remark->detail);
+	buf_puts(out, "\n\n");
+}
+
 static void on_event(struct view *view, const struct event *event)
 {
 	struct buf *out = &view->output->pending;
@@ -273,6 +282,8 @@ static void on_event(struct view *view, const struct event *event)
 		write_retry(out, event->json);
 	else if (event_is(event, "check"))
 		write_check(out, event->json);
+	else
+		remarks_show(event->json, write_remark, out);
 }
 
 static void write_argument(struct buf *out, const char *name, const char *value)
@@ -320,13 +331,15 @@ static void on_call_end(struct view *view, const cJSON *call, const cJSON *outco
 
 static void write_changes(struct buf *out, const struct view_turn *turn)
 {
-	for (size_t i = 0; i < turn->file_count; i++) {
-		const struct view_file *file = turn->files[i];
+	for (size_t i = 0; i < MIN(turn->files.count, CHANGES_SHOWN); i++) {
+		const struct view_file *file = turn->files.items[i];
 
 		buf_printf(out, "- %s ", file->change);
 		markup_code(out, file->path);
 		buf_printf(out, " (+%" PRId64 " -%" PRId64 ")\n", file->added, file->removed);
 	}
+	if (turn->files.count > CHANGES_SHOWN)
+		buf_printf(out, "- and %zu more\n", turn->files.count - CHANGES_SHOWN);
 }
 
 static void write_answer(struct buf *out, const cJSON *result)
@@ -350,7 +363,9 @@ static void on_turn_end(struct view *view, const cJSON *result, bool is_last)
 	if (succeeded && json_get(result, "output") && !markdown->answer_is_shown)
 		write_answer(out, result);
 	markdown->answer_is_shown = false;
-	buf_printf(out, "## Result\n\n**%s**", result_status(result));
+	buf_puts(out, "## Result\n\n");
+	remarks_show(result, write_remark, out);
+	buf_printf(out, "**%s**", result_status(result));
 	phrase_totals(out, &view->turn, result);
 	buf_puts(out, "\n");
 	if (!succeeded) {
@@ -358,7 +373,7 @@ static void on_turn_end(struct view *view, const cJSON *result, bool is_last)
 		markup_code(out, result_message(result));
 		buf_putc(out, '\n');
 	}
-	if (view->turn.file_count > 0)
+	if (view->turn.files.count > 0)
 		buf_putc(out, '\n');
 	write_changes(out, &view->turn);
 	if (!is_last)

@@ -59,7 +59,7 @@ static void add_model(cJSON *to, const char *whole)
 	json_add_string(model, "variant", variant);
 }
 
-static void add_usage(cJSON *to, const cJSON *result)
+static void add_tokens(cJSON *to, const cJSON *stated)
 {
 	static const struct {
 		const char *ours, *theirs;
@@ -70,7 +70,6 @@ static void add_usage(cJSON *to, const cJSON *result)
 		{ "cache_read_tokens", "cacheReadTokens" },
 		{ "cache_write_tokens", "cacheWriteTokens" },
 	};
-	const cJSON *stated = json_get(result, "usage");
 	int64_t total = view_total_tokens(stated);
 
 	if (total >= 0) {
@@ -82,6 +81,13 @@ static void add_usage(cJSON *to, const cJSON *result)
 						 view_count(stated, counts[i].ours));
 		json_add_integer(usage, "totalTokens", total);
 	}
+}
+
+static void add_usage(cJSON *to, const cJSON *result)
+{
+	int64_t total = view_total_tokens(json_get(result, "usage"));
+
+	add_tokens(to, json_get(result, "usage"));
 	json_add_string(to, "usageSource", total >= 0 ? "completed_responses" : "unavailable");
 	json_add_bool(to, "usageIncomplete",
 		      json_get_bool(result, "usage_incomplete") ||
@@ -154,8 +160,8 @@ void report_clear(struct report *report)
 
 static void write_file_changes(struct buf *out, const struct view_turn *turn)
 {
-	for (size_t i = 0; i < turn->file_count; i++) {
-		const struct view_file *file = turn->files[i];
+	for (size_t i = 0; i < turn->files.count; i++) {
+		const struct view_file *file = turn->files.items[i];
 
 		buf_puts(out, i ? ",{\"path\":" : "{\"path\":");
 		json_write_string(out, file->path);
@@ -164,6 +170,25 @@ static void write_file_changes(struct buf *out, const struct view_turn *turn)
 			   "}",
 			   file->change, file->added, file->removed);
 	}
+}
+
+/* Each of these fields is there only if the result has its source. */
+static void add_details(cJSON *to, const cJSON *result)
+{
+	const cJSON *models = json_get(result, "models");
+	cJSON *list = json_first(models) ? json_add_array(to, "models") : NULL;
+
+	JSON_EACH(model, models) {
+		cJSON *entry = json_add_object(list, NULL);
+
+		add_model(entry, json_get_string_or(model, "model", ""));
+		add_tokens(entry, json_get(model, "usage"));
+	}
+	json_add_string(to, "snapshotId", json_get_string(result, "snapshot_id"));
+	if (cJSON_IsArray(json_get(result, "left_out_deleted")))
+		json_add_borrowed(to, "leftOutDeleted", json_get(result, "left_out_deleted"));
+	if (cJSON_IsArray(json_get(result, "verified")) && json_first(json_get(result, "verified")))
+		json_add_borrowed(to, "verified", json_get(result, "verified"));
 }
 
 void report_write(const struct report *report, struct view *view, const cJSON *result)
@@ -177,6 +202,7 @@ void report_write(const struct report *report, struct view *view, const cJSON *r
 	report_add_outcome(head, &view->turn, result);
 	if (result_exit_code(result) == EXIT_DONE)
 		json_add_borrowed(head, "output", json_get(result, "output"));
+	add_details(head, result);
 	buf_putc(out, '{');
 	report_write_fields(out, head);
 	buf_puts(out, ",\"toolCalls\":[");

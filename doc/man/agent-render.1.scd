@@ -85,8 +85,21 @@ flag. Its schema is _exec-result.json_.
 	*toolCallId*, *toolName* and *status*: *ok*, *error*, *denied* or *unfinished*.
 
 *fileChanges*
-	One entry for each file that a tool reported: *path*, *type* (*create*, *modify*
-	or *delete*), *linesAdded* and *linesDeleted*.
+	One entry for each file that the turn changed, by a tool or a command, on failure
+	too: *path*, *type* (*create*, *modify* or *delete*), *linesAdded* and
+	*linesDeleted*. Under *--scratch* these are the files of the patch, with its
+	paths. Without a snapshot or a patch, they are only those that the file tools
+	reported.
+
+*snapshotId*, *leftOutDeleted*
+	The snapshot for *agent-session undo*, if one was made; and any paths that the
+	run deleted and that it does not hold.
+
+*verified*
+	The schemas and checks that passed, and what was proved, if there were any.
+
+*models*
+	After a fallback or an escalation, the *model* and *usage* of each.
 
 If the stream has several turns, as after *agent-prompt --after*, all of this is
 about the last.
@@ -116,6 +129,10 @@ The model's text as it arrives, tool calls, the last lines of each that failed,
 changed files, retries, compaction, checks, approvals, questions, steering and a
 summary. The lines of a child run start with its id.
 
+Before the summary come the first ten files that changed in other ways, as by a
+command. A line each tells of a snapshot that could not be made, work that was
+discarded, an escalation, what was proved about the checks, and each model's usage.
+
 ```
 > run_command make test
   run_command: error after 1.4s
@@ -136,7 +153,8 @@ background job draws no status line.
 ## markdown
 
 A transcript of every turn: prompts, replies, tool calls with their whole output,
-checks and results. It leaves out reasoning and the system prompt of *agent-run*.
+checks and results, with the first 50 changed files and the same remarks as
+*pretty*. It leaves out reasoning and the system prompt of *agent-run*.
 
 Messages are block quotes. They keep their emphasis, lists, tables and code; HTML,
 links and images in them are shown as written, so opening a transcript loads

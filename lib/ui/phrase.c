@@ -68,11 +68,11 @@ static void phrase_changes(struct buf *out, const struct view_turn *turn)
 {
 	uint64_t added = 0, removed = 0;
 
-	for (size_t i = 0; i < turn->file_count; i++) {
-		added += (uint64_t)turn->files[i]->added;
-		removed += (uint64_t)turn->files[i]->removed;
+	for (size_t i = 0; i < turn->files.count; i++) {
+		added += (uint64_t)turn->files.items[i]->added;
+		removed += (uint64_t)turn->files.items[i]->removed;
 	}
-	phrase_count(out, (int64_t)turn->file_count, "file");
+	phrase_count(out, (int64_t)turn->files.count, "file");
 	buf_printf(out, " changed (+%" PRIu64 " -%" PRIu64 ")", added, removed);
 }
 
@@ -105,7 +105,7 @@ void phrase_totals(struct buf *out, const struct view_turn *turn, const cJSON *r
 		buf_puts(out, ", ");
 		phrase_count(out, view_count(result, "denials"), "denial");
 	}
-	if (turn->file_count > 0) {
+	if (turn->files.count > 0) {
 		buf_puts(out, ", ");
 		phrase_changes(out, turn);
 	}

@@ -8,6 +8,7 @@
 #include "event/result.h"
 #include "ui/phrase.h"
 #include "ui/prose.h"
+#include "ui/remark.h"
 
 struct pretty {
 	struct view view;
@@ -28,7 +29,7 @@ struct pretty {
 	int64_t thinking_since;
 };
 
-enum { FRAME_MS = 125, SPEAKER_MAX = 24 };
+enum { FRAME_MS = 125, SPEAKER_MAX = 24, CHANGES_SHOWN = 10 };
 
 static bool shows_prose(const struct pretty *pretty)
 {
@@ -209,18 +210,55 @@ static void on_tool_call(struct pretty *pretty, const cJSON *call)
 	pretty->answer_is_shown = false;
 }
 
-static void on_file_change(struct pretty *pretty, const cJSON *change)
+static void show_change(struct pretty *pretty, const struct view_file *file)
 {
 	struct screen *screen = begin_line(pretty);
-	const char *kind = json_get_string(change, "change");
-	AUTO_FREE char *rest = xasprintf(" %s%s", json_get_string_or(change, "path", "?"),
-					 text_equal(kind, "create") ? " (new)" :
-					 text_equal(kind, "delete") ? " (deleted)" :
-								      "");
+	AUTO_FREE char *rest = xasprintf(" %s%s", file->path ?: "?",
+					 text_equal(file->change, "create") ? " (new)" :
+					 text_equal(file->change, "delete") ? " (deleted)" :
+									      "");
 
-	screen_printf(screen, STYLE_GREEN, "  +%" PRId64, MAX(view_count(change, "added"), 0));
-	screen_printf(screen, STYLE_RED, " -%" PRId64, MAX(view_count(change, "removed"), 0));
+	screen_printf(screen, STYLE_GREEN, "  +%" PRId64, MAX(file->added, 0));
+	screen_printf(screen, STYLE_RED, " -%" PRId64, MAX(file->removed, 0));
 	end_line_with(screen, STYLE_PLAIN, rest);
+}
+
+static void on_file_change(struct pretty *pretty, const cJSON *event)
+{
+	struct view_file change = view_read_change(event);
+
+	show_change(pretty, &change);
+}
+
+/* The files that no card has shown, as when a command changed them. */
+static void show_other_changes(struct pretty *pretty)
+{
+	const struct view_files *files = &pretty->view.turn.files;
+	size_t count = 0;
+
+	for (size_t i = 0; i < files->count; i++) {
+		if (files->items[i]->is_reported)
+			continue;
+		if (count++ == 0)
+			screen_write(begin_line(pretty), STYLE_FAINT, "also changed:\n");
+		if (count <= CHANGES_SHOWN)
+			show_change(pretty, files->items[i]);
+	}
+	if (count > CHANGES_SHOWN)
+		screen_printf(begin_line(pretty), STYLE_FAINT, "  and %zu more\n",
+			      count - CHANGES_SHOWN);
+}
+
+/* A chat shows the run's stderr as well. */
+static void show_remark(void *context, const struct remark *remark)
+{
+	struct pretty *pretty = context;
+
+	if (remark->is_logged && pretty->mode == PRETTY_CHAT)
+		return;
+	screen_printf(begin_line(pretty), remark->is_warning ? STYLE_YELLOW : STYLE_FAINT,
+		      "%s: ", remark->label);
+	end_line_with(&pretty->screen, STYLE_PLAIN, remark->detail);
 }
 
 static void on_todo(struct pretty *pretty, const cJSON *todo)
@@ -312,6 +350,7 @@ static void show_card(struct pretty *pretty, const char *type, const cJSON *even
 		    !(cards[i].when == NOT_OF_A_CHILD && pretty->speaker) &&
 		    !(cards[i].when == NOT_IN_CHAT && pretty->mode == PRETTY_CHAT))
 			cards[i].show(pretty, event);
+	remarks_show(event, show_remark, pretty);
 }
 
 static void show_thought(struct pretty *pretty, const char *text)
@@ -512,6 +551,8 @@ static void on_turn_end(struct view *view, const cJSON *result, bool is_last)
 
 		show_prose(pretty, value ? value : json_string(answer));
 	}
+	show_other_changes(pretty);
+	remarks_show(result, show_remark, pretty);
 	/* A bare answer needs no summary, nor does a failure before anything happened. */
 	if (pretty->work_is_shown || pretty->after_prose ||
 	    (succeeded && pretty->mode == PRETTY_LOG))

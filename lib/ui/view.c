@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "event/result.h"
+#include "workspace/diff_part.h"
 
 #define COUNT_MAX (INT64_C(1) << 53)
 
@@ -68,25 +69,96 @@ static void free_file(void *file)
 	free(file);
 }
 
-static void note_change(struct view_turn *turn, const cJSON *event)
+static void files_release(struct view_files *files)
 {
-	struct view_file key = { .path = (char *)json_get_string(event, "path") };
-	const char *change = json_get_string(event, "change");
+	tdestroy(files->index, free_file);
+	free(files->items);
+	*files = (struct view_files){ 0 };
+}
 
-	if (!key.path)
+/* Adds one change to the sums of its file. */
+static void files_add(struct view_files *files, const struct view_file *change)
+{
+	if (!change->path)
 		return;
-	struct view_file **known = tfind(&key, &turn->file_index, compare_paths);
+	struct view_file **known = tfind(change, &files->index, compare_paths);
 	struct view_file *file = known ? *known : xcalloc(1, sizeof *file);
 
 	if (!known) {
-		file->path = xstrdup(key.path);
-		file->is_new = text_equal(change, "create");
-		tsearch(file, &turn->file_index, compare_paths);
-		*PUSH(turn->files, turn->file_count) = file;
+		file->path = xstrdup(change->path);
+		file->is_new = text_equal(change->change, "create");
+		tsearch(file, &files->index, compare_paths);
+		*PUSH(files->items, files->count) = file;
 	}
-	file->change = text_equal(change, "delete") ? "delete" : file->is_new ? "create" : "modify";
-	file->added = add_counts(file->added, view_count(event, "added"));
-	file->removed = add_counts(file->removed, view_count(event, "removed"));
+	file->change = text_equal(change->change, "delete") ? "delete" :
+		       file->is_new			    ? "create" :
+							      "modify";
+	file->is_reported |= change->is_reported;
+	file->added = add_counts(file->added, change->added);
+	file->removed = add_counts(file->removed, change->removed);
+}
+
+struct view_file view_read_change(const cJSON *change)
+{
+	return (struct view_file){ .path = (char *)json_get_string(change, "path"),
+				   .change = json_get_string(change, "change"),
+				   .added = view_count(change, "added"),
+				   .removed = view_count(change, "removed") };
+}
+
+static void note_reported(struct view_turn *turn, const cJSON *event)
+{
+	struct view_file change = view_read_change(event);
+
+	change.is_reported = true;
+	files_add(&turn->reported, &change);
+}
+
+/* For a change that was found by comparing files. */
+static void note_found(struct view_turn *turn, struct view_file change)
+{
+	change.is_reported = change.path && tfind(&change, &turn->reported.index, compare_paths);
+	files_add(&turn->files, &change);
+}
+
+static void note_patch(struct view_turn *turn, const char *diff)
+{
+	turn->has_patch = true;
+	while (text_after(diff, DIFF_PART_START)) {
+		AUTO_FREE char *path = diff_part_path(diff, "b/");
+		AUTO_JSON cJSON *name = json_from_bytes(path, strlen(path));
+		struct diff_part_summary part;
+
+		diff = diff_part_summarise(diff, &part);
+		note_found(turn, (struct view_file){ .path = name->valuestring,
+						     .change = part.change,
+						     .added = part.added,
+						     .removed = part.removed });
+	}
+}
+
+/* For changes that no comparison covers, such as those that a resumed turn made before its new
+ * snapshot. */
+static void keep_reported(struct view_turn *turn)
+{
+	for (size_t i = 0; i < turn->reported.count; i++)
+		files_add(&turn->files, turn->reported.items[i]);
+	files_release(&turn->reported);
+}
+
+static void settle_files(struct view_turn *turn, const cJSON *result)
+{
+	const cJSON *changes = json_get(result, "changes");
+	bool is_scratch = json_get(json_get(turn->start, "sandbox"), "scratch");
+
+	/* A run under --scratch that succeeds without a patch has changed nothing. */
+	if (turn->has_patch || (is_scratch && json_get(result, "run_id") &&
+				result_exit_code(result) == EXIT_DONE && !changes))
+		return;
+	if (!json_first(changes) && !json_get(result, "snapshot_id"))
+		keep_reported(turn);
+	JSON_EACH(change, changes)
+		note_found(turn, view_read_change(change));
 }
 
 static void turn_note(struct view_turn *turn, const struct event *event)
@@ -103,7 +175,11 @@ static void turn_note(struct view_turn *turn, const struct event *event)
 	} else if (event_is(event, "usage")) {
 		note_usage(turn, json_get(event->json, "usage"));
 	} else if (event_is(event, "file_change")) {
-		note_change(turn, event->json);
+		note_reported(turn, event->json);
+	} else if (event_is(event, "snapshot")) {
+		keep_reported(turn);
+	} else if (event_is(event, "patch")) {
+		note_patch(turn, json_get_string_or(event->json, "diff", ""));
 	}
 }
 
@@ -124,8 +200,8 @@ static void turn_release(struct view_turn *turn)
 	json_release(&turn->start);
 	json_release(&turn->usage);
 	json_release(&turn->calls);
-	tdestroy(turn->file_index, free_file);
-	free(turn->files);
+	files_release(&turn->files);
+	files_release(&turn->reported);
 }
 
 /* Forgets the last turn's work. Its run_start holds until another comes. */
@@ -223,6 +299,7 @@ static void end_turn(struct view *view, const cJSON *result, bool is_last)
 		start_turn(view, result);
 	while (view->turn.call_count > 0)
 		end_call(view, NULL);
+	settle_files(&view->turn, result);
 	if (view->hooks->turn_end)
 		view->hooks->turn_end(view, result, is_last);
 	view->turn.is_open = false;

@@ -16,7 +16,15 @@ struct view_file {
 	char *path;
 	const char *change; /* create, modify or delete, for the turn as a whole */
 	bool is_new;
+	bool is_reported; /* by a file_change event */
 	int64_t added, removed;
+};
+
+/* In the order of their first change. */
+struct view_files {
+	struct view_file **items;
+	size_t count;
+	void *index;
 };
 
 /* What is known about the turn in progress: one prompt, and the work that answers it. */
@@ -36,9 +44,11 @@ struct view_turn {
 	cJSON *calls; /* the tool_call events that await a result, oldest first */
 	size_t call_count;
 
-	struct view_file **files; /* in the order of their first change */
-	size_t file_count;
-	void *file_index;
+	/* What the turn changed; complete only at its end. It comes from the result's `changes` or
+	 * from the patch of --scratch, and from file_change events where there is neither. */
+	struct view_files files;
+	struct view_files reported; /* by file_change events since the latest snapshot */
+	bool has_patch;
 };
 
 struct view;
@@ -89,6 +99,8 @@ const char *view_turn_field(const struct view_turn *turn, const cJSON *result, c
 /* -1 if unknown. */
 int64_t view_turn_duration(const struct view_turn *turn, const cJSON *result);
 
+/* Of a file_change event, or an entry of a result's `changes`. It borrows the strings. */
+struct view_file view_read_change(const cJSON *change);
 /* A field that counts something; -1 if it is absent or absurd. Sums of these do not overflow. */
 int64_t view_count(const cJSON *object, const char *key);
 /* All the tokens of a `usage` object; -1 if unknown. */
