@@ -10,8 +10,9 @@
 #include "base/interrupt.h"
 #include "base/io.h"
 #include "proc/child.h"
+#include "proc/sweep.h"
 
-#define TIMEOUT_MS (2 * SECOND_MS)
+#define TIMEOUT_MS (SWEEP_STOP_MS + SECOND_MS)
 
 static const char *const programs[STAGE_COUNT] = { "bin/agent-prompt", "bin/agent-run",
 						   "bin/agent-render" };

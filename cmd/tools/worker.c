@@ -5,8 +5,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "proc/child.h"
+#include "proc/sweep.h"
 #include "tools/frame.h"
 
 #define READ_SIZE (128 * KIB)
@@ -31,8 +33,50 @@ bool worker_is_running(const struct worker *worker)
 	return worker->process.supervisor && poll(&ended, 1, 0) <= 0;
 }
 
+void worker_terminate(struct worker *worker)
+{
+	if (!worker->process.supervisor || worker->kill_at)
+		return;
+	worker->kill_at = clock_ms() + SWEEP_GRACE_MS;
+	confined_terminate(&worker->process);
+}
+
+void worker_dismiss(struct worker *worker)
+{
+	struct error why;
+
+	if (worker->process.supervisor && interrupt_check(&why) < 0 && why.fault == FAULT_CANCELLED)
+		worker_terminate(worker);
+	if (!worker->kill_at)
+		confined_dismiss(&worker->process);
+}
+
+/* Output is dropped meanwhile, or a command that prints as it cleans up could block. Our stdout
+ * loses its reader when agent-run dies, as it does at a second signal. */
+static void await_termination(const struct worker *worker)
+{
+	enum { CHANNEL, OUTPUT, LIFELINE, STDOUT };
+	struct pollfd fds[] = { [CHANNEL] = { worker->process.channel, POLLIN },
+				[OUTPUT] = { worker->process.output, POLLIN },
+				[LIFELINE] = { worker->process.lifeline, POLLIN },
+				[STDOUT] = { interrupt_output_fd() } };
+	char dropped[16 * KIB];
+
+	for (int64_t left; (left = worker->kill_at - clock_ms()) > 0;) {
+		if (poll(fds, COUNT_OF(fds), (int)left) <= 0)
+			continue;
+		if (fds[LIFELINE].revents || fds[STDOUT].revents)
+			return;
+		for (int i = CHANNEL; i <= OUTPUT; i++)
+			if (fds[i].revents && read(fds[i].fd, dropped, sizeof dropped) == 0)
+				fds[i].fd = -1;
+	}
+}
+
 int worker_stop(struct worker *worker)
 {
+	worker_dismiss(worker);
+	await_termination(worker);
 	int status = confined_stop(&worker->process);
 
 	buf_release(&worker->outgoing);
@@ -53,11 +97,18 @@ static void send_some(struct worker *worker)
 
 void worker_ask(struct worker *worker, const char *tool, const char *arguments, const char *rules)
 {
+	worker_ask_with_seen(worker, tool, arguments, rules, NULL);
+}
+
+void worker_ask_with_seen(struct worker *worker, const char *tool, const char *arguments,
+			  const char *rules, const char *seen)
+{
 	AUTO_BUF struct buf request = { 0 };
 
 	buf_append(&request, tool, strlen(tool) + 1);
 	buf_append(&request, arguments, strlen(arguments) + 1);
-	buf_puts(&request, rules ?: "");
+	buf_append(&request, rules ?: "", strlen(rules ?: "") + 1);
+	buf_puts(&request, seen ?: "");
 	buf_release(&worker->outgoing);
 	buf_release(&worker->stderr_tail);
 	frame_append(&worker->outgoing, FRAME_CALL, request.data, request.length);

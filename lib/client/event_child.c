@@ -8,6 +8,9 @@
 #include "base/options.h"
 #include "base/path.h"
 
+#define READ_SIZE (64 * KIB)
+#define LAST_OUTPUT_MAX (64 * MIB)
+
 enum { OUTPUT, INPUT, EXIT };
 
 int event_child_start_argv(struct event_child *child, char *const *argv, const char *name,
@@ -120,6 +123,34 @@ int event_child_read(struct event_child *child, int64_t deadline, struct error *
 	if (child->has_failed)
 		*why = child->failure;
 	return child->has_failed ? -1 : event_read_by(&child->output, deadline, why);
+}
+
+bool event_child_read_last(struct event_child *child, int64_t deadline)
+{
+	struct lines *lines = &child->output.lines;
+	struct error ignored;
+
+	for (int64_t left; child->process.pid > 0 && (left = deadline - clock_ms()) > 0;) {
+		struct pollfd fds[EVENT_CHILD_FDS];
+
+		if (event_child_ready(child))
+			return event_child_read(child, NEVER, &ignored) > 0;
+		event_child_poll(child, fds);
+		if (poll(fds, COUNT_OF(fds), (int)left) <= 0)
+			continue;
+		if (fds[INPUT].revents)
+			flush(child);
+		if (!fds[OUTPUT].revents && !fds[EXIT].revents)
+			continue;
+		/* Not lines_fill, which reads nothing after an interruption. */
+		if (!fds[OUTPUT].revents || lines->pending.length > LAST_OUTPUT_MAX)
+			return false;
+		ssize_t got = read(lines->fd, buf_reserve(&lines->pending, READ_SIZE), READ_SIZE);
+
+		buf_advance(&lines->pending, (size_t)MAX(got, 0));
+		lines->at_end = got == 0;
+	}
+	return false;
 }
 
 int event_child_stop(struct event_child *child, int64_t timeout_ms)

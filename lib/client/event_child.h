@@ -57,6 +57,9 @@ bool event_child_ready(struct event_child *child);
 /* As event_read_by, but it also writes meanwhile. The output ends when the child does, even if a
  * process that the child left behind holds the pipe open. */
 int event_child_read(struct event_child *child, int64_t deadline, struct error *why);
+/* The same for a child that is being stopped, so the wait goes on after an interruption. Returns
+ * whether an event came before the deadline. */
+bool event_child_read_last(struct event_child *child, int64_t deadline);
 
 /* As child_finish, and frees the rest. The child may then be started again. */
 int event_child_stop(struct event_child *child, int64_t timeout_ms);

@@ -1,8 +1,11 @@
 #include "client/tool_server.h"
 
+#include <stdlib.h>
+
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "event/result.h"
+#include "proc/sweep.h"
 
 #define START_MS (2 * MINUTE_MS)
 #define FINISH_MS (30 * SECOND_MS)
@@ -14,6 +17,7 @@
 int tool_server_start(struct tool_server *server, const char *program, const struct strings *flags,
 		      const struct strings *environment, struct error *why)
 {
+	server->runs_commands = text_equal(program, "agent-tools");
 	server->child.process =
 		(struct child){ .environment = environment->items, .err = CHILD_INHERIT };
 	return event_child_start(&server->child, program, flags, why);
@@ -143,12 +147,17 @@ cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_
 	struct event *event = &server->child.output.current;
 	int got;
 
+	server->was_called = true;
+	if (!server->call_id)
+		server->call_id = xstrdup(json_get_string_or(call, "id", ""));
 	while ((got = next_event(server, deadline, why)) > 0 && !belongs_to(event, call))
 		;
 	if (got == 0)
 		report_death(server, why);
 	if (got <= 0)
 		return NULL;
+	if (event_is(event, "tool_result"))
+		free(TAKE(server->call_id));
 	if (event_is(event, "tool_result") &&
 	    content_check(json_get(event->json, "content"), why) < 0) {
 		error_prefix(why, "the tool server's result");
@@ -197,8 +206,43 @@ int tool_server_finish(struct tool_server *server, event_sink *sink, void *conte
 	return 0;
 }
 
+/* Closed pipes tell a server that we have died, and agent-tools then kills its commands at once. So
+ * they stay open while a server has commands to end. A signal would not get through ssh, so the
+ * user's server is sent `cancel`. */
+void tool_server_dismiss(struct tool_server *server)
+{
+	struct child *process = &server->child.process;
+
+	if (process->pid <= 0 || process->out_fd < 0 || server->stop_deadline)
+		return;
+	if (server->runs_commands && server->was_called) {
+		child_signal(process, SIGTERM);
+	} else if (server->is_foreign && server->call_id) {
+		AUTO_JSON cJSON *cancel = event_new("cancel");
+
+		json_add_string(cancel, "id", server->call_id);
+		event_child_send(&server->child, cancel);
+	} else {
+		child_close_pipes(process);
+		return;
+	}
+	server->stop_deadline = clock_ms() + SWEEP_GRACE_MS + SECOND_MS;
+}
+
+/* agent-tools ends once its commands have. The user's server answers the cancelled call. */
+static void await_commands(struct tool_server *server)
+{
+	while (event_child_read_last(&server->child, server->stop_deadline))
+		if (server->is_foreign && event_is(&server->child.output.current, "tool_result"))
+			return;
+}
+
 void tool_server_release(struct tool_server *server)
 {
+	tool_server_dismiss(server);
+	await_commands(server);
+	server->stop_deadline = 0;
+	free(TAKE(server->call_id));
 	event_child_stop(&server->child, STOP_MS);
 	json_release(&server->hello);
 }

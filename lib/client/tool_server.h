@@ -8,7 +8,12 @@ struct tool_server {
 	bool makes_copy; /* it was given --scratch, and may be slow to start */
 	bool is_foreign; /* a --tool-server, which may be on another machine */
 	struct event_child child;
-	cJSON *hello;	       /* its `tools` event */
+	cJSON *hello;	    /* its `tools` event */
+	bool knows_seen;    /* it has been told what the model saw before it started */
+	bool runs_commands; /* it is agent-tools */
+	bool was_called;
+	char *call_id;	       /* of the call that it has not answered yet, or NULL */
+	int64_t stop_deadline; /* 0 unless tool_server_dismiss has left it time */
 	bool reported_failure; /* it failed the run, and said why on our stderr */
 };
 
@@ -35,5 +40,7 @@ cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_
  * events that it writes meanwhile go to the sink, if there is one. */
 int tool_server_finish(struct tool_server *server, event_sink *sink, void *context,
 		       struct error *why);
-/* Stops it at once, if it still runs. */
+/* Begins tool_server_release without waiting, so that several can end at once. */
+void tool_server_dismiss(struct tool_server *server);
+/* Stops it, if it still runs. Its commands get SIGTERM, and up to SWEEP_GRACE_MS to end. */
 void tool_server_release(struct tool_server *server);

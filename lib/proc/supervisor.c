@@ -97,6 +97,27 @@ static bool wait_child(const struct supervised *process, struct pollfd fds[POLL_
 	}
 }
 
+/* Returns whether the process itself ended meanwhile. */
+static bool terminate_descendants(const struct supervised *process, struct pollfd fds[POLL_COUNT],
+				  int *status)
+{
+	int64_t deadline = clock_ms() + SWEEP_GRACE_MS;
+	bool has_ended = false;
+	int latest;
+
+	kill(process->pid, SUPERVISOR_NOTICE);
+	sweep_terminate_descendants(process->pid);
+	fds[POLL_LIFELINE].revents = 0;
+	while (!fds[POLL_LIFELINE].revents && clock_ms() < deadline &&
+	       sweep_descendants_are_running(process->pid)) {
+		if (wait_child(process, fds, clock_ms() + SWEEP_POLL_MS, &latest)) {
+			has_ended = true;
+			*status = latest;
+		}
+	}
+	return has_ended;
+}
+
 static struct supervisor_report wait_or_stop(const struct supervised *process, int lifeline,
 					     int sigchld)
 {
@@ -106,9 +127,13 @@ static struct supervisor_report wait_or_stop(const struct supervised *process, i
 		[POLL_CALLER] = { process->on_readable ? process->fd : -1, POLLIN },
 	};
 	int status = 0;
+	char request;
 
 	if (sigchld >= 0 && wait_child(process, fds, NEVER, &status))
 		return (struct supervisor_report){ SUPERVISED_ENDED, status };
+	if (recv(lifeline, &request, 1, MSG_DONTWAIT) > 0 &&
+	    terminate_descendants(process, fds, &status))
+		return (struct supervisor_report){ SUPERVISED_STOPPED, status };
 	fds[POLL_LIFELINE].fd = -1;
 	if (process->grace_ms) {
 		if (wait_child(process, fds, clock_ms() + process->grace_ms, &status))
@@ -152,6 +177,12 @@ static bool adopts_orphans(void)
 
 	prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper, 0, 0, 0);
 	return is_subreaper;
+}
+
+void supervisor_terminate(const struct supervisor *supervisor)
+{
+	if (supervisor->pid)
+		send(supervisor->lifeline, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void supervisor_dismiss(const struct supervisor *supervisor)

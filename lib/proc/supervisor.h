@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -55,6 +56,13 @@ struct supervisor_report {
 /* Makes us inherit the processes of a supervisor that is killed, so that supervisor_stop can kill
  * them. It kills every child of ours in another session, so have no such children of your own. */
 void supervisor_adopt_orphans(void);
+/*
+ * Has all that the process started sent SIGTERM, and does not wait. The supervisor cleans up once
+ * they are gone, after SWEEP_GRACE_MS, or when the lifeline ends. Until then the process itself
+ * lives, to read their output. It is first sent SUPERVISOR_NOTICE, which is ignored by default.
+ */
+void supervisor_terminate(const struct supervisor *supervisor);
+#define SUPERVISOR_NOTICE SIGURG
 /* Ends the lifeline without waiting, so that several supervisors can clean up at once. */
 void supervisor_dismiss(const struct supervisor *supervisor);
 /* Dismisses the supervisor, waits for it, and releases it. */

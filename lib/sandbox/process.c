@@ -334,6 +334,11 @@ int confined_start(struct confined *process, const struct sandbox *sandbox,
 	return -1;
 }
 
+void confined_terminate(const struct confined *process)
+{
+	supervisor_terminate(&(struct supervisor){ process->supervisor, process->lifeline });
+}
+
 void confined_dismiss(const struct confined *process)
 {
 	supervisor_dismiss(&(struct supervisor){ process->supervisor, process->lifeline });

@@ -27,6 +27,9 @@ struct confined {
 /* Returns once the process is confined, or fails with FAULT_SANDBOX_UNAVAILABLE. */
 int confined_start(struct confined *process, const struct sandbox *sandbox,
 		   const struct sandbox_job *job, struct error *why);
+/* As supervisor_terminate. To wait, poll the lifeline and drain the rest; then call confined_stop.
+ */
+void confined_terminate(const struct confined *process);
 /* Asks for the end without waiting, so that several can end at once. */
 void confined_dismiss(const struct confined *process);
 /* Returns its wait status, when nothing that it started is left. Does nothing without a process. */

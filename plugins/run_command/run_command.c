@@ -167,6 +167,19 @@ static int move_to_background(struct shell_run *run, bool has_ended, struct erro
 	return 0;
 }
 
+/* Output is still passed on, since a command may print as it cleans up. */
+static void terminate(struct shell_run *run, int ended)
+{
+	int64_t deadline = clock_ms() + SWEEP_GRACE_MS;
+
+	sweep_terminate_session(run->shell.pid);
+	relay_until(run, ended, deadline);
+	while (clock_ms() < deadline && sweep_session_is_running(run->shell.pid))
+		if (relay_until(run, -1, clock_ms() + SWEEP_POLL_MS))
+			poll(NULL, 0, SWEEP_POLL_MS);
+	sweep_session(run->shell.pid);
+}
+
 /* Returns whether the command succeeded. */
 static bool follow(struct shell_run *run, int64_t timeout)
 {
@@ -176,7 +189,7 @@ static bool follow(struct shell_run *run, int64_t timeout)
 	struct error why;
 
 	if (!in_time)
-		sweep_session(run->shell.pid);
+		terminate(run, ended);
 	pid_t reaped = (pid_t)TEMP_FAILURE_RETRY(waitpid(run->shell.pid, &status, 0));
 
 	relay_rest(run);

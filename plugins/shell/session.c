@@ -55,38 +55,84 @@ static void reap(struct shell_session *session)
 	session->has_ended = true;
 }
 
+static void terminate(struct shell_session *session)
+{
+	if (session->has_ended || session->kill_at)
+		return;
+	session->kill_at = clock_ms() + SWEEP_GRACE_MS;
+	sweep_terminate_session(session->child.pid);
+}
+
+/* Whether the worker's supervisor has sent every command SIGTERM. */
+static bool worker_is_ending(void)
+{
+	sigset_t pending;
+
+	return sigpending(&pending) == 0 && sigismember(&pending, SUPERVISOR_NOTICE);
+}
+
+/* A shell dies of SIGTERM at once, while the commands that it started still need their time. */
+static bool is_over(struct shell_session *session, bool shell_has_ended)
+{
+	if (!session->kill_at && shell_has_ended && worker_is_ending())
+		session->kill_at = clock_ms() + SWEEP_GRACE_MS;
+	if (!session->kill_at)
+		return shell_has_ended;
+	return clock_ms() >= session->kill_at ||
+	       (shell_has_ended && !sweep_session_is_running(session->child.pid));
+}
+
 static void *follow(void *argument)
 {
 	struct shell_session *session = argument;
+	bool shell_has_ended = false;
 
 	for (int64_t left = session->idle_ms;;) {
 		struct pollfd fds[] = { { session->child.out_fd, POLLIN },
-					{ session->pidfd, POLLIN } };
+					{ shell_has_ended ? -1 : session->pidfd, POLLIN } };
 
 		poll(fds, COUNT_OF(fds), (int)MIN(left, HOUR_MS));
 		HOLD(session);
+		shell_has_ended |= fds[1].revents != 0;
 		left = session->idle_ms - MAX(clock_ms() - session->used_at, 0);
-		session->was_idle = left <= 0 && !fds[1].revents;
+		if (left <= 0 && !shell_has_ended && !session->kill_at) {
+			session->was_idle = true;
+			terminate(session);
+		}
 		if (fds[0].revents)
 			collect(session);
-		if (fds[1].revents || session->was_idle)
+		if (is_over(session, shell_has_ended))
 			reap(session);
+		if (session->kill_at)
+			left = SWEEP_POLL_MS;
 		pthread_cond_signal(&session->changed);
 		if (session->has_ended)
 			return NULL;
 	}
 }
 
+static void await_change(struct shell_session *session, int64_t deadline)
+{
+	pthread_cond_clockwait(
+		&session->changed, &session->lock, CLOCK_MONOTONIC,
+		&(struct timespec){ deadline / SECOND_MS, deadline % SECOND_MS * 1000000 });
+}
+
 struct shell_session *session_start(const char *name, const char *command, int64_t idle_ms,
 				    struct error *why)
 {
 	AUTO_FREE struct shell_session *session = xmalloc(sizeof *session);
+	sigset_t notice;
 
 	*session = (struct shell_session){ .idle_ms = idle_ms,
 					   .used_at = NEVER,
 					   .lock = PTHREAD_MUTEX_INITIALIZER,
 					   .changed = PTHREAD_COND_INITIALIZER };
 	signal(SIGPIPE, SIG_IGN);
+	/* Blocked, so that it stays pending for worker_is_ending. */
+	sigemptyset(&notice);
+	sigaddset(&notice, SUPERVISOR_NOTICE);
+	pthread_sigmask(SIG_BLOCK, &notice, NULL);
 	if (tool_start_shell(&session->child, command, CHILD_PIPE, why) < 0)
 		return NULL;
 	fcntl(session->child.in_fd, F_SETFL, O_NONBLOCK);
@@ -107,6 +153,9 @@ struct shell_session *session_start(const char *name, const char *command, int64
 void session_stop(struct shell_session *session)
 {
 	HOLD(session);
+	terminate(session);
+	while (!session->has_ended && clock_ms() < session->kill_at)
+		await_change(session, session->kill_at);
 	if (!session->has_ended)
 		sweep_session(session->child.pid);
 	while (!session->has_ended)
@@ -171,9 +220,7 @@ bool session_wait(struct shell_session *session, const char *until, int64_t dead
 		seen = total;
 		if (clock_ms() >= end)
 			return end < deadline;
-		pthread_cond_clockwait(
-			&session->changed, &session->lock, CLOCK_MONOTONIC,
-			&(struct timespec){ end / SECOND_MS, end % SECOND_MS * 1000000 });
+		await_change(session, end);
 	}
 	return true;
 }

@@ -18,13 +18,15 @@ struct shell_session {
 	struct buf unread;
 	size_t dropped;	 /* bytes that came before those */
 	int64_t used_at; /* NEVER during a call */
+	int64_t kill_at; /* 0 until it is sent SIGTERM */
 	bool has_ended, was_idle;
 	int status;
 };
 
 struct shell_session *session_start(const char *name, const char *command, int64_t idle_ms,
 				    struct error *why);
-/* Kills it with all in its process session. What it printed can still be read. */
+/* Ends it with all in its process session: SIGTERM, and SIGKILL after SWEEP_GRACE_MS. What it
+ * printed can still be read. */
 void session_stop(struct shell_session *session);
 /* Stops and frees it. */
 void session_release(struct shell_session *session);
