@@ -98,13 +98,15 @@ void worker_main(int channel, const void *context)
 			return;
 		const char *arguments = strchr(request, '\0') + 1;
 		const char *rules = strchr(arguments, '\0') + 1;
+		const char *seen = strchr(rules, '\0') + 1;
 
 		call.public = (struct agent_call){ .size = sizeof call.public,
 						   .tool = request,
 						   .arguments = arguments,
 						   .write = write_text,
 						   .emit = emit_json,
-						   .rules = *rules ? rules : NULL };
+						   .rules = *rules ? rules : NULL,
+						   .seen = *seen ? seen : NULL };
 		send_frame(&call, plugin.call(&call.public) == 0 ? FRAME_OK : FRAME_ERROR, "", 0);
 	}
 }

@@ -8,12 +8,15 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
 #include "base/io.h"
 #include "base/random.h"
 #include "base/text.h"
+
+#define ACL_ATTRIBUTE "system.posix_acl_access"
 
 const char *file_label(const char *path)
 {
@@ -110,6 +113,8 @@ struct contents {
 	const void *bytes;
 	size_t length;
 	bool is_private;
+	bool is_update;
+	const struct stat *expected; /* by an update; NULL for no file */
 };
 
 static int write_and_close(int *fd, const char *path, struct contents contents, struct error *why)
@@ -123,12 +128,98 @@ static int write_and_close(int *fd, const char *path, struct contents contents, 
 	return 0;
 }
 
-static int copy_ownership(int fd, const struct stat *from)
+/* Returns whether `fd` now has the attribute as `path` has it, or lacks it as `path` does. */
+static bool copy_attribute(int fd, const char *path, const char *name)
 {
-	/* Only root may give a file away; for others the new file is simply theirs. */
-	if (fchown(fd, from->st_uid, from->st_gid) < 0 && errno != EPERM && errno != EINVAL)
+	AUTO_FREE char *value = xmalloc(XATTR_SIZE_MAX), *present = xmalloc(XATTR_SIZE_MAX);
+	ssize_t length = getxattr(path, name, value, XATTR_SIZE_MAX);
+
+	if (length < 0 && errno != ENODATA)
+		return errno == ENOTSUP;
+	if (length < 0)
+		return fremovexattr(fd, name) == 0 || errno == ENODATA;
+	/* Setting a security label takes a privilege, even if the label stays the same. */
+	if (fgetxattr(fd, name, present, XATTR_SIZE_MAX) == length &&
+	    memcmp(value, present, (size_t)length) == 0)
+		return true;
+	return fsetxattr(fd, name, value, (size_t)length, 0) == 0;
+}
+
+/* These vouch for a file's old contents, so the kernel too drops or renews them on a write. */
+static bool is_bound_to_contents(const char *name)
+{
+	return text_equal(name, "security.capability") || text_equal(name, "security.ima") ||
+	       text_equal(name, "security.evm");
+}
+
+/* All but the ACL. Returns whether each was copied. */
+static bool copy_attributes(int fd, const char *path)
+{
+	AUTO_FREE char *names = xmalloc(XATTR_LIST_MAX);
+	ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
+	bool is_complete = length >= 0 || errno == ENOTSUP;
+
+	for (const char *name = names; name - names < length; name += strlen(name) + 1)
+		if (!is_bound_to_contents(name) && !text_equal(name, ACL_ATTRIBUTE))
+			is_complete &= copy_attribute(fd, path, name);
+	return is_complete;
+}
+
+/* Returns 1 if the draft has all of the old file's metadata, 0 if it lacks some, or -1. */
+static int copy_metadata(int fd, const char *path, const struct stat *old)
+{
+	bool has_attributes = copy_attributes(fd, path);
+	bool has_group = fchown(fd, (uid_t)-1, old->st_gid) == 0;
+	/* This also removes an ACL that the draft has inherited from its directory. */
+	bool has_acl = copy_attribute(fd, path, ACL_ATTRIBUTE);
+	bool has_owner = fchown(fd, old->st_uid, (gid_t)-1) == 0;
+	mode_t mode = old->st_mode & 07777;
+
+	/* Nobody may gain access through what could not be copied. */
+	if (!has_group)
+		mode &= ~(mode_t)(S_ISGID | S_IRWXG) | (mode & S_IRWXO) << 3;
+	if (!has_acl)
+		mode &= S_IRWXU;
+	if (!has_owner)
+		mode &= ~(mode_t)S_ISUID;
+	return fchmod(fd, mode) < 0 ? -1 : has_attributes && has_group && has_acl && has_owner;
+}
+
+static int keep_metadata(int fd, const char *path, const struct stat *old, bool is_update)
+{
+	int copied = copy_metadata(fd, path, old);
+
+	if (copied == 0 && is_update && old->st_nlink == 1) {
+		errno = EPERM;
 		return -1;
-	return fchmod(fd, from->st_mode & 07777);
+	}
+	return copied;
+}
+
+static bool is_as_expected(const char *path, const struct stat *expected)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return !expected;
+	AUTO_FREE char *now = file_version(&status);
+	AUTO_FREE char *before = expected ? file_version(expected) : NULL;
+
+	return text_equal(now, before);
+}
+
+static int rename_draft(const char *draft, const char *target, struct contents contents)
+{
+	if (contents.is_update && !is_as_expected(target, contents.expected)) {
+		errno = EEXIST;
+		return -1;
+	}
+	if (!contents.is_update || contents.expected)
+		return rename(draft, target);
+	int status = renameat2(AT_FDCWD, draft, AT_FDCWD, target, RENAME_NOREPLACE);
+
+	/* NFS lacks that flag. */
+	return status < 0 && errno == EINVAL ? rename(draft, target) : status;
 }
 
 static int replace(const char *path, struct contents contents, struct error *why)
@@ -149,11 +240,11 @@ static int replace(const char *path, struct contents contents, struct error *why
 
 	int status = 0;
 
-	if (exists && copy_ownership(fd, &old) < 0)
+	if (exists && keep_metadata(fd, path, &old, contents.is_update) < 0)
 		status = error_sys(why, FAULT_WRITE_FAILED, "cannot keep the mode of %s", path);
 	if (status == 0)
 		status = write_and_close(&fd, path, contents, why);
-	if (status == 0 && rename(draft, target) < 0)
+	if (status == 0 && rename_draft(draft, target, contents) < 0)
 		status = error_sys(why, FAULT_WRITE_FAILED, "cannot replace %s", path);
 	if (status < 0)
 		unlink(draft);
@@ -168,6 +259,15 @@ int file_replace(const char *path, const void *bytes, size_t length, struct erro
 int file_replace_private(const char *path, const void *bytes, size_t length, struct error *why)
 {
 	return replace(path, (struct contents){ -1, bytes, length, true }, why);
+}
+
+int file_update(const char *path, const struct stat *expected, const void *bytes, size_t length,
+		struct error *why)
+{
+	return replace(
+		path,
+		(struct contents){ -1, bytes, length, .is_update = true, .expected = expected },
+		why);
 }
 
 int file_replace_from(const char *path, int source, struct error *why)

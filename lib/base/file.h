@@ -15,11 +15,17 @@ int file_read_text(const char *path, struct buf *into, size_t max, struct error 
 const char *file_label(const char *path);
 
 /* Gives a file new contents by rename, so that it is whole or untouched. It follows symbolic links
- * and keeps the mode and, if allowed, the owner. A device or pipe is simply written.
+ * and keeps the mode and, if allowed, the owner, group, ACL and extended attributes. If the group
+ * or ACL cannot be kept, the mode is narrowed. A device or pipe is simply written.
  * Fails with FAULT_WRITE_FAILED, and errno is the cause; for a pipe, as io_write does. */
 int file_replace(const char *path, const void *bytes, size_t length, struct error *why);
 /* The same, but a new file is for its owner alone. */
 int file_replace_private(const char *path, const void *bytes, size_t length, struct error *why);
+/* As file_replace, for contents that were made from the file as `expected` describes it, or with
+ * NULL for a new file. Fails with EEXIST if the path has changed since. Fails with EPERM if some
+ * metadata would be lost that writing in place would keep, unless the file has other hard links. */
+int file_update(const char *path, const struct stat *expected, const void *bytes, size_t length,
+		struct error *why);
 /* As file_replace, with the contents of an open regular file. */
 int file_replace_from(const char *path, int source, struct error *why);
 /* The absolute path, free of links, of what file_replace would write; NULL if its directory is

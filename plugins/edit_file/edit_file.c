@@ -60,7 +60,7 @@ static int edit_file(struct tool *tool, struct error *why)
 	AUTO_BUF struct buf contents = { 0 };
 
 	if (target_from_call(&target, tool, why) < 0 || take_arguments(&edit, tool, why) < 0 ||
-	    original_read(&original, &target, why) < 0)
+	    original_read(&original, tool, &target, why) < 0)
 		return -1;
 	prepare(&edit);
 	const char *match = edit_find(&edit, edit.text.data);
@@ -73,6 +73,9 @@ static int edit_file(struct tool *tool, struct error *why)
 
 	if (change_file(tool, &target, &original, &contents, why) < 0)
 		return -1;
+	/* An edit does not show the model what others have changed in the rest of the file. */
+	if (original.seen == SEEN_CURRENT)
+		seen_report(tool, &target, seen_version_written(&target, &contents));
 	if (count > 1)
 		tool_note(tool, "%zu matches replaced", count);
 	return 0;

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "common/target.h"
+#include "common/seen.h"
 
 #define CHUNK (64 * KIB)
 /* How far into a file a NUL makes it binary. */
@@ -172,7 +172,13 @@ static int read_file(struct tool *tool, struct error *why)
 	AUTO(reader_release)
 	struct file_window reader = { &target, target_open(&target, &status, why) };
 
-	if (reader.fd < 0 || read_beyond(&reader, SNIFF_LENGTH, why) < 0)
+	if (reader.fd < 0)
+		return -1;
+	/* Before the read, so that a change in between counts as one that the model has not seen.
+	 */
+	struct digest version = seen_version(reader.fd);
+
+	if (read_beyond(&reader, SNIFF_LENGTH, why) < 0)
 		return -1;
 	const char *media_type = image_media_type(reader.window.data, reader.window.length);
 
@@ -181,6 +187,7 @@ static int read_file(struct tool *tool, struct error *why)
 	AUTO_JSON cJSON *event = tool_event("file_read", target.name);
 
 	tool_emit(tool, event);
+	seen_report(tool, &target, version);
 	return 0;
 }
 

@@ -24,13 +24,17 @@ struct agent_call {
 	const char *arguments; /* a JSON object that matches the tool's parameters */
 	/* Adds to the text of the result. */
 	void (*write)(struct agent_call *, const char *text, size_t length);
-	/* Adds a content part (an image), or a file_read, file_change, todo or question event.
-	 * Other types are dropped. */
+	/* Adds a content part (an image), or a file_read, file_change, file_seen, todo or question
+	 * event. Other types are dropped. */
 	void (*emit)(struct agent_call *, const char *json);
-	/* For a subject of the kind "url", a JSON object with the patterns of the user's rules for
-	 * this tool; else NULL. The subject has passed them already; they are for what only the
-	 * tool sees, such as a redirect. */
+	/* NULL, or a JSON object with the patterns of the user's rules. The subject has passed them
+	 * already; they are for what only the tool sees. For a subject of the kind "url" they are
+	 * host rules, for redirects. For a path they are {"deny":[...],"home":"..."}: the files
+	 * that may not be read, and the directory that ~ stands for in those patterns. */
 	const char *rules;
+	/* NULL, or a JSON object with the latest `version` for each `key` of the session's
+	 * file_seen events. Only a plugin that needs "write" and not "exec" gets it. */
+	const char *seen;
 };
 
 struct agent_plugin {
