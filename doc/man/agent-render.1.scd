@@ -130,8 +130,9 @@ changed files, retries, compaction, checks, approvals, questions, steering and a
 summary. The lines of a child run start with its id.
 
 Before the summary come the first ten files that changed in other ways, as by a
-command. A line each tells of a snapshot that could not be made, work that was
-discarded, an escalation, what was proved about the checks, and each model's usage.
+command. A line each tells of a snapshot that could not be made, a protected file
+that was restored, work that was discarded, an escalation, what was proved about the
+checks, and each model's usage.
 
 ```
 > run_command make test

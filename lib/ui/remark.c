@@ -44,6 +44,16 @@ static void on_snapshot(const struct remarks *to, const cJSON *snapshot)
 					 .is_warning = true, .is_logged = true });
 }
 
+static void on_file_restored(const struct remarks *to, const cJSON *event)
+{
+	const char *rejected = json_get_string(event, "rejected");
+
+	say(to, (struct remark){ "restored a protected file",
+				 json_get_string_or(event, "path", "?"), .is_warning = true });
+	if (rejected)
+		say(to, (struct remark){ "the rejected version", rejected });
+}
+
 static void on_escalation(const struct remarks *to, const cJSON *escalation)
 {
 	AUTO_FREE char *text =
@@ -120,6 +130,7 @@ void remarks_show(const cJSON *event, remark_sink *show, void *context)
 		void (*handle)(const struct remarks *to, const cJSON *event);
 	} handlers[] = {
 		{ "snapshot", on_snapshot },
+		{ "file_restored", on_file_restored },
 		{ "escalation", on_escalation },
 		{ "result", on_result },
 	};

@@ -87,8 +87,9 @@ changes() {
 	equal "$(grep -c '`` .*`<b> .* ``' out)" 2
 }
 
-@test "a missing snapshot, losses, an escalation, the proof and each model's usage are shown" {
+@test "a missing snapshot, a restored file, losses, an escalation, the proof and each model's usage are shown" {
 	stream "$(said trying)" '{"type":"snapshot","gaps":["snapshot"],"reason":"the disk is full"}' \
+		'{"type":"file_restored","path":".git/config","rejected":"/kept/config"}' \
 		'{"type":"escalation","model":"p/big","code":"GAVE_UP","reason":"too hard"}' \
 		"$(ended "$OK" '{left_out_deleted: [range(7) | "d\(.)"], discarded: {files: ["w"], history: true},
 			verified: [{kind: "schema"}, {kind: "command", proof: "restored", restored: ["Makefile"], held_out: true}],
@@ -97,6 +98,8 @@ changes() {
 	contains "$stderr" "$(
 		cat <<-'END'
 			no snapshot, so no undo: the disk is full
+			restored a protected file: .git/config
+			the rejected version: /kept/config
 			escalated: p/big takes over after GAVE_UP
 			deleted, and not in the snapshot: d0, d1, d2, d3, d4 and 2 more
 			discarded uncommitted work: w
