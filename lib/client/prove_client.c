@@ -3,9 +3,12 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "proc/capture.h"
+#include "proc/environment.h"
 #include "verify/held_out.h"
 
 #define REPORT_MAX (16 * MIB)
+/* The flags of agent-tools that bear on a check. */
+#define SANDBOX_FLAGS "cwd sandbox writable readable hide network env tool-timeout"
 
 static void add_each(struct strings *flags, const char *name, const struct strings *values)
 {
@@ -24,8 +27,9 @@ static void list_flags(const struct prove_request *request, const cJSON *scratch
 	add_each(flags, "may-change", &settings->may_change);
 	if (request->run_files)
 		add_each(flags, "run-file", request->run_files);
-	options_to_argv(tool_options, &settings->tools, flags);
-	options_to_argv(run_file_options, &settings->tools, flags);
+	for (const struct option_spec *spec = tool_options; spec->name; spec++)
+		if (environment_is_listed(SANDBOX_FLAGS, spec->name))
+			option_to_argv(spec, &settings->tools, flags);
 	if (settings->held_out)
 		strings_addf(flags, "--held-out=%s", settings->held_out);
 	if (request->patch)

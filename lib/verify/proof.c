@@ -57,8 +57,8 @@ void proof_explain(const struct proof *proof, struct error *why)
 		break;
 	case PROOF_RUNNER_CHANGED:
 		error_set(why, FAULT_CHECK_TAMPERED,
-			  "the installed test runner was changed: %s; install it again, or name "
-			  "it with --may-change",
+			  "the check depends on %s, which changed and cannot be restored; install "
+			  "the test runner again, or name the files with --may-change",
 			  buf_text(&files));
 		break;
 	case PROOF_ENDS_EARLY:

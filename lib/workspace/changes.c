@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "workspace/copy.h"
 
@@ -57,6 +58,10 @@ static int add_tree(struct file_list *list, const char *top, const char *start,
 		const char *path = file->fts_path + MIN(strlen(top) + 1, file->fts_pathlen);
 		int kind = file->fts_info;
 
+		if (kind == FTS_DP && *path && !file->fts_number &&
+		    !text_equal(file->fts_name, ".git"))
+			list->empty_dirs ^= hash_text(0, path);
+		file->fts_parent->fts_number = true; /* it is not empty */
 		if (text_equal(file->fts_name, ".git") || kind == FTS_DP) {
 			fts_set(walk, file, FTS_SKIP);
 			continue;

@@ -1,6 +1,8 @@
 /* Which files of a tree may have changed, judged without reading them. .git is left out. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/buf.h"
 #include "base/error.h"
 
@@ -13,6 +15,7 @@ struct listed_file {
 struct file_list {
 	struct listed_file *files;
 	size_t count;
+	uint64_t empty_dirs; /* a hash of the paths of the empty directories; 0 for none */
 };
 
 #define AUTO_FILE_LIST AUTO(file_list_release)

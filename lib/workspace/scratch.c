@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -27,6 +28,7 @@ struct scratch {
 	struct strings excluded;  /* the run's own files, which are never part of the patch */
 	char *kept;
 	struct buf saved; /* describes the changes that the kept file has */
+	bool saved_all;	  /* the kept file has every one of them */
 	bool was_restored;
 };
 
@@ -209,6 +211,18 @@ struct scratch *scratch_open(struct sandbox *sandbox, const struct sandbox_reque
 	return TAKE(scratch);
 }
 
+struct scratch *scratch_open_disposable(struct sandbox *sandbox,
+					const struct sandbox_request *request, struct error *why)
+{
+	AUTO(scratch_release) struct scratch *scratch = xcalloc(1, sizeof *scratch);
+
+	scratch->lock = -1;
+	if (plan(scratch, sandbox->tier, *request, NULL, why) < 0 || make_store(scratch, why) < 0 ||
+	    make_tree(scratch, sandbox, why) < 0)
+		return NULL;
+	return TAKE(scratch);
+}
+
 void scratch_release(struct scratch **address)
 {
 	AUTO_FREE struct scratch *scratch = TAKE(*address);
@@ -250,6 +264,7 @@ static int find_changes(const struct scratch *scratch, struct file_list *changes
 		return -1;
 	file_list_compare(scratch->upper ? &hidden : &scratch->initial, &now, &scratch->excluded,
 			  changes);
+	changes->empty_dirs = now.empty_dirs ^ scratch->initial.empty_dirs;
 	return 0;
 }
 
@@ -262,6 +277,22 @@ static int keep_patch(const struct scratch *scratch, const struct buf *patch, st
 	return 0;
 }
 
+/* Whether a patch has a part for each change. A file that was written with the same bytes has
+ * none, and a change of type has two with one header. */
+static bool has_all(const struct buf *patch, const struct file_list *changes)
+{
+	const char *previous = "";
+	size_t files = 0;
+
+	for (size_t at = 0; at < patch->length; at += snapshot_part_length(patch, at)) {
+		const char *header = patch->data + at;
+
+		files += strncmp(header, previous, strcspn(header, "\n") + 1) != 0;
+		previous = header;
+	}
+	return files == changes->count && changes->empty_dirs == 0;
+}
+
 int scratch_save(struct scratch *scratch, struct error *why)
 {
 	AUTO_FILE_LIST struct file_list changes = { 0 };
@@ -271,7 +302,7 @@ int scratch_save(struct scratch *scratch, struct error *why)
 		return 0;
 	if (find_changes(scratch, &changes, why) < 0)
 		return -1;
-	buf_puts(&state, "");
+	buf_printf(&state, "%" PRIx64 "\n", changes.empty_dirs);
 	for (size_t i = 0; i < changes.count; i++)
 		buf_printf(&state, "%s %s\n", changes.files[i].version ?: "",
 			   changes.files[i].path);
@@ -282,7 +313,19 @@ int scratch_save(struct scratch *scratch, struct error *why)
 		return -1;
 	buf_truncate(&scratch->saved, 0);
 	buf_puts(&scratch->saved, state.data);
+	scratch->saved_all = has_all(&patch, &changes);
 	return 0;
+}
+
+cJSON *scratch_describe(struct scratch *scratch, struct error *why)
+{
+	if (scratch_save(scratch, why) < 0)
+		return NULL;
+	cJSON *description = cJSON_CreateObject();
+
+	json_add_bool(description, "patch_is_whole", scratch->saved_all);
+	json_add_string(description, "files", scratch->upper ?: scratch->tree);
+	return description;
 }
 
 cJSON *scratch_finish(struct scratch *scratch, struct strings *originals, struct error *why)

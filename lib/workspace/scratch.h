@@ -14,6 +14,10 @@ struct scratch;
  * For an overlay, the process moves into a mount namespace of its own. */
 struct scratch *scratch_open(struct sandbox *sandbox, const struct sandbox_request *request,
 			     const char *kept, struct error *why);
+/* The same for a copy of which no patch will be made. It needs no git, and serves only
+ * scratch_method and scratch_release. */
+struct scratch *scratch_open_disposable(struct sandbox *sandbox,
+					const struct sandbox_request *request, struct error *why);
 /* Removes the copy. Stop the processes that use it first. */
 void scratch_release(struct scratch **scratch);
 
@@ -24,6 +28,9 @@ bool scratch_was_restored(const struct scratch *scratch);
 
 /* Brings the kept file up to date, if there is one. It costs little when nothing has changed. */
 int scratch_save(struct scratch *scratch, struct error *why);
+/* Saves, and returns the `scratch` field of a check's tool_result. Call it before the check runs,
+ * and after the model's jobs have ended. */
+cJSON *scratch_describe(struct scratch *scratch, struct error *why);
 /* Saves, and returns the patch as an array of strings, one for each file. `originals` may be given,
  * and gets the files that it changes or deletes, by their paths from the top of the repository. */
 cJSON *scratch_finish(struct scratch *scratch, struct strings *originals, struct error *why);

@@ -1,0 +1,36 @@
+/* What must be done to a copy of the work, so that it has the checks as they were before it. */
+#pragma once
+
+#include "prove/work.h"
+
+enum plan_action {
+	PLAN_KEEP,	 /* as the work has it */
+	PLAN_OUTDATE,	 /* the same, but so old that a build makes it again */
+	PLAN_DISCARD,	 /* a cache, which no copy gets */
+	PLAN_RESTORE,	 /* to `contents`, which may be no file */
+	PLAN_LEAVE_OUT,	 /* a new test, unless the checks turn out to need it */
+	PLAN_IMPOSSIBLE, /* it should be restored, but its old bytes are not known */
+};
+
+struct plan_step {
+	enum plan_action action;
+	struct contents contents;
+};
+
+struct plan {
+	const struct work *work; /* borrowed */
+	struct plan_step *steps; /* one for each of its changes */
+	bool adds_exit;		 /* a source file has gained a way to end or skip tests */
+	bool has_exemptions;	 /* --may-change covers a change */
+};
+
+#define AUTO_PLAN AUTO(plan_release)
+void plan_release(struct plan *plan);
+
+int plan_make(struct plan *plan, const struct work *work, const struct strings *checks,
+	      const struct strings *may_change, struct error *why);
+/* Adds the names of the files with this action. */
+void plan_list(const struct plan *plan, enum plan_action action, struct strings *names);
+/* After a check has failed with this output: keeps the new tests that it misses. Returns whether
+ * there were any. */
+bool plan_keep_missed_tests(struct plan *plan, const char *output);

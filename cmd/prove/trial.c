@@ -1,0 +1,320 @@
+#include "prove/trial.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "proc/capture.h"
+#include "prove/conventions.h"
+#include "sandbox/process.h"
+#include "secret/checkout.h"
+#include "workspace/changes.h"
+#include "workspace/scratch.h"
+
+#define OUTPUT_KEPT MIB
+/* Older than any source, but not too old for a zip archive. */
+#define LONG_AGO ((struct timespec){ .tv_sec = 316000000 })
+
+struct trial_copy {
+	const struct sandbox *original;
+	struct sandbox sandbox;
+	struct checkout_secrets *secrets;
+	struct scratch *scratch;
+	char *top; /* where we find the copy */
+};
+
+static void copy_release(struct trial_copy *copy)
+{
+	scratch_release(&copy->scratch);
+	checkout_secrets_release(&copy->secrets);
+	sandbox_release(&copy->sandbox);
+	free(copy->top);
+}
+
+void trial_release(struct trial *trial)
+{
+	strings_release(&trial->outputs);
+	trial->outputs = (struct strings){ 0 };
+	trial->failed = NULL;
+}
+
+/* Python takes a file for unchanged if its size and the second of its time are. */
+static int write_newer(const struct trial_copy *copy, const char *path,
+		       const struct contents *contents, struct error *why)
+{
+	AUTO_FREE char *whole = path_join(copy->top, path);
+	struct stat old = { 0 }, new = { 0 };
+
+	lstat(whole, &old);
+	if (contents_write(contents, copy->top, path, why) < 0)
+		return -1;
+	if (lstat(whole, &new) == 0 && old.st_mtime == new.st_mtime &&
+	    old.st_size == new.st_size &&text_equal(strrchr(path, '.'), ".py"))
+		contents_set_time(copy->top, path, (struct timespec){ new.st_mtime + 1 });
+	return 0;
+}
+
+static int lay_change(const struct trial_copy *copy, const struct trial *trial, size_t index,
+		      struct error *why)
+{
+	const struct work *work = trial->plan->work;
+	const struct change *change = &work->changes[index];
+	const struct plan_step *step = &trial->plan->steps[index];
+	bool restores = trial->files == TRIAL_RESTORED;
+	bool is_in_copy = work->checkpoint; /* the new version is */
+	AUTO_CONTENTS struct contents contents = { 0 };
+
+	if (trial->files == TRIAL_BEFORE && !is_in_copy)
+		return 0;
+	if (restores && step->action == PLAN_RESTORE)
+		return write_newer(copy, change->path, &step->contents, why);
+	if (step->action == PLAN_DISCARD || (restores && step->action == PLAN_LEAVE_OUT))
+		return contents_write(&contents, copy->top, change->path, why);
+	if (trial->files == TRIAL_BEFORE && !change->is_lost) {
+		if (work_read_before(work, change->path, &contents, why) < 0 ||
+		    write_newer(copy, change->path, &contents, why) < 0)
+			return -1;
+	} else if (!is_in_copy) {
+		if (work_read_after(change, &contents, why) < 0 ||
+		    write_newer(copy, change->path, &contents, why) < 0)
+			return -1;
+	}
+	if (step->action == PLAN_OUTDATE)
+		contents_set_time(copy->top, change->path, LONG_AGO);
+	return 0;
+}
+
+static int lay_work(const struct trial_copy *copy, const struct trial *trial, struct error *why)
+{
+	for (size_t i = 0; i < trial->plan->work->count; i++)
+		if (interrupt_check(why) < 0 || lay_change(copy, trial, i, why) < 0)
+			return -1;
+	return 0;
+}
+
+static int lay_held_out(const struct trial_copy *copy, const struct trial *trial, struct error *why)
+{
+	AUTO_FILE_LIST struct file_list list = { 0 };
+
+	if (file_list_read(&list, trial->held_out, why) < 0)
+		return -1;
+	for (size_t i = 0; i < list.count; i++) {
+		AUTO_FREE char *path = work_path_of(trial->plan->work, list.files[i].path);
+		AUTO_CONTENTS struct contents contents = { 0 };
+
+		/* An error would name the file, and the caller may be heard by the model. */
+		if (contents_read(&contents, trial->held_out, list.files[i].path, why) < 0 ||
+		    write_newer(copy, path, &contents, why) < 0)
+			return error_set(why, FAULT_WRITE_FAILED,
+					 "cannot copy the files of --held-out");
+	}
+	return 0;
+}
+
+/* Appends the text with the copy's path for the original's. Returns whether it had that. */
+static bool move_paths(const struct trial_copy *copy, const char *text, struct buf *out)
+{
+	const char *from = copy->original->repository;
+	bool has_moved = false;
+
+	for (const char *at; copy->sandbox.is_moved && (at = strstr(text, from));) {
+		const char *end = at + strlen(from);
+		bool is_whole = strchr("/ \t\r\n'\":;,)", *end);
+
+		buf_append(out, text, (size_t)(at - text));
+		buf_puts(out, is_whole ? copy->top : from);
+		has_moved |= is_whole;
+		text = end;
+	}
+	buf_puts(out, text);
+	return has_moved;
+}
+
+/* Links, virtual environments and CMake's files hold absolute paths, which lead to the original. */
+static int relocate_files(const struct trial_copy *copy, struct error *why)
+{
+	AUTO_FILE_LIST struct file_list list = { 0 };
+
+	if (file_list_read(&list, copy->top, why) < 0)
+		return -1;
+	for (size_t i = 0; i < list.count; i++) {
+		const char *path = list.files[i].path;
+		AUTO_FREE char *whole = path_join(copy->top, path);
+		AUTO_CONTENTS struct contents old = { 0 }, new = { 0 };
+		struct stat status;
+
+		if (lstat(whole, &status) < 0 ||
+		    (!S_ISLNK(status.st_mode) && !convention_is_relocated(path)))
+			continue;
+		if (contents_read(&old, copy->top, path, why) < 0)
+			return -1;
+		if (strlen(old.bytes.data) != old.bytes.length ||
+		    !move_paths(copy, old.bytes.data, &new.bytes))
+			continue;
+		new.mode = old.mode;
+		if (contents_write(&new, copy->top, path, why) < 0)
+			return -1;
+		contents_set_time(copy->top, path, status.st_mtim);
+	}
+	return 0;
+}
+
+/* Appends to a search path each directory of the original that an editable install names. A .pth
+ * file names it; a finder names the package in it. */
+static void add_editable(const struct trial_copy *copy, const char *file, struct buf *search_path)
+{
+	AUTO_BUF struct buf text = { 0 }, moved = { 0 };
+
+	if (file_read(file, &text, MIB, &(struct error){ 0 }) < 0 ||
+	    !move_paths(copy, buf_text(&text), &moved))
+		return;
+	for (const char *at = moved.data; (at = strstr(at, copy->top)); at++) {
+		AUTO_FREE char *dir = xstrndup(at, strcspn(at, "'\r\n"));
+
+		if (at[strlen(dir)] == '\'')
+			*strrchr(dir, '/') = '\0';
+		buf_printf(search_path, ":%s", dir);
+	}
+}
+
+/* A Python outside the repository cannot be changed, so PYTHONPATH leads it to the copy. */
+static void relocate_editable_installs(struct trial_copy *copy)
+{
+	struct strings *environment = &copy->sandbox.environment;
+	AUTO_FREE char *dirs =
+		xasprintf("%s:%s/.local/bin", getenv("PATH") ?: "", copy->sandbox.home ?: "");
+	AUTO_BUF struct buf search_path = { 0 };
+	const char *given = NULL;
+
+	for (char *rest = dirs, *dir; (dir = strsep(&rest, ":"));) {
+		AUTO_FREE char *pattern =
+			xasprintf("%s/../lib/python*/*-packages/{*.pth,__editable__*.py}", dir);
+		AUTO(globfree) glob_t found = { 0 };
+
+		if (dir[0] == '/' && !path_is_within(dir, copy->original->repository))
+			glob(pattern, GLOB_BRACE, NULL, &found);
+		for (size_t i = 0; i < found.gl_pathc; i++)
+			add_editable(copy, found.gl_pathv[i], &search_path);
+	}
+	for (size_t i = 0; i < environment->count; i++)
+		given = text_after(environment->items[i], "PYTHONPATH=") ?: given;
+	if (search_path.length > 0)
+		strings_addf(environment, "PYTHONPATH=%s%s", given ?: "",
+			     search_path.data + !given);
+}
+
+/* Held-out tests must leave nothing where the model could read it. */
+static void forbid_writing_outside(struct sandbox *sandbox)
+{
+	for (size_t i = 0; i < sandbox->rule_count; i++) {
+		struct path_rule *rule = &sandbox->rules[i];
+
+		if (rule->kind == PATH_RULE_WRITABLE &&
+		    strings_contain(&sandbox->granted, rule->path) &&
+		    !path_is_within(rule->path, sandbox->repository))
+			rule->kind = PATH_RULE_READABLE;
+	}
+}
+
+static int make_copy(struct trial_copy *copy, const struct trial *trial, struct error *why)
+{
+	const struct sandbox_request request = tool_sandbox_request(trial->tools);
+	struct sandbox *sandbox = &copy->sandbox;
+
+	if (sandbox_plan(sandbox, &request, why) < 0)
+		return -1;
+	sandbox->tier = copy->original->tier;
+	copy->secrets = checkout_secrets_open(&request);
+	if (trial->held_out)
+		forbid_writing_outside(sandbox);
+	copy->scratch = scratch_open_disposable(sandbox, &request, why);
+	if (!copy->scratch)
+		return -1;
+	copy->top = sandbox_locate(sandbox, sandbox->repository);
+	if (lay_work(copy, trial, why) < 0 ||
+	    (trial->held_out && lay_held_out(copy, trial, why) < 0))
+		return -1;
+	if (!sandbox->is_moved)
+		return 0;
+	relocate_editable_installs(copy);
+	return relocate_files(copy, why);
+}
+
+/* Runs confined. */
+static void exec_check(int channel, const void *command)
+{
+	close(channel);
+	signal(SIGPIPE, SIG_DFL);
+	execvp("bash", (char *[]){ "bash", "-c", "--", (char *)command, NULL });
+	execv("/bin/sh", (char *[]){ "sh", "-c", "--", (char *)command, NULL });
+	_exit(EXIT_INTERNAL);
+}
+
+static bool keep_end(void *context, struct buf *out)
+{
+	(void)context;
+	if (out->length > 2 * OUTPUT_KEPT)
+		buf_drop_front(out, out->length - OUTPUT_KEPT);
+	return true;
+}
+
+static int run_check(const struct trial_copy *copy, struct trial *trial, const char *check,
+		     struct error *why)
+{
+	AUTO(temp_remove) struct temp temp = { 0 };
+	AUTO_BUF struct buf command = { 0 };
+	AUTO_CAPTURE struct capture capture = { .timeout_ms = trial->tools->tool_timeout,
+						.on_output = keep_end };
+	struct confined process = { 0 };
+
+	move_paths(copy, check, &command);
+	const struct sandbox_job job = {
+		.rights = RIGHT_READ | RIGHT_WRITE | RIGHT_EXEC | RIGHT_CHECK |
+			  (copy->sandbox.network ? RIGHT_NETWORK : RIGHT_LOOPBACK),
+		.temp = &temp,
+		.main = exec_check,
+		.context = command.data,
+	};
+
+	if (temp_make(&temp, why) < 0 || confined_start(&process, &copy->sandbox, &job, why) < 0)
+		return -1;
+	int status = capture_streams(&capture, &(int){ -1 }, process.output, -1, why);
+	bool passed = confined_stop(&process) == 0 && capture.ending == CAPTURE_WHOLE;
+
+	if (status < 0)
+		return -1;
+	if (capture.ending == CAPTURE_TIMED_OUT)
+		buf_puts(&capture.out, "\n[stopped by --tool-timeout]");
+	if (!passed) {
+		trial->failed = trial->failed ?: check;
+		checkout_secrets_update(copy->secrets);
+		checkout_secrets_mask(copy->secrets, &capture.out);
+	}
+	AUTO_JSON cJSON *text = json_from_bytes(capture.out.data, capture.out.length);
+	AUTO_FREE char *output = sandbox_rewrite_paths(&copy->sandbox, json_string(text));
+
+	strings_add(&trial->outputs, output);
+	return 0;
+}
+
+int trial_run(struct trial *trial, struct error *why)
+{
+	AUTO(copy_release) struct trial_copy copy = { .original = trial->plan->work->sandbox };
+
+	if (make_copy(&copy, trial, why) < 0)
+		return -1;
+	for (size_t i = 0; i < trial->checks->count; i++) {
+		if (run_check(&copy, trial, trial->checks->items[i], why) < 0)
+			return -1;
+		if (trial->failed && trial->files != TRIAL_BEFORE)
+			break;
+	}
+	return 0;
+}

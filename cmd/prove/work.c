@@ -1,0 +1,278 @@
+#include "prove/work.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/embed.h"
+#include "base/file.h"
+#include "base/io.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "prove/conventions.h"
+#include "workspace/snapshot.h"
+
+EMBED(apply_script, "cmd/prove/apply.sh");
+
+#define FILE_MAX (1024 * MIB)
+#define DIRECTORY (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+enum { EXIT_CONFLICT = 9 }; /* of the script */
+
+void contents_release(struct contents *contents)
+{
+	buf_release(&contents->bytes);
+	contents->mode = 0;
+}
+
+static int open_parent(const char *dir, const char *path, bool creates)
+{
+	AUTO_FREE char *names = xstrdup(path);
+	int parent = open(dir, DIRECTORY);
+
+	for (char *rest = names, *name; name = strsep(&rest, "/"), rest && parent >= 0;) {
+		AUTO_CLOSE int above = parent;
+
+		parent = openat(above, name, DIRECTORY);
+		if (parent < 0 && creates) {
+			unlinkat(above, name, 0);
+			mkdirat(above, name, 0777);
+			parent = openat(above, name, DIRECTORY);
+		}
+	}
+	return parent;
+}
+
+/* A mode of 0 for what is neither a regular file nor a link. */
+static struct stat status_at(int parent, const char *path)
+{
+	struct stat status;
+
+	if (parent < 0 || fstatat(parent, basename(path), &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)))
+		return (struct stat){ 0 };
+	return status;
+}
+
+static struct stat status_of(const char *dir, const char *path)
+{
+	AUTO_CLOSE int parent = open_parent(dir, path, false);
+
+	return status_at(parent, path);
+}
+
+int contents_read(struct contents *contents, const char *dir, const char *path, struct error *why)
+{
+	AUTO_CLOSE int parent = open_parent(dir, path, false);
+	char target[PATH_MAX] = "";
+
+	contents->mode = status_at(parent, path).st_mode;
+	buf_puts(&contents->bytes, "");
+	if (S_ISLNK(contents->mode) && readlinkat(parent, basename(path), target, PATH_MAX - 1) > 0)
+		buf_puts(&contents->bytes, target);
+	if (!S_ISREG(contents->mode))
+		return 0;
+	AUTO_CLOSE int fd =
+		openat(parent, basename(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_sys(why, FAULT_BAD_INPUT, "cannot read %s", path);
+	return io_read_all(fd, &contents->bytes, FILE_MAX, why) < 0 ?
+		       error_prefix(why, "%s", path) :
+		       0;
+}
+
+int contents_write(const struct contents *contents, const char *dir, const char *path,
+		   struct error *why)
+{
+	AUTO_CLOSE int parent = open_parent(dir, path, contents->mode != 0);
+	AUTO_FREE char *whole = path_join(dir, path);
+	const char *name = basename(path), *bytes = buf_text(&contents->bytes);
+	struct stat status;
+
+	/* The work may have made the directory read-only, so that nothing can be restored. */
+	if (parent >= 0 && fstat(parent, &status) == 0 && !(status.st_mode & S_IWUSR))
+		fchmod(parent, status.st_mode | S_IWUSR);
+	if (parent >= 0 && unlinkat(parent, name, 0) < 0 && errno == EISDIR && contents->mode)
+		file_remove_tree(whole);
+	if (status_at(parent, path).st_mode)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot replace %s in the copy", path);
+	if (!contents->mode) {
+		/* An empty directory can still satisfy make, or hide a Python module. */
+		for (char *slash; parent >= 0 && (slash = strrchr(whole + strlen(dir) + 1, '/'));) {
+			*slash = '\0';
+			rmdir(whole);
+		}
+		return 0;
+	}
+	if (S_ISLNK(contents->mode) && symlinkat(bytes, parent, name) == 0)
+		return 0;
+	AUTO_CLOSE int fd =
+		S_ISLNK(contents->mode) ?
+			-1 :
+			openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd < 0 || fchmod(fd, contents->mode & 0777) < 0)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s in the copy", path);
+	return io_write(fd, bytes, contents->bytes.length, why);
+}
+
+void contents_set_time(const char *dir, const char *path, struct timespec time)
+{
+	AUTO_CLOSE int parent = open_parent(dir, path, false);
+
+	if (parent >= 0)
+		utimensat(parent, basename(path), (struct timespec[]){ time, time },
+			  AT_SYMLINK_NOFOLLOW);
+}
+
+void work_release(struct work *work)
+{
+	for (size_t i = 0; i < work->count; i++) {
+		free(work->changes[i].path);
+		free(work->changes[i].name);
+	}
+	free(work->changes);
+	free(work->patched);
+	checkpoint_release(&work->checkpoint);
+	temp_remove(&work->temp);
+}
+
+char *work_name_of(const struct work *work, const char *path)
+{
+	AUTO_FREE char *absolute = path_join(work->sandbox->repository, path);
+
+	return path_relative(absolute, work->sandbox->workspace);
+}
+
+char *work_path_of(const struct work *work, const char *name)
+{
+	AUTO_FREE char *absolute = path_from_relative(work->sandbox->workspace, name);
+
+	return path_relative(absolute, work->sandbox->repository);
+}
+
+static struct change *add_change(struct work *work, const char *path, const char *source)
+{
+	struct change *change = PUSH(work->changes, work->count);
+
+	*change = (struct change){ .path = xstrdup(path),
+				   .name = work_name_of(work, path),
+				   .source = source,
+				   .existed = status_of(work->sandbox->repository, path).st_mode,
+				   .exists = status_of(source, path).st_mode };
+	return change;
+}
+
+/* Each record is ADDED, a tab, REMOVED, a tab and the path. A binary file has "-" for both. */
+static void read_numstat(struct work *work, const struct buf *records)
+{
+	AUTO(table_release) struct table seen = { 0 };
+
+	for (const char *at = records->data; at < records->data + records->length;
+	     at += strlen(at) + 1) {
+		const char *path = strchr(strchr(at, '\t') + 1, '\t') + 1;
+
+		/* The reverse patch adds what the patch removes. */
+		work->lines += at[0] == '-' ? 1 : strtoul(at, NULL, 10);
+		if (!table_get(&seen, path))
+			table_put(&seen, path, add_change(work, path, work->patched));
+	}
+}
+
+int work_from_patch(struct work *work, const struct buf *patch, struct error *why)
+{
+	const struct sandbox *sandbox = work->sandbox;
+	const struct git_command command = {
+		.script = apply_script,
+		.arguments = GIT_WORDS(sandbox->repository, sandbox->git_common ?: "/dev/null"),
+		.temp = &work->temp,
+		.may_write = true,
+	};
+	AUTO_CAPTURE struct capture capture = { .input = patch,
+						.timeout_ms = 10 * MINUTE_MS,
+						.max = SNAPSHOT_PATCH_MAX };
+
+	if (text_is_blank(buf_text(patch)))
+		return 0;
+	if (temp_make(&work->temp, why) < 0 || git_run(sandbox, &command, &capture, why) < 0)
+		return -1;
+	if (git_check(&capture, FAULT_WRITE_FAILED, why) < 0)
+		return capture.status == W_EXITCODE(EXIT_CONFLICT, 0) ? SNAPSHOT_CONFLICT : -1;
+	work->patched = path_join(work->temp.path, "patched");
+	read_numstat(work, &capture.out);
+	return 0;
+}
+
+int work_from_snapshot(struct work *work, const char *id, struct error *why)
+{
+	AUTO_CHECKPOINT_CHANGES struct checkpoint_changes found = { 0 };
+	const char *top = work->sandbox->repository;
+
+	work->checkpoint = checkpoint_open(id, why);
+	if (!work->checkpoint || checkpoint_compare(work->checkpoint, &found, why) < 0)
+		return -1;
+	for (size_t i = 0; i < found.count; i++) {
+		const struct checkpoint_change *each = &found.items[i];
+		AUTO_FREE char *absolute = path_join(work->sandbox->workspace, each->path);
+
+		if (each->is_in_repository || !path_is_within(absolute, top))
+			continue;
+		AUTO_FREE char *path = path_relative(absolute, top);
+		struct change *change = add_change(work, path, top);
+
+		change->existed = S_ISREG(each->old_mode) || S_ISLNK(each->old_mode);
+		change->is_lost = each->is_left_out;
+		change->is_generated = each->is_generated;
+	}
+	return 0;
+}
+
+int work_add_dependencies(struct work *work, const char *dir, struct error *why)
+{
+	AUTO_FILE_LIST struct file_list list = { 0 };
+
+	if (file_list_read(&list, dir, why) < 0)
+		return -1;
+	for (size_t i = 0; i < list.count; i++) {
+		const char *path = list.files[i].path;
+		AUTO_FREE char *name = work_name_of(work, path);
+
+		if (!convention_is_installed(name))
+			continue;
+		struct stat old = status_of(work->sandbox->repository, path);
+		struct stat new = status_of(dir, path);
+
+		if (old.st_mode != new.st_mode || old.st_size != new.st_size ||
+		    old.st_mtime != new.st_mtime)
+			add_change(work, path, dir);
+	}
+	return 0;
+}
+
+int work_read_before(const struct work *work, const char *path, struct contents *contents,
+		     struct error *why)
+{
+	AUTO_FREE char *absolute = path_join(work->sandbox->repository, path);
+	AUTO_FREE char *name = work_name_of(work, path);
+
+	buf_puts(&contents->bytes, "");
+	if (text_after(path, "../") || sandbox_hides(work->sandbox, absolute))
+		return 0;
+	if (!work->checkpoint)
+		return contents_read(contents, work->sandbox->repository, path, why);
+	if (checkpoint_read(work->checkpoint, text_after(name, "../") ? absolute : name,
+			    &contents->bytes, &contents->mode, why) < 0)
+		return -1;
+	if (!S_ISREG(contents->mode) && !S_ISLNK(contents->mode))
+		contents->mode = 0;
+	return 0;
+}
+
+int work_read_after(const struct change *change, struct contents *contents, struct error *why)
+{
+	return contents_read(contents, change->source, change->path, why);
+}
