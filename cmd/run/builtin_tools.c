@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "run/calls.h"
 #include "run/delegate.h"
-#include "run/permission.h"
 #include "run/question.h"
 
 EMBED(delegate_tool, "cmd/run/delegate.json");
@@ -25,11 +24,9 @@ static bool offers_ask_user(const struct run_settings *settings)
 
 static int ask_user(struct run *run, const struct call *calls, size_t count, struct error *why)
 {
-	cJSON *result = NULL;
+	cJSON *result = question_call_tool(run, calls->event, why);
 
 	(void)count;
-	if (permission_check_builtin(run, calls->event, false, &result, why) == 0 && !result)
-		result = question_call_tool(run, calls->event, why);
 	return result ? calls_record_result(run, result, why) : -1;
 }
 

@@ -8,7 +8,9 @@ struct builtin_tool {
 	const char *definition; /* JSON, as the model is shown it */
 	bool is_plugin;		/* --plugin NAME turns it on */
 	bool ends_run; /* then any call of it counts, even one that is malformed or not offered */
-	size_t batch_max; /* how many calls in a row it takes at once */
+	/* How many calls in a row it takes at once. With more than 1, it must itself pass each to
+	 * permission_check_builtin. */
+	size_t batch_max;
 	bool (*is_offered)(const struct run_settings *settings); /* NULL for always */
 	/* NULL, or adds to the definition what depends on the settings. */
 	void (*complete)(cJSON *definition, const struct run_settings *settings);

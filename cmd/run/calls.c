@@ -184,13 +184,16 @@ static int answer_calls(struct run *run, const struct call *calls, size_t count,
 	const struct builtin_tool *builtin = builtin_find(&run->toolset, calls->event);
 	AUTO_BUF struct buf error = { 0 };
 	size_t batch = 1;
-	cJSON *result;
+	cJSON *result = NULL;
 
 	if (!builtin_ends_run(calls->event) && find_error(run, calls->event, &error)) {
 		result = calls_new_result(calls->event, "error", error.data);
 	} else if (!builtin) {
 		result = permission_call(run, calls->event, why);
-	} else {
+	} else if (builtin->batch_max == 1 && !builtin->ends_run &&
+		   permission_check_builtin(run, calls->event, false, &result, why) < 0) {
+		return -1;
+	} else if (!result) {
 		while (batch < MIN(count, builtin->batch_max) &&
 		       builtin_find(&run->toolset, calls[batch].event) == builtin &&
 		       !find_error(run, calls[batch].event, &error))

@@ -255,7 +255,7 @@ static cJSON *report(const struct delegates *delegates, struct delegate *delegat
 	return result;
 }
 
-/* The model may shrug off a child's failure, but a changed protected file must reach the user. */
+/* The model may ignore a child's failure, but a changed protected file must reach the user. */
 static int check_protection(const struct delegate *delegate, struct error *why)
 {
 	const char *code = json_get_string(json_get(delegate->outcome, "error"), "code");

@@ -5,7 +5,7 @@
 
 /* Forwards all of the input, and takes the conversation and the options from it. */
 int input_read(struct run *run, struct error *why);
-/* Then holds them to what a prompt must be, and resolves the model and the schema. */
+/* Then validates the prompt, and resolves the model and the schema. */
 int input_accept(struct run *run, struct error *why);
 
 /* The steps of those two, for --duplex. The first may take the event over. */

@@ -31,7 +31,7 @@ static int reject_markup(struct run *run, struct error *why)
 }
 
 /* A sentence alone may be the answer to a question, or a plan for the person who is there. So it
- * counts only without --duplex, and stands in the end if the model has called no tool. */
+ * counts only without --duplex, and is finally accepted if the model has called no tool. */
 static bool is_announcement(const struct run *run, const char *answer)
 {
 	const struct turn *turn = &run->turn;

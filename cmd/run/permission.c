@@ -115,7 +115,8 @@ static int ask_for_approval(struct run *run, struct permission_check *check,
 	return reply ? 0 : -1;
 }
 
-/* Every call of the model's comes through here. Sets check->refusal unless the call may run. */
+/* Every call of the model's but give_up comes through here. Sets check->refusal unless the call may
+ * run. */
 static int authorise(struct run *run, struct permission_check *check, struct error *why)
 {
 	AUTO_STRINGS struct strings needed = { 0 };

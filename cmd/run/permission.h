@@ -7,7 +7,7 @@
 /* The field of a refusal that holds its bare reason. calls_record_result takes it out. */
 #define REFUSAL_REASON "reason"
 
-/* Holds the rules against the tools that were listed. */
+/* Validates the rules against the tools that were listed. */
 int permission_check_rules(const struct run *run, struct error *why);
 /* Appends what the model should know of the rules, if anything. */
 void permission_describe(const struct run *run, struct buf *text);

@@ -7,12 +7,12 @@
 #include "base/text.h"
 #include "event/event.h"
 
-struct loader {
+struct recording_loader {
 	struct event_reader reader;
 	struct conversation trial; /* finds a malformed event before any tool has run */
 };
 
-static void loader_release(struct loader *loader)
+static void loader_release(struct recording_loader *loader)
 {
 	close_fd(&loader->reader.lines.fd);
 	event_reader_release(&loader->reader);
@@ -30,7 +30,8 @@ static bool bears_on_replay(const struct event *event)
 	return false;
 }
 
-static int take_event(struct recording *recording, struct loader *loader, struct error *why)
+static int take_event(struct recording *recording, struct recording_loader *loader,
+		      struct error *why)
 {
 	struct event *event = &loader->reader.current;
 	AUTO_JSON cJSON *copy = cJSON_Duplicate(event->json, true);
@@ -51,7 +52,7 @@ static int take_event(struct recording *recording, struct loader *loader, struct
 static int read_events(struct recording *recording, struct error *why)
 {
 	int fd = open(recording->name, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	AUTO(loader_release) struct loader loader = { EVENT_READER(fd, recording->name) };
+	AUTO(loader_release) struct recording_loader loader = { EVENT_READER(fd, recording->name) };
 	int got;
 
 	if (fd < 0)

@@ -1,4 +1,4 @@
-/* Holding a conversation to the recorded one, and saying where they part. */
+/* Compares a conversation with the recorded one, and describes the first difference. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -172,14 +172,14 @@ int recording_goes_on(const struct recording *recording, const cJSON *message, c
 	return mismatch(recording, message, how.data, why);
 }
 
-struct comparison {
+struct recording_comparison {
 	struct recording *recording;
 	const char *workspace;
 	const cJSON *latest; /* of the recorded events that were looked at */
 };
 
-static int explain(const struct comparison *comparison, const cJSON *recorded, const char *then,
-		   const cJSON *live, const char *now, struct error *why)
+static int explain(const struct recording_comparison *comparison, const cJSON *recorded,
+		   const char *then, const cJSON *live, const char *now, struct error *why)
 {
 	AUTO_BUF struct buf how = { 0 };
 	size_t offset = 0, line = 1;
@@ -196,8 +196,8 @@ static int explain(const struct comparison *comparison, const cJSON *recorded, c
 }
 
 /* Either may be NULL. */
-static int compare_events(struct comparison *comparison, cJSON *recorded, const cJSON *live,
-			  struct error *why)
+static int compare_events(struct recording_comparison *comparison, cJSON *recorded,
+			  const cJSON *live, struct error *why)
 {
 	struct recording *recording = comparison->recording;
 
@@ -235,7 +235,7 @@ static struct call call_at(const struct message *message, size_t index)
 int recording_compare(struct recording *recording, const struct conversation *conversation,
 		      const char *workspace, struct error *why)
 {
-	struct comparison comparison = { recording, workspace };
+	struct recording_comparison comparison = { recording, workspace };
 
 	for (size_t i = 0; i < MAX(recording->conversation.count, conversation->count); i++) {
 		struct message recorded = message_at(&recording->conversation, i);

@@ -18,7 +18,7 @@ struct run {
 	struct filter *filter;
 	struct duplex_input *duplex_input; /* only with --duplex */
 	char *workspace;
-	struct policy policy; /* the settings', with its own allow rules: a person may add some */
+	struct policy policy; /* a copy of the settings', plus the rules that a person approved */
 	cJSON *options;	      /* the stream's, merged */
 	struct conversation conversation;
 	double bytes_per_token; /* 0 until a provider has counted */
@@ -39,7 +39,7 @@ void run_release(struct run *run);
 int run_find_workspace(struct run *run, struct error *why);
 /* From the settings' checks and the stream's schema. */
 int run_init_verifier(struct run *run, struct error *why);
-/* Starts the tool servers and the model's client, and holds the settings against the tools. */
+/* Starts the tool servers and the model's client, and validates the settings against the tools. */
 int run_start_tools(struct run *run, struct error *why);
 /* An event of this type, with the session, model, workspace and sandbox. */
 cJSON *run_describe(const struct run *run, const char *type);

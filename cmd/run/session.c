@@ -176,7 +176,7 @@ static int load_history(struct run *run, cJSON *events, struct error *why)
 
 static int resume_session(struct run *run, cJSON *stored, cJSON *turn, struct error *why)
 {
-	/* A person who says the same thing again means it anew. */
+	/* A person who says the same thing again wants a new turn. */
 	const cJSON *open_turn = run->settings->duplex ? NULL : find_open_turn(stored, turn);
 
 	if (check_workspace(run, stored, why) < 0 || check_may_resume(run, open_turn, why) < 0 ||

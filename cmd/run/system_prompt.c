@@ -57,18 +57,19 @@ static int write_system_message(struct run *run, struct error *why)
 {
 	const struct run_settings *settings = run->settings;
 	const struct message *stored = conversation_our_system_prompt(&run->conversation);
-	const char *own = settings->system_prompt.text, *appended = settings->appended_prompt.text;
+	const char *custom = settings->system_prompt.text,
+		   *appended = settings->appended_prompt.text;
 	bool is_new_turn =
 		conversation_last(&run->conversation) == history_latest_task(&run->conversation);
 	AUTO_BUF struct buf text = { 0 };
 	bool gains_tools =
 		stored && json_get_bool(stored->event, "no_tools") && !settings->no_tools;
 
-	if (stored && !(is_new_turn && (own || appended || gains_tools)))
+	if (stored && !(is_new_turn && (custom || appended || gains_tools)))
 		return 0;
-	buf_puts(&text, own ?: our_system_prompt(run));
+	buf_puts(&text, custom ?: our_system_prompt(run));
 	end_line(&text);
-	size_t builtin_bytes = own ? 0 : text.length - 1;
+	size_t builtin_bytes = custom ? 0 : text.length - 1;
 
 	if (!settings->no_tools && !settings->no_instructions &&
 	    add_instructions(run, &text, why) < 0)

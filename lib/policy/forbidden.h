@@ -5,6 +5,6 @@
 #include "policy/path.h"
 #include "policy/shell.h"
 
-/* Takes a located path. */
+/* Takes a resolved absolute path. */
 const char *forbidden_write(const struct path_context *context, const char *path);
 const char *forbidden_command(const struct path_context *context, const struct shell_line *line);

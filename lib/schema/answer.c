@@ -4,7 +4,7 @@
 
 #define BLANKS " \t\r\n"
 
-struct text_span {
+struct answer_span {
 	const char *start, *end;
 };
 
@@ -26,16 +26,16 @@ static const char *find_fence(const char *line)
 }
 
 /* The contents of the only code block; with none or with several, the whole text. */
-static struct text_span unfence(const char *text)
+static struct answer_span unfence(const char *text)
 {
-	struct text_span whole = { text, text + strlen(text) };
+	struct answer_span whole = { text, text + strlen(text) };
 	const char *opening = find_fence(text);
 
 	if (!opening)
 		return whole;
 	const char mark[] = { *opening, '\0' };
 	const char *closing = find_fence(next_line(opening));
-	struct text_span inside = { opening + strspn(opening, mark), closing ?: whole.end };
+	struct answer_span inside = { opening + strspn(opening, mark), closing ?: whole.end };
 	const char *label = inside.start + strspn(inside.start, " ");
 
 	if (closing && find_fence(next_line(closing)))
@@ -55,7 +55,7 @@ static struct text_span unfence(const char *text)
 int schema_read_answer(struct schema *schema, const char *answer, cJSON **value,
 		       struct schema_faults *faults, struct error *why)
 {
-	struct text_span span = unfence(text_after(answer, UTF8_BOM) ?: answer);
+	struct answer_span span = unfence(text_after(answer, UTF8_BOM) ?: answer);
 	struct error problem;
 	AUTO_JSON cJSON *parsed =
 		json_parse(span.start, (size_t)(span.end - span.start), JSON_STRICT, &problem);
