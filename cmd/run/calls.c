@@ -8,6 +8,7 @@
 #include "run/builtin_tools.h"
 #include "run/permission.h"
 #include "run/question.h"
+#include "run/snapshot.h"
 #include "secret/secret.h"
 
 /* After this, a server that has not dropped a call is replaced. */
@@ -61,6 +62,8 @@ static int add_answer(struct run *run, const cJSON *question, cJSON *result, str
 
 cJSON *calls_send(struct run *run, const cJSON *call, struct error *why)
 {
+	if (snapshot_before_call(run, call, why) < 0)
+		return NULL;
 	int64_t started_at = clock_ms();
 	/* A server times a call out by itself. This deadline is for a server that hangs. */
 	int64_t deadline = started_at + run->settings->tools.tool_timeout + MINUTE_MS;

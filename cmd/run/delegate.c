@@ -10,6 +10,7 @@
 #include "run/limits.h"
 #include "run/permission.h"
 #include "run/question.h"
+#include "run/snapshot.h"
 
 #define ANSWER_MAX (64 * KIB)
 #define OWN_AGENT "agent-run"
@@ -281,6 +282,8 @@ int delegate_call(struct run *run, const struct call *calls, size_t count, struc
 			return -1;
 		admitted += !delegates.each[i].refusal;
 	}
+	if (admitted > 0 && snapshot_before_delegates(run, why) < 0)
+		return -1;
 	delegates.started_at = clock_ms();
 	for (size_t i = 0; i < count; i++)
 		if (!delegates.each[i].refusal && start(run, &delegates.each[i], admitted, why) < 0)

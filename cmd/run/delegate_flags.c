@@ -1,4 +1,5 @@
-/* The flags of a delegate, which hold it to its parent's rights, limits and deadline. */
+/* The flags of a delegate, which hold it to its parent's rights, limits and deadline. The parent's
+ * snapshot covers its changes. */
 #include "run/delegate.h"
 
 #include <inttypes.h>
@@ -60,7 +61,7 @@ static void add_run_flags(const struct run *run, size_t children, struct strings
 	child.effort = (char *)run->models.of[MODEL_PRIMARY].effort;
 	child.parent_session = run->session.id;
 	child.no_session = !run->session.file.path;
-	child.no_deltas = true;
+	child.no_deltas = child.no_snapshot = true;
 	child.policy = run->policy;
 	child.ask_timeout_ms = CHILD_ASK_TIMEOUT_MS;
 	child.delegate_depth--;
@@ -96,6 +97,7 @@ static void add_bridge_flags(const struct run *run, const char *agent, size_t ch
 	if (settings->max_steps != MAX_STEPS_DEFAULT)
 		strings_addf(flags, "--max-steps=%" PRId64,
 			     share_of(settings->max_steps, run->turn.steps + 1, children));
+	strings_add(flags, "--no-snapshot");
 	strings_add(flags, "--");
 	strings_add(flags, agent);
 }

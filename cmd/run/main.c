@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "client/prove_client.h"
 #include "run/duplex.h"
 #include "run/input.h"
 #include "run/loop.h"
@@ -42,6 +43,8 @@ static int agent_run(char *const *argv)
 	struct error why;
 	int status = run_settings_read(&settings, argv, &why);
 
+	if (status == 0)
+		status = prove_hide_held_out(&settings, &why);
 	if (status != 0)
 		return status < 0 ? filter_fail(&filter, &why) : EXIT_DONE;
 	AUTO(run_release) struct run run;

@@ -5,11 +5,13 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "client/prove_client.h"
 #include "run/calls.h"
 #include "run/delegate.h"
 #include "run/permission.h"
 #include "run/reads.h"
 #include "run/scratch.h"
+#include "run/snapshot.h"
 #include "run/step.h"
 
 void run_init(struct run *run, const struct run_settings *settings, struct filter *filter)
@@ -103,6 +105,23 @@ static cJSON *call_check(void *run, const cJSON *call, struct error *why)
 	return calls_send(run, call, why);
 }
 
+static int prove_checks(void *context, const cJSON *scratch, struct proof *proof, struct error *why)
+{
+	const struct run *run = context;
+	AUTO_STRINGS struct strings environment = { 0 };
+	struct prove_request request = { .settings = run->settings,
+					 .environment = &environment,
+					 .run_files = &run->toolset.files.paths };
+
+	/* Checks that ran on a --tool-server cannot be repeated here. */
+	if (run->settings->tool_servers.count == 0) {
+		request.snapshot = run->turn.first_snapshot;
+		request.patch = run->turn.kept_patch;
+	}
+	models_add_keyless_environment(&run->models, &environment);
+	return prove_work(&request, scratch, proof, why);
+}
+
 int run_init_verifier(struct run *run, struct error *why)
 {
 	const cJSON *schema = json_get(run->options, "schema");
@@ -112,6 +131,7 @@ int run_init_verifier(struct run *run, struct error *why)
 						.max_fixes = run->settings->max_fixes,
 						.emit = emit_check,
 						.call = call_check,
+						.prove = prove_checks,
 						.context = run };
 	if (verifier_accept_checks(run->turn.verifier.checks, why) < 0)
 		return -1;
@@ -231,6 +251,12 @@ static cJSON *describe_outcome(struct run *run, struct error *failure)
 	return result;
 }
 
+static void add_fields(cJSON *to, const cJSON *from)
+{
+	JSON_EACH(field, from)
+		json_add_copy(to, field->string, field);
+}
+
 int run_finish(struct run *run, struct error *failure)
 {
 	if (failure)
@@ -241,6 +267,9 @@ int run_finish(struct run *run, struct error *failure)
 	/* Whoever reads the last result may rely on every command being gone. */
 	if (!run->settings->duplex || run->toolset.is_lost)
 		toolset_stop(&run->toolset);
+	AUTO_JSON cJSON *changes = snapshot_finish_turn(run);
+
+	add_fields(result, changes);
 	/* A turn that failed before run_start leaves the session as it was found. */
 	if (run->session.file.path && !run->turn.run_id)
 		session_withdraw(&run->session.file);
@@ -249,6 +278,7 @@ int run_finish(struct run *run, struct error *failure)
 	    !failure) {
 		json_release(&result);
 		result = describe_outcome(run, &why);
+		add_fields(result, changes);
 	}
 	if (result_exit_code(result) == EXIT_DONE)
 		scratch_drop_patch(run);

@@ -14,6 +14,17 @@ void scratch_note_input(struct run *run, const cJSON *event)
 		json_unpack(&run->turn.input_patch, json_get_string_or(event, "diff", ""));
 }
 
+/* A check is proved against the patch, so there must be one even if nothing is stored. */
+static int make_temporary_patch(struct run *run, struct error *why)
+{
+	if (!run->settings->tools.scratch || run->settings->checks.count == 0)
+		return 0;
+	if (temp_make(&run->turn.patch_dir, why) < 0)
+		return -1;
+	run->turn.kept_patch = path_join(run->turn.patch_dir.path, "patch");
+	return 0;
+}
+
 int scratch_find_patch(struct run *run, struct error *why)
 {
 	const struct buf *patch = &run->turn.input_patch;
@@ -23,7 +34,7 @@ int scratch_find_patch(struct run *run, struct error *why)
 			why, FAULT_BAD_INVOCATION,
 			"--scratch needs a session or journal to go on from the input's patch");
 	if (!run->session.file.path)
-		return 0;
+		return make_temporary_patch(run, why);
 	AUTO_FREE char *kept = session_patch_path(run->session.file.path);
 	bool exists = access(kept, F_OK) == 0;
 
@@ -52,7 +63,8 @@ void scratch_save_patch(struct run *run, const struct error *failure)
 	if (run->settings->tools.scratch && run->turn.run_id && !error_is_interruption(failure) &&
 	    failure->fault != FAULT_TOOL_SERVER_FAILED)
 		run_finish_tools(run, &ignored);
-	if (run->turn.kept_patch && run->turn.run_id && access(run->turn.kept_patch, F_OK) == 0)
+	if (run->turn.kept_patch && !run->turn.patch_dir.path && run->turn.run_id &&
+	    access(run->turn.kept_patch, F_OK) == 0)
 		log_warn("the changes so far are kept as a patch in %s", run->turn.kept_patch);
 }
 

@@ -11,6 +11,7 @@
 #include "run/calls.h"
 #include "run/escalation.h"
 #include "run/reads.h"
+#include "run/snapshot.h"
 #include "store/session_dir.h"
 
 enum { TITLE_CHARACTERS = 80 };
@@ -289,6 +290,7 @@ int run_session_resume_turn(struct run *run, struct error *why)
 	JSON_EACH(event, events) {
 		if (event_write(&run->filter->output, event, why) < 0)
 			return -1;
+		snapshot_note_event(run, event);
 		if (json_member_is(event, "type", "escalation") && run->settings->escalate_to)
 			escalation_switch_model(run);
 	}

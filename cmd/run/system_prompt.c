@@ -51,6 +51,15 @@ static const char *our_system_prompt(const struct run *run)
 	return run->settings->duplex ? system_prompt_attended : system_prompt;
 }
 
+/* A replay does not compare the first `builtin_bytes`, since those may change between releases. */
+static int record_own_text(struct run *run, cJSON *message, size_t builtin_bytes, struct error *why)
+{
+	if (builtin_bytes > 0)
+		json_add_integer(message, "builtin_bytes", (int64_t)builtin_bytes);
+	models_mask_json(&run->models, message);
+	return run_record(run, message, why);
+}
+
 /* A stored system message stands, unless a new turn comes with the user's own, or is the first with
  * tools. */
 static int write_system_message(struct run *run, struct error *why)
@@ -84,12 +93,9 @@ static int write_system_message(struct run *run, struct error *why)
 		return 0;
 	cJSON *message = history_new_message("system", text.data);
 
-	if (builtin_bytes > 0)
-		json_add_integer(message, "builtin_bytes", (int64_t)builtin_bytes);
 	if (settings->no_tools)
 		json_add_bool(message, "no_tools", true);
-	models_mask_json(&run->models, message);
-	return run_record(run, message, why);
+	return record_own_text(run, message, builtin_bytes, why);
 }
 
 /* Whether a resumed turn has these requirements already. */
@@ -106,14 +112,19 @@ static bool has_requirements(const struct conversation *conversation, const char
 /* Requirements change from turn to turn, so they follow the task, outside the system message. */
 static int write_requirements(struct run *run, struct error *why)
 {
+	const struct run_settings *settings = run->settings;
 	AUTO_BUF struct buf text = { 0 };
 
-	verifier_describe_checks(&text, &run->settings->checks);
+	verifier_describe_proof(&text, &settings->checks, &settings->may_change,
+				settings->held_out != NULL);
+	size_t builtin_bytes = text.length > 0 ? text.length + strlen("\n\n") : 0;
+
+	verifier_describe_checks(&text, &settings->checks);
 	permission_describe(run, &text);
 	verifier_describe_schema(&text, json_get(run->options, "schema"));
 	if (text.length == 0 || has_requirements(&run->conversation, text.data))
 		return 0;
-	return run_tell_model(run, "terms", why, "%s", text.data);
+	return record_own_text(run, history_new_message("terms", text.data), builtin_bytes, why);
 }
 
 int system_prompt_write(struct run *run, struct error *why)

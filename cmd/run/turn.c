@@ -21,5 +21,7 @@ void turn_release(struct turn *turn)
 	buf_release(&turn->input_patch);
 	free(turn->kept_patch);
 	buf_release(&turn->last_fix);
+	temp_remove(&turn->patch_dir);
+	free(turn->first_snapshot);
 	verifier_release(&turn->verifier);
 }

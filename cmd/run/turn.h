@@ -1,7 +1,9 @@
 /* One prompt and the work that answers it. Nothing here outlasts the turn. */
 #pragma once
 
+#include "client/snapshot_client.h"
 #include "event/usage.h"
+#include "proc/temp.h"
 #include "run/loop_detector.h"
 #include "verify/verifier.h"
 
@@ -20,7 +22,12 @@ struct turn {
 	struct strings retired_tools; /* those that its tool server gave up on */
 	cJSON *reads;		      /* file_read events, until they are written */
 	struct buf input_patch;	      /* of the input's last run, under --scratch */
-	char *kept_patch; /* the file in which agent-tools keeps the work of --scratch */
+	char *kept_patch;      /* the file in which agent-tools keeps the work of --scratch */
+	struct temp patch_dir; /* holds that file, if there is no session to keep it beside */
+
+	bool may_have_written; /* so a snapshot was taken, or could not be */
+	struct snapshot_client snapshot;
+	char *first_snapshot; /* the id of the turn's first, which an earlier run may have taken */
 
 	/* What the limits count. */
 	int64_t steps, denials, denials_in_a_row;

@@ -38,6 +38,8 @@ member.
 :  a request is repeated; voids the deltas since the last message
 |  escalation
 :  the model of --escalate-to takes over
+|  snapshot
+:  the workspace was saved, so that the turn can be undone
 |  tools
 :  a tool server's first line: its tools and sandbox
 |  tool_call, tool_result
@@ -65,7 +67,7 @@ member.
 |  turn
 :  in a stored session, a prompt follows
 |  result
-:  how the run ended: status, exit_code, output or error, verified, usage
+:  how the run ended: status, exit_code, output or error, verified, changes, usage
 
 # CI LOGS
 

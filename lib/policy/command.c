@@ -232,7 +232,8 @@ static void suggest_rule(struct policy_check *check, const struct command_patter
 	check_suggest_rule(check, pattern.data);
 }
 
-/* Suggests a rule for each command that lacks one. Returns an obstacle, if it meets one. */
+/* Suggests a rule for each command that lacks one. Returns the first shell construct that no rule
+ * can match, if there is one. */
 static const char *check_allowed(struct policy_check *check, const struct command_patterns *allow,
 				 const struct shell_line *line)
 {

@@ -1,0 +1,109 @@
+#include "run/snapshot.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+/* Of the protected files, those that grant rights are the user's, and belong in the snapshot. */
+static void list_own_files(const struct protected_files *files, struct strings *own)
+{
+	for (size_t i = 0; i < files->paths.count; i++) {
+		bool is_users = false;
+
+		for (size_t j = 0; j < files->watched.count; j++)
+			is_users |= file_is_same(files->paths.items[i], files->watched.items[j]);
+		if (!is_users)
+			strings_add(own, files->paths.items[i]);
+	}
+}
+
+static cJSON *report_gap(const struct error *failure)
+{
+	cJSON *event = event_new("snapshot");
+
+	log_warn("this run cannot be undone, since no snapshot can be made: %s", failure->text);
+	json_add_string(json_add_array(event, "gaps"), NULL, SNAPSHOT_GAP);
+	json_add_string(event, "reason", failure->text);
+	return event;
+}
+
+void snapshot_note_event(struct run *run, const cJSON *event)
+{
+	const char *id = json_get_string(event, "id");
+
+	if (id && json_member_is(event, "type", "snapshot") && !run->turn.first_snapshot)
+		run->turn.first_snapshot = xstrdup(id);
+}
+
+static int take_snapshot(struct run *run, struct error *why)
+{
+	AUTO_STRINGS struct strings own_files = { 0 }, environment = { 0 };
+	struct snapshot_request request = { .tools = &run->settings->tools,
+					    .own_files = &own_files,
+					    .session_id = run->session.id,
+					    .journal = run->settings->journal,
+					    .run_id = run->turn.run_id,
+					    .environment = &environment };
+
+	if (run->settings->no_snapshot || run->turn.may_have_written)
+		return 0;
+	run->turn.may_have_written = true;
+	list_own_files(&run->toolset.files, &own_files);
+	models_add_keyless_environment(&run->models, &environment);
+	cJSON *event = snapshot_client_start(&run->turn.snapshot, &request, why);
+
+	if (!event && error_is_interruption(why))
+		return -1;
+	if (event)
+		snapshot_note_event(run, event);
+	return run_emit(run, event ?: report_gap(why), why);
+}
+
+/* `hello` is a server's `tools` event. An MCP server names no sandbox, and so may write. */
+static bool server_writes_workspace(const cJSON *hello)
+{
+	const cJSON *sandbox = json_get(hello, "sandbox");
+
+	return !json_member_is(sandbox, "mode", "readonly") && !json_get(sandbox, "scratch");
+}
+
+/* Only a sandbox holds a tool to its `needs`, but our own tools keep to theirs without one. */
+static bool tool_writes(const cJSON *tool)
+{
+	const cJSON *needs = json_get(tool, "needs");
+
+	JSON_EACH(need, needs)
+		if (text_equal(json_string(need), "write"))
+			return true;
+	return !cJSON_IsArray(needs);
+}
+
+int snapshot_before_call(struct run *run, const cJSON *call, struct error *why)
+{
+	struct tool_server *server;
+	const cJSON *tool = toolset_find(&run->toolset, json_get_string(call, "name"), &server);
+
+	return tool_writes(tool) && server_writes_workspace(server->hello) ?
+		       take_snapshot(run, why) :
+		       0;
+}
+
+int snapshot_before_delegates(struct run *run, struct error *why)
+{
+	for (size_t i = 0; i < run->toolset.server_count; i++)
+		if (server_writes_workspace(run->toolset.servers[i].hello))
+			return take_snapshot(run, why);
+	return 0;
+}
+
+cJSON *snapshot_finish_turn(struct run *run)
+{
+	const struct run_settings *settings = run->settings;
+	cJSON *fields = cJSON_CreateObject();
+
+	if (run->turn.may_have_written)
+		snapshot_client_finish(&run->turn.snapshot, fields);
+	/* The changes of --scratch are its patch. */
+	else if (run->turn.run_id && !settings->no_snapshot && !settings->tools.scratch)
+		json_add_array(fields, "changes");
+	return fields;
+}
