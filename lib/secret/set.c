@@ -135,6 +135,15 @@ static struct secret_match match_at(const struct secret *bucket, const char *tex
 	return best;
 }
 
+/* For the last bytes of a text, which are too few to find a bucket by. */
+static bool may_start_value(const struct secret_set *set, const char *text, size_t length)
+{
+	for (size_t i = 0; i < set->count; i++)
+		if (common_length(set->items[i], text, length) == length)
+			return true;
+	return false;
+}
+
 size_t secret_set_mask(const struct secret_set *set, struct buf *out, const char *text,
 		       size_t length, bool has_more)
 {
@@ -158,6 +167,9 @@ size_t secret_set_mask(const struct secret_set *set, struct buf *out, const char
 		}
 		at += MAX(match.end, 1);
 	}
+	while (has_more && at < length && length - at < SECRET_LENGTH_MIN &&
+	       !may_start_value(set, text + at, length - at))
+		at++;
 	size_t used = set->count && has_more ? at : length;
 
 	buf_append(out, text + copied, used - copied);

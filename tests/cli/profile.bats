@@ -36,7 +36,7 @@ system_prompt() { last_request '.messages[] | select(.role == "system").content'
 
 @test "a checkout's profile may only tighten, unless the checkout is trusted" {
 	echo secret >"$HOME/private"
-	echo '{"profiles": {"p": {"sandbox": "readonly"}}}' >"$USER_FILE"
+	echo '{"profiles": {"p": {"sandbox": "readonly", "max_output_tokens": 9}}}' >"$USER_FILE"
 	echo '{"profiles": {"p": {"sandbox": "none", "trace": "trace", "max_output_tokens": 5,
 		"system_prompt_file": "~/private", "providers": {}}}}' >.agent/config.json
 	run -0 --separate-stderr agent --profile p
