@@ -11,6 +11,7 @@
 #include "session/commands.h"
 #include "store/session.h"
 #include "store/session_dir.h"
+#include "workspace/record.h"
 
 #define FIRST_TAIL (4 * KIB)
 
@@ -205,6 +206,14 @@ static int remove_if_idle(const struct store_entry *entry, bool dry_run, struct 
 	return !dry_run && session_remove(entry->path, why) < 0 ? -1 : 1;
 }
 
+static void prune_snapshots(int64_t age_ms)
+{
+	AUTO_TREE_STORE struct tree_store store = { 0 };
+
+	if (tree_store_open(&store, &(struct error){ 0 }) == 0)
+		record_prune(&store, age_ms);
+}
+
 int session_prune(const struct session_settings *settings, struct error *why)
 {
 	AUTO(store_listing_release) struct store_listing listing = { 0 };
@@ -229,5 +238,7 @@ int session_prune(const struct session_settings *settings, struct error *why)
 		if (removed)
 			buf_printf(&out, "%s\n", listing.entries[i].id);
 	}
+	if (age > 0 && !workspace && settings->keep < 0 && !settings->dry_run)
+		prune_snapshots(age);
 	return io_print(&out, why);
 }

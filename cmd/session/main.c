@@ -221,6 +221,9 @@ static const struct {
 	{ "fork", "SESSION [NEW-ID] [--cwd DIR]", 1, 2, fork_session },
 	{ "cancel", "SESSION", 1, 1, cancel },
 	{ "answer", "SESSION TEXT...", 2, SIZE_MAX, answer },
+	{ "diff", "[SESSION] [--stat] [--turn] [--cwd DIR]", 0, 1, session_diff },
+	{ "undo", "[SESSION] [--force] [--turn] [--cwd DIR]", 0, 1, session_undo },
+	{ "redo", "[SESSION] [--force] [--turn] [--cwd DIR]", 0, 1, session_redo },
 	{ "prune", "[--older-than D] [--keep N] [--cwd DIR] [--dry-run]", 0, 0, session_prune },
 };
 
@@ -236,6 +239,8 @@ static int session_command(const struct session_settings *settings, struct error
 {
 	const struct strings *operands = &settings->operands;
 
+	if (settings->record)
+		return session_record(settings, why);
 	for (size_t i = 0; operands->count > 0 && i < COUNT_OF(commands); i++) {
 		if (!text_equal(operands->items[0], commands[i].name))
 			continue;
@@ -248,18 +253,34 @@ static int session_command(const struct session_settings *settings, struct error
 	}
 	return error_set(
 		why, FAULT_BAD_INVOCATION,
-		"expected list, show, follow, fork, cancel, answer or prune; see agent-session --help");
+		"expected list, show, follow, fork, cancel, answer, diff, undo, redo or prune; "
+		"see agent-session --help");
 }
 
 #define AT(field) offsetof(struct session_settings, field)
 
 static const struct option_spec specs[] = {
 	{ "json", NULL, OPTION_SWITCH, AT(json), "list: one JSON object a line" },
-	{ "cwd", "DIR", OPTION_TEXT, AT(cwd), "list, prune: only this workspace's; fork: for it" },
+	{ "cwd", "DIR", OPTION_TEXT, AT(cwd), "only this workspace's sessions; fork: for it" },
 	{ "older-than", "D", OPTION_DURATION, AT(older_than_ms),
 	  "prune: only those idle this long (default: 30d)" },
 	{ "keep", "N", OPTION_COUNT, AT(keep), "prune: all but the latest N" },
 	{ "dry-run", NULL, OPTION_SWITCH, AT(dry_run), "prune: only say which would go" },
+	{ "stat", NULL, OPTION_SWITCH, AT(stat), "diff: a summary in place of the patch" },
+	{ "turn", NULL, OPTION_SWITCH, AT(turn), "diff, undo, redo: only one turn" },
+	{ "force", NULL, OPTION_SWITCH, AT(force), "undo, redo: also files that changed since" },
+	{ 0 },
+};
+
+static const struct option_spec record_specs[] = {
+	{ "record", NULL, OPTION_SWITCH, AT(record), "take a snapshot for the parent process" },
+	{ "unconfined", NULL, OPTION_SWITCH, AT(unconfined), "the run has --sandbox none" },
+	{ "hide", "PATH", OPTION_LIST, AT(hide), "the run's" },
+	{ "writable", "PATH", OPTION_LIST, AT(writable), "the run's" },
+	{ "own-file", "PATH", OPTION_LIST, AT(own_files), "a file that the run itself writes" },
+	{ "session-id", "ID", OPTION_TEXT, AT(session_id), "the run's" },
+	{ "run-id", "ID", OPTION_TEXT, AT(run_id), "the run's" },
+	{ "journal", "PATH", OPTION_TEXT, AT(journal), "the run's" },
 	{ 0 },
 };
 
@@ -267,12 +288,14 @@ int main(int argc, char **argv)
 {
 	struct session_settings settings = { .keep = -1 };
 	const struct command command = {
-		.usage =
-			"list | prune | show|follow|cancel SESSION | fork SESSION [NEW-ID] | answer SESSION TEXT...",
+		.usage = "list | prune | diff|undo|redo [SESSION] | show|follow|cancel SESSION | "
+			 "fork SESSION [NEW-ID] | answer SESSION TEXT...",
 		.summary =
-			"Look at and manage stored sessions. SESSION is an id, or a journal's path.",
+			"Look at, manage and undo stored sessions. SESSION is an id, or a journal's path.",
 		.example = "agent-session follow nightly | agent-render --format pretty",
-		.groups = (struct option_group[]){ { "Options", specs, &settings }, { 0 } },
+		.groups = (struct option_group[]){ { "Options", specs, &settings },
+						   { NULL, record_specs, &settings },
+						   { 0 } },
 		.operands = &settings.operands,
 		.order = &settings.flags,
 	};
@@ -284,6 +307,7 @@ int main(int argc, char **argv)
 	int exit_code = parsed == 0 ? session_command(&settings, &why) : MIN(parsed, 0);
 
 	options_release(specs, &settings);
+	options_release(record_specs, &settings);
 	strings_release(&settings.operands);
 	strings_release(&settings.flags);
 	return interrupt_exit(exit_code < 0 ? error_report(&why) : exit_code);

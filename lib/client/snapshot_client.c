@@ -34,6 +34,13 @@ static void list_flags(const struct snapshot_request *request, struct strings *f
 		strings_addf(flags, "--writable=%s", tools->writable.items[i]);
 	for (size_t i = 0; request->own_files && i < request->own_files->count; i++)
 		add_own_file(flags, request->own_files->items[i]);
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+		AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", fd);
+		AUTO_FREE char *real = realpath(link, NULL);
+
+		if (real)
+			add_own_file(flags, real);
+	}
 	if (journal)
 		strings_addf(flags, "--journal=%s", journal);
 	if (request->session_id)
