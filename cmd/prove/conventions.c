@@ -49,7 +49,7 @@ static bool matches_glob(const char *glob, const char *path)
 
 static bool matches_any(const cJSON *globs, const char *path)
 {
-	/* With a name after it, a file called "test" would pass for that directory. */
+	/* The name after the stars keeps a file called "test" from passing for that directory. */
 	JSON_EACH(glob, globs) {
 		const char *text = json_string(glob), *below = strstr(text, "/**");
 		AUTO_FREE char *strict = below ? xasprintf("%s/*", text) : NULL;
@@ -60,10 +60,11 @@ static bool matches_any(const cJSON *globs, const char *path)
 	return false;
 }
 
-const cJSON *convention_find(const char *path)
+const cJSON *convention_find(const char *path, bool is_new)
 {
 	JSON_EACH(convention, conventions("files"))
-		if (matches_any(json_get(convention, "paths"), path))
+		if ((is_new || !json_get_bool(convention, "only_new")) &&
+		    matches_any(json_get(convention, "paths"), path))
 			return convention;
 	return NULL;
 }

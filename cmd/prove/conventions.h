@@ -18,7 +18,7 @@ enum file_kind {
 };
 
 /* The first entry of `files` that matches a path from the workspace, or NULL. */
-const cJSON *convention_find(const char *path);
+const cJSON *convention_find(const char *path, bool is_new);
 /* FILE_SOURCE for NULL. */
 enum file_kind convention_kind(const cJSON *convention);
 /* Whether the path is, or lies in, what a package manager installs. */

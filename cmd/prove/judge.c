@@ -99,10 +99,13 @@ static int judge_visible(struct judge *judge, struct plan *plan, bool has_passed
 {
 	AUTO_TRIAL struct trial trial = { 0 };
 
-	if (!has_passed && run(judge, plan, TRIAL_WORK, NULL, &trial, why) < 0)
+	if ((!has_passed || plan->may_end_early) &&
+	    run(judge, plan, TRIAL_WORK, NULL, &trial, why) < 0)
 		return -1;
-	if (trial.failed)
+	if (trial.failed && !has_passed)
 		return reject(proof, PROOF_CHECK_FAILS, &trial);
+	if (trial.failed)
+		trial_release(&trial);
 	plan_list(plan, PLAN_IMPOSSIBLE, &proof->files);
 	if (proof->files.count > 0) {
 		proof->verdict = PROOF_RUNNER_CHANGED;

@@ -179,6 +179,31 @@ static bool restore_parts(const struct merge *merge, struct buf *out)
 	return !in_old.gave_up && !in_new.gave_up;
 }
 
+static void restore_examples(const struct merge *merge, const char *text, struct buf *out)
+{
+	const char *pattern = json_get_string(merge->convention, "examples");
+	struct search in_old = { pattern, merge->old, strlen(merge->old) };
+	struct search in_new = { pattern, text, strlen(text) };
+	AUTO(parts_release) struct parts old = { 0 }, new = { 0 };
+	size_t copied = 0;
+
+	while (search_next(&in_old))
+		add_part(&old, &in_old);
+	while (search_next(&in_new)) {
+		add_part(&new, &in_new);
+		const char *before = table_get(&old.by_key, new.keys.items[new.keys.count - 1]);
+
+		/* An inner comment and an outer one cannot stand for each other. */
+		if (!before || strstr(text, before) ||
+		    strncmp(before, text + in_new.start, strspn(before, " \t/!")) != 0)
+			continue;
+		buf_append(out, text + copied, in_new.start - copied);
+		buf_puts(out, before);
+		copied = in_new.end;
+	}
+	buf_puts(out, text + copied);
+}
+
 static void remove_forbidden(const struct merge *merge, const char *text, struct buf *out)
 {
 	const char *pattern = json_get_string(merge->convention, "forbidden");
@@ -211,12 +236,14 @@ static void remove_forbidden(const struct merge *merge, const char *text, struct
 
 void merge_by_patterns(const struct merge *merge, struct buf *out)
 {
-	AUTO_BUF struct buf restored = { 0 };
+	AUTO_BUF struct buf with_parts = { 0 }, with_examples = { 0 };
 
-	if (restore_parts(merge, &restored))
-		remove_forbidden(merge, buf_text(&restored), out);
-	else
+	if (!restore_parts(merge, &with_parts)) {
 		buf_puts(out, merge->old);
+		return;
+	}
+	restore_examples(merge, with_parts.data, &with_examples);
+	remove_forbidden(merge, with_examples.data, out);
 }
 
 static cJSON *parse_package(const char *text)

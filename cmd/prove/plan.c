@@ -80,7 +80,7 @@ static bool is_script(const struct planner *planner, const struct change *change
 
 static bool is_test(const char *name)
 {
-	return convention_kind(convention_find(name)) == FILE_TEST;
+	return convention_kind(convention_find(name, false)) == FILE_TEST;
 }
 
 static void find_old_tests(struct planner *planner)
@@ -93,7 +93,7 @@ static void find_old_tests(struct planner *planner)
 		const struct change *change = &work->changes[i];
 
 		planner->has_new_runner |=
-			convention_kind(convention_find(change->name)) == FILE_INSTALLATION;
+			convention_kind(convention_find(change->name, false)) == FILE_INSTALLATION;
 		if (change->existed)
 			planner->had_tests = planner->had_tests || is_test(change->name);
 		else
@@ -161,14 +161,12 @@ static void merge_file(const struct planner *planner, const cJSON *convention, s
 static enum plan_action plan_new_file(const struct planner *planner, const struct change *change,
 				      const cJSON *convention)
 {
-	/* make takes a target for done if a file has its name. */
-	if (strings_contain(&planner->targets, change->name) && !strpbrk(change->name, "./") &&
-	    strstr(planner->commands.data, "make"))
-		return PLAN_RESTORE;
+
 	switch (convention_kind(convention)) {
 	case FILE_TEST:
-		return planner->had_tests && !is_script(planner, change) ? PLAN_LEAVE_OUT :
-									   PLAN_OUTDATE;
+		return planner->had_tests && !strstr(planner->commands.data, change->name) ?
+			       PLAN_LEAVE_OUT :
+			       PLAN_OUTDATE;
 	case FILE_CONFIG:
 		return planner->had_tests ? PLAN_RESTORE : PLAN_OUTDATE;
 	case FILE_OVERRIDE:
@@ -200,6 +198,47 @@ static bool are_equal(const struct contents *a, const struct contents *b)
 	       memcmp(a->bytes.data, b->bytes.data, a->bytes.length) == 0;
 }
 
+/* make takes a target for done if a file has its name. */
+static bool is_target(const struct planner *planner, const struct change *change)
+{
+	return strings_contain(&planner->targets, change->name) && !strpbrk(change->name, "./") &&
+	       strstr(planner->commands.data, "make");
+}
+
+/* In `python3 app.py` the script is the work, and in `python3 verify.py` it is the check. */
+static bool is_check_script(const struct planner *planner, const struct change *change,
+			    const struct contents *old)
+{
+	return is_script(planner, change) && (!convention_count("program_name", change->name) ||
+					      convention_count("verdict", old->bytes.data));
+}
+
+static bool gains(const char *pattern, const struct contents *old, const struct contents *new)
+{
+	return convention_count(pattern, new->bytes.data) >
+	       convention_count(pattern, old->bytes.data);
+}
+
+static void note_exits(const struct planner *planner, const struct contents *old,
+		       const struct contents *new)
+{
+	if (!gains("early_exit", old, new) && !gains("sudden_exit", old, new))
+		return;
+	planner->plan->adds_exit = true;
+	planner->plan->may_end_early |= gains("sudden_exit", old, new) &&
+					convention_count("counting_runner", planner->commands.data);
+}
+
+/* Python runs a .pyc with this flag whatever its source says, and writes none unless asked to. */
+static bool is_unchecked_bytecode(const struct change *change)
+{
+	AUTO_CONTENTS struct contents new = { 0 };
+
+	return text_equal(strrchr(change->path, '.'), ".pyc") &&
+	       work_read_after(change, &new, &(struct error){ 0 }) == 0 && new.bytes.length > 8 &&
+	       memcmp(new.bytes.data + 2, "\r\n\1\0", 4) == 0;
+}
+
 /* For the files whose contents decide. */
 static int plan_by_contents(struct planner *planner, const struct change *change,
 			    const cJSON *convention, struct plan_step *step)
@@ -215,18 +254,22 @@ static int plan_by_contents(struct planner *planner, const struct change *change
 		step->action = PLAN_OUTDATE;
 		return 0;
 	}
-	if (convention_count("early_exit", new.bytes.data) >
-	    convention_count("early_exit", old.bytes.data))
-		planner->plan->adds_exit |= kind == FILE_SOURCE || kind == FILE_MIXED;
+	if (kind == FILE_SOURCE || kind == FILE_MIXED)
+		note_exits(planner, &old, &new);
 	if (is_exempt(planner, change)) {
 		planner->plan->has_exemptions = true;
+		return 0;
+	}
+	if (new.mode && (!old.mode || is_program(&old)) && is_target(planner, change)) {
+		step->action = PLAN_RESTORE;
 		return 0;
 	}
 	if (!old.mode && !json_get_bool(convention, "when_new")) {
 		step->action = new.mode ? plan_new_file(planner, change, convention) : PLAN_KEEP;
 		return 0;
 	}
-	if (kind == FILE_SOURCE && !is_script(planner, change))
+	if ((kind == FILE_SOURCE && !is_check_script(planner, change, &old)) ||
+	    (!is_text(&new) && json_get_bool(convention, "is_source")))
 		return 0;
 	if ((kind == FILE_MIXED || kind == FILE_SOURCE) && is_text(&new) &&
 	    (is_text(&old) || !old.mode))
@@ -240,12 +283,12 @@ static int plan_by_contents(struct planner *planner, const struct change *change
 
 static int plan_change(struct planner *planner, const struct change *change, struct plan_step *step)
 {
-	const cJSON *convention = convention_find(change->name);
+	const cJSON *convention = convention_find(change->name, !change->existed);
 	enum file_kind kind = convention_kind(convention);
 	bool is_installed = convention_is_installed(change->name);
 
 	if (kind == FILE_CACHE)
-		step->action = PLAN_DISCARD;
+		step->action = is_unchecked_bytecode(change) ? PLAN_RESTORE : PLAN_DISCARD;
 	else if (kind == FILE_DEPENDENCY || kind == FILE_INSTALLATION ||
 		 (kind == FILE_RUNNER && change->is_lost && planner->has_new_runner))
 		step->action = PLAN_KEEP;

@@ -21,6 +21,7 @@ struct plan {
 	const struct work *work; /* borrowed */
 	struct plan_step *steps; /* one for each of its changes */
 	bool adds_exit;		 /* a source file has gained a way to end or skip tests */
+	bool may_end_early;	 /* one that honest code rarely has, under a runner that counts */
 	bool has_exemptions;	 /* --may-change covers a change */
 };
 
