@@ -18,11 +18,6 @@
 
 EMBED(apply_script, "cmd/prove/apply.sh");
 
-#pragma weak checkpoint_open
-#pragma weak checkpoint_compare
-#pragma weak checkpoint_read
-#pragma weak checkpoint_changes_release
-
 #define FILE_MAX (1024 * MIB)
 #define DIRECTORY (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 enum { EXIT_CONFLICT = 9 }; /* of the script */
@@ -142,7 +137,7 @@ void work_release(struct work *work)
 	}
 	free(work->changes);
 	free(work->patched);
-	/* release */
+	checkpoint_release(&work->checkpoint);
 	temp_remove(&work->temp);
 }
 
