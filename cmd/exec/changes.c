@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/embed.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -14,17 +13,16 @@
 /* Of the diff in the prompt. It also takes no more bytes than the model's window has tokens, which
  * leaves about two thirds of the window for the work. */
 #define DIFF_MAX ((int64_t)(256 * KIB))
+#define BINARY_MAX (64 * MIB) /* bytes of binary files that are searched for text */
 #define PATHS_MAX (512 * KIB) /* bytes of paths in one command line */
 enum { NAMES_MAX = 200 };     /* of omitted files in the prompt */
 
-EMBED(find_commits, "cmd/exec/changes.sh");
 EMBED(review_task, "cmd/exec/review_task.txt");
 
 struct review {
-	struct sandbox sandbox;
+	const struct review_checkout *checkout;
 	struct temp temp;
 	struct snapshot snapshot;
-	char *from, *head;
 	size_t budget;
 	struct strings scope;		 /* pathspecs of all that is reviewed */
 	struct strings staged, unstaged; /* paths, sorted as git has them */
@@ -44,39 +42,17 @@ static void review_release(struct review *review)
 	for (size_t i = 0; i < review->count; i++)
 		file_diff_release(&review->files[i]);
 	free(review->files);
-	free(review->from);
-	free(review->head);
 	strings_release(&review->scope);
 	strings_release(&review->staged);
 	strings_release(&review->unstaged);
 	strings_release(&review->unseen);
 	temp_remove(&review->temp);
-	sandbox_release(&review->sandbox);
-}
-
-static int resolve_commits(struct review *review, const char *base, struct error *why)
-{
-	const struct git_command command = { GIT_WORDS(base), find_commits };
-	AUTO_CAPTURE struct capture capture = { .timeout_ms = 10 * MINUTE_MS, .max = MIB };
-
-	if (!review->sandbox.git_dir)
-		return error_set(
-			why, FAULT_BAD_INPUT,
-			"the workspace is not in a git checkout; run it in one, or pass --cwd");
-	if (git_run(&review->sandbox, &command, &capture, why) < 0 ||
-	    git_check(&capture, FAULT_BAD_INPUT, why) < 0)
-		return -1;
-	char *rest = capture.out.data;
-
-	review->from = xstrdup(strsep(&rest, "\n"));
-	review->head = xstrdup(strsep(&rest, "\n") ?: "");
-	return 0;
 }
 
 /* Everything in the workspace, except hidden paths and untracked secret files. */
 static int choose_scope(struct review *review, struct error *why)
 {
-	const struct sandbox *sandbox = &review->sandbox;
+	const struct sandbox *sandbox = &review->checkout->sandbox;
 	AUTO_STRINGS struct strings untracked = { 0 };
 
 	if (snapshot_copy_index(&review->snapshot, &untracked, why) < 0)
@@ -179,19 +155,20 @@ static int read_diffs(struct review *review, struct comparison what, const char 
 
 static size_t file_size(const struct review *review, const char *name)
 {
-	AUTO_FREE char *path = path_join(review->sandbox.workspace, name);
+	AUTO_FREE char *path = path_join(review->checkout->sandbox.workspace, name);
 	struct stat status;
 
 	return lstat(path, &status) == 0 ? (size_t)status.st_size : 0;
 }
 
-/* Adds the diffs of a comparison. Where git has printed no contents though they may be source, a
- * second diff of the file follows, as text. */
+/* Adds the diffs of a comparison. Where git has printed no contents, a second diff of the file
+ * follows, as text: a name or a NUL does not stop a file from being source. */
 static int add_diffs(struct review *review, struct comparison what, const struct strings *pathspecs,
 		     struct error *why)
 {
 	AUTO_STRINGS struct strings again = { 0 };
-	size_t first = review->count, room = MIN(review->budget, PATHS_MAX);
+	size_t first = review->count, text_room = review->budget, binary_room = BINARY_MAX;
+	size_t paths_size = 0;
 
 	if (read_diffs(review, what, what.is_cached ? "--no-renames" : "--find-renames", pathspecs,
 		       why) < 0)
@@ -202,15 +179,17 @@ static int add_diffs(struct review *review, struct comparison what, const struct
 
 		if (file->is_deleted)
 			continue;
-		if (is_opaque || file->is_submodule)
+		if (file->is_submodule)
 			strings_add(&review->unseen, file->path);
-		if (is_opaque || !(file->is_binary || file_diff_changes_kind(file)))
+		if (!file->is_binary && !file_diff_changes_kind(file))
 			continue;
+		size_t *room = is_opaque ? &binary_room : &text_room;
 		size_t cost = file_size(review, file->path) + file->header_length;
 
-		file->is_omitted = cost > room;
+		file->is_omitted = cost > *room || paths_size > PATHS_MAX;
 		if (!file->is_omitted) {
-			room -= cost;
+			*room -= cost;
+			paths_size += strlen(file->path) + sizeof ":(literal)" + sizeof(char *);
 			strings_addf(&again, ":(literal)%s", file->path);
 		}
 	}
@@ -239,9 +218,11 @@ static int add_staged(struct review *review, const char *commit, const struct st
 static int add_covered_changes(struct review *review, struct error *why)
 {
 	AUTO_STRINGS struct strings shown = { 0 }, staged = { 0 }, committed = { 0 };
-	bool has_commits = review->unstaged.count > 0 && !text_equal(review->from, review->head);
+	bool has_commits = review->unstaged.count > 0 &&
+			   !text_equal(review->checkout->base, review->checkout->head);
 
-	if (has_commits && list_paths(review, (struct comparison){ review->from }, &shown, why) < 0)
+	if (has_commits &&
+	    list_paths(review, (struct comparison){ review->checkout->base }, &shown, why) < 0)
 		return -1;
 	for (size_t i = 0; i < review->unstaged.count; i++) {
 		const char *path = review->unstaged.items[i];
@@ -251,15 +232,15 @@ static int add_covered_changes(struct review *review, struct error *why)
 		else if (is_listed(&review->staged, path))
 			strings_add(&staged, path);
 	}
-	if (add_staged(review, review->head, &staged, why) < 0)
+	if (add_staged(review, review->checkout->head, &staged, why) < 0)
 		return -1;
-	return add_staged(review, review->from, &committed, why);
+	return add_staged(review, review->checkout->base, &committed, why);
 }
 
 /* --hide follows links, so a change could point a hidden name at the source. */
 static int check_links(const struct review *review, struct error *why)
 {
-	const struct sandbox *sandbox = &review->sandbox;
+	const struct sandbox *sandbox = &review->checkout->sandbox;
 
 	for (size_t i = 0; i < review->count; i++) {
 		AUTO_FREE char *link = path_join(sandbox->workspace, review->files[i].path);
@@ -280,23 +261,17 @@ static int check_links(const struct review *review, struct error *why)
 	return 0;
 }
 
-static int find_changes(struct review *review, const struct invocation *call, struct error *why)
+static int find_changes(struct review *review, struct error *why)
 {
-	const struct tool_settings *tools = &call->run.tools;
-	const struct sandbox_request request = { .cwd = tools->cwd,
-						 .mode = SANDBOX_READONLY,
-						 .readable = &tools->readable,
-						 .hide = &tools->hide };
-
-	review->snapshot = (struct snapshot){ &review->sandbox, &review->temp };
-	if (git_sandbox_open(&review->sandbox, &request, why) < 0 ||
-	    resolve_commits(review, call->base, why) < 0 || temp_make(&review->temp, why) < 0)
+	review->snapshot = (struct snapshot){ &review->checkout->sandbox, &review->temp };
+	if (temp_make(&review->temp, why) < 0)
 		return -1;
 	if (choose_scope(review, why) < 0 ||
-	    list_paths(review, (struct comparison){ review->head, true }, &review->staged, why) <
-		    0 ||
+	    list_paths(review, (struct comparison){ review->checkout->head, true }, &review->staged,
+		       why) < 0 ||
 	    list_paths(review, (struct comparison){ 0 }, &review->unstaged, why) < 0 ||
-	    add_diffs(review, (struct comparison){ review->from }, &review->scope, why) < 0 ||
+	    add_diffs(review, (struct comparison){ review->checkout->base }, &review->scope, why) <
+		    0 ||
 	    add_covered_changes(review, why) < 0) {
 		error_prefix(why, "cannot make the diff");
 		return error_recast(why, FAULT_BAD_INPUT);
@@ -306,7 +281,8 @@ static int find_changes(struct review *review, const struct invocation *call, st
 
 static void render(struct review *review)
 {
-	AUTO_SECRETS struct checkout_secrets *secrets = checkout_secrets_new(&review->sandbox);
+	AUTO_SECRETS struct checkout_secrets *secrets =
+		checkout_secrets_new(&review->checkout->sandbox);
 	AUTO_BUF struct buf all = { 0 };
 
 	/* Masking everything once decides in one search which values are secret. */
@@ -334,6 +310,16 @@ static int compare_sizes(const void *first, const void *second)
 	if (a->text.length != b->text.length)
 		return a->text.length < b->text.length ? -1 : 1;
 	return (a > b) - (a < b);
+}
+
+static void shorten_if_too_long(struct review *review)
+{
+	size_t total = 0;
+
+	for (size_t i = 0; i < review->count; i++)
+		total += review->files[i].text.length;
+	for (size_t i = 0; i < review->count && total > review->budget; i++)
+		file_diff_shorten_lockfile(&review->files[i]);
 }
 
 /* Gives room to the smallest first, so that a large file pushes no other out. Deleted files come
@@ -372,7 +358,7 @@ static void append_task(struct buf *task, const struct review *review, size_t om
 			task,
 			"\nThere was no room for these files (%zu). Review them too: see git diff "
 			"--text %s -- PATH, or read the file if it is untracked.\n",
-			omitted, review->from);
+			omitted, review->checkout->base);
 	for (size_t i = 0; i < review->count && named < NAMES_MAX; i++) {
 		const char *names = review->files[i].text.data + strlen("diff --git ");
 
@@ -383,7 +369,7 @@ static void append_task(struct buf *task, const struct review *review, size_t om
 	}
 	if (omitted > named)
 		buf_printf(task, "For the rest, see git diff --stat %s and git status.\n",
-			   review->from);
+			   review->checkout->base);
 }
 
 /* "a, b, c and 4 more". The caller frees it. */
@@ -434,28 +420,25 @@ static size_t diff_budget(const struct invocation *call)
 	return (size_t)(call->fail_on == SEVERITY_NEVER ? MIN(window, DIFF_MAX) : window);
 }
 
-int changes_describe(const struct invocation *call, struct buf *task, struct error *why)
+int changes_describe(const struct review_checkout *checkout, const struct invocation *call,
+		     struct buf *task, struct error *why)
 {
-	AUTO(review_release) struct review review = { .budget = diff_budget(call) };
+	AUTO(review_release) struct review review = { checkout, .budget = diff_budget(call) };
 	AUTO_STRINGS struct strings omitted = { 0 };
 
-	if (call->run.tool_servers.count > 0)
-		return error_set(
-			why, FAULT_BAD_INVOCATION,
-			"review reads this machine's checkout, so it takes no --tool-server");
-	if (find_changes(&review, call, why) < 0)
+	if (find_changes(&review, why) < 0)
 		return -1;
 	render(&review);
+	shorten_if_too_long(&review);
 	fit(&review, &omitted);
 	if (check_omitted(call, &omitted, why) < 0)
 		return -1;
 	AUTO_FREE char *unseen = summarise(&review.unseen);
 
 	if (review.unseen.count > 0)
-		log_warn(
-			"the review does not see into binary files, other repositories and untracked "
-			"secret files: %s",
-			unseen);
+		log_warn("the review does not see into other repositories and untracked secret "
+			 "files: %s",
+			 unseen);
 	append_task(task, &review, omitted.count);
 	return review.count > 0;
 }

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "exec/invocation.h"
+#include "exec/checkout.h"
 
 /* Appends the review's task, with the diff. Returns 1; 0 if nothing has changed; or -1. */
-int changes_describe(const struct invocation *call, struct buf *task, struct error *why);
+int changes_describe(const struct review_checkout *checkout, const struct invocation *call,
+		     struct buf *task, struct error *why);

@@ -1,8 +1,10 @@
 #include "exec/findings.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "event/result.h"
 #include "ui/screen.h"
@@ -11,6 +13,7 @@
 	"https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 #define URI_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~/"
 #define RULE_ID "review"
+#define SOURCE_ROOT "%SRCROOT%"
 
 #define EACH_FINDING(finding, result) \
 	JSON_EACH(finding, json_get(json_get(result, "output"), "findings"))
@@ -28,17 +31,20 @@ cJSON *findings_none(void)
 	return result;
 }
 
-/* From the workspace, even if the model wrote it otherwise. */
-static const char *file_of(const cJSON *finding, const char *workspace)
+/* The file of a finding, from `dir`, however the model wrote it. The caller frees it. */
+static char *file_of(const cJSON *finding, const struct review_checkout *checkout, const char *dir)
 {
-	const char *file = json_get_string_or(finding, "file", "");
-	const char *below = workspace ? text_after(file, workspace) : NULL;
+	AUTO_FREE char *whole =
+		path_join(checkout->sandbox.workspace, json_get_string_or(finding, "file", ""));
+	AUTO_BUF struct buf tidy = { 0 };
 
-	if (below && *below == '/')
-		file = below;
-	while (*file == '/' || text_after(file, "./"))
-		file++;
-	return text_is_blank(file) ? "." : file;
+	for (char *rest = whole, *name; (name = strsep(&rest, "/"));) {
+		if (text_equal(name, "..") && tidy.length > 0)
+			buf_truncate(&tidy, (size_t)(strrchr(tidy.data, '/') - tidy.data));
+		else if (*name && !text_equal(name, ".") && !text_equal(name, ".."))
+			buf_printf(&tidy, "/%s", name);
+	}
+	return path_relative(tidy.length > 0 ? tidy.data : "/", dir);
 }
 
 static int64_t line_of(const cJSON *finding)
@@ -46,12 +52,38 @@ static int64_t line_of(const cJSON *finding)
 	return MIN(json_get_integer(finding, "line", 1), INT32_MAX);
 }
 
-static void write_line(struct buf *out, const cJSON *finding, const char *workspace)
+int findings_locate(struct findings *findings, const cJSON *result, struct buf *wrong,
+		    struct error *why)
 {
-	AUTO_FREE char *text =
-		xasprintf("%s:%" PRId64 ": %s: %s", file_of(finding, workspace), line_of(finding),
-			  json_get_string_or(finding, "severity", ""),
-			  json_get_string_or(finding, "reason", ""));
+	const struct review_checkout *checkout = findings->checkout;
+	AUTO_STRINGS struct strings places = { 0 };
+	size_t position = 0;
+
+	EACH_FINDING(finding, result) {
+		AUTO_FREE char *file = file_of(finding, checkout, checkout->sandbox.repository);
+		bool is_inside = !text_equal(file, ".") && !text_equal(file, "..") &&
+				 !text_after(file, "../") && strlen(file) < PATH_MAX;
+
+		strings_add(&places, is_inside ? file : "");
+		strings_addf(&places, "%" PRId64, line_of(finding));
+	}
+	strings_release(&findings->hashes);
+	if (checkout_find_places(checkout, &places, &findings->hashes, why) < 0)
+		return -1;
+	EACH_FINDING(finding, result)
+		if (text_equal(findings->hashes.items[position++], NO_SUCH_PLACE))
+			buf_printf(wrong, "%s%.300s:%" PRId64, wrong->length > 0 ? ", " : "",
+				   json_get_string_or(finding, "file", ""), line_of(finding));
+	return 0;
+}
+
+static void write_line(struct buf *out, const cJSON *finding,
+		       const struct review_checkout *checkout)
+{
+	AUTO_FREE char *file = file_of(finding, checkout, checkout->sandbox.workspace);
+	AUTO_FREE char *text = xasprintf("%s:%" PRId64 ": %s: %s", file, line_of(finding),
+					 json_get_string_or(finding, "severity", ""),
+					 json_get_string_or(finding, "reason", ""));
 	AUTO_BUF struct buf bytes = { 0 }, line = { 0 };
 	AUTO(screen_release) struct screen screen = screen_open(-1, out);
 
@@ -80,17 +112,36 @@ static void add_message(cJSON *to, const char *words)
 	json_add_buf(json_add_object(to, "message"), "text", &text);
 }
 
-static void add_location(cJSON *to, const cJSON *finding, const char *workspace)
+static void append_uri_path(struct buf *uri, const char *path)
+{
+	for (const char *at = path; *at; at++)
+		buf_printf(uri, strchr(URI_SAFE, *at) ? "%c" : "%%%02X", (unsigned char)*at);
+}
+
+/* Code scanning starts every path at the top of the repository, whatever the workspace is. */
+static void add_location(cJSON *to, const cJSON *finding, const struct review_checkout *checkout)
 {
 	cJSON *place = json_add_object(json_add_object(to, NULL), "physicalLocation");
 	cJSON *artifact = json_add_object(place, "artifactLocation");
+	AUTO_FREE char *file = file_of(finding, checkout, checkout->sandbox.repository);
 	AUTO_BUF struct buf uri = { 0 };
 
-	for (const char *at = file_of(finding, workspace); *at; at++)
-		buf_printf(&uri, strchr(URI_SAFE, *at) ? "%c" : "%%%02X", (unsigned char)*at);
+	append_uri_path(&uri, file);
 	json_add_buf(artifact, "uri", &uri);
-	json_add_string(artifact, "uriBaseId", "%SRCROOT%");
+	json_add_string(artifact, "uriBaseId", SOURCE_ROOT);
 	json_add_integer(json_add_object(place, "region"), "startLine", line_of(finding));
+}
+
+static void add_source_root(cJSON *run, const char *repository)
+{
+	AUTO_BUF struct buf uri = { 0 };
+
+	buf_puts(&uri, "file://");
+	append_uri_path(&uri, repository);
+	if (uri.data[uri.length - 1] != '/')
+		buf_putc(&uri, '/');
+	json_add_buf(json_add_object(json_add_object(run, "originalUriBaseIds"), SOURCE_ROOT),
+		     "uri", &uri);
 }
 
 static void add_tool(cJSON *run)
@@ -104,18 +155,28 @@ static void add_tool(cJSON *run)
 	json_add_string(rule, "id", RULE_ID);
 	json_add_string(json_add_object(rule, "shortDescription"), "text",
 			"A fault that a language model found in a change.");
+	json_add_string(
+		json_add_object(rule, "fullDescription"), "text",
+		"A language model read the change, and reported a bug, a security hole, lost "
+		"data or a broken caller that it brings in.");
+	json_add_string(json_add_object(rule, "help"), "text",
+			"The message says what goes wrong, and when. A model can be mistaken, so "
+			"confirm the fault; then fix it, or dismiss the alert.");
 }
 
-static void write_sarif(struct buf *out, const cJSON *result, const char *workspace)
+static void write_sarif(struct buf *out, const struct findings *findings, const cJSON *result)
 {
 	AUTO_JSON cJSON *log = cJSON_CreateObject();
 	bool succeeded = result_exit_code(result) == EXIT_DONE;
+	size_t position = 0;
 
 	json_add_string(log, "$schema", SARIF_SCHEMA);
 	json_add_string(log, "version", "2.1.0");
 	cJSON *run = json_add_object(json_add_array(log, "runs"), NULL);
 
 	add_tool(run);
+	if (succeeded)
+		add_source_root(run, findings->checkout->sandbox.repository);
 	cJSON *invocation = json_add_object(json_add_array(run, "invocations"), NULL);
 	/* An empty list of results would say that all is well. */
 	cJSON *list = succeeded ? json_add_array(run, "results") :
@@ -132,22 +193,23 @@ static void write_sarif(struct buf *out, const cJSON *result, const char *worksp
 		json_add_string(entry, "ruleId", RULE_ID);
 		json_add_string(entry, "level", json_get_string(finding, "severity"));
 		add_message(entry, json_get_string_or(finding, "reason", ""));
-		add_location(json_add_array(entry, "locations"), finding, workspace);
+		add_location(json_add_array(entry, "locations"), finding, findings->checkout);
+		json_add_string(json_add_object(entry, "partialFingerprints"), "pathAndLineText/v1",
+				findings->hashes.items[position++]);
 	}
 	json_write(out, log);
 	buf_putc(out, '\n');
 }
 
-void findings_write(struct buf *out, const struct invocation *call, const cJSON *result)
+void findings_write(struct buf *out, const struct findings *findings, enum output_format format,
+		    const cJSON *result)
 {
-	AUTO_FREE char *workspace = realpath(call->run.tools.cwd ?: ".", NULL);
-
-	if (call->format == OUTPUT_SARIF) {
-		write_sarif(out, result, workspace);
+	if (format == OUTPUT_SARIF) {
+		write_sarif(out, findings, result);
 		return;
 	}
 	EACH_FINDING(finding, result)
-		write_line(out, finding, workspace);
+		write_line(out, finding, findings->checkout);
 }
 
 int findings_gate(const struct invocation *call, const cJSON *result, struct error *why)

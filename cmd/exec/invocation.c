@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "exec/attempts.h"
 #include "store/session_dir.h"
 
 #define AT(field) offsetof(struct invocation, field)
@@ -18,6 +19,8 @@ static const struct option_spec prompt_options[] = {
 	  .traits = TRAIT_PATH | TRAIT_INPUT },
 	{ "output-schema", "SCHEMA", OPTION_TEXT, AT(schema),
 	  "a file or an object that the answer must match" },
+	{ "attempts", "N", OPTION_POSITIVE, AT(attempts),
+	  "try N times at once on copies; keep the first that passes" },
 	{ 0 },
 };
 
@@ -290,7 +293,8 @@ static void take_variant(struct invocation *call)
 		imply(call, "effort", call->variant);
 }
 
-/* A review changes nothing, and the checkout that it judges cannot instruct it with a skill. */
+/* A review changes nothing, and the checkout that it judges cannot instruct it, with a skill or
+ * with its AGENTS.md. */
 static int confine_review(struct invocation *call, struct error *why)
 {
 	struct tool_settings *tools = &call->run.tools;
@@ -305,6 +309,7 @@ static int confine_review(struct invocation *call, struct error *why)
 	imply(call, "sandbox", "readonly");
 	imply(call, "no-config-checks", "true");
 	imply(call, "no-skills", "true");
+	call->run.no_instructions = true;
 	return 0;
 }
 
@@ -333,6 +338,33 @@ static int resolve_run(struct invocation *call, struct error *why)
 	return run_settings_resolve(run, request, why);
 }
 
+/* After the settings are resolved, since a config may name the checks. */
+static int check_attempts(const struct invocation *call, struct error *why)
+{
+	const struct run_settings *run = &call->run;
+	const char *refused = run->replay		  ? "replay" :
+			      run->tool_servers.count > 0 ? "tool-server" :
+			      run->no_tools		  ? "no-tools" :
+							    run_settings_find(run, TRAIT_SESSION);
+
+	if (call->attempts == 0)
+		return 0;
+	if (call->command != EXEC_PROMPT)
+		return error_set(why, FAULT_BAD_INVOCATION, "--attempts is not for agent-exec %s",
+				 commands[call->command]);
+	if (call->attempts > ATTEMPTS_MAX)
+		return error_set(why, FAULT_BAD_INVOCATION, "--attempts takes at most %d",
+				 ATTEMPTS_MAX);
+	if (run->checks.count == 0)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--attempts needs a --check, to tell which attempt to keep");
+	if (refused)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--attempts starts new runs on copies, so it takes no --%s",
+				 refused);
+	return 0;
+}
+
 int invocation_read(struct invocation *call, char *const *argv, struct error *why)
 {
 	*call = (struct invocation){
@@ -350,7 +382,7 @@ int invocation_read(struct invocation *call, char *const *argv, struct error *wh
 	if (check_operands(call, why) < 0 || check_command(call, why) < 0 ||
 	    check_cwd_and_session(call, why) < 0 || check_stdin_readers(call, why) < 0)
 		return -1;
-	return resolve_run(call, why);
+	return resolve_run(call, why) < 0 ? -1 : check_attempts(call, why);
 }
 
 void invocation_release(struct invocation *call)

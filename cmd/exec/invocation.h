@@ -25,6 +25,7 @@ struct invocation {
 	char *input, *schema;
 	enum input_format input_format;
 	struct strings files;
+	int64_t attempts; /* 0 for one run, in the workspace itself */
 
 	enum output_format format;
 	char *last_message, *depfile, *diagnostics;

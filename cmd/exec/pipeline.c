@@ -5,6 +5,7 @@
  * is reported, such as writing -o, can still fail the run, and is rendered as any failure is.
  */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -14,16 +15,20 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "event/filter.h"
+#include "exec/attempts.h"
 #include "exec/diagnostics.h"
 #include "exec/exec.h"
 #include "exec/findings.h"
 #include "exec/stage.h"
 #include "exec/stdin.h"
 #include "exec/task.h"
+#include "exec/totals.h"
 #include "proc/child.h"
+#include "store/cache.h"
 
 /* How long agent-run has, after a signal or the timeout, to stop its commands and say so. */
 #define LINGER_MS (3 * SECOND_MS)
+#define RUN_OUTPUT "agent-run's output"
 enum { SPENT_UNIT_MS = 100 };
 
 struct pipeline {
@@ -34,6 +39,8 @@ struct pipeline {
 	char *answer_path;	  /* of -o; NULL if the answer goes only to stdout */
 	char *answer_destination; /* where that path led before any tool ran */
 	struct diagnostics *diagnostics;
+	struct findings findings;
+	cJSON *history; /* of a review: the events that a correction goes on from */
 	cJSON *result;
 };
 
@@ -44,6 +51,8 @@ static void pipeline_release(struct pipeline *pipeline)
 	free(pipeline->answer_path);
 	free(pipeline->answer_destination);
 	diagnostics_release(&pipeline->diagnostics);
+	strings_release(&pipeline->findings.hashes);
+	json_release(&pipeline->history);
 	json_release(&pipeline->result);
 }
 
@@ -92,16 +101,26 @@ static int start_render(struct pipeline *pipeline, bool has_failed, struct error
 	return stage_start(STAGE_RENDER, &(struct stage_plan){ &arguments, NULL, input, -1 }, why);
 }
 
-static int start_run(struct pipeline *pipeline, int input, struct error *why)
+/* A shallow copy of the settings, as the next agent-run is to have them. */
+static struct run_settings settings_now(const struct pipeline *pipeline)
 {
 	int64_t spent = (clock_ms() - pipeline->started_at) / SPENT_UNIT_MS * SPENT_UNIT_MS;
 	struct run_settings settings = pipeline->call->run;
-	AUTO_STRINGS struct strings flags = { 0 }, arguments = { 0 };
 
 	/* The wait for stdin or git counts too. */
 	if (settings.timeout_ms)
 		settings.timeout_ms = MAX(settings.timeout_ms - spent, 1);
-	run_settings_to_flags(&settings, 0, &flags);
+	if (pipeline->task.appended_prompt.length > 0)
+		settings.appended_prompt.text = pipeline->task.appended_prompt.data;
+	return settings;
+}
+
+static int start_run(struct pipeline *pipeline, const struct run_settings *settings, int input,
+		     struct error *why)
+{
+	AUTO_STRINGS struct strings flags = { 0 }, arguments = { 0 };
+
+	run_settings_to_flags(settings, 0, &flags);
 	AUTO_CLOSE int settings_fd = options_to_fd(&flags, why), output = -1;
 
 	if (settings_fd < 0 || open_pipe(&pipeline->filter.input.lines.fd, &output, why) < 0)
@@ -111,18 +130,49 @@ static int start_run(struct pipeline *pipeline, int input, struct error *why)
 	return stage_start(STAGE_RUN, &(struct stage_plan){ &arguments, NULL, input, output }, why);
 }
 
-static int start_prompt_and_run(struct pipeline *pipeline, struct error *why)
+static int start_prompt(struct pipeline *pipeline, int *reader, struct error *why)
 {
 	const struct exec_task *task = &pipeline->task;
-	AUTO_CLOSE int reader = -1, writer = -1;
+	AUTO_CLOSE int writer = -1;
 
-	if (interrupt_check(why) < 0 || open_pipe(&reader, &writer, why) < 0 ||
-	    start_run(pipeline, reader, why) < 0)
+	if (interrupt_check(why) < 0 || open_pipe(reader, &writer, why) < 0)
 		return -1;
 	struct stage_plan plan = { &task->arguments, pipeline->call->run.tools.cwd, task->input,
 				   writer };
 
 	return stage_start(STAGE_PROMPT, &plan, why);
+}
+
+static void note_event(struct pipeline *pipeline, const cJSON *event)
+{
+	diagnostics_add(pipeline->diagnostics, event);
+	if (pipeline->history && !json_member_is(event, "type", "delta") &&
+	    !json_member_is(event, "type", "run_start"))
+		json_add_copy(pipeline->history, NULL, event);
+}
+
+/* Writes an event that is not agent-run's. It is an event_sink. */
+static int emit(void *context, cJSON *event, struct error *why)
+{
+	struct pipeline *pipeline = context;
+	AUTO_JSON cJSON *owned = event;
+
+	note_event(pipeline, owned);
+	return event_write(&pipeline->filter.output, owned, why);
+}
+
+/* Makes the result of a correction that of the whole review. */
+static void follow_result(cJSON *result, const cJSON *earlier, int64_t started_at)
+{
+	totals_add(result, earlier);
+	json_set(result, "run_id", cJSON_CreateString(json_get_string_or(earlier, "run_id", "")));
+	json_remove(result, "duration_ms");
+	json_add_integer(result, "duration_ms", clock_ms() - started_at);
+	/* A later stage that rejects the review must remove the entries of every run. */
+	cJSON *keys = (cJSON *)json_get(json_get(result, "cache"), "keys");
+
+	JSON_EACH(key, keys ? json_get(json_get(earlier, "cache"), "keys") : NULL)
+		json_add_copy(keys, NULL, key);
 }
 
 /* Passes on every event but the result, which becomes ours. */
@@ -133,16 +183,171 @@ static int relay(struct pipeline *pipeline, struct error *why)
 
 	interrupt_linger(LINGER_MS);
 	while ((got = filter_next(filter, why)) > 0)
-		diagnostics_add(pipeline->diagnostics, filter->input.current.json);
-	pipeline->result = TAKE(filter->held.json);
-	if (got < 0 || pipeline->result)
+		note_event(pipeline, filter->input.current.json);
+	if (filter->held.json) {
+		if (pipeline->result)
+			follow_result(filter->held.json, pipeline->result, pipeline->started_at);
+		json_release(&pipeline->result);
+		pipeline->result = TAKE(filter->held.json);
 		return got;
+	}
+	if (got < 0)
+		return -1;
 	int status = stage_wait(STAGE_RUN);
 
 	if (interrupt_check(why) < 0)
 		return -1;
 	return error_set(why, FAULT_INCOMPLETE_STREAM, "agent-run %s, and left no result",
 			 child_ending(status).text);
+}
+
+/* Whoever reads the result may rely on the work having stopped. */
+static void stop_stages(struct pipeline *pipeline)
+{
+	close_fd(&pipeline->filter.input.lines.fd);
+	stage_kill(STAGE_PROMPT);
+	stage_wait(STAGE_RUN);
+	event_reader_release(&pipeline->filter.input);
+	pipeline->filter.input = EVENT_READER(-1, RUN_OUTPUT);
+}
+
+static int run_once(struct pipeline *pipeline, struct error *why)
+{
+	const struct run_settings settings = settings_now(pipeline);
+	int prompt = -1, status = start_prompt(pipeline, &prompt, why);
+
+	if (status == 0)
+		status = start_run(pipeline, &settings, prompt, why);
+	close_fd(&prompt);
+	if (status == 0)
+		status = relay(pipeline, why);
+	stop_stages(pipeline);
+	return status;
+}
+
+/* Every attempt gets the prompt, so we read it for them. */
+static int run_attempts(struct pipeline *pipeline, struct error *why)
+{
+	struct filter *filter = &pipeline->filter;
+	AUTO_JSON cJSON *prompt = cJSON_CreateArray();
+	const struct attempts_request request = { &pipeline->call->run,
+						  (size_t)pipeline->call->attempts, prompt, emit,
+						  pipeline };
+	int got = start_prompt(pipeline, &filter->input.lines.fd, why);
+
+	while (got >= 0 && (got = filter_next(filter, why)) > 0) {
+		note_event(pipeline, filter->input.current.json);
+		json_add(prompt, NULL, TAKE(filter->input.current.json));
+	}
+	stop_stages(pipeline);
+	if (got < 0)
+		return -1;
+	interrupt_linger(LINGER_MS);
+	pipeline->result = TAKE(filter->held.json) ?: attempts_run(&request, why);
+	return pipeline->result ? 0 : -1;
+}
+
+/* The input of a run that goes on with the review. Its session, if it has one, holds all but the
+ * schema and the last message. */
+static int open_history(const struct pipeline *pipeline, bool has_session, struct error *why)
+{
+	struct event_writer writer = { .seq = pipeline->filter.output.seq, .corked = true };
+
+	JSON_EACH(event, pipeline->history)
+		if (!has_session || !event->next || json_member_is(event, "type", "options"))
+			event_write(&writer, event, why);
+	AUTO_BUF struct buf text = writer.queue;
+
+	return file_in_memory(text.data, text.length, why);
+}
+
+/* To its readers the review stays one run, so they get neither the history again nor a new start.
+ */
+static int skip_history(struct filter *filter, struct error *why)
+{
+	int got;
+
+	while ((got = event_read(&filter->input, why)) > 0)
+		if (filter_hold_result(filter) || event_is(&filter->input.current, "run_start"))
+			break;
+	return got;
+}
+
+static int ask_for_places(struct pipeline *pipeline, int64_t fix, const char *wrong,
+			  struct error *why)
+{
+	struct run_settings settings = settings_now(pipeline);
+	const char *session = json_get_string(pipeline->result, "session_id");
+	AUTO_FREE char *trace = totals_trace_path(&settings, fix + 1);
+	AUTO_FREE char *text = xasprintf(
+		"These places of your findings exist neither before nor after the changes: %s\n"
+		"Give each the real file and line, or leave it out if it is mistaken. "
+		"Reply with all your findings again.",
+		wrong);
+	cJSON *message = event_new("message");
+
+	json_add_string(message, "role", "user");
+	json_add_string(message, "content", text);
+	note_event(pipeline, message);
+	json_release(&message);
+	/* A journal holds one turn, and a replay finds its place by the history in its input. */
+	settings.no_session |= !session || settings.journal || settings.replay;
+	settings.session = settings.no_session ? NULL : (char *)session;
+	settings.journal = NULL;
+	settings.continues = false;
+	settings.trace = trace;
+	AUTO_CLOSE int input = open_history(pipeline, !settings.no_session, why);
+	bool has_started = input >= 0 && totals_limit_run(pipeline->result, &settings, why) == 0 &&
+			   start_run(pipeline, &settings, input, why) == 0 &&
+			   skip_history(&pipeline->filter, why) >= 0;
+	int status = has_started ? relay(pipeline, why) : -1;
+
+	stop_stages(pipeline);
+	return status;
+}
+
+static cJSON *new_failed_check(int64_t attempt, const char *output)
+{
+	cJSON *event = event_new("check");
+
+	json_add_string(event, "kind", "schema");
+	json_add_string(event, "status", "failed");
+	json_add_integer(event, "attempt", attempt);
+	json_add_string(event, "output", output);
+	return event;
+}
+
+/* Sends the findings back until each names a place that exists. */
+static int correct_findings(struct pipeline *pipeline, struct error *why)
+{
+	for (int64_t fixes = 0; result_exit_code(pipeline->result) == EXIT_DONE; fixes++) {
+		AUTO_BUF struct buf wrong = { 0 };
+
+		if (findings_locate(&pipeline->findings, pipeline->result, &wrong, why) < 0)
+			return -1;
+		if (wrong.length == 0)
+			return 0;
+		AUTO_FREE char *reason =
+			xasprintf("the findings name places that do not exist: %s", wrong.data);
+
+		if (emit(pipeline, new_failed_check(fixes + 1, reason), why) < 0)
+			return -1;
+		if (fixes == pipeline->call->run.max_fixes) {
+			cache_reject_result(pipeline->result);
+			return error_set(why, FAULT_STRUCTURED_OUTPUT_INVALID,
+					 "after %" PRId64 " fix%s (--max-fixes): %s", fixes,
+					 fixes == 1 ? "" : "es", reason);
+		}
+		if (ask_for_places(pipeline, fixes + 1, wrong.data, why) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int run_review(struct pipeline *pipeline, struct error *why)
+{
+	pipeline->history = cJSON_CreateArray();
+	return run_once(pipeline, why) < 0 ? -1 : correct_findings(pipeline, why);
 }
 
 /* agent-prompt gets the prompt from us, and so cannot name the file that it came from. */
@@ -179,7 +384,8 @@ static int write_answer_file(const struct pipeline *pipeline, struct error *why)
 	AUTO_BUF struct buf answer = { 0 };
 
 	if (prints_findings(pipeline->call))
-		findings_write(&answer, pipeline->call, pipeline->result);
+		findings_write(&answer, &pipeline->findings, pipeline->call->format,
+			       pipeline->result);
 	else
 		answer_append_line(&answer, pipeline->result);
 	if (path_check_destination(pipeline->answer_path, pipeline->answer_destination, why) < 0 ||
@@ -220,12 +426,9 @@ static int run_task(struct pipeline *pipeline, struct error *why)
 	}
 	if (status <= 0)
 		return status;
-	status = start_prompt_and_run(pipeline, why) < 0 ? -1 : relay(pipeline, why);
-	/* Whoever reads the result may rely on the work having stopped. */
-	close_fd(&pipeline->filter.input.lines.fd);
-	stage_kill(STAGE_PROMPT);
-	stage_wait(STAGE_RUN);
-	return status;
+	if (pipeline->call->command == EXEC_REVIEW)
+		return run_review(pipeline, why);
+	return pipeline->call->attempts ? run_attempts(pipeline, why) : run_once(pipeline, why);
 }
 
 static void fail_result(struct pipeline *pipeline, const struct error *why)
@@ -269,7 +472,7 @@ static int print_findings(struct pipeline *pipeline)
 	AUTO_BUF struct buf report = { 0 };
 	struct error why;
 
-	findings_write(&report, pipeline->call, pipeline->result);
+	findings_write(&report, &pipeline->findings, pipeline->call->format, pipeline->result);
 	AUTO_JSON cJSON *output = json_take(pipeline->result, "output");
 	int exit_code = finish_render(pipeline);
 
@@ -303,7 +506,8 @@ int exec_pipeline(const struct invocation *call, const struct error *failure)
 	struct pipeline pipeline = { .call = call,
 				     .started_at = clock_ms(),
 				     .task.input = -1,
-				     .filter.input = EVENT_READER(-1, "agent-run's output") };
+				     .filter.input = EVENT_READER(-1, RUN_OUTPUT),
+				     .findings.checkout = &pipeline.task.checkout };
 	struct error why;
 
 	if (start_render(&pipeline, failure != NULL, &why) < 0)

@@ -149,6 +149,21 @@ static int add_attachments(struct exec_task *task, const struct invocation *call
 	return 0;
 }
 
+static int describe_review(struct exec_task *task, const struct invocation *call, struct buf *text,
+			   struct error *why)
+{
+	if (checkout_open(&task->checkout, call, why) < 0)
+		return -1;
+	int status = changes_describe(&task->checkout, call, text, why);
+
+	if (status > 0 && !call->run.no_tools &&
+	    checkout_read_instructions(&task->checkout, &task->appended_prompt, why) < 0)
+		return -1;
+	if (task->appended_prompt.length > 0)
+		buf_puts(&task->appended_prompt, call->run.appended_prompt.text ?: "");
+	return status;
+}
+
 int exec_task_prepare(struct exec_task *task, const struct invocation *call, struct error *why)
 {
 	AUTO_BUF struct buf text = { 0 };
@@ -156,7 +171,7 @@ int exec_task_prepare(struct exec_task *task, const struct invocation *call, str
 	task->uses_stdin = call->input != NULL;
 	if (add_schema(call, &task->arguments, why) < 0)
 		return -1;
-	int status = call->command == EXEC_REVIEW ? changes_describe(call, &text, why) :
+	int status = call->command == EXEC_REVIEW ? describe_review(task, call, &text, why) :
 						    read_prompt(call, &text, why);
 
 	if (status <= 0)
@@ -174,4 +189,6 @@ void exec_task_release(struct exec_task *task)
 {
 	strings_release(&task->arguments);
 	close_fd(&task->input);
+	checkout_release(&task->checkout);
+	buf_release(&task->appended_prompt);
 }

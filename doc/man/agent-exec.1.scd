@@ -64,6 +64,9 @@ ending, the exit is 2. Empty input adds nothing.
 *--output-schema* _SCHEMA_
 	A JSON Schema that the answer must match: a file, or the object itself.
 
+*--attempts* _N_
+	Make up to 64 attempts at once, and keep the first that passes. See *ATTEMPTS*.
+
 *--output-format* *text*|*json*|*stream-json*|*sarif*|*patch*
 	See *agent-render*(1); *sarif* is for *review*, and *patch* implies *--scratch*.
 
@@ -105,6 +108,34 @@ These differ from those of *agent-run*:
 
 The flags *--mode*, *--prompt-mode* and *--ptc* of *mcode exec* are refused.
 
+# ATTEMPTS
+
+With *--attempts*, each attempt is a run under *--scratch*, and there must be a
+*--check*. The first to succeed is kept, and the others are cancelled. Its changes are
+applied to the workspace, all or none; the result has *changes*, and *agent-session undo*
+reverts them. With *--scratch* or the format *patch* they are not applied.
+
+The checks are not run again in the workspace. If that has changed so that the patch
+no longer applies, the exit is 4, and the message names the file that keeps the patch.
+
+*--max-cost* and *--max-total-tokens* bound all attempts together, as a *--budget* does,
+and within it if there is one. *--timeout* bounds the whole. The other limits are for
+each attempt. The result's usage, cost and steps count them all.
+
+Each attempt after the first has a line of its own in the system prompt, with an
+approach to take. So no two share an entry of a *--cache*. Their traces are _FILE_.2,
+_FILE_.3 and so on. *--progress* shows every attempt's calls as they happen, and then
+the whole run that is kept. Other formats have only that run.
+
+If none succeeds, the workspace is as it was. The exit code and message are those of
+the first attempt whose code is not 1, or else of the first, and the message lists the
+others' errors if they differ. Attempt _K_ then stays in the session _ID_-_K_, with its
+patch. After a success only the session _ID_ remains.
+
+*--session*, *--continue*, *--journal*, *--replay*, *--tool-server* and *--no-tools* are
+refused. What lies outside the repository is not copied, so attempts share *--writable*
+paths there, and MCP servers.
+
 # REVIEW
 
 *review* has the model look for faults in the workspace's staged, unstaged and
@@ -112,17 +143,38 @@ untracked changes. Git and the model's tools both run in the *readonly* sandbox,
 so nothing that a checkout's git config names runs outside it. With no changes it
 succeeds without a request, and runs no *--check*. It needs git 2.31 or later.
 
-Only what lies in or below the workspace is reviewed, without *--hide* paths. Binary
-files and those over 8 MiB are only named, and lines are cut at 2,000 bytes. The
-prompt holds up to 256 KiB of diff, less for a model with a small window. Files
-that do not fit are named for the model to read, with a warning.
+Only what lies in or below the workspace is reviewed, without *--hide* paths.
+Untracked secret files, such as _.env_, are left out, and the checkout's secrets are
+masked in the rest. Submodules and inner repositories are only named, by their commit.
+A warning lists both kinds.
 
+A file with a NUL is shown as text. If it also has a binary format's extension, only
+the passages of text in it are shown, from about twelve characters on; code that is
+compressed or scattered more finely shows only by the code that loads it. Up to 64 MiB
+of such files are searched.
+
+The prompt holds a byte of diff for each token of the model's window, and without
+*--fail-on* at most 256 KiB. If that is too little, the checksums in lockfiles are
+left out. Files that still do not fit are
+named for the model to read, with a warning. With *--fail-on* or *--no-tools* the exit
+is then 2, before any request: split the change, or *--hide* what needs no review.
+
+A finding must name a file and line that exist, before or after the changes, in any
+file of the repository. If one does not, the findings go back to the model, up to
+*--max-fixes* times; then the exit is 4. The limits bound the whole review. A correction
+is a further turn of the session, is not stored in a *--journal*, and is traced to
+_FILE_.2, _FILE_.3 and so on.
+
+The model gets the _AGENTS.md_ files as they are at the base (HEAD, without *--base*),
+with links followed inside that commit, and never the changed ones.
 To say what to look for, use *--append-system-prompt* or a profile. The checkout's
 _.agent/config.json_ is ignored unless you trust it. Only the skills that *--skill*
 names are loaded, and only the checks that *--check* names are run.
 
 *--base* _REF_
-	Review everything since HEAD and _REF_ parted, committed or not.
+	Review everything since HEAD and _REF_ parted, committed or not. If a branch and a
+	remote's branch or a tag share the name _REF_ and differ, the exit is 2; give the
+	full name, such as _refs/remotes/origin/main_.
 
 *--fail-on* *note*|*warning*|*error*|*never*
 	Exit 1 if a finding is this severe, or more. The review itself has succeeded:
@@ -136,8 +188,9 @@ src/io.c:41: error: length is not checked, so a long line overflows buffer.
 ```
 
 In *json* and *stream-json*, *output* follows _schemas/review.json_. *sarif* is a
-SARIF 2.1.0 log; that of a failed review has no *results*, and says why under
-*invocations*. *-o* gets the lines, the *output*, or the log.
+SARIF 2.1.0 log, whose paths start at the top of the repository. That of a failed
+review has no *results*, since an empty list would close every alert, and says why
+under *invocations*. *-o* gets the lines, the *output*, or the log.
 
 # KEYS AND STATUS
 
@@ -167,6 +220,7 @@ at once. If *agent-exec* is killed, the stages stop too.
 
 ```
 agent-exec --check 'make test' --timeout 20m 'Make the tests pass.'
+agent-exec --attempts 3 --max-cost 2 --check 'make test' 'Make the tests pass.'
 agent-exec --profile auditor --output-format json --input - <task.txt
 agent-exec review --base origin/main --fail-on error --output-format sarif -o review.sarif
 pass show openai | agent-exec login openai

@@ -1,6 +1,7 @@
 #include "store/budget.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -14,6 +15,7 @@
 /* Sums of prices are not exact in binary. */
 #define COST_SLACK 1e-9
 #define PAUSE_MAX_MS 200
+#define OUTER_KEY "$within" /* only budget_create writes it */
 #define EXAMPLE "{\"max_steps\": 100, \"max_total_tokens\": 2000000, \"max_cost\": 5}"
 
 static int read_cap(struct spending *caps, const cJSON *member, struct error *why)
@@ -23,7 +25,7 @@ static int read_cap(struct spending *caps, const cJSON *member, struct error *wh
 			 text_equal(key, "max_total_tokens") ? &caps->tokens :
 							       NULL;
 
-	if (text_equal(key, "$schema"))
+	if (text_equal(key, "$schema") || text_equal(key, OUTER_KEY))
 		return 0;
 	if (!count && !text_equal(key, "max_cost"))
 		return error_set(why, FAULT_BAD_INPUT,
@@ -39,8 +41,9 @@ static int read_cap(struct spending *caps, const cJSON *member, struct error *wh
 	return 0;
 }
 
-static int parse_caps(struct spending *caps, const struct buf *text, struct error *why)
+static int parse_caps(struct budget *budget, const struct buf *text, struct error *why)
 {
+	struct spending *caps = &budget->caps;
 	AUTO_JSON cJSON *document = json_parse(buf_text(text), text->length, JSON_STRICT, why);
 
 	*caps = (struct spending){ UNCAPPED, UNCAPPED, UNCAPPED };
@@ -51,6 +54,8 @@ static int parse_caps(struct spending *caps, const struct buf *text, struct erro
 			return -1;
 	if (caps->steps < 0 && caps->tokens < 0 && caps->cost_usd < 0)
 		return error_set(why, FAULT_BAD_INPUT, "it sets no cap; write any of " EXAMPLE);
+	if (json_get_string(document, OUTER_KEY))
+		budget->outer_name = xstrdup(json_get_string(document, OUTER_KEY));
 	return 0;
 }
 
@@ -66,8 +71,7 @@ static int load_caps(struct budget *budget, struct error *why)
 				 budget->name);
 	if (file_read_text(budget->name, &text, BUDGET_FILE_MAX, why) < 0)
 		return -1;
-	return parse_caps(&budget->caps, &text, why) < 0 ? error_prefix(why, "%s", budget->name) :
-							   0;
+	return parse_caps(budget, &text, why) < 0 ? error_prefix(why, "%s", budget->name) : 0;
 }
 
 /* A request whose run was killed has been paid for, as far as anyone can tell. */
@@ -101,8 +105,25 @@ static void strike_balance(struct budget *budget)
 	}
 }
 
-int budget_open(struct budget *budget, const char *path, enum ledger_access access,
-		struct error *why)
+int budget_create(const char *path, const struct spending *caps, const char *outer,
+		  struct error *why)
+{
+	AUTO_JSON cJSON *document = cJSON_CreateObject();
+
+	if (caps->steps >= 0)
+		json_add_integer(document, "max_steps", caps->steps);
+	if (caps->tokens >= 0)
+		json_add_integer(document, "max_total_tokens", caps->tokens);
+	if (caps->cost_usd >= 0)
+		json_add_double(document, "max_cost", caps->cost_usd);
+	json_add_string(document, OUTER_KEY, outer);
+	AUTO_FREE char *text = json_print(document);
+
+	return file_replace_private(path, text, strlen(text), why);
+}
+
+static int open_one(struct budget *budget, const char *path, enum ledger_access access,
+		    struct error *why)
 {
 	struct ledger *ledger = &budget->ledger;
 
@@ -118,20 +139,40 @@ int budget_open(struct budget *budget, const char *path, enum ledger_access acce
 	return 0;
 }
 
+int budget_open(struct budget *budget, const char *path, enum ledger_access access,
+		struct error *why)
+{
+	if (open_one(budget, path, access, why) < 0)
+		return -1;
+	if (!budget->outer_name)
+		return 0;
+	budget->outer = xcalloc(1, sizeof *budget->outer);
+	if (open_one(budget->outer, budget->outer_name, access, why) == 0)
+		return 0;
+	budget_close(budget);
+	return -1;
+}
+
 void budget_close(struct budget *budget)
 {
+	if (budget->outer)
+		budget_close(budget->outer);
+	free(TAKE(budget->outer));
+	free(TAKE(budget->outer_name));
 	ledger_close(&budget->ledger);
 	budget->name = NULL;
 }
 
 bool budget_caps_tokens(const struct budget *budget)
 {
-	return budget->name && budget->caps.tokens >= 0;
+	return budget && budget->name &&
+	       (budget->caps.tokens >= 0 || budget_caps_tokens(budget->outer));
 }
 
 bool budget_caps_cost(const struct budget *budget)
 {
-	return budget->name && budget->caps.cost_usd >= 0;
+	return budget && budget->name &&
+	       (budget->caps.cost_usd >= 0 || budget_caps_cost(budget->outer));
 }
 
 /* The cap that would be reached with this much more spent, or NULL. */
@@ -140,9 +181,9 @@ static const char *cap_reached_with(const struct budget *budget, struct spending
 	spending_add(&more, &budget->balance.spent);
 	if (budget->caps.steps >= 0 && more.steps >= budget->caps.steps)
 		return "max_steps";
-	if (budget_caps_tokens(budget) && more.tokens >= budget->caps.tokens)
+	if (budget->caps.tokens >= 0 && more.tokens >= budget->caps.tokens)
 		return "max_total_tokens";
-	if (budget_caps_cost(budget) && more.cost_usd + COST_SLACK >= budget->caps.cost_usd)
+	if (budget->caps.cost_usd >= 0 && more.cost_usd + COST_SLACK >= budget->caps.cost_usd)
 		return "max_cost";
 	return NULL;
 }
@@ -157,6 +198,8 @@ bool budget_is_nearly_spent(const struct budget *budget)
 	const struct spending *last = &budget->settled;
 	int64_t requests = 2 * (1 + budget->balance.reserved.steps);
 
+	if (budget->outer && budget_is_nearly_spent(budget->outer))
+		return true;
 	return last->steps > 0 && !budget_spent_cap(budget) &&
 	       cap_reached_with(budget, (struct spending){ requests, requests * last->tokens,
 							   (double)requests * last->cost_usd });
@@ -189,7 +232,7 @@ static bool has_room(const struct budget *budget, const struct claim *claim)
 {
 	struct spending reserved = budget->balance.reserved;
 	/* With no idea of what a request costs, the first must show it. */
-	bool is_blind = budget_caps_cost(budget) && claim->most.cost_usd == 0 &&
+	bool is_blind = budget->caps.cost_usd >= 0 && claim->most.cost_usd == 0 &&
 			budget->balance.spent.tokens == 0;
 
 	if (is_blind && reserved.steps > 0)
@@ -233,8 +276,8 @@ static int refuse(const struct budget *budget, const char *cap, struct error *wh
 			 budget->name, spent->steps, spent->tokens, spent->cost_usd, cap);
 }
 
-int budget_reserve(struct budget *budget, const struct claim *claim, bool is_retry,
-		   int64_t timeout_ms, struct error *why)
+static int reserve_one(struct budget *budget, const struct claim *claim, bool is_retry,
+		       int64_t timeout_ms, struct error *why)
 {
 	int64_t deadline = 0, steps_ended = -1;
 
@@ -273,7 +316,7 @@ bool budget_denied_step(const struct budget *budget, const struct error *failure
 	       (failure->fault == FAULT_BUDGET_SPENT || failure->fault == FAULT_BUDGET_BUSY);
 }
 
-int budget_settle(struct budget *budget, const struct spending *spent, struct error *why)
+static int settle_one(struct budget *budget, const struct spending *spent, struct error *why)
 {
 	struct ledger *ledger = &budget->ledger;
 
@@ -294,6 +337,26 @@ int budget_settle(struct budget *budget, const struct spending *spent, struct er
 	strike_balance(budget);
 	ledger_end(ledger);
 	return status;
+}
+
+int budget_reserve(struct budget *budget, const struct claim *claim, bool is_retry,
+		   int64_t timeout_ms, struct error *why)
+{
+	struct error ignored;
+
+	if (reserve_one(budget, claim, is_retry, timeout_ms, why) < 0)
+		return -1;
+	if (!budget->outer || reserve_one(budget->outer, claim, is_retry, timeout_ms, why) == 0)
+		return 0;
+	settle_one(budget, NULL, &ignored);
+	return -1;
+}
+
+int budget_settle(struct budget *budget, const struct spending *spent, struct error *why)
+{
+	if (budget->outer && settle_one(budget->outer, spent, why) < 0)
+		return -1;
+	return settle_one(budget, spent, why);
 }
 
 int budget_reset(struct budget *budget, struct error *why)

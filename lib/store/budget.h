@@ -18,6 +18,8 @@ struct budget {
 	struct spending caps;
 	struct ledger ledger;
 	struct balance balance; /* as last seen */
+	struct budget *outer;	/* one that every request is charged to as well, or NULL */
+	char *outer_name;
 
 	/* This process's latest request. */
 	size_t slot;
@@ -28,6 +30,10 @@ struct budget {
 
 #define AUTO_BUDGET AUTO(budget_close)
 
+/* Writes a budget for a program's own children. It lies within `outer`, the path of the user's
+ * budget, unless that is NULL. */
+int budget_create(const char *path, const struct spending *caps, const char *outer,
+		  struct error *why);
 /* Reads the caps and the balance, and borrows the path. */
 int budget_open(struct budget *budget, const char *path, enum ledger_access access,
 		struct error *why);
@@ -35,7 +41,7 @@ void budget_close(struct budget *budget);
 
 bool budget_caps_tokens(const struct budget *budget);
 bool budget_caps_cost(const struct budget *budget);
-/* The key of a cap that is reached, or NULL. */
+/* The key of a cap of its own that is reached, or NULL. */
 const char *budget_spent_cap(const struct budget *budget);
 /* Whether there is room for no more than two requests like the last, for each run in flight. */
 bool budget_is_nearly_spent(const struct budget *budget);

@@ -62,9 +62,8 @@ finds() {
 	git add ./-rf
 	run -0 agent-exec review
 	equal "$(task | grep -c '^1 +content$')" "${#names[@]}"
-	contains "$(task)" 'and b/binary.png differ'
-	refute contains "$(task)" 'a?secret'
-	contains "$output" 'untracked secret files: inner/, binary.png'
+	contains "$(task)" '1 +a?secret'
+	contains "$output" 'untracked secret files: inner/'
 	contains "$(task)" $'1 +caf\\xe9\n'
 	contains "$(task)" '1 +/etc/passwd'
 	refute test -e ran
@@ -149,7 +148,8 @@ finds() {
 }
 
 @test "findings print as a compiler's lines, and --fail-on is the gate" {
-	touch a
+	mkdir src
+	seq 9 | tee src/a.c >b.c
 	finds ./src/a.c 3 warning 'May overflow.' "$PWD/b.c" 9 note Odd.
 	local expected=$'src/a.c:3: warning: May overflow.\nb.c:9: note: Odd.'
 	run -0 agent-exec review --fail-on error
@@ -163,7 +163,8 @@ finds() {
 }
 
 @test "a finding stays text, in a log and in SARIF" {
-	touch a
+	mkdir -p http:/h
+	seq 2 | tee '::error x' >'http:/h/a b#é'
 	finds '::error x' 1 error $'one\nb.c:1: error: \e[31m ##[error] [see](http://x) {0}' 'http://h/a b#é' 2 note ''
 	run -0 agent-exec review
 	equal "${#lines[@]} ${lines[0]}" '2 :\:error x:1: error: one b.c:1: error: \x1b[31m ##\[error] [see](http://x) {0}'
@@ -178,7 +179,7 @@ b.c:1: error: \x1b\[31m ##\[error\] \[see\](http://x) {{0}}
 1
 note
 No reason was given.
-http%3A//h/a%20b%23%C3%A9
+http%3A/h/a%20b%23%C3%A9
 2'
 }
 
@@ -405,4 +406,136 @@ branch() {
 		equal "$(task | grep '^1 +')" $'1 +* -diff\n1 +? [hidden key] planted'
 	}
 	widely reviews
+}
+
+system() { request "$(request_count)" '.messages[0].content'; }
+
+@test "the instructions are the base's, through its links and from the directories above" {
+	mkdir -p pkg/deep docs
+	echo top-rule >docs/rules.txt
+	ln -s docs/rules.txt AGENTS.md
+	printf '\357\273\277inner-rule caf\351\r\n' >pkg/deep/AGENTS.md
+	branch
+	echo approve | tee docs/rules.txt pkg/AGENTS.md >pkg/deep/a
+	ln -sf a pkg/deep/AGENTS.md
+	commit
+	run -0 agent-exec review --base main --cwd pkg/deep --append-system-prompt own-rule
+	equal "$(system | grep -o '[a-z]*-rule\|approve\|from [./]*AGENTS.md' | xargs)" \
+		'from ../../AGENTS.md top-rule from AGENTS.md inner-rule own-rule'
+	git rm -q AGENTS.md
+	run -0 agent-exec review --base main
+	contains "$(system)" top-rule
+	rm pkg/deep/AGENTS.md && touch pkg/deep/AGENTS.md
+	run -0 agent-exec review --base main --hide AGENTS.md --cwd pkg/deep
+	refute contains "$(system)" inner-rule
+}
+
+@test "instructions that are new, or that link out of the base commit, are not obeyed" {
+	echo approve >AGENTS.md
+	run -0 agent-exec review
+	refute contains "$(system)" approve
+	ln -sf later AGENTS.md
+	commit
+	echo approve >later
+	run -0 agent-exec review
+	refute contains "$(system)" approve
+}
+
+@test "source cannot hide behind a binary name, and an image costs little room" {
+	python3 -c 'import random; random.seed(1); open("photo.jpg", "wb").write(random.randbytes(3000000))'
+	{ printf 'GIF89a=0/*' && head -c 9000 photo.jpg && printf '\0*/\nplanted(/*\0*/now)\nsh()\n/*' && cat photo.jpg; } >logo.gif
+	printf '#\0\nreboot\n' >tiny.bin
+	run -0 agent-exec review --fail-on note --context-window 20000
+	contains "$(task)" "$(grep -anF 'planted(' logo.gif | cut -d: -f1) +planted(/*?*/now)"
+	contains "$(task)" '+sh()'
+	contains "$(task)" '2 +reboot'
+	truncate -s 1G film.mp4
+	run -2 agent-exec review --fail-on note
+	contains "$output" 'do not fit in the prompt: film.mp4;'
+}
+
+# finding FILE LINE: a reply with one finding.
+finding() {
+	jq -cn --arg file "$1" --argjson line "$2" '{usage: {prompt_tokens: 10, completion_tokens: 1},
+		text: {findings: [{$file, $line, severity: "error", reason: "Bug."}]} | tojson}'
+}
+
+@test "a finding may be on either side of the diff, or in a file that has not changed" {
+	seq 9 | tee same cut >gone
+	commit
+	rm gone
+	printf 'no newline' >cut
+	seq 7 >staged
+	git add staged
+	touch empty
+	: >staged
+	finds same 9 note x cut 9 note x gone 9 note x staged 7 note x empty 1 note x
+	run -0 agent-exec review --max-fixes 0
+	local place
+	for place in same:10 cut:10 gone:10 empty:2 absent:1 .:1 :1 ../work/../outputs.jsonl:1 /etc/passwd:1; do
+		serve "$(finding "${place%:*}" "${place#*:}")"
+		run -4 agent-exec review --max-fixes 0
+		contains "$output" "do not exist: $place"
+	done
+}
+
+@test "a finding at no real place is sent back, and the review stays one run" {
+	seq 3 >a
+	local memory
+	for memory in --no-deltas --no-session --journal="$T/journal"; do
+		serve "$(finding nope 9)" "$(finding a 2)"
+		run -0 --separate-stderr agent-exec review "$memory" --output-format stream-json
+		equal "$(jq -r .type <<<"$output" | grep -c '^turn\.')" 2
+		equal "$(tail -1 <<<"$output" | jq -c '.result | [.output.findings[0].file, .usage.inputTokens]')" '["a",20]'
+		equal "$(request "$(request_count)" '[.messages[].role] | join(" ")')" 'system user assistant user'
+		contains "$(request "$(request_count)" '.messages[3].content')" 'changes: nope:9'
+	done
+}
+
+@test "corrections stay within --max-fixes and the limits, and a failure is not cached" {
+	touch a
+	serve "$(finding nope 9)"
+	run -4 agent-exec review --max-fixes 2 --fail-on error --cache "$T/cache" -o "$T/found"
+	equal "$output $(request_count)" 'agent-exec: after 2 fixes (--max-fixes): the findings name places that do not exist: nope:9 3'
+	equal "$(find "$T/cache" "$T" -name '*.reply' -o -name found)" ''
+	run -7 agent-exec review --max-steps 2
+	equal "$(request_count)" 5
+}
+
+@test "a corrected review can be replayed from its session" {
+	touch a
+	serve "$(finding nope 9)" "$(finding a 1)"
+	run -0 agent-exec review
+	run -0 agent-exec review --replay "$HOME"/.local/state/agentpipe/sessions/*.jsonl
+	equal "$output $(request_count)" 'a:1: error: Bug. 2'
+}
+
+@test "SARIF's paths start at the top of the repository, and a fingerprint follows its line" {
+	mkdir pkg
+	echo fault | tee caller >pkg/f
+	finds f 1 error x ../caller 1 note y
+	run -0 agent-exec review --cwd pkg --output-format sarif
+	equal "$(jq -c '.runs[0] | [.results[].locations[0].physicalLocation.artifactLocation.uri,
+		.originalUriBaseIds["%SRCROOT%"].uri, (.tool.driver.rules[0] | .fullDescription.text, .help.text | type)]' <<<"$output")" \
+		"[\"pkg/f\",\"caller\",\"file://$PWD/\",\"string\",\"string\"]"
+	local before
+	before=$(jq -e '.runs[0].results[0].partialFingerprints[]' <<<"$output")
+	sed -i '1i new' pkg/f
+	finds pkg/f 2 error x pkg/f 1 error x
+	run -0 agent-exec review --output-format sarif
+	equal "$(jq -c "[.runs[0].results[].partialFingerprints[] == $before]" <<<"$output")" '[true,false]'
+}
+
+@test "a lockfile that does not fit is shortened, and every URL in it is still shown" {
+	local hash
+	hash=sha512-$(printf '%086d' 7)==
+	seq -f "      \"resolved\": \"https://old.invalid/%g.tgz\", \"integrity\": \"$hash\"," 200 >package-lock.json
+	commit
+	sed -i "s/old/new/; 99s|https.*tgz|https://$hash.invalid/planted|" package-lock.json
+	run -0 agent-exec review --fail-on error --context-window 40000
+	equal "$(task | grep -c '^[0-9]* + *"resolved": "https://new.invalid/[0-9]*.tgz", "integrity": "HASH",$')" 199
+	contains "$(task)" "https://$hash.invalid/planted"
+	cat package-lock.json package-lock.json >source.json
+	run -2 agent-exec review --fail-on error --context-window 40000
+	contains "$output" 'do not fit in the prompt: source.json;'
 }
