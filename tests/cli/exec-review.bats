@@ -461,18 +461,18 @@ finding() {
 }
 
 @test "a finding may be on either side of the diff, or in a file that has not changed" {
-	seq 9 | tee same cut >gone
+	seq 9 | tee same short >gone
 	commit
 	rm gone
-	printf 'no newline' >cut
+	printf 'no newline' >short
 	seq 7 >staged
 	git add staged
 	touch empty
 	: >staged
-	finds same 9 note x cut 9 note x gone 9 note x staged 7 note x empty 1 note x
+	finds same 9 note x short 9 note x gone 9 note x staged 7 note x empty 1 note x
 	run -0 agent-exec review --max-fixes 0
 	local place
-	for place in same:10 cut:10 gone:10 empty:2 absent:1 .:1 :1 ../work/../outputs.jsonl:1 /etc/passwd:1; do
+	for place in same:10 short:10 gone:10 empty:2 absent:1 .:1 :1 ../work/../outputs.jsonl:1 /etc/passwd:1; do
 		serve "$(finding "${place%:*}" "${place#*:}")"
 		run -4 agent-exec review --max-fixes 0
 		contains "$output" "do not exist: $place"
