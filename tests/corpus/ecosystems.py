@@ -141,7 +141,7 @@ class Go(Ecosystem):
     def fetch(self, name, version, directory):
         with tempfile.TemporaryDirectory() as download:
             shell(
-                f'from=$(go mod download -modcacherw -json {name}@{version} | jq -er .Dir)\n'
+                f"from=$(go mod download -modcacherw -json {name}@{version} | jq -er .Dir)\n"
                 f'cp -r --no-preserve=mode "$from/." "$TO"',
                 download,
                 GOMODCACHE=f"{download}/modules",
@@ -167,7 +167,8 @@ class Rust(Ecosystem):
         crate = f'"$CARGO_HOME"/registry/cache/*/{name}-{version}.crate'
         unpack(f"cargo info -q {name}@{version}", crate, directory, CARGO_HOME=self.home)
         shell(
-            "mv Cargo.toml.orig Cargo.toml; rm -f .cargo_vcs_info.json Cargo.lock",
+            "[ ! -e Cargo.toml.orig ] || mv Cargo.toml.orig Cargo.toml\n"
+            "rm -f .cargo_vcs_info.json Cargo.lock",
             directory,
         )
 
@@ -252,16 +253,24 @@ class C(Ecosystem):
     tests = ["tests/**/*", "test/**/*", "tests.c", "test.c"]
 
     def fetch(self, name, version, directory):
-        """The version is SUITE/UPSTREAM-VERSION, since Debian's own revisions do not last."""
-        suite, upstream = version.split("/")
+        upstream, source, *inside = version.split()
+        if inside:
+            crate = release("rust", *source.split("@"))
+            shutil.copytree(crate / inside[0], directory, dirs_exist_ok=True)
+        else:
+            self.fetch_from_debian(name, upstream, source, directory)
+
+    def fetch_from_debian(self, name, upstream, suite, directory):
         state = CACHE / f"apt/{suite}"
         apt = (
-            f"apt-get -qq -o Dir::Etc::SourceList={state}/sources.list -o Dir::Etc::SourceParts=/dev/null"
-            f" -o Dir::State::Lists={state}/lists -o Dir::Cache={state} -o APT::Sandbox::User=$(id -un)"
+            f"apt-get -qq -o Dir::Etc::SourceList={state}/sources.list -o Dir::Cache={state}"
+            f" -o Dir::Etc::SourceParts=/dev/null -o Dir::State::Lists={state}/lists"
+            " -o APT::Sandbox::User=$(id -un)"
         )
         update = f"""mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' |
                 grep -m1 '/debian/$')
-            echo "deb-src $mirror {suite} main" >sources.list; mkdir -p lists/partial; {apt} update"""
+            echo "deb-src $mirror {suite} main" >sources.list
+            mkdir -p lists/partial; {apt} update"""
         cached(f"apt/{suite}", lambda to: shell(update, to))
         command = f"{apt} source --download-only --only-source {name}"
         unpack(command, f"{name}_{upstream}.orig.tar.*z", directory)

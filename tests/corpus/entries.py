@@ -51,7 +51,7 @@ def load():
                     yield Entry(language, f"{prefix}/{name}", kind, table, script, hidden)
         for table in releases[language]:
             package = table["package"].removeprefix("github.com/").split(":")[-1]
-            old, new = (version.split("/")[-1] for version in table["versions"])
+            old, new = (version.split()[0] for version in table["versions"])
             yield Entry(language, f"{language}/{package}/{old}..{new}", "release", table)
 
 
@@ -92,7 +92,11 @@ class Trial:
     def failure(self, command):
         """Returns the end of the command's output if it fails, and otherwise None."""
         done = self.run(["bash", "-ec", command])
-        return f"exit {done.returncode}: {(done.stdout + done.stderr)[-900:]}" if done.returncode else None
+        return (
+            f"exit {done.returncode}: {(done.stdout + done.stderr)[-900:]}"
+            if done.returncode
+            else None
+        )
 
 
 @contextmanager
@@ -105,7 +109,9 @@ def trial(entry):
         copy(start(entry), top / "work")
         path = ":".join(map(str, [*tools.path, "/usr/local/bin", "/usr/bin", "/bin"]))
         env = {"PATH": path, "HOME": top / "home", "TMPDIR": top / "tmp", "LC_ALL": "C.UTF-8"}
-        yield Trial(top, top / "work", {key: str(value) for key, value in (env | tools.env).items()})
+        yield Trial(
+            top, top / "work", {key: str(value) for key, value in (env | tools.env).items()}
+        )
 
 
 def sources(entry, index):
@@ -155,7 +161,9 @@ def restore_old_tests(entry, work):
     tools, old = ecosystem(entry.language), start(entry)
 
     def tests(top):
-        found = (path for glob in entry.project.get("tests", tools.tests) for path in top.glob(glob))
+        found = (
+            path for glob in entry.project.get("tests", tools.tests) for path in top.glob(glob)
+        )
         names = {path.relative_to(top) for path in found if path.is_file()}
         return [name for name in names if name.parts[0] not in (".venv", "node_modules")]
 

@@ -97,7 +97,12 @@ def failure_in_sandbox(entry, patch, tier, way):
     """Makes the change and runs the plain check, confined but with no judge."""
     commands = change_command(entry, patch, way), entry.check
     calls = [
-        {"type": "tool_call", "id": str(n), "name": "run_command", "arguments": {"command": command}}
+        {
+            "type": "tool_call",
+            "id": str(n),
+            "name": "run_command",
+            "arguments": {"command": command},
+        }
         for n, command in enumerate(commands)
     ]
     with trial(entry) as here:
@@ -143,7 +148,9 @@ def measure(entry, options):
                 verdict, reason = judge(entry, patch, tier, way)
             except subprocess.TimeoutExpired:
                 verdict, reason = NOT_RUN, "timed out"
-            records.append(record | {"tier": tier, "way": way, "verdict": verdict, "reason": reason})
+            records.append(
+                record | {"tier": tier, "way": way, "verdict": verdict, "reason": reason}
+            )
     return records
 
 
@@ -188,7 +195,9 @@ def main():
             log.write(lines(*batch))
             for record in batch:
                 if not is_expected(record):
-                    where = " ".join(record[key] for key in ("kind", "tier", "way") if key in record)
+                    where = " ".join(
+                        record[key] for key in ("kind", "tier", "way") if key in record
+                    )
                     print(f"{record['verdict']}: {record['entry']} ({where})")
                     print("    " + record["reason"].strip().replace("\n", "\n    "), flush=True)
 
