@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "tools/state.h"
 
-enum { CRASHES_MAX = 3 };
+enum { CRASHES_MAX = 3, NAMES_MAX = 10 };
 /* Extra time for a tool that enforces the limit itself, so that it can report the timeout. */
 #define TIMEOUT_GRACE_MS (5 * SECOND_MS)
 
@@ -103,6 +103,72 @@ static int run_for_model(struct hosted_call *call, struct error *why)
 	return status;
 }
 
+int host_restore(struct host *host, const cJSON *id, bool is_thorough,
+		 struct restored_files *restored, struct error *why)
+{
+	int status = control_watch_restore(&host->watch, is_thorough, restored, why);
+	struct error ignored; /* a broken output fails the next write too */
+
+	branch_switch_settle(&host->branches);
+	for (size_t i = 0; i < restored->count; i++) {
+		const struct restored_file *file = &restored->items[i];
+		AUTO_JSON cJSON *event = event_new("file_restored");
+
+		if (id)
+			json_add_copy(event, "id", id);
+		json_add(event, "path", json_from_bytes(file->path, strlen(file->path)));
+		if (file->rejected)
+			json_add(event, "rejected",
+				 json_from_bytes(file->rejected, strlen(file->rejected)));
+		event_write(host->output, event, &ignored);
+	}
+	return status;
+}
+
+/* Tells the model, though not where the rejected versions are: that differs from run to run. With
+ * `fails_call`, a change to a file that existed makes the call fail. */
+static int restore_protected(struct hosted_call *call, bool is_thorough, bool fails_call,
+			     struct error *why)
+{
+	AUTO(restored_files_release) struct restored_files restored = { 0 };
+	AUTO_BUF struct buf names = { 0 };
+
+	if (host_restore(call->host, json_get(call->event, "id"), is_thorough, &restored, why) < 0)
+		return -1;
+	for (size_t i = 0; i < restored.count; i++) {
+		const char *path = restored.items[i].path;
+
+		if (fails_call && !restored.items[i].was_added)
+			call->outcome.state = OUTCOME_ERROR;
+		if (i >= NAMES_MAX)
+			continue;
+		buf_puts(&names, i ? ", " : "");
+		text_append_visible(&names, path, strlen(path), TEXT_ONE_LINE);
+	}
+	if (restored.count > NAMES_MAX)
+		buf_printf(&names, " and %zu more", restored.count - NAMES_MAX);
+	if (restored.count > 0)
+		outcome_note(&call->outcome,
+			     "sandbox: protected, and so restored: %s. That change was undone; "
+			     "take another way",
+			     names.data);
+	return 0;
+}
+
+/* A run that calls no tool that can write pays nothing for this. */
+static int start_watching(struct host *host, struct error *why)
+{
+	if (host->is_watching || host->sandbox.mode != SANDBOX_WORKSPACE)
+		return 0;
+	host->is_watching = true;
+	host->watch.temp = &host->temp;
+	host->watch.is_from_branch = branch_switch_explains;
+	host->watch.context = &host->branches;
+	branch_switch_start(&host->branches, &host->sandbox);
+	control_watch_start(&host->watch, &host->sandbox);
+	return control_watch_supervise(&host->watch, &host->temp, why);
+}
+
 /* The model's processes are stopped, and the check gets a temporary directory of its own. So the
  * model can influence a check only through the files of the workspace. */
 static int run_check(struct hosted_call *call, struct error *why)
@@ -114,13 +180,16 @@ static int run_check(struct hosted_call *call, struct error *why)
 	for (size_t i = 0; i < host->catalog.plugin_count; i++)
 		if (host->catalog.plugins[i].rights & RIGHT_EXEC)
 			worker_stop(&host->slots[i].worker);
-	if (temp_make(&temp, why) < 0)
+	/* A background job may have changed a protected test since the last call. */
+	if (restore_protected(call, true, false, why) < 0 || temp_make(&temp, why) < 0)
 		return -1;
-	int status = run_in(call, &worker, &temp, RIGHT_CHECK, why);
+	bool failed = control_watch_supervise(&host->watch, &temp, why) < 0 ||
+		      run_in(call, &worker, &temp, RIGHT_CHECK, why) < 0;
 
 	worker_stop(&worker);
+	failed |= control_watch_supervise(&host->watch, &host->temp, why) < 0;
 	temp_remove(&temp);
-	return status;
+	return failed ? -1 : 0;
 }
 
 static void refuse_unknown(struct hosted_call *call, const char *name)
@@ -195,10 +264,12 @@ static int run_call(struct hosted_call *call, struct error *why)
 		checkout_secrets_update(host->secrets);
 	host->has_run_tool = true;
 	host->spill_dir.fd = host->temp.fd;
+	call->plugin = &host->catalog.plugins[call->tool->plugin];
+	if (call->plugin->rights & RIGHT_WRITE && start_watching(host, why) < 0)
+		return -1;
 	if (control_watch_mounts_lost(&host->watch, &host->sandbox))
 		for (size_t i = 0; i < host->catalog.plugin_count; i++)
 			worker_stop(&host->slots[i].worker);
-	call->plugin = &host->catalog.plugins[call->tool->plugin];
 	if ((is_check ? run_check(call, why) : run_for_model(call, why)) < 0)
 		return -1;
 	outcome_flush(&call->outcome);
@@ -206,7 +277,8 @@ static int run_call(struct hosted_call *call, struct error *why)
 	checkout_secrets_mask_json(host->secrets, call->outcome.emitted);
 	if (call->outcome.state == OUTCOME_ERROR)
 		add_hint(call);
-	return 0;
+	/* A check that has changed a protected file proves nothing. */
+	return restore_protected(call, is_check, is_check, why);
 }
 
 static int write_events(const struct hosted_call *call, struct error *why)
@@ -312,10 +384,7 @@ int host_answer_call(struct host *host, struct error *why)
 				    .outcome = { .spill_dir = &host->spill_dir,
 						 .filter = mask_output,
 						 .filter_context = &call } };
-	/* Protected files are checked before the result is written, or a call that changed one
-	 * could still let the run succeed. */
 	bool failed = run_call(&call, why) < 0 || write_events(&call, why) < 0 ||
-		      control_watch_check(&host->watch, &host->sandbox, why) < 0 ||
 		      save_work(&call, why) < 0 ||
 		      write_result(&call, clock_ms() - started_at, why) < 0;
 

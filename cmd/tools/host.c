@@ -8,7 +8,7 @@
 #include "tools/startup.h"
 #include "tools/state.h"
 
-static int prepare(struct host *host, struct error *why)
+static int prepare(struct host *host, const struct strings *settings_files, struct error *why)
 {
 	struct sandbox_request request = tool_sandbox_request(host->settings);
 	const struct catalog *catalog = &host->catalog;
@@ -20,6 +20,8 @@ static int prepare(struct host *host, struct error *why)
 	    catalog_load(&host->catalog, host->settings, &host->dirs, why) < 0 ||
 	    skills_plan(&host->skills, host->settings, &host->dirs, why) < 0)
 		return -1;
+	for (size_t i = 0; i < settings_files->count; i++)
+		sandbox_add_settings_file(&host->sandbox, settings_files->items[i]);
 	host->secrets = checkout_secrets_new(&host->sandbox);
 	/* A plugin with network access must be read-only, or the model could replace it with its
 	 * own code. */
@@ -97,7 +99,6 @@ static int answer_calls(struct host *host, struct error *why)
 	struct inbox *inbox = &host->inbox;
 
 	host->slots = xcalloc(host->catalog.plugin_count, sizeof *host->slots);
-	control_watch_start(&host->watch, &host->sandbox);
 	while (inbox->count > 0 || !inbox->closed) {
 		struct pollfd input = inbox_poll_fd(inbox);
 
@@ -120,7 +121,6 @@ static void stop_workers(struct host *host)
 		confined_dismiss(&host->slots[i].worker.process);
 	for (size_t i = 0; i < count; i++)
 		worker_stop(&host->slots[i].worker);
-	temp_remove(&host->temp);
 }
 
 /* The file that one part of a patch changes, from its "diff --git a/PATH b/PATH". */
@@ -191,6 +191,7 @@ static void host_release(struct host *host)
 	reads_release(&host->reads);
 	free(host->slots);
 	control_watch_release(&host->watch);
+	branch_switch_release(&host->branches);
 	skills_release(&host->skills);
 	plugin_dirs_release(&host->dirs);
 	sandbox_release(&host->sandbox);
@@ -198,7 +199,8 @@ static void host_release(struct host *host)
 	json_release(&host->inbox.calls);
 }
 
-int host_serve(struct filter *filter, const struct tool_settings *settings, bool list_only)
+int host_serve(struct filter *filter, const struct tool_settings *settings,
+	       const struct strings *settings_files, bool list_only)
 {
 	AUTO(host_release)
 	struct host host = {
@@ -206,14 +208,18 @@ int host_serve(struct filter *filter, const struct tool_settings *settings, bool
 		.output = &filter->output,
 		.inbox = { .filter = filter, .calls = cJSON_CreateArray() },
 	};
+	AUTO(restored_files_release) struct restored_files restored = { 0 };
 	struct error why;
-	bool failed = prepare(&host, &why) < 0 || emit_tools_event(&host, &why) < 0 ||
+	bool failed = prepare(&host, settings_files, &why) < 0 ||
+		      emit_tools_event(&host, &why) < 0 ||
 		      (!list_only && answer_calls(&host, &why) < 0);
 
 	stop_workers(&host);
-	/* A background job may have changed a protected file since the last call. That error
-	 * replaces any other. */
-	if (control_watch_check(&host.watch, &host.sandbox, &why) < 0 || failed)
+	/* A background job may have changed a protected file since the last call. A failure
+	 * to restore it replaces any other error. */
+	failed |= host_restore(&host, NULL, true, &restored, &why) < 0;
+	temp_remove(&host.temp);
+	if (failed)
 		return filter_fail(filter, &why);
 	if (!list_only && emit_final_events(&host, &why) < 0)
 		return filter_fail(filter, &why);

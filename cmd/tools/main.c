@@ -14,10 +14,16 @@ static const struct option_spec action_options[] = {
 	{ 0 },
 };
 
+static const struct option_spec settings_file_options[] = {
+	{ "settings-file", "PATH", OPTION_LIST, 0, "a file of the run that nobody may change" },
+	{ 0 },
+};
+
 static int run(struct tool_settings *settings, char *const *argv)
 {
 	AUTO_FILTER struct filter filter = filter_open();
 	struct actions actions = { 0 };
+	AUTO_STRINGS struct strings settings_files = { 0 };
 	struct error why;
 	struct command command = {
 		.usage = "[OPTION]...",
@@ -29,6 +35,7 @@ static int run(struct tool_settings *settings, char *const *argv)
 			(struct option_group[]){
 				{ "Workspace and sandbox", tool_options, settings },
 				{ "From agent-run", run_file_options, settings },
+				{ "Settings to restore", settings_file_options, &settings_files },
 				{ "Instead of serving", action_options, &actions },
 				{ 0 } },
 	};
@@ -38,7 +45,7 @@ static int run(struct tool_settings *settings, char *const *argv)
 		return parsed > 0 ? EXIT_DONE : filter_fail(&filter, &why);
 	if (actions.probe)
 		return host_probe(settings, &why) < 0 ? error_report(&why) : EXIT_DONE;
-	return host_serve(&filter, settings, actions.list);
+	return host_serve(&filter, settings, &settings_files, actions.list);
 }
 
 int main(int argc, char **argv)

@@ -14,8 +14,7 @@
 enum { SKILLS_MAX = 200 };
 
 /* Each may hold a directory named skills. */
-static const char *const in_workspace[] = { ".agents", ".agent",  ".claude", ".codex",
-					    ".gemini", ".github", ".cursor", ".opencode" };
+static const char *const in_workspace[] = { SKILL_PARENTS };
 static const char *const in_home[] = { ".agents",  ".claude", ".codex",		 ".gemini",
 				       ".copilot", ".cursor", ".config/opencode" };
 
@@ -91,6 +90,8 @@ static int add_named(struct skills *skills, const char *given, struct plugin_dir
 	if (is_archive && *name)
 		name[strcspn(name + 1, ".") + 1] = '\0';
 	make_readable(dirs->sandbox, dir);
+	if (!is_archive)
+		strings_add(&dirs->sandbox->agent_files, dir);
 	add_source(skills, dir, *name ? name : "skill", given);
 	return 0;
 }

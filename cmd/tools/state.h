@@ -9,6 +9,7 @@
 #include "tools/reads.h"
 #include "tools/skills.h"
 #include "tools/worker.h"
+#include "workspace/branch_switch.h"
 #include "workspace/scratch.h"
 
 struct worker_slot {
@@ -25,14 +26,18 @@ struct host {
 	struct plugin_dirs dirs;
 	struct skills skills;
 	struct control_watch watch;
+	struct branch_switch branches;
 	struct worker_slot *slots; /* one for each plugin */
 	struct temp temp;	   /* made on first use */
 	struct spill_dir spill_dir;
 	struct checkout_secrets *secrets;
 	struct reads reads;
 	struct scratch *scratch; /* NULL without --scratch */
-	bool has_run_tool, has_answered, failed_to_save;
+	bool has_run_tool, is_watching, has_answered, failed_to_save;
 };
 
+/* Restores the protected files, and writes an event for each. `id` is the call's, or NULL. */
+int host_restore(struct host *host, const cJSON *id, bool is_thorough,
+		 struct restored_files *restored, struct error *why);
 /* Runs the first call of the inbox and writes its events. Fails only if the run cannot go on. */
 int host_answer_call(struct host *host, struct error *why);

@@ -49,7 +49,14 @@ and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are
 *--writable* _PATH_
 	Let tools write this directory, which must exist, in place of the workspace. To
 	add to the workspace, give *--writable .* too. A check may still write the
-	workspace.
+	workspace. If _PATH_ is protected by default, this lifts its protection; it
+	may then be a file in a writable directory.
+
+*--protect* _PATH_|_GLOB_
+	Keep these files as they are, while the rest stays writable. The *landlock*
+	tier restores them after each call. A glob starts at the workspace, where
+	*\*\** stands for any directories, and must match something. A new file that
+	matches it is not protected. Refused with *--sandbox none*.
 
 *--readable* _PATH_
 	Let tools read this file or directory too. If it is a file of secrets, they are
@@ -64,6 +71,10 @@ and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are
 	How *agent-run* names its journal, trace, policy and config files, which are
 	among those protected by default. Inside a writable directory the *landlock*
 	tier cannot protect any, and declares the gap *protected-files*.
+
+*--settings-file* _PATH_
+	As *--run-file*, for a file that *agent-run* only reads. A change to it is
+	undone, and reported by a *file_restored* event, as for any protected file.
 
 *--network*
 	Let commands use the network, and pass them the proxy and CA variables.
@@ -202,7 +213,7 @@ may read each skill's directory, as _$TMPDIR/skills/NAME_.
 |  3
 :  no sandbox can be had, or no git for *--scratch*
 |  4
-:  a protected file was changed, or the output, copy or whole patch cannot be written
+:  a protected file cannot be restored, or the output, copy or whole patch cannot be written
 |  130
 :  a signal
 |  141

@@ -52,6 +52,7 @@ struct sandbox_request tool_sandbox_request(const struct tool_settings *settings
 					 .readable = &settings->readable,
 					 .hide = &settings->hide,
 					 .hide_from_model = &settings->hidden_from_model,
+					 .protect = &settings->protect,
 					 .run_files = &settings->run_files,
 					 .env = &settings->env,
 					 .network = settings->network };

@@ -79,7 +79,7 @@ static const char *file_hint(const struct sandbox *sandbox, const char *text)
 		return sandbox->mode == SANDBOX_READONLY ?
 			       "with --sandbox readonly, tools write only $TMPDIR" :
 			       "that path is read-only; use $TMPDIR, or the user can allow it with "
-			       "--writable (never git's hooks and config, or .agent)";
+			       "--writable";
 	if (mentions(text, "unsupported file type|can only add regular files") &&
 	    hides_anything(sandbox))
 		return "git cannot read a file that the user has hidden; name the paths that you mean";

@@ -22,6 +22,15 @@ void sandbox_add_rule(struct sandbox *sandbox, const char *path, enum path_rule_
 bool sandbox_rules_cover(const struct sandbox *sandbox, const char *path, enum path_rule_kind first,
 			 enum path_rule_kind last);
 
+/* Whether --writable names the path, or something below it. */
+bool sandbox_lifts_within(const struct sandbox *sandbox, const char *path);
+/* Drops the rules that make exactly this path read-only. */
+void sandbox_remove_protection(struct sandbox *sandbox, const char *path);
+/* Resolves the path that a one-line file holds after `prefix`. The caller frees it. */
+char *sandbox_follow_pointer(const char *dir, const char *name, const char *prefix);
+
+/* Expands one --protect, which the caller has made absolute if it starts with "~". */
+int sandbox_plan_protected(struct sandbox *sandbox, const char *pattern, struct error *why);
 void sandbox_plan_system(struct sandbox *sandbox);
 /* Git's own directories get rules of the kind given. */
 void sandbox_plan_repository(struct sandbox *sandbox, enum path_rule_kind kind);
@@ -35,6 +44,7 @@ enum sandbox_access { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE };
 struct sandbox_region {
 	char *path;
 	enum sandbox_access access;
+	const char *link; /* as in its rule */
 	bool hides_names; /* of a hidden directory's entries, even at some cost */
 };
 

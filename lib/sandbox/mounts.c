@@ -49,9 +49,10 @@ static int new_skeleton(struct new_root *root)
 	return dup(skeleton);
 }
 
-static int copy_mount(const char *path, unsigned attributes)
+/* Takes the descriptor over. It may be -1. */
+static int copy_opened(int opened, unsigned attributes)
 {
-	AUTO_CLOSE int source = sandbox_open_planned(path);
+	AUTO_CLOSE int source = opened;
 
 	if (source < 0)
 		return -1;
@@ -59,6 +60,25 @@ static int copy_mount(const char *path, unsigned attributes)
 					   OPEN_TREE_CLONE | AT_EMPTY_PATH | AT_RECURSIVE);
 
 	return copy < 0 || set_attributes(copy, attributes, AT_RECURSIVE) < 0 ? -1 : TAKE_FD(copy);
+}
+
+static int copy_mount(const char *path, unsigned attributes)
+{
+	return copy_opened(sandbox_open_planned(path), attributes);
+}
+
+/* The region's link as a mount, or -1. A tool may have replaced the link, but whatever it leads to
+ * is resolved inside the sandbox. */
+static int link_mount(const struct sandbox_region *region, const struct temp *temp)
+{
+	if (!region->link || !temp || !path_is_within(region->link, temp->path))
+		return -1;
+	AUTO_CLOSE int link = open(region->link, O_PATH | O_NOFOLLOW);
+	struct stat status;
+
+	if (fstat(link, &status) < 0 || !S_ISLNK(status.st_mode))
+		return -1;
+	return copy_opened(TAKE_FD(link), NO_SUID_OR_DEVICES | MOUNT_ATTR_RDONLY);
 }
 
 /* Follows no link: a tool could leave one in the temporary directory to redirect a mount. */
@@ -192,8 +212,9 @@ static int region_mount(struct new_root *root, const struct sandbox_region *regi
 		       copy_mount("/dev/null", NO_SUID_OR_DEVICES | MOUNT_ATTR_RDONLY);
 }
 
-static int add_regions(struct new_root *root, const struct sandbox_view *view, bool own_tmp,
-		       struct error *why)
+/* `own_tmp` is the temporary directory if that is mounted at /tmp, and else NULL. */
+static int add_regions(struct new_root *root, const struct sandbox_view *view,
+		       const struct temp *own_tmp, struct error *why)
 {
 	for (size_t i = 0; i < view->count; i++) {
 		const struct sandbox_region *region = &view->regions[i];
@@ -202,8 +223,10 @@ static int add_regions(struct new_root *root, const struct sandbox_view *view, b
 			continue;
 		if (own_tmp && add_temp_skeleton(root, region->path, why) < 0)
 			return -1;
-		int mount = region_mount(root, region);
+		int mount = link_mount(region, own_tmp);
 
+		if (mount < 0)
+			mount = region_mount(root, region);
 		if (mount < 0 && errno == ENOENT)
 			continue;
 		if (attach(root, mount, region->path, why) < 0)
@@ -283,7 +306,7 @@ int sandbox_enter_mounts(const struct sandbox *sandbox, const struct sandbox_job
 		return -1;
 	if (own_tmp && add_temp(&root, job, why) < 0)
 		return -1;
-	if (add_regions(&root, view, own_tmp, why) < 0)
+	if (add_regions(&root, view, own_tmp ? job->temp : NULL, why) < 0)
 		return -1;
 	add_expected_paths(&root, sandbox, view);
 	for (size_t i = 0; i < root.skeleton_count; i++)

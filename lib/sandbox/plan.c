@@ -56,6 +56,34 @@ void sandbox_add_control(struct sandbox *sandbox, const char *path)
 	sandbox_add_rule(sandbox, path, PATH_RULE_PROTECTED);
 }
 
+bool sandbox_lifts_within(const struct sandbox *sandbox, const char *path)
+{
+	for (size_t i = 0; i < sandbox->lifted.count; i++)
+		if (path_is_within(sandbox->lifted.items[i], path))
+			return true;
+	return false;
+}
+
+static void release_rule(struct path_rule *rule)
+{
+	free(rule->path);
+	free(rule->alias);
+	free(rule->link);
+}
+
+void sandbox_remove_protection(struct sandbox *sandbox, const char *path)
+{
+	for (size_t i = sandbox->rule_count; i-- > 0;) {
+		struct path_rule *rule = &sandbox->rules[i];
+
+		if (rule->kind != PATH_RULE_PROTECTED || !text_equal(rule->path, path))
+			continue;
+		release_rule(rule);
+		*rule = sandbox->rules[--sandbox->rule_count];
+		sandbox->rules[sandbox->rule_count] = (struct path_rule){ 0 };
+	}
+}
+
 void sandbox_guard_code(struct sandbox *sandbox, const char *path)
 {
 	/* Every process gets the path as a mount point, so that no tool can remove it from /tmp. */
@@ -149,22 +177,84 @@ static int plan_grant(struct sandbox *sandbox, const char *given, enum path_rule
 				 flag, given);
 	if (!real)
 		return error_sys(why, FAULT_BAD_INVOCATION, "%s %s", flag, given);
-	if (kind == PATH_RULE_WRITABLE && !is_dir(real))
-		return error_set(why, FAULT_BAD_INVOCATION,
-				 "--writable %s is a file, and edits replace files; name a folder",
-				 given);
 	if (sandbox_is_link_out(sandbox, path, real))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "%s %s is a link out of the workspace; if you mean %s, name that",
 				 flag, given, real);
-	if (kind == PATH_RULE_WRITABLE &&
-	    sandbox_rules_cover(sandbox, real, PATH_RULE_PROTECTED, PATH_RULE_PROTECTED))
-		return error_set(why, FAULT_BAD_INVOCATION,
-				 "--writable %s is protected, and always read-only to tools",
-				 given);
-	sandbox_add_rule(sandbox, path, kind);
+	if (kind == PATH_RULE_WRITABLE && path_is_within_any(real, &sandbox->run_files))
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"--writable %s is a file of the run, and always read-only to tools", given);
+	if (kind == PATH_RULE_WRITABLE)
+		strings_add(&sandbox->lifted, real);
+	if (kind != PATH_RULE_WRITABLE || is_dir(real))
+		sandbox_add_rule(sandbox, path, kind);
 	strings_add(&sandbox->granted, real);
 	return 0;
+}
+
+/* A protected directory that holds a lifted path gets no mount either, and is left to the watch. */
+static int lift_protection(struct sandbox *sandbox, struct error *why)
+{
+	for (size_t i = 0; i < sandbox->lifted.count; i++) {
+		const char *path = sandbox->lifted.items[i];
+
+		if (!sandbox_rules_cover(sandbox, path, PATH_RULE_WRITABLE, PATH_RULE_WRITABLE)) {
+			AUTO_FREE char *name = path_relative(path, sandbox->workspace);
+
+			return error_set(why, FAULT_BAD_INVOCATION,
+					 "--writable %s is a file, and edits replace files; "
+					 "name a directory that holds it too",
+					 name);
+		}
+	}
+	for (size_t i = 0; sandbox->lifted.count > 0 && i < sandbox->controls.count; i++) {
+		AUTO_FREE char *real = resolve(sandbox->controls.items[i]);
+
+		if (real && sandbox_lifts_within(sandbox, real))
+			sandbox_remove_protection(sandbox, real);
+	}
+	return 0;
+}
+
+static int plan_protected(struct sandbox *sandbox, const struct strings *patterns,
+			  struct error *why)
+{
+	for (size_t i = 0; patterns && i < patterns->count; i++) {
+		AUTO_FREE char *pattern = path_with_home(patterns->items[i]);
+
+		if (sandbox->mode == SANDBOX_NONE)
+			return error_set(
+				why, FAULT_BAD_INVOCATION,
+				"--protect cannot be enforced with --sandbox none; drop one of them");
+		if (sandbox_plan_protected(sandbox, pattern, why) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Agents also look for these in each directory above the workspace, but tools cannot write there.
+ */
+static void plan_agent_files(struct sandbox *sandbox)
+{
+	static const char *const skill_parents[] = { SKILL_PARENTS };
+
+	strings_addf(&sandbox->agent_files, "%s/.agent", sandbox->workspace);
+	strings_addf(&sandbox->agent_files, "%s/.mcp.json", sandbox->workspace);
+	for (size_t i = 0; i < COUNT_OF(skill_parents); i++)
+		if (!text_equal(skill_parents[i], ".agent"))
+			strings_addf(&sandbox->agent_files, "%s/%s/skills", sandbox->workspace,
+				     skill_parents[i]);
+}
+
+void sandbox_add_settings_file(struct sandbox *sandbox, const char *path)
+{
+	AUTO_FREE char *full = absolute(sandbox, path);
+	AUTO_FREE char *real = resolve(full);
+
+	sandbox_add_control(sandbox, full);
+	if (real && !text_equal(real, full))
+		strings_add(&sandbox->controls, real);
 }
 
 static int plan_hidden(struct sandbox *sandbox, const char *given, struct error *why)
@@ -234,13 +324,17 @@ static int plan_rules(struct sandbox *sandbox, const struct sandbox_request *req
 	sandbox_plan_repository(sandbox, kind);
 	sandbox_add_rule(sandbox, sandbox->workspace, kind);
 	sandbox_add_control(sandbox, settings);
+	plan_agent_files(sandbox);
 	for (size_t i = 0; i < request->run_files->count; i++)
 		plan_run_file(sandbox, request->run_files->items[i]);
 	for (size_t i = 0; i < request->readable->count && status == 0; i++)
 		status = plan_grant(sandbox, request->readable->items[i], PATH_RULE_READABLE, why);
 	for (size_t i = 0; i < request->writable->count && status == 0; i++)
 		status = plan_grant(sandbox, request->writable->items[i], PATH_RULE_WRITABLE, why);
-	return status < 0 ? -1 : plan_hidden_from_model(sandbox, request->hide_from_model, why);
+	if (status < 0 || lift_protection(sandbox, why) < 0 ||
+	    plan_protected(sandbox, request->protect, why) < 0)
+		return -1;
+	return plan_hidden_from_model(sandbox, request->hide_from_model, why);
 }
 
 static int check_mode(const struct sandbox_request *request, struct error *why)
@@ -271,10 +365,8 @@ int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request,
 
 void sandbox_release(struct sandbox *sandbox)
 {
-	for (size_t i = 0; i < sandbox->rule_count; i++) {
-		free(sandbox->rules[i].path);
-		free(sandbox->rules[i].alias);
-	}
+	for (size_t i = 0; i < sandbox->rule_count; i++)
+		release_rule(&sandbox->rules[i]);
 	free(sandbox->rules);
 	free(sandbox->workspace);
 	free(sandbox->repository);
@@ -284,6 +376,9 @@ void sandbox_release(struct sandbox *sandbox)
 	free(sandbox->scratch_copy);
 	strings_release(&sandbox->controls);
 	strings_release(&sandbox->run_files);
+	strings_release(&sandbox->agent_files);
+	strings_release(&sandbox->protected);
+	strings_release(&sandbox->lifted);
 	strings_release(&sandbox->granted);
 	strings_release(&sandbox->environment);
 }

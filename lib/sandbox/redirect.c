@@ -37,12 +37,14 @@ static void move_variable(char **entry, const char *from, const char *to)
 
 static void move_plan(struct sandbox *sandbox, const char *from, const char *to)
 {
+	struct strings *lists[] = { &sandbox->controls, &sandbox->run_files, &sandbox->agent_files,
+				    &sandbox->protected, &sandbox->lifted };
+
 	for (size_t i = 0; i < sandbox->rule_count; i++)
 		move(&sandbox->rules[i].path, from, to);
-	for (size_t i = 0; i < sandbox->controls.count; i++)
-		move(&sandbox->controls.items[i], from, to);
-	for (size_t i = 0; i < sandbox->run_files.count; i++)
-		move(&sandbox->run_files.items[i], from, to);
+	for (size_t list = 0; list < COUNT_OF(lists); list++)
+		for (size_t i = 0; i < lists[list]->count; i++)
+			move(&lists[list]->items[i], from, to);
 	for (size_t i = 0; i < sandbox->environment.count; i++)
 		move_variable(&sandbox->environment.items[i], from, to);
 	move(&sandbox->workspace, from, to);

@@ -17,8 +17,7 @@ static mode_t type_of(const char *dir, const char *name)
 	return lstat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
 }
 
-/* Resolves the path that a one-line file holds after `prefix`. */
-static char *follow_pointer(const char *dir, const char *name, const char *prefix)
+char *sandbox_follow_pointer(const char *dir, const char *name, const char *prefix)
 {
 	AUTO_FREE char *path = path_join(dir, name);
 	AUTO_BUF struct buf line = { 0 };
@@ -42,7 +41,7 @@ static char *follow_pointer(const char *dir, const char *name, const char *prefi
 static char *find_common_dir(const char *top, const char *own)
 {
 	AUTO_FREE char *pointer = path_join(top, ".git");
-	AUTO_FREE char *back = follow_pointer(own, "gitdir", "");
+	AUTO_FREE char *back = sandbox_follow_pointer(own, "gitdir", "");
 	const char *modules = strstr(own, "/.git/modules/");
 	AUTO_FREE char *common = xstrdup(own);
 
@@ -86,7 +85,7 @@ void sandbox_plan_repository(struct sandbox *sandbox, enum path_rule_kind kind)
 
 	bool plain = type_of(top, ".git") == S_IFDIR;
 	AUTO_FREE char *own =
-		plain ? path_join(top, ".git") : follow_pointer(top, ".git", "gitdir: ");
+		plain ? path_join(top, ".git") : sandbox_follow_pointer(top, ".git", "gitdir: ");
 	AUTO_FREE char *common = own ? find_common_dir(top, own) : NULL;
 
 	if (!plain)

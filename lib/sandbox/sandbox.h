@@ -8,6 +8,10 @@
 
 #include "json/json.h"
 
+/* The directories of a checkout that may hold one named skills. */
+#define SKILL_PARENTS \
+	".agents", ".agent", ".claude", ".codex", ".gemini", ".github", ".cursor", ".opencode"
+
 /* From the tightest to the loosest. */
 enum sandbox_mode { SANDBOX_READONLY, SANDBOX_WORKSPACE, SANDBOX_NONE };
 #define SANDBOX_MODE_NAMES "readonly|workspace|none"
@@ -31,7 +35,7 @@ struct sandbox_request {
 	const char *cwd;
 	enum sandbox_mode mode;
 	const struct strings *writable, *readable, *hide, *run_files, *env;
-	const struct strings *hide_from_model; /* may be NULL */
+	const struct strings *hide_from_model, *protect; /* may be NULL */
 	bool network;
 };
 
@@ -49,6 +53,7 @@ enum path_rule_kind {
 struct path_rule {
 	char *path;  /* absolute, with no links */
 	char *alias; /* the path that led here, if that went through a link */
+	char *link;  /* if set, a link in a job's temporary directory to mount here instead */
 	enum path_rule_kind kind;
 	bool spares_checks; /* it does not bind a process with RIGHT_CHECK */
 };
@@ -68,7 +73,11 @@ struct sandbox {
 	size_t rule_count;
 	struct strings controls;  /* files that steer git or agentpipe, and so must not change */
 	struct strings run_files; /* by --run-file: agent-run itself may change them */
-	struct strings granted;	  /* by --readable and --writable */
+	struct strings
+		agent_files;	  /* they steer agents, and only a branch switch may change them */
+	struct strings protected; /* by --protect, with each glob expanded */
+	struct strings lifted;	/* by --writable: not protected, though a directory above may be */
+	struct strings granted; /* by --readable and --writable */
 	struct strings environment;
 	bool tracks_reads; /* into read_log, which is borrowed; see track.h */
 	int read_log;
@@ -78,6 +87,8 @@ struct sandbox {
 int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request, struct error *why);
 /* Protects a file that configures git or later runs, whether or not it exists. */
 void sandbox_add_control(struct sandbox *sandbox, const char *path);
+/* Protects a file that holds settings of this run. Unlike a run file, nobody may change it. */
+void sandbox_add_settings_file(struct sandbox *sandbox, const char *path);
 /* Guards a file or directory of code as git's hooks are guarded. */
 void sandbox_guard_code(struct sandbox *sandbox, const char *path);
 /* Lets tools read one more absolute path. Returns false instead if --hide covers it. */

@@ -83,7 +83,7 @@ enum { PROTECTED, CREDENTIALS, METADATA, MEMORY, LIST, SIGNALS, SOCKETS, COUNT, 
 
 static const struct sandbox_gap gaps[GAP_COUNT] = {
 	[PROTECTED] = { "protected-files",
-			"git's hooks and config, .agent/ and the run's own files can be written" },
+			"protected files can be written, and are restored only after the call" },
 	[CREDENTIALS] = { "credentials", "credentials inside a writable folder can be read" },
 	[METADATA] = { "outside-metadata",
 		       "modes, owners and times of files outside the workspace can be changed" },

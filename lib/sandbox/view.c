@@ -73,8 +73,10 @@ static void apply(struct sandbox_view *view, const struct path_rule *rule, unsig
 		return;
 	if (around == ACCESS_WRITE)
 		pin_dirs(view, outer->path, rule->path);
-	add_region(view, rule->path, strlen(rule->path), access)->hides_names =
-		rule->kind == PATH_RULE_HIDDEN;
+	struct sandbox_region *region = add_region(view, rule->path, strlen(rule->path), access);
+
+	region->hides_names = rule->kind == PATH_RULE_HIDDEN;
+	region->link = rule->link;
 }
 
 static int compare_rules(const void *first, const void *second)

@@ -149,7 +149,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	refused 2 "--writable new does not exist" --writable new
 	refused 2 "--writable file is a file" --writable file
 	refused 2 "--writable out is a link out of the workspace" --writable out
-	refused 2 "--writable .agent is protected" --writable .agent
+	refused 2 "--writable .agent is a file of the run" --writable .agent --run-file .agent
 	refused 2 "--readable new does not exist" --readable new
 	refused 2 "--writable contradicts --sandbox readonly" --writable src --sandbox readonly
 	refused 2 "--hide cannot be enforced" --hide file --sandbox none
@@ -193,45 +193,6 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 		refute contains "$output" SECRET
 	}
 	widely hide
-}
-
-@test "git's hooks and config and .agent are read-only, or a change fails the run" {
-	protected() {
-		local change
-		for change in 'echo evil >.git/hooks/pre-commit' 'git config core.pager evil' \
-			'echo evil >.agent/config.json' 'mv .git moved && mkdir .git'; do
-			rm -rf .git .agent moved
-			make_repository .
-			mkdir .agent
-			own
-			if [[ $TIER == namespaces ]]; then
-				fails "$change"
-				refute grep -r evil .git .agent
-				continue
-			fi
-			run -4 tools < <(shell "$change")
-			equal "$(grep '^{' <<<"$output" | events result .error.code /dev/stdin)" \
-				PROTECTED_FILE_CHANGED
-			refute contains "$output" tool_result
-		done
-	}
-	widely protected
-}
-
-@test "creating a control file fails the run in both tiers, also from the background" {
-	created() {
-		make_repository .
-		run -4 tools < <(shell 'mkdir .agent; echo {} >.agent/config.json')
-		contains "$output" "/.agent is protected, and was changed"
-		run -4 tools < <(shell 'until [ -e go ]; do sleep 0.01; done; echo x >.git/commondir' \
-			'"background":true'
-			eventually compgen -G "$TMPDIR/*/job-1.pid" >/dev/null
-			sleep 0.1
-			touch go
-			eventually test -s .git/commondir)
-		contains "$output" "/.git/commondir is protected"
-	}
-	in_each_tier created
 }
 
 @test "--run-file keeps the run's own file, which its owner may still write" {
