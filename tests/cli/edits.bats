@@ -8,7 +8,7 @@ reads() { event read_file "{path: \"$1\"}"; }
 writes() { event write_file "{path: \"$1\", content: \"$2\"}"; }
 edits() { event edit_file "{path: \"$1\", old: \"$2\", new: \"$3\"}"; }
 shell() { event run_command "{command: \"$1\"}"; }
-statuses() { events tool_result .status "$@" | xargs; }
+statuses() { events tool_result .status | xargs; }
 holds() { diff <(od -c "$1") <(printf %b "$2" | od -c); }
 
 # rewrites BEFORE CONTENT AFTER
