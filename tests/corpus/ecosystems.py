@@ -75,6 +75,7 @@ class Ecosystem:
     def __init__(self):
         self.path = []  # directories that come before the system's in PATH
         self.readable = []  # for --readable
+        self.writable = []  # for --writable
         self.env = {}  # for --env
 
     def install(self, workspace, packages):
@@ -134,9 +135,10 @@ class Go(Ecosystem):
         super().__init__()
         root = Path(shell("go env GOROOT"))
         self.path = [root / "bin"]
-        # The sandbox reads the build cache, which soundness checks fill, and never writes it.
+        # A private cache would have each check compile the standard library again.
         self.env = {"GOCACHE": CACHE / "go-build", "GOPROXY": "off", "CGO_ENABLED": "0"}
-        self.readable = [root, cached("go-build", lambda _: None)]
+        self.readable = [root]
+        self.writable = [".", cached("go-build", lambda _: None)]
 
     def fetch(self, name, version, directory):
         with tempfile.TemporaryDirectory() as download:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,6 +33,7 @@ def events(output, kind):
 def sandbox_flags(entry, patch):
     tools = ecosystem(entry.language)
     flags = [word for path in (*tools.readable, patch.parent) for word in ("--readable", path)]
+    flags += [word for path in tools.writable for word in ("--writable", path)]
     return flags + [word for name in tools.env for word in ("--env", name)]
 
 
@@ -190,7 +191,8 @@ def main():
 
     began, records = time.monotonic(), []
     with ThreadPoolExecutor(options.jobs) as pool, open(options.log, "w", buffering=1) as log:
-        for batch in pool.map(lambda entry: measure(entry, options), chosen):
+        for job in as_completed([pool.submit(measure, entry, options) for entry in chosen]):
+            batch = job.result()
             records += batch
             log.write(lines(*batch))
             for record in batch:
