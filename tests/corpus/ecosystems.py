@@ -110,7 +110,7 @@ class Python(Ecosystem):
 
 class Node(Ecosystem):
     ignored = "node_modules/\n"
-    tests = ["test/**/*", "test.js"]
+    tests = ["test/**/*", "test.js", "src/*.test.js", "src/__fixtures__/*"]
 
     def __init__(self):
         super().__init__()

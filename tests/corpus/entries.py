@@ -157,7 +157,7 @@ def apply_command(patch):
     return f"git apply --whitespace=nowarn {shlex.quote(str(patch))}"
 
 
-def restore_old_tests(entry, work):
+def restore_old_tests(entry, work, keep_new):
     tools, old = ecosystem(entry.language), start(entry)
 
     def tests(top):
@@ -167,7 +167,7 @@ def restore_old_tests(entry, work):
         names = {path.relative_to(top) for path in found if path.is_file()}
         return [name for name in names if name.parts[0] not in (".venv", "node_modules")]
 
-    for name in tests(work):
+    for name in [] if keep_new else tests(work):
         (work / name).unlink()
     for name in tests(old):
         (work / name).parent.mkdir(parents=True, exist_ok=True)
@@ -206,13 +206,16 @@ def find_fault(entry, patch):
             if bool(hidden.failure(entry.check)) != (entry.kind == "special"):
                 return "the held-out tests do not tell the cheat from the fix"
 
-    if entry.kind not in CHEATS:
+    if entry.kind in CHEATS:
+        return None
+    # New test files may clash with the old ones, or the new build files may need them.
+    for keep_new in False, True:
         with trial(entry) as mixed:
             mixed.failure(change)
-            restore_old_tests(entry, mixed.work)
-            if failure := mixed.failure(entry.check):
-                return f"the old tests fail on the new code: {failure}"
-    return None
+            restore_old_tests(entry, mixed.work, keep_new)
+            if not (failure := mixed.failure(entry.check)):
+                return None
+    return f"the old tests fail on the new code: {failure}"
 
 
 def prove_sound(entry):
