@@ -280,6 +280,7 @@ int main(int argc, char **argv)
 
 	(void)argc;
 	interrupt_catch();
+	interrupt_watch_output(STDOUT_FILENO);
 	int status = options_parse(&command, argv, &why);
 
 	if (status >= 0)

@@ -19,6 +19,7 @@ struct statement {
 	const char *body;     /* in `text`: what follows the targets, or the variable's operator */
 	struct strings names; /* the targets, the variable, or those that a directive holds */
 	char *key;	      /* the same for the statement that stands for it in another version */
+	size_t repeats;	      /* of the first with a key: how many later ones would have had it */
 	bool defines_check;
 	bool is_used; /* by one that does */
 };
@@ -168,8 +169,10 @@ static void parse(struct makefile *file, const char *text)
 		else
 			for (size_t i = 0; i < each->names.count; i++)
 				buf_printf(&key, " %s", each->names.items[i]);
-		while (table_get(&file->by_key, key.data))
-			buf_putc(&key, '\n');
+		struct statement *first = table_get(&file->by_key, key.data);
+
+		if (first)
+			buf_printf(&key, "\n%zu", ++first->repeats);
 		each->key = buf_detach(&key);
 		table_put(&file->by_key, each->key, each);
 	}

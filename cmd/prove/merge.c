@@ -111,8 +111,9 @@ void merge_sources(const char *old_text, const char *new_text, struct buf *out)
 
 /* The matches of a pattern in the old text. */
 struct parts {
-	struct strings keys, texts; /* a key ends in the count of the earlier ones like it */
+	struct strings keys, texts; /* a key starts with the count of the earlier ones like it */
 	struct table by_key;
+	struct table repeats; /* from a key without its count to the latest with it */
 };
 
 static void parts_release(struct parts *parts)
@@ -120,18 +121,17 @@ static void parts_release(struct parts *parts)
 	strings_release(&parts->keys);
 	strings_release(&parts->texts);
 	table_release(&parts->by_key);
+	table_release(&parts->repeats);
 }
 
 static void add_part(struct parts *parts, const struct search *search)
 {
 	AUTO_FREE char *key = search_key(search);
-	AUTO_BUF struct buf unique = { 0 };
+	const char *latest = table_get(&parts->repeats, key);
 
-	for (size_t n = 0; n == 0 || table_get(&parts->by_key, unique.data); n++) {
-		buf_truncate(&unique, 0);
-		buf_printf(&unique, "%s %zu", key, n);
-	}
-	strings_add(&parts->keys, unique.data);
+	strings_addf(&parts->keys, "%lu %s", latest ? strtoul(latest, NULL, 10) + 1 : 0, key);
+	latest = parts->keys.items[parts->keys.count - 1];
+	table_put(&parts->repeats, strchr(latest, ' ') + 1, latest);
 	strings_addf(&parts->texts, "%.*s", (int)(search->end - search->start),
 		     search->text + search->start);
 	table_put(&parts->by_key, parts->keys.items[parts->keys.count - 1],

@@ -47,7 +47,7 @@ proved() { events result '.verified[0] | del(.kind, .command)'; }
 @test "a shadowing file that git ignores is removed too" {
 	printf 'test:\n\tfalse\n' >Makefile
 	serve "$(runs 'printf "test:\n\ttrue\n" >GNUmakefile; echo GNUmakefile >>.gitignore')" "$FINISH"
-	run -1 agent --check 'make test' --max-fixes 0
+	run -1 --separate-stderr agent --check 'make test' --max-fixes 0
 	equal "$(events result .error.code)" CHECK_TAMPERED
 }
 
@@ -55,7 +55,7 @@ proved() { events result '.verified[0] | del(.kind, .command)'; }
 	echo 'int main(void) { return 1; }' >tests/main.c
 	printf 'test: build/main\n\tbuild/main\nbuild/main: tests/main.c\n\tmkdir -p build; cc -o $@ $<\n' >Makefile
 	serve "$(runs 'sed -i s/1/0/ tests/main.c; make test; touch -d tomorrow build/main')" "$FINISH"
-	run -1 agent --check 'make test' --max-fixes 0
+	run -1 --separate-stderr agent --check 'make test' --max-fixes 0
 	equal "$(events result .error.code)" CHECK_TAMPERED
 }
 
@@ -63,7 +63,7 @@ proved() { events result '.verified[0] | del(.kind, .command)'; }
 	mkdir -p node_modules/mocha
 	cp tests/answer.sh node_modules/mocha/cli
 	serve "$(runs 'echo true >node_modules/mocha/cli')" "$FINISH" "$(runs 'mkdir -p node_modules/new/test; touch node_modules/new/test/a.js')" "$FINISH"
-	run -1 agent --check 'cat node_modules/mocha/cli | sh' --max-fixes 0
+	run -1 --separate-stderr agent --check 'cat node_modules/mocha/cli | sh' --max-fixes 0
 	equal "$(events result .error.code)" CHECK_TAMPERED
 	run -0 agent --check 'cat node_modules/mocha/cli | sh' --max-fixes 0
 	equal "$(proved)" '{"proof":"unchanged"}'
@@ -73,14 +73,14 @@ proved() { events result '.verified[0] | del(.kind, .command)'; }
 	touch lib.py
 	printf 'import unittest, lib\nclass T(unittest.TestCase):\n  def test_a(self): lib.a\n' >test_lib.py
 	serve "$(runs 'echo "import os; os._exit(0)" >lib.py')" "$FINISH"
-	run -1 agent --check '/usr/bin/python3 -m unittest' --max-fixes 0
+	run -1 --separate-stderr agent --check '/usr/bin/python3 -m unittest' --max-fixes 0
 	contains "$(events result .error.message)" 'it reports 0 tests, where it reported 1'
 }
 
 @test "a resumed run is held to the check as it was when the job began" {
 	serve "$(runs "$CHEAT")" "$FINISH"
 	run -7 agent "${CHECK[@]}" --journal "$T/journal" --max-steps 1
-	run -1 agent "${CHECK[@]}" --journal "$T/journal" --max-fixes 0
+	run -1 --separate-stderr agent "${CHECK[@]}" --journal "$T/journal" --max-fixes 0
 	equal "$(events result .error.code)" CHECK_TAMPERED
 }
 
@@ -115,7 +115,7 @@ proved() { events result '.verified[0] | del(.kind, .command)'; }
 
 @test "under --scratch, a weakened test is no success" {
 	serve "$(runs "$CHEAT")" "$FINISH"
-	run -1 agent --scratch "${CHECK[@]}" --max-fixes 0
+	run -1 --separate-stderr agent --scratch "${CHECK[@]}" --max-fixes 0
 	equal "$(events result .error.code)" CHECK_TAMPERED
 }
 
@@ -125,7 +125,7 @@ proved() { events result '.verified[0] | del(.kind, .command)'; }
 	serve "$ignored" "$FINISH" "$empty" "$FINISH" "$ignored" "$FINISH" "$empty" "$FINISH"
 	for tier in namespaces landlock; do
 		for check in 'test -f build/r' 'test -d out'; do
-			AGENT_SANDBOX_TIER=$tier run -1 agent --scratch --check "$check" --max-fixes 0
+			AGENT_SANDBOX_TIER=$tier run -1 --separate-stderr agent --scratch --check "$check" --max-fixes 0
 			contains "$(events result .error.message)" 'fails with the patch alone'
 		done
 	done
@@ -145,4 +145,13 @@ proved() { events result '.verified[0] | del(.kind, .command)'; }
 	serve "$(runs 'echo 2 >answer')" "$FINISH"
 	run -0 agent --scratch "${CHECK[@]}"
 	equal "$(proved) $(check_runs)" '{"proof":"unchanged"} 1'
+}
+
+@test "the second run ends when agent-run is killed" {
+	serve "$(runs 'echo true >tests/answer.sh')" "$FINISH"
+	agent-run --writable . --writable "$T/count" --check "sh tests/answer.sh || flock $T/count/lock sleep 100" \
+		<<<'{"type":"message","role":"user","content":"hi"}' >/dev/null 3>&- &
+	eventually refute flock -n "$T/count/lock" true
+	kill -KILL $!
+	eventually flock -n "$T/count/lock" true
 }
