@@ -3,7 +3,9 @@
 #include "acp/blocks.h"
 #include "acp/calls.h"
 #include "base/text.h"
+#include "client/undo.h"
 #include "ui/phrase.h"
+#include "ui/remark.h"
 
 #define MESSAGE "agent_message_chunk"
 #define THOUGHT "agent_thought_chunk"
@@ -91,8 +93,11 @@ static void on_user_message(struct updates *updates, const cJSON *event)
 	const cJSON *content = json_get(event, "content");
 	cJSON *blocks = blocks_from_content(content, updates->workspace);
 
-	if (json_first(content) && json_member_is(content->child->prev, "name", PLAN_NOTE_NAME))
-		cJSON_Delete(cJSON_DetachItemViaPointer(blocks, blocks->child->prev));
+	/* Our notes to the model are the last parts. */
+	JSON_EACH(part, content)
+		if (json_member_is(part, "name", PLAN_NOTE_NAME) ||
+		    json_member_is(part, "name", UNDO_NOTE_NAME))
+			cJSON_Delete(cJSON_DetachItemViaPointer(blocks, blocks->child->prev));
 	updates_send_message(updates, "user_message_chunk", blocks);
 }
 
@@ -283,6 +288,19 @@ static void on_compaction(struct updates *updates, const cJSON *event)
 	updates_send(updates, update);
 }
 
+/* An editor shows a thought as Markdown, so there the detail goes in a code block. */
+static void send_remark(void *context, const struct remark *remark)
+{
+	struct updates *updates = context;
+	bool is_notice = updates->editor->shows_notices && updates->mode == UPDATES_LIVE;
+	AUTO_JSON cJSON *code = block_verbatim(remark->detail);
+	AUTO_FREE char *text =
+		xasprintf("%s:%c%s", remark->label, is_notice ? ' ' : '\n',
+			  is_notice ? remark->detail : json_get_string(code, "text"));
+
+	updates_send_notice(updates, text);
+}
+
 void updates_send_event(struct updates *updates, const cJSON *event)
 {
 	static const struct {
@@ -300,6 +318,7 @@ void updates_send_event(struct updates *updates, const cJSON *event)
 			return;
 		}
 	}
+	remarks_show(event, send_remark, updates);
 	/* A stored turn whose run was killed has no result. */
 	if (text_equal(type, "result") || text_equal(type, "turn"))
 		updates_end_turn(updates);

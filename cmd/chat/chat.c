@@ -244,6 +244,21 @@ static void request_exit(struct chat *chat)
 	end_chat(chat, chat->agent.open_turns > 0 ? EXIT_CANCELLED : EXIT_DONE, NULL);
 }
 
+static void show_patch(struct screen *screen, char *patch)
+{
+	while (patch && *patch) {
+		const char *line = strsep(&patch, "\n");
+
+		screen_printf(screen,
+			      text_after(line, "diff ") ? STYLE_BOLD :
+			      *line == '+'		? STYLE_GREEN :
+			      *line == '-'		? STYLE_RED :
+			      *line == '@'		? STYLE_CYAN :
+							  STYLE_PLAIN,
+			      "%s\n", line);
+	}
+}
+
 static void run_command(struct chat *chat, const char *text)
 {
 	struct slash_call call = { .agent = &chat->agent };
@@ -251,7 +266,9 @@ static void run_command(struct chat *chat, const char *text)
 
 	if (outcome == SLASH_EXIT)
 		request_exit(chat);
-	if (call.reply.length > 0)
+	if (call.reply_is_patch && outcome == SLASH_DONE)
+		show_patch(pretty_begin_line(chat->view), call.reply.data);
+	else if (call.reply.length > 0)
 		notify(chat, outcome == SLASH_REFUSED ? STYLE_RED : STYLE_PLAIN, call.reply.data);
 	buf_release(&call.reply);
 }

@@ -101,7 +101,8 @@ GAVE_UP. The session goes on.
 
 A prompt that starts with a slash command is answered at once, without the model;
 only */compact* is a turn. They are those of *agent-chat*(1). Here */exit* cancels the
-turns and ends the tools, which the next prompt starts again.
+turns and ends the tools, which the next prompt starts again. */diff*, */undo* and
+*/redo* work on the files on disk, and are refused while a turn is running.
 
 # UPDATES
 
@@ -109,6 +110,10 @@ Text and reasoning are streamed. After a retry they have a new *messageId*. A to
 call has its kind, location and output, and an edit its diff; a delegate's calls
 and each *--check* are shown as calls too. The plan comes from *--plugin todo*. In
 *usage_update*, *size* is 0 if the context window is not known.
+
+A snapshot that could not be made, a protected file that was restored, discarded work,
+an escalation and what was proved about the checks come as notices, or as thoughts if
+the client shows no notices.
 
 A diff of *write_file* has the old text only if the call needed approval, for a
 file of up to 1 MiB in the workspace, and not with *--hide* or *--tool-server*.

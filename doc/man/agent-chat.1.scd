@@ -78,6 +78,18 @@ than 500 bytes is shown as a label. The limit is 16 MiB.
 */mcp*
 	List the MCP servers that offer tools, and those tools.
 
+*/diff* [*--stat*]
+	Show the changes that */undo* would revert, as a patch or as a list of files. A
+	patch of more than 256 KiB is shown as the list.
+
+*/undo* [*--force*]
+	Revert the latest turn that changed files and is not undone, so a second one goes
+	further back. A file that has changed since is named and left, unless you add
+	*--force*. The model is told with your next message.
+
+*/redo* [*--force*]
+	Bring back what */undo* reverted last.
+
 */compact*
 	Replace the earlier steps with a summary.
 
@@ -95,6 +107,9 @@ lower-case letters. A space before it makes that a message too.
 _$XDG_STATE_HOME/agentpipe/chat/history_
 	The last 1,000 messages that had no labelled paste. Not used under
 	*--no-session*.
+
+_$XDG_STATE_HOME/agentpipe/sessions/ID.jsonl.undone_
+	What the model has yet to be told of */undo* and */redo*.
 
 _$XDG_STATE_HOME/agentpipe/chat/untrusted/_
 	A file for each workspace that you chose not to trust, which holds its path.

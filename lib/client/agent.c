@@ -40,6 +40,7 @@ void agent_release(struct agent *agent)
 	json_release(&agent->options);
 	json_release(&agent->todo);
 	free(TAKE(agent->model));
+	undo_release(&agent->undo);
 }
 
 static void keep_copy(cJSON **kept, const cJSON *value)
@@ -70,6 +71,7 @@ static void note(struct agent *agent, const struct event *event)
 	bool is_result = event_is(event, "result");
 
 	note_progress(agent, event->json);
+	undo_note_event(&agent->undo, agent->ready, event->json);
 	if (event_is(event, "ready"))
 		keep_copy(&agent->ready, event->json);
 	if (event_is(event, "ready") || event_is(event, "run_start")) {
@@ -130,7 +132,7 @@ void agent_prompt(struct agent *agent, const char *id, cJSON *content)
 	cJSON *message = event_for("message", id);
 
 	json_add_string(message, "role", "user");
-	json_add(message, "content", content);
+	json_add(message, "content", undo_add_note(&agent->undo, agent->ready, content));
 	start_turn(agent, message);
 }
 

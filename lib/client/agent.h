@@ -11,6 +11,7 @@
 #pragma once
 
 #include "client/event_child.h"
+#include "client/undo.h"
 #include "event/usage.h"
 
 /* Starts as { 0 }. Callers only read it. */
@@ -28,6 +29,7 @@ struct agent {
 	int64_t context_window; /* in tokens; 0 if unknown */
 	int64_t context_used;
 	struct usage usage; /* of the whole session */
+	struct undo undo;
 };
 
 /* `flags` are from run_settings_to_flags. With CHILD_PIPE for its stderr, the caller reads

@@ -15,7 +15,7 @@ static enum slash_outcome show_help(struct slash_call *call, const char *argumen
 	for (const struct slash_command *command = slash_commands; command->name; command++) {
 		AUTO_FREE char *form = xasprintf("/%s %s", command->name, command->hint ?: "");
 
-		buf_printf(&call->reply, "%-14s %s\n", form, command->help);
+		buf_printf(&call->reply, "%-16s %s\n", form, command->help);
 	}
 	return SLASH_DONE;
 }
@@ -138,6 +138,38 @@ static enum slash_outcome show_mcp(struct slash_call *call, const char *argument
 	return SLASH_DONE;
 }
 
+typedef bool turn_action(struct undo *undo, const cJSON *ready, bool has_flag, struct buf *reply);
+
+static enum slash_outcome act_on_turn(struct slash_call *call, const char *argument,
+				      const char *flag, turn_action *action)
+{
+	struct agent *agent = call->agent;
+
+	if (*argument && !text_equal(argument, flag))
+		buf_printf(&call->reply, "Only %s may follow this command.\n", flag);
+	else if (agent->open_turns > 0)
+		buf_puts(&call->reply, "A turn is running; wait for it, or /cancel it.\n");
+	else if (action(&agent->undo, agent->ready, *argument, &call->reply))
+		return SLASH_DONE;
+	return SLASH_REFUSED;
+}
+
+static enum slash_outcome show_diff(struct slash_call *call, const char *argument)
+{
+	call->reply_is_patch = !*argument;
+	return act_on_turn(call, argument, "--stat", undo_show_diff);
+}
+
+static enum slash_outcome undo(struct slash_call *call, const char *argument)
+{
+	return act_on_turn(call, argument, "--force", undo_revert);
+}
+
+static enum slash_outcome redo(struct slash_call *call, const char *argument)
+{
+	return act_on_turn(call, argument, "--force", undo_redo);
+}
+
 static enum slash_outcome compact(struct slash_call *call, const char *argument)
 {
 	(void)argument;
@@ -170,6 +202,9 @@ const struct slash_command slash_commands[] = {
 	{ "session", NULL, "show the session's id and file", show_session },
 	{ "status", NULL, "show the model, sandbox, tokens and cost", show_status },
 	{ "mcp", NULL, "list the MCP servers and their tools", show_mcp },
+	{ "diff", "[--stat]", "show the changes that /undo would revert", show_diff },
+	{ "undo", "[--force]", "revert the latest turn that changed files", undo },
+	{ "redo", "[--force]", "bring back what /undo reverted", redo },
 	{ "compact", NULL, "replace the earlier steps with a summary", compact },
 	{ "cancel", NULL, "end the turn, and those that are queued", cancel },
 	{ "exit", NULL, "end the conversation", leave },

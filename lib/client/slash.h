@@ -14,6 +14,7 @@ enum slash_outcome {
 struct slash_call {
 	struct agent *agent; /* it has been `ready` */
 	struct buf reply;    /* plain lines, as a JSON string's value; the caller releases it */
+	bool reply_is_patch;
 };
 
 struct slash_command {

@@ -48,10 +48,11 @@ static void on_file_restored(const struct remarks *to, const cJSON *event)
 {
 	const char *rejected = json_get_string(event, "rejected");
 
-	say(to, (struct remark){ "restored a protected file",
-				 json_get_string_or(event, "path", "?"), .is_warning = true });
+	say(to,
+	    (struct remark){ "restored a protected file", json_get_string_or(event, "path", "?"),
+			     .is_logged = true, .is_warning = true });
 	if (rejected)
-		say(to, (struct remark){ "the rejected version", rejected });
+		say(to, (struct remark){ "the rejected version", rejected, .is_logged = true });
 }
 
 static void on_escalation(const struct remarks *to, const cJSON *escalation)

@@ -10,11 +10,12 @@ char *diff_part_read_path(const char *text, size_t unquoted_length)
 	if (*text != '"')
 		return xstrndup(text, unquoted_length);
 	for (const char *at = text + 1; *at && !strchr("\"\n", *at); at++) {
-		if (*at != '\\' || !at[1]) {
-			buf_putc(&path, *at);
-		} else if (strchr(letters, *++at)) {
+		bool is_escape = *at == '\\' && at[1];
+
+		at += is_escape;
+		if (is_escape && strchr(letters, *at)) {
 			buf_putc(&path, (char)('\a' + (strchr(letters, *at) - letters)));
-		} else if (strspn(at, "01234567") >= 3) {
+		} else if (is_escape && strspn(at, "01234567") >= 3) {
 			buf_putc(&path,
 				 (char)((at[0] - '0') << 6 | (at[1] - '0') << 3 | (at[2] - '0')));
 			at += 2;

@@ -174,7 +174,7 @@ load chat
 		enter "$command"
 		shows "$reply"
 	done <<-END
-		/help|/compact       replace
+		/help|/compact         replace
 		/todo|no plan
 		/mcp|s: do
 		/cancel|Nothing is running
