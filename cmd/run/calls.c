@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "proc/sweep.h"
 #include "run/builtin_tools.h"
 #include "run/permission.h"
 #include "run/question.h"
@@ -12,7 +13,7 @@
 #include "secret/secret.h"
 
 /* After this, a server that has not dropped a call is replaced. */
-#define CANCEL_MS (3 * SECOND_MS)
+#define CANCEL_MS SWEEP_STOP_MS
 
 /* Rounds of the same steps with the same results. */
 enum { ROUNDS_TO_WARN = 3, ROUNDS_TO_STOP = 6 };
@@ -43,6 +44,7 @@ static cJSON *take_result(const cJSON *call, cJSON *event, int64_t started_at)
 
 	json_add(result, "content", json_take(event, "content"));
 	json_add_integer(result, "duration_ms", clock_ms() - started_at);
+	json_add(result, "seen", json_take(event, "seen"));
 	json_add(result, "retired", json_take(event, "retired"));
 	return result;
 }

@@ -6,6 +6,7 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "proc/sweep.h"
 #include "run/calls.h"
 #include "run/limits.h"
 #include "run/permission.h"
@@ -14,7 +15,7 @@
 
 #define ANSWER_MAX (64 * KIB)
 #define OWN_AGENT "agent-run"
-#define STOP_MS (5 * SECOND_MS)
+#define STOP_MS SWEEP_STOP_MS
 
 struct delegate {
 	const cJSON *call;

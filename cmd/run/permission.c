@@ -148,6 +148,22 @@ int permission_check_builtin(struct run *run, const cJSON *call, bool needs_appr
 	return status;
 }
 
+/* The versions of files that the conversation's results report, or NULL if there are none. */
+static cJSON *collect_seen(const struct conversation *conversation)
+{
+	AUTO_JSON cJSON *seen = cJSON_CreateObject();
+
+	for (size_t i = 0; i < conversation->count; i++) {
+		const struct message *message = &conversation->messages[i];
+
+		for (size_t j = 0; j < message->call_count; j++)
+			JSON_EACH(entry, json_get(message->calls[j].result, "seen"))
+				if (entry->string)
+					json_set(seen, entry->string, cJSON_Duplicate(entry, true));
+	}
+	return seen->child ? TAKE(seen) : NULL;
+}
+
 cJSON *permission_call(struct run *run, const cJSON *call, struct error *why)
 {
 	struct tool_server *server;
@@ -167,5 +183,10 @@ cJSON *permission_call(struct run *run, const cJSON *call, struct error *why)
 		json_add_borrowed(ruled, field->string, field);
 	json_add(ruled, "rules", TAKE(check.verdict.rules));
 	policy_verdict_release(&check.verdict);
-	return status < 0 || check.refusal ? check.refusal : calls_send(run, ruled, why);
+	if (status < 0 || check.refusal)
+		return check.refusal;
+	if (!server->knows_seen)
+		json_add(ruled, "seen", collect_seen(&run->conversation));
+	server->knows_seen = true;
+	return calls_send(run, ruled, why);
 }

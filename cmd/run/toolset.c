@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "proc/environment.h"
 #include "run/builtin_tools.h"
@@ -231,9 +232,11 @@ int toolset_finish(struct toolset *toolset, event_sink *sink, void *context, str
 void toolset_stop(struct toolset *toolset)
 {
 	for (size_t i = 0; i < toolset->server_count; i++)
-		child_close_pipes(&toolset->servers[i].child.process);
+		tool_server_dismiss(&toolset->servers[i]);
 	for (size_t i = 0; i < toolset->server_count; i++)
 		tool_server_release(&toolset->servers[i]);
+	if (toolset->running_call)
+		interrupt_renew_grace();
 	json_release(&toolset->tools);
 	json_release(&toolset->builtins);
 	json_release(&toolset->running_call);

@@ -9,7 +9,7 @@
 enum { TICK_MS = 100, GRACE_TICKS = 20 };
 
 static volatile sig_atomic_t caught_signal, timed_out, ticks;
-static int64_t started_at, timeout, linger_ticks;
+static int64_t started_at, timeout, linger_ticks, grace_start;
 static int output_fd = -1;
 static void (*pass_on)(int signal_number, bool is_second);
 
@@ -108,6 +108,7 @@ void interrupt_restart(int64_t timeout_ms)
 		signal(SIGALRM, SIG_IGN);
 		sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_tick }, NULL);
 		timed_out = ticks = 0;
+		grace_start = 0;
 		started_at = clock_ms();
 	}
 	if (timeout_ms)
@@ -178,7 +179,12 @@ int interrupt_check(struct error *why)
 
 int interrupt_check_grace(struct error *why)
 {
-	return ticks < GRACE_TICKS ? 0 : interrupt_check(why);
+	return ticks < grace_start + GRACE_TICKS ? 0 : interrupt_check(why);
+}
+
+void interrupt_renew_grace(void)
+{
+	grace_start = ticks;
 }
 
 /* One poll, which a signal or the listener's input may end with nothing ready. */

@@ -46,6 +46,8 @@ bool interrupt_ends_process(void);
 int interrupt_check(struct error *why);
 /* As interrupt_check, but only two seconds after a signal or the timeout: for last words. */
 int interrupt_check_grace(struct error *why);
+/* Counts those two seconds from now, after a wait for commands to end has used them up. */
+void interrupt_renew_grace(void);
 
 /* As poll(2), until a deadline on clock_ms, or NEVER.
  * Returns how many are ready, 0 at the deadline, or -1 when interrupted. */
