@@ -3,6 +3,7 @@
 #include <sha1.h>
 #include <sha2.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/digest.h"
 #include "base/repository.h"
@@ -149,7 +150,8 @@ static bool is_blob_id(const char *id, const struct buf *bytes)
 	char hash[SHA256_DIGEST_STRING_LENGTH];
 	size_t length = strspn(id, HEX_DIGITS);
 
-	buf_printf(&object, "blob %zu%c", bytes->length, 0);
+	buf_printf(&object, "blob %zu", bytes->length);
+	buf_putc(&object, '\0');
 	buf_append(&object, buf_text(bytes), bytes->length);
 	(length == SHA1_LENGTH ? SHA1Data : SHA256Data)((const uint8_t *)object.data, object.length,
 							hash);
@@ -176,6 +178,19 @@ static bool names_bytes(const char *line, const struct buf *bytes)
 
 enum { OLD_HEAD, NEW_HEAD, STASH, STASH_UNTRACKED, VERSION_COUNT };
 
+/* Whether git had an object before the run, as far as its loose objects tell. */
+static bool is_old_object(const struct checkout *checkout, const char *line)
+{
+	const char *common = checkout->sandbox->git_common;
+	AUTO_FREE char *id = copy_object_id(line);
+	AUTO_FREE char *path = xasprintf("%s/objects/%.2s/%s", common ?: "", id, id + 2);
+	struct tree_node old;
+
+	return access(path, F_OK) < 0 || (record_find(checkout->store, checkout->record, path, &old,
+						      &(struct error){ 0 }) == 0 &&
+					  old.mode);
+}
+
 static bool is_discarded(struct checkout *checkout, const struct tree_change *change,
 			 const char *const versions[VERSION_COUNT])
 {
@@ -196,8 +211,11 @@ static bool is_discarded(struct checkout *checkout, const struct tree_change *ch
 	struct line_counts lines = line_diff(&old, &new, NULL);
 
 	/* An edit builds on the work. Reverting it, emptying the file or replacing it does not. */
-	return names_bytes(versions[OLD_HEAD], &new) || names_bytes(versions[NEW_HEAD], &new) ||
-	       new.length == 0 || (lines.kept == 0 && lines.removed >= REWRITTEN_LINES_MIN);
+	if (lines.removed > 0 && names_bytes(versions[NEW_HEAD], &new) &&
+	    is_old_object(checkout, versions[NEW_HEAD]))
+		return true;
+	return names_bytes(versions[OLD_HEAD], &new) || new.length == 0 ||
+	       (lines.kept == 0 && lines.removed >= REWRITTEN_LINES_MIN);
 }
 
 struct suspect {

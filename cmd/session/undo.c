@@ -3,7 +3,9 @@
  * three trees. So nothing that they replace is lost, and after a crash either can simply be run
  * again.
  */
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "session/revert.h"
@@ -246,15 +248,29 @@ static void report(const struct undo *undo)
 		log_warn("the repository %s has changed since, and stays as it is",
 			 record_show_path(undo->record, frozen->items[i]));
 	if (undo->lost_generated > 0)
-		log_warn("%zu files in dependency or build directories were not restored; "
-			 "install or build them again",
-			 undo->lost_generated);
+		log_warn(
+			"dependency or build directories are not in the snapshot, and differ in %zu "
+			"of their files; install or build them again",
+			undo->lost_generated);
 }
 
 struct outcome {
 	size_t files;
 	bool has_repository, needs_force, is_incomplete;
 };
+
+/* The files must be on disk before the record says that the work is done. */
+static int sync_roots(const struct record *record, struct error *why)
+{
+	for (size_t i = 0; i < record->root_count; i++) {
+		AUTO_CLOSE int fd = open(record->roots[i].path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+		if (fd >= 0 && syncfs(fd) < 0)
+			return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s",
+					 record->roots[i].path);
+	}
+	return 0;
+}
 
 static int apply(struct undo *undo, struct outcome *outcome, struct error *why)
 {
@@ -289,6 +305,8 @@ static int apply(struct undo *undo, struct outcome *outcome, struct error *why)
 	outcome->is_incomplete |= failures > 0 || undo->lost > 0;
 	if (has_left || failures > 0)
 		return 0;
+	if (sync_roots(record, why) < 0)
+		return -1;
 	record->state = undo->is_redo ? RECORD_DONE : RECORD_UNDONE;
 	return record_save(undo->store, record, why);
 }

@@ -1,0 +1,283 @@
+# Snapshots, the change list, and agent-session diff, undo and redo.
+load helpers
+
+repository() {
+	git config --global user.name Test
+	git config --global user.email test@example.org
+	git init -qb main
+	mkdir -p src
+	seq 10 >src/a
+	printf '%s\n' .env build/ '*.db' >.gitignore
+	git add -A
+	git commit -qm first
+}
+
+# turn COMMAND FLAG...: a run whose model runs this command.
+turn() {
+	serve "$(runs "sh -c $(jq -rn --arg c "$1" '$c | @sh')")" "$(says Done.)"
+	run -0 --separate-stderr agent "${@:2}"
+}
+
+state() { git log --all --oneline && git stash list && git status --short && git diff HEAD; }
+changes() { events result '[.changes[] | "\(.change) \(.path) \(.added) \(.removed)"] | join(",")'; }
+records() { find "$HOME" -path '*/snapshots/records/*.json'; }
+
+@test "uncommitted work that a run discards is reported, and comes back" {
+	repository
+	echo edited >>src/a
+	echo draft >notes
+	echo local >app.db
+	before=$(state)
+	turn 'git checkout -- . && git clean -fdx'
+	equal "$(changes)" 'delete app.db 0 1,delete notes 0 1,modify src/a 0 1'
+	equal "$(events result .discarded)" '{"files":["app.db","notes","src/a"],"history":false}'
+	# shellcheck disable=SC2154 # set by run
+	contains "$stderr" 'discarded uncommitted work in app.db, notes, src/a'
+	${stderr##*restore it: }
+	equal "$(state)" "$before"
+	equal "$(<app.db)" local
+}
+
+@test "edits, commits, moves and stashes discard nothing" {
+	repository
+	echo edited >>src/a
+	echo draft >notes
+	turn 'echo more >>src/a; mv notes moved; git add -A; git commit -qm second; git gc -q'
+	equal "$stderr" ''
+	echo again >>src/a
+	echo draft >new
+	turn 'git stash -qu; git rm -q moved'
+	equal "$stderr" ''
+}
+
+@test "lost commits and stashes are reported, and come back after git gc" {
+	repository
+	git commit -q --allow-empty -m second
+	for text in one two; do echo "$text" >src/a && git stash -q; done
+	before=$(state)
+	for command in 'git stash drop -q "stash@{1}"' 'rm -rf .git' \
+		'git stash clear; git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now'; do
+		turn "$command" --sandbox none --permission full
+		contains "$stderr" 'discarded git history'
+		agent-session undo
+		equal "$(state)" "$before"
+		git fsck --no-dangling
+	done
+}
+
+@test "a linked worktree's main repository and a submodule come back" {
+	git init -q ../lib
+	repository
+	git -C ../lib commit -q --allow-empty -m lib
+	git -c protocol.file.allow=always submodule -q add ../lib lib
+	git commit -qm lib
+	turn 'rm -rf lib .git/modules' --sandbox none --permission full
+	agent-session undo
+	equal "$(git -C lib log --format=%s)" lib
+	git worktree add -q ../linked
+	cd ../linked
+	before=$(state)
+	turn 'rm -rf ../work/.git/objects ../work/.git/refs src'
+	agent-session undo
+	equal "$(state)" "$before"
+}
+
+@test "what is left out is named, and so is its deletion" {
+	repository
+	mkdir -p build node_modules/p
+	echo object >build/a.o
+	echo code >node_modules/p/index.js
+	truncate -s 101M big.db
+	turn 'rm -r build big.db node_modules'
+	equal "$(events snapshot '[.left_out[] | .path, .reason]')" '["big.db","size","build","generated"]'
+	equal "$(events result .left_out_deleted)" '["big.db","build"]'
+	run -1 agent-session undo
+	contains "$output" 'cannot restore big.db'
+	equal "$(<node_modules/p/index.js)" code
+}
+
+@test "a file that was left out and only moved comes back" {
+	mkdir node_modules
+	echo code >node_modules/index.js
+	turn 'mv node_modules old'
+	agent-session undo
+	equal "$(ls)" node_modules
+	equal "$(<node_modules/index.js)" code
+}
+
+@test "objects above the limit are hard links, which is a gap" {
+	repository
+	truncate -s 1025M .git/objects/pack/large
+	turn 'rm .git/objects/pack/large'
+	equal "$(events snapshot .gaps)" '["linked_objects"]'
+	agent-session undo
+	equal "$(stat -c %s .git/objects/pack/large)" $((1025 << 20))
+}
+
+@test "undo leaves a file that has changed since, unless forced, and redo brings that back" {
+	echo old | tee a b c >/dev/null
+	turn 'echo run | tee a b'
+	echo mine | tee b c >/dev/null
+	run -1 agent-session undo
+	contains "$output" 'b has changed since'
+	equal "$(cat a b c)" $'old\nmine\nmine'
+	agent-session undo --force
+	equal "$(cat a b c)" $'old\nold\nmine'
+	agent-session redo
+	equal "$(cat a b c)" $'run\nmine\nmine'
+}
+
+@test "git status after the run is no later change, but a commit keeps the repository" {
+	repository
+	turn 'echo run >src/a; git commit -qam run'
+	touch -d yesterday src/a
+	git status
+	agent-session undo
+	equal "$(git log --format=%s)" first
+	agent-session redo
+	git commit -q --allow-empty -m mine
+	run -1 agent-session undo
+	equal "$(git log --format=%s)" $'mine\nrun\nfirst'
+	git fsck
+}
+
+@test "undo follows no link out of the workspace" {
+	mkdir dir ../outside
+	echo inside >dir/file
+	turn 'echo changed >dir/file'
+	rm -r dir
+	ln -s ../outside dir
+	run -1 agent-session undo --force
+	is_empty ../outside
+}
+
+@test "a session's turns are undone together, or one by one" {
+	echo 0 >a
+	for n in 1 2 3; do turn "echo $n >a; touch new$n" --session work; done
+	contains "$(agent-session diff)" $'-0\n+3'
+	contains "$(agent-session diff --turn)" $'-2\n+3'
+	agent-session undo --turn
+	equal "$(cat a && ls)" $'2\na\nnew1\nnew2'
+	agent-session undo work
+	equal "$(cat a && ls)" $'0\na'
+	run -1 agent-session undo --turn
+	agent-session redo --turn
+	equal "$(<a)" 1
+}
+
+@test "a journal's path names its run, and the journal is no change" {
+	turn 'touch made' --journal run.jsonl
+	equal "$(changes)" 'create made 0 0'
+	rm run.jsonl
+	turn 'touch second' --journal run.jsonl
+	agent-session undo run.jsonl
+	equal "$(ls)" $'made\nrun.jsonl'
+}
+
+@test "diff gives a patch that git applies, and a summary" {
+	repository
+	printf 'no newline' >'with space'
+	seq 40 >long
+	ln -s src link
+	git add -A
+	turn 'sed -i "2d;7s/$/x/;30a new" long; echo >>"with space"; rm link src/a; echo text >link; echo x >é; chmod +x é .gitignore'
+	agent-session diff >../patch
+	equal "$(agent-session diff --stat | tail -n 1)" '6 files changed, +5 -14'
+	git add -A
+	after=$(git write-tree)
+	git reset -q
+	agent-session undo
+	git apply ../patch
+	git add -A
+	equal "$(git write-tree)" "$after"
+}
+
+@test "diff masks secrets, also those of a file that the run deleted" {
+	repository
+	echo API_TOKEN=made-up-Zq81xPw7 >.env
+	turn 'cut -d= -f2 .env >copy; rm .env'
+	run -0 agent-session diff
+	contains "$output" '+[hidden key]'
+	refute contains "$output" Zq81xPw7
+}
+
+@test "after kill -9 the end is recorded, and without a recorder undo needs --force" {
+	for victims in run both; do
+		serve "$(runs 'touch made; sleep 60')"
+		agent-run --no-session <<<'{"type":"message","role":"user","content":"hi"}' >/dev/null 3>&- &
+		eventually test -e made
+		run -75 agent-session undo
+		[[ $victims == run ]] || kill -9 "$(pgrep -P $! -x agent-session)"
+		kill -9 $!
+		if [[ $victims == both ]]; then
+			run -1 agent-session undo
+			contains "$output" made
+			agent-session undo --force
+		else
+			agent-session undo
+		fi
+		is_empty .
+	done
+}
+
+@test "a run that overlapped another needs --force" {
+	serve "$(runs 'touch waiting; until [ -e other ]; do sleep 0.05; done')" "$(runs 'touch other')" "$(says Done.)"
+	agent --session slow >/dev/null 3>&- &
+	eventually test -e waiting
+	agent --session quick >/dev/null
+	wait $!
+	run -1 agent-session undo slow
+	contains "$output" 'the run quick worked here at the same time'
+	equal "$(ls)" $'other\nwaiting'
+}
+
+@test "tools cannot reach the store, even inside the workspace" {
+	for tier in landlock namespaces; do
+		for place in "$T/state-$tier" "$PWD/state-$tier"; do
+			echo precious >file
+			export XDG_STATE_HOME=$place AGENT_SANDBOX_TIER=$tier
+			turn "rm file; grep -r precious $place; rm -rf $place/agentpipe/*; true" --no-session
+			refute contains "$(events tool_result .content)" precious
+			refute contains "$(events tool_result .content)" matches
+			agent-session undo
+			equal "$(<file)" precious
+			equal "$(stat -c %a "$place/agentpipe/snapshots")" 700
+		done
+	done
+}
+
+@test "runs share what is stored, and pruning by age frees it" {
+	head -c 1M /dev/urandom >data
+	turn 'touch a'
+	turn 'touch b data'
+	equal "$(find "$HOME" -path '*/packs/*' -size +900k | wc -l)" 1
+	agent-session prune
+	agent-session undo
+	records | xargs sed -i -E 's/"(started|ended)":[0-9]+/"\1":1/g'
+	touch -d yesterday "$HOME/.local/state/agentpipe/snapshots/lock"
+	rm data
+	turn 'rm a'
+	equal "$(records | wc -l)" 1
+	equal "$(find "$HOME" -path '*/packs/*' -size +900k)" ''
+	agent-session undo
+	equal "$(ls)" a
+}
+
+@test "extended attributes come back with a file" {
+	echo text >file
+	python3 -c 'import os; os.setxattr("file", "user.note", b"kept")' || skip 'no extended attributes here'
+	turn 'rm file'
+	agent-session undo
+	equal "$(python3 -c 'import os; print(os.getxattr("file", "user.note"))')" "b'kept'"
+}
+
+@test "a stored snapshot of format 1 still opens" {
+	[[ $(printf '\1\0' | od -An -tu2) -eq 1 ]] || skip 'the sample is little-endian'
+	mkdir -p "$HOME/.local/state/agentpipe"
+	cp -r "$ROOT/tests/samples/snapshots-1" "$HOME/.local/state/agentpipe/snapshots"
+	contains "$(agent-session diff sample)" $'--- a/src/a\n+++ b/src/a\n@@ -1,1 +1,1 @@\n-old\n+new'
+}
+
+@test "random runs, killed at random moments, are undone exactly" {
+	python3 -B "$ROOT/tests/undo_property.py" 1 8
+}
