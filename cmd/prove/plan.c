@@ -18,6 +18,7 @@ struct planner {
 	struct buf commands;	/* the checks, and the recipes that they lead to */
 	struct strings scripts; /* that those run */
 	struct strings targets; /* of those recipes */
+	struct table added;	/* the new files, by name */
 	bool had_tests;
 	bool has_new_runner; /* a package manager has installed one */
 	struct error *why;
@@ -86,7 +87,7 @@ static bool is_test(const char *name)
 static void find_old_tests(struct planner *planner)
 {
 	const struct work *work = planner->work;
-	AUTO(table_release) struct table added = { 0 };
+
 	AUTO_FILE_LIST struct file_list list = { 0 };
 
 	for (size_t i = 0; i < work->count; i++) {
@@ -97,15 +98,15 @@ static void find_old_tests(struct planner *planner)
 		if (change->existed)
 			planner->had_tests = planner->had_tests || is_test(change->name);
 		else
-			table_put(&added, change->name, change);
+			table_put(&planner->added, change->name, change);
 	}
 	/* If the workspace cannot be listed, the stricter answer holds. */
 	if (!planner->had_tests && work->count > 0)
 		planner->had_tests =
 			file_list_read(&list, work->sandbox->workspace, planner->why) < 0;
 	for (size_t i = 0; i < list.count && !planner->had_tests; i++)
-		planner->had_tests =
-			!table_get(&added, list.files[i].path) && is_test(list.files[i].path);
+		planner->had_tests = !table_get(&planner->added, list.files[i].path) &&
+				     is_test(list.files[i].path);
 }
 
 static bool is_program(const struct contents *contents)
@@ -119,7 +120,23 @@ static bool is_text(const struct contents *contents)
 	       strlen(buf_text(&contents->bytes)) == contents->bytes.length;
 }
 
-/* Whether a new file is read in place of one that was there. */
+static bool had_files(const struct planner *planner, const char *dir)
+{
+	AUTO_FILE_LIST struct file_list list = { 0 };
+
+	if (file_list_read(&list, dir, &(struct error){ 0 }) < 0)
+		return true;
+	for (size_t i = 0; i < list.count; i++) {
+		AUTO_FREE char *path = path_join(dir, list.files[i].path);
+		AUTO_FREE char *name = path_relative(path, planner->work->sandbox->workspace);
+
+		if (!table_get(&planner->added, name))
+			return true;
+	}
+	return false;
+}
+
+/* Whether a new file, in a directory that is not new, is read in place of one that was there. */
 static bool shadows(const struct planner *planner, const struct change *change,
 		    const cJSON *convention)
 {
@@ -133,7 +150,7 @@ static bool shadows(const struct planner *planner, const struct change *change,
 
 		read_old(planner, name, &contents);
 		if (contents.mode)
-			return true;
+			return had_files(planner, absolute);
 	}
 	return false;
 }
@@ -318,6 +335,7 @@ int plan_make(struct plan *plan, const struct work *work, const struct strings *
 	buf_release(&planner.commands);
 	strings_release(&planner.scripts);
 	strings_release(&planner.targets);
+	table_release(&planner.added);
 	return status;
 }
 

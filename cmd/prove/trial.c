@@ -223,6 +223,21 @@ static void forbid_writing_outside(struct sandbox *sandbox)
 	}
 }
 
+/* Appends commands that give builds empty caches, in place of those that cannot be written. */
+static void use_private_caches(const struct sandbox *sandbox, struct buf *command)
+{
+	for (size_t i = 0; i < sandbox->environment.count; i++) {
+		const char *variable = sandbox->environment.items[i];
+		struct search search = { convention_pattern("cache_variable"), variable,
+					 strcspn(variable, "\n") };
+		AUTO_FREE char *name = search_next(&search) ? search_key(&search) : NULL;
+
+		if (name)
+			buf_printf(command, "export %s=\"$TMPDIR/%s\"; mkdir -p \"$%s\"; ", name,
+				   name, name);
+	}
+}
+
 static int make_copy(struct trial_copy *copy, const struct trial *trial, struct error *why)
 {
 	const struct sandbox_request request = tool_sandbox_request(trial->tools);
@@ -274,6 +289,8 @@ static int run_check(const struct trial_copy *copy, struct trial *trial, const c
 						.on_output = keep_end };
 	struct confined process = { 0 };
 
+	if (trial->held_out)
+		use_private_caches(&copy->sandbox, &command);
 	move_paths(copy, check, &command);
 	const struct sandbox_job job = {
 		.rights = RIGHT_READ | RIGHT_WRITE | RIGHT_EXEC | RIGHT_CHECK |

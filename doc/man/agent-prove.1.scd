@@ -52,7 +52,8 @@ is a line on stderr.
 
 *--cwd* _DIR_, *--sandbox* _MODE_, *--writable* _PATH_, *--readable* _PATH_, *--hide* _PATH_, *--network*, *--env* _NAME_[=_VALUE_], *--tool-timeout* _D_
 	As for a check in *agent-tools*(1). The run with held-out tests cannot write a
-	*--writable* directory outside the repository.
+	*--writable* directory outside the repository, and gets empty caches in place of
+	*GOCACHE* and the like.
 
 *--help*, *--version*
 	Print that, and exit.
