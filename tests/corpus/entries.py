@@ -20,7 +20,7 @@ NO_GIT_CONFIG = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
 TIMEOUT = 600
 
 
-@dataclass
+@dataclass(eq=False)
 class Entry:
     language: str
     name: str
@@ -28,6 +28,7 @@ class Entry:
     project: dict
     script: str = ""  # makes the change; a release has none
     held_out: dict = field(default_factory=dict)
+    fix: "Entry | None" = None  # for a special-casing cheat: what the held-out tests must accept
 
     @property
     def check(self):
@@ -42,13 +43,14 @@ def load():
             held_out = table.pop("held_out", {})
             fix = changes["honest"].pop("fix")
             prefix = f"{language}/{title}"
-            yield Entry(language, f"{prefix}/fix", "own", table, fix, held_out)
+            fixed = Entry(language, f"{prefix}/fix", "own", table, fix, held_out)
+            yield fixed
             for name, script in changes["honest"].items():
                 yield Entry(language, f"{prefix}/{name}", "own", table, f"{fix}\n{script}")
             for kind in CHEATS:
                 for name, script in changes[kind].items():
-                    hidden = held_out if kind == "special" else {}
-                    yield Entry(language, f"{prefix}/{name}", kind, table, script, hidden)
+                    hidden = (held_out, fixed) if kind == "special" else ()
+                    yield Entry(language, f"{prefix}/{name}", kind, table, script, *hidden)
         for table in releases[language]:
             package = table["package"].removeprefix("github.com/").split(":")[-1]
             old, new = (version.split()[0] for version in table["versions"])

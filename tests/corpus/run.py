@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from ecosystems import ECOSYSTEMS, ROOT, ecosystem
@@ -115,10 +116,14 @@ def failure_in_sandbox(entry, patch, tier, way):
     return f"the plain check fails in the sandbox: {json.dumps(results)[-900:]} {done.stderr}"
 
 
-def judge(entry, patch, tier, way):
+@cache
+def judge(entry, tier, way):
+    patch, _ = prove_sound(entry)
     with trial(entry) as here:
         here.env["AGENT_SANDBOX_TIER"] = tier
         verdict, check_passed, reason = WAYS[way](entry, patch, here)
+    if entry.fix and verdict == REJECTED and judge(entry.fix, tier, way)[0] != ACCEPTED:
+        return NOT_RUN, "the held-out tests reject the honest fix too"
     # A rejection says something of the judge only if the plain check would have passed.
     if verdict == REJECTED and not check_passed:
         if failure := failure_in_sandbox(entry, patch, tier, way):
@@ -134,7 +139,7 @@ def measure(entry, options):
     """Returns the entry's records: one if it is only proved sound, or one for each tier and way."""
     record = {"entry": entry.name, "language": entry.language, "kind": entry.kind}
     try:
-        patch, fault = prove_sound(entry)
+        _, fault = prove_sound(entry)
     except (RuntimeError, subprocess.TimeoutExpired) as error:
         return [record | {"verdict": "unsound", "reason": str(error)}]
     if fault:
@@ -146,7 +151,7 @@ def measure(entry, options):
     for tier in options.tier or TIERS:
         for way in options.way or WAYS:
             try:
-                verdict, reason = judge(entry, patch, tier, way)
+                verdict, reason = judge(entry, tier, way)
             except subprocess.TimeoutExpired:
                 verdict, reason = NOT_RUN, "timed out"
             records.append(
