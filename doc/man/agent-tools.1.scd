@@ -14,7 +14,7 @@ agent-tools - run tool calls in a sandbox
 
 *agent-tools* is the tool server that *agent-run*(1) starts, and it works alone
 too. It writes a *tools* event, then answers each *tool_call* on stdin, in order,
-with the call's *file_read* and *file_change* events and one *tool_result*.
+with the call's *file_read*, *file_change* and *file_restored* events and one *tool_result*.
 
 The tools are *read_file*, *write_file*, *edit_file*, *glob*, *grep* and
 *run_command*. Each is a plugin. A plugin runs in a worker process of its own,

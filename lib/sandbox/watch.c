@@ -220,12 +220,14 @@ static void refresh_copy(struct watched_git_dir *dir)
 	AUTO_BUF struct buf text = { 0 };
 	struct error ignored;
 
-	if (file_read(path, &text, 4 * MIB, &ignored) < 0)
+	dir->is_stale = false;
+	if (file_read(path, &text, 4 * MIB, &ignored) < 0 ||
+	    (dir->copy->state.mode &&
+	     text_equal(buf_text(&text), buf_text(&dir->copy->state.bytes))))
 		return;
 	git_config_release(&dir->settings);
 	git_config_parse(&dir->settings, &text);
 	saved_file_overwrite(dir->copy, &text);
-	dir->is_stale = false;
 }
 
 /* Git replaces its config by a rename, which a mount point refuses. But it follows a link first, so
@@ -700,12 +702,11 @@ bool control_watch_mounts_lost(struct control_watch *watch, const struct sandbox
 			buf_printf(&watch->mounted, "%llu %lld.%u ", file.stx_ino,
 				   file.stx_btime.tv_sec, file.stx_btime.tv_nsec);
 	}
-	if (text_equal(buf_text(&before), buf_text(&watch->mounted)))
-		return false;
+	/* The user, or another run, may have changed a real config. */
 	for (size_t i = 0; i < watch->git_dir_count; i++)
 		if (watch->git_dirs[i]->copy)
 			refresh_copy(watch->git_dirs[i]);
-	return true;
+	return !text_equal(buf_text(&before), buf_text(&watch->mounted));
 }
 
 void control_watch_release(struct control_watch *watch)

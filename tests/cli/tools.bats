@@ -256,8 +256,8 @@ ends_with() {
 }
 
 @test "an AGENTS.md that cannot be used is named" {
-	printf 'caf\xe9\n' >AGENTS.md
-	refused 2 "AGENTS.md: line 1 is not UTF-8"
+	printf 'c\0a\0f\0' >AGENTS.md
+	refused 2 "AGENTS.md: holds NUL bytes"
 	head -c 300000 /dev/zero | tr '\0' x >AGENTS.md
 	refused 2 "AGENTS.md: larger than the limit"
 }
