@@ -285,9 +285,11 @@ static void remove_sessions(struct job *job)
 }
 
 /* Returns the path of a file that holds the patch, or NULL. The caller frees it. */
-static char *keep_patch(const struct job *job, const struct buf *patch)
+static char *keep_patch(const struct job *job, const struct attempt *attempt,
+			const struct buf *patch)
 {
-	AUTO_FREE char *name = xasprintf("agentpipe-%s.patch", job->id.text);
+	AUTO_FREE char *name =
+		xasprintf("agentpipe-%s-%" PRId64 ".patch", job->id.text, attempt->number);
 	AUTO_FREE char *path = job->session_path ? session_patch_path(job->session_path) :
 						   path_join(getenv("TMPDIR") ?: "/tmp", name);
 
@@ -299,6 +301,23 @@ static char *keep_patch(const struct job *job, const struct buf *patch)
 	return write(fd, patch->data, patch->length) == (ssize_t)patch->length ? TAKE(path) : NULL;
 }
 
+/* Work that was stopped by no fault of its own, as when the workspace has changed under its proof,
+ * is kept even where no session holds it. */
+static void keep_unjudged_work(struct job *job)
+{
+	for (struct attempt *attempt = job->each; attempt < job->each + job->count; attempt++) {
+		AUTO_BUF struct buf patch = { 0 };
+
+		if (result_exit_code(attempt->result) == EXIT_RUNTIME)
+			attempt_append_patch(attempt, &patch);
+		AUTO_FREE char *kept = patch.length > 0 ? keep_patch(job, attempt, &patch) : NULL;
+
+		if (kept)
+			log_warn("the changes of attempt %" PRId64 " are kept as a patch in %s",
+				 attempt->number, kept);
+	}
+}
+
 static int apply_winner(struct job *job, cJSON *result, cJSON **snapshot, struct error *why)
 {
 	AUTO_BUF struct buf patch = { 0 };
@@ -308,7 +327,7 @@ static int apply_winner(struct job *job, cJSON *result, cJSON **snapshot, struct
 		json_set(result, "changes", cJSON_CreateArray());
 	} else if (interrupt_check(why) < 0 ||
 		   apply_patch(job->request->settings, &patch, result, snapshot, why) < 0) {
-		AUTO_FREE char *kept = keep_patch(job, &patch);
+		AUTO_FREE char *kept = keep_patch(job, job->winner, &patch);
 
 		return error_prefix(why,
 				    "attempt %" PRId64 " passed, but its patch %s%s is not applied",
@@ -322,14 +341,16 @@ static int apply_winner(struct job *job, cJSON *result, cJSON **snapshot, struct
 static int deliver_work(struct job *job, const struct attempt *chosen, cJSON *result,
 			cJSON **snapshot, struct error *why)
 {
-	bool applies = job->winner && !job->settings.tools.scratch;
+	bool applies = !job->settings.tools.scratch;
 
 	attempt_show_warnings(chosen);
 	if (copy_session(job, chosen, why) < 0)
 		log_warn("the run is stored only as session %s: %s", chosen->session_id, why->text);
 	else if (job->winner)
 		remove_sessions(job);
-	int status = applies ? apply_winner(job, result, snapshot, why) : 0;
+	if (!job->winner && job->settings.no_session)
+		keep_unjudged_work(job);
+	int status = job->winner && applies ? apply_winner(job, result, snapshot, why) : 0;
 
 	JSON_EACH(event, chosen->events)
 		if (!json_member_is(event, "type", "run_start") &&

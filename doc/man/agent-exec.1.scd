@@ -116,7 +116,8 @@ applied to the workspace, all or none; the result has *changes*, and *agent-sess
 reverts them. With *--scratch* or the format *patch* they are not applied.
 
 The checks are not run again in the workspace. If that has changed so that the patch
-no longer applies, the exit is 4, and the message names the file that keeps the patch.
+no longer applies, the exit is 4, and stderr names the file that keeps the patch: beside
+the session, or with *--no-session* in *$TMPDIR*.
 
 *--max-cost* and *--max-total-tokens* bound all attempts together, as a *--budget* does,
 and within it if there is one. *--timeout* bounds the whole. The other limits are for

@@ -100,23 +100,31 @@ by_lot() {
 
 @test "if the workspace has changed meanwhile, none of the patch is applied, and it is kept" {
 	answers
-	local flag kept
-	for flag in --no-deltas --no-session; do
+	local case kept
+	# The change comes before the attempt's proof, or between that and the patch being applied.
+	for case in before:--no-deltas before:--no-session after:--no-deltas; do
 		echo old >file
 		rm -f "$T"/lots/*
-		agent-exec --attempts 1 "${FLAGS[@]}" "$flag" Go. 2>"$T/errors" 3>&- --check \
+		agent-exec --attempts 1 "${FLAGS[@]}" "${case#*:}" Go. 2>"$T/errors" 3>&- --check \
 			"echo new | tee file >added; touch $T/lots/up; until [ -e $T/lots/go ]; do sleep 0.02; done" &
 		eventually test -e "$T/lots/up"
+		if [[ $case == after:* ]]; then
+			kill -STOP $!
+			touch "$T/lots/go"
+			eventually grep -rqs '"status":"succeeded"' "$SESSIONS" || true
+		fi
 		echo mine >file
+		kill -CONT $!
 		touch "$T/lots/go"
 		status=0
 		wait $! || status=$?
 		equal "$status $(<file)" '4 mine'
 		refute test -e added
-		kept=$(sed -n 's/.*its patch \(.*\) is not applied.*/\1/p' "$T/errors")
+		kept=$(grep -o "$T/[^ ]*\\.\\(scratch\\|patch\\)" "$T/errors")
 		echo old >file
 		git apply --check "$kept"
 	done
+	contains "$(<"$T/errors")" 'attempt 1 passed, but its patch'
 }
 
 @test "a signal, the timeout and kill -9 stop every attempt, and change nothing" {
@@ -162,4 +170,16 @@ by_lot() {
 		equal "$(<sub/file)" new
 	}
 	widely applies
+}
+
+@test "a C project is built in the copies, and only the fix reaches the workspace" {
+	echo 'int answer(void) { return 41; }' >answer.c
+	echo 'int answer(void); int main(void) { return answer() != 42; }' >test_answer.c
+	printf 'test:\n\tcc -o run-test answer.c test_answer.c && ./run-test\n' >Makefile
+	echo run-test >.gitignore
+	serve "$(runs 'sed -i s/41/42/ answer.c')" "$(says finished)"
+	run -0 --separate-stderr agent-exec --attempts 3 --check 'make test' --output-format json Go.
+	agent-validate --lines "$ROOT/schemas/exec-result.json" <<<"$output"
+	refute test -e run-test
+	make -s test
 }
