@@ -3,15 +3,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
 
-/* NULL for what is not a regular file. */
+/* NULL for what is not a regular file. A restored file has a new inode, so only its bytes count. */
 static char *version_of(const char *path)
 {
+	AUTO_BUF struct buf text = { 0 };
 	struct stat status;
+	struct error ignored;
 
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? file_version(&status) : NULL;
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    file_read(path, &text, 32 * MIB, &ignored) < 0)
+		return NULL;
+	return xstrdup(digest_of(buf_text(&text), text.length).text);
 }
 
 static bool is_descriptor_or_device(const char *path)
@@ -41,9 +47,10 @@ void protected_files_list(struct protected_files *files, const struct run_settin
 	run_settings_values(settings, TRAIT_WATCHED, &watched);
 	for (size_t i = 0; i < watched.count; i++) {
 		AUTO_FREE char *version = version_of(watched.items[i]);
+		AUTO_FREE char *path = path_join(dir ?: ".", watched.items[i]);
 
 		if (version && !is_descriptor_or_device(watched.items[i])) {
-			strings_add(&files->watched, watched.items[i]);
+			strings_add(&files->watched, path);
 			strings_add(&files->versions, version);
 		}
 	}

@@ -13,6 +13,6 @@ struct protected_files {
 /* Lists them, unless that is done. `ledger` is the file of a budget's spending, or NULL. */
 void protected_files_list(struct protected_files *files, const struct run_settings *settings,
 			  const char *ledger);
-/* For a sandbox that cannot protect them: FAULT_PROTECTED_FILE_CHANGED if a watched one differs. */
+/* For a change that no tool server has undone: FAULT_PROTECTED_FILE_CHANGED if a watched one differs. */
 int protected_files_check(const struct protected_files *files, struct error *why);
 void protected_files_release(struct protected_files *files);

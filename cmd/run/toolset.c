@@ -30,6 +30,8 @@ static int start_default_server(struct toolset *toolset, const char *kept_patch,
 	tools.run_files = toolset->files.paths;
 	tools.kept_patch = (char *)kept_patch;
 	add_tool_flags(tools, &flags);
+	for (size_t i = 0; i < toolset->files.watched.count; i++)
+		strings_addf(&flags, "--settings-file=%s", toolset->files.watched.items[i]);
 	server->makes_copy = tools.scratch;
 	return tool_server_start(server, "agent-tools", &flags, environment, why);
 }

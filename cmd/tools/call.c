@@ -3,11 +3,13 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "proc/sweep.h"
+#include "tools/seen.h"
 #include "tools/state.h"
 
 enum { CRASHES_MAX = 3, NAMES_MAX = 10 };
 /* Extra time for a tool that enforces the limit itself, so that it can report the timeout. */
-#define TIMEOUT_GRACE_MS (5 * SECOND_MS)
+#define TIMEOUT_GRACE_MS SWEEP_STOP_MS
 
 struct hosted_call {
 	struct host *host;
@@ -56,8 +58,10 @@ static int await_outcome(struct hosted_call *call, struct worker *worker, struct
 		else if (clock_ms() >= deadline)
 			outcome_fail(&call->outcome, "timed out after %s (--tool-timeout)",
 				     duration_format(call->host->settings->tool_timeout).text);
-		if (call->outcome.state != OUTCOME_PENDING)
+		if (call->outcome.state != OUTCOME_PENDING) {
+			worker_terminate(worker);
 			worker_stop(worker);
+		}
 	}
 	return 0;
 }
@@ -81,8 +85,9 @@ static int run_in(struct hosted_call *call, struct worker *worker, const struct 
 	AUTO_FREE char *arguments = json_print(json_get(call->event, "arguments"));
 	const cJSON *given = json_get(call->event, "rules");
 	AUTO_FREE char *rules = cJSON_IsObject(given) ? json_print(given) : NULL;
+	AUTO_FREE char *seen = seen_for_plugin(call->host->seen, job.rights);
 
-	worker_ask(worker, call->tool->name, arguments, rules);
+	worker_ask_with_seen(worker, call->tool->name, arguments, rules, seen);
 	return await_outcome(call, worker, why);
 }
 
@@ -240,6 +245,7 @@ static int run_call(struct hosted_call *call, struct error *why)
 	bool is_check = json_get_bool(call->event, "check") && text_equal(name, "run_command");
 	struct error invalid;
 
+	seen_recall(&host->seen, call->event);
 	call->tool = catalog_find(&host->catalog, name);
 	if (inbox_first_is_cancelled(&host->inbox))
 		outcome_fail(&call->outcome, "cancelled before it started");
@@ -346,6 +352,7 @@ static int write_result(const struct hosted_call *call, int64_t duration, struct
 	json_add_string(result, "status", call->outcome.state == OUTCOME_OK ? "ok" : "error");
 	json_add(result, "content", make_content(&call->outcome, &call->host->sandbox));
 	json_add_integer(result, "duration_ms", duration);
+	seen_record(&call->host->seen, &call->outcome, result);
 	if (call->disables_plugin)
 		list_retired_tools(json_add_array(result, "retired"), call);
 	return event_write(call->host->output, result, why);

@@ -118,7 +118,7 @@ static void stop_workers(struct host *host)
 	size_t count = host->slots ? host->catalog.plugin_count : 0;
 
 	for (size_t i = 0; i < count; i++)
-		confined_dismiss(&host->slots[i].worker.process);
+		worker_dismiss(&host->slots[i].worker);
 	for (size_t i = 0; i < count; i++)
 		worker_stop(&host->slots[i].worker);
 }
@@ -189,6 +189,7 @@ static void host_release(struct host *host)
 	checkout_secrets_release(&host->secrets);
 	scratch_release(&host->scratch);
 	reads_release(&host->reads);
+	json_release(&host->seen);
 	free(host->slots);
 	control_watch_release(&host->watch);
 	branch_switch_release(&host->branches);
@@ -197,6 +198,17 @@ static void host_release(struct host *host)
 	sandbox_release(&host->sandbox);
 	catalog_release(&host->catalog);
 	json_release(&host->inbox.calls);
+}
+
+/* agent-run stops us with SIGTERM and reports its own reason, so a signal is not told on stderr. */
+static int fail(struct filter *filter, const struct error *why)
+{
+	if (why->fault != FAULT_CANCELLED)
+		return filter_fail(filter, why);
+	AUTO_JSON cJSON *result = result_new(why);
+
+	event_write(&filter->output, result, &(struct error){ 0 });
+	return EXIT_CANCELLED;
 }
 
 int host_serve(struct filter *filter, const struct tool_settings *settings,
@@ -220,7 +232,7 @@ int host_serve(struct filter *filter, const struct tool_settings *settings,
 	failed |= host_restore(&host, NULL, true, &restored, &why) < 0;
 	temp_remove(&host.temp);
 	if (failed)
-		return filter_fail(filter, &why);
+		return fail(filter, &why);
 	if (!list_only && emit_final_events(&host, &why) < 0)
 		return filter_fail(filter, &why);
 	return filter_input_failed(filter) ? filter_pass_result(filter) : EXIT_DONE;

@@ -32,6 +32,7 @@ struct host {
 	struct spill_dir spill_dir;
 	struct checkout_secrets *secrets;
 	struct reads reads;
+	cJSON *seen;		 /* see tools/seen.h */
 	struct scratch *scratch; /* NULL without --scratch */
 	bool has_run_tool, is_watching, has_answered, failed_to_save;
 };

@@ -44,7 +44,7 @@ member.
 :  a tool server's first line: its tools and sandbox
 |  tool_call, tool_result
 :  all the calls of a step, then the result of each
-|  file_read, file_change
+|  file_read, file_change, file_restored
 :  what a file tool touched
 |  todo
 :  the model's whole plan: *items*, each with *text* and *status*

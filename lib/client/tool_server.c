@@ -134,11 +134,16 @@ bool tool_server_supports(const struct tool_server *server, const char *feature)
 	return false;
 }
 
+static bool is_restoration(const struct event *event)
+{
+	return event_is(event, "file_restored") && json_get_string(event->json, "path");
+}
+
 static bool belongs_to(const struct event *event, const cJSON *call)
 {
 	if (event_is(event, "tool_result"))
 		return json_member_is(event->json, "id", json_get_string(call, "id"));
-	return tool_event_is_valid(event->json);
+	return is_restoration(event) || tool_event_is_valid(event->json);
 }
 
 cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_t deadline,
@@ -172,7 +177,8 @@ static bool is_final_event(const struct event *event)
 {
 	if (event_is(event, "patch"))
 		return json_get_string(event->json, "diff") != NULL;
-	return event_is(event, "file_read") && tool_event_is_valid(event->json);
+	return is_restoration(event) ||
+	       (event_is(event, "file_read") && tool_event_is_valid(event->json));
 }
 
 int tool_server_finish(struct tool_server *server, event_sink *sink, void *context,

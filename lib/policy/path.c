@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/glob.h"
 #include "base/text.h"
-
-#define WILDCARDS "*?[\\"
 
 enum { LINKS_MAX = 40 };
 
@@ -82,48 +81,15 @@ char *path_expand_home(const struct path_context *context, const char *path)
 					   xstrdup(path);
 }
 
-static void split_names(struct strings *names, const char *path)
-{
-	for (size_t length; *(path += strspn(path, "/")); path += length) {
-		length = strcspn(path, "/");
-		strings_addf(names, "%.*s", (int)length, path);
-	}
-}
-
-/* A ** stands for any number of names. Only the latest one is ever tried again. With `or_literal`,
- * a name such as [id] also matches itself. */
 static bool names_match(const char *pattern, const char *path, bool or_literal)
 {
-	AUTO_STRINGS struct strings globs = { 0 }, names = { 0 };
-	size_t glob = 0, after_stars = 0, retry = 0;
-
-	split_names(&globs, pattern);
-	split_names(&names, path);
-	for (size_t name = 0; name < names.count || glob < globs.count;) {
-		const char *next = glob < globs.count ? globs.items[glob] : NULL;
-
-		if (text_equal(next, "**")) {
-			after_stars = ++glob;
-			retry = name;
-		} else if (next && name < names.count &&
-			   (fnmatch(next, names.items[name], 0) == 0 ||
-			    (or_literal && text_equal(next, names.items[name])))) {
-			glob++;
-			name++;
-		} else if (after_stars && retry < names.count) {
-			glob = after_stars;
-			name = ++retry;
-		} else {
-			return false;
-		}
-	}
-	return true;
+	return glob_match(pattern, path, or_literal ? GLOB_OR_LITERAL : 0);
 }
 
 /* A pattern is a plain directory or file, and then the part that has wildcards. */
 static size_t plain_length(const char *pattern)
 {
-	size_t length = strcspn(pattern, WILDCARDS);
+	size_t length = strcspn(pattern, GLOB_WILDCARDS);
 
 	while (pattern[length] && length > 0 && pattern[length - 1] != '/')
 		length--;
@@ -237,6 +203,6 @@ char *path_pattern_for(const struct path_context *context, const char *path, con
 			buf_puts(&pattern, *path ? "./" : ".");
 	}
 	for (; *path; path++)
-		buf_printf(&pattern, "%s%c", strchr(WILDCARDS, *path) ? "\\" : "", *path);
+		buf_printf(&pattern, "%s%c", strchr(GLOB_WILDCARDS, *path) ? "\\" : "", *path);
 	return buf_detach(&pattern);
 }

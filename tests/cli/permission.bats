@@ -128,25 +128,25 @@ rejected() {
 	run --separate-stderr agent --cwd a --policy a/p
 	if [[ $(events run_start .sandbox.tier) == namespaces ]]; then
 		equal "$status $(statuses)" '0 error denied'
-		cmp a/p "$T/original"
 	else
-		equal "$status $(events result .error.code)" '4 PROTECTED_FILE_CHANGED'
+		equal "$status $(statuses) $(events file_restored .path)" '0 ok denied p'
 	fi
+	cmp a/p "$T/original"
 }
 
-@test "where the sandbox cannot protect a policy or config file, a change to it fails the run" {
+@test "where the sandbox cannot protect a policy or config file, a change to it is undone" {
 	export AGENT_SANDBOX_TIER=landlock
 	agent-tools --list >/dev/null || skip 'this kernel has no Landlock'
 	echo '{"allowlist": ["run_command"]}' >p
 	serve "$(runs 'cat p')" "$(runs 'echo >>p')" "$(runs true)" "$DONE"
-	run -4 --separate-stderr agent --policy p
-	equal "$(statuses) $(events result .error.code)" 'ok ok PROTECTED_FILE_CHANGED'
+	run -0 --separate-stderr agent --policy p
+	equal "$(statuses) $(events file_restored .path) $(wc -l <p)" 'ok ok ok p 1'
 	serve "$DONE"
-	run -4 agent --policy p --check 'echo >>p'
-	contains "$output" 'p was changed'
+	run -1 agent --policy p --check 'echo >>p' --max-fixes 0
+	contains "$output" 'p is protected'
 	echo '{}' >c
-	run -4 agent --config c --check 'echo >>c'
-	contains "$output" 'c was changed'
+	run -1 agent --config c --check 'echo >>c' --max-fixes 0
+	contains "$output" 'c is protected'
 }
 
 @test "a policy or rule that does not mean what it seems to is exit 2" {

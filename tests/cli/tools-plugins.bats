@@ -114,7 +114,7 @@ order() { for word; do call unruly "{\"do\":\"$word\"}"; done; }
 		plugin '.needs = ["network"]'
 		mv "$PLUGIN" .
 		run tools --plugin ./unruly < <(shell 'echo x >unruly/unruly.so || mv unruly other')
-		[[ $output == *PROTECTED_FILE_CHANGED* ]] || cmp {unruly,"$BATS_FILE_TMPDIR"}/unruly.so
+		cmp {unruly,"$BATS_FILE_TMPDIR"}/unruly.so
 	}
 	in_each_tier swap
 }
