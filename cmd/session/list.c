@@ -206,11 +206,11 @@ static int remove_if_idle(const struct store_entry *entry, bool dry_run, struct 
 	return !dry_run && session_remove(entry->path, why) < 0 ? -1 : 1;
 }
 
-static void prune_snapshots(int64_t age_ms)
+static void prune_snapshots(enum tree_store_place place, int64_t age_ms)
 {
 	AUTO_TREE_STORE struct tree_store store = { 0 };
 
-	if (tree_store_open(&store, &(struct error){ 0 }) == 0)
+	if (tree_store_open(&store, place, &(struct error){ 0 }) == 0)
 		record_prune(&store, age_ms);
 }
 
@@ -238,7 +238,9 @@ int session_prune(const struct session_settings *settings, struct error *why)
 		if (removed)
 			buf_printf(&out, "%s\n", listing.entries[i].id);
 	}
-	if (age > 0 && !workspace && settings->keep < 0 && !settings->dry_run)
-		prune_snapshots(age);
+	if (age > 0 && !workspace && settings->keep < 0 && !settings->dry_run) {
+		prune_snapshots(STORE_IN_STATE, age);
+		prune_snapshots(STORE_APART_IF_PRESENT, age);
+	}
 	return io_print(&out, why);
 }

@@ -100,9 +100,10 @@ static int plan_record(struct recorder *recorder, const struct session_settings 
 			(struct record_root){ xstrdup(sandbox->git_common), true };
 	AUTO_FREE char *state = path_user_dir(USER_STATE), *cache = path_user_dir(USER_CACHE);
 
+	/* A directory that cannot be made is reported when the store is opened. */
+	file_make_dirs(state ?: "", 0700, &(struct error){ 0 });
 	exclude(record, state);
 	exclude(record, cache);
-	exclude(record, recorder->store.dir);
 	exclude(record, settings->journal);
 	for (size_t i = 0; i < settings->own_files.count; i++)
 		exclude(record, settings->own_files.items[i]);
@@ -112,17 +113,42 @@ static int plan_record(struct recorder *recorder, const struct session_settings 
 	return 0;
 }
 
-static bool writes_elsewhere(const struct record *record, const struct session_settings *settings)
+static void list_writable(const struct record *record, const struct session_settings *settings,
+			  struct strings *dirs)
 {
 	for (size_t i = 0; i < settings->writable.count; i++) {
 		AUTO_FREE char *given = path_with_home(settings->writable.items[i]);
 		AUTO_FREE char *path = path_join(record->workspace, given);
 		AUTO_FREE char *real = realpath(path, NULL);
 
-		if (real && !path_is_within(real, record->workspace))
-			return true;
+		if (real)
+			strings_add(dirs, real);
 	}
+}
+
+static bool writes_elsewhere(const struct record *record, const struct session_settings *settings)
+{
+	AUTO_STRINGS struct strings dirs = { 0 };
+
+	list_writable(record, settings, &dirs);
+	for (size_t i = 0; i < dirs.count; i++)
+		if (!path_is_within(dirs.items[i], record->workspace))
+			return true;
 	return settings->unconfined;
+}
+
+static enum tree_store_place choose_place(const struct record *record,
+					  const struct session_settings *settings)
+{
+	AUTO_FREE char *state = path_user_dir(USER_STATE), *real = realpath(state ?: "", NULL);
+	AUTO_STRINGS struct strings dirs = { 0 };
+
+	list_writable(record, settings, &dirs);
+	for (size_t i = 0; i < record->root_count; i++)
+		strings_add(&dirs, record->roots[i].path);
+	return real && (path_is_within_any(real, &dirs) || path_is_within_any(state, &dirs)) ?
+		       STORE_APART :
+		       STORE_IN_STATE;
 }
 
 static cJSON *json_path(const struct record *record, const char *path)
@@ -432,7 +458,8 @@ static int record_turn(struct recorder *recorder, const struct session_settings 
 		       struct error *why)
 {
 	watch_siblings(recorder);
-	if (tree_store_open(&recorder->store, why) < 0 || plan_record(recorder, settings, why) < 0)
+	if (plan_record(recorder, settings, why) < 0 ||
+	    tree_store_open(&recorder->store, choose_place(&recorder->record, settings), why) < 0)
 		return -1;
 	AUTO_JSON cJSON *event = take_snapshot(recorder, settings, why);
 

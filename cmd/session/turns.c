@@ -80,7 +80,8 @@ static char *find_latest_in(const struct turns *turns, const char *dir)
 	return TAKE(session);
 }
 
-/* In a workspace's subdirectory, it is the workspace's. The caller frees the name. */
+/* It also looks in the directories above, up to the top of the checkout. The caller frees the name.
+ */
 static char *find_latest(const struct turns *turns, const struct session_settings *settings,
 			 struct error *why)
 {
@@ -92,6 +93,10 @@ static char *find_latest(const struct turns *turns, const struct session_setting
 
 		if (name)
 			return name;
+		AUTO_FREE char *git = path_join(dir, ".git");
+
+		if (access(git, F_OK) == 0)
+			break;
 	}
 	error_set(why, FAULT_BAD_INPUT, "no run in %s has a snapshot",
 		  start			?:
@@ -151,23 +156,40 @@ static int claim(struct turns *turns, struct record *record, bool allows_running
 	return 0;
 }
 
+/* Returns the session's name, for the caller to free; or NULL. */
+static char *choose_in(struct turns *turns, enum tree_store_place place,
+		       const struct session_settings *settings, struct error *why)
+{
+	const char *given = settings->operands.items[1];
+
+	if (tree_store_open(&turns->store, place, why) < 0 ||
+	    tree_store_lock(&turns->store, TREE_LOCK_PACKS, LOCK_READER, NEVER, why) < 0)
+		return NULL;
+	record_list_read(&turns->store, &turns->all);
+	char *name = given ? xstrdup(given) : find_latest(turns, settings, why);
+
+	if (name)
+		choose_named(turns, name);
+	return name;
+}
+
 int turns_open(struct turns *turns, const struct session_settings *settings, bool allows_running,
 	       struct error *why)
 {
-	const char *given = settings->operands.items[1];
+	AUTO_TURNS struct turns apart = { 0 };
 	size_t taken = 0;
 
-	if (tree_store_open(&turns->store, why) < 0 ||
-	    tree_store_lock(&turns->store, TREE_LOCK_PACKS, LOCK_READER, NEVER, why) < 0)
-		return -1;
-	record_list_read(&turns->store, &turns->all);
-	AUTO_FREE char *name = given ? xstrdup(given) : find_latest(turns, settings, why);
+	free(choose_in(&apart, STORE_APART_IF_PRESENT, settings, &(struct error){ 0 }));
+	/* Tools could write the state directory of that run, so nothing there is to be trusted. */
+	AUTO_FREE char *name =
+		apart.count > 0 ? NULL : choose_in(turns, STORE_IN_STATE, settings, why);
 
-	if (!name)
-		return -1;
-	choose_named(turns, name);
-	if (turns->count == 0)
-		return check_unchanged(name, why);
+	if (apart.count > 0) {
+		*turns = apart;
+		apart = (struct turns){ 0 };
+	} else if (turns->count == 0) {
+		return name ? check_unchanged(name, why) : -1;
+	}
 	for (size_t i = 0; i < turns->count; i++) {
 		if (claim(turns, turns->chosen[i], allows_running, why) < 0)
 			return -1;

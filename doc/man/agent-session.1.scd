@@ -2,7 +2,7 @@ agent-session(1)
 
 # NAME
 
-agent-session - list, show, follow, fork, cancel, answer and prune stored sessions
+agent-session - list, show, follow, fork, cancel, answer, undo and prune stored sessions
 
 # SYNOPSIS
 
@@ -10,6 +10,8 @@ agent-session - list, show, follow, fork, cancel, answer and prune stored sessio
 *agent-session show*|*follow*|*cancel* _SESSION_++
 *agent-session fork* _SESSION_ [_NEW-ID_] [*--cwd* _DIR_]++
 *agent-session answer* _SESSION_ _TEXT_...++
+*agent-session diff* [_SESSION_] [*--stat*] [*--turn*] [*--cwd* _DIR_]++
+*agent-session undo*|*redo* [_SESSION_] [*--force*] [*--turn*] [*--cwd* _DIR_]++
 *agent-session prune* [*--older-than* _D_] [*--keep* _N_] [*--cwd* _DIR_] [*--dry-run*]
 
 # DESCRIPTION
@@ -42,20 +44,42 @@ agent-session - list, show, follow, fork, cancel, answer and prune stored sessio
 	Answer the questions at which a run stopped with exit 5, one _TEXT_ for each.
 	The run goes on when its command is given again.
 
+*diff*
+	Print what the session changed in the workspace as a patch, with secrets
+	masked. *--stat* prints one line a file.
+
+*undo*
+	Put back the files and the repository, as far as the session changed them. A
+	file that has changed since stays, unless *--force* is given. That is also
+	needed if another run overlapped this one, or its end was not recorded.
+
+*redo*
+	Reverse an undo.
+
+	These three take the latest session of the current directory, or of *--cwd*,
+	unless one is named. _SESSION_ may also be the id of a run or a snapshot.
+	*--turn* takes one turn: the latest that changed something and is not undone,
+	or for *redo* the earliest that is.
+
 *prune*
 	Remove the sessions that have not changed for *--older-than*, apart from the
 	latest *--keep*, and print their ids. With neither, the age is *30d*. A running
-	session always stays. *--dry-run* removes nothing.
+	session always stays. *--dry-run* removes nothing. Without *--keep* and *--cwd*,
+	snapshots of that age go too.
 
 # FILES
 
 _$XDG_STATE_HOME/agentpipe/sessions/ID.jsonl_, by default in _~/.local/state_.
 Only *prune* removes them, or an editor's request to *agent-acp*(1).
 
+_$XDG_STATE_HOME/agentpipe/snapshots_. Runs remove those older than 30 days, and
+the oldest while there is more than 5 GiB.
+
 # EXIT STATUS
 
-0; 2 for a bad flag or an unknown session; 75 if a run cannot be cancelled from
-here. See *agentpipe*(7) for the rest.
+0; 1 if *undo* or *redo* left a file, or with *--turn* had nothing to do; 2 for a
+bad flag, an unknown session or one without a snapshot; 75 if a run cannot be
+cancelled from here, or still runs and so cannot be undone. See *agentpipe*(7) for the rest.
 
 # EXAMPLES
 

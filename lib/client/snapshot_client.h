@@ -25,7 +25,7 @@
  * By turn: `agent-session diff|undo|redo --turn [--force] [--cwd WORKSPACE] [SESSION]` takes only
  * the latest turn that changed something and is not undone, so a second undo goes one further back.
  * SESSION may also be a run id or a snapshot id, as for a run with --no-session. The patch goes to
- * stdout, and messages to stderr. They exit 0, 1 (files were left, or there is nothing to undo or
+ * stdout, and messages to stderr. They exit 0, 1 (files were left, or no turn is left to undo or
  * redo), 2 (no such snapshot) or 75 (the turn still runs).
  */
 #pragma once

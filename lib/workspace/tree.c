@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -17,14 +18,34 @@
 
 _Static_assert(sizeof(struct tree_node) == 64, "nodes are stored, and have no padding");
 
-int tree_store_open(struct tree_store *store, struct error *why)
+/* Anyone can make a directory in /var/tmp, so this checks that it is ours. */
+static char *find_dir_apart(const char *state, bool creates, struct error *why)
+{
+	AUTO_FREE char *dir = xasprintf("/var/tmp/agentpipe-%u-%.16s", geteuid(),
+					digest_of(state, strlen(state)).text);
+	struct stat status;
+
+	if ((creates && mkdir(dir, 0700) < 0 && errno != EEXIST) || lstat(dir, &status) < 0)
+		error_sys(why, FAULT_WRITE_FAILED, "cannot open %s", dir);
+	else if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || status.st_mode & 077)
+		error_set(why, FAULT_WRITE_FAILED, "%s is not a private directory of yours", dir);
+	else
+		return TAKE(dir);
+	return NULL;
+}
+
+int tree_store_open(struct tree_store *store, enum tree_store_place place, struct error *why)
 {
 	AUTO_FREE char *state = path_user_dir(USER_STATE);
 
 	if (!state)
 		return error_set(why, FAULT_BAD_CONFIG,
 				 "there is no directory for snapshots; set HOME or XDG_STATE_HOME");
-	*store = (struct tree_store){ path_join(state, "snapshots"), -1, -1 };
+	*store = (struct tree_store){ .lock_fd = -1, .packs_fd = -1 };
+	store->dir = place == STORE_IN_STATE ? path_join(state, "snapshots") :
+					       find_dir_apart(state, place == STORE_APART, why);
+	if (!store->dir)
+		return -1;
 	AUTO_FREE char *packs = path_join(store->dir, "packs");
 	AUTO_FREE char *lock = path_join(store->dir, "lock");
 

@@ -40,8 +40,12 @@ struct tree_store {
 	} open_packs[16];
 };
 
+/* Landlock cannot keep tools from a state directory that lies where they write. Such a run's store
+ * is a private directory in /var/tmp instead, whose name follows from the state directory. */
+enum tree_store_place { STORE_IN_STATE, STORE_APART, STORE_APART_IF_PRESENT };
+
 #define AUTO_TREE_STORE AUTO(tree_store_close)
-int tree_store_open(struct tree_store *store, struct error *why);
+int tree_store_open(struct tree_store *store, enum tree_store_place place, struct error *why);
 void tree_store_close(struct tree_store *store);
 
 /* Locks by name, as lock_take does. The locks last until they are dropped or the store is closed.

@@ -231,17 +231,20 @@ records() { find "$HOME" -path '*/snapshots/records/*.json'; }
 	equal "$(ls)" $'other\nwaiting'
 }
 
-@test "tools cannot reach the store, even inside the workspace" {
+@test "tools cannot reach the store, even if the state directory is in the workspace" {
 	for tier in landlock namespaces; do
 		for place in "$T/state-$tier" "$PWD/state-$tier"; do
 			echo precious >file
 			export XDG_STATE_HOME=$place AGENT_SANDBOX_TIER=$tier
-			turn "rm file; grep -r precious $place; rm -rf $place/agentpipe/*; true" --no-session
+			apart=/var/tmp/agentpipe-$EUID-$(printf %s "$place/agentpipe" | sha256sum | cut -c1-16)
+			turn "rm file; grep -r precious $place $apart; rm -rf $place/agentpipe/* $apart" --no-session
 			refute contains "$(events tool_result .content)" precious
 			refute contains "$(events tool_result .content)" matches
 			agent-session undo
 			equal "$(<file)" precious
-			equal "$(stat -c %a "$place/agentpipe/snapshots")" 700
+			[[ $place == "$PWD"/* ]] && store=$apart || store=$place/agentpipe/snapshots
+			equal "$(stat -c %a "$store")" 700
+			rm -r "$store"
 		done
 	done
 }
@@ -261,6 +264,15 @@ records() { find "$HOME" -path '*/snapshots/records/*.json'; }
 	equal "$(find "$HOME" -path '*/packs/*' -size +900k)" ''
 	agent-session undo
 	equal "$(ls)" a
+}
+
+@test "without room for a snapshot the run says so, and goes on" {
+	mkdir -p "$HOME/.local/state/agentpipe"
+	touch "$HOME/.local/state/agentpipe/snapshots"
+	turn 'touch made'
+	contains "$stderr" 'no snapshot can be made'
+	equal "$(events snapshot .gaps)" '["snapshot"]'
+	equal "$(ls)" made
 }
 
 @test "extended attributes come back with a file" {
