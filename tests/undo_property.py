@@ -72,7 +72,7 @@ class Model(BaseHTTPRequestHandler):
         reply = {"text": "Done."}
         if step < len(self.server.commands):
             reply = {"calls": [["run_command", {"command": self.server.commands[step]}]]}
-        self.server.was_asked.set()
+        self.server.requests.release()
         with contextlib.suppress(OSError):
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
@@ -155,7 +155,7 @@ def play(rng, server, root):
     for number, script in enumerate(scripts):
         (home / f"script{number}").write_text(script)
     server.commands = [f"sh {home}/script{number}" for number in range(len(scripts))]
-    server.was_asked.clear()
+    server.requests = threading.Semaphore(0)
     flags = ["--sandbox=none", "--permission=full"] if sandbox == "none" else ["--readable", home]
     flags += rng.choice([[], [], ["--no-session"], ["--journal", root / "journal"]])
     print(f"{sandbox} {flags} {scripts}", file=server.log)
@@ -166,9 +166,12 @@ def play(rng, server, root):
     ) as run:
         run.stdin.write(b'{"type":"message","role":"user","content":"tidy up"}\n')
         run.stdin.close()
-        assert server.was_asked.wait(60), "the run never asked the model"
+        assert server.requests.acquire(timeout=60), "the run never asked the model"
+        for _ in range(rng.randrange(len(scripts) + 1)):
+            while run.poll() is None and not server.requests.acquire(timeout=0.05):
+                pass
         with contextlib.suppress(subprocess.TimeoutExpired):
-            run.wait(rng.choice([0.05, 0.15, 0.4, 60]) * rng.random())
+            run.wait(rng.choice([0.02, 0.1, 0.3, 60]) * rng.random())
         if was_killed := run.returncode is None:
             os.killpg(run.pid, rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
 
@@ -196,7 +199,6 @@ def play(rng, server, root):
 def main():
     first, rounds = map(int, sys.argv[1:])
     server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
-    server.was_asked = threading.Event()
     server.handle_error = lambda *_: None
     threading.Thread(target=server.serve_forever, daemon=True).start()
     counts = {}

@@ -459,7 +459,8 @@ static int record_turn(struct recorder *recorder, const struct session_settings 
 {
 	watch_siblings(recorder);
 	if (plan_record(recorder, settings, why) < 0 ||
-	    tree_store_open(&recorder->store, choose_place(&recorder->record, settings), why) < 0)
+	    tree_store_open_in(&recorder->store, choose_place(&recorder->record, settings), why) <
+		    0)
 		return -1;
 	AUTO_JSON cJSON *event = take_snapshot(recorder, settings, why);
 

@@ -162,7 +162,7 @@ static char *choose_in(struct turns *turns, enum tree_store_place place,
 {
 	const char *given = settings->operands.items[1];
 
-	if (tree_store_open(&turns->store, place, why) < 0 ||
+	if (tree_store_open_in(&turns->store, place, why) < 0 ||
 	    tree_store_lock(&turns->store, TREE_LOCK_PACKS, LOCK_READER, NEVER, why) < 0)
 		return NULL;
 	record_list_read(&turns->store, &turns->all);

@@ -13,7 +13,7 @@ static struct checkpoint *open_in(enum tree_store_place place, const char *id, s
 {
 	AUTO_CHECKPOINT struct checkpoint *checkpoint = xcalloc(1, sizeof *checkpoint);
 
-	if (tree_store_open(&checkpoint->store, place, why) < 0 ||
+	if (tree_store_open_in(&checkpoint->store, place, why) < 0 ||
 	    tree_store_lock(&checkpoint->store, TREE_LOCK_PACKS, LOCK_READER, NEVER, why) < 0 ||
 	    record_load(&checkpoint->store, id, &checkpoint->record, why) < 0)
 		return NULL;
