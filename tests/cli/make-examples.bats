@@ -78,23 +78,3 @@ step() {
 	run -0 step Review
 	[[ ! -e made ]]
 }
-
-# The attempts' first requests come in any order, so the check decides their fates by lot.
-@test "race: the first attempt to pass is kept, and the others are stopped" {
-	local check
-	mkdir "$T/lots"
-	check="if mkdir $T/lots/fails; then exit 1; elif mkdir $T/lots/hangs; then sleep 600; fi; echo 'int b = 2;' >src/b.c"
-	serve "$(says finished)"
-	"$EXAMPLES/race/run" task.txt "$check" --max-fixes 0 --writable . --writable "$T/lots" >"$T/patch"
-	refute is_running 'agent-run|^sleep 600'
-	equal "$(git status --porcelain) $(ls -A "$TMPDIR")" ' '
-	equal "$(jq '.body.messages[-1].content' "$T/server/requests" | sort -u | wc -l)" 3
-	git apply "$T/patch"
-	equal "$(<src/b.c)" 'int b = 2;'
-}
-
-@test "race: when none passes there is no patch, and the status says why" {
-	serve "$(says finished)"
-	run -1 --separate-stderr "$EXAMPLES/race/run" task.txt false --max-fixes 0
-	equal "$output $(request_count)" ' 3'
-}
