@@ -12,6 +12,9 @@
 #include "base/text.h"
 #include "bridge/run_cli.h"
 #include "bridge/task.h"
+#include "client/prove_client.h"
+#include "client/snapshot_client.h"
+#include "client/snapshot_gap.h"
 #include "client/tool_server.h"
 #include "proc/environment.h"
 #include "verify/verifier.h"
@@ -32,6 +35,10 @@ struct bridge {
 	struct bridge_task task;
 	struct verifier verifier;
 	struct tool_server checker;
+	struct snapshot_client snapshot;
+	cJSON *change_fields; /* for the result */
+	/* For the programs that run checks or take the snapshot; neither holds a key. */
+	struct strings environment, check_variables;
 
 	struct buf prompt; /* the task and its requirements */
 	struct cli_request request;
@@ -67,25 +74,38 @@ static bool is_not_secret(const void *context, const char *variable)
 	return !cli_env_key_of(variable);
 }
 
-/* Starts the agent-tools that runs each --check, under the sandbox flags and without any key. */
-static int start_checker(struct tool_server *server, const struct bridge_settings *settings,
-			 struct error *why)
+static void list_keyless_variables(struct bridge *bridge)
 {
-	AUTO_STRINGS struct strings flags = { 0 }, environment = { 0 }, variables = { 0 };
-	struct tool_settings tools = settings->tools;
+	const struct strings *given = &bridge->settings->tools.env;
 
-	environment_inherit_if(&environment, is_not_secret, NULL);
-	for (size_t i = 0; i < tools.env.count; i++)
-		if (!cli_env_key_of(tools.env.items[i]))
-			strings_add(&variables, tools.env.items[i]);
-	tools.env = variables;
-	tools.hide = settings->hidden_from_checks;
+	environment_inherit_if(&bridge->environment, is_not_secret, NULL);
+	for (size_t i = 0; i < given->count; i++)
+		if (!cli_env_key_of(given->items[i]))
+			strings_add(&bridge->check_variables, given->items[i]);
+}
+
+/* Each --check runs under the sandbox flags, and without any key. The result borrows its fields. */
+static struct tool_settings check_settings(const struct bridge *bridge)
+{
+	struct tool_settings tools = bridge->settings->tools;
+
+	tools.env = bridge->check_variables;
+	tools.hide = bridge->settings->hidden_from_checks;
 	tools.no_skills = true;
-	tools.tool_timeout = settings->timeout_ms ?: BRIDGE_TIMEOUT_DEFAULT;
+	tools.tool_timeout = bridge->settings->timeout_ms ?: BRIDGE_TIMEOUT_DEFAULT;
+	return tools;
+}
+
+static int start_checker(struct bridge *bridge, struct error *why)
+{
+	AUTO_STRINGS struct strings flags = { 0 };
+	const struct tool_settings tools = check_settings(bridge);
+
 	options_to_argv(tool_options, &tools, &flags);
-	if (tool_server_start(server, "agent-tools", &flags, &environment, why) < 0)
+	if (tool_server_start(&bridge->checker, "agent-tools", &flags, &bridge->environment, why) <
+	    0)
 		return -1;
-	return tool_server_greet(server, why);
+	return tool_server_greet(&bridge->checker, why);
 }
 
 /* The result is masked here, because a failed check's output is also sent to the CLI. */
@@ -105,6 +125,30 @@ static cJSON *call_check(void *context, const cJSON *call, struct error *why)
 		mask_event(&bridge->env.mask, event);
 		return TAKE(event);
 	}
+}
+
+static int prove_checks(void *context, const cJSON *scratch, struct proof *proof, struct error *why)
+{
+	const struct bridge *bridge = context;
+	const struct run_settings run = { .checks = bridge->settings->checks,
+					  .may_change = bridge->settings->may_change,
+					  .held_out = bridge->settings->held_out,
+					  .tools = check_settings(bridge) };
+	const struct prove_request request = { .settings = &run,
+					       .environment = &bridge->environment,
+					       .snapshot = bridge->snapshot.id };
+
+	if (prove_work(&request, scratch, proof, why) < 0)
+		return -1;
+	if (!proof->output)
+		return 0;
+	/* This output is also sent to the CLI. */
+	AUTO_JSON cJSON *output = cJSON_CreateString(proof->output);
+
+	mask_json(&bridge->env.mask, output);
+	free(proof->output);
+	proof->output = xstrdup(json_string(output));
+	return 0;
 }
 
 /* The schema goes into the stream, for agent-validate and for later turns. */
@@ -130,6 +174,7 @@ static int init_verifier(struct bridge *bridge, struct error *why)
 				       .max_fixes = bridge->settings->max_fixes,
 				       .emit = emit,
 				       .call = call_check,
+				       .prove = prove_checks,
 				       .context = bridge };
 	if (bridge->settings->schema && take_schema_flag(bridge, why) < 0)
 		return -1;
@@ -235,6 +280,14 @@ static int emit_start(struct bridge *bridge, struct error *why)
 	return emit(bridge, event, why);
 }
 
+/* Where such a file is only restored afterwards, the CLI would not learn why its change is gone. */
+static void describe_protected(struct buf *text, const struct strings *patterns)
+{
+	for (size_t i = 0; i < patterns->count; i++)
+		buf_printf(text, "%s%s", i == 0 ? "These files are read-only: " : ", ",
+			   patterns->items[i]);
+}
+
 /* Whatever can be refused is refused here, before the CLI starts. */
 static int prepare(struct bridge *bridge, struct buf *requirements, struct error *why)
 {
@@ -246,6 +299,9 @@ static int prepare(struct bridge *bridge, struct buf *requirements, struct error
 	    guards_settle(&bridge->guards, bridge->adapter, settings, why) < 0 ||
 	    init_verifier(bridge, why) < 0)
 		return -1;
+	describe_protected(requirements, &settings->tools.protect);
+	verifier_describe_proof(requirements, &settings->checks, &settings->may_change,
+				settings->held_out != NULL);
 	verifier_describe_checks(requirements, &settings->checks);
 	verifier_describe_schema(requirements, bridge->task.schema);
 	task_write(&bridge->prompt, &bridge->task, settings->session);
@@ -257,7 +313,36 @@ static int prepare(struct bridge *bridge, struct buf *requirements, struct error
 			    why) < 0 ||
 	    cli_prepare(&bridge->cli, why) < 0)
 		return -1;
-	return settings->checks.count > 0 ? start_checker(&bridge->checker, settings, why) : 0;
+	list_keyless_variables(bridge);
+	return settings->checks.count > 0 ? start_checker(bridge, why) : 0;
+}
+
+/* We cannot tell when a CLI is about to write, so this comes before it starts. */
+static int take_snapshot(struct bridge *bridge, struct error *why)
+{
+	const struct bridge_settings *settings = bridge->settings;
+	const struct tool_settings tools = check_settings(bridge);
+	AUTO_STRINGS struct strings own_files = { 0 };
+	const struct snapshot_request request = { .tools = &tools,
+						  .own_files = &own_files,
+						  .run_id = bridge->run_id.text,
+						  .environment = &bridge->environment };
+
+	if (settings->no_snapshot)
+		return 0;
+	if (tools.mode == SANDBOX_READONLY) {
+		json_add_array(bridge->change_fields, "changes");
+		return 0;
+	}
+	if (settings->trace)
+		strings_add(&own_files, settings->trace);
+	if (settings->log)
+		strings_add(&own_files, settings->log);
+	cJSON *event = snapshot_client_start(&bridge->snapshot, &request, why);
+
+	if (!event && error_is_interruption(why))
+		return -1;
+	return emit(bridge, event ?: snapshot_gap_report(why), why);
 }
 
 static int run_task(struct bridge *bridge, struct error *why)
@@ -269,7 +354,7 @@ static int run_task(struct bridge *bridge, struct error *why)
 	    prepare(bridge, &requirements, why) < 0)
 		return -1;
 	bridge->totals.session = settings->session ? xstrdup(settings->session) : NULL;
-	if (emit_start(bridge, why) < 0 ||
+	if (emit_start(bridge, why) < 0 || take_snapshot(bridge, why) < 0 ||
 	    (requirements.length > 0 &&
 	     emit_user_message(bridge, "terms", requirements.data, why) < 0) ||
 	    run_until_accepted(bridge, why) < 0)
@@ -294,6 +379,8 @@ static cJSON *describe_outcome(struct bridge *bridge, const struct error *failur
 	json_add_integer(result, "steps", totals->steps);
 	json_add_integer(result, "denials", totals->denials);
 	json_add_integer(result, "duration_ms", clock_ms() - bridge->started_at);
+	JSON_EACH(field, bridge->change_fields)
+		json_add_copy(result, field->string, field);
 	if (bridge->checker.reported_failure)
 		result_note_reported(result, bridge->filter->output.fd);
 	mask_event(&bridge->env.mask, result);
@@ -327,12 +414,14 @@ static int log_result(int fd, const cJSON *result, struct error *why)
 
 static int finish(struct bridge *bridge, const struct error *failure)
 {
-	AUTO_JSON cJSON *result = describe_outcome(bridge, failure);
 	struct error why;
 
 	/* Whoever reads the result may rely on every command being gone. */
 	cli_stop(&bridge->cli);
 	tool_server_release(&bridge->checker);
+	snapshot_client_finish(&bridge->snapshot, bridge->change_fields);
+	AUTO_JSON cJSON *result = describe_outcome(bridge, failure);
+
 	if (bridge->log >= 0 && log_result(bridge->log, result, &why) < 0 && !failure) {
 		json_release(&result);
 		result = describe_outcome(bridge, &why);
@@ -345,6 +434,9 @@ static void bridge_release(struct bridge *bridge)
 	close_fd(&bridge->trace);
 	close_fd(&bridge->log);
 	json_release(&bridge->adapters);
+	json_release(&bridge->change_fields);
+	strings_release(&bridge->environment);
+	strings_release(&bridge->check_variables);
 	strings_release(&bridge->guards.rights);
 	cli_env_release(&bridge->env);
 	verifier_release(&bridge->verifier);
@@ -362,6 +454,7 @@ int bridge_run(const struct bridge_settings *settings, struct filter *filter)
 				 .run_id = random_id(),
 				 .started_at = clock_ms(),
 				 .cli = { &bridge.env, &bridge.request, .out = -1 },
+				 .change_fields = cJSON_CreateObject(),
 				 .trace = -1,
 				 .log = -1 };
 	struct error why;

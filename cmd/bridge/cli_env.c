@@ -214,8 +214,9 @@ cJSON *cli_env_describe(const struct cli_env *env, const struct bridge_settings 
 
 void cli_env_release(struct cli_env *env)
 {
-	temp_remove(&env->temp);
 	control_watch_release(&env->watch);
+	branch_switch_release(&env->branches);
+	temp_remove(&env->temp);
 	sandbox_release(&env->sandbox);
 	mask_release(&env->mask);
 	free(env->program);

@@ -5,6 +5,7 @@
 #include "bridge/mask.h"
 #include "sandbox/process.h"
 #include "sandbox/watch.h"
+#include "workspace/branch_switch.h"
 
 /* Starts as { 0 }. */
 struct cli_env {
@@ -13,6 +14,7 @@ struct cli_env {
 	struct temp temp;
 	bool has_tier; /* the first cli_prepare chooses it, and starts the watch */
 	struct control_watch watch;
+	struct branch_switch branches;
 	struct bridge_mask mask;
 };
 

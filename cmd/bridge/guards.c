@@ -83,14 +83,14 @@ static int choose_tools(struct buf *tools, const cJSON *adapter, const struct st
 	return 0;
 }
 
-static enum confinement choose_confinement(const cJSON *adapter, const struct tool_settings *tools)
+static enum confinement choose_confinement(const cJSON *adapter,
+					   const struct bridge_settings *settings)
 {
-	bool names_paths = tools->writable.count || tools->readable.count || tools->hide.count;
-
-	if (tools->mode == SANDBOX_NONE)
+	if (settings->tools.mode == SANDBOX_NONE)
 		return CONFINED_BY_NOBODY;
-	return adapter_right(adapter, "sandbox") && !names_paths ? CONFINED_BY_ITSELF :
-								   CONFINED_BY_US;
+	if (adapter_right(adapter, "sandbox") && !bridge_settings_name_paths(settings))
+		return CONFINED_BY_ITSELF;
+	return CONFINED_BY_US;
 }
 
 int guards_settle(struct guards *guards, const cJSON *adapter,
@@ -103,7 +103,7 @@ int guards_settle(struct guards *guards, const cJSON *adapter,
 	if (check_capabilities(adapter, settings, why) < 0 ||
 	    (is_listed && choose_tools(&tools, adapter, &settings->allow, why) < 0))
 		return -1;
-	guards->confinement = choose_confinement(adapter, &settings->tools);
+	guards->confinement = choose_confinement(adapter, settings);
 	/* One sandbox cannot start inside another. */
 	enum sandbox_mode own_mode =
 		guards->confinement == CONFINED_BY_ITSELF ? settings->tools.mode : SANDBOX_NONE;

@@ -73,6 +73,16 @@ static int try_tier(void *context, const struct sandbox *sandbox, struct error *
 	return confined_start(&cli->process, sandbox, &job, why);
 }
 
+static int start_watch(struct cli_env *env, struct error *why)
+{
+	env->watch.temp = &env->temp;
+	env->watch.is_from_branch = branch_switch_explains;
+	env->watch.context = &env->branches;
+	branch_switch_start(&env->branches, &env->sandbox);
+	control_watch_start(&env->watch, &env->sandbox);
+	return control_watch_supervise(&env->watch, &env->temp, why);
+}
+
 int cli_prepare(struct cli *cli, struct error *why)
 {
 	struct cli_env *env = cli->env;
@@ -82,8 +92,32 @@ int cli_prepare(struct cli *cli, struct error *why)
 	if (sandbox_choose_tier(&env->sandbox, try_tier, cli, why) < 0)
 		return -1;
 	env->has_tier = true;
-	control_watch_start(&env->watch, &env->sandbox);
-	return 0;
+	if (env->sandbox.tier == TIER_NONE)
+		return 0;
+	/* The watch needs the tier, and changes the mounts, so the process is confined again. */
+	cli_stop(cli);
+	return start_watch(env, why) < 0 ? -1 : try_tier(cli, &env->sandbox, why);
+}
+
+static int restore_protected(struct cli_env *env, const struct transcript *transcript,
+			     struct error *why)
+{
+	AUTO(restored_files_release) struct restored_files restored = { 0 };
+	int status = control_watch_restore(&env->watch, true, &restored, why);
+	struct error ignored; /* a broken output fails the next write too */
+
+	branch_switch_settle(&env->branches);
+	for (size_t i = 0; i < restored.count; i++) {
+		const struct restored_file *file = &restored.items[i];
+		cJSON *event = event_new("file_restored");
+
+		json_add(event, "path", json_from_bytes(file->path, strlen(file->path)));
+		if (file->rejected)
+			json_add(event, "rejected",
+				 json_from_bytes(file->rejected, strlen(file->rejected)));
+		transcript->emit(transcript->context, event, &ignored);
+	}
+	return status;
 }
 
 /* The CLI's stdin is a file in memory, so that neither of us ever waits for the other to read. */
@@ -293,7 +327,7 @@ static int end_stream(struct cli_output *output, size_t index, struct error *why
 int cli_run(struct cli *cli, const cJSON *adapter, int trace, struct transcript *transcript,
 	    struct error *why)
 {
-	const struct cli_env *env = cli->env;
+	struct cli_env *env = cli->env;
 
 	/* The CLI could move a secret file, or commit it, before it prints the contents. */
 	checkout_secrets_update(env->mask.checkout);
@@ -319,7 +353,7 @@ int cli_run(struct cli *cli, const cJSON *adapter, int trace, struct transcript 
 			ended = -1;
 	struct cli_exit ending = { status, !ended && status == SIGKILL, buf_text(&output.errors) };
 
-	if (control_watch_check(&env->watch, &env->sandbox, why) < 0)
+	if (restore_protected(env, transcript, why) < 0)
 		return -1;
 	if (ended < 0)
 		return exit_status_annotate(transcript, ending.errors, why);

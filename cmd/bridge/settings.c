@@ -1,7 +1,7 @@
 #include "bridge/settings.h"
 
 #include "base/text.h"
-#include "verify/verifier.h"
+#include "client/prove_client.h"
 
 #define AT(field) offsetof(struct bridge_settings, field)
 
@@ -27,12 +27,17 @@ static const struct option_spec guard_options[] = {
 	  "let it write this folder, not the workspace" },
 	{ "readable", "PATH", OPTION_LIST, AT(tools.readable), "let it read this too" },
 	{ "hide", "PATH", OPTION_LIST, AT(tools.hide), "keep this from its sight" },
+	{ "protect", "PATH|GLOB", OPTION_LIST, AT(tools.protect), "keep this read-only to it" },
 	{ 0 },
 };
 
 static const struct option_spec outcome_options[] = {
 	{ "schema", "FILE", OPTION_TEXT, AT(schema), "the answer must be JSON of this schema" },
 	{ "check", "COMMAND", OPTION_LIST, AT(checks), "the job is done only when this passes" },
+	{ "may-change", "PATH|GLOB", OPTION_LIST, AT(may_change),
+	  "the job may change this test or script of the check" },
+	{ "held-out", "DIR", OPTION_TEXT, AT(held_out),
+	  "tests that must pass, and that it never sees" },
 	{ "max-fixes", "N", OPTION_COUNT, AT(max_fixes),
 	  "how often it may try again after either (default: 3)" },
 	{ "no-snapshot", NULL, OPTION_SWITCH, AT(no_snapshot),
@@ -62,16 +67,34 @@ static int refuse_empty_values(const struct option_group *group, struct error *w
 	return 0;
 }
 
+bool bridge_settings_name_paths(const struct bridge_settings *settings)
+{
+	const struct tool_settings *tools = &settings->tools;
+
+	return tools->writable.count || tools->readable.count || tools->hide.count ||
+	       tools->hidden_from_model.count || tools->protect.count || settings->held_out;
+}
+
 static void choose_sandbox_mode(struct bridge_settings *settings, struct option_group *groups)
 {
-	struct tool_settings *tools = &settings->tools;
 	struct option_group *group;
 	const struct option_spec *spec = option_find(groups, "sandbox", &group);
 
-	settings->has_mode = option_was_given(group, spec) || tools->writable.count > 0 ||
-			     tools->readable.count > 0 || tools->hide.count > 0;
+	settings->has_mode = option_was_given(group, spec) || bridge_settings_name_paths(settings);
 	if (!settings->has_mode)
-		tools->mode = SANDBOX_NONE;
+		settings->tools.mode = SANDBOX_NONE;
+}
+
+static int hide_held_out(struct bridge_settings *settings, struct error *why)
+{
+	struct run_settings run = { .checks = settings->checks,
+				    .held_out = settings->held_out,
+				    .tools = settings->tools };
+	int status = prove_hide_held_out(&run, why);
+
+	settings->held_out = run.held_out;
+	settings->tools = run.tools;
+	return status;
 }
 
 int bridge_settings_read(struct bridge_settings *settings, char *const *argv, struct error *why)
@@ -99,12 +122,14 @@ int bridge_settings_read(struct bridge_settings *settings, char *const *argv, st
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "name one agent, and pipe the prompt in; see agent-bridge --list");
 	settings->name = settings->operands.count ? settings->operands.items[0] : NULL;
-	strings_add_all(&settings->hidden_from_checks, &settings->tools.hide);
-	strings_add_all(&settings->tools.hide, &settings->tools.hidden_from_model);
 	choose_sandbox_mode(settings, groups);
 	for (const struct option_group *group = groups; group->specs; group++)
 		if (refuse_empty_values(group, why) < 0)
 			return -1;
+	if (hide_held_out(settings, why) < 0)
+		return -1;
+	strings_add_all(&settings->hidden_from_checks, &settings->tools.hide);
+	strings_add_all(&settings->tools.hide, &settings->tools.hidden_from_model);
 	return verifier_accept_checks(&settings->checks, why);
 }
 

@@ -18,9 +18,11 @@ struct bridge_settings {
 	struct strings allow;
 	struct tool_settings tools; /* the workspace, the sandbox and --env */
 	bool has_mode;		    /* else the CLI keeps its defaults, and tools.mode is none */
-	struct strings hidden_from_checks; /* --hide; tools.hide also has --hide-from-model */
+	struct strings hidden_from_checks; /* --hide and --held-out; tools.hide also has
+					      --hide-from-model */
 	char *schema;
-	struct strings checks;
+	struct strings checks, may_change;
+	char *held_out;
 	int64_t max_fixes;
 	bool no_snapshot;
 	char *trace, *log;
@@ -29,4 +31,6 @@ struct bridge_settings {
 
 /* Returns as options_parse does. Release the settings whatever it returns. */
 int bridge_settings_read(struct bridge_settings *settings, char *const *argv, struct error *why);
+/* Whether a flag names paths, which only our own sandbox can honour. */
+bool bridge_settings_name_paths(const struct bridge_settings *settings);
 void bridge_settings_release(struct bridge_settings *settings);

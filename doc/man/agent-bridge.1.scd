@@ -69,7 +69,7 @@ honour is exit 2, before it starts.
 	its tools are approved. The CLI keeps its network and its login, as *gaps* in
 	*run_start* says.
 
-*--writable* _PATH_, *--readable* _PATH_, *--hide* _PATH_
+*--writable* _PATH_, *--readable* _PATH_, *--hide* _PATH_, *--protect* _PATH_|_GLOB_
 	As for *agent-tools*(1). They always take our sandbox, by default as *workspace*.
 
 *--schema* _FILE_
@@ -77,14 +77,20 @@ honour is exit 2, before it starts.
 
 *--check* _COMMAND_
 	The job is done only when this passes. It runs under the sandbox flags, without
-	the CLI's keys. Repeatable.
+	the CLI's keys. It must also pass with its tests as they were, or the run ends
+	with CHECK_TAMPERED. Repeatable.
+
+*--may-change* _PATH_|_GLOB_, *--held-out* _DIR_
+	As for *agent-run*(1). *--held-out* always takes our sandbox.
 
 *--max-fixes* _N_
 	How often the CLI may try again after either has failed: in its session if it has
 	one, and else with the whole task. Default: 3.
 
 *--no-snapshot*
-	Keep nothing to undo the run from.
+	Keep nothing to undo the run from, or to prove a check against. Otherwise,
+	unless the sandbox is *readonly*, a snapshot is taken before the CLI starts, the
+	*result* has *changes*, and *agent-session*(1) can *diff* and *undo* the run.
 
 *--trace* _FILE_
 	Keep the CLI's stdout, and its stderr as lines that begin with "stderr: ". The
@@ -115,4 +121,4 @@ agent-prompt task.txt | agent-bridge claude --sandbox workspace --check 'make te
 
 # SEE ALSO
 
-*agentpipe*(7), *agent-run*(1), *agent-tools*(1)
+*agentpipe*(7), *agent-run*(1), *agent-session*(1), *agent-tools*(1)

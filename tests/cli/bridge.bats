@@ -215,9 +215,9 @@ is_gone() { flock -n lock true; }
 		equal "$(made)" 'home/.claude/session work/src/made'
 	done
 	unset AGENT_SANDBOX_TIER
-	fake claude <<<"echo {} >~/.claude/settings.json; echo '$(claude_result ok)'"
-	outcome 4 claude --sandbox workspace
-	equal "$code" PROTECTED_FILE_CHANGED
+	fake claude <<<"echo planted >~/.claude/settings.json; echo '$(claude_result ok)'"
+	outcome 0 claude --sandbox workspace
+	refute grep -s planted ~/.claude/settings.json
 }
 
 @test "a schema's repair goes through the session, and the steps are shared" {
