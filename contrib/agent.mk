@@ -10,11 +10,13 @@
 ifndef agent
 
 # For all targets or for one:
-#   AGENT_MODEL    and AGENT_BASE_URL, as in the environment
-#   AGENT_CHECK    a command that must pass
-#   AGENT_FLAGS    more flags for agent-run, as shell words
-#   AGENT_BUDGET   a file of limits that the runs share
-#   AGENT_REPLAY   a copy of $(AGENT_STATE)/journals to answer from, in place of a model
+#   AGENT_MODEL       and AGENT_BASE_URL, as in the environment
+#   AGENT_CHECK       a command that must pass
+#   AGENT_MAY_CHANGE  paths or globs of its tests that the job may change
+#   AGENT_HELD_OUT    a directory of tests that the model never sees
+#   AGENT_FLAGS       more flags for agent-run, as shell words
+#   AGENT_BUDGET      a file of limits that the runs share
+#   AGENT_REPLAY      a copy of $(AGENT_STATE)/journals to answer from, in place of a model
 AGENT_FORMAT ?= $(if $(filter %.patch,$@),patch,text)
 AGENT_CACHE ?= $(AGENT_STATE)/cache
 # Only before the include:
@@ -54,7 +56,8 @@ agent = @trap 'kill $$! 2>/dev/null; wait; exit 130' INT TERM HUP; \
 	$(call agent_quote,$@) $(call agent_quote,$(AGENT_STATE)) $(call agent_quote,$(AGENT_FORMAT)) \
 	$(call agent_quote,$(AGENT_REPLAY)) '$(findstring s,$(firstword -$(MAKEFLAGS)))' \
 	$(call agent_quote,$1) $(call agent_files,$2) $3 -- \
-	$(call agent_flag,check,$(AGENT_CHECK)) \
+	$(call agent_flag,check,$(AGENT_CHECK)) $(call agent_flag,held-out,$(AGENT_HELD_OUT)) \
+	$(foreach pattern,$(AGENT_MAY_CHANGE),$(call agent_flag,may-change,$(pattern))) \
 	$(if $(AGENT_REPLAY),,$(call agent_flag,cache,$(AGENT_CACHE)) $(call agent_flag,budget,$(AGENT_BUDGET))) \
 	$(AGENT_FLAGS) & wait $$!
 

@@ -166,6 +166,26 @@ interrupted() {
 	equal "$(<src/a.c)" fixed
 }
 
+@test "a patch that weakens its check makes no target, unless AGENT_MAY_CHANGE names the test" {
+	makefile 'AGENT_CHECK = sh tests/a.sh' 'AGENT_FLAGS = --max-fixes 0'
+	mkdir tests
+	echo false >tests/a.sh
+	echo 'Fix it.' >fix.prompt
+	commit start
+	serve "$(runs 'echo true >tests/a.sh')" "$(says finished)" "$(runs 'echo true >tests/a.sh')" "$(says finished)"
+	run -2 make fix.patch
+	contains "$output" '--may-change'
+	refute test -e fix.patch
+	make fix.patch AGENT_MAY_CHANGE='docs tests/*.sh'
+	equal "$(git apply --numstat fix.patch)" $'1\t1\ttests/a.sh'
+	mkdir -p "$T/held/tests"
+	echo 'exit 1' >"$T/held/tests/a.sh"
+	rm -r fix.patch .agent-make
+	serve "$(runs 'echo true >tests/a.sh')" "$(says finished)"
+	run -2 make fix.patch AGENT_MAY_CHANGE=tests AGENT_HELD_OUT="$T/held"
+	contains "$output" 'held-out tests fail'
+}
+
 @test "names, checks and variables stay text" {
 	local name
 	serve "$(says finished)"
