@@ -103,15 +103,44 @@ static int recover_success(struct scheduler *scheduler, const struct milestone *
 	return record_success(scheduler, milestone, success_in(journal), &patch, why);
 }
 
+char *attempt_trace_path(const struct run_settings *run, const struct milestone *milestone)
+{
+	AUTO_FREE char *name = milestone_file_name(milestone);
+
+	return xasprintf("%s.%s", run->trace, name);
+}
+
+/*
+ * Sets what a run is judged by; the settings borrow the lists. A redo must also pass the checks of
+ * those that it conflicted with, or that broke it, or it could succeed by overwriting their work.
+ * One that the graph's proof rejected is held to that same proof.
+ */
+static void set_checks(const struct scheduler *scheduler, const struct milestone *milestone,
+		       struct run_settings *run, struct strings *checks, struct strings *may_change)
+{
+	const struct progress *progress = progress_of(scheduler->state, milestone);
+	bool is_for_graph = progress_failed_proof(progress);
+
+	scheduler_list_checks(scheduler, milestone, is_for_graph ? 1 : progress->redo_since,
+			      checks);
+	scheduler_list_may_change(scheduler, is_for_graph ? NULL : milestone, may_change);
+	run->checks = *checks;
+	run->may_change = *may_change;
+	run->held_out = is_for_graph ? run->held_out : NULL;
+	run->no_snapshot = true;
+	if (checks->count > 0 && !progress_is_in_copy(progress))
+		run->snapshot = (char *)turns_snapshot_or_latest(
+			scheduler, is_for_graph ? scheduler->state->baseline : progress->snapshot);
+}
+
 static struct graph_job *start_run(struct scheduler *scheduler, const struct graph_attempt *attempt,
 				   struct error *why)
 {
 	const struct milestone *milestone = attempt->milestone;
 	struct run_settings run = scheduler->args->run;
-	AUTO_FREE char *name = milestone_file_name(milestone);
 	AUTO_FREE char *journal = state_path(scheduler->state, milestone, ".jsonl");
-	AUTO_FREE char *own_trace = run.trace ? xasprintf("%s.%s", run.trace, name) : NULL;
-	AUTO_STRINGS struct strings checks = { 0 }, run_files = { 0 };
+	AUTO_FREE char *own_trace = run.trace ? attempt_trace_path(&run, milestone) : NULL;
+	AUTO_STRINGS struct strings checks = { 0 }, may_change = { 0 }, run_files = { 0 };
 	AUTO_BUF struct buf prompt = { 0 };
 	AUTO_JSON cJSON *input = cJSON_CreateArray();
 	cJSON *message = json_add(input, NULL, event_new("message"));
@@ -120,17 +149,13 @@ static struct graph_job *start_run(struct scheduler *scheduler, const struct gra
 	json_add_string(message, "role", "user");
 	json_add_buf(message, "content", &prompt);
 
-	/* A redo must also pass the checks of those that it conflicted with, or that broke it.
-	 * Otherwise it could succeed by overwriting their work. */
-	scheduler_list_checks(scheduler, milestone,
-			      progress_of(scheduler->state, milestone)->redo_since, &checks);
+	set_checks(scheduler, milestone, &run, &checks, &may_change);
 	strings_add_all(&run_files, &run.run_files);
 	if (run.replay && text_equal(run.replay, scheduler->args->run.replay_name))
 		strings_add(&run_files, run.replay);
 	scheduler_list_protected(scheduler, &run_files);
 
 	totals_limit_run(&scheduler->totals, &run);
-	run.checks = checks;
 	run.run_files = run_files;
 	run.journal = run.no_session ? NULL : journal;
 	/* The run of an agent-graph that was killed may still be saving. */
@@ -155,6 +180,7 @@ static int start_job(struct scheduler *scheduler, const struct milestone *milest
 	if (!job)
 		return -1;
 	job->owner = TAKE(attempt);
+	scheduler->turns.has_work |= !in_copy;
 	scheduler->attempt_count++;
 	scheduler->copying_count += in_copy;
 	scheduler->is_workspace_busy =
@@ -178,6 +204,10 @@ int attempt_start(struct scheduler *scheduler, const struct milestone *milestone
 	bool resumes = journal && !success_in(journal);
 
 	in_copy = resumes ? was_in_copy : in_copy;
+	bool has_check = milestone->check || scheduler->args->run.checks.count > 0;
+
+	if (has_check && !in_copy && !resumes && turns_prepare_proof(scheduler, why) < 0)
+		return -1;
 	if (state_guard(scheduler->state, why) < 0 || (!resumes && set_aside(path, why) < 0))
 		return -1;
 	cJSON *record = milestone_record(milestone, STATUS_STARTED);

@@ -210,6 +210,12 @@ int graph_parse(struct graph *graph, const char *name, const char *text, struct 
 	return build(graph, why);
 }
 
+void milestone_list_may_change(const struct milestone *milestone, struct strings *patterns)
+{
+	JSON_EACH(pattern, json_get(milestone->json, "may_change"))
+		strings_add(patterns, json_string(pattern));
+}
+
 bool graph_has_changed(const struct graph *graph)
 {
 	AUTO_BUF struct buf now = { 0 };

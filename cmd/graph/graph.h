@@ -35,6 +35,9 @@ int graph_load(struct graph *graph, const char *path, struct error *why);
 int graph_parse(struct graph *graph, const char *name, const char *text, struct error *why);
 void graph_release(struct graph *graph);
 
+/* Adds the paths and globs of its `may_change`. */
+void milestone_list_may_change(const struct milestone *milestone, struct strings *patterns);
+
 /* Whether the file that it was loaded from now says something else. */
 bool graph_has_changed(const struct graph *graph);
 

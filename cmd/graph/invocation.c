@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "client/prove_client.h"
 #include "proc/environment.h"
 #include "verify/verifier.h"
 
@@ -124,6 +125,19 @@ static int find_workspace(struct graph_invocation *args, struct error *why)
 	return 0;
 }
 
+/* The checks that run the held-out tests may be the milestones'; graph_run sees that there are any.
+ */
+static int hide_held_out(struct run_settings *run, struct error *why)
+{
+	const struct strings common = run->checks;
+
+	run->checks = (struct strings){ .items = (char *[]){ "true", NULL }, .count = 1 };
+	int status = prove_hide_held_out(run, why);
+
+	run->checks = common;
+	return status;
+}
+
 static int resolve_run_settings(struct graph_invocation *args, struct option_group *groups,
 				struct error *why)
 {
@@ -131,7 +145,7 @@ static int resolve_run_settings(struct graph_invocation *args, struct option_gro
 
 	if (check_flags(args, groups, why) < 0 ||
 	    run_settings_resolve(run, (struct config_request){ .groups = groups }, why) < 0 ||
-	    verifier_accept_checks(&run->checks, why) < 0)
+	    verifier_accept_checks(&run->checks, why) < 0 || hide_held_out(run, why) < 0)
 		return -1;
 	if (args->jobs > 1 && run->tool_servers.count > 0 && !args->plan)
 		return error_set(why, FAULT_BAD_INVOCATION,

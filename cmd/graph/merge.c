@@ -113,10 +113,11 @@ static char *staging_dir(const struct scheduler *scheduler)
 	return path_join(scheduler->state->dir, "merge");
 }
 
-static int restore(const struct scheduler *scheduler, enum snapshot_side side, struct error *why)
+static int restore(struct scheduler *scheduler, enum snapshot_side side, struct error *why)
 {
 	AUTO_FREE char *dir = staging_dir(scheduler);
 
+	scheduler->turns.has_work = true;
 	return run_file_step(scheduler, &(struct file_step){ .dir = dir, .side = side }, why);
 }
 
@@ -196,8 +197,12 @@ static int finish_done(struct scheduler *scheduler, struct error *why)
 	cJSON *record = next_record(scheduler, STATUS_DONE);
 	cJSON *verified = json_add_array(record, "verified");
 
-	for (size_t i = 0; i < checks->count; i++)
-		outcome_add_verified(verified, checks->items[i]);
+	for (size_t i = 0; i < checks->count; i++) {
+		cJSON *entry = json_add_object(verified, NULL);
+
+		json_add_string(entry, "kind", "command");
+		json_add_string(entry, "command", checks->items[i]);
+	}
 	return finish(scheduler, record, why);
 }
 

@@ -5,14 +5,6 @@
 
 enum { OTHERS_NAMED_MAX = 5, FAILURE_TAIL = 600 };
 
-void outcome_add_verified(cJSON *verified, const char *command)
-{
-	cJSON *entry = json_add_object(verified, NULL);
-
-	json_add_string(entry, "kind", "command");
-	json_add_string(entry, "command", command);
-}
-
 char *outcome_describe_failed_check(const char *command, const char *output)
 {
 	return xasprintf("the check `%s` fails in the workspace: %s", command,
@@ -39,24 +31,13 @@ static void add_output(cJSON *result, const struct graph_state *state)
 	json_add_buf(result, "output", &text);
 }
 
-static cJSON *success(const struct graph_state *state, const struct strings *checks)
+static cJSON *success(const struct graph_state *state, const cJSON *verified)
 {
-	const struct graph *graph = state->graph;
-	AUTO(table_release) struct table listed = { 0 };
 	cJSON *result = result_new(NULL);
 
 	add_output(result, state);
-	cJSON *verified = json_add_array(result, "verified");
-
-	for (size_t i = 0; i < graph->count + checks->count; i++) {
-		const char *command = i < graph->count ? graph->milestones[i].check :
-							 checks->items[i - graph->count];
-
-		if (command && !table_get(&listed, command)) {
-			table_put(&listed, command, command);
-			outcome_add_verified(verified, command);
-		}
-	}
+	if (!json_add_copy(result, "verified", verified))
+		json_add_array(result, "verified");
 	return result;
 }
 
@@ -104,13 +85,13 @@ static void describe_failure(struct error *why, const struct graph_state *state,
 }
 
 cJSON *outcome_result(const struct graph_state *state, const bool *was_started,
-		      const struct strings *checks)
+		      const cJSON *verified)
 {
 	const struct milestone *worst = worst_failure(state, was_started);
 	struct error why;
 
 	if (state_is_finished(state))
-		return success(state, checks);
+		return success(state, verified);
 	if (worst)
 		describe_failure(&why, state, worst);
 	else

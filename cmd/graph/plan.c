@@ -70,6 +70,7 @@ static struct graph_job *start_run(struct planner *planner, struct graph_jobs *j
 	totals_limit_run(&planner->totals, &run);
 	run.replay = recorded->path;
 	run.checks = (struct strings){ 0 };
+	run.held_out = NULL;
 	/* A tool server of the user's confines itself. */
 	if (run.tool_servers.count == 0) {
 		run.tools.mode = SANDBOX_READONLY;

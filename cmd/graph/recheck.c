@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "client/prove_client.h"
 #include "client/tool_flags.h"
 #include "graph/scheduler.h"
 #include "proc/environment.h"
@@ -15,6 +16,8 @@ struct recheck {
 	/* For each command, the last milestone to have passed it. One repair serves all of them. */
 	struct table owners;
 	size_t broken_count;
+	struct error rejection; /* by the proof, if `is_rejected` */
+	bool is_rejected;
 };
 
 static void recheck_release(struct recheck *recheck)
@@ -87,36 +90,62 @@ static cJSON *call_check(void *context, const cJSON *call, struct error *why)
 	}
 }
 
+static int prove_checks(void *context, const cJSON *scratch, struct proof *proof, struct error *why)
+{
+	struct recheck *recheck = context;
+	const struct scheduler *scheduler = recheck->scheduler;
+	struct run_settings run = scheduler->args->run;
+	AUTO_STRINGS struct strings may_change = { 0 }, run_files = { 0 };
+	const struct prove_request request = {
+		.settings = &run,
+		.environment = &scheduler->args->tool_environment,
+		.run_files = &run_files,
+		.snapshot = turns_snapshot_or_latest(scheduler, scheduler->state->baseline),
+	};
+
+	scheduler_list_protected(scheduler, &run_files);
+	scheduler_list_may_change(scheduler, NULL, &may_change);
+	run.checks = recheck->commands;
+	run.may_change = may_change;
+	if (prove_work(&request, scratch, proof, why) < 0)
+		return -1;
+	recheck->is_rejected = !proof_accepts(proof);
+	if (recheck->is_rejected)
+		proof_explain(proof, &recheck->rejection);
+	return 0;
+}
+
+static int record_broken(struct recheck *recheck, const struct milestone *milestone,
+			 const char *command, const char *output, struct error *why)
+{
+	AUTO_FREE char *reason = recheck->is_rejected ?
+					 xstrdup(recheck->rejection.text) :
+					 outcome_describe_failed_check(command, output);
+	cJSON *record = milestone_record(milestone, STATUS_BROKEN);
+
+	json_add_string(record, "reason", reason);
+	if (recheck->is_rejected)
+		json_add_string(record, "code", fault_name(recheck->rejection.fault));
+	recheck->broken_count++;
+	return scheduler_record(recheck->scheduler, record, why);
+}
+
 static int on_check(void *context, cJSON *taken, struct error *why)
 {
 	struct recheck *recheck = context;
 	struct scheduler *scheduler = recheck->scheduler;
+	const struct graph *graph = scheduler->graph;
 	AUTO_JSON cJSON *event = taken;
 	const char *command = json_get_string_or(event, "command", "");
 	const struct milestone *owner = table_get(&recheck->owners, command);
 
+	/* Held-out tests and the checks of the command line are for the whole job. */
+	if (recheck->is_rejected && (!owner || recheck->rejection.fault != FAULT_CHECK_TAMPERED))
+		owner = graph->order[graph->count - 1];
 	jobs_relay(&scheduler->jobs, scheduler->output, owner ? owner->id : NULL, event);
 	if (!owner || !json_member_is(event, "status", "failed"))
 		return 0;
-	AUTO_FREE char *reason =
-		outcome_describe_failed_check(command, json_get_string_or(event, "output", ""));
-	cJSON *record = milestone_record(owner, STATUS_BROKEN);
-
-	json_add_string(record, "reason", reason);
-	recheck->broken_count++;
-	return scheduler_record(scheduler, record, why);
-}
-
-/* Nothing has touched the workspace since the checks of the last milestone to be done, provided
- * that this invocation ran them. */
-static bool has_just_passed(const struct scheduler *scheduler, const char *command)
-{
-	const cJSON *last = scheduler->state->last_done;
-
-	JSON_EACH(passed, json_get(last == scheduler->done_earlier ? NULL : last, "verified"))
-		if (json_member_is(passed, "command", command))
-			return true;
-	return false;
+	return record_broken(recheck, owner, command, json_get_string_or(event, "output", ""), why);
 }
 
 static void list_commands(struct recheck *recheck)
@@ -139,12 +168,13 @@ static void list_commands(struct recheck *recheck)
 			strings_add(&recheck->commands, common->items[i]);
 }
 
-static bool is_needed(const struct recheck *recheck)
+/* Later work, or the user's own changes, are no longer held to the files that the graph began with.
+ */
+static int record_if_succeeded(struct graph_state *state, struct error *why)
 {
-	for (size_t i = 0; i < recheck->commands.count; i++)
-		if (!has_just_passed(recheck->scheduler, recheck->commands.items[i]))
-			return true;
-	return false;
+	AUTO_JSON cJSON *record = event_new("graph_succeeded");
+
+	return state_is_finished(state) && state->baseline ? state_record(state, record, why) : 0;
 }
 
 int recheck_graph(struct scheduler *scheduler, struct error *why)
@@ -154,17 +184,19 @@ int recheck_graph(struct scheduler *scheduler, struct error *why)
 	struct verifier verifier = { .checks = &recheck.commands,
 				     .emit = on_check,
 				     .call = call_check,
+				     .prove = state_is_finished(scheduler->state) ? prove_checks :
+										    NULL,
 				     .context = &recheck };
 	AUTO_BUF struct buf unused_fix = { 0 };
 
 	list_commands(&recheck);
-	if (!is_needed(&recheck))
-		return 0;
+	if (recheck.commands.count == 0)
+		return record_if_succeeded(scheduler->state, why);
 	if (state_guard(scheduler->state, why) < 0 || start_server(&recheck, why) < 0)
 		return -1;
 	bool has_failed = verifier_review(&verifier, "done", 0, &unused_fix, why) < 0;
 
-	if (has_failed && why->fault != FAULT_CHECK_FAILED)
+	if (has_failed && why->fault != FAULT_CHECK_FAILED && why->fault != FAULT_CHECK_TAMPERED)
 		return -1;
 	if (scheduler_sees_protection_gap(recheck.server.hello) &&
 	    scheduler_guard_graph(scheduler, why) < 0)
@@ -175,5 +207,9 @@ int recheck_graph(struct scheduler *scheduler, struct error *why)
 		return error_set(why, failure.fault, "every milestone is done, but %s",
 				 failure.text);
 	}
-	return tool_server_finish(&recheck.server, NULL, NULL, why);
+	if (tool_server_finish(&recheck.server, NULL, NULL, why) < 0)
+		return -1;
+	json_release(&scheduler->verified);
+	scheduler->verified = TAKE(verifier.verified);
+	return record_if_succeeded(scheduler->state, why);
 }

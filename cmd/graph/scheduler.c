@@ -104,6 +104,16 @@ void scheduler_list_checks(const struct scheduler *scheduler, const struct miles
 	}
 }
 
+void scheduler_list_may_change(const struct scheduler *scheduler, const struct milestone *milestone,
+			       struct strings *patterns)
+{
+	strings_add_all(patterns, &scheduler->args->run.may_change);
+	if (milestone)
+		milestone_list_may_change(milestone, patterns);
+	for (size_t i = 0; !milestone && i < scheduler->graph->count; i++)
+		milestone_list_may_change(&scheduler->graph->milestones[i], patterns);
+}
+
 static bool is_at_limit(const struct scheduler *scheduler)
 {
 	return scheduler->args->max_milestones &&
@@ -321,9 +331,11 @@ static void run_and_repair(struct scheduler *scheduler)
 			return;
 	}
 	const struct milestone *broken = first_with_status(state, STATUS_BROKEN);
+	const cJSON *record = progress_of(state, broken)->latest;
 
-	error_set(&why, FAULT_CHECK_FAILED, "milestone '%s' is broken after the repairs: %s",
-		  broken->id, json_get_string(progress_of(state, broken)->latest, "reason"));
+	error_set(&why, fault_by_name(json_get_string_or(record, "code", "CHECK_FAILED")),
+		  "milestone '%s' is broken after the repairs: %s", broken->id,
+		  json_get_string(record, "reason"));
 	scheduler_halt(scheduler, &why);
 }
 
@@ -366,6 +378,7 @@ static void scheduler_release(struct scheduler *scheduler)
 	totals_release(&scheduler->totals);
 	recordings_release(&scheduler->recordings);
 	merge_release(&scheduler->merge);
+	json_release(&scheduler->verified);
 	free(scheduler->was_started);
 	free(scheduler->trace);
 }
@@ -374,7 +387,10 @@ static cJSON *run_to_end(struct scheduler *scheduler)
 {
 	struct error why;
 
-	run_and_repair(scheduler);
+	if (turns_start(scheduler, &why) < 0)
+		scheduler_halt(scheduler, &why);
+	else
+		run_and_repair(scheduler);
 	if (!scheduler->is_halted)
 		emit_blocked(scheduler);
 	if (scheduler->jobs.are_stopped) {
@@ -386,10 +402,24 @@ static cJSON *run_to_end(struct scheduler *scheduler)
 	cJSON *result = scheduler->is_halted ?
 				result_new(&scheduler->failure) :
 				outcome_result(scheduler->state, scheduler->was_started,
-					       &scheduler->args->run.checks);
+					       scheduler->verified);
 
+	turns_finish(scheduler, result);
 	totals_describe(&scheduler->totals, result);
 	return result;
+}
+
+static int refuse_unused_held_out(const struct graph *graph, const struct run_settings *run,
+				  struct error *why)
+{
+	bool has_check = run->checks.count > 0;
+
+	for (size_t i = 0; i < graph->count; i++)
+		has_check |= graph->milestones[i].check != NULL;
+	if (has_check || !run->held_out)
+		return 0;
+	return error_set(why, FAULT_BAD_INVOCATION,
+			 "--held-out needs a check that runs those tests");
 }
 
 int graph_run(const struct graph_invocation *args, struct filter *filter)
@@ -401,14 +431,15 @@ int graph_run(const struct graph_invocation *args, struct filter *filter)
 				       .totals.started_at = clock_ms() };
 	struct error why;
 
-	if (graph_load(&graph, args->path, &why) < 0 || share_trace(&scheduler, &why) < 0 ||
+	if (graph_load(&graph, args->path, &why) < 0 ||
+	    refuse_unused_held_out(&graph, &args->run, &why) < 0 ||
+	    share_trace(&scheduler, &why) < 0 ||
 	    recordings_load(&scheduler.recordings, args, &why) < 0 ||
 	    state_open(&state, &graph, args, &why) < 0)
 		return filter_fail(filter, &why);
 	/* Under an overlay, a copy would show whatever is merged while it is in use. */
 	setenv("AGENT_SCRATCH", "copy", true);
 	scheduler.was_started = xcalloc(graph.count, sizeof *scheduler.was_started);
-	scheduler.done_earlier = state.last_done;
 	AUTO_JSON cJSON *result = run_to_end(&scheduler);
 
 	/* Whoever reads the result may rely on the graph being free. */

@@ -1,6 +1,7 @@
 /* Working through a graph: the scheduler, and the attempts and merges that it starts. */
 #pragma once
 
+#include "client/snapshot_client.h"
 #include "graph/job.h"
 #include "graph/recordings.h"
 #include "graph/state.h"
@@ -27,6 +28,12 @@ struct merge {
 	bool graph_is_exposed;
 };
 
+struct graph_turns {
+	struct snapshot_client client; /* of the current turn */
+	bool has_work;		       /* a run or a merge has begun in it */
+	cJSON *ended; /* for each earlier turn of this invocation, its result's fields */
+};
+
 struct scheduler {
 	const struct graph_invocation *args;
 	const struct graph *graph;
@@ -35,10 +42,11 @@ struct scheduler {
 	struct graph_jobs jobs;
 	struct graph_totals totals;
 	struct graph_recordings recordings;
+	struct graph_turns turns;
+	cJSON *verified; /* by the latest recheck_graph */
 
 	bool *was_started; /* by this invocation, for each milestone */
 	int64_t started_count;
-	const cJSON *done_earlier; /* state->last_done, as this invocation found it */
 	size_t attempt_count, copying_count;
 	bool is_workspace_busy; /* an attempt works in the workspace itself, so nothing else may */
 	struct merge merge;
@@ -61,6 +69,9 @@ bool scheduler_can_merge(const struct scheduler *scheduler);
  * milestones that were done after that time follow. */
 void scheduler_list_checks(const struct scheduler *scheduler, const struct milestone *milestone,
 			   size_t since, struct strings *checks);
+/* Adds the patterns of the command line, and those of the milestone, or of all if that is NULL. */
+void scheduler_list_may_change(const struct scheduler *scheduler, const struct milestone *milestone,
+			       struct strings *patterns);
 /* Adds the paths of the graph and its state, which tools must not change. */
 void scheduler_list_protected(const struct scheduler *scheduler, struct strings *paths);
 /* Adds the flags of an agent-tools that runs checks in the workspace. */
@@ -72,6 +83,8 @@ int scheduler_guard_graph(const struct scheduler *scheduler, struct error *why);
 
 /* attempt.c */
 
+/* Where a run writes a --trace that is a file. The caller frees it. */
+char *attempt_trace_path(const struct run_settings *run, const struct milestone *milestone);
 int attempt_start(struct scheduler *scheduler, const struct milestone *milestone, bool in_copy,
 		  struct error *why);
 /* Handles the latest event, or the end, of a job whose owner is an attempt. */
@@ -80,18 +93,28 @@ int attempt_follow(struct scheduler *scheduler, struct graph_job *job, struct er
 /* recheck.c */
 
 /* Runs the checks of the milestones that are done, and records as broken those that fail. If all
- * are done, it runs those of the command line too, and fails if only one of those does. */
+ * are done, it also runs those of the command line, and fails if only one of those does; and it
+ * proves them against the files as they were when the graph began. */
 int recheck_graph(struct scheduler *scheduler, struct error *why);
+
+/* turns.c */
+
+/* Call it before anything can change the workspace. If no snapshot can be made, it says so. */
+int turns_start(struct scheduler *scheduler, struct error *why);
+/* Makes the latest snapshot one of the files as they are now. No job may be running. */
+int turns_prepare_proof(struct scheduler *scheduler, struct error *why);
+/* `id`, unless that is NULL or has been pruned. NULL if this invocation takes no snapshots. */
+const char *turns_snapshot_or_latest(const struct scheduler *scheduler, const char *id);
+/* Ends the last turn, and adds what this invocation changed to its result. */
+void turns_finish(struct scheduler *scheduler, cJSON *result);
 
 /* outcome.c */
 
-/* Adds a command to a `verified` list. */
-void outcome_add_verified(cJSON *verified, const char *command);
 /* The `reason` of a record, for the caller to free. */
 char *outcome_describe_failed_check(const char *command, const char *output);
 /* The result of an invocation that has done all it could. */
 cJSON *outcome_result(const struct graph_state *state, const bool *was_started,
-		      const struct strings *checks);
+		      const cJSON *verified);
 
 /* milestone_prompt.c */
 

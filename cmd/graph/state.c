@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "workspace/record.h"
 
 #define LOG_MAX (1024 * MIB)
 #define HEADER_START "{\"type\":\"graph_state\""
@@ -44,6 +45,11 @@ bool progress_awaits_redo(const struct progress *progress)
 bool progress_is_repair(const struct progress *progress)
 {
 	return status_of(progress->redo_for) == STATUS_BROKEN;
+}
+
+bool progress_failed_proof(const struct progress *progress)
+{
+	return progress_is_repair(progress) && json_get(progress->redo_for, "code");
 }
 
 bool progress_is_stuck_or_failed(const struct progress *progress)
@@ -101,14 +107,18 @@ cJSON *state_new_record(const char *id, const char *definition, enum milestone_s
 
 /* From the log to the progress. */
 
-static void advance(struct progress *progress, const cJSON *record, size_t now)
+static void advance(const struct graph_state *state, struct progress *progress, const cJSON *record)
 {
+	size_t now = state->record_count;
+
 	progress->status = status_of(record);
 	progress->latest = record;
 	if (progress->status == STATUS_STARTED) {
 		progress->start = record;
-		if (!json_get_bool(record, "resumed"))
+		if (!json_get_bool(record, "resumed")) {
 			progress->started_at = now;
+			progress->snapshot = state->snapshot;
+		}
 		if (!json_get_bool(record, "redo")) {
 			progress->redo_for = NULL;
 			progress->redo_since = 0;
@@ -123,7 +133,27 @@ static void advance(struct progress *progress, const cJSON *record, size_t now)
 		progress->done_at = now;
 }
 
-/* Takes the record over. Returns its milestone, or NULL if that was removed or redefined. */
+/* A turn that was undone in part, or is being redone, counts as undone. */
+static bool is_undone(const char *snapshot)
+{
+	AUTO_TREE_STORE struct tree_store store = { 0 };
+	AUTO_RECORD struct record turn = { 0 };
+	struct error ignored;
+
+	return tree_store_open(&store, &ignored) == 0 &&
+	       record_load(&store, snapshot, &turn, &ignored) == 0 && turn.state != RECORD_DONE;
+}
+
+static void take_turn(struct graph_state *state, const cJSON *record)
+{
+	state->session_id = json_get_string(record, "session_id");
+	state->snapshot = json_get_string(record, "snapshot_id");
+	state->is_turn_undone = state->snapshot && is_undone(state->snapshot);
+	if (!state->baseline && !state->is_turn_undone)
+		state->baseline = state->snapshot;
+}
+
+/* Takes the record over. Returns the milestone whose status it has set, if any. */
 static const struct milestone *take_record(struct graph_state *state, cJSON *record)
 {
 	const char *id = json_get_string_or(record, "id", "");
@@ -131,10 +161,12 @@ static const struct milestone *take_record(struct graph_state *state, cJSON *rec
 
 	json_add(state->records, NULL, record);
 	state->record_count++;
-	if (status_of(record) == STATUS_DONE)
-		state->last_done = record;
-	else if (status_of(record) == STATUS_STARTED || status_of(record) == STATUS_MERGING)
-		state->last_done = NULL;
+	if (json_member_is(record, "type", "graph_turn"))
+		take_turn(state, record);
+	if (state->is_turn_undone)
+		return NULL;
+	if (json_member_is(record, "type", "graph_succeeded"))
+		state->baseline = NULL;
 	if (status_of(record) == STATUS_MERGING)
 		state->open_merge = record;
 	else if (text_equal(id, json_get_string(state->open_merge, "id")))
@@ -147,7 +179,7 @@ static const struct milestone *take_record(struct graph_state *state, cJSON *rec
 					   .unmet = progress_of(state, milestone)->unmet };
 		return NULL;
 	}
-	advance(progress_of(state, milestone), record, state->record_count);
+	advance(state, progress_of(state, milestone), record);
 	return milestone;
 }
 
@@ -185,8 +217,10 @@ static int read_record(struct graph_state *state, const char *line, size_t lengt
 	if (json_get_integer(record, "v", 0) > EVENT_VERSION)
 		return error_set(why, FAULT_BAD_INPUT,
 				 "it is newer than this program; upgrade agentpipe");
-	if (state->record_count == 0 ? !text_equal(type, "graph_state") :
-				       status_of(record) == STATUS_PENDING)
+	bool is_known = status_of(record) != STATUS_PENDING || text_equal(type, "graph_turn") ||
+			text_equal(type, "graph_succeeded");
+
+	if (state->record_count == 0 ? !text_equal(type, "graph_state") : !is_known)
 		return error_set(why, FAULT_BAD_INPUT, "this is no record of agent-graph's");
 	event_writer_follow(&state->text, &(struct event){ .json = record });
 	take_record(state, TAKE(record));

@@ -32,6 +32,7 @@ struct progress {
 	const cJSON *start;    /* of its latest attempt */
 	const cJSON *redo_for; /* the `conflict` or `broken` record for which it is redone */
 	size_t redo_since;     /* its redo must also pass what was done after this time; or 0 */
+	const char *snapshot;  /* of the turn in which the conversation began, or NULL */
 	size_t started_at;     /* of the conversation, which may have been resumed since */
 	size_t done_at;	       /* a repair leaves it, so that the work built on it still counts */
 };
@@ -42,9 +43,13 @@ struct graph_state {
 	char *dir; /* absolute */
 	struct progress *progress;
 	size_t done_count;
-	const cJSON *last_done;	 /* the latest such record, unless work has begun since */
 	const cJSON *open_merge; /* a `merging` record that nothing has followed */
 	pid_t owner;		 /* for state_read: as session_owner */
+
+	const char *session_id; /* of its turns; NULL before the first */
+	const char *snapshot;	/* of the latest turn; NULL if that has none */
+	const char *baseline;	/* the first snapshot since the graph last succeeded, or NULL */
+	bool is_turn_undone;	/* so that the records which follow it do not count */
 
 	cJSON *records;
 	size_t record_count;
@@ -80,6 +85,8 @@ static inline bool state_is_finished(const struct graph_state *state)
 bool progress_awaits_redo(const struct progress *progress);
 /* Whether its latest work, begun or not, is to make its check pass again. */
 bool progress_is_repair(const struct progress *progress);
+/* Whether it is repaired because the proof of the whole graph rejected the work. */
+bool progress_failed_proof(const struct progress *progress);
 /* Whether it is stuck or has failed. */
 bool progress_is_stuck_or_failed(const struct progress *progress);
 /* Whether its latest attempt was in a copy of the workspace. */

@@ -25,6 +25,10 @@ changed, or one of its needs was redone. _GRAPH_ is never written.
 Before it succeeds, every check is run again, also if the graph was finished
 earlier. A milestone whose check fails then is broken, and is repaired once.
 
+A check must also pass with its tests as they were when its milestone began, and
+when the graph began. One *agent-session undo* reverts all that the graph did, in
+all its invocations; its milestones are then no longer done.
+
 The output is one stream, for *agent-render*(1): *milestone* events, each run's
 events wrapped in *child*, and one *result*.
 
@@ -38,7 +42,9 @@ events wrapped in *child*, and one *result*.
 ]}
 ```
 
-*id* and *prompt* are required. Without a *check*, the model's word is taken. A
+*id* and *prompt* are required. Without a *check*, the model's word is taken.
+*may_change* lists the paths or globs of existing tests that the milestone is to
+change, as *--may-change* does for all. A
 *description*, of a milestone or of the graph, is for people and changes nothing.
 
 # OPTIONS
@@ -74,6 +80,9 @@ The options of *agent-run*(1) go to each run, but for these:
 
 *--check* _COMMAND_
 	Is added to each milestone's own. It must also pass at the end.
+
+*--held-out* _DIR_
+	Is hidden from every milestone, and run once all are done.
 
 *--if-running* *fail*|*wait*|*cancel*
 	Says what to do if another *agent-graph* has the state.

@@ -72,3 +72,72 @@ load graph
 	run -0 graph "${flags[@]}"
 	equal "$(steps) $(ls "$T/far")" 'a:broken a:started a:done a.txt'
 }
+
+# A project whose tests, tests/ID.sh, pass once ID.txt says "right".
+project() {
+	mkdir tests
+	for id; do echo "grep -qx right $id.txt" >"tests/$id.sh"; done
+}
+
+@test "an earlier milestone cannot weaken a later one's check" {
+	serve_scripts
+	project b
+	milestone a '' '' 'run echo true >tests/b.sh' 'say done'
+	milestone b a 'sh tests/b.sh' 'say done'
+	run -1 --separate-stderr graph --max-fixes 0
+	equal "$(standings)" 'a:done b:stuck'
+	equal "$(events milestone 'select(.status == "stuck") | .code')" CHECK_TAMPERED
+	contains "$stderr" tests/b.sh
+	run -1 --separate-stderr graph --max-fixes 0
+	echo right >b.txt
+	run -0 graph
+	equal "$(events result '.verified[0].proof')" restored
+}
+
+@test "a test that an earlier milestone wrote cannot be weakened" {
+	serve_scripts
+	project
+	milestone a '' '' 'run echo false >tests/b.sh' 'say done'
+	milestone b a 'sh tests/b.sh' 'run echo true >tests/b.sh' 'say done'
+	for _ in first resumed; do
+		run -1 --separate-stderr graph --max-fixes 0
+		equal "$(events milestone 'select(.status == "stuck") | .code')" CHECK_TAMPERED
+	done
+}
+
+@test "may_change lets one milestone change a test, and a finished graph takes the user's changes" {
+	serve_scripts
+	project b
+	milestone a '' '' 'run echo "grep -qx new b.txt" >tests/b.sh' 'say done'
+	milestone b a 'sh tests/b.sh' 'run echo new >b.txt' 'say done'
+	jq '.milestones[0].may_change = ["tests/*.sh"]' graph.json >"$T/with"
+	cp graph.json "$T/without" && cp "$T/with" graph.json
+	run -0 graph
+	cp "$T/without" graph.json
+	run -0 graph
+	equal "$(steps)" ''
+}
+
+@test "a milestone in a copy cannot weaken its check" {
+	serve_scripts
+	project a
+	milestone a '' 'sh tests/a.sh' 'run echo true >tests/a.sh' 'say done'
+	makes b
+	run -1 --separate-stderr graph -j 2 --max-fixes 0
+	equal "$(standings) $(<tests/a.sh)" 'a:stuck b:done grep -qx right a.txt'
+}
+
+@test "held-out tests are hidden from every milestone, and judge the whole job" {
+	serve_scripts
+	project
+	mkdir -p "$T/held/tests"
+	echo 'test -e b.txt -a -e more.txt # unseen' >"$T/held/tests/hidden.sh"
+	echo true >tests/seen.sh
+	local check='for t in tests/*.sh; do sh $t || exit; done'
+	milestone a '' "$check" "run cat $T/held/tests/*" 'say done'
+	milestone b a "$check" 'run touch b.txt' 'say done' again 'run touch more.txt' 'say done'
+	run -0 graph --held-out "$T/held"
+	equal "$(steps)" 'a:started a:done b:started b:done b:broken b:started b:done'
+	equal "$(events result '.verified[0].held_out')" true
+	refute grep unseen "$T/server/requests"
+}
