@@ -270,15 +270,18 @@ static char *unfinished_patch_path(const struct scheduler *scheduler,
 	return session_patch_path(journal);
 }
 
-/* Whether a resumed run failed because its unfinished patch no longer fits the workspace. */
-static bool has_failed_to_restore(const struct scheduler *scheduler,
-				  const struct graph_attempt *attempt, const struct error *failure)
+/* Whether a run in a copy failed because its patch no longer fits the workspace: as it resumed, or
+ * as its checks were proved. */
+static bool has_failed_to_fit(const struct scheduler *scheduler,
+			      const struct graph_attempt *attempt, const struct error *failure)
 {
 	AUTO_FREE char *path = unfinished_patch_path(scheduler, attempt->milestone);
 	struct error ignored;
 
-	return attempt->is_copying && failure->fault == FAULT_BAD_INPUT &&
-	       access(path, F_OK) == 0 &&
+	if (!progress_is_in_copy(progress_of(scheduler->state, attempt->milestone)) ||
+	    failure->fault != (attempt->is_copying ? FAULT_BAD_INPUT :))
+		return false;
+	return access(path, F_OK) == 0 &&
 	       merge_try_patch(scheduler, path, &ignored) == SNAPSHOT_CONFLICT;
 }
 
@@ -312,7 +315,7 @@ static int finish(struct scheduler *scheduler, const struct graph_attempt *attem
 		job->has_failed = true;
 	if (!job->has_failed)
 		return record_success(scheduler, milestone, job->result, &attempt->patch, why);
-	if (has_failed_to_restore(scheduler, attempt, &job->failure))
+	if (has_failed_to_fit(scheduler, attempt, &job->failure))
 		return finish_in_conflict(scheduler, milestone, why);
 	return finish_failed(scheduler, attempt, &job->failure, why);
 }

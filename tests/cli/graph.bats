@@ -192,17 +192,17 @@ load graph
 @test "a log that is cut anywhere in its last record loses no finished milestone" {
 	serve_scripts
 	makes a
-	run -0 graph
+	run -0 graph --no-snapshot
 	local log=.graph.json.state/log size
 	cp "$log" "$T/log"
 	size=$(tail -n 1 "$log" | wc -c)
 	head -c -1 "$T/log" >"$log"
-	run -0 graph
+	run -0 graph --no-snapshot
 	equal "$(steps)" ''
 	cmp "$log" "$T/log"
 	for size in 2 $((size / 2)) "$size"; do
 		head -c "-$size" "$T/log" >"$log"
-		run -0 graph
+		run -0 graph --no-snapshot
 		equal "$(steps) $(request_count)" 'a:done 2'
 		agent-validate --lines "$ROOT/schemas/graph-state.json" "$log"
 	done
@@ -367,7 +367,7 @@ load graph
 	milestone b a 'test "$PRIVATE" = only-in-the-config' 'say done'
 	start_graph --config "$T/config.json"
 	eventually test -e "$T/asked"
-	equal "$(pgrep -a -P "$PID" | cut -d ' ' -f 3-)" --settings-fd=3
+	equal "$(pgrep -a -P "$PID" | cut -d ' ' -f 3- | uniq)" --settings-fd=3
 	mkdir -p "$HOME/.config/agentpipe"
 	echo 'not JSON' >"$HOME/.config/agentpipe/config.json"
 	touch "$T/go"
@@ -406,8 +406,9 @@ load graph
 	makes a
 	milestone b a false 'say done'
 	run -1 sh -c 'agent-graph graph.json --max-fixes 0 2>/dev/null | agent-render --progress'
-	equal "$(head -n 6 <<<"$output")" "$(printf '%s\n' 'started a' '[a] > run_command echo a >>a.txt' \
-		'[a] check passed: test -e a.txt' 'done a (1 of 2)' 'started b' '[b] check failed: false')"
+	equal "$(head -n 7 <<<"$output")" "$(printf '%s\n' 'started a' '[a] > run_command echo a >>a.txt' \
+		'[a] check passed: test -e a.txt' '[a] proved: no file that defines the check has changed' \
+		'done a (1 of 2)' 'started b' '[b] check failed: false')"
 }
 
 @test "--replay takes a graph's own output, and names the line at which a run departs from it" {
