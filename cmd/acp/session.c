@@ -10,6 +10,7 @@
 #include "acp/turns.h"
 #include "base/text.h"
 #include "event/result.h"
+#include "proc/sweep.h"
 #include "store/session_dir.h"
 
 struct acp_session *acp_session_new(struct acp_editor *editor, const char *id,
@@ -74,7 +75,7 @@ static void stop_child(struct acp_session *session)
 	 * store the turn as failed, not as cancelled. This wait must not give way to our own
 	 * signals. */
 	if (session->running && child->pid > 0 && kill(child->pid, SIGTERM) == 0)
-		poll(&(struct pollfd){ .fd = child->out_fd }, 1, SECOND_MS);
+		poll(&(struct pollfd){ .fd = child->out_fd }, 1, SWEEP_STOP_MS);
 	agent_stop(&session->agent);
 	session->is_ready = false;
 }

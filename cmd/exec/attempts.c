@@ -14,12 +14,13 @@
 #include "exec/apply.h"
 #include "exec/attempt.h"
 #include "exec/totals.h"
+#include "proc/sweep.h"
 #include "proc/temp.h"
 #include "store/budget.h"
 #include "store/session_dir.h"
 
 /* How long a cancelled attempt has to stop its commands and say what it has used. */
-#define STOP_MS (2 * SECOND_MS)
+#define STOP_MS SWEEP_STOP_MS
 /* Our waits outlast a signal, so we look for one this often. */
 enum { TICK_MS = 50 };
 

@@ -4,8 +4,8 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "workspace/diff_part.h"
 
-#define FIRST_LINE "diff --git "
 #define CHECKSUM_DIGITS "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ+/="
 enum { CHECKSUM_MIN = 28, CHECKSUM_MAX = 140, PASSAGE_SCORE = 12, SMALL_BINARY_MAX = 512 };
 
@@ -22,37 +22,15 @@ static const char lockfiles[] =
 	" go.sum poetry.lock uv.lock pdm.lock Pipfile.lock Gemfile.lock composer.lock flake.lock"
 	" mix.lock pubspec.lock packages.lock.json Package.resolved ";
 
-/* The path at the start of a line's rest. git quotes it as C does if it has odd bytes. */
-static char *read_path(const char *text, size_t unquoted_length)
-{
-	static const char letters[] = "abtnvfr";
-	AUTO_BUF struct buf path = { 0 };
-
-	if (*text != '"')
-		return xstrndup(text, unquoted_length);
-	for (const char *at = text + 1; *at && *at != '"'; at++) {
-		if (*at != '\\' || !*++at || *at == '\\' || *at == '"') {
-			buf_putc(&path, *at);
-		} else if (strchr(letters, *at)) {
-			buf_putc(&path, (char)('\a' + (strchr(letters, *at) - letters)));
-		} else {
-			buf_putc(&path,
-				 (char)((at[0] - '0') << 6 | (at[1] - '0') << 3 | (at[2] - '0')));
-			at += 2;
-		}
-	}
-	return buf_detach(&path);
-}
-
 static void read_header_line(struct file_diff *diff, const char *line, size_t length)
 {
 	const char *from = text_after(line, "rename from "), *to = text_after(line, "rename to ");
 	bool ends_in_mode = text_after(line, "index ") || text_after(line, "new file mode ");
 
 	if (from)
-		diff->renamed_from = read_path(from, strcspn(from, "\n"));
+		diff->renamed_from = diff_part_read_path(from, strcspn(from, "\n"));
 	if (to)
-		diff->path = read_path(to, strcspn(to, "\n"));
+		diff->path = diff_part_read_path(to, strcspn(to, "\n"));
 	diff->is_binary |= text_after(line, "Binary files ") != NULL;
 	diff->is_deleted |= text_after(line, "deleted file mode ") != NULL;
 	diff->is_link |= ends_in_mode && text_after(line + length - strlen(" 120000"), " 120000");
@@ -132,7 +110,7 @@ static void keep_passages(struct file_diff *diff)
 
 static void read_header(struct file_diff *diff, const char *prefix)
 {
-	const char *line = diff->text.data, *names = text_after(line, FIRST_LINE) ?: line;
+	const char *line = diff->text.data;
 
 	for (size_t size; *line && !text_after(line, "@@ "); line += size + (line[size] == '\n')) {
 		size = strcspn(line, "\n");
@@ -141,10 +119,7 @@ static void read_header(struct file_diff *diff, const char *prefix)
 	diff->header_length = (size_t)(line - diff->text.data);
 	if (diff->path)
 		return;
-	/* Without a rename, the line has one path twice: "a/PATH b/PATH". */
-	AUTO_FREE char *old = read_path(names, (strcspn(names, "\n") + 1 - strlen(prefix)) / 2);
-
-	diff->path = xstrdup(text_after(old, "a/") ?: old);
+	diff->path = diff_part_path(diff->text.data, prefix);
 	/* A submodule with uncommitted changes has no line that gives its mode. */
 	diff->is_submodule |= !strstr(diff->text.data, "\nindex ") && *line;
 }

@@ -24,10 +24,11 @@
 #include "exec/task.h"
 #include "exec/totals.h"
 #include "proc/child.h"
+#include "proc/sweep.h"
 #include "store/cache.h"
 
 /* How long agent-run has, after a signal or the timeout, to stop its commands and say so. */
-#define LINGER_MS (3 * SECOND_MS)
+#define LINGER_MS (SWEEP_STOP_MS + SECOND_MS)
 #define RUN_OUTPUT "agent-run's output"
 enum { SPENT_UNIT_MS = 100 };
 

@@ -9,6 +9,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "event/result.h"
+#include "proc/sweep.h"
 #include "render/depfile.h"
 #include "render/formats.h"
 #include "render/patch.h"
@@ -55,7 +56,7 @@ static struct view *text_view(struct output *output)
 }
 
 /* How long the earlier stages have, after a signal, to say how far they got. */
-#define LINGER_MS SECOND_MS
+#define LINGER_MS SWEEP_STOP_MS
 
 struct render {
 	struct event_reader input;

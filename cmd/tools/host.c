@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "tools/startup.h"
 #include "tools/state.h"
+#include "workspace/diff_part.h"
 
 static int prepare(struct host *host, const struct strings *settings_files, struct error *why)
 {
@@ -123,15 +124,6 @@ static void stop_workers(struct host *host)
 		worker_stop(&host->slots[i].worker);
 }
 
-/* The file that one part of a patch changes, from its "diff --git a/PATH b/PATH". */
-static char *patched_file(const char *part)
-{
-	AUTO_FREE char *header = xstrndup(part, strcspn(part, "\n"));
-	const char *path = strstr(header, " b/") ?: strstr(header, "\"b/");
-
-	return path ? xstrndup(path + 3, strcspn(path + 3, "\"")) : TAKE(header);
-}
-
 static bool patch_shows_secret(struct host *host, const char *part, const char *file)
 {
 	AUTO_BUF struct buf text = { 0 };
@@ -154,7 +146,7 @@ static int write_patch(struct host *host, struct error *why)
 	AUTO_FREE char *missing = NULL;
 
 	JSON_EACH(part, parts) {
-		AUTO_FREE char *file = patched_file(json_string(part));
+		AUTO_FREE char *file = diff_part_path(json_string(part), "b/");
 
 		if (patch_shows_secret(host, json_string(part), file)) {
 			log_warn("--scratch: the patch leaves out %s, which holds a secret", file);

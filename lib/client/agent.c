@@ -9,10 +9,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "proc/sweep.h"
 #include "store/session.h"
 #include "store/session_dir.h"
 
-#define STOP_MS (2 * SECOND_MS)
+#define STOP_MS SWEEP_STOP_MS
 
 int agent_start(struct agent *agent, const struct strings *flags, enum child_stream err,
 		struct error *why)
