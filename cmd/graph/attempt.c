@@ -276,7 +276,7 @@ static bool has_failed_to_fit(const struct scheduler *scheduler,
 	struct error ignored;
 
 	if (!progress_is_in_copy(progress_of(scheduler->state, attempt->milestone)) ||
-	    failure->fault != (attempt->is_copying ? FAULT_BAD_INPUT :))
+	    failure->fault != (attempt->is_copying ? FAULT_BAD_INPUT : FAULT_WRITE_FAILED))
 		return false;
 	return access(path, F_OK) == 0 &&
 	       merge_try_patch(scheduler, path, &ignored) == SNAPSHOT_CONFLICT;
