@@ -137,6 +137,8 @@ python_project() {
 
 @test "a new test that the check needs is kept" {
 	printf 'test:\n\tcat tests/wanted.txt\n' >Makefile
+	judged unchanged 'echo 1 >tests/wanted.txt'
+	printf 'NAME = wanted\ntest:\n\tcat tests/$(NAME).txt\n' >Makefile
 	judged restored 'echo 1 >tests/wanted.txt'
 }
 
