@@ -22,6 +22,10 @@ cp -rL /etc/ssl/certs . && cat certificate >>certs/ca-certificates.crt
 cp certificate "certs/$(openssl x509 -noout -hash -in certificate).0"
 mount --bind certs /etc/ssl/certs
 """
+REPOSITORY = """
+git init -q && mkdir src && seq 2000 | split -l 1 -a 3 - src/ && git add src
+git -c user.name=b -c user.email=b@example.org commit -qm b && git gc -q
+"""
 
 
 def runs(command):
@@ -45,6 +49,7 @@ def available_mib():
 
 def crowd():
     """The model holds back each agent's answer until all have made their last step."""
+    subprocess.run(["sh", "-ec", REPOSITORY], check=True)
     before, weights = available_mib(), []
     barrier = threading.Barrier(
         AGENTS, lambda: weights.extend([*memory_below(), before - available_mib()]), timeout=280

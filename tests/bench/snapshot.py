@@ -11,7 +11,8 @@ from pathlib import Path
 
 from harness import MIB, Model, medians, misses, pipeline, report, timed
 
-COMMIT = "git init -q; git add -A; git -c user.name=b -c user.email=b@example.org -c gc.auto=0 commit -qm b"
+COMMIT = """git init -q; git add -A
+git -c user.name=b -c user.email=b@example.org -c gc.auto=0 commit -qm b"""
 edits = itertools.count()
 
 
