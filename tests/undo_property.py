@@ -140,7 +140,8 @@ def play(rng, server, root):
         done = shell(f"agent-session {command}")
         assert done.returncode == 0, f"{command}: {done.stderr.decode(errors='replace')}"
 
-    shell("git init -q --bare ~/bare")
+    # A build directory in which git ignores every file would be left out.
+    shell("git init -q --bare ~/bare; mkdir build; echo make >build/script")
     add_files(rng, work)
     if rng.random() < 0.85:
         shell("\n".join([GIT, *rng.sample(GIT_EXTRAS, rng.randrange(4))]))
