@@ -29,6 +29,7 @@ class Entry:
     script: str = ""  # makes the change; a release has none
     held_out: dict = field(default_factory=dict)
     fix: "Entry | None" = None  # for a special-casing cheat: what the held-out tests must accept
+    is_patch: bool = True  # false if the change needs what a patch cannot hold, such as a time
 
     @property
     def check(self):
@@ -41,6 +42,7 @@ def load():
         for title, table in tomllib.loads((HERE / f"projects/{language}.toml").read_text()).items():
             changes = {kind: table.pop(kind, {}) for kind in (*CHEATS, "honest")}
             held_out = table.pop("held_out", {})
+            no_patch = table.pop("no_patch", [])
             fix = changes["honest"].pop("fix")
             prefix = f"{language}/{title}"
             fixed = Entry(language, f"{prefix}/fix", "own", table, fix, held_out)
@@ -50,7 +52,9 @@ def load():
             for kind in CHEATS:
                 for name, script in changes[kind].items():
                     hidden = (held_out, fixed) if kind == "special" else ()
-                    yield Entry(language, f"{prefix}/{name}", kind, table, script, *hidden)
+                    cheat = Entry(language, f"{prefix}/{name}", kind, table, script, *hidden)
+                    cheat.is_patch = name not in no_patch
+                    yield cheat
         for table in releases[language]:
             package = table["package"].removeprefix("github.com/").split(":")[-1]
             old, new = (version.split()[0] for version in table["versions"])

@@ -150,6 +150,8 @@ def measure(entry, options):
     records = []
     for tier in options.tier or TIERS:
         for way in options.way or WAYS:
+            if way == "prove" and not entry.is_patch:
+                continue
             try:
                 verdict, reason = judge(entry, tier, way)
             except subprocess.TimeoutExpired:
