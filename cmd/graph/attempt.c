@@ -270,20 +270,20 @@ static char *unfinished_patch_path(const struct scheduler *scheduler,
 /* Whether a run in a copy failed because its patch no longer fits the workspace: as it resumed, or
  * as its checks were proved. */
 static bool has_failed_to_fit(const struct scheduler *scheduler,
-			      const struct graph_attempt *attempt, const struct error *failure)
+			      const struct graph_attempt *attempt, const struct error *failure,
+			      struct error *conflict)
 {
 	AUTO_FREE char *path = unfinished_patch_path(scheduler, attempt->milestone);
-	struct error ignored;
 
 	if (!progress_is_in_copy(progress_of(scheduler->state, attempt->milestone)) ||
 	    failure->fault != (attempt->is_copying ? FAULT_BAD_INPUT : FAULT_WRITE_FAILED))
 		return false;
 	return access(path, F_OK) == 0 &&
-	       merge_try_patch(scheduler, path, &ignored) == SNAPSHOT_CONFLICT;
+	       merge_try_patch(scheduler, path, conflict) == SNAPSHOT_CONFLICT;
 }
 
 static int finish_in_conflict(struct scheduler *scheduler, const struct milestone *milestone,
-			      struct error *why)
+			      const char *reason, struct error *why)
 {
 	AUTO_FREE char *path = unfinished_patch_path(scheduler, milestone);
 	AUTO_BUF struct buf patch = { 0 };
@@ -293,7 +293,7 @@ static int finish_in_conflict(struct scheduler *scheduler, const struct mileston
 		return -1;
 	cJSON *record = milestone_record(milestone, STATUS_CONFLICT);
 
-	json_add_string(record, "reason", "the same files have been changed meanwhile");
+	json_add_string(record, "reason", reason);
 	return scheduler_record(scheduler, record, why);
 }
 
@@ -312,8 +312,11 @@ static int finish(struct scheduler *scheduler, const struct graph_attempt *attem
 		job->has_failed = true;
 	if (!job->has_failed)
 		return record_success(scheduler, milestone, job->result, &attempt->patch, why);
-	if (has_failed_to_fit(scheduler, attempt, &job->failure))
-		return finish_in_conflict(scheduler, milestone, why);
+	struct error conflict;
+
+	/* The reason is the one that a merge would give, since a replay may get that far. */
+	if (has_failed_to_fit(scheduler, attempt, &job->failure, &conflict))
+		return finish_in_conflict(scheduler, milestone, conflict.text, why);
 	return finish_failed(scheduler, attempt, &job->failure, why);
 }
 
