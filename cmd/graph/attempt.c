@@ -128,6 +128,9 @@ static void set_checks(const struct scheduler *scheduler, const struct milestone
 	run->may_change = *may_change;
 	run->held_out = is_for_graph ? run->held_out : NULL;
 	run->no_snapshot = true;
+	if (checks->count > 0 && !progress_is_in_copy(progress))
+		run->snapshot = (char *)turns_snapshot_or_latest(
+			scheduler, is_for_graph ? scheduler->state->baseline : progress->snapshot);
 }
 
 static struct graph_job *start_run(struct scheduler *scheduler, const struct graph_attempt *attempt,

@@ -8,9 +8,10 @@
 #include "base/ci_log.h"
 #include "base/interrupt.h"
 #include "event/result.h"
+#include "proc/sweep.h"
 
 /* How long a cancelled job has to stop its commands and write its result. */
-#define STOP_MS (3 * SECOND_MS)
+#define STOP_MS SWEEP_STOP_MS
 #define STDERR_MAX (64 * KIB)
 enum { WARNINGS_MAX = 100, STDERR_SLOT = EVENT_CHILD_FDS, FDS_PER_JOB };
 

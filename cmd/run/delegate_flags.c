@@ -86,6 +86,7 @@ static void add_bridge_flags(const struct run *run, const char *agent, size_t ch
 	add_each(flags, "writable", &tools->writable);
 	add_each(flags, "readable", &tools->readable);
 	add_each(flags, "hide", &tools->hide);
+	add_each(flags, "protect", &tools->protect);
 	add_each(flags, "hide-from-model", &tools->hidden_from_model);
 	/* Without a sandbox, the smart mode also runs only what an allow rule names. */
 	if (run->policy.mode == PERMISSION_LISTED ||

@@ -115,7 +115,7 @@ static int prove_checks(void *context, const cJSON *scratch, struct proof *proof
 
 	/* Checks that ran on a --tool-server cannot be repeated here. */
 	if (run->settings->tool_servers.count == 0) {
-		request.snapshot = run->turn.first_snapshot;
+		request.snapshot = run->settings->snapshot ?: run->turn.first_snapshot;
 		request.patch = run->turn.kept_patch;
 	}
 	models_add_keyless_environment(&run->models, &environment);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "client/snapshot_gap.h"
 
 /* Of the protected files, those that grant rights are the user's, and belong in the snapshot. */
 static void list_own_files(const struct protected_files *files, struct strings *own)
@@ -14,16 +15,6 @@ static void list_own_files(const struct protected_files *files, struct strings *
 		if (!is_users)
 			strings_add(own, files->paths.items[i]);
 	}
-}
-
-static cJSON *report_gap(const struct error *failure)
-{
-	cJSON *event = event_new("snapshot");
-
-	log_warn("this run cannot be undone, since no snapshot can be made: %s", failure->text);
-	json_add_string(json_add_array(event, "gaps"), NULL, SNAPSHOT_GAP);
-	json_add_string(event, "reason", failure->text);
-	return event;
 }
 
 void snapshot_note_event(struct run *run, const cJSON *event)
@@ -55,7 +46,7 @@ static int take_snapshot(struct run *run, struct error *why)
 		return -1;
 	if (event)
 		snapshot_note_event(run, event);
-	return run_emit(run, event ?: report_gap(why), why);
+	return run_emit(run, event ?: snapshot_gap_report(why), why);
 }
 
 /* `hello` is a server's `tools` event. An MCP server names no sandbox, and so may write. */

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "client/tool_flags.h"
 #include "proc/environment.h"
 #include "run/builtin_tools.h"
 
@@ -60,19 +61,10 @@ static int start_mcp_server(struct toolset *toolset, const struct strings *envir
 /* The flags of agent-tools that differ from their defaults. A --tool-server must honour them. */
 static cJSON *flags_asked_for(const struct toolset *toolset)
 {
-	const struct tool_settings defaults = TOOL_SETTINGS_DEFAULT;
-	AUTO_STRINGS struct strings usual = { 0 }, asked = { 0 };
-	cJSON *flags = cJSON_CreateArray();
+	AUTO_STRINGS struct strings flags = { 0 };
 
-	options_to_argv(tool_options, &defaults, &usual);
-	add_tool_flags(toolset->settings->tools, &asked);
-	if (toolset->settings->sandbox_by_flag && toolset->settings->tools.mode == defaults.mode)
-		json_add_string(flags, NULL, "--sandbox=workspace");
-	for (size_t i = 0; i < asked.count; i++)
-		if (!strings_contain(&usual, asked.items[i]) &&
-		    !text_after(asked.items[i], "--cwd="))
-			json_add_string(flags, NULL, asked.items[i]);
-	return flags;
+	add_tool_flags(toolset->settings->tools, &flags);
+	return tool_flags_asked_for(&flags, toolset->settings->sandbox_by_flag);
 }
 
 static int start_foreign_servers(struct toolset *toolset, const struct strings *keyless,
@@ -133,21 +125,9 @@ int toolset_start(struct toolset *toolset, const char *kept_patch, struct error 
 static int check_guards(const struct toolset *toolset, const struct tool_server *server,
 			struct error *why)
 {
-	const char *mode = json_get_string(json_get(server->hello, "sandbox"), "mode");
 	AUTO_JSON cJSON *flags = flags_asked_for(toolset);
 
-	if (!server->is_foreign || tool_server_supports(server, "tool_flags"))
-		return 0;
-	JSON_EACH(each, flags) {
-		const char *flag = json_string(each);
-
-		if (!text_equal(text_after(flag, "--sandbox="), mode))
-			return error_set(why, FAULT_BAD_INVOCATION,
-					 "%.*s cannot be enforced on a --tool-server; "
-					 "give it to the server's own command",
-					 (int)strcspn(flag, "="), flag);
-	}
-	return 0;
+	return tool_flags_check(flags, server, why);
 }
 
 const cJSON *toolset_hello(const struct toolset *toolset)

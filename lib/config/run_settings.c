@@ -162,6 +162,7 @@ static const struct option_spec resolved_options[] = {
 	{ "effort-by-flag", NULL, OPTION_SWITCH, AT(effort_by_flag) },
 	{ "sandbox-by-flag", NULL, OPTION_SWITCH, AT(sandbox_by_flag) },
 	{ "replay-name", "NAME", OPTION_TEXT, AT(replay_name) },
+	{ "snapshot", "ID", OPTION_TEXT, AT(snapshot), .traits = TRAIT_OWN },
 	{ "no-instructions", NULL, OPTION_SWITCH, AT(no_instructions) },
 	{ "hide-from-model", "PATH", OPTION_LIST, AT(tools.hidden_from_model) },
 	{ 0 },

@@ -61,6 +61,7 @@ struct run_settings {
 	char *parent_session;
 
 	bool no_instructions; /* the workspace's AGENTS.md files stay out of the system prompt */
+	char *snapshot;	      /* a parent's, against which the checks are proved */
 	char *replay_name; /* what messages call the recording, which may be a copy or an extract */
 	bool is_resolved;  /* by a parent */
 	char *layers_text; /* providers.layers, on their way from that parent */
