@@ -46,6 +46,8 @@ static cJSON *take_result(const cJSON *call, cJSON *event, int64_t started_at)
 	json_add_integer(result, "duration_ms", clock_ms() - started_at);
 	json_add(result, "seen", json_take(event, "seen"));
 	json_add(result, "retired", json_take(event, "retired"));
+	if (json_get_bool(call, "check"))
+		json_add(result, "scratch", json_take(event, "scratch"));
 	return result;
 }
 

@@ -18,6 +18,7 @@ struct hosted_call {
 	const struct plugin *plugin;
 	int64_t time_limit;
 	struct outcome outcome;
+	cJSON *scratch;	      /* for a check: what scratch_describe said before it */
 	bool disables_plugin; /* this was its last allowed crash */
 };
 
@@ -186,7 +187,12 @@ static int run_check(struct hosted_call *call, struct error *why)
 		if (host->catalog.plugins[i].rights & RIGHT_EXEC)
 			worker_stop(&host->slots[i].worker);
 	/* A background job may have changed a protected test since the last call. */
-	if (restore_protected(call, true, false, why) < 0 || temp_make(&temp, why) < 0)
+	if (restore_protected(call, true, false, why) < 0)
+		return -1;
+	/* Without a description, the patch is taken to leave something out. */
+	if (host->scratch)
+		call->scratch = scratch_describe(host->scratch, why);
+	if (temp_make(&temp, why) < 0)
 		return -1;
 	bool failed = control_watch_supervise(&host->watch, &temp, why) < 0 ||
 		      run_in(call, &worker, &temp, RIGHT_CHECK, why) < 0;
@@ -353,6 +359,7 @@ static int write_result(const struct hosted_call *call, int64_t duration, struct
 	json_add(result, "content", make_content(&call->outcome, &call->host->sandbox));
 	json_add_integer(result, "duration_ms", duration);
 	seen_record(&call->host->seen, &call->outcome, result);
+	json_add_copy(result, "scratch", call->scratch);
 	if (call->disables_plugin)
 		list_retired_tools(json_add_array(result, "retired"), call);
 	return event_write(call->host->output, result, why);
@@ -396,6 +403,7 @@ int host_answer_call(struct host *host, struct error *why)
 		      write_result(&call, clock_ms() - started_at, why) < 0;
 
 	outcome_release(&call.outcome);
+	json_release(&call.scratch);
 	inbox_drop_first(&host->inbox);
 	return failed ? -1 : 0;
 }

@@ -132,7 +132,7 @@ Each exit code is given with the values of *error.code* that lead to it.
 # SEE ALSO
 
 *agent-prompt*(1), *agent-run*(1), *agent-tools*(1), *agent-validate*(1),
-*agent-render*(1), *agent-exec*(1), *agent-session*(1), *agent-mcp*(1),
+*agent-render*(1), *agent-exec*(1), *agent-session*(1), *agent-prove*(1), *agent-mcp*(1),
 *agent-graph*(1), *agent-cache*(1), *agent-budget*(1), *agent-batch*(1),
 *agent-remote*(1), *agent-bridge*(1), *agent-acp*(1), *agent-chat*(1),
 *agentpipe-config*(5)
