@@ -180,16 +180,16 @@ end_hanging() {
 	equal "$(request_count)" 1
 }
 
-@test "tools can change neither the caps nor what is spent, and where they can the run fails" {
+@test "tools can change neither the caps nor what is spent, and where they can, the caps are restored or the run fails" {
 	echo '{"max_steps": 9}' >budget
 	serve "$(runs 'echo {} >budget; : >budget.spent; rm budget.spent')" "$(says ok)" \
 		"$(runs 'rm budget.spent')" "$(runs 'echo >>budget')" "$(says ok)"
 	AGENT_SANDBOX_TIER=namespaces run -0 agent --budget budget
 	equal "$(agent-budget show budget --json | jq -c '[.caps.steps, .spent.steps]')" '[9,2]'
-	for _ in ledger caps; do
-		AGENT_SANDBOX_TIER=landlock run -4 --separate-stderr agent --budget budget
-		equal "$(events result .error.code)" PROTECTED_FILE_CHANGED
-	done
+	AGENT_SANDBOX_TIER=landlock run -4 --separate-stderr agent --budget budget
+	equal "$(events result .error.code)" PROTECTED_FILE_CHANGED
+	AGENT_SANDBOX_TIER=landlock run -0 --separate-stderr agent --budget budget
+	equal "$(events file_restored .path) $(<budget)" 'budget {"max_steps": 9}'
 }
 
 @test "a bad budget file is exit 2 before any request, and says what is wrong" {

@@ -21,7 +21,7 @@ load helpers
 	run -0 agent-run <<<'{"seq":41, "x":1.10, "role":"user","content":"hi","type":"message"}'
 	equal "${lines[0]}" '{"seq":41, "x":1.10, "role":"user","content":"hi","type":"message"}'
 	equal "$(jq -r .type <<<"$output" | xargs)" \
-		'message run_start message message tool_call usage file_change tool_result delta message usage result'
+		'message run_start message message tool_call usage snapshot file_change tool_result delta message usage result'
 	equal "$(jq .seq <<<"$output" | xargs)" "$(seq 41 52 | xargs)"
 	equal "$(events result '[.status, .exit_code, .output, .steps, .model, .verified]')" \
 		'["succeeded",0,"done",2,"compat/scripted",[]]'

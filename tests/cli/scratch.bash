@@ -61,6 +61,6 @@ by_each_method() {
 # Lets the user under test run every program, by "${AS[@]}" NAME.
 share_programs() {
 	((${#AS[@]} > 0)) || return 0
-	cp -n "$BUILD"/bin/agent-{prompt,run,render,exec} "${TOOLS%/*}"
+	cp -n "$BUILD"/bin/agent-{prompt,run,render,exec,session,prove} "${TOOLS%/*}"
 	AS+=(env "PATH=${TOOLS%/*}:$PATH")
 }

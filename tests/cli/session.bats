@@ -316,9 +316,10 @@ start_blocked() {
 	equal "$(<"$T/outside")" kept
 }
 
-@test "resuming does not make a change to a protected file pass" {
+@test "resuming does not make a change to a protected file pass, where it was too large to restore" {
 	git init -q
-	serve "$(runs 'touch .git/hooks/pre-commit')" '{"text": "done"}'
+	truncate -s 33M .git/hooks/pre-commit
+	serve "$(runs 'echo >>.git/hooks/pre-commit')" '{"text": "done"}'
 	export AGENT_SANDBOX_TIER=landlock
 	run -4 agent --journal "$T/j"
 	run -4 agent --journal "$T/j"
