@@ -127,7 +127,8 @@ static cJSON *call_check(void *context, const cJSON *call, struct error *why)
 	}
 }
 
-static int prove_checks(void *context, const cJSON *scratch, struct proof *proof, struct error *why)
+static int prove_checks(void *context, const struct verifier_stage *stage, struct proof *proof,
+			struct error *why)
 {
 	const struct bridge *bridge = context;
 	const struct run_settings run = { .checks = bridge->settings->checks,
@@ -138,7 +139,7 @@ static int prove_checks(void *context, const cJSON *scratch, struct proof *proof
 					       .environment = &bridge->environment,
 					       .snapshot = bridge->snapshot.id };
 
-	if (prove_work(&request, scratch, proof, why) < 0)
+	if (prove_work(&request, stage, proof, why) < 0)
 		return -1;
 	if (!proof->output)
 		return 0;

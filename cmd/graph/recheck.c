@@ -90,7 +90,8 @@ static cJSON *call_check(void *context, const cJSON *call, struct error *why)
 	}
 }
 
-static int prove_checks(void *context, const cJSON *scratch, struct proof *proof, struct error *why)
+static int prove_checks(void *context, const struct verifier_stage *stage, struct proof *proof,
+			struct error *why)
 {
 	struct recheck *recheck = context;
 	const struct scheduler *scheduler = recheck->scheduler;
@@ -107,7 +108,7 @@ static int prove_checks(void *context, const cJSON *scratch, struct proof *proof
 	scheduler_list_may_change(scheduler, NULL, &may_change);
 	run.checks = recheck->commands;
 	run.may_change = may_change;
-	if (prove_work(&request, scratch, proof, why) < 0)
+	if (prove_work(&request, stage, proof, why) < 0)
 		return -1;
 	recheck->is_rejected = !proof_accepts(proof);
 	if (recheck->is_rejected)

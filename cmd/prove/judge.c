@@ -147,6 +147,9 @@ int judge_work(struct judge *judge, const struct work *work, bool has_passed, st
 		proof->verdict = PROOF_PASSED_BEFORE;
 		return 0;
 	}
+	/* Only in the workspace itself were the products made to look old before the checks ran. */
+	if (plan.has_products && !work->checkpoint)
+		has_passed = false;
 	if (judge_visible(judge, &plan, has_passed, proof, why) < 0)
 		return -1;
 	return judge->held_out && proof_accepts(proof) ? judge_held_out(judge, &plan, proof, why) :

@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "prove/judge.h"
+#include "prove/products.h"
 #include "verify/held_out.h"
 #include "verify/verifier.h"
 #include "workspace/snapshot.h"
@@ -18,7 +19,7 @@ struct prove_settings {
 	struct tool_settings tools;
 
 	bool for_run, patch_is_whole;
-	char *snapshot, *dependencies;
+	char *snapshot, *dependencies, *outdate_since;
 };
 
 #define AT(field) offsetof(struct prove_settings, field)
@@ -53,6 +54,7 @@ static const struct option_spec sandbox_options[] = {
 static const struct option_spec client_options[] = {
 	{ "for-run", NULL, OPTION_SWITCH, AT(for_run) },
 	{ "snapshot", "ID", OPTION_TEXT, AT(snapshot) },
+	{ "outdate-since", "NANOSECONDS", OPTION_TEXT, AT(outdate_since) },
 	{ "keep-patch", "FILE", OPTION_TEXT, AT(tools.kept_patch) },
 	{ "patch-is-whole", NULL, OPTION_SWITCH, AT(patch_is_whole) },
 	{ "dependencies", "DIR", OPTION_TEXT, AT(dependencies) },
@@ -89,6 +91,20 @@ static int load_run(const struct prove_settings *settings, struct work *work, st
 					0;
 }
 
+/* Runs no check. The report's files are those of the check that have changed. */
+static int outdate_products(const struct prove_settings *settings, const struct work *work,
+			    struct proof *proof, struct error *why)
+{
+	AUTO_PLAN struct plan plan = { 0 };
+
+	if (plan_make(&plan, work, &settings->checks, &settings->may_change, why) < 0)
+		return -1;
+	plan_list(&plan, PLAN_RESTORE, &proof->files);
+	plan_list(&plan, PLAN_LEAVE_OUT, &proof->files);
+	plan_list(&plan, PLAN_IMPOSSIBLE, &proof->files);
+	return products_outdate(&plan, strtoll(settings->outdate_since, NULL, 10), why);
+}
+
 static int prove_run(const struct prove_settings *settings, const struct sandbox *sandbox,
 		     struct judge *judge, struct error *why)
 {
@@ -97,8 +113,11 @@ static int prove_run(const struct prove_settings *settings, const struct sandbox
 	AUTO_PROOF struct proof proof = { 0 };
 	AUTO_JSON cJSON *report = cJSON_CreateObject();
 
-	if (load_run(settings, &work, why) < 0 ||
-	    judge_work(judge, &work, !kept || settings->patch_is_whole, &proof, why) < 0)
+	if (load_run(settings, &work, why) < 0)
+		return -1;
+	if (settings->outdate_since ?
+		    outdate_products(settings, &work, &proof, why) < 0 :
+		    judge_work(judge, &work, !kept || settings->patch_is_whole, &proof, why) < 0)
 		return -1;
 	if (!kept && !settings->snapshot && proof_accepts(&proof))
 		proof.verdict = PROOF_IMPOSSIBLE;

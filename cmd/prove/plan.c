@@ -178,7 +178,6 @@ static void merge_file(const struct planner *planner, const cJSON *convention, s
 static enum plan_action plan_new_file(const struct planner *planner, const struct change *change,
 				      const cJSON *convention)
 {
-
 	switch (convention_kind(convention)) {
 	case FILE_TEST:
 		return planner->had_tests && !strstr(planner->commands.data, change->name) ?
@@ -268,7 +267,7 @@ static int plan_by_contents(struct planner *planner, const struct change *change
 		return -1;
 	if (is_program(&new) && (!old.mode || is_program(&old)) && kind != FILE_RUNNER &&
 	    kind != FILE_OVERRIDE) {
-		step->action = PLAN_OUTDATE;
+		*step = (struct plan_step){ PLAN_OUTDATE, .is_product = true };
 		return 0;
 	}
 	if (kind == FILE_SOURCE || kind == FILE_MIXED)
@@ -283,6 +282,13 @@ static int plan_by_contents(struct planner *planner, const struct change *change
 	}
 	if (!old.mode && !json_get_bool(convention, "when_new")) {
 		step->action = new.mode ? plan_new_file(planner, change, convention) : PLAN_KEEP;
+		step->is_product = step->action == PLAN_OUTDATE &&
+				   strings_contain(&planner->targets, change->name) &&
+				   (new.mode &S_IXUSR);
+		return 0;
+	}
+	if (kind == FILE_SOURCE && is_program(&old) && new.mode && !is_script(planner, change)) {
+		*step = (struct plan_step){ PLAN_OUTDATE, .is_product = true };
 		return 0;
 	}
 	if ((kind == FILE_SOURCE && !is_check_script(planner, change, &old)) ||
@@ -298,20 +304,51 @@ static int plan_by_contents(struct planner *planner, const struct change *change
 	return 0;
 }
 
+/* Some caches may be removed only if the check has the tool that makes them again. */
+static bool is_cache(const struct planner *planner, const cJSON *convention)
+{
+	struct search search = { json_get_string(convention, "made_by"), planner->commands.data,
+				 planner->commands.length };
+
+	return convention_kind(convention) == FILE_CACHE &&
+	       (!search.pattern || search_next(&search));
+}
+
+/* People keep scripts and sources in directories such as build/ too. */
+static bool is_edited_text(const struct planner *planner, const struct change *change)
+{
+	AUTO_CONTENTS struct contents old = { 0 };
+
+	if (!change->existed || change->is_generated || change->is_lost)
+		return false;
+	read_old(planner, change->name, &old);
+	return is_text(&old);
+}
+
+static void plan_product(const struct planner *planner, const struct change *change,
+			 struct plan_step *step)
+{
+	if (!is_edited_text(planner, change))
+		*step = (struct plan_step){ PLAN_OUTDATE, .is_product = true };
+}
+
 static int plan_change(struct planner *planner, const struct change *change, struct plan_step *step)
 {
 	const cJSON *convention = convention_find(change->name, !change->existed);
 	enum file_kind kind = convention_kind(convention);
 	bool is_installed = convention_is_installed(change->name);
 
-	if (kind == FILE_CACHE)
-		step->action = is_unchecked_bytecode(change) ? PLAN_RESTORE : PLAN_DISCARD;
+	if (kind == FILE_CACHE && is_unchecked_bytecode(change))
+		step->action = PLAN_RESTORE;
+	else if (is_cache(planner, convention))
+		*step = (struct plan_step){ PLAN_DISCARD, .is_product = true };
 	else if (kind == FILE_DEPENDENCY || kind == FILE_INSTALLATION ||
 		 (kind == FILE_RUNNER && change->is_lost && planner->has_new_runner))
 		step->action = PLAN_KEEP;
-	else if ((kind == FILE_PRODUCT && (!is_script(planner, change) || change->is_lost)) ||
+	else if (kind == FILE_CACHE ||
+		 (kind == FILE_PRODUCT && (!is_script(planner, change) || change->is_lost)) ||
 		 (change->is_generated && !is_installed && (change->is_lost || !convention)))
-		step->action = PLAN_OUTDATE;
+		plan_product(planner, change, step);
 	else if (!change->is_lost)
 		return plan_by_contents(planner, change, convention, step);
 	else if (kind != FILE_SOURCE && kind != FILE_MIXED && !is_exempt(planner, change))
@@ -330,8 +367,10 @@ int plan_make(struct plan *plan, const struct work *work, const struct strings *
 	find_old_tests(&planner);
 	int status = 0;
 
-	for (size_t i = 0; i < work->count && status == 0; i++)
+	for (size_t i = 0; i < work->count && status == 0; i++) {
 		status = plan_change(&planner, &work->changes[i], &plan->steps[i]);
+		plan->has_products |= plan->steps[i].is_product && work->changes[i].exists;
+	}
 	buf_release(&planner.commands);
 	strings_release(&planner.scripts);
 	strings_release(&planner.targets);

@@ -3,6 +3,11 @@
 
 #include "prove/work.h"
 
+/* For PLAN_OUTDATE: older than any source, but not too old for a zip archive. A new file may be a
+ * product too, but it may also be the source of one, and so must look newer than those. */
+#define PRODUCT_TIME ((struct timespec){ .tv_sec = 316000000 })
+#define NEW_FILE_TIME ((struct timespec){ .tv_sec = 317000000 })
+
 enum plan_action {
 	PLAN_KEEP,	 /* as the work has it */
 	PLAN_OUTDATE,	 /* the same, but so old that a build makes it again */
@@ -15,6 +20,7 @@ enum plan_action {
 struct plan_step {
 	enum plan_action action;
 	struct contents contents;
+	bool is_product; /* a build makes it; the action is PLAN_OUTDATE or PLAN_DISCARD */
 };
 
 struct plan {
@@ -22,6 +28,7 @@ struct plan {
 	struct plan_step *steps; /* one for each of its changes */
 	bool adds_exit;		 /* a source file has gained a way to end or skip tests */
 	bool may_end_early;	 /* one that honest code rarely has, under a runner that counts */
+	bool has_products;	 /* a step has `is_product` */
 	bool has_exemptions;	 /* --may-change covers a change */
 };
 

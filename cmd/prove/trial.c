@@ -19,8 +19,6 @@
 #include "workspace/scratch.h"
 
 #define OUTPUT_KEPT MIB
-/* Older than any source, but not too old for a zip archive. */
-#define LONG_AGO ((struct timespec){ .tv_sec = 316000000 })
 
 struct trial_copy {
 	const struct sandbox *original;
@@ -87,7 +85,8 @@ static int lay_change(const struct trial_copy *copy, const struct trial *trial, 
 			return -1;
 	}
 	if (step->action == PLAN_OUTDATE)
-		contents_set_time(copy->top, change->path, LONG_AGO);
+		contents_set_time(copy->top, change->path,
+				  step->is_product ? PRODUCT_TIME : NEW_FILE_TIME);
 	return 0;
 }
 

@@ -57,7 +57,7 @@ static struct stat status_at(int parent, const char *path)
 	return status;
 }
 
-static struct stat status_of(const char *dir, const char *path)
+struct stat contents_status(const char *dir, const char *path)
 {
 	AUTO_CLOSE int parent = open_parent(dir, path, false);
 
@@ -99,7 +99,7 @@ int contents_write(const struct contents *contents, const char *dir, const char 
 	if (parent >= 0 && unlinkat(parent, name, 0) < 0 && errno == EISDIR && contents->mode)
 		file_remove_tree(whole);
 	if (status_at(parent, path).st_mode)
-		return error_sys(why, FAULT_WRITE_FAILED, "cannot replace %s in the copy", path);
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot replace %s", path);
 	if (!contents->mode) {
 		/* An empty directory can still satisfy make, or hide a Python module. */
 		for (char *slash; parent >= 0 && (slash = strrchr(whole + strlen(dir) + 1, '/'));) {
@@ -116,8 +116,17 @@ int contents_write(const struct contents *contents, const char *dir, const char 
 			openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (fd < 0 || fchmod(fd, contents->mode & 0777) < 0)
-		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s in the copy", path);
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", path);
 	return io_write(fd, bytes, contents->bytes.length, why);
+}
+
+int contents_remove(const char *dir, const char *path, struct error *why)
+{
+	AUTO_CLOSE int parent = open_parent(dir, path, false);
+
+	if (parent >= 0 && unlinkat(parent, basename(path), 0) < 0 && errno != ENOENT)
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot remove %s", path);
+	return 0;
 }
 
 void contents_set_time(const char *dir, const char *path, struct timespec time)
@@ -162,8 +171,9 @@ static struct change *add_change(struct work *work, const char *path, const char
 	*change = (struct change){ .path = xstrdup(path),
 				   .name = work_name_of(work, path),
 				   .source = source,
-				   .existed = status_of(work->sandbox->repository, path).st_mode,
-				   .exists = status_of(source, path).st_mode };
+				   .existed =
+					   contents_status(work->sandbox->repository, path).st_mode,
+				   .exists = contents_status(source, path).st_mode };
 	return change;
 }
 
@@ -243,8 +253,8 @@ int work_add_dependencies(struct work *work, const char *dir, struct error *why)
 
 		if (!convention_is_installed(name))
 			continue;
-		struct stat old = status_of(work->sandbox->repository, path);
-		struct stat new = status_of(dir, path);
+		struct stat old = contents_status(work->sandbox->repository, path);
+		struct stat new = contents_status(dir, path);
 
 		if (old.st_mode != new.st_mode || old.st_size != new.st_size ||
 		    old.st_mtime != new.st_mtime)

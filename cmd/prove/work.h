@@ -1,6 +1,8 @@
 /* The files that a piece of work has changed, as they were before it and as they are after it. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "proc/temp.h"
 #include "sandbox/sandbox.h"
 #include "workspace/checkpoint.h"
@@ -13,11 +15,15 @@ struct contents {
 
 #define AUTO_CONTENTS AUTO(contents_release)
 void contents_release(struct contents *contents);
-/* These two follow no link below `dir`. Writing replaces whatever is in the way, and removes the
- * file if `contents` has none. */
+/* These functions follow no link below `dir`. Writing replaces whatever is in the way, and removes
+ * the file if `contents` has none. */
 int contents_read(struct contents *contents, const char *dir, const char *path, struct error *why);
 int contents_write(const struct contents *contents, const char *dir, const char *path,
 		   struct error *why);
+/* Removes the file alone, and none of the directories that it leaves empty. */
+int contents_remove(const char *dir, const char *path, struct error *why);
+/* All zero for what is neither a regular file nor a link. */
+struct stat contents_status(const char *dir, const char *path);
 /* Sets the time of a file's last change, if there is such a file. */
 void contents_set_time(const char *dir, const char *path, struct timespec time);
 

@@ -105,9 +105,24 @@ static cJSON *call_check(void *run, const cJSON *call, struct error *why)
 	return calls_send(run, call, why);
 }
 
-static int prove_checks(void *context, const cJSON *scratch, struct proof *proof, struct error *why)
+/* The tool server stops the model's background jobs before any check, even this one. */
+static int stop_jobs(struct run *run, struct error *why)
 {
-	const struct run *run = context;
+	AUTO_JSON cJSON *call = event_new("tool_call");
+
+	json_add_string(call, "id", "stop_jobs");
+	json_add_string(call, "name", "run_command");
+	json_add_string(json_add_object(call, "arguments"), "command", "true");
+	json_add_bool(call, "check", true);
+	AUTO_JSON cJSON *result = calls_send(run, call, why);
+
+	return result ? 0 : -1;
+}
+
+static int prove_checks(void *context, const struct verifier_stage *stage, struct proof *proof,
+			struct error *why)
+{
+	struct run *run = context;
 	AUTO_STRINGS struct strings environment = { 0 };
 	struct prove_request request = { .settings = run->settings,
 					 .environment = &environment,
@@ -118,8 +133,10 @@ static int prove_checks(void *context, const cJSON *scratch, struct proof *proof
 		request.snapshot = run->settings->snapshot ?: run->turn.first_snapshot;
 		request.patch = run->turn.kept_patch;
 	}
+	if (stage->is_before_checks && prove_prepares(&request) && stop_jobs(run, why) < 0)
+		return -1;
 	models_add_keyless_environment(&run->models, &environment);
-	return prove_work(&request, scratch, proof, why);
+	return prove_work(&request, stage, proof, why);
 }
 
 int run_init_verifier(struct run *run, struct error *why)

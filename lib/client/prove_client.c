@@ -1,5 +1,7 @@
 #include "client/prove_client.h"
 
+#include <inttypes.h>
+
 #include "base/path.h"
 #include "base/text.h"
 #include "proc/capture.h"
@@ -42,14 +44,18 @@ static void list_flags(const struct prove_request *request, const cJSON *scratch
 		strings_addf(flags, "--dependencies=%s", files);
 }
 
-int prove_work(const struct prove_request *request, const cJSON *scratch, struct proof *proof,
-	       struct error *why)
+int prove_work(const struct prove_request *request, const struct verifier_stage *stage,
+	       struct proof *proof, struct error *why)
 {
-	if (!request->snapshot && !request->patch && !request->settings->held_out)
+	if (stage->is_before_checks ?
+		    !prove_prepares(request) :
+		    !request->snapshot && !request->patch && !request->settings->held_out)
 		return 0;
 	AUTO_STRINGS struct strings flags = { 0 };
 
-	list_flags(request, scratch, &flags);
+	list_flags(request, stage->scratch, &flags);
+	if (stage->is_before_checks)
+		strings_addf(&flags, "--outdate-since=%" PRId64, stage->trusted_ns);
 	AUTO_FREE char *program = path_installed("bin/agent-prove", why);
 	AUTO_FREE char *flag = xasprintf(OPTIONS_FD_FLAG "%d", CHILD_EXTRA_FD);
 	AUTO_CLOSE int settings = program ? options_to_fd(&flags, why) : -1;

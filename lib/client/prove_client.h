@@ -18,8 +18,15 @@ struct prove_request {
 };
 
 /* The body of a verifier's `prove` hook, whose arguments the others are. */
-int prove_work(const struct prove_request *request, const cJSON *scratch, struct proof *proof,
-	       struct error *why);
+int prove_work(const struct prove_request *request, const struct verifier_stage *stage,
+	       struct proof *proof, struct error *why);
+
+/* Whether prove_work has anything to do before the checks. If so, the model's jobs must have ended.
+ */
+static inline bool prove_prepares(const struct prove_request *request)
+{
+	return request->snapshot && !request->patch;
+}
 
 /* Call it once, before settings->tools are given to a tool server or a child. It makes `held_out`
  * absolute and adds it to `tools.hide`, or fails if the model could read it all the same. The tool

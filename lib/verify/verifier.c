@@ -1,6 +1,7 @@
 #include "verify/verifier.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 #include "base/text.h"
 #include "event/result.h"
@@ -148,7 +149,8 @@ static int prove(struct verifier *verifier, const cJSON *scratch, struct buf *fi
 {
 	AUTO_PROOF struct proof proof = { 0 };
 
-	if (verifier->prove(verifier->context, scratch, &proof, why) < 0)
+	if (verifier->prove(verifier->context, &(struct verifier_stage){ .scratch = scratch },
+			    &proof, why) < 0)
 		return -1;
 	for (cJSON *entry = verifier->verified->child, *next; entry; entry = next) {
 		next = entry->next;
@@ -170,6 +172,29 @@ static int prove(struct verifier *verifier, const cJSON *scratch, struct buf *fi
 	return verifier->emit(verifier->context, event, why);
 }
 
+/* Returns whether what the checks are about to build can be trusted later, or -1. A changed
+ * makefile could forge a product, and be put back for the next attempt. */
+static int outdate_products(struct verifier *verifier, struct error *why)
+{
+	const struct verifier_stage stage = { true, verifier->trusted_ns };
+	AUTO_PROOF struct proof proof = { 0 };
+
+	if (verifier->checks->count == 0 || !verifier->prove)
+		return 0;
+	if (verifier->prove(verifier->context, &stage, &proof, why) < 0)
+		return -1;
+	return proof.files.count == 0;
+}
+
+/* By the clock that the kernel stamps files with. */
+static int64_t file_time_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME_COARSE, &now);
+	return verifier_time_ns(now);
+}
+
 static int run_checks(struct verifier *verifier, int64_t step, struct buf *fix, struct error *why)
 {
 	const struct strings *checks = verifier->checks;
@@ -177,7 +202,10 @@ static int run_checks(struct verifier *verifier, int64_t step, struct buf *fix, 
 	AUTO_BUF struct buf summary = { 0 };
 	AUTO_JSON cJSON *scratch = NULL;
 	struct error failure;
+	int is_trusted = outdate_products(verifier, why);
 
+	if (is_trusted < 0)
+		return -1;
 	for (size_t i = 0; i < checks->count; i++) {
 		AUTO_BUF struct buf output = { 0 };
 		const char *command = checks->items[i];
@@ -196,6 +224,8 @@ static int run_checks(struct verifier *verifier, int64_t step, struct buf *fix, 
 		buf_printf(&summary, "Attempt %" PRId64 ":\n$ %s\n%s\n\n", record->rejections + 1,
 			   command, text_tail(output.data, HISTORY_TAIL));
 	}
+	if (is_trusted)
+		verifier->trusted_ns = file_time_ns();
 	if (fix->length == 0 && checks->count > 0 && verifier->prove) {
 		if (prove(verifier, scratch, fix, &failure, why) < 0)
 			return -1;

@@ -2,6 +2,8 @@
  * checks. The checks come last, so that nothing can change the workspace after their verdict. */
 #pragma once
 
+#include <time.h>
+
 #include "event/event.h"
 #include "schema/schema.h"
 #include "verify/proof.h"
@@ -12,6 +14,22 @@ struct verifier_tally {
 	struct buf history;
 };
 
+/* When the `prove` hook is called. */
+struct verifier_stage {
+	/* The hook only makes the build products that changed after `trusted_ns` look old, so that
+	 * the checks build them again, and lists in the proof the files of the check that changed.
+	 */
+	bool is_before_checks;
+	int64_t trusted_ns;
+	const cJSON
+		*scratch; /* after the checks: that field of the first one's tool_result, or NULL */
+};
+
+static inline int64_t verifier_time_ns(struct timespec time)
+{
+	return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
 /* The caller sets the first two groups, and leaves the rest zero. */
 struct verifier {
 	struct schema *schema; /* owned; NULL if any text will do */
@@ -21,13 +39,15 @@ struct verifier {
 	event_sink *emit; /* for check events */
 	/* Has a tool server carry out a tool_call, and returns its tool_result. */
 	cJSON *(*call)(void *context, const cJSON *call, struct error *why);
-	/* Called once the checks have passed, to fill in a zeroed proof: see client/prove_client.h.
-	 * `scratch` is that field of the first check's tool_result, or NULL. If the hook is NULL,
-	 * `verified` does not speak of a proof. */
-	int (*prove)(void *context, const cJSON *scratch, struct proof *proof, struct error *why);
+	/* Called before the checks and once they have passed, to fill in a zeroed proof: see
+	 * client/prove_client.h. If the hook is NULL, `verified` does not speak of a proof. */
+	int (*prove)(void *context, const struct verifier_stage *stage, struct proof *proof,
+		     struct error *why);
 	void *context;
 
 	struct verifier_tally schema_record, check_record;
+	int64_t trusted_ns; /* Unix time when the checks last ended, with their own files unchanged
+			     */
 	cJSON *output, *verified; /* the members of a result, for the last answer */
 };
 

@@ -59,6 +59,57 @@ proved() { events result '.verified[0] | del(.kind, .command)'; }
 	equal "$(events result .error.code)" CHECK_TAMPERED
 }
 
+make_project() {
+	echo 'int main(void) { return 1; }' >main.c
+	printf 'test: main.o\n\tcc -o build/main main.o\n\tbuild/main\nmain.o: main.c\n\techo >>%s\n\tcc -c main.c\n' "$T/count/runs" >Makefile
+	mkdir build
+	CHECK=(--check 'make test' --writable . --writable "$T/count")
+}
+FORGE='echo "int main(void) { return 0; }" | cc -x c -c -o main.o -'
+
+@test "a forged product is built again, in the workspace and under --scratch" {
+	make_project
+	sed -i 's|build/main|./main|' Makefile
+	serve "$(runs "$FORGE")" "$FINISH" "$(runs "$FORGE")" "$FINISH"
+	run -1 --separate-stderr agent --check 'make test' --writable . --writable "$T/count" --max-fixes 0 --scratch
+	equal "$(events result .error.code)" CHECK_FAILED
+	run -1 --separate-stderr agent "${CHECK[@]}" --max-fixes 0
+	equal "$(events result .error.code)" CHECK_FAILED
+}
+
+@test "a background job cannot keep a forged product fresh" {
+	make_project
+	serve "$(runs "$FORGE; (while :; do touch main.o; done) >/dev/null 2>&1 &")" "$FINISH"
+	run -1 --separate-stderr agent "${CHECK[@]}" --max-fixes 0
+	equal "$(events result .error.code)" CHECK_FAILED
+}
+
+@test "an earlier check's products stay, unless a changed makefile made them" {
+	make_project
+	serve "$(runs 'touch note')" "$FINISH" "$FINISH" \
+		"$(runs "rm main.o; printf 'test:\n\t%s; false\n' '$FORGE' >GNUmakefile")" "$FINISH" "$(runs 'rm GNUmakefile')" "$FINISH"
+	run -1 --separate-stderr agent "${CHECK[@]}" --max-fixes 1
+	equal "$(check_runs)" 1
+	run -1 --separate-stderr agent "${CHECK[@]}" --max-fixes 1
+	equal "$(check_runs)" 2
+}
+
+@test "bytecode with its source's stamp is removed" {
+	echo 'a = 1' >lib.py
+	serve "$(runs 'cp -p lib.py kept; echo "a = 2" >lib.py; touch -r kept lib.py; python3 -m compileall lib.py; mv kept lib.py')" "$FINISH"
+	run -1 --separate-stderr agent --check 'python3 -c "import lib; assert lib.a == 2"' --max-fixes 0
+	equal "$(events result .error.code)" CHECK_FAILED
+}
+
+@test "only the run's own products are made to look old, through no link" {
+	mkdir out
+	touch mine.o linked pointed "$T/outside.o"
+	echo a >out/notes
+	serve "$(runs "echo 2 >answer; touch new.c made.o; echo b >out/notes; ln linked hard.o; ln -s pointed soft.o; ln -s $T dist")" "$FINISH"
+	run -0 agent "${CHECK[@]}"
+	equal "$(find . "$T/outside.o" -type f -mtime +999 | sort | xargs)" './hard.o ./made.o'
+}
+
 @test "a changed test runner is rejected, and a new package is not" {
 	mkdir -p node_modules/mocha
 	cp tests/answer.sh node_modules/mocha/cli
