@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/digest.h"
+#include "base/line_diff.h"
 #include "base/repository.h"
 #include "base/text.h"
-#include "session/line_diff.h"
 
 #define GIT_MS (30 * SECOND_MS)
 #define COMPARED_MAX ((int64_t)(16 * MIB))
@@ -208,7 +208,7 @@ static bool is_discarded(struct checkout *checkout, const struct tree_change *ch
 	if (!S_ISREG(change->new.mode) ||
 	    tree_read(checkout->store, &change->new, &new, &ignored) < 0)
 		return true;
-	struct line_counts lines = line_diff(&old, &new, NULL);
+	struct line_counts lines = line_diff(&old, &new, 0, NULL);
 
 	/* An edit builds on the work. Reverting it, emptying the file or replacing it does not. */
 	if (lines.removed > 0 && names_bytes(versions[NEW_HEAD], &new) &&

@@ -64,7 +64,8 @@ static int append_part(struct tree_store *store, const struct tree_node *old,
 	if (is_text < 0)
 		return error_prefix(why, "%s", name);
 	if (is_text) {
-		struct line_counts lines = line_diff(&before, &after, patch ? &hunks : NULL);
+		struct line_counts lines =
+			line_diff(&before, &after, LINE_DIFF_CONTEXT, patch ? &hunks : NULL);
 
 		counts->added += lines.added;
 		counts->removed += lines.removed;

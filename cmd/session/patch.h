@@ -1,7 +1,7 @@
 /* A change of one file (workspace/tree.h), as line counts and as part of a patch. */
 #pragma once
 
-#include "session/line_diff.h"
+#include "base/line_diff.h"
 #include "workspace/tree.h"
 
 /* "create", "modify" or "delete"; NULL if neither side is a file or link. */

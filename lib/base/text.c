@@ -8,6 +8,16 @@ bool text_is_blank(const char *text)
 	return text[strspn(text, " \t\r\n\f\v")] == '\0';
 }
 
+size_t text_count_lines(const char *text, size_t length)
+{
+	size_t count = length > 0 && text[length - 1] != '\n';
+
+	for (const char *at = text;
+	     length > 0 && (at = memchr(at, '\n', length - (size_t)(at - text))); at++)
+		count++;
+	return count;
+}
+
 size_t text_floor(const char *text, size_t offset)
 {
 	for (int i = 0; i < 3 && offset > 0 && (text[offset] & 0xC0) == 0x80; i++)

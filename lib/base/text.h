@@ -49,3 +49,6 @@ const char *image_media_type(const void *bytes, size_t length);
 
 /* Appends text as one word that any shell reads back unchanged. */
 void text_append_shell_word(struct buf *out, const char *text);
+
+/* A last line counts even without its newline. */
+size_t text_count_lines(const char *text, size_t length);

@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/io.h"
+#include "base/line_diff.h"
 #include "base/lock.h"
-#include "common/diffstat.h"
 
 /* How long to wait for one holder of a lock, and for a file that others keep replacing. */
 #define HOLDER_MS (5 * SECOND_MS)
@@ -143,7 +143,7 @@ int change_file(struct tool *tool, const struct target *target, const struct ori
 				 "%s would be larger than the limit of %zu MiB", target->name,
 				 CHANGE_FILE_MAX / MIB);
 	/* Lines are counted first, so that the event follows the write at once. */
-	struct diffstat lines = diffstat(&original->bytes, contents);
+	struct line_counts lines = line_diff(&original->bytes, contents, 0, NULL);
 	int replaced = original->exists ? modify(target, original, contents, why) :
 					  create(target, contents, why);
 

@@ -2,14 +2,13 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "common/diffstat.h"
 #include "edit.h"
 
 enum { PLACES_LISTED = 20, EXCERPT_MAX = 3000, LEAD_MAX = 200, LIKENESS_MIN = 6 };
 
 static size_t line_of(const struct buf *text, size_t offset)
 {
-	return diffstat_count_lines(text->data, offset + 1);
+	return text_count_lines(text->data, offset + 1);
 }
 
 int explain_many_matches(const struct edit *edit, const char *name, struct error *why)

@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "common/diffstat.h"
 #include "common/tool.h"
 #include "skill_file.h"
 
@@ -131,8 +130,7 @@ static void reply(struct tool *tool, const struct skill_file *file, const char *
 	buf_append(&tool->reply, body, (size_t)(end - body));
 	if (*end)
 		tool_note(tool, "there is more: read %s from line %zu", path,
-			  diffstat_count_lines(file->text.data, (size_t)(end - file->text.data)) +
-				  1);
+			  text_count_lines(file->text.data, (size_t)(end - file->text.data)) + 1);
 	tool_note(tool, "this skill's files, which it may name by relative paths, are in %s", dir);
 	if (!text_after(dir, "$TMPDIR/"))
 		tool_emit(tool, event);

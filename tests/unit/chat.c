@@ -1,9 +1,9 @@
-/* Light Markdown and the diff of an approval, each against a property, on random input. */
+/* Light Markdown and line diffs, each against a property. */
 #include <stdlib.h>
 
+#include "base/line_diff.h"
 #include "base/text.h"
 #include "chat/diff.h"
-#include "common/diffstat.h"
 #include "ui/prose.h"
 #include "unit.h"
 
@@ -75,12 +75,49 @@ static void add_random_lines(struct buf *text)
 		buf_printf(text, "%zu\n", below(5));
 }
 
+/* The longest common subsequence of two texts from add_random_lines, by the textbook's table. */
+static size_t most_kept(const struct buf *a, const struct buf *b)
+{
+	size_t longest[31][31] = { 0 };
+
+	for (size_t i = 0; i < a->length / 2; i++)
+		for (size_t j = 0; j < b->length / 2; j++)
+			longest[i + 1][j + 1] = a->data[2 * i] == b->data[2 * j] ?
+							longest[i][j] + 1 :
+							MAX(longest[i][j + 1], longest[i + 1][j]);
+	return longest[a->length / 2][b->length / 2];
+}
+
+/* With the whole text as context, the diff must spell out both sides. */
+static struct line_counts checked_diff(const struct buf *before, const struct buf *after)
+{
+	AUTO_BUF struct buf hunks = { 0 }, old = { 0 }, new = { 0 };
+	struct line_counts counts = line_diff(before, after, before->length, &hunks);
+	size_t kept = 0;
+
+	for (char *rest = hunks.data, *line; (line = strsep(&rest, "\n"));) {
+		if (*line == ' ' || *line == '-')
+			buf_printf(&old, "%s\n", line + 1);
+		if (*line == ' ' || *line == '+')
+			buf_printf(&new, "%s\n", line + 1);
+		kept += *line == ' ';
+	}
+	if (text_equal(before->data, after->data)) {
+		assert_int_equal(hunks.length, 0);
+		return counts;
+	}
+	assert_string_equal(buf_text(&old), before->data);
+	assert_string_equal(buf_text(&new), after->data);
+	assert_int_equal(kept, counts.kept);
+	return counts;
+}
+
 TEST(a_diff_is_a_shortest_one)
 {
 	for (int round = 0; round < ROUNDS; round++) {
 		AUTO_BUF struct buf before = { 0 }, after = { 0 };
 		AUTO_STRINGS struct strings diff = { 0 };
-		struct diffstat shown = { 0 };
+		struct line_counts shown = { 0 };
 
 		add_random_lines(&before);
 		add_random_lines(&after);
@@ -89,9 +126,35 @@ TEST(a_diff_is_a_shortest_one)
 			shown.added += *diff.items[i] == '+';
 			shown.removed += *diff.items[i] == '-';
 		}
-		assert_int_equal(shown.added, diffstat(&before, &after).added);
-		assert_int_equal(shown.removed, diffstat(&before, &after).removed);
+		struct line_counts counts = checked_diff(&before, &after);
+
+		assert_int_equal(counts.kept, most_kept(&before, &after));
+		assert_int_equal(shown.added, counts.added);
+		assert_int_equal(shown.removed, counts.removed);
 	}
+}
+
+TEST(a_diff_stays_true_when_too_much_has_moved_to_search)
+{
+	AUTO_BUF struct buf before = { 0 }, after = { 0 };
+
+	for (size_t i = 0; i < 30000; i++) {
+		buf_printf(&before, "%zu\n}\n", i);
+		buf_printf(&after, "%zu\n}\n", (i + 5000) % 30000);
+	}
+	assert_int_equal(checked_diff(&before, &after).added, 10000);
+}
+
+TEST(an_approval_shows_two_lines_of_context_and_marks_gaps)
+{
+	static const char *const expected[] = { "-a", "+@", " b", " c", "...",
+						" e", " f", "-g", "+g" };
+	AUTO_STRINGS struct strings diff = { 0 };
+
+	diff_lines(&diff, "a\nb\nc\nd\ne\nf\ng", "@\nb\nc\nd\ne\nf\ng\n");
+	assert_int_equal(diff.count, COUNT_OF(expected));
+	for (size_t i = 0; i < diff.count; i++)
+		assert_string_equal(diff.items[i], expected[i]);
 }
 
 int main(void)
@@ -99,6 +162,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(markdown_is_the_same_however_it_is_cut),
 		cmocka_unit_test(a_diff_is_a_shortest_one),
+		cmocka_unit_test(a_diff_stays_true_when_too_much_has_moved_to_search),
+		cmocka_unit_test(an_approval_shows_two_lines_of_context_and_marks_gaps),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
