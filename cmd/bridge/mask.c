@@ -4,8 +4,7 @@
 
 bool mask_json(const struct bridge_mask *mask, cJSON *value)
 {
-	for (size_t i = 0; i < mask->keys.count; i++)
-		secret_mask_json(value, mask->keys.items[i]);
+	secret_mask_json(&mask->keys, value);
 	return checkout_secrets_mask_json(mask->checkout, value);
 }
 
@@ -31,12 +30,10 @@ void mask_stream(const struct bridge_mask *mask, struct buf *pending, struct buf
 		 bool has_more)
 {
 	AUTO_BUF struct buf key_start = { 0 };
-	size_t held = 0;
 
-	for (size_t i = 0; i < mask->keys.count; i++)
-		secret_mask(pending, 0, mask->keys.items[i]);
-	for (size_t i = 0; has_more && i < mask->keys.count; i++)
-		held = MAX(held, secret_overhang(pending, mask->keys.items[i]));
+	secret_mask(&mask->keys, pending, 0);
+	size_t held = has_more ? secret_overhang(&mask->keys, pending) : 0;
+
 	buf_append(&key_start, buf_text(pending) + pending->length - held, held);
 	buf_truncate(pending, pending->length - held);
 	checkout_secrets_mask_stream(mask->checkout, pending, out, has_more);

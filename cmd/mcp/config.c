@@ -314,10 +314,12 @@ void mcp_config_release(struct mcp_config *config)
 
 void mcp_config_mask(struct buf *text, const struct server_config *server, bool is_error)
 {
-	for (size_t i = 0; is_error && i < server->header_values.count; i++)
-		secret_mask(text, 0, server->header_values.items[i]);
-	for (size_t i = 0; i < server->credentials.count; i++)
-		secret_mask(text, 0, secret_if_real(server->credentials.items[i]));
+	AUTO_STRINGS struct strings keys = { 0 };
+
+	if (is_error)
+		strings_add_all(&keys, &server->header_values);
+	secret_add_real(&keys, &server->credentials);
+	secret_mask(&keys, text, 0);
 }
 
 char *mcp_config_quote(const struct server_config *server, const char *text)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "http/sse.h"
 #include "provider/failure.h"
-#include "provider/keys.h"
+#include "secret/secret.h"
 
 /* A token takes some 250 bytes on the wire, so this is about a million of them. */
 #define WIRE_MAX (256 * MIB)
@@ -31,7 +31,7 @@ static int explain(const struct receiver *receiver, long status, struct buf *bod
 	const struct model *model = attempt->client->model;
 
 	/* Masking comes first, because the excerpt may end in the middle of a secret. */
-	keys_mask_text(&model->secrets, body, 0);
+	secret_mask(&model->secrets, body, 0);
 	struct failure failure = failure_explain(status, buf_text(body), model->key_hint, why);
 
 	attempt->retry_after_ms = failure.retry_after_ms;
@@ -54,9 +54,9 @@ static int show_deltas(const struct client *client, struct reply *reply, bool at
 	for (size_t i = 0; i < COUNT_OF(order); i++) {
 		struct streamed_text *channel = &reply->channels[order[i]];
 
-		keys_mask_text(secrets, &channel->text, channel->shown);
+		secret_mask(secrets, &channel->text, channel->shown);
 		size_t ready = channel->text.length -
-			       (at_end ? 0 : keys_overhang(secrets, &channel->text));
+			       (at_end ? 0 : secret_overhang(secrets, &channel->text));
 
 		if (ready <= channel->shown)
 			continue;
@@ -200,8 +200,8 @@ static int complete(struct client_attempt *attempt, struct error *why)
 	reply_complete(reply, attempt->ordinal);
 	model->provider->api->finish(reply);
 	for (size_t i = 0; i < reply->call_count; i++)
-		keys_mask_text(&model->real_secrets, &reply->calls[i].arguments.text, 0);
-	keys_mask_text(&model->secrets, &reply->blocked_reason, 0);
+		secret_mask(&model->real_secrets, &reply->calls[i].arguments.text, 0);
+	secret_mask(&model->secrets, &reply->blocked_reason, 0);
 	if (reply->state) {
 		model_mask_json(model, reply->state);
 		json_add_string(reply->state, "provider", model->provider->name);
@@ -270,7 +270,7 @@ int attempt_run(struct client_attempt *attempt, struct error *why)
 	const char *advice = http_header(exchange, "X-Should-Retry");
 
 	if (status < 0)
-		keys_mask_error(&client->model->secrets, why);
+		secret_mask_error(&client->model->secrets, why);
 	if (status < 0 && exchange->status >= 400 && advice && !error_is_interruption(why))
 		why->retryable = text_equal(advice, "true");
 	attempt->status = exchange->status;

@@ -32,9 +32,3 @@ int key_file_remove(const char *provider, struct error *why);
 void keys_find_in_url(struct strings *keys, const char *url);
 /* The URL with `mask` in place of each credential, however short. The caller frees it. */
 char *keys_mask_url(const char *url, const char *mask);
-
-/* As secret_mask and its relatives, for every key of a list. An error keeps its hint. */
-void keys_mask_text(const struct strings *keys, struct buf *text, size_t from);
-void keys_mask_json(const struct strings *keys, cJSON *value);
-void keys_mask_error(const struct strings *keys, struct error *why);
-size_t keys_overhang(const struct strings *keys, const struct buf *text);

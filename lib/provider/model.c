@@ -311,9 +311,7 @@ static void list_secrets(struct model *model)
 	keys_find_in_url(secrets, model->base_url);
 	if (secrets->count > 1)
 		qsort(secrets->items, secrets->count, sizeof *secrets->items, longer_first);
-	for (size_t i = 0; i < secrets->count; i++)
-		if (secret_if_real(secrets->items[i]))
-			strings_add(&model->real_secrets, secrets->items[i]);
+	secret_add_real(&model->real_secrets, secrets);
 }
 
 int model_resolve(struct model *model, struct error *why)
@@ -363,10 +361,10 @@ bool model_key_is_in(const struct model *model, const char *variable)
 
 void model_mask_json(const struct model *model, cJSON *value)
 {
-	keys_mask_json(&model->real_secrets, value);
+	secret_mask_json(&model->real_secrets, value);
 }
 
 void model_mask_error(const struct model *model, struct error *why)
 {
-	keys_mask_error(&model->real_secrets, why);
+	secret_mask_error(&model->real_secrets, why);
 }

@@ -6,7 +6,6 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "json/json.h"
-#include "provider/keys.h"
 #include "secret/secret.h"
 
 int trace_open(struct trace *trace, struct error *why)
@@ -55,7 +54,7 @@ static int write_entry(const struct trace *trace, cJSON *entry, struct error *wh
 {
 	AUTO_BUF struct buf line = { 0 };
 
-	keys_mask_json(trace->secrets, entry);
+	secret_mask_json(trace->secrets, entry);
 	json_write(&line, entry);
 	buf_putc(&line, '\n');
 	if (io_write(trace->fd, line.data, line.length, why) == 0)

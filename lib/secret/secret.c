@@ -15,9 +15,16 @@ const char *secret_if_real(const char *key)
 	return key;
 }
 
-void secret_mask(struct buf *text, size_t from, const char *key)
+void secret_add_real(struct strings *real, const struct strings *keys)
 {
-	size_t length = key ? strlen(key) : 0;
+	for (size_t i = 0; i < keys->count; i++)
+		if (secret_if_real(keys->items[i]))
+			strings_add(real, keys->items[i]);
+}
+
+static void mask_key(struct buf *text, size_t from, const char *key)
+{
+	size_t length = strlen(key);
 
 	if (length < MASKED_KEY_MIN || from >= text->length)
 		return;
@@ -35,38 +42,61 @@ void secret_mask(struct buf *text, size_t from, const char *key)
 	buf_append(text, masked.data, masked.length);
 }
 
-void secret_mask_error(struct error *why, const char *key)
+void secret_mask(const struct strings *keys, struct buf *text, size_t from)
 {
-	AUTO_BUF struct buf text = { 0 };
+	for (size_t i = 0; i < keys->count; i++)
+		mask_key(text, from, keys->items[i]);
+}
+
+void secret_mask_error(const struct strings *keys, struct error *why)
+{
+	AUTO_FREE char *unmasked = error_cause(why);
+	AUTO_BUF struct buf cause = { 0 }, hint = { 0 };
 	bool retryable = why->retryable;
 
-	buf_puts(&text, why->text);
-	secret_mask(&text, 0, key);
-	error_set(why, why->fault, "%s", text.data);
+	buf_puts(&cause, unmasked);
+	buf_puts(&hint, why->text + cause.length);
+	buf_drop_front(&hint, MIN(hint.length, strlen("; ")));
+	secret_mask(keys, &cause, 0);
+	secret_mask(keys, &hint, 0);
+	error_set(why, why->fault, "%s", cause.data);
+	if (hint.length > 0)
+		error_hint(why, "%s", hint.data);
 	why->retryable = retryable;
 }
 
-void secret_mask_json(cJSON *value, const char *key)
+void secret_mask_json(const struct strings *keys, cJSON *value)
 {
-	if (key && cJSON_IsString(value) && strstr(value->valuestring, key)) {
+	if (!value || keys->count == 0)
+		return;
+	for (size_t i = 0; cJSON_IsString(value) && i < keys->count; i++) {
 		struct buf text = { 0 };
 
+		if (!strstr(value->valuestring, keys->items[i]))
+			continue;
 		buf_puts(&text, value->valuestring);
-		secret_mask(&text, 0, key);
+		mask_key(&text, 0, keys->items[i]);
 		free(value->valuestring);
 		value->valuestring = text.data;
 	}
-	for (cJSON *member = value->child; key && member; member = member->next)
-		secret_mask_json(member, key);
+	for (cJSON *member = value->child; member; member = member->next)
+		secret_mask_json(keys, member);
 }
 
-size_t secret_overhang(const struct buf *text, const char *key)
+size_t secret_overhang(const struct strings *keys, const struct buf *text)
 {
-	size_t length = key ? MIN(strlen(key) - 1, text->length) : 0;
+	size_t longest = 0;
 
-	while (length > 0 && memcmp(text->data + text->length - length, key, length) != 0)
-		length--;
-	return length;
+	for (size_t i = 0; i < keys->count; i++) {
+		const char *key = keys->items[i];
+		size_t length = MIN(strlen(key) - 1, text->length);
+
+		while (length > longest &&
+		       memcmp(text->data + text->length - length, key, length) != 0)
+			length--;
+		longest = MAX(longest, length);
+	}
+	return longest;
 }
 
 /* The word that starts at `at`, which ends at a separator, a digit or a capital in camelCase. */
