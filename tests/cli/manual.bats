@@ -5,10 +5,16 @@
 load helpers
 load bridge
 
+# One test runs all the examples.
+# shellcheck disable=SC2034 # read by bats
+BATS_TEST_TIMEOUT=300
+
 make_project() {
 	mkdir -p src tests tasks ~/.cargo
 	echo 'int main(void) { return 0; } /* TODO */' >src/main.c
 	echo 'test test-parse test-print: ; true' >Makefile
+	echo 'package main' >src/main_test.go
+	printf '#!/bin/sh\n' >"$T/go" && install -D "$T/go" "$T/bin/go" && PATH=$T/bin:$PATH
 	echo 'Do it.' | tee task.txt mail.txt README.md .env >tasks/one.txt
 	echo '{"required": ["total"]}' >invoice.json
 	cp "$ROOT/contrib/examples/tool-server/calendar_server.py" .
@@ -43,6 +49,7 @@ prepare() {
 	*'agent-exec review'*) serve "$(says '{"findings": []}')" ;;
 	*'--plugin ask_user'*) serve "$(calls ask_user '{"questions": [{"text": "Which port?"}]}')" "$answer" ;;
 	*'git apply'*) serve "$(runs 'echo a >a')" "$answer" "$(runs 'echo b >b')" "$answer" ;;
+	*'agent-session undo'*) serve "$(runs 'echo a >a')" "$answer" ;;
 	*--plan*) serve "$(says '{"milestones": [{"id": "a", "prompt": "Do it.", "check": "true"}]}')" ;;
 	*) serve "$answer" ;;
 	esac
@@ -52,6 +59,7 @@ prepare() {
 	*ANTHROPIC*) unset AGENT_BASE_URL ;;
 	*--status*) sed -n '/^```json/,/^```$/{/```/!p}' "$ROOT/doc/graph.md" >graph.json ;;
 	*'--cwd ~/project'*) cp -a . ~/project ;;
+	*'agent-session undo'*) agent >/dev/null ;;
 	*.varies*) agent >run.jsonl ;;
 	esac
 }
