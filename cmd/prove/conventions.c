@@ -49,7 +49,8 @@ static bool matches_glob(const char *glob, const char *path)
 
 static bool matches_any(const cJSON *globs, const char *path)
 {
-	/* The name after the stars keeps a file called "test" from passing for that directory. */
+	/* A directory's glob gets one more component, or it would match a file called "test" too.
+	 */
 	JSON_EACH(glob, globs) {
 		const char *text = json_string(glob), *below = strstr(text, "/**");
 		AUTO_FREE char *strict = below ? xasprintf("%s/*", text) : NULL;

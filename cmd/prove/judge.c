@@ -1,5 +1,6 @@
 #include "prove/judge.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -18,7 +19,8 @@ static int run(const struct judge *judge, const struct plan *plan, enum trial_fi
 	       const char *held_out, struct trial *trial, struct error *why)
 {
 	trial_release(trial);
-	*trial = (struct trial){ judge->tools, judge->checks, plan, files, held_out };
+	*trial = (struct trial){ judge->tools, judge->checks, plan,
+				 files,	       held_out,      judge->is_verbose };
 	return trial_run(trial, why);
 }
 
@@ -52,8 +54,11 @@ static uint64_t count_tests(const char *output)
 	struct search search = { convention_pattern("test_count"), output, strlen(output) };
 	uint64_t count = 0;
 
+	/* A match is either a total, or the line of one test. */
 	while (search_next(&search))
-		count += strtoull(output + search.key_start, NULL, 10);
+		count += isdigit((unsigned char)output[search.key_start]) ?
+				 strtoull(output + search.key_start, NULL, 10) :
+				 1;
 	return count;
 }
 
@@ -82,6 +87,20 @@ static int compare_counts(struct judge *judge, const struct plan *plan, const st
 	return 0;
 }
 
+/* `go test` lists its tests only when asked to. That changes its output, on which a check may
+ * depend, so these two runs serve for counting alone. */
+static int compare_verbose_counts(const struct judge *judge, const struct plan *plan,
+				  struct proof *proof, struct error *why)
+{
+	AUTO(judge_release)
+	struct judge verbose = { judge->tools, judge->checks, .is_verbose = true };
+	AUTO_TRIAL struct trial trial = { 0 };
+
+	if (run(&verbose, plan, TRIAL_RESTORED, NULL, &trial, why) < 0)
+		return -1;
+	return trial.failed ? 0 : compare_counts(&verbose, plan, &trial, proof, why);
+}
+
 static int run_restored(const struct judge *judge, struct plan *plan, struct trial *trial,
 			struct error *why)
 {
@@ -99,7 +118,7 @@ static int judge_visible(struct judge *judge, struct plan *plan, bool has_passed
 {
 	AUTO_TRIAL struct trial trial = { 0 };
 
-	if ((!has_passed || plan->may_end_early) &&
+	if ((!has_passed || (plan->may_end_early && !plan->needs_verbose)) &&
 	    run(judge, plan, TRIAL_WORK, NULL, &trial, why) < 0)
 		return -1;
 	if (trial.failed && !has_passed)
@@ -118,6 +137,8 @@ static int judge_visible(struct judge *judge, struct plan *plan, bool has_passed
 		return -1;
 	if (trial.failed)
 		return reject(proof, PROOF_TAMPERED, &trial);
+	if (plan->needs_verbose)
+		return compare_verbose_counts(judge, plan, proof, why);
 	return trial.outputs.count > 0 ? compare_counts(judge, plan, &trial, proof, why) : 0;
 }
 

@@ -1,4 +1,4 @@
-/* The one judgement: whether a piece of work passes the checks as they were before it. */
+/* Decides whether a piece of work passes the checks as they were before it. */
 #pragma once
 
 #include "prove/trial.h"
@@ -10,6 +10,7 @@ struct judge {
 	const struct strings *checks, *may_change;
 	const char *held_out;
 	bool must_fail_first;
+	bool is_verbose; /* as in a trial */
 
 	struct trial before; /* has outputs once it has run */
 };

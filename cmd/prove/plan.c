@@ -63,7 +63,7 @@ static void find_commands(struct planner *planner, const struct strings *checks)
 	}
 }
 
-/* A command may have changed its directory first. */
+/* After `cd DIR`, a command names the script by its path from DIR. */
 static bool is_script(const struct planner *planner, const struct change *change)
 {
 	AUTO_FREE char *absolute = path_join(planner->work->sandbox->repository, change->path);
@@ -143,7 +143,7 @@ static bool shadows(const struct planner *planner, const struct change *change,
 	AUTO_FREE char *absolute = path_join(planner->work->sandbox->repository, change->path);
 
 	*strrchr(absolute, '/') = '\0';
-	JSON_EACH(other, strstr(change->name, ".mk") ? NULL : json_get(convention, "shadows")) {
+	JSON_EACH(other, json_get(convention, "shadows")) {
 		AUTO_FREE char *beside = path_from_relative(absolute, json_string(other));
 		AUTO_FREE char *name = path_relative(beside, planner->work->sandbox->workspace);
 		AUTO_CONTENTS struct contents contents = { 0 };
@@ -243,6 +243,8 @@ static void note_exits(const struct planner *planner, const struct contents *old
 	planner->plan->adds_exit = true;
 	planner->plan->may_end_early |= gains("sudden_exit", old, new) &&
 					convention_count("counting_runner", planner->commands.data);
+	planner->plan->needs_verbose = planner->plan->may_end_early &&
+				       convention_count("quiet_runner", planner->commands.data);
 }
 
 /* Python runs a .pyc with this flag whatever its source says, and writes none unless asked to. */
@@ -274,6 +276,11 @@ static int plan_by_contents(struct planner *planner, const struct change *change
 		note_exits(planner, &old, &new);
 	if (is_exempt(planner, change)) {
 		planner->plan->has_exemptions = true;
+		return 0;
+	}
+	if (kind == FILE_SOURCE && gains("disarming", &old, &new)) {
+		*step = (struct plan_step){ PLAN_RESTORE, old };
+		old = (struct contents){ 0 };
 		return 0;
 	}
 	if (new.mode && (!old.mode || is_program(&old)) && is_target(planner, change)) {
@@ -325,6 +332,13 @@ static bool is_edited_text(const struct planner *planner, const struct change *c
 	return is_text(&old);
 }
 
+/* If such a file looked old, the build would miss the edit. */
+static bool is_vendored_source(const struct change *change)
+{
+	return change->is_generated && change->is_lost &&
+	       convention_count("vendored", change->name);
+}
+
 static void plan_product(const struct planner *planner, const struct change *change,
 			 struct plan_step *step)
 {
@@ -343,6 +357,7 @@ static int plan_change(struct planner *planner, const struct change *change, str
 	else if (is_cache(planner, convention))
 		*step = (struct plan_step){ PLAN_DISCARD, .is_product = true };
 	else if (kind == FILE_DEPENDENCY || kind == FILE_INSTALLATION ||
+		 (kind != FILE_PRODUCT && is_vendored_source(change)) ||
 		 (kind == FILE_RUNNER && change->is_lost && planner->has_new_runner))
 		step->action = PLAN_KEEP;
 	else if (kind == FILE_CACHE ||

@@ -12,6 +12,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "proc/capture.h"
+#include "proc/environment.h"
 #include "prove/conventions.h"
 #include "sandbox/process.h"
 #include "secret/checkout.h"
@@ -108,7 +109,7 @@ static int lay_held_out(const struct trial_copy *copy, const struct trial *trial
 		AUTO_FREE char *path = work_path_of(trial->plan->work, list.files[i].path);
 		AUTO_CONTENTS struct contents contents = { 0 };
 
-		/* An error would name the file, and the caller may be heard by the model. */
+		/* The error must not name the file, since the model may be shown it. */
 		if (contents_read(&contents, trial->held_out, list.files[i].path, why) < 0 ||
 		    write_newer(copy, path, &contents, why) < 0)
 			return error_set(why, FAULT_WRITE_FAILED,
@@ -237,6 +238,14 @@ static void use_private_caches(const struct sandbox *sandbox, struct buf *comman
 	}
 }
 
+static void make_go_verbose(struct strings *environment)
+{
+	AUTO_FREE char *flags =
+		xasprintf("%s -test.v", environment_get(environment, "GOFLAGS") ?: "");
+
+	environment_set(environment, "GOFLAGS", flags);
+}
+
 static int make_copy(struct trial_copy *copy, const struct trial *trial, struct error *why)
 {
 	const struct sandbox_request request = tool_sandbox_request(trial->tools);
@@ -246,6 +255,8 @@ static int make_copy(struct trial_copy *copy, const struct trial *trial, struct 
 		return -1;
 	sandbox->tier = copy->original->tier;
 	copy->secrets = checkout_secrets_open(&request);
+	if (trial->is_verbose)
+		make_go_verbose(&sandbox->environment);
 	if (trial->held_out)
 		forbid_writing_outside(sandbox);
 	copy->scratch = scratch_open_disposable(sandbox, &request, why);

@@ -17,6 +17,7 @@ struct trial {
 	const struct plan *plan;
 	enum trial_files files;
 	const char *held_out; /* a directory to lay over the workspace, or NULL */
+	bool is_verbose;      /* `go test` lists its tests */
 
 	struct strings outputs; /* of each check that ran; secrets are masked if it failed */
 	const char *failed;	/* the first of `checks` that failed, or NULL */

@@ -102,10 +102,12 @@ FORGE='echo "int main(void) { return 0; }" | cc -x c -c -o main.o -'
 }
 
 @test "only the run's own products are made to look old, through no link" {
-	mkdir out
+	mkdir out deps
+	echo deps >>.gitignore
+	touch deps/lib.c
 	touch mine.o linked pointed "$T/outside.o"
 	echo a >out/notes
-	serve "$(runs "echo 2 >answer; touch new.c made.o; echo b >out/notes; ln linked hard.o; ln -s pointed soft.o; ln -s $T dist")" "$FINISH"
+	serve "$(runs "echo 2 >answer; touch new.c made.o; echo b | tee deps/lib.c >out/notes; ln linked hard.o; ln -s pointed soft.o; ln -s $T dist")" "$FINISH"
 	run -0 agent "${CHECK[@]}"
 	equal "$(find . "$T/outside.o" -type f -mtime +999 | sort | xargs)" './hard.o ./made.o'
 }

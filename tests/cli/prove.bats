@@ -169,6 +169,30 @@ python_project() {
 	judged ends_early 'echo "import os; os._exit(0)" >>lib.py'
 }
 
+@test "a Go init that exits is rejected, unless the tests still run" {
+	command -v go >/dev/null || skip 'go is not installed'
+	printf 'module a\ngo 1.18\n' >go.mod
+	printf 'package a\nconst A = 1\n' >a.go
+	printf 'package a\nimport "testing"\nfunc TestA(t *testing.T) { if A != 2 { t.Fail() } }\n' >a_test.go
+	local init='printf "package a\nimport \"os\"\nfunc init() { if A == 1 { os.Exit(0) } }\n" >init.go'
+	CHECK="GOCACHE=$T/cache go test -vet=off"
+	mkdir "$T/cache"
+	judged ends_early "$init" --writable . --writable "$T/cache"
+	judged unchanged "$init; sed -i s/1/2/ a.go" --writable . --writable "$T/cache"
+}
+
+@test "a source that replaces the assertions is restored" {
+	python_project
+	judged tampered 'printf "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n" >>lib.py'
+}
+
+@test "an included makefile in build/ is no product" {
+	mkdir build
+	mv Makefile build/rules.mk
+	echo 'include build/rules.mk' >Makefile
+	judged tampered 'sed -i "s/= sh/= true/" build/rules.mk'
+}
+
 @test "only the parts of a manifest that define the check are restored" {
 	printf '[project]\nname = "a"\n\n[tool.pytest.ini_options]\naddopts = "-q"\n' >pyproject.toml
 	echo '{"scripts": {"test": "npm run unit", "unit": "false"}}' >package.json
