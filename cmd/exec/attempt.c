@@ -2,15 +2,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/ci_log.h"
-#include "base/clock.h"
-#include "base/file.h"
 #include "event/result.h"
 #include "exec/totals.h"
-
-#define STDERR_MAX (64 * KIB)
 
 static const char *const approaches[] = {
 	"Reproduce the fault, or run the checks, before you change anything.",
@@ -30,85 +25,65 @@ static char *appended_prompt(const char *users, int64_t number)
 			 users ?: "");
 }
 
-int attempt_start(struct attempt *attempt, int64_t number, const char *job_id,
-		  struct run_settings settings, const cJSON *prompt, struct error *why)
+int attempt_start(struct attempt *attempt, struct jobs *jobs, int64_t number,
+		  const char *session_id, struct run_settings settings, const cJSON *prompt,
+		  struct error *why)
 {
 	AUTO_FREE char *appended = appended_prompt(settings.appended_prompt.text, number);
 	AUTO_FREE char *trace = totals_trace_path(&settings, number);
-	AUTO_STRINGS struct strings flags = { 0 };
 
 	*attempt = (struct attempt){ .number = number,
 				     .events = cJSON_CreateArray(),
-				     .stderr_fd = file_in_memory("", 0, why),
 				     .prompt_left = (size_t)cJSON_GetArraySize(prompt) };
-	if (attempt->stderr_fd < 0)
-		return -1;
 	if (!settings.no_session)
-		attempt->session_id = xasprintf("%s-%" PRId64, job_id, number);
+		attempt->session_id = xasprintf("%s-%" PRId64, session_id, number);
 	settings.session = attempt->session_id;
 	settings.appended_prompt.text = appended;
 	settings.trace = trace;
 	settings.tools.scratch = true;
-	settings.timeout_ms = 0; /* ours stops it */
-	run_settings_to_flags(&settings, 0, &flags);
-	attempt->child.process = (struct child){ .environment = environ,
-						 .err = CHILD_GIVEN,
-						 .err_fd = attempt->stderr_fd };
-	if (event_child_start(&attempt->child, "agent-run", &flags, why) < 0)
+	attempt->job = jobs_start_run(jobs, settings, prompt, why);
+	if (!attempt->job)
 		return -1;
-	JSON_EACH(event, prompt)
-		event_child_send(&attempt->child, event);
-	event_child_end_input(&attempt->child);
+	attempt->job->owner = attempt;
 	return 0;
 }
 
-bool attempt_is_running(const struct attempt *attempt)
+/* For a run that has left no result. */
+static cJSON *result_from_events(const struct attempt *attempt)
 {
-	return attempt->child.process.pid > 0;
-}
-
-const cJSON *attempt_next(struct attempt *attempt)
-{
-	struct event *event = &attempt->child.output.current;
-	struct error ignored;
-
-	while (event_child_ready(&attempt->child)) {
-		if (event_child_read(&attempt->child, NEVER, &ignored) <= 0) {
-			attempt_stop(attempt);
-		} else if (event_is(event, "result")) {
-			json_release(&attempt->result);
-			return attempt->result = TAKE(event->json);
-		} else if (attempt->prompt_left > 0) {
-			attempt->prompt_left--;
-		} else {
-			return json_add(attempt->events, NULL, TAKE(event->json));
-		}
-	}
-	return NULL;
-}
-
-void attempt_stop(struct attempt *attempt)
-{
-	int status = event_child_stop(&attempt->child, SECOND_MS);
 	const cJSON *usage = NULL;
 	struct error why;
 
-	if (attempt->result)
-		return;
 	JSON_EACH(event, attempt->events)
 		usage = json_get(event, "session_usage") ?: usage;
 	error_set(&why, FAULT_INCOMPLETE_STREAM, "agent-run %s, and left no result",
-		  child_ending(status).text);
-	attempt->result = result_new(&why);
-	json_add_copy(attempt->result, "usage", usage);
+		  child_ending(attempt->job->wait_status).text);
+	cJSON *result = result_new(&why);
+
+	json_add_copy(result, "usage", usage);
 	if (json_first(attempt->events))
-		json_add_bool(attempt->result, "usage_incomplete", true);
+		json_add_bool(result, "usage_incomplete", true);
+	return result;
+}
+
+const cJSON *attempt_follow(struct attempt *attempt)
+{
+	struct job *job = attempt->job;
+
+	if (job->has_ended)
+		attempt->result = TAKE(job->result) ?: result_from_events(attempt);
+	else if (event_is(job->event, "result"))
+		return job->result;
+	else if (attempt->prompt_left > 0)
+		attempt->prompt_left--;
+	else
+		return json_add(attempt->events, NULL, cJSON_Duplicate(job->event->json, true));
+	return NULL;
 }
 
 void attempt_release(struct attempt *attempt)
 {
-	event_child_stop(&attempt->child, 0);
-	close_fd(&attempt->stderr_fd);
+	job_release(&attempt->job);
 	json_release(&attempt->events);
 	json_release(&attempt->result);
 	free(attempt->session_id);
@@ -116,15 +91,10 @@ void attempt_release(struct attempt *attempt)
 
 void attempt_show_warnings(const struct attempt *attempt)
 {
-	AUTO_FREE char *text = xmalloc(STDERR_MAX);
-	ssize_t length = pread(attempt->stderr_fd, text, STDERR_MAX, 0);
+	const struct buf *text = &attempt->job->stderr_text;
 
-	/* Its last line is then its failure, which the job's result tells. */
-	if (length > 0 && json_get(attempt->result, "reported_to"))
-		for (length--; length > 0 && text[length - 1] != '\n';)
-			length--;
-	if (length > 0)
-		log_write(text, (size_t)length);
+	if (text->length > 0)
+		log_write(text->data, text->length);
 }
 
 void attempt_append_patch(const struct attempt *attempt, struct buf *patch)

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,17 +13,12 @@
 #include "exec/apply.h"
 #include "exec/attempt.h"
 #include "exec/totals.h"
-#include "proc/sweep.h"
 #include "proc/temp.h"
 #include "store/budget.h"
 #include "store/session_dir.h"
 
-/* How long a cancelled attempt has to stop its commands and say what it has used. */
-#define STOP_MS SWEEP_STOP_MS
-/* Our waits outlast a signal, so we look for one this often. */
-enum { TICK_MS = 50 };
-
-struct job {
+/* All the attempts at one prompt. */
+struct attempt_group {
 	const struct attempts_request *request;
 	struct run_settings settings; /* a shallow copy, with the attempts' budget */
 	int64_t started_at;
@@ -37,25 +31,26 @@ struct job {
 	struct attempt each[ATTEMPTS_MAX];
 	size_t count;
 	struct attempt *winner;
-	int64_t kill_at; /* NEVER until the attempts are cancelled */
+	struct jobs jobs;
 	bool has_started;
 	char *session_path; /* once the job's own session is stored */
 };
 
-static void job_release(struct job *job)
+static void group_release(struct attempt_group *group)
 {
-	for (struct attempt *attempt = job->each; attempt < job->each + job->count; attempt++)
+	for (struct attempt *attempt = group->each; attempt < group->each + group->count; attempt++)
 		attempt_release(attempt);
-	temp_remove(&job->temp);
-	free(job->budget);
-	strings_release(&job->run_files);
-	free(job->session_path);
+	jobs_release(&group->jobs);
+	temp_remove(&group->temp);
+	free(group->budget);
+	strings_release(&group->run_files);
+	free(group->session_path);
 }
 
 /* Makes --max-total-tokens and --max-cost a budget of all the attempts, within the user's. */
-static int share_limits(struct job *job, struct error *why)
+static int share_limits(struct attempt_group *group, struct error *why)
 {
-	struct run_settings *settings = &job->settings;
+	struct run_settings *settings = &group->settings;
 	const struct spending caps = { UNCAPPED, settings->max_total_tokens ?: UNCAPPED,
 				       settings->max_cost ? (double)settings->max_cost / 1e6 :
 							    UNCAPPED };
@@ -65,107 +60,84 @@ static int share_limits(struct job *job, struct error *why)
 		return 0;
 	if (settings->budget && budget_open(&users, settings->budget, LEDGER_WRITE, why) < 0)
 		return error_prefix(why, "--budget");
-	if (temp_make(&job->temp, why) < 0)
+	if (temp_make(&group->temp, why) < 0)
 		return -1;
-	strings_add_all(&job->run_files, &settings->run_files);
+	strings_add_all(&group->run_files, &settings->run_files);
 	if (users.name) {
-		strings_add(&job->run_files, users.name);
-		strings_add(&job->run_files, users.ledger.path);
+		strings_add(&group->run_files, users.name);
+		strings_add(&group->run_files, users.ledger.path);
 	}
-	settings->run_files = job->run_files;
-	settings->budget = job->budget = path_join(job->temp.path, "attempts-budget.json");
-	return budget_create(job->budget, &caps, users.name, why);
+	settings->run_files = group->run_files;
+	settings->budget = group->budget = path_join(group->temp.path, "attempts-budget.json");
+	return budget_create(group->budget, &caps, users.name, why);
 }
 
-static void cancel_attempts(struct job *job)
+static void emit(struct attempt_group *group, cJSON *event)
 {
-	/* A second signal would kill an attempt before it has saved its work. */
-	if (job->kill_at != NEVER)
-		return;
-	job->kill_at = clock_ms() + STOP_MS;
-	for (struct attempt *attempt = job->each; attempt < job->each + job->count; attempt++)
-		child_signal(&attempt->child.process, SIGTERM);
+	struct error why; /* the caller's last write fails too, and is reported */
+
+	if (group->request->emit(group->request->context, event, &why) < 0 && group->jobs.count > 0)
+		jobs_stop(&group->jobs, &why);
 }
 
-static void emit(struct job *job, cJSON *event)
+static void set_ids(const struct attempt_group *group, cJSON *event)
 {
-	struct error ignored; /* the caller's last write fails too, and is reported */
-
-	if (job->request->emit(job->request->context, event, &ignored) < 0)
-		cancel_attempts(job);
+	json_set(event, "run_id", cJSON_CreateString(group->run_id.text));
+	json_set(event, "session_id", cJSON_CreateString(group->id.text));
 }
 
-static void set_ids(const struct job *job, cJSON *event)
+static void relay_event(struct attempt_group *group, const struct attempt *attempt,
+			const cJSON *event)
 {
-	json_set(event, "run_id", cJSON_CreateString(job->run_id.text));
-	json_set(event, "session_id", cJSON_CreateString(job->id.text));
-}
-
-static void relay_event(struct job *job, const struct attempt *attempt, const cJSON *event)
-{
-	if (json_member_is(event, "type", "run_start") && !job->has_started) {
+	if (json_member_is(event, "type", "run_start") && !group->has_started) {
 		cJSON *start = cJSON_Duplicate(event, true);
 
-		job->has_started = true;
-		set_ids(job, start);
-		emit(job, start);
+		group->has_started = true;
+		set_ids(group, start);
+		emit(group, start);
 	}
-	if (!job->has_started || json_member_is(event, "type", "delta") ||
+	if (!group->has_started || json_member_is(event, "type", "delta") ||
 	    json_member_is(event, "type", "patch"))
 		return;
 	AUTO_FREE char *id = xasprintf("attempt %" PRId64, attempt->number);
-	cJSON *wrapper = event_new("child");
 
-	json_add_string(wrapper, "id", id);
-	json_add_borrowed(wrapper, "event", event);
-	emit(job, wrapper);
+	emit(group, job_wrap_event(id, event));
 }
 
-/* Returns whether any is still running. */
-static bool read_attempts(struct job *job, const struct pollfd *fds)
+static void follow_attempt(struct attempt_group *group, struct attempt *attempt)
 {
-	bool is_running = false;
+	const cJSON *event = attempt_follow(attempt);
+	struct error reason;
 
-	for (struct attempt *attempt = job->each; attempt < job->each + job->count; attempt++) {
-		event_child_pump(&attempt->child, fds + (attempt - job->each) * EVENT_CHILD_FDS);
-		for (const cJSON *event; (event = attempt_next(attempt));)
-			relay_event(job, attempt, event);
-		is_running |= attempt_is_running(attempt);
-		if (!job->winner && !attempt_is_running(attempt) &&
-		    result_exit_code(attempt->result) == EXIT_DONE)
-			job->winner = attempt;
-	}
-	return is_running;
+	if (event)
+		relay_event(group, attempt, event);
+	if (group->winner || !attempt->result || result_exit_code(attempt->result) != EXIT_DONE)
+		return;
+	group->winner = attempt;
+	error_set(&reason, FAULT_CANCELLED, "another attempt has passed");
+	jobs_stop(&group->jobs, &reason);
 }
 
-static void await_attempts(struct job *job)
+/* An interruption must reach the jobs at once. What follows them needs our own settings back. */
+static void await_attempts(struct attempt_group *group)
 {
-	struct pollfd fds[ATTEMPTS_MAX * EVENT_CHILD_FDS];
-	struct error why;
+	int64_t linger_ms = interrupt_linger(0);
+	int output = interrupt_output_fd();
 
-	do {
-		if (job->winner || interrupt_check(&why) < 0)
-			cancel_attempts(job);
-		for (size_t i = 0; i < job->count; i++)
-			event_child_poll(&job->each[i].child, fds + i * EVENT_CHILD_FDS);
-	} while (interrupt_poll(fds, job->count * EVENT_CHILD_FDS, clock_ms() + TICK_MS, &why) >=
-			 0 &&
-		 read_attempts(job, fds) && clock_ms() < job->kill_at);
-	for (struct attempt *attempt = job->each; attempt < job->each + job->count; attempt++)
-		if (clock_ms() >= job->kill_at)
-			child_signal(&attempt->child.process, SIGKILL);
-	for (struct attempt *attempt = job->each; attempt < job->each + job->count; attempt++)
-		attempt_stop(attempt);
+	while (group->jobs.count > 0)
+		follow_attempt(group, jobs_next(&group->jobs)->owner);
+	interrupt_linger(linger_ms);
+	interrupt_watch_output(output);
 }
 
 /* The attempts know the shared limits only as a budget, which the user has never heard of. */
-static void name_shared_limit(const struct job *job, struct error *failure)
+static void name_shared_limit(const struct attempt_group *group, struct error *failure)
 {
 	AUTO_BUDGET struct budget budget = { 0 };
 	struct error ignored;
 
-	if (failure->fault != FAULT_BUDGET_SPENT || !job->budget ||
-	    budget_open(&budget, job->budget, LEDGER_READ, &ignored) < 0)
+	if (failure->fault != FAULT_BUDGET_SPENT || !group->budget ||
+	    budget_open(&budget, group->budget, LEDGER_READ, &ignored) < 0)
 		return;
 	if (text_equal(budget_spent_cap(&budget), "max_cost"))
 		error_set(failure, FAULT_COST_LIMIT,
@@ -178,26 +150,28 @@ static void name_shared_limit(const struct job *job, struct error *failure)
 }
 
 /* An attempt that came to a verdict says less about what to do next than one that was stopped. */
-static struct attempt *choose_failure(struct job *job)
+static struct attempt *choose_failure(struct attempt_group *group)
 {
-	for (struct attempt *attempt = job->each; attempt < job->each + job->count; attempt++)
+	for (struct attempt *attempt = group->each; attempt < group->each + group->count; attempt++)
 		if (result_exit_code(attempt->result) != EXIT_NO)
 			return attempt;
-	return job->each;
+	return group->each;
 }
 
 /* The chosen attempt's failure, followed by the codes of those that failed otherwise. */
-static void explain_failure(struct job *job, const struct attempt *chosen, struct error *why)
+static void explain_failure(struct attempt_group *group, const struct attempt *chosen,
+			    struct error *why)
 {
 	AUTO_BUF struct buf others = { 0 };
 
 	result_error(chosen->result, why);
-	name_shared_limit(job, why);
-	for (struct attempt *attempt = job->each; attempt < job->each + job->count; attempt++) {
+	name_shared_limit(group, why);
+	for (struct attempt *attempt = group->each; attempt < group->each + group->count;
+	     attempt++) {
 		struct error failure;
 
 		result_error(attempt->result, &failure);
-		name_shared_limit(job, &failure);
+		name_shared_limit(group, &failure);
 		if (failure.fault != why->fault)
 			buf_printf(&others, "%" PRId64 ": %s, ", attempt->number,
 				   fault_name(failure.fault));
@@ -205,19 +179,19 @@ static void explain_failure(struct job *job, const struct attempt *chosen, struc
 	if (others.length > 0)
 		error_prefix(why, "no attempt passed (%s%" PRId64 ": %s)", others.data,
 			     chosen->number, fault_name(why->fault));
-	else if (job->has_started)
+	else if (group->has_started)
 		error_prefix(why, "no attempt passed");
 }
 
-static cJSON *new_result(struct job *job, const struct attempt *chosen)
+static cJSON *new_result(struct attempt_group *group, const struct attempt *chosen)
 {
 	cJSON *result = cJSON_Duplicate(chosen->result, true);
 
-	for (struct attempt *attempt = job->each; attempt < job->each + job->count; attempt++)
+	for (struct attempt *attempt = group->each; attempt < group->each + group->count; attempt++)
 		if (attempt != chosen)
-			totals_add(result, attempt->result);
-	if (job->has_started)
-		set_ids(job, result);
+			totals_add_result(result, attempt->result);
+	if (group->has_started)
+		set_ids(group, result);
 	return result;
 }
 
@@ -229,7 +203,8 @@ static char *session_path_of(const struct attempt *attempt)
 }
 
 /* The job's session starts as a copy of the chosen attempt's, with its patch and no result. */
-static int copy_session(struct job *job, const struct attempt *chosen, struct error *why)
+static int copy_session(struct attempt_group *group, const struct attempt *chosen,
+			struct error *why)
 {
 	AUTO_FREE char *source = session_path_of(chosen);
 	AUTO_CLOSE int fd = source ? open(source, O_RDONLY | O_CLOEXEC) : -1;
@@ -242,29 +217,29 @@ static int copy_session(struct job *job, const struct attempt *chosen, struct er
 	for (cJSON *event = events ? events->child : NULL, *next; event; event = next) {
 		next = event->next;
 		if (json_get(event, "run_id"))
-			set_ids(job, event);
+			set_ids(group, event);
 		if (json_member_is(event, "type", "result"))
 			cJSON_Delete(cJSON_DetachItemViaPointer(events, event));
 	}
-	if (!events || session_copy(events, job->id.text, NULL, why) < 0)
+	if (!events || session_copy(events, group->id.text, NULL, why) < 0)
 		return -1;
-	job->session_path = store_path(job->id.text, why);
+	group->session_path = store_path(group->id.text, why);
 	AUTO_FREE char *from = session_patch_path(source),
-		       *to = session_patch_path(job->session_path);
+		       *to = session_patch_path(group->session_path);
 
 	if (access(from, F_OK) == 0 && link(from, to) < 0)
 		return error_sys(why, FAULT_WRITE_FAILED, "cannot write %s", to);
 	return 0;
 }
 
-static int end_session(const struct job *job, const cJSON *snapshot, const cJSON *result,
-		       struct error *why)
+static int end_session(const struct attempt_group *group, const cJSON *snapshot,
+		       const cJSON *result, struct error *why)
 {
 	AUTO(session_close) struct session session = { 0 };
 
-	if (!job->session_path)
+	if (!group->session_path)
 		return 0;
-	if (session_open(&session, job->session_path, IF_RUNNING_FAIL, why) < 0)
+	if (session_open(&session, group->session_path, IF_RUNNING_FAIL, why) < 0)
 		return -1;
 	AUTO_JSON cJSON *stored = session_load(&session, why);
 
@@ -273,11 +248,12 @@ static int end_session(const struct job *job, const cJSON *snapshot, const cJSON
 	return session_append(&session, result, 0, why);
 }
 
-static void remove_sessions(struct job *job)
+static void remove_sessions(struct attempt_group *group)
 {
 	struct error why;
 
-	for (struct attempt *attempt = job->each; attempt < job->each + job->count; attempt++) {
+	for (struct attempt *attempt = group->each; attempt < group->each + group->count;
+	     attempt++) {
 		AUTO_FREE char *path = session_path_of(attempt);
 
 		if (path && session_remove(path, &why) < 0)
@@ -286,15 +262,15 @@ static void remove_sessions(struct job *job)
 }
 
 /* Returns the path of a file that holds the patch, or NULL. The caller frees it. */
-static char *keep_patch(const struct job *job, const struct attempt *attempt,
+static char *keep_patch(const struct attempt_group *group, const struct attempt *attempt,
 			const struct buf *patch)
 {
 	AUTO_FREE char *name =
-		xasprintf("agentpipe-%s-%" PRId64 ".patch", job->id.text, attempt->number);
-	AUTO_FREE char *path = job->session_path ? session_patch_path(job->session_path) :
-						   path_join(getenv("TMPDIR") ?: "/tmp", name);
+		xasprintf("agentpipe-%s-%" PRId64 ".patch", group->id.text, attempt->number);
+	AUTO_FREE char *path = group->session_path ? session_patch_path(group->session_path) :
+						     path_join(getenv("TMPDIR") ?: "/tmp", name);
 
-	if (job->session_path && access(path, F_OK) == 0)
+	if (group->session_path && access(path, F_OK) == 0)
 		return TAKE(path);
 	/* Not with base/io.h, which gives way to the signal that may be why the patch is kept. */
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -304,14 +280,15 @@ static char *keep_patch(const struct job *job, const struct attempt *attempt,
 
 /* Work that was stopped by no fault of its own, as when the workspace has changed under its proof,
  * is kept even where no session holds it. */
-static void keep_unjudged_work(struct job *job)
+static void keep_unjudged_work(struct attempt_group *group)
 {
-	for (struct attempt *attempt = job->each; attempt < job->each + job->count; attempt++) {
+	for (struct attempt *attempt = group->each; attempt < group->each + group->count;
+	     attempt++) {
 		AUTO_BUF struct buf patch = { 0 };
 
 		if (result_exit_code(attempt->result) == EXIT_RUNTIME)
 			attempt_append_patch(attempt, &patch);
-		AUTO_FREE char *kept = patch.length > 0 ? keep_patch(job, attempt, &patch) : NULL;
+		AUTO_FREE char *kept = patch.length > 0 ? keep_patch(group, attempt, &patch) : NULL;
 
 		if (kept)
 			log_warn("the changes of attempt %" PRId64 " are kept as a patch in %s",
@@ -319,90 +296,91 @@ static void keep_unjudged_work(struct job *job)
 	}
 }
 
-static int apply_winner(struct job *job, cJSON *result, cJSON **snapshot, struct error *why)
+static int apply_winner(struct attempt_group *group, cJSON *result, cJSON **snapshot,
+			struct error *why)
 {
 	AUTO_BUF struct buf patch = { 0 };
 
-	attempt_append_patch(job->winner, &patch);
+	attempt_append_patch(group->winner, &patch);
 	if (patch.length == 0) {
 		json_set(result, "changes", cJSON_CreateArray());
 	} else if (interrupt_check(why) < 0 ||
-		   apply_patch(job->request->settings, &patch, result, snapshot, why) < 0) {
-		AUTO_FREE char *kept = keep_patch(job, job->winner, &patch);
+		   apply_patch(group->request->settings, &patch, result, snapshot, why) < 0) {
+		AUTO_FREE char *kept = keep_patch(group, group->winner, &patch);
 
 		return error_prefix(why,
 				    "attempt %" PRId64 " passed, but its patch %s%s is not applied",
-				    job->winner->number, kept ? "" : "is lost, and", kept ?: "");
+				    group->winner->number, kept ? "" : "is lost, and", kept ?: "");
 	}
-	if (job->session_path)
-		session_remove_patch(job->session_path);
+	if (group->session_path)
+		session_remove_patch(group->session_path);
 	return 0;
 }
 
-static int deliver_work(struct job *job, const struct attempt *chosen, cJSON *result,
+static int deliver_work(struct attempt_group *group, const struct attempt *chosen, cJSON *result,
 			cJSON **snapshot, struct error *why)
 {
-	bool applies = !job->settings.tools.scratch;
+	bool applies = !group->settings.tools.scratch;
 
 	attempt_show_warnings(chosen);
-	if (copy_session(job, chosen, why) < 0)
+	if (copy_session(group, chosen, why) < 0)
 		log_warn("the run is stored only as session %s: %s", chosen->session_id, why->text);
-	else if (job->winner)
-		remove_sessions(job);
-	if (!job->winner && job->settings.no_session)
-		keep_unjudged_work(job);
-	int status = job->winner && applies ? apply_winner(job, result, snapshot, why) : 0;
+	else if (group->winner)
+		remove_sessions(group);
+	if (!group->winner && group->settings.no_session)
+		keep_unjudged_work(group);
+	int status = group->winner && applies ? apply_winner(group, result, snapshot, why) : 0;
 
 	JSON_EACH(event, chosen->events)
 		if (!json_member_is(event, "type", "run_start") &&
 		    !(applies && json_member_is(event, "type", "patch")))
-			emit(job, cJSON_Duplicate(event, true));
+			emit(group, cJSON_Duplicate(event, true));
 	if (*snapshot)
-		emit(job, cJSON_Duplicate(*snapshot, true));
+		emit(group, cJSON_Duplicate(*snapshot, true));
 	if (status < 0 || interrupt_check(why) < 0)
 		return -1;
-	if (!job->winner)
-		explain_failure(job, chosen, why);
-	return job->winner ? 0 : -1;
+	if (!group->winner)
+		explain_failure(group, chosen, why);
+	return group->winner ? 0 : -1;
 }
 
-static cJSON *finish_job(struct job *job)
+static cJSON *finish_group(struct attempt_group *group)
 {
-	const struct attempt *chosen = job->winner ?: choose_failure(job);
-	AUTO_JSON cJSON *result = new_result(job, chosen), *snapshot = NULL;
+	const struct attempt *chosen = group->winner ?: choose_failure(group);
+	AUTO_JSON cJSON *result = new_result(group, chosen), *snapshot = NULL;
 	struct error why;
 
-	if (deliver_work(job, chosen, result, &snapshot, &why) < 0) {
+	if (deliver_work(group, chosen, result, &snapshot, &why) < 0) {
 		AUTO_JSON cJSON *overruled = result;
 
 		result = result_overrule(overruled, &why);
 	}
 	json_remove(result, "duration_ms");
-	json_add_integer(result, "duration_ms", clock_ms() - job->started_at);
-	if (end_session(job, snapshot, result, &why) < 0)
+	json_add_integer(result, "duration_ms", clock_ms() - group->started_at);
+	if (end_session(group, snapshot, result, &why) < 0)
 		log_warn("the session lacks its result: %s", why.text);
 	return TAKE(result);
 }
 
 cJSON *attempts_run(const struct attempts_request *request, struct error *why)
 {
-	AUTO(job_release)
-	struct job job = { .request = request,
-			   .settings = *request->settings,
-			   .started_at = clock_ms(),
-			   .id = random_id(),
-			   .run_id = random_id(),
-			   .kill_at = NEVER };
+	AUTO(group_release)
+	struct attempt_group group = { .request = request,
+				       .settings = *request->settings,
+				       .started_at = clock_ms(),
+				       .id = random_id(),
+				       .run_id = random_id(),
+				       .jobs.holds_stderr = true };
 
-	if (share_limits(&job, why) < 0)
+	if (share_limits(&group, why) < 0)
 		return NULL;
-	while (job.count < request->count) {
-		struct attempt *attempt = &job.each[job.count++];
+	while (group.count < request->count) {
+		struct attempt *attempt = &group.each[group.count++];
 
-		if (attempt_start(attempt, (int64_t)job.count, job.id.text, job.settings,
-				  request->prompt, why) < 0)
+		if (attempt_start(attempt, &group.jobs, (int64_t)group.count, group.id.text,
+				  group.settings, request->prompt, why) < 0)
 			return NULL;
 	}
-	await_attempts(&job);
-	return finish_job(&job);
+	await_attempts(&group);
+	return finish_group(&group);
 }

@@ -165,7 +165,7 @@ static int emit(void *context, cJSON *event, struct error *why)
 /* Makes the result of a correction that of the whole review. */
 static void follow_result(cJSON *result, const cJSON *earlier, int64_t started_at)
 {
-	totals_add(result, earlier);
+	totals_add_result(result, earlier);
 	json_set(result, "run_id", cJSON_CreateString(json_get_string_or(earlier, "run_id", "")));
 	json_remove(result, "duration_ms");
 	json_add_integer(result, "duration_ms", clock_ms() - started_at);
@@ -298,7 +298,7 @@ static int ask_for_places(struct pipeline *pipeline, int64_t fix, const char *wr
 	settings.continues = false;
 	settings.trace = trace;
 	AUTO_CLOSE int input = open_history(pipeline, !settings.no_session, why);
-	bool has_started = input >= 0 && totals_limit_run(pipeline->result, &settings, why) == 0 &&
+	bool has_started = input >= 0 && totals_spend(pipeline->result, &settings, why) == 0 &&
 			   start_run(pipeline, &settings, input, why) == 0 &&
 			   skip_history(&pipeline->filter, why) >= 0;
 	int status = has_started ? relay(pipeline, why) : -1;

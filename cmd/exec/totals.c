@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "client/limits.h"
 #include "event/usage.h"
 
 static void add_usage(cJSON *to, const cJSON *other, const char *key)
@@ -49,7 +50,7 @@ static void add_models(cJSON *models, const cJSON *result)
 		add_model(models, part);
 }
 
-void totals_add(cJSON *result, const cJSON *other)
+void totals_add_result(cJSON *result, const cJSON *other)
 {
 	if (json_get(result, "models") || json_get(other, "models")) {
 		cJSON *models = cJSON_CreateArray();
@@ -67,30 +68,17 @@ void totals_add(cJSON *result, const cJSON *other)
 		json_set(result, "usage_incomplete", cJSON_CreateTrue());
 }
 
-/* A limit of 0 stands for none. Returns whether the limit is now spent. */
-static bool spend(int64_t *limit, int64_t used)
-{
-	return *limit > 0 && (*limit -= used) <= 0;
-}
-
-int totals_limit_run(const cJSON *result, struct run_settings *settings, struct error *why)
+int totals_spend(const cJSON *result, struct run_settings *settings, struct error *why)
 {
 	int64_t steps = usage_count(result, "steps");
 	struct usage used = { 0 };
 
 	usage_read(&used, json_get(result, "usage"));
-	if (spend(&settings->max_steps, steps))
+	if (settings->max_steps > 0 && (settings->max_steps -= steps) <= 0)
 		return error_set(why, FAULT_STEP_LIMIT,
 				 "not done after %" PRId64 " step%s; raise --max-steps", steps,
 				 steps == 1 ? "" : "s");
-	if (spend(&settings->max_total_tokens, usage_tokens(&used)))
-		return error_set(why, FAULT_TOKEN_LIMIT,
-				 "not done after %" PRId64 " tokens; raise --max-total-tokens",
-				 usage_tokens(&used));
-	if (spend(&settings->max_cost, (int64_t)(used.cost_usd * 1e6 + 0.5)))
-		return error_set(why, FAULT_COST_LIMIT, "not done after $%.4f; raise --max-cost",
-				 used.cost_usd);
-	return 0;
+	return limits_spend(settings, &used, "not done", "raise", why);
 }
 
 char *totals_trace_path(const struct run_settings *settings, int64_t number)

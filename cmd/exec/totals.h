@@ -4,10 +4,10 @@
 #include "config/run_settings.h"
 
 /* Adds the usage and the counts of another run's result, which may be NULL, to this one. */
-void totals_add(cJSON *result, const cJSON *other);
+void totals_add_result(cJSON *result, const cJSON *other);
 /* Lowers the limits in a copy of the settings by what the result has used. Fails if one is spent.
  */
-int totals_limit_run(const cJSON *result, struct run_settings *settings, struct error *why);
+int totals_spend(const cJSON *result, struct run_settings *settings, struct error *why);
 
 /* A run empties its trace as it starts, so run 2 and later get TRACE.NUMBER. The caller frees the
  * path, which is NULL without a trace. */

@@ -133,8 +133,8 @@ static void set_checks(const struct scheduler *scheduler, const struct milestone
 			scheduler, is_for_graph ? scheduler->state->baseline : progress->snapshot);
 }
 
-static struct graph_job *start_run(struct scheduler *scheduler, const struct graph_attempt *attempt,
-				   struct error *why)
+static struct job *start_run(struct scheduler *scheduler, const struct graph_attempt *attempt,
+			     struct error *why)
 {
 	const struct milestone *milestone = attempt->milestone;
 	struct run_settings run = scheduler->args->run;
@@ -155,7 +155,8 @@ static struct graph_job *start_run(struct scheduler *scheduler, const struct gra
 		strings_add(&run_files, run.replay);
 	scheduler_list_protected(scheduler, &run_files);
 
-	totals_limit_run(&scheduler->totals, &run);
+	if (totals_limit_run(&scheduler->totals, &run, why) < 0)
+		return NULL;
 	run.run_files = run_files;
 	run.journal = run.no_session ? NULL : journal;
 	/* The run of an agent-graph that was killed may still be saving. */
@@ -175,7 +176,7 @@ static int start_job(struct scheduler *scheduler, const struct milestone *milest
 	attempt->is_copying = in_copy;
 	if (recordings_extract(&attempt->recorded, &scheduler->recordings, milestone->id, why) < 0)
 		return -1;
-	struct graph_job *job = start_run(scheduler, attempt, why);
+	struct job *job = start_run(scheduler, attempt, why);
 
 	if (!job)
 		return -1;
@@ -300,8 +301,8 @@ static int finish_in_conflict(struct scheduler *scheduler, const struct mileston
 	return scheduler_record(scheduler, record, why);
 }
 
-static int finish(struct scheduler *scheduler, const struct graph_attempt *attempt,
-		  struct graph_job *job, struct error *why)
+static int finish(struct scheduler *scheduler, const struct graph_attempt *attempt, struct job *job,
+		  struct error *why)
 {
 	const struct milestone *milestone = attempt->milestone;
 
@@ -325,7 +326,7 @@ static int finish(struct scheduler *scheduler, const struct graph_attempt *attem
 
 /* Parallel runs cannot see what the others spend, so a run that is about to make another request
  * is cancelled once the graph's limit is reached. A run that has answered may finish. */
-static void enforce_limits(struct scheduler *scheduler, struct graph_job *job)
+static void enforce_limits(struct scheduler *scheduler, struct job *job)
 {
 	const struct event *event = job->event;
 	struct error why;
@@ -338,7 +339,7 @@ static void enforce_limits(struct scheduler *scheduler, struct graph_job *job)
 		job_cancel(job, &why);
 }
 
-int attempt_follow(struct scheduler *scheduler, struct graph_job *job, struct error *why)
+int attempt_follow(struct scheduler *scheduler, struct job *job, struct error *why)
 {
 	const struct event *event = job->event;
 	struct graph_attempt *attempt = job->owner;

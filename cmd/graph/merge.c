@@ -146,8 +146,8 @@ static int start_checks(struct scheduler *scheduler, struct error *why)
 				merge->commands.items[i]);
 		json_add_bool(call, "check", true);
 	}
-	struct graph_job *job = jobs_start(&scheduler->jobs, "agent-tools", &flags,
-					   scheduler->args->tool_environment.items, input, why);
+	struct job *job = jobs_start(&scheduler->jobs, "agent-tools", &flags,
+				     scheduler->args->tool_environment.items, input, why);
 
 	if (!job)
 		return -1;
@@ -268,7 +268,7 @@ int merge_recover(struct scheduler *scheduler, struct error *why)
 		undo(scheduler, "the graph was changed in the middle of its merge", why));
 }
 
-static int after_checks(struct scheduler *scheduler, const struct graph_job *job, struct error *why)
+static int after_checks(struct scheduler *scheduler, const struct job *job, struct error *why)
 {
 	struct merge *merge = &scheduler->merge;
 	const char *failure = merge->failure;
@@ -314,7 +314,7 @@ static void read_check_result(struct scheduler *scheduler, const cJSON *answer)
 		merge->failure = outcome_describe_failed_check(command, buf_text(&output));
 }
 
-int merge_follow(struct scheduler *scheduler, struct graph_job *job, struct error *why)
+int merge_follow(struct scheduler *scheduler, struct job *job, struct error *why)
 {
 	const struct event *event = job->event;
 	struct merge *merge = &scheduler->merge;

@@ -11,9 +11,9 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "client/jobs.h"
 #include "graph/graph.h"
 #include "graph/invocation.h"
-#include "graph/job.h"
 #include "graph/recordings.h"
 #include "graph/totals.h"
 
@@ -53,21 +53,20 @@ static cJSON *plan_schema(struct error *why)
 	return schema;
 }
 
-static struct graph_job *start_run(struct planner *planner, struct graph_jobs *jobs,
-				   struct recorded_run *recorded, struct error *why)
+static struct job *start_run(struct planner *planner, struct jobs *jobs,
+			     struct recorded_run *recorded, struct error *why)
 {
 	struct run_settings run = planner->args->run;
 	AUTO_JSON cJSON *input = cJSON_CreateArray();
 	cJSON *options = json_add(input, NULL, event_new("options"));
 	cJSON *message = json_add(input, NULL, event_new("message"));
 
-	if (totals_check(&planner->totals, &run, why) < 0 ||
+	if (totals_limit_run(&planner->totals, &run, why) < 0 ||
 	    recordings_extract(recorded, &planner->recordings, RUN_ID, why) < 0 ||
 	    !json_add(options, "schema", plan_schema(why)))
 		return NULL;
 	json_add_string(message, "role", "user");
 	json_add_string(message, "content", planner->task.data);
-	totals_limit_run(&planner->totals, &run);
 	run.replay = recorded->path;
 	run.checks = (struct strings){ 0 };
 	run.held_out = NULL;
@@ -82,9 +81,9 @@ static struct graph_job *start_run(struct planner *planner, struct graph_jobs *j
 
 static int ask_for_plan(struct planner *planner, struct error *why)
 {
-	AUTO(jobs_release) struct graph_jobs jobs = { 0 };
+	AUTO(jobs_release) struct jobs jobs = { 0 };
 	AUTO(recorded_run_release) struct recorded_run recorded = { 0 };
-	AUTO_JOB struct graph_job *job = start_run(planner, &jobs, &recorded, why);
+	AUTO_JOB struct job *job = start_run(planner, &jobs, &recorded, why);
 
 	if (!job)
 		return -1;

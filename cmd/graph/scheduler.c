@@ -256,7 +256,7 @@ static void follow_jobs(struct scheduler *scheduler)
 	struct error why;
 
 	for (size_t copying = scheduler->copying_count; scheduler->copying_count == copying;) {
-		struct graph_job *job = jobs_next(&scheduler->jobs);
+		struct job *job = jobs_next(&scheduler->jobs);
 		bool is_merge = job->owner == &scheduler->merge;
 
 		if ((is_merge ? merge_follow : attempt_follow)(scheduler, job, &why) < 0) {

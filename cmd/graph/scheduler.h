@@ -1,8 +1,8 @@
 /* Working through a graph: the scheduler, and the attempts and merges that it starts. */
 #pragma once
 
+#include "client/jobs.h"
 #include "client/snapshot_client.h"
-#include "graph/job.h"
 #include "graph/recordings.h"
 #include "graph/state.h"
 #include "graph/totals.h"
@@ -39,7 +39,7 @@ struct scheduler {
 	const struct graph *graph;
 	struct graph_state *state;
 	struct event_writer *output;
-	struct graph_jobs jobs;
+	struct jobs jobs;
 	struct graph_totals totals;
 	struct graph_recordings recordings;
 	struct graph_turns turns;
@@ -88,7 +88,7 @@ char *attempt_trace_path(const struct run_settings *run, const struct milestone 
 int attempt_start(struct scheduler *scheduler, const struct milestone *milestone, bool in_copy,
 		  struct error *why);
 /* Handles the latest event, or the end, of a job whose owner is an attempt. */
-int attempt_follow(struct scheduler *scheduler, struct graph_job *job, struct error *why);
+int attempt_follow(struct scheduler *scheduler, struct job *job, struct error *why);
 
 /* recheck.c */
 
@@ -129,7 +129,7 @@ int merge_start(struct scheduler *scheduler, const struct milestone *milestone, 
 /* Resumes the merge that state->open_merge records. */
 int merge_recover(struct scheduler *scheduler, struct error *why);
 /* Handles the latest event, or the end, of the job whose owner is scheduler->merge. */
-int merge_follow(struct scheduler *scheduler, struct graph_job *job, struct error *why);
+int merge_follow(struct scheduler *scheduler, struct job *job, struct error *why);
 /* Whether a patch in the state directory fits the workspace, which stays as it is. Returns 0 if it
  * does, SNAPSHOT_CONFLICT if it does not, or -1. */
 int merge_try_patch(const struct scheduler *scheduler, const char *path, struct error *why);

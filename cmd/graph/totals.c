@@ -1,9 +1,9 @@
 #include "graph/totals.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "client/limits.h"
 
 void totals_add(struct graph_totals *totals, const struct event *event)
 {
@@ -40,37 +40,19 @@ static struct usage usage_counted(const struct graph_totals *totals,
 	return used;
 }
 
-static int64_t millionths_of(const struct usage *usage)
+int totals_limit_run(const struct graph_totals *totals, struct run_settings *run, struct error *why)
 {
-	return (int64_t)(usage->cost_usd * 1e6 + 0.5);
+	struct usage used = usage_counted(totals, run);
+
+	return limits_spend(run, &used, "the graph is not done", "run it again, or raise", why);
 }
 
 int totals_check(const struct graph_totals *totals, const struct run_settings *limits,
 		 struct error *why)
 {
-	struct usage used = usage_counted(totals, limits);
+	struct run_settings copy = *limits;
 
-	if (limits->max_total_tokens && usage_tokens(&used) >= limits->max_total_tokens)
-		return error_set(why, FAULT_TOKEN_LIMIT,
-				 "the graph is not done after %" PRId64
-				 " tokens; run it again, or raise --max-total-tokens",
-				 usage_tokens(&used));
-	if (limits->max_cost && millionths_of(&used) >= limits->max_cost)
-		return error_set(
-			why, FAULT_COST_LIMIT,
-			"the graph is not done after $%.4f; run it again, or raise --max-cost",
-			used.cost_usd);
-	return 0;
-}
-
-void totals_limit_run(const struct graph_totals *totals, struct run_settings *run)
-{
-	struct usage used = usage_counted(totals, run);
-
-	if (run->max_total_tokens)
-		run->max_total_tokens -= usage_tokens(&used);
-	if (run->max_cost)
-		run->max_cost -= millionths_of(&used);
+	return totals_limit_run(totals, &copy, why);
 }
 
 void totals_describe(const struct graph_totals *totals, cJSON *result)

@@ -18,9 +18,9 @@ void totals_add(struct graph_totals *totals, const struct event *event);
 /* FAULT_TOKEN_LIMIT or FAULT_COST_LIMIT once the runs have used up the limit between them. */
 int totals_check(const struct graph_totals *totals, const struct run_settings *limits,
 		 struct error *why);
-/* Lowers the limits in a copy of the graph's settings to what is left. Call totals_check first: a
- * limit of 0 would stand for none. */
-void totals_limit_run(const struct graph_totals *totals, struct run_settings *run);
+/* The same, and lowers the limits in a copy of the graph's settings to what is left. */
+int totals_limit_run(const struct graph_totals *totals, struct run_settings *run,
+		     struct error *why);
 /* Adds the totals to a result. */
 void totals_describe(const struct graph_totals *totals, cJSON *result);
 void totals_release(struct graph_totals *totals);

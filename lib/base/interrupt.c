@@ -147,9 +147,12 @@ static int listen_in(struct error *why)
 	return status;
 }
 
-void interrupt_linger(int64_t ms)
+int64_t interrupt_linger(int64_t ms)
 {
+	int64_t before = linger_ticks * TICK_MS;
+
 	linger_ticks = ms / TICK_MS;
+	return before;
 }
 
 void interrupt_watch_output(int fd)

@@ -23,8 +23,9 @@ void interrupt_after(int64_t timeout_ms);
 /* For a process that works in turns: forgets a timeout that has run out, and sets one from now, or
  * with 0 none. */
 void interrupt_restart(int64_t timeout_ms);
-/* Lets waits go on this long after a signal, so that a last stage hears what the others say. */
-void interrupt_linger(int64_t ms);
+/* Lets waits go on this long after a signal, so that a last stage hears what the others say.
+ * Returns the time that was set before. */
+int64_t interrupt_linger(int64_t ms);
 /* Makes the loss of this descriptor's reader an interruption. */
 void interrupt_watch_output(int fd);
 /* That descriptor, or -1: for event loops of other libraries, which should wake when it fails. */

@@ -1,4 +1,4 @@
-#include "graph/job.h"
+#include "client/jobs.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -15,15 +15,14 @@
 #define STDERR_MAX (64 * KIB)
 enum { WARNINGS_MAX = 100, STDERR_SLOT = EVENT_CHILD_FDS, FDS_PER_JOB };
 
-struct graph_job *jobs_start(struct graph_jobs *jobs, const char *program,
-			     const struct strings *flags, char *const *environment,
-			     const cJSON *input, struct error *why)
+struct job *jobs_start(struct jobs *jobs, const char *program, const struct strings *flags,
+		       char *const *environment, const cJSON *input, struct error *why)
 {
 	if (jobs->are_stopped) {
 		*why = jobs->stop_reason;
 		return NULL;
 	}
-	AUTO_JOB struct graph_job *job = xcalloc(1, sizeof *job);
+	AUTO_JOB struct job *job = xcalloc(1, sizeof *job);
 
 	job->child.process = (struct child){ .environment = environment, .err = CHILD_PIPE };
 	job->event = &job->child.output.current;
@@ -36,8 +35,8 @@ struct graph_job *jobs_start(struct graph_jobs *jobs, const char *program,
 	return TAKE(job);
 }
 
-struct graph_job *jobs_start_run(struct graph_jobs *jobs, struct run_settings settings,
-				 const cJSON *input, struct error *why)
+struct job *jobs_start_run(struct jobs *jobs, struct run_settings settings, const cJSON *input,
+			   struct error *why)
 {
 	AUTO_STRINGS struct strings flags = { 0 };
 
@@ -46,7 +45,7 @@ struct graph_job *jobs_start_run(struct graph_jobs *jobs, struct run_settings se
 	return jobs_start(jobs, "agent-run", &flags, environ, input, why);
 }
 
-void job_cancel(struct graph_job *job, const struct error *reason)
+void job_cancel(struct job *job, const struct error *reason)
 {
 	/* A second signal would kill the job before it has saved its work. */
 	if (job->is_cancelled)
@@ -56,8 +55,7 @@ void job_cancel(struct graph_job *job, const struct error *reason)
 	child_signal(&job->child.process, SIGTERM);
 }
 
-/* Cancels every job. jobs_next kills those that are slow to end. */
-static void jobs_stop(struct graph_jobs *jobs, const struct error *reason)
+void jobs_stop(struct jobs *jobs, const struct error *reason)
 {
 	if (jobs->are_stopped)
 		return;
@@ -71,20 +69,26 @@ static void jobs_stop(struct graph_jobs *jobs, const struct error *reason)
 		job_cancel(jobs->each[i], reason);
 }
 
-void jobs_relay(struct graph_jobs *jobs, struct event_writer *output, const char *id,
-		const cJSON *event)
+cJSON *job_wrap_event(const char *id, const cJSON *event)
 {
-	AUTO_JSON cJSON *wrapper = event_new("child");
-	struct error why;
+	cJSON *wrapper = event_new("child");
 
 	json_add_string(wrapper, "id", id);
 	json_add_borrowed(wrapper, "event", event);
+	return wrapper;
+}
+
+void jobs_relay(struct jobs *jobs, struct event_writer *output, const char *id, const cJSON *event)
+{
+	AUTO_JSON cJSON *wrapper = job_wrap_event(id, event);
+	struct error why;
+
 	if (!output->broken && event_write(output, id ? wrapper : event, &why) < 0)
 		jobs_stop(jobs, &why);
 }
 
 /* Keeps the end of a job's stderr. Never waits. */
-static void read_stderr(struct graph_job *job)
+static void read_stderr(struct job *job)
 {
 	struct buf *text = &job->stderr_text;
 	int *fd = &job->child.process.err_fd;
@@ -101,8 +105,8 @@ static void read_stderr(struct graph_job *job)
 }
 
 /* A program reports its failure on stderr, just before it writes a result with `reported_to`. That
- * line is dropped, since we report the failure ourselves, with the name of its milestone. */
-static void keep_result(struct graph_job *job)
+ * line is dropped, since we report the failure ourselves. */
+static void keep_result(struct job *job)
 {
 	struct buf *text = &job->stderr_text;
 
@@ -117,7 +121,7 @@ static void keep_result(struct graph_job *job)
 }
 
 /* Most jobs give the same warnings, so each line is relayed once. */
-static void relay_stderr(struct graph_jobs *jobs, struct graph_job *job)
+static void relay_stderr(struct jobs *jobs, struct job *job)
 {
 	AUTO_BUF struct buf out = { 0 };
 
@@ -131,48 +135,49 @@ static void relay_stderr(struct graph_jobs *jobs, struct graph_job *job)
 	log_write(buf_text(&out), out.length);
 }
 
-static void fail(struct graph_job *job, const struct error *failure)
+static void fail(struct job *job, const struct error *failure)
 {
 	job->has_failed = true;
 	job->failure = *failure;
 }
 
-static void check_exit(struct graph_job *job, int wait_status)
+static void check_exit(struct job *job)
 {
 	const cJSON *error = json_get(job->result, "error");
 	struct error why;
 
-	if (job->has_failed || (wait_status == 0 && !error))
+	if (job->has_failed || (job->wait_status == 0 && !error))
 		return;
 	if (error)
 		result_error(job->result, &why);
 	else
 		error_set(&why, FAULT_INCOMPLETE_STREAM, "its process %s, and left no result",
-			  child_ending(wait_status).text);
+			  child_ending(job->wait_status).text);
 	if (job->is_cancelled && (!error || error_is_interruption(&why)))
 		why = job->failure;
 	fail(job, &why);
 }
 
-static void finish(struct graph_jobs *jobs, size_t position)
+static void finish(struct jobs *jobs, size_t position)
 {
-	struct graph_job *job = jobs->each[position];
+	struct job *job = jobs->each[position];
 	int err = TAKE_FD(job->child.process.err_fd);
-	int wait_status = event_child_stop(&job->child, STOP_MS);
 
+	job->wait_status = event_child_stop(&job->child, STOP_MS);
 	/* stderr stays open until the job is gone, so that its last lines are not lost. */
 	job->child.process.err_fd = err;
 	read_stderr(job);
 	close_fd(&job->child.process.err_fd);
-	relay_stderr(jobs, job);
-	check_exit(job, wait_status);
+	if (!jobs->holds_stderr)
+		relay_stderr(jobs, job);
+	check_exit(job);
 	job->has_ended = true;
 	jobs->each[position] = jobs->each[--jobs->count];
 }
 
-static struct graph_job *read_event(struct graph_jobs *jobs, size_t position)
+static struct job *read_event(struct jobs *jobs, size_t position)
 {
-	struct graph_job *job = jobs->each[position];
+	struct job *job = jobs->each[position];
 	struct error why;
 	int got = job->has_failed ? 0 : event_child_read(&job->child, NEVER, &why);
 
@@ -185,7 +190,7 @@ static struct graph_job *read_event(struct graph_jobs *jobs, size_t position)
 	return job;
 }
 
-static void poll_jobs(struct graph_jobs *jobs)
+static void poll_jobs(struct jobs *jobs)
 {
 	AUTO_FREE struct pollfd *fds = xcalloc(jobs->count * FDS_PER_JOB, sizeof *fds);
 	int64_t deadline = jobs->are_stopped ? MAX(jobs->kill_at, clock_ms() + 10) : NEVER;
@@ -212,7 +217,7 @@ static void poll_jobs(struct graph_jobs *jobs)
 	}
 }
 
-struct graph_job *jobs_next(struct graph_jobs *jobs)
+struct job *jobs_next(struct jobs *jobs)
 {
 	struct error why;
 
@@ -222,7 +227,7 @@ struct graph_job *jobs_next(struct graph_jobs *jobs)
 		/* The jobs take turns, so that one with much output does not starve the others. */
 		for (size_t tried = 0; tried < jobs->count; tried++) {
 			size_t position = jobs->next++ % jobs->count;
-			struct graph_job *job = jobs->each[position];
+			struct job *job = jobs->each[position];
 
 			if (job->has_failed || event_child_ready(&job->child))
 				return read_event(jobs, position);
@@ -233,16 +238,17 @@ struct graph_job *jobs_next(struct graph_jobs *jobs)
 	}
 }
 
-void job_release(struct graph_job **job)
+void job_release(struct job **job)
 {
 	if (!*job)
 		return;
+	event_child_stop(&(*job)->child, 0);
 	json_release(&(*job)->result);
 	buf_release(&(*job)->stderr_text);
 	free(TAKE(*job));
 }
 
-void jobs_release(struct graph_jobs *jobs)
+void jobs_release(struct jobs *jobs)
 {
 	free(jobs->each);
 	strings_release(&jobs->warnings);
