@@ -31,8 +31,7 @@ static void add_as_parsed(struct strings *words, const struct option_group *grou
 {
 	options_collect(groups, words);
 	strings_add(words, prompt->count > 0 ? "--" : "--input=-");
-	for (size_t i = 0; i < prompt->count; i++)
-		strings_add(words, prompt->items[i]);
+	strings_add_all(words, prompt);
 }
 
 /* `parsed` is NULL if we could not parse the words, which may hold one of agent-exec's own flags.

@@ -26,7 +26,7 @@ struct diagnostics {
 	size_t written;
 	int64_t omitted;
 	struct buf answer; /* the model's latest words, whether they were accepted or not */
-	struct mask *mask;
+	struct masker *mask;
 };
 
 static int check_empty(const char *dir, struct error *why)
@@ -60,7 +60,7 @@ struct diagnostics *diagnostics_open(const char *dir, struct error *why)
 			struct diagnostics *diagnostics = xmalloc(sizeof *diagnostics);
 
 			*diagnostics = (struct diagnostics){ TAKE_FD(place), TAKE_FD(events),
-							     .mask = mask_new() };
+							     .mask = masker_new() };
 			return diagnostics;
 		}
 		error_sys(why, FAULT_BAD_INVOCATION, "cannot write in %s", dir);
@@ -71,12 +71,12 @@ struct diagnostics *diagnostics_open(const char *dir, struct error *why)
 }
 
 /* Masks the text into an empty buffer, and cuts it to at most `max` bytes. */
-static void clean_text(const struct mask *mask, struct buf *out, const char *text, size_t length,
+static void clean_text(const struct masker *mask, struct buf *out, const char *text, size_t length,
 		       size_t max)
 {
 	size_t taken = MIN(length, max + OVERHANG);
 
-	mask_append(mask, out, text, taken);
+	masker_append(mask, out, text, taken);
 	if (taken == length && out->length <= max)
 		return;
 	size_t sure = taken == length ? out->length : out->length - MIN(out->length, OVERHANG);
@@ -85,7 +85,7 @@ static void clean_text(const struct mask *mask, struct buf *out, const char *tex
 	buf_puts(out, CUT_MARK);
 }
 
-static void write_clean(const struct mask *mask, struct buf *out, const cJSON *value)
+static void write_clean(const struct masker *mask, struct buf *out, const cJSON *value)
 {
 	AUTO_BUF struct buf text = { 0 };
 	const char *string = json_string(value);
@@ -183,5 +183,5 @@ void diagnostics_release(struct diagnostics **diagnostics)
 	close_fd(&old->dir);
 	close_fd(&old->events);
 	buf_release(&old->answer);
-	mask_release(&old->mask);
+	masker_release(&old->mask);
 }

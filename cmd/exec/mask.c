@@ -26,7 +26,7 @@ static const char shapes[] =
 	"|(?<![\\w-])([\\w-]++)(?=\\\\?[\"']?[ \\t]*+[:=])(?C1)"
 	"\\\\?[\"']?[ \\t]*+[:=][ \\t]*+\\K(?:\\\\?\"[^\"\\n]*\"?|'[^'\\n]*'?|[^\\s,;&]+)";
 
-struct mask {
+struct masker {
 	pcre2_code *shapes;
 	pcre2_match_context *context;
 	pcre2_match_data *match;
@@ -64,13 +64,13 @@ static void add_stored_keys(struct secret_set *known)
 	}
 }
 
-struct mask *mask_new(void)
+struct masker *masker_new(void)
 {
-	struct mask *mask = xmalloc(sizeof *mask);
+	struct masker *mask = xmalloc(sizeof *mask);
 	PCRE2_SIZE place;
 	int fault;
 
-	*mask = (struct mask){
+	*mask = (struct masker){
 		.shapes = pcre2_compile((PCRE2_SPTR)shapes, PCRE2_ZERO_TERMINATED, 0, &fault,
 					&place, NULL),
 		.context = pcre2_match_context_create(NULL),
@@ -85,9 +85,9 @@ struct mask *mask_new(void)
 	return mask;
 }
 
-void mask_release(struct mask **mask)
+void masker_release(struct masker **mask)
 {
-	AUTO_FREE struct mask *old = TAKE(*mask);
+	AUTO_FREE struct masker *old = TAKE(*mask);
 
 	if (!old)
 		return;
@@ -97,7 +97,7 @@ void mask_release(struct mask **mask)
 	secret_set_release(&old->known);
 }
 
-static void mask_shapes(const struct mask *mask, struct buf *out, const char *text, size_t length)
+static void mask_shapes(const struct masker *mask, struct buf *out, const char *text, size_t length)
 {
 	const PCRE2_SIZE *span = pcre2_get_ovector_pointer(mask->match);
 	size_t done = 0;
@@ -116,7 +116,7 @@ static void mask_shapes(const struct mask *mask, struct buf *out, const char *te
 		buf_puts(out, MASKED);
 }
 
-void mask_append(const struct mask *mask, struct buf *out, const char *text, size_t length)
+void masker_append(const struct masker *mask, struct buf *out, const char *text, size_t length)
 {
 	AUTO_BUF struct buf without_known = { 0 };
 

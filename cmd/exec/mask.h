@@ -3,11 +3,11 @@
 
 #include "json/json.h"
 
-struct mask;
+struct masker;
 
 /* Knows the usual shapes, the stored keys, and the values of variables with names like TOKEN. */
-struct mask *mask_new(void);
-void mask_release(struct mask **mask);
+struct masker *masker_new(void);
+void masker_release(struct masker **mask);
 
 /* Appends the text, with "[masked]" for each credential. */
-void mask_append(const struct mask *mask, struct buf *out, const char *text, size_t length);
+void masker_append(const struct masker *mask, struct buf *out, const char *text, size_t length);

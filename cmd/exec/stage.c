@@ -48,8 +48,7 @@ int stage_start(enum stage stage, const struct stage_plan *plan, struct error *w
 	if (!program)
 		return -1;
 	strings_add(&argv, program);
-	for (size_t i = 0; i < plan->arguments->count; i++)
-		strings_add(&argv, plan->arguments->items[i]);
+	strings_add_all(&argv, plan->arguments);
 	struct child child = { .argv = argv.items,
 			       .environment = environ,
 			       .dir = plan->dir,

@@ -13,13 +13,13 @@
 enum { NAME_WIDTH = 18, VALUE_WIDTH = 28, SHOWN_MAX = 100 };
 
 struct status {
-	struct mask *mask;
+	struct masker *mask;
 	cJSON *settings; /* by config key: its "value" as text, or a list of such, and "source" */
 };
 
 static void status_release(struct status *status)
 {
-	mask_release(&status->mask);
+	masker_release(&status->mask);
 	json_release(&status->settings);
 }
 
@@ -27,7 +27,7 @@ static cJSON *masked(const struct status *status, const char *value)
 {
 	AUTO_BUF struct buf text = { 0 };
 
-	mask_append(status->mask, &text, value, strlen(value));
+	masker_append(status->mask, &text, value, strlen(value));
 	return json_from_bytes(text.data, text.length);
 }
 
@@ -111,7 +111,7 @@ static void add_options(struct status *status, const struct invocation *call)
 /* Call it after the policy file has been read: each setting that changed came from that file. */
 static void add_policy(struct status *status, const struct invocation *call)
 {
-	AUTO(status_release) struct status now = { mask_new(), cJSON_CreateObject() };
+	AUTO(status_release) struct status now = { masker_new(), cJSON_CreateObject() };
 
 	add_options(&now, call);
 	JSON_EACH(entry, now.settings) {
@@ -205,7 +205,7 @@ static void write_json(struct buf *out, const cJSON *settings, const struct erro
 
 int exec_status(struct invocation *call, struct error *why)
 {
-	AUTO(status_release) struct status status = { mask_new(), cJSON_CreateObject() };
+	AUTO(status_release) struct status status = { masker_new(), cJSON_CreateObject() };
 	AUTO_BUF struct buf out = { 0 };
 	struct error unfit;
 

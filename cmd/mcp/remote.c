@@ -38,8 +38,7 @@ static void set_headers(const struct remote_transport *remote, struct fetch *fet
 	const struct transport *transport = &remote->transport;
 
 	strings_release(&fetch->headers);
-	for (size_t i = 0; i < transport->config->headers.count; i++)
-		strings_add(&fetch->headers, transport->config->headers.items[i]);
+	strings_add_all(&fetch->headers, &transport->config->headers);
 	strings_addf(&fetch->headers, "Accept: %s", accept);
 	if (transport->revision)
 		strings_addf(&fetch->headers, "MCP-Protocol-Version: %s", transport->revision);
@@ -98,8 +97,8 @@ static void remote_send(struct transport *transport, const cJSON *message,
 	strings_add(&fetch->headers, "Content-Type: application/json");
 	if (transport->stateless)
 		headers_add_standard(&fetch->headers, message);
-	for (size_t i = 0; headers && i < headers->count; i++)
-		strings_add(&fetch->headers, headers->items[i]);
+	if (headers)
+		strings_add_all(&fetch->headers, headers);
 	if (rpc_kind(message) == RPC_REQUEST)
 		remote->request = (struct scheduled_fetch){ fetch, 0 };
 	else

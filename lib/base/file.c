@@ -108,7 +108,7 @@ static char *draft_beside(const char *target)
 	return xasprintf("%.*s.agentpipe-%s", dir_length(target), target, random_id().text);
 }
 
-struct contents {
+struct replacement {
 	int source; /* a file, or -1 for the bytes */
 	const void *bytes;
 	size_t length;
@@ -117,7 +117,8 @@ struct contents {
 	const struct stat *expected; /* by an update; NULL for no file */
 };
 
-static int write_and_close(int *fd, const char *path, struct contents contents, struct error *why)
+static int write_and_close(int *fd, const char *path, struct replacement contents,
+			   struct error *why)
 {
 	if (contents.source >= 0 ? io_write_file(*fd, contents.source, why) < 0 :
 				   io_write(*fd, contents.bytes, contents.length, why) < 0)
@@ -208,7 +209,7 @@ static bool is_as_expected(const char *path, const struct stat *expected)
 	return text_equal(now, before);
 }
 
-static int rename_draft(const char *draft, const char *target, struct contents contents)
+static int rename_draft(const char *draft, const char *target, struct replacement contents)
 {
 	if (contents.is_update && !is_as_expected(target, contents.expected)) {
 		errno = EEXIST;
@@ -222,7 +223,7 @@ static int rename_draft(const char *draft, const char *target, struct contents c
 	return status < 0 && errno == EINVAL ? rename(draft, target) : status;
 }
 
-static int replace(const char *path, struct contents contents, struct error *why)
+static int replace(const char *path, struct replacement contents, struct error *why)
 {
 	struct stat old;
 	bool exists = stat(path, &old) == 0;
@@ -253,12 +254,12 @@ static int replace(const char *path, struct contents contents, struct error *why
 
 int file_replace(const char *path, const void *bytes, size_t length, struct error *why)
 {
-	return replace(path, (struct contents){ -1, bytes, length }, why);
+	return replace(path, (struct replacement){ -1, bytes, length }, why);
 }
 
 int file_replace_private(const char *path, const void *bytes, size_t length, struct error *why)
 {
-	return replace(path, (struct contents){ -1, bytes, length, true }, why);
+	return replace(path, (struct replacement){ -1, bytes, length, true }, why);
 }
 
 int file_update(const char *path, const struct stat *expected, const void *bytes, size_t length,
@@ -266,13 +267,13 @@ int file_update(const char *path, const struct stat *expected, const void *bytes
 {
 	return replace(
 		path,
-		(struct contents){ -1, bytes, length, .is_update = true, .expected = expected },
+		(struct replacement){ -1, bytes, length, .is_update = true, .expected = expected },
 		why);
 }
 
 int file_replace_from(const char *path, int source, struct error *why)
 {
-	return replace(path, (struct contents){ .source = source }, why);
+	return replace(path, (struct replacement){ .source = source }, why);
 }
 
 /* Whether file_replace would rename a draft onto the path: 1, 0, or -1 if it would fail. */

@@ -23,9 +23,9 @@ static void add_image(cJSON *blocks, const cJSON *image)
 static void add_result(cJSON *block, struct item *item)
 {
 	json_add_string(block, "tool_use_id", item->id);
-	if (call_failed(item->call))
+	if (items_call_failed(item->call))
 		json_add_bool(block, "is_error", true);
-	if (!call_has_image(item->call)) {
+	if (!items_call_has_image(item->call)) {
 		json_add_buf(block, "content", &item->text);
 		return;
 	}
@@ -297,5 +297,5 @@ const struct api anthropic_api = {
 	.encode = encode,
 	.decode = decode,
 	.finish = finish,
-	.can_enforce = schema_fits_anthropic,
+	.can_enforce = strict_fits_anthropic,
 };

@@ -246,7 +246,7 @@ static int receive(struct receiver *receiver, struct error *why)
 	return complete(receiver->attempt, why);
 }
 
-int attempt_run(struct client_attempt *attempt, struct error *why)
+int client_attempt_run(struct client_attempt *attempt, struct error *why)
 {
 	struct client *client = attempt->client;
 	struct receiver receiver = {

@@ -12,7 +12,7 @@ struct client_attempt {
 	struct reply *reply;
 	size_t ordinal; /* for reply_complete */
 
-	/* Set by attempt_run. */
+	/* Set by client_attempt_run. */
 	long status;
 	int64_t retry_after_ms; /* -1 unless the server named a delay */
 	bool state_was_refused;
@@ -20,4 +20,4 @@ struct client_attempt {
 };
 
 /* On failure why->retryable says whether another attempt may succeed. */
-int attempt_run(struct client_attempt *attempt, struct error *why);
+int client_attempt_run(struct client_attempt *attempt, struct error *why);

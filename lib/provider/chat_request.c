@@ -221,5 +221,5 @@ const struct api chat_api = {
 	.encode = encode,
 	.decode = chat_decode,
 	.finish = chat_finish,
-	.can_enforce = schema_fits_openai,
+	.can_enforce = strict_fits_openai,
 };

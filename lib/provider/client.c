@@ -187,7 +187,7 @@ int client_send(struct client *client, const struct wire_request *wire, struct r
 		client->request_was_refused = client->state_was_refused = false;
 		if (client->before_attempt(client->context, wire->request, retry > 1, why) < 0)
 			return -1;
-		int status = attempt_run(&attempt, why);
+		int status = client_attempt_run(&attempt, why);
 
 		count_usage(client, &attempt);
 		if (client->after_attempt(client->context, reply, attempt.was_accepted, why) < 0)

@@ -42,8 +42,8 @@ static void add_result(cJSON *part, struct item *item)
 	cJSON *result = add_function(part, "functionResponse", item);
 
 	json_add_buf(json_add_object(result, "response"),
-		     call_failed(item->call) ? "error" : "output", &item->text);
-	cJSON *images = call_has_image(item->call) ? json_add_array(result, "parts") : NULL;
+		     items_call_failed(item->call) ? "error" : "output", &item->text);
+	cJSON *images = items_call_has_image(item->call) ? json_add_array(result, "parts") : NULL;
 
 	JSON_EACH(image, json_get(item->call->result, "content"))
 		if (part_is_image(image))
@@ -256,5 +256,5 @@ const struct api gemini_api = {
 	.encode = encode,
 	.decode = decode,
 	.finish = finish,
-	.can_enforce = schema_fits_gemini,
+	.can_enforce = strict_fits_gemini,
 };

@@ -249,12 +249,12 @@ void items_describe_tool(cJSON *to, const cJSON *tool, const char *key)
 	items_add_missing_fields(items_add_typed(to, key, "object"), parameters);
 }
 
-bool call_failed(const struct call *call)
+bool items_call_failed(const struct call *call)
 {
 	return !call->result || !text_equal(json_get_string_or(call->result, "status", "ok"), "ok");
 }
 
-bool call_has_image(const struct call *call)
+bool items_call_has_image(const struct call *call)
 {
 	JSON_EACH(part, json_get(call->result, "content"))
 		if (part_is_image(part))

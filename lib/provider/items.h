@@ -53,5 +53,5 @@ void items_add_data_url(cJSON *to, const char *key, const cJSON *image);
 /* Adds a tool's name, its description and, under `key`, its parameters. */
 void items_describe_tool(cJSON *to, const cJSON *tool, const char *key);
 /* Whether the call failed, was denied or has no result. */
-bool call_failed(const struct call *call);
-bool call_has_image(const struct call *call);
+bool items_call_failed(const struct call *call);
+bool items_call_has_image(const struct call *call);

@@ -319,7 +319,7 @@ int model_resolve(struct model *model, struct error *why)
 	if (find_provider(model, why) < 0)
 		return -1;
 	model->facts = prices_find(model->id, model->config);
-	model->price = price_today(model->facts);
+	model->price = prices_today(model->facts);
 	model->priced =
 		model->price.known || json_get_bool(model->provider->settings, "states_cost");
 	model->context_window = json_get_integer(model->facts, "context_window", 0);

@@ -79,7 +79,7 @@ static bool has_come(const char *day)
 	return strcmp(day, today) <= 0;
 }
 
-struct price price_today(const cJSON *entry)
+struct price prices_today(const cJSON *entry)
 {
 	const cJSON *next = json_get(entry, "next");
 

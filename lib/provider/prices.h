@@ -8,4 +8,4 @@
 cJSON *prices_find(const char *id, const struct provider_config *config);
 /* Adds each model that has an entry, and is of the same provider as this one. */
 void prices_list(const char *id, const struct provider_config *config, struct strings *ids);
-struct price price_today(const cJSON *entry);
+struct price prices_today(const cJSON *entry);

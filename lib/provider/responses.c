@@ -23,7 +23,7 @@ static void add_image(cJSON *parts, const cJSON *image)
 static void add_result(cJSON *result, struct item *item)
 {
 	json_add_string(result, "call_id", item->id);
-	if (!call_has_image(item->call)) {
+	if (!items_call_has_image(item->call)) {
 		json_add_buf(result, "output", &item->text);
 		return;
 	}
@@ -335,5 +335,5 @@ const struct api responses_api = {
 	.encode = encode,
 	.decode = decode,
 	.finish = finish,
-	.can_enforce = schema_fits_openai,
+	.can_enforce = strict_fits_openai,
 };

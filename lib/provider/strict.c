@@ -144,7 +144,7 @@ static bool openai_allows(const cJSON *schema)
 	return is_closed(schema) && cJSON_GetArraySize(required) == cJSON_GetArraySize(properties);
 }
 
-bool schema_fits_openai(const cJSON *schema)
+bool strict_fits_openai(const cJSON *schema)
 {
 	static const struct subset subset = {
 		COMMON_KEYWORDS "definitions const maxItems pattern minimum maximum "
@@ -170,7 +170,7 @@ static bool anthropic_allows(const cJSON *schema)
 			"date-time time date duration email hostname uri ipv4 ipv6 uuid");
 }
 
-bool schema_fits_anthropic(const cJSON *schema)
+bool strict_fits_anthropic(const cJSON *schema)
 {
 	static const struct subset subset = {
 		COMMON_KEYWORDS "definitions const allOf pattern format",
@@ -188,7 +188,7 @@ static bool gemini_allows(const cJSON *schema)
 	return true;
 }
 
-bool schema_fits_gemini(const cJSON *schema)
+bool strict_fits_gemini(const cJSON *schema)
 {
 	static const struct subset subset = {
 		COMMON_KEYWORDS "oneOf prefixItems maxItems minimum maximum format",

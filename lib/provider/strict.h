@@ -5,6 +5,6 @@
 #include "json/json.h"
 
 /* OpenAI's strict mode, which Chat Completions servers have taken over. */
-bool schema_fits_openai(const cJSON *schema);
-bool schema_fits_anthropic(const cJSON *schema);
-bool schema_fits_gemini(const cJSON *schema);
+bool strict_fits_openai(const cJSON *schema);
+bool strict_fits_anthropic(const cJSON *schema);
+bool strict_fits_gemini(const cJSON *schema);

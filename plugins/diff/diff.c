@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/target.h"
+#include "proc/environment.h"
 #include "workspace/git.h"
 
 #define OUTPUT_MAX (16 * MIB)
@@ -26,14 +27,13 @@ static int git(const char *const *words, const struct strings *pathspecs, struct
 	AUTO_STRINGS struct strings argv = { 0 }, environment = { 0 };
 	AUTO_CAPTURE struct capture run = { .max = OUTPUT_MAX };
 
-	for (char **variable = environ; *variable; variable++)
-		strings_add(&environment, *variable);
+	environment_inherit(&environment, "*");
 	git_add_settings(&environment);
 	strings_add(&argv, "git");
 	while (*words)
 		strings_add(&argv, *words++);
-	for (size_t i = 0; pathspecs && i < pathspecs->count; i++)
-		strings_add(&argv, pathspecs->items[i]);
+	if (pathspecs)
+		strings_add_all(&argv, pathspecs);
 	struct child child = { .argv = argv.items,
 			       .environment = environment.items,
 			       .out = CHILD_PIPE,

@@ -4,28 +4,28 @@
 
 #include "base/table.h"
 
-struct line {
+struct ended_line {
 	const char *start, *next;
 	size_t length; /* without the ending */
 	enum { ENDING_NONE, ENDING_LF, ENDING_CRLF } ending;
 };
 
-static struct line line_at(const struct buf *text, const char *start)
+static struct ended_line line_at(const struct buf *text, const char *start)
 {
 	const char *end = text->data + text->length;
 	const char *lf = memchr(start, '\n', (size_t)(end - start));
 
 	if (!lf)
-		return (struct line){ start, end, (size_t)(end - start), ENDING_NONE };
+		return (struct ended_line){ start, end, (size_t)(end - start), ENDING_NONE };
 	bool has_cr = lf > start && lf[-1] == '\r';
 
-	return (struct line){ start, lf + 1, (size_t)(lf - start) - has_cr,
-			      has_cr ? ENDING_CRLF : ENDING_LF };
+	return (struct ended_line){ start, lf + 1, (size_t)(lf - start) - has_cr,
+				    has_cr ? ENDING_CRLF : ENDING_LF };
 }
 
 static bool has_ending(const struct buf *text, unsigned ending)
 {
-	for (struct line line = line_at(text, text->data); line.ending;
+	for (struct ended_line line = line_at(text, text->data); line.ending;
 	     line = line_at(text, line.next))
 		if (line.ending == ending)
 			return true;
@@ -37,7 +37,7 @@ static char *index_lines(struct table *places, const struct buf *text)
 {
 	char *keys = xstrndup(text->data, text->length);
 
-	for (struct line line = line_at(text, text->data); line.ending;
+	for (struct ended_line line = line_at(text, text->data); line.ending;
 	     line = line_at(text, line.next)) {
 		char *key = keys + (line.start - text->data);
 
@@ -57,7 +57,7 @@ size_t endings_restore(struct buf *out, const struct buf *text, const struct buf
 	}
 	AUTO(table_release) struct table places = { 0 };
 	AUTO_FREE char *keys = has_ending(old, ENDING_LF) ? index_lines(&places, old) : NULL;
-	struct line model = line_at(old, old->data), line = line_at(text, text->data);
+	struct ended_line model = line_at(old, old->data), line = line_at(text, text->data);
 	const char *last_break = memrchr(old->data, '\n', old->length);
 	size_t added = 0;
 

@@ -15,8 +15,8 @@ static int who_enforces(const char *text)
 	AUTO_JSON cJSON *schema = json_parse(json, strlen(json), JSON_STRICT, &why);
 
 	assert_non_null(schema);
-	return schema_fits_openai(schema) * OPENAI + schema_fits_anthropic(schema) * ANTHROPIC +
-	       schema_fits_gemini(schema) * GEMINI;
+	return strict_fits_openai(schema) * OPENAI + strict_fits_anthropic(schema) * ANTHROPIC +
+	       strict_fits_gemini(schema) * GEMINI;
 }
 
 static char *holding(const char *property, const char *definitions)
