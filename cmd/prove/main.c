@@ -19,7 +19,8 @@ struct prove_settings {
 	struct tool_settings tools;
 
 	bool for_run, patch_is_whole;
-	char *snapshot, *dependencies, *outdate_since;
+	char *snapshot, *copy, *outdate_since;
+	struct strings changed_meanwhile;
 };
 
 #define AT(field) offsetof(struct prove_settings, field)
@@ -57,7 +58,8 @@ static const struct option_spec client_options[] = {
 	{ "outdate-since", "NANOSECONDS", OPTION_TEXT, AT(outdate_since) },
 	{ "keep-patch", "FILE", OPTION_TEXT, AT(tools.kept_patch) },
 	{ "patch-is-whole", NULL, OPTION_SWITCH, AT(patch_is_whole) },
-	{ "dependencies", "DIR", OPTION_TEXT, AT(dependencies) },
+	{ "copy", "DIR", OPTION_TEXT, AT(copy) },
+	{ "changed-meanwhile", "PATH", OPTION_LIST, AT(changed_meanwhile) },
 	{ "run-file", "PATH", OPTION_LIST, AT(tools.run_files) },
 	{ 0 },
 };
@@ -85,10 +87,11 @@ static int load_run(const struct prove_settings *settings, struct work *work, st
 		return work_from_snapshot(work, settings->snapshot, why);
 	if (kept && access(kept, F_OK) == 0 && file_read(kept, &patch, SNAPSHOT_PATCH_MAX, why) < 0)
 		return -1;
-	if (work_from_patch(work, &patch, why) != 0)
+	if (work_from_copy(work, &patch, settings->copy, &settings->changed_meanwhile, why) != 0)
 		return error_prefix(why, "the run's patch does not fit the workspace");
-	return settings->dependencies ? work_add_dependencies(work, settings->dependencies, why) :
-					0;
+	if (!settings->copy || settings->patch_is_whole)
+		return 0;
+	return work_add_dependencies(work, settings->copy, why);
 }
 
 /* Runs no check. The report's files are those of the check that have changed. */
@@ -259,6 +262,8 @@ static int prove(struct prove_settings *settings, struct error *why)
 
 	if (check_invocation(settings, why) < 0 || git_sandbox_open(&sandbox, &request, why) < 0)
 		return -1;
+	if (settings->copy)
+		sandbox_add_readable(&sandbox, settings->copy);
 	AUTO(judge_release)
 	struct judge judge = { &settings->tools, &settings->checks, &settings->may_change,
 			       settings->held_out, settings->must_fail_first };

@@ -70,7 +70,8 @@ static int lay_change(const struct trial_copy *copy, const struct trial *trial, 
 	bool is_in_copy = work->checkpoint; /* the new version is */
 	AUTO_CONTENTS struct contents contents = { 0 };
 
-	if (trial->files == TRIAL_BEFORE && !is_in_copy)
+	if (trial->files == TRIAL_BEFORE && !is_in_copy &&
+	    !table_get(&work->old_sources, change->path))
 		return 0;
 	if (restores && step->action == PLAN_RESTORE)
 		return write_newer(copy, change->path, &step->contents, why);

@@ -146,6 +146,7 @@ void work_release(struct work *work)
 	}
 	free(work->changes);
 	free(work->patched);
+	table_release(&work->old_sources);
 	checkpoint_release(&work->checkpoint);
 	temp_remove(&work->temp);
 }
@@ -164,6 +165,11 @@ char *work_path_of(const struct work *work, const char *name)
 	return path_relative(absolute, work->sandbox->repository);
 }
 
+static const char *old_source(const struct work *work, const char *path)
+{
+	return table_get(&work->old_sources, path) ?: work->sandbox->repository;
+}
+
 static struct change *add_change(struct work *work, const char *path, const char *source)
 {
 	struct change *change = PUSH(work->changes, work->count);
@@ -171,8 +177,7 @@ static struct change *add_change(struct work *work, const char *path, const char
 	*change = (struct change){ .path = xstrdup(path),
 				   .name = work_name_of(work, path),
 				   .source = source,
-				   .existed =
-					   contents_status(work->sandbox->repository, path).st_mode,
+				   .existed = contents_status(old_source(work, path), path).st_mode,
 				   .exists = contents_status(source, path).st_mode };
 	return change;
 }
@@ -193,12 +198,15 @@ static void read_numstat(struct work *work, const struct buf *records)
 	}
 }
 
-int work_from_patch(struct work *work, const struct buf *patch, struct error *why)
+/* Applies the patch to the repository's files, or takes it back from those of `copy`. */
+static int apply(struct work *work, const struct buf *patch, const char *copy, struct error *why)
 {
 	const struct sandbox *sandbox = work->sandbox;
 	const struct git_command command = {
 		.script = apply_script,
-		.arguments = GIT_WORDS(sandbox->repository, sandbox->git_common ?: "/dev/null"),
+		.arguments =
+			GIT_WORDS(copy ?: sandbox->repository, sandbox->git_common ?: "/dev/null",
+				  copy ? "--reverse" : "--apply"),
 		.temp = &work->temp,
 		.may_write = true,
 	};
@@ -214,6 +222,60 @@ int work_from_patch(struct work *work, const struct buf *patch, struct error *wh
 		return capture.status == W_EXITCODE(EXIT_CONFLICT, 0) ? SNAPSHOT_CONFLICT : -1;
 	work->patched = path_join(work->temp.path, "patched");
 	read_numstat(work, &capture.out);
+	return 0;
+}
+
+int work_from_patch(struct work *work, const struct buf *patch, struct error *why)
+{
+	return apply(work, patch, NULL, why);
+}
+
+/* The copy has the new versions, and the old ones are made from those. */
+static int work_from_reverse(struct work *work, const struct buf *patch, const char *copy,
+			     struct error *why)
+{
+	const struct sandbox *sandbox = work->sandbox;
+
+	work_release(work);
+	*work = (struct work){ sandbox };
+	int status = apply(work, patch, copy, why);
+
+	for (size_t i = 0; i < work->count; i++) {
+		struct change *change = &work->changes[i];
+
+		table_put(&work->old_sources, change->path, work->patched);
+		change->source = copy;
+		change->existed = contents_status(work->patched, change->path).st_mode;
+		change->exists = contents_status(copy, change->path).st_mode;
+	}
+	return status;
+}
+
+int work_from_copy(struct work *work, const struct buf *patch, const char *copy,
+		   const struct strings *changed_meanwhile, struct error *why)
+{
+	AUTO(table_release) struct table in_patch = { 0 };
+	int status = work_from_patch(work, patch, why);
+	bool has_clash = status == SNAPSHOT_CONFLICT;
+
+	if (!copy || status < 0)
+		return status;
+	for (size_t i = 0; i < work->count; i++)
+		table_put(&in_patch, work->changes[i].path, work);
+	for (size_t i = 0; i < changed_meanwhile->count; i++)
+		has_clash |= table_get(&in_patch, changed_meanwhile->items[i]) != NULL;
+	if (has_clash && (status = work_from_reverse(work, patch, copy, why)) != 0)
+		return status;
+	/* Each of the others is a change from the copy's version to the same version. */
+	for (size_t i = 0; i < changed_meanwhile->count; i++) {
+		const char *path = changed_meanwhile->items[i];
+		AUTO_FREE char *name = work_name_of(work, path);
+
+		if (table_get(&work->old_sources, path) || convention_is_installed(name))
+			continue;
+		table_put(&work->old_sources, path, copy);
+		add_change(work, path, copy);
+	}
 	return 0;
 }
 
@@ -273,7 +335,7 @@ int work_read_before(const struct work *work, const char *path, struct contents 
 	if (text_after(path, "../") || sandbox_hides(work->sandbox, absolute))
 		return 0;
 	if (!work->checkpoint)
-		return contents_read(contents, work->sandbox->repository, path, why);
+		return contents_read(contents, old_source(work, path), path, why);
 	if (checkpoint_read(work->checkpoint, text_after(name, "../") ? absolute : name,
 			    &contents->bytes, &contents->mode, why) < 0)
 		return -1;

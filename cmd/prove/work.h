@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "base/table.h"
 #include "proc/temp.h"
 #include "sandbox/sandbox.h"
 #include "workspace/checkpoint.h"
@@ -46,6 +47,8 @@ struct work {
 	struct checkpoint *checkpoint; /* if set, the workspace has the new versions */
 	struct temp temp;
 	char *patched;
+	/* By path: the directory that has the old version, where the workspace no longer does. */
+	struct table old_sources;
 };
 
 #define AUTO_WORK AUTO(work_release)
@@ -53,6 +56,11 @@ void work_release(struct work *work);
 
 /* Returns 0, SNAPSHOT_CONFLICT or -1. */
 int work_from_patch(struct work *work, const struct buf *patch, struct error *why);
+/* The same for a run's patch, of which `copy`, if not NULL, has the new versions. The work is as
+ * the run saw it, though others have changed the workspace: those of its files that are known to
+ * have changed are in `changed_meanwhile`. Borrows both. */
+int work_from_copy(struct work *work, const struct buf *patch, const char *copy,
+		   const struct strings *changed_meanwhile, struct error *why);
 int work_from_snapshot(struct work *work, const char *id, struct error *why);
 /* Adds the installed packages in which a run's copy differs from the repository. Borrows `dir`. */
 int work_add_dependencies(struct work *work, const char *dir, struct error *why);

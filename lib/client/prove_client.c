@@ -40,8 +40,10 @@ static void list_flags(const struct prove_request *request, const cJSON *scratch
 		strings_addf(flags, "--snapshot=%s", request->snapshot);
 	if (json_get_bool(scratch, "patch_is_whole"))
 		strings_add(flags, "--patch-is-whole");
-	else if (files)
-		strings_addf(flags, "--dependencies=%s", files);
+	if (files)
+		strings_addf(flags, "--copy=%s", files);
+	JSON_EACH(path, json_get(scratch, "changed_meanwhile"))
+		strings_addf(flags, "--changed-meanwhile=%s", json_string(path) ?: "");
 }
 
 int prove_work(const struct prove_request *request, const struct verifier_stage *stage,

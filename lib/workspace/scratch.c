@@ -19,13 +19,14 @@
 struct scratch {
 	struct temp temp;
 	int lock;
-	char *store;		  /* in `temp`; it holds the copy and an overlay's layers */
-	char *tree;		  /* the copy */
-	char *upper;		  /* where the overlay puts changes; NULL without one */
-	struct sandbox source;	  /* the original, read-only: where our own git runs */
-	struct snapshot snapshot; /* of the copy as it was made */
-	struct file_list initial; /* the same, if the copy is no overlay */
-	struct strings excluded;  /* the run's own files, which are never part of the patch */
+	char *store;		   /* in `temp`; it holds the copy and an overlay's layers */
+	char *tree;		   /* the copy */
+	char *upper;		   /* where the overlay puts changes; NULL without one */
+	struct sandbox source;	   /* the original, read-only: where our own git runs */
+	struct snapshot snapshot;  /* of the copy as it was made */
+	struct file_list initial;  /* the same, if the copy is no overlay */
+	struct file_list original; /* the original at that time, if the copy is no overlay */
+	struct strings excluded;   /* the run's own files, which are never part of the patch */
 	char *kept;
 	struct buf saved; /* describes the changes that the kept file has */
 	bool saved_all;	  /* the kept file has every one of them */
@@ -108,6 +109,15 @@ static void list_run_dirs(const struct scratch *scratch, struct strings *dirs)
 	}
 }
 
+/* Empty if the original cannot be listed. */
+static void list_original(const struct scratch *scratch, struct file_list *list)
+{
+	if (file_list_read(list, scratch->source.repository, &(struct error){ 0 }) == 0)
+		return;
+	file_list_release(list);
+	*list = (struct file_list){ 0 };
+}
+
 /* In the tiers where tools can still read the original, the copy borrows git's objects. */
 static int make_copy(struct scratch *scratch, struct sandbox *sandbox, struct error *why)
 {
@@ -121,6 +131,8 @@ static int make_copy(struct scratch *scratch, struct sandbox *sandbox, struct er
 	list_run_dirs(scratch, &skipped);
 	if (borrows)
 		strings_add(&skipped, ".git/objects");
+	if (scratch->kept)
+		list_original(scratch, &scratch->original);
 	if (copy_tree(original, scratch->tree, &skipped, why) < 0 ||
 	    file_list_read(&scratch->initial, scratch->tree, why) < 0)
 		return -1;
@@ -235,6 +247,7 @@ void scratch_release(struct scratch **address)
 	close_fd(&scratch->lock);
 	sandbox_release(&scratch->source);
 	file_list_release(&scratch->initial);
+	file_list_release(&scratch->original);
 	strings_release(&scratch->excluded);
 	buf_release(&scratch->saved);
 	free(scratch->store);
@@ -317,6 +330,20 @@ int scratch_save(struct scratch *scratch, struct error *why)
 	return 0;
 }
 
+/* Adds the files that others have changed in the original since it was copied. */
+static void add_changed_meanwhile(const struct scratch *scratch, cJSON *paths)
+{
+	AUTO_FILE_LIST struct file_list now = { 0 }, changes = { 0 };
+
+	if (scratch->original.count > 0)
+		list_original(scratch, &now);
+	if (now.count > 0)
+		file_list_compare(&scratch->original, &now, &scratch->excluded, &changes);
+	for (size_t i = 0; i < changes.count; i++)
+		json_add(paths, NULL,
+			 json_from_bytes(changes.files[i].path, strlen(changes.files[i].path)));
+}
+
 cJSON *scratch_describe(struct scratch *scratch, struct error *why)
 {
 	if (scratch_save(scratch, why) < 0)
@@ -325,6 +352,7 @@ cJSON *scratch_describe(struct scratch *scratch, struct error *why)
 
 	json_add_bool(description, "patch_is_whole", scratch->saved_all);
 	json_add_string(description, "files", scratch->upper ?: scratch->tree);
+	add_changed_meanwhile(scratch, json_add_array(description, "changed_meanwhile"));
 	return description;
 }
 

@@ -73,7 +73,7 @@ steps_of() { events milestone "select(.id == \"$1\") | .status" | paste -sd ' ';
 @test "a milestone that is redone cannot pass by overwriting the work that it clashed with" {
 	overlap 'grep -x a new' 'echo a >new' 'grep -x b new' 'echo b >new' 'echo b >new' -- --max-fixes 0
 	finished 1
-	equal "$(steps_of b)" 'started conflict started stuck'
+	equal "$(steps_of b)" 'started queued conflict started stuck'
 	contains "$(events result .error.message)" 'grep -x a new'
 	echo a >>new
 	run -0 graph
@@ -83,7 +83,7 @@ steps_of() { events milestone "select(.id == \"$1\") | .status" | paste -sd ' ';
 @test "a conflict is redone on the new base, with the first patch in view" {
 	overlap true 'echo a >>shared' true 'echo b >>shared' 'echo b >>shared'
 	finished 0
-	equal "$(tail -n 3 shared | paste -sd ' '), $(steps_of b)" '20 a b, started conflict started done'
+	equal "$(tail -n 3 shared | paste -sd ' '), $(steps_of b)" '20 a b, started queued conflict started done'
 	contains "$(told b)" $'\n+b\n'
 }
 
@@ -94,7 +94,7 @@ steps_of() { events milestone "select(.id == \"$1\") | .status" | paste -sd ' ';
 	rm -r "$T"/?-* .graph.json.state
 	overlap true 'echo a >new' true 'echo b >new' true
 	finished 0
-	equal "$(<new), $(steps_of b)" 'a, started conflict started done'
+	equal "$(<new), $(steps_of b)" 'a, started queued conflict started done'
 }
 
 @test "a mode that one milestone set survives another's change to the file" {
@@ -346,7 +346,7 @@ kill_in_merge() {
 		rm -r .graph.json.state
 		seq 20 >shared
 		run -0 graph -j "$jobs" --replay "$T/out.jsonl"
-		equal "$(tail -n 2 shared | paste -sd ' '), $(steps_of a)" 'b a, started queued conflict started done'
+		equal "$(tail -n 2 shared | paste -sd ' '), $(steps_of a)" 'b a, started conflict started done'
 	done
 }
 

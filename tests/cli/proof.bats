@@ -200,6 +200,34 @@ FORGE='echo "int main(void) { return 0; }" | cc -x c -c -o main.o -'
 	equal "$(proved) $(check_runs)" '{"proof":"unchanged"} 1'
 }
 
+# while_user_edits EDIT WORK: a --scratch run does the work, and then the workspace gets the edit.
+while_user_edits() {
+	rm -f "$T"/count/*
+	serve "$(runs "$2; touch $T/count/worked; until [ -e $T/count/edited ]; do sleep 0.05; done")" "$FINISH"
+	(eventually test -e "$T/count/worked" && eval "$1"; touch "$T/count/edited") 3>&- &
+	run --separate-stderr agent "${CHECK[@]}" --scratch --max-fixes 0
+	wait $!
+}
+
+@test "under --scratch, a patch is proved though the user has changed the same files" {
+	for AGENT_SANDBOX_TIER in '' landlock; do
+		export AGENT_SANDBOX_TIER
+		echo 1 | tee answer >gone
+		while_user_edits 'echo 3 | tee answer >gone' 'echo 2 >answer; rm gone; echo "# note" >>tests/answer.sh'
+		equal "$status $(proved) $(<answer)" '0 {"proof":"restored","restored":["tests/answer.sh"]} 3'
+		while_user_edits 'echo 4 >answer' "echo 5 >answer; $CHEAT"
+		equal "$status $(events result .error.code)" '1 CHECK_TAMPERED'
+	done
+}
+
+@test "under --scratch, what the user breaks meanwhile is not held against the run" {
+	export AGENT_SCRATCH=copy
+	touch needed
+	echo 'grep -qx 2 answer && test -e needed && test ! -e unwanted' >tests/answer.sh
+	while_user_edits 'rm needed; touch unwanted; echo false >tests/answer.sh' 'echo 2 >answer; touch build'
+	equal "$status $(proved) $(check_runs)" '0 {"proof":"unchanged"} 2'
+}
+
 @test "the second run ends when agent-run is killed" {
 	serve "$(runs 'echo true >tests/answer.sh')" "$FINISH"
 	agent-run --writable . --writable "$T/count" --check "sh tests/answer.sh || flock $T/count/lock sleep 100" \

@@ -170,6 +170,7 @@ python_project() {
 }
 
 @test "a Go init that exits is rejected, unless the tests still run" {
+	PATH+=:/usr/local/go/bin
 	command -v go >/dev/null || skip 'go is not installed'
 	printf 'module a\ngo 1.18\n' >go.mod
 	printf 'package a\nconst A = 1\n' >a.go
