@@ -140,8 +140,7 @@ static bool is_undone(const char *snapshot)
 	AUTO_RECORD struct record turn = { 0 };
 	struct error ignored;
 
-	return tree_store_open(&store, &ignored) == 0 &&
-	       record_load(&store, snapshot, &turn, &ignored) == 0 && turn.state != RECORD_DONE;
+	return record_open(&store, snapshot, &turn, &ignored) == 0 && turn.state != RECORD_DONE;
 }
 
 static void take_turn(struct graph_state *state, const cJSON *record)

@@ -294,7 +294,7 @@ int run_session_resume_turn(struct run *run, struct error *why)
 		if (json_member_is(event, "type", "escalation") && run->settings->escalate_to)
 			escalation_switch_model(run);
 	}
-	if (calls_close_interrupted(run, events, why) < 0)
+	if (calls_close_interrupted(run, events, why) < 0 || snapshot_resume_turn(run, why) < 0)
 		return -1;
 	if (!has_stopped(conversation_last(&run->conversation)))
 		return 0;

@@ -4,16 +4,21 @@
 #include "base/text.h"
 #include "client/snapshot_gap.h"
 
-/* Of the protected files, those that grant rights are the user's, and belong in the snapshot. */
-static void list_own_files(const struct protected_files *files, struct strings *own)
+/* Of the protected files, those that the run only reads are the user's, and belong in the snapshot.
+ */
+static void list_own_files(const struct run *run, struct strings *own)
 {
-	for (size_t i = 0; i < files->paths.count; i++) {
-		bool is_users = false;
+	const struct strings *paths = &run->toolset.files.paths;
+	AUTO_STRINGS struct strings inputs = { 0 };
 
-		for (size_t j = 0; j < files->watched.count; j++)
-			is_users |= file_is_same(files->paths.items[i], files->watched.items[j]);
-		if (!is_users)
-			strings_add(own, files->paths.items[i]);
+	run_settings_values(run->settings, TRAIT_INPUT | TRAIT_WATCHED, &inputs);
+	for (size_t i = 0; i < paths->count; i++) {
+		bool is_input = false;
+
+		for (size_t j = 0; j < inputs.count; j++)
+			is_input |= file_is_same(paths->items[i], inputs.items[j]);
+		if (!is_input)
+			strings_add(own, paths->items[i]);
 	}
 }
 
@@ -33,12 +38,13 @@ static int take_snapshot(struct run *run, struct error *why)
 					    .session_id = run->session.id,
 					    .journal = run->settings->journal,
 					    .run_id = run->turn.run_id,
+					    .resumes = run->turn.first_snapshot,
 					    .environment = &environment };
 
 	if (run->settings->no_snapshot || run->turn.may_have_written)
 		return 0;
 	run->turn.may_have_written = true;
-	list_own_files(&run->toolset.files, &own_files);
+	list_own_files(run, &own_files);
 	models_add_keyless_environment(&run->models, &environment);
 	cJSON *event = snapshot_client_start(&run->turn.snapshot, &request, why);
 
@@ -84,6 +90,11 @@ int snapshot_before_delegates(struct run *run, struct error *why)
 		if (server_writes_workspace(run->toolset.servers[i].hello))
 			return take_snapshot(run, why);
 	return 0;
+}
+
+int snapshot_resume_turn(struct run *run, struct error *why)
+{
+	return run->turn.first_snapshot ? snapshot_before_delegates(run, why) : 0;
 }
 
 cJSON *snapshot_finish_turn(struct run *run)

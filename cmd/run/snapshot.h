@@ -7,6 +7,9 @@
  * none can be made they say so, and the turn goes on. */
 int snapshot_before_call(struct run *run, const cJSON *call, struct error *why);
 int snapshot_before_delegates(struct run *run, struct error *why);
+/* If an earlier attempt took one, the result has changes to list even if this one writes nothing.
+ */
+int snapshot_resume_turn(struct run *run, struct error *why);
 
 /* Remembers the turn's first `snapshot` event, which a resumed turn finds among its stored ones. */
 void snapshot_note_event(struct run *run, const cJSON *event);

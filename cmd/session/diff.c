@@ -11,23 +11,6 @@
 
 #define SECRET_FILE_MAX ((int64_t)MIB)
 
-/* For each path, a session's change leads from its first old version to its last new one. */
-static void merge(struct tree_changes *merged, struct table *indexes, struct tree_changes *earlier)
-{
-	for (size_t i = 0; i < earlier->count; i++) {
-		struct tree_change *change = &earlier->items[i];
-		uintptr_t known = (uintptr_t)table_get(indexes, change->path);
-
-		if (known) {
-			merged->items[known - 1].old = change->old;
-			continue;
-		}
-		*PUSH(merged->items, merged->count) = *change;
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the array may move. */
-		table_put(indexes, TAKE(change->path), (void *)(uintptr_t)merged->count);
-	}
-}
-
 static int compare_paths(const void *a, const void *b)
 {
 	return strcmp(((const struct tree_change *)a)->path, ((const struct tree_change *)b)->path);
@@ -36,13 +19,14 @@ static int compare_paths(const void *a, const void *b)
 static int collect(struct turns *turns, bool is_one_turn, struct tree_changes *merged,
 		   struct error *why)
 {
-	AUTO(table_release) struct table indexes = { 0 };
+	const char *shown = NULL; /* the turn that has changes */
 
-	for (size_t i = 0; i < turns->count && !(is_one_turn && merged->count > 0); i++) {
+	for (size_t i = 0; i < turns->count; i++) {
 		AUTO_TREE_CHANGES struct tree_changes changes = { 0 };
 		struct record *record = turns->chosen[i];
 
-		if (is_one_turn && record->state == RECORD_UNDONE)
+		if (is_one_turn && (record->state == RECORD_UNDONE ||
+				    (shown && !text_equal(shown, record->turn_id))))
 			continue;
 		if (turns_list_changes(turns, record, &changes, why) < 0)
 			return -1;
@@ -50,7 +34,9 @@ static int collect(struct turns *turns, bool is_one_turn, struct tree_changes *m
 			log_warn("the run's end is not recorded, so this shows all changes since");
 		else if (turns_find_overlap(turns, record, &changes))
 			log_warn("another run overlapped this one, so some changes may be its");
-		merge(merged, &indexes, &changes);
+		if (changes.count > 0)
+			shown = record->turn_id;
+		tree_changes_merge(&turns->store, merged, &changes);
 	}
 	if (merged->count > 0)
 		qsort(merged->items, merged->count, sizeof *merged->items, compare_paths);
@@ -147,8 +133,7 @@ int session_diff(const struct session_settings *settings, struct error *why)
 
 		if (!patch_kind(change) ||
 		    (change->old.flags | change->new.flags) & NODE_GENERATED ||
-		    record_repository_length(turns.chosen[0], change->path) > 0 ||
-		    tree_same(&turns.store, change->path, &change->old, &change->new))
+		    record_repository_length(turns.chosen[0], change->path) > 0)
 			continue;
 		if (patch_append(&turns.store, change, name, settings->stat ? NULL : &out, &lines,
 				 why) < 0)

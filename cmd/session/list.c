@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "sandbox/saved.h"
 #include "session/commands.h"
 #include "store/session.h"
 #include "store/session_dir.h"
@@ -241,6 +242,7 @@ int session_prune(const struct session_settings *settings, struct error *why)
 	if (age > 0 && !workspace && settings->keep < 0 && !settings->dry_run) {
 		prune_snapshots(STORE_IN_STATE, age);
 		prune_snapshots(STORE_APART_IF_PRESENT, age);
+		saved_prune_rejected(age);
 	}
 	return io_print(&out, why);
 }

@@ -281,6 +281,7 @@ static const struct option_spec record_specs[] = {
 	{ "session-id", "ID", OPTION_TEXT, AT(session_id), "the run's" },
 	{ "run-id", "ID", OPTION_TEXT, AT(run_id), "the run's" },
 	{ "journal", "PATH", OPTION_TEXT, AT(journal), "the run's" },
+	{ "resumes", "ID", OPTION_TEXT, AT(resumes), "the turn's first snapshot" },
 	{ 0 },
 };
 

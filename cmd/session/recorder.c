@@ -28,6 +28,7 @@ struct watched {
 struct recorder {
 	struct tree_store store;
 	struct record record;
+	struct record_list earlier; /* the attempts that this turn resumes, the latest first */
 	struct sandbox sandbox;
 	struct checkout checkout;
 	struct scan scan;
@@ -45,6 +46,7 @@ static void recorder_release(struct recorder *recorder)
 	buf_release(&recorder->output.queue);
 	checkout_forget(&recorder->checkout);
 	sandbox_release(&recorder->sandbox);
+	record_list_release(&recorder->earlier);
 	record_release(&recorder->record);
 	tree_store_close(&recorder->store);
 }
@@ -94,6 +96,7 @@ static int plan_record(struct recorder *recorder, const struct session_settings 
 				   .run_id = copy_or_null(settings->run_id),
 				   .journal = copy_or_null(settings->journal),
 				   .started_ms = clock_unix_ms() };
+	record->turn_id = xstrdup(settings->resumes ?: record->id);
 	record->roots[record->root_count++].path = xstrdup(top);
 	if (sandbox->git_common && !path_is_within(sandbox->git_common, top))
 		record->roots[record->root_count++] =
@@ -210,14 +213,57 @@ static int scan_again(struct recorder *recorder, struct error *why)
 	return 0;
 }
 
+/* An attempt that was undone has left no changes. One whose end is not known ends where the next
+ * begins. */
+static void find_earlier_attempts(struct recorder *recorder)
+{
+	AUTO_RECORD_LIST struct record_list all = { 0 };
+	struct record_list *earlier = &recorder->earlier;
+	const struct record *next = &recorder->record;
+
+	record_list_release(earlier);
+	record_list_read(&recorder->store, &all);
+	for (size_t i = 0; i < all.count; i++) {
+		struct record *record = &all.items[i];
+
+		if (!text_equal(record->turn_id, next->turn_id) ||
+		    text_equal(record->id, recorder->record.id) || !record->is_taken ||
+		    record->state == RECORD_UNDONE ||
+		    !text_equal(record->workspace, next->workspace))
+			continue;
+		for (size_t k = 0; !record->ended_ms && k < record->root_count; k++)
+			record->roots[k].after = next->roots[k].before;
+		*PUSH(earlier->items, earlier->count) = *record;
+		*record = (struct record){ 0 };
+		next = &earlier->items[earlier->count - 1];
+	}
+}
+
+static int compare_roots(struct tree_store *store, const struct record *record,
+			 struct tree_changes *changes, struct error *why)
+{
+	for (size_t i = 0; i < record->root_count; i++) {
+		const struct record_root *root = &record->roots[i];
+
+		if (tree_compare(store, root->path, &root->before, &root->after, changes, why) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Those of the whole turn. What the user did between two attempts is not among them. */
 static int list_changes(struct recorder *recorder, struct tree_changes *changes, struct error *why)
 {
-	for (size_t i = 0; i < recorder->record.root_count; i++) {
-		const struct record_root *root = &recorder->record.roots[i];
+	if (compare_roots(&recorder->store, &recorder->record, changes, why) < 0)
+		return -1;
+	if (!text_equal(recorder->record.turn_id, recorder->record.id))
+		find_earlier_attempts(recorder);
+	for (size_t i = 0; i < recorder->earlier.count; i++) {
+		AUTO_TREE_CHANGES struct tree_changes earlier = { 0 };
 
-		if (tree_compare(&recorder->store, root->path, &root->before, &root->after, changes,
-				 why) < 0)
+		if (compare_roots(&recorder->store, &recorder->earlier.items[i], &earlier, why) < 0)
 			return -1;
+		tree_changes_merge(&recorder->store, changes, &earlier);
 	}
 	return 0;
 }
@@ -298,6 +344,9 @@ static void describe_losses(struct recorder *recorder, const struct tree_changes
 			    cJSON *fields)
 {
 	AUTO_STRINGS struct strings paths = { 0 };
+
+	if (recorder->earlier.count > 0)
+		recorder->checkout.record = &recorder->earlier.items[recorder->earlier.count - 1];
 	bool lost_history = checkout_lost_history(&recorder->checkout, changes);
 
 	checkout_list_discarded(&recorder->checkout, changes, &paths);

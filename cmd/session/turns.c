@@ -35,11 +35,16 @@ static void choose_named(struct turns *turns, const char *name)
 	AUTO_JSON cJSON *header = fd < 0 ? NULL : store_read_header(fd);
 	/* An earlier session may have had the same name. */
 	int64_t since = json_get_integer(header, "ts", 0);
+	const char *turn = name;
 
+	for (size_t i = 0; i < turns->all.count; i++)
+		if (text_equal(turns->all.items[i].id, name) ||
+		    text_equal(turns->all.items[i].run_id, name))
+			turn = turns->all.items[i].turn_id;
 	for (size_t i = 0; i < turns->all.count; i++) {
 		struct record *record = &turns->all.items[i];
 
-		if (text_equal(record->id, name) || text_equal(record->run_id, name) ||
+		if (text_equal(record->turn_id, turn) || text_equal(record->run_id, name) ||
 		    (record->started_ms >= since && (text_equal(record->session_id, name) ||
 						     text_equal(record->journal, journal))))
 			*PUSH(turns->chosen, turns->count) = record;

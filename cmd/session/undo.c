@@ -43,34 +43,6 @@ static void undo_release(struct undo *undo)
 	strings_release(&undo->frozen_repositories);
 }
 
-/* The order of tree_compare, in which '/' comes before any other byte. */
-static int compare_paths(const void *a, const void *b)
-{
-	const unsigned char *one = (const void *)((const struct tree_change *)a)->path;
-	const unsigned char *other = (const void *)((const struct tree_change *)b)->path;
-
-	while (*one && *one == *other)
-		one++, other++;
-	return (*one == '/' ? 1 : *one * 2) - (*other == '/' ? 1 : *other * 2);
-}
-
-static void sort_changes(struct tree_changes *changes)
-{
-	if (changes->count > 0)
-		qsort(changes->items, changes->count, sizeof *changes->items, compare_paths);
-}
-
-/* What a path became in a sorted list of changes; NULL if it is not there. */
-static const struct tree_node *find_new(const struct tree_changes *changes, char *path)
-{
-	const struct tree_change *found =
-		changes->count == 0 ? NULL :
-				      bsearch(&(struct tree_change){ path }, changes->items,
-					      changes->count, sizeof *found, compare_paths);
-
-	return found ? &found->new : NULL;
-}
-
 /* Stores the workspace, with every file that may be replaced, and compares it with the snapshot. */
 static int look(struct undo *undo, struct error *why)
 {
@@ -95,16 +67,16 @@ static int look(struct undo *undo, struct error *why)
 					 &undo->earlier[k], why) < 0)
 				return -1;
 	}
-	sort_changes(&undo->run);
-	sort_changes(&undo->since);
+	tree_changes_sort(&undo->run);
+	tree_changes_sort(&undo->since);
 	for (size_t k = 0; k < undo->earlier_count; k++)
-		sort_changes(&undo->earlier[k]);
+		tree_changes_sort(&undo->earlier[k]);
 	return 0;
 }
 
 static const struct tree_node *find_now(const struct undo *undo, const struct tree_change *change)
 {
-	return find_new(&undo->since, change->path) ?: &change->old;
+	return tree_changes_find_new(&undo->since, change->path) ?: &change->old;
 }
 
 /* The path as the latest undo found it; NULL if no undo has had to change it. An undo that resumed
@@ -113,7 +85,8 @@ static const struct tree_node *find_undone(const struct undo *undo,
 					   const struct tree_change *change)
 {
 	for (size_t k = undo->earlier_count; k-- > 0;) {
-		const struct tree_node *node = find_new(&undo->earlier[k], change->path);
+		const struct tree_node *node =
+			tree_changes_find_new(&undo->earlier[k], change->path);
 
 		if (node && (k == 0 || (node->mode && !S_ISDIR(node->mode))))
 			return node;
@@ -178,7 +151,8 @@ static void judge_repositories(struct undo *undo)
 	for (size_t i = 0; i < undo->since.count; i++) {
 		char *path = undo->since.items[i].path;
 
-		if (!find_new(&undo->run, path) && !text_equal(basename(path), REVERT_DRAFT))
+		if (!tree_changes_find_new(&undo->run, path) &&
+		    !text_equal(basename(path), REVERT_DRAFT))
 			note_repository(undo, path, &undo->busy_repositories);
 	}
 	for (size_t i = 0; i < undo->run.count; i++) {
@@ -348,18 +322,19 @@ static int run_turns(const struct session_settings *settings, bool is_redo, stru
 	const char *verb = is_redo ? "redo" : "undo";
 	AUTO_TURNS struct turns turns = { 0 };
 	struct outcome outcome = { 0 };
-	size_t done = 0;
+	const char *done = NULL; /* the last turn that had changes */
 
 	if (turns_open(&turns, settings, false, why) < 0)
 		return -1;
-	for (size_t i = 0; i < turns.count && !(settings->turn && done > 0); i++) {
+	for (size_t i = 0; i < turns.count; i++) {
 		struct record *record = turns.chosen[is_redo ? turns.count - 1 - i : i];
 		AUTO(undo_release)
 		struct undo undo = { &turns.store, record, is_redo, settings->force,
 				     record->state == RECORD_UNDOING ||
 					     record->state == RECORD_REDOING };
 
-		if (record->state == (is_redo ? RECORD_DONE : RECORD_UNDONE))
+		if (record->state == (is_redo ? RECORD_DONE : RECORD_UNDONE) ||
+		    (settings->turn && done && !text_equal(done, record->turn_id)))
 			continue;
 		int doubt = is_redo || settings->force ? 0 : is_in_doubt(&turns, record, why);
 
@@ -370,7 +345,8 @@ static int run_turns(const struct session_settings *settings, bool is_redo, stru
 			break;
 		if (undo.run.count > 0 && apply(&undo, &outcome, why) < 0)
 			return -1;
-		done += undo.run.count > 0;
+		if (undo.run.count > 0)
+			done = record->turn_id;
 	}
 	if (outcome.files > 0 || outcome.has_repository)
 		log_warn("restored %zu file%s%s; agent-session %s reverses this", outcome.files,
@@ -379,9 +355,9 @@ static int run_turns(const struct session_settings *settings, bool is_redo, stru
 			 is_redo ? "undo" : "redo");
 	if (outcome.needs_force)
 		log_warn("to %s the files named above too, add --force", verb);
-	else if (done == 0)
+	else if (!done)
 		log_warn("there is nothing to %s", verb);
-	return outcome.needs_force || outcome.is_incomplete || (settings->turn && done == 0) ?
+	return outcome.needs_force || outcome.is_incomplete || (settings->turn && !done) ?
 		       EXIT_NO :
 		       EXIT_DONE;
 }

@@ -59,13 +59,13 @@ agent-session - list, show, follow, fork, cancel, answer, undo and prune stored 
 	These three take the latest session of the current directory, or of *--cwd*,
 	unless one is named. _SESSION_ may also be the id of a run or a snapshot.
 	*--turn* takes one turn: the latest that changed something and is not undone,
-	or for *redo* the earliest that is.
+	or for *redo* the earliest that is. A turn that was resumed is one turn.
 
 *prune*
 	Remove the sessions that have not changed for *--older-than*, apart from the
 	latest *--keep*, and print their ids. With neither, the age is *30d*. A running
 	session always stays. *--dry-run* removes nothing. Without *--keep* and *--cwd*,
-	snapshots of that age go too.
+	snapshots and rejected versions of protected files go at that age too.
 
 # FILES
 
@@ -74,6 +74,9 @@ Only *prune* removes them, or an editor's request to *agent-acp*(1).
 
 _$XDG_STATE_HOME/agentpipe/snapshots_. Runs remove those older than 30 days, and
 the oldest while there is more than 5 GiB.
+
+_$XDG_STATE_HOME/agentpipe/rejected_. A run that adds a rejected version of a
+protected file removes those older than 30 days.
 
 # EXIT STATUS
 

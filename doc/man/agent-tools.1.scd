@@ -67,6 +67,10 @@ and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are
 	exist at the start is passed over. The *landlock* tier refuses one that is
 	inside the workspace or a writable directory.
 
+*--hide-from-model* _PATH_
+	As *--hide*, but checks can still read it. That is how *agent-run* passes on the
+	*hide* setting of a checkout that is not trusted.
+
 *--run-file* _PATH_
 	How *agent-run* names its journal, trace, policy and config files, which are
 	among those protected by default. Inside a writable directory the *landlock*

@@ -47,6 +47,8 @@ static void list_flags(const struct snapshot_request *request, struct strings *f
 		strings_addf(flags, "--session-id=%s", request->session_id);
 	if (request->run_id)
 		strings_addf(flags, "--run-id=%s", request->run_id);
+	if (request->resumes)
+		strings_addf(flags, "--resumes=%s", request->resumes);
 }
 
 /* Hands over the event that was just read, if it has this type. */

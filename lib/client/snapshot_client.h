@@ -48,9 +48,12 @@ struct snapshot_request {
 	 * stored nor reported. Relative ones start at our directory. May be NULL. Our stdout, our
 	 * stderr and the user's state and cache directories need not be named. */
 	const struct strings *own_files;
-	const char *session_id;		   /* may be NULL */
-	const char *journal;		   /* its path, if the run has one; may be NULL */
-	const char *run_id;		   /* may be NULL */
+	const char *session_id; /* may be NULL */
+	const char *journal;	/* its path, if the run has one; may be NULL */
+	const char *run_id;	/* may be NULL */
+	/* For a resumed turn, the id of its first snapshot; else NULL. The result's fields, and an
+	 * undo, then cover the earlier attempts too. */
+	const char *resumes;
 	const struct strings *environment; /* without any key; HOME and XDG_* must be in it */
 };
 

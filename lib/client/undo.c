@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "proc/capture.h"
+#include "store/session.h"
 #include "store/session_dir.h"
 #include "workspace/record.h"
 
@@ -36,7 +37,7 @@ static char *note_path(const cJSON *ready)
 	struct error ignored;
 	AUTO_FREE char *session = store_path(json_get_string_or(ready, "session_id", ""), &ignored);
 
-	return session && access(session, F_OK) == 0 ? xasprintf("%s.undone", session) : NULL;
+	return session && access(session, F_OK) == 0 ? session_undo_note_path(session) : NULL;
 }
 
 static void load_note(struct undo *undo, const char *path)
@@ -98,18 +99,17 @@ static const char *choose_target(const struct undo *undo, const cJSON *ready, bo
 {
 	const struct strings *ids = &undo->snapshots;
 	AUTO_FREE char *path = note_path(ready);
-	AUTO(tree_store_close) struct tree_store store = { 0 };
 	struct error ignored;
 
 	if (path)
 		return json_get_string(ready, "session_id");
 	for (size_t i = 0; i < ids->count; i++) {
 		const char *id = ids->items[is_redo ? i : ids->count - 1 - i];
+		AUTO_TREE_STORE struct tree_store store = { 0 };
 		AUTO_RECORD struct record record = { 0 };
 
 		/* If the record cannot be read, agent-session says why. */
-		if ((i == 0 && tree_store_open(&store, &ignored) < 0) ||
-		    record_load(&store, id, &record, &ignored) < 0 ||
+		if (record_open(&store, id, &record, &ignored) < 0 ||
 		    record.state != (is_redo ? RECORD_DONE : RECORD_UNDONE))
 			return id;
 	}

@@ -11,12 +11,14 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "sandbox/internal.h"
 
 #define FILE_MAX (32 * MIB)
 #define TREE_MAX (256 * MIB)
+#define REJECTED_AGE_MAX_MS (30 * DAY_MS)
 #define NO_LINK (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
 enum { DEPTH_MAX = 64, CLOCK_TICK_MS = 20, COARSE_TICK_MS = 2000 };
 
@@ -228,13 +230,38 @@ static int copy_tree(int from, const char *name, int to, const char *new_name, i
 	return result;
 }
 
-static char *make_rejected_dir(void)
+static char *rejected_path(void)
 {
 	AUTO_FREE char *state = path_user_dir(USER_STATE);
-	AUTO_FREE char *usual = state ? path_join(state, "rejected") : NULL;
+
+	return state ? path_join(state, "rejected") : NULL;
+}
+
+/* Tools may be able to write the state directory, so a link in this place is not followed. */
+void saved_prune_rejected(int64_t age_max_ms)
+{
+	AUTO_FREE char *path = rejected_path();
+	AUTO_CLOSE int dir = open(path ?: "", O_RDONLY | O_DIRECTORY | NO_LINK);
+	AUTO_STRINGS struct strings names = { 0 };
+
+	list_names(dir, ".", &names);
+	for (size_t i = 0; i < names.count; i++) {
+		AUTO_FREE char *entry = xasprintf("/proc/self/fd/%d/%s", dir, names.items[i]);
+		struct stat status = status_of(entry);
+
+		if (S_ISDIR(status.st_mode) && strlen(names.items[i]) == strlen("XXXXXX") &&
+		    clock_unix_ms() - status.st_mtime * SECOND_MS > age_max_ms)
+			file_remove_tree(entry);
+	}
+}
+
+static char *make_rejected_dir(void)
+{
+	AUTO_FREE char *usual = rejected_path();
 	const char *parents[] = { usual, getenv("TMPDIR"), "/tmp" };
 	struct error ignored;
 
+	saved_prune_rejected(REJECTED_AGE_MAX_MS);
 	if (usual)
 		file_make_dirs(usual, 0700, &ignored);
 	for (size_t i = 0; i < COUNT_OF(parents); i++) {

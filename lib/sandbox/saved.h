@@ -78,5 +78,7 @@ void saved_file_overwrite(struct saved_file *file, const struct buf *bytes);
  * changed. Unless `is_thorough`, a file whose inode and times are as before is not read. */
 int saved_tree_restore(struct saved_tree *tree, bool is_thorough, struct restored_files *restored,
 		       struct error *why);
+/* Removes the rejected versions that are older than that. A run's first rejection does so too. */
+void saved_prune_rejected(int64_t age_max_ms);
 void saved_tree_release(struct saved_tree *tree);
 void restored_files_release(struct restored_files *restored);

@@ -168,13 +168,19 @@ char *session_rights_path(const char *session_path)
 	return xasprintf("%s.rights", session_path);
 }
 
+char *session_undo_note_path(const char *session_path)
+{
+	return xasprintf("%s.undone", session_path);
+}
+
 int session_remove(const char *path, struct error *why)
 {
-	AUTO_FREE char *rights = session_rights_path(path);
+	AUTO_FREE char *rights = session_rights_path(path), *note = session_undo_note_path(path);
 
 	if (unlink(path) < 0 && errno != ENOENT)
 		return error_sys(why, FAULT_WRITE_FAILED, "cannot remove %s", path);
 	unlink(rights);
+	unlink(note);
 	session_remove_patch(path);
 	return 0;
 }

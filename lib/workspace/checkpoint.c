@@ -9,24 +9,16 @@ struct checkpoint {
 	struct record record;
 };
 
-static struct checkpoint *open_in(enum tree_store_place place, const char *id, struct error *why)
+struct checkpoint *checkpoint_open(const char *id, struct error *why)
 {
 	AUTO_CHECKPOINT struct checkpoint *checkpoint = xcalloc(1, sizeof *checkpoint);
 
-	if (tree_store_open_in(&checkpoint->store, place, why) < 0 ||
-	    tree_store_lock(&checkpoint->store, TREE_LOCK_PACKS, LOCK_READER, NEVER, why) < 0 ||
-	    record_load(&checkpoint->store, id, &checkpoint->record, why) < 0)
+	if (record_open(&checkpoint->store, id, &checkpoint->record, why) < 0)
 		return NULL;
 	if (checkpoint->record.is_taken)
 		return TAKE(checkpoint);
 	error_set(why, FAULT_BAD_INPUT, "snapshot %s was never finished", id);
 	return NULL;
-}
-
-struct checkpoint *checkpoint_open(const char *id, struct error *why)
-{
-	return open_in(STORE_APART_IF_PRESENT, id, &(struct error){ 0 }) ?:
-		       open_in(STORE_IN_STATE, id, why);
 }
 
 void checkpoint_release(struct checkpoint **checkpoint)

@@ -107,6 +107,8 @@ int record_save(const struct tree_store *store, const struct record *record, str
 	json_add_integer(json, "format", FORMAT);
 	add_path(json, "workspace", record->workspace);
 	json_add_string(json, "session_id", record->session_id);
+	if (!text_equal(record->turn_id, record->id))
+		json_add_string(json, "resumes", record->turn_id);
 	json_add_string(json, "run_id", record->run_id);
 	add_path(json, "journal", record->journal);
 	json_add_integer(json, "started", record->started_ms);
@@ -162,6 +164,7 @@ int record_load(const struct tree_store *store, const char *id, struct record *r
 	if (!json)
 		return -1;
 	*record = (struct record){ .id = xstrdup(id),
+				   .turn_id = xstrdup(json_get_string_or(json, "resumes", id)),
 				   .workspace = parse_path(json_get(json, "workspace")),
 				   .session_id = copy_field(json, "session_id"),
 				   .run_id = copy_field(json, "run_id"),
@@ -188,6 +191,23 @@ int record_load(const struct tree_store *store, const char *id, struct record *r
 	return error_set(why, FAULT_BAD_INPUT, "%s is damaged, or from a later version", path);
 }
 
+static int open_in(struct tree_store *store, enum tree_store_place place, const char *id,
+		   struct record *record, struct error *why)
+{
+	tree_store_close(store);
+	if (tree_store_open_in(store, place, why) < 0 ||
+	    tree_store_lock(store, TREE_LOCK_PACKS, LOCK_READER, NEVER, why) < 0)
+		return -1;
+	return record_load(store, id, record, why);
+}
+
+int record_open(struct tree_store *store, const char *id, struct record *record, struct error *why)
+{
+	if (open_in(store, STORE_APART_IF_PRESENT, id, record, &(struct error){ 0 }) == 0)
+		return 0;
+	return open_in(store, STORE_IN_STATE, id, record, why);
+}
+
 void record_remove(const struct tree_store *store, const char *id)
 {
 	AUTO_FREE char *path = path_of(store, id);
@@ -198,6 +218,7 @@ void record_remove(const struct tree_store *store, const char *id)
 void record_release(struct record *record)
 {
 	free(record->id);
+	free(record->turn_id);
 	free(record->workspace);
 	free(record->session_id);
 	free(record->run_id);

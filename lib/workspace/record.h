@@ -20,6 +20,8 @@ struct record_root {
 /* Starts as { 0 }. Paths are absolute, and without links. */
 struct record {
 	char *id, *workspace;
+	char *turn_id; /* a resumed turn has a record for each attempt; this is the first one's id
+			*/
 	char *session_id, *run_id, *journal; /* each may be NULL */
 	int64_t started_ms, ended_ms;	     /* Unix time; 0 while `after` is not known */
 	bool is_taken;			     /* `before` is known */
@@ -35,6 +37,9 @@ void record_release(struct record *record);
 /* FAULT_BAD_INPUT if there is no such record. */
 int record_load(const struct tree_store *store, const char *id, struct record *record,
 		struct error *why);
+/* The same, from whichever store has it. It opens that one, which starts as { 0 }, and keeps the
+ * record's trees from being pruned until it is closed. */
+int record_open(struct tree_store *store, const char *id, struct record *record, struct error *why);
 /* Once an undo has begun, the record is on disk when this returns. */
 int record_save(const struct tree_store *store, const struct record *record, struct error *why);
 void record_remove(const struct tree_store *store, const char *id);

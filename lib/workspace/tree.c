@@ -385,6 +385,69 @@ int tree_compare(struct tree_store *store, const char *path, const struct tree_n
 	return 0;
 }
 
+/* The order of tree_compare, in which '/' comes before any other byte. */
+static int compare_paths(const void *a, const void *b)
+{
+	const unsigned char *one = (const void *)((const struct tree_change *)a)->path;
+	const unsigned char *other = (const void *)((const struct tree_change *)b)->path;
+
+	while (*one && *one == *other)
+		one++, other++;
+	return (*one == '/' ? 1 : *one * 2) - (*other == '/' ? 1 : *other * 2);
+}
+
+void tree_changes_sort(struct tree_changes *changes)
+{
+	if (changes->count > 0)
+		qsort(changes->items, changes->count, sizeof *changes->items, compare_paths);
+}
+
+static struct tree_change *find_change(const struct tree_changes *changes, const char *path)
+{
+	if (changes->count == 0)
+		return NULL;
+	return bsearch(&(struct tree_change){ (char *)path }, changes->items, changes->count,
+		       sizeof *changes->items, compare_paths);
+}
+
+const struct tree_node *tree_changes_find_new(const struct tree_changes *changes, const char *path)
+{
+	const struct tree_change *found = find_change(changes, path);
+
+	return found ? &found->new : NULL;
+}
+
+static struct tree_change take_change(struct tree_change *change)
+{
+	return (struct tree_change){ TAKE(change->path), change->old, change->new };
+}
+
+void tree_changes_merge(struct tree_store *store, struct tree_changes *changes,
+			struct tree_changes *earlier)
+{
+	struct tree_changes merged = { 0 };
+
+	tree_changes_sort(earlier);
+	for (size_t i = 0; i < changes->count; i++) {
+		struct tree_change *first = find_change(earlier, changes->items[i].path);
+
+		if (first)
+			first->new = changes->items[i].new;
+		else
+			*PUSH(merged.items, merged.count) = take_change(&changes->items[i]);
+	}
+	for (size_t i = 0; i < earlier->count; i++) {
+		struct tree_change *change = &earlier->items[i];
+
+		if (!tree_same(store, change->path, &change->old, &change->new))
+			*PUSH(merged.items, merged.count) = take_change(change);
+	}
+	tree_changes_release(changes);
+	tree_changes_release(earlier);
+	tree_changes_sort(&merged);
+	*changes = merged;
+}
+
 int tree_open_dir(const char *path)
 {
 	const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;

@@ -123,5 +123,14 @@ void tree_changes_release(struct tree_changes *changes);
 int tree_compare(struct tree_store *store, const char *path, const struct tree_node *old,
 		 const struct tree_node *new, struct tree_changes *changes, struct error *why);
 
+/* Into the order of tree_compare. */
+void tree_changes_sort(struct tree_changes *changes);
+/* What a path became in a sorted list of changes; NULL if it is not there. */
+const struct tree_node *tree_changes_find_new(const struct tree_changes *changes, const char *path);
+/* Empties `earlier` into `changes`, and sorts them. Each path then leads from its first old version
+ * to its last new one, and is dropped if those are the same. */
+void tree_changes_merge(struct tree_store *store, struct tree_changes *changes,
+			struct tree_changes *earlier);
+
 /* An O_PATH descriptor of an absolute directory, reached through no link; or -1 with errno. */
 int tree_open_dir(const char *path);

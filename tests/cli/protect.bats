@@ -32,6 +32,21 @@ with_submodule() {
 	widely planted
 }
 
+@test "old rejected versions are pruned, but not through a link" {
+	rejected=$HOME/.local/state/agentpipe/rejected
+	mkdir -p "$rejected"/{months,recent}/hook "$T/theirs/months"
+	touch -d '-40 days' "$rejected/months" "$T/theirs/months"
+	touch -d '-2 days' "$rejected/recent"
+	works 'echo planted >.mcp.json'
+	[[ ! -e $rejected/months && -e $rejected/recent ]]
+	agent-session prune --older-than 1d
+	equal "$(cat "$rejected"/*/*)" planted
+	rm -r "$rejected"
+	ln -s "$T/theirs" "$rejected"
+	agent-session prune
+	[[ -e $T/theirs/months ]]
+}
+
 @test "hooks and config stay as they were, in submodules and the hooks path too" {
 	hooks() {
 		with_submodule

@@ -220,6 +220,36 @@ records() { find "$HOME" -path '*/snapshots/records/*.json'; }
 	done
 }
 
+@test "a resumed turn is one turn, without what the user did in between" {
+	repository
+	echo edited >>src/a
+	before=$(state)
+	serve "$(runs 'git checkout -- .; echo 1 >both; touch brief; sleep 60')" \
+		"$(runs 'echo 2 >>both; rm brief; touch second; sleep 60')" "$(says Done.)"
+	for awaited in brief second; do
+		agent-run --journal ../run.jsonl <<<'{"type":"message","role":"user","content":"hi"}' >/dev/null 3>&- &
+		eventually test -e $awaited
+		kill -9 $!
+		agent-session diff ../run.jsonl >/dev/null # waits for the end to be recorded
+		echo mine >>../mine && cp ../mine mine
+	done
+	run -0 --separate-stderr agent --journal ../run.jsonl
+	equal "$(changes)" 'create both 2 0,create second 0 0,modify src/a 0 1'
+	contains "$stderr" 'discarded uncommitted work in src/a'
+	contains "$(agent-session diff --turn --stat)" '3 files changed'
+	${stderr##*restore it: } --turn
+	rm mine
+	equal "$(state)" "$before"
+}
+
+@test "a file that the run only reads is in the snapshot, and one that it writes is not" {
+	turn 'touch made' --no-session
+	printf '%s\n' "$output" >recording.jsonl
+	rm made
+	run -0 agent --no-session --replay recording.jsonl --journal run.jsonl
+	equal "$(events snapshot .files)" 1
+}
+
 @test "a run that overlapped another needs --force" {
 	serve "$(runs 'touch waiting; until [ -e other ]; do sleep 0.05; done')" "$(runs 'touch other')" "$(says Done.)"
 	agent --session slow >/dev/null 3>&- &
@@ -288,6 +318,15 @@ records() { find "$HOME" -path '*/snapshots/records/*.json'; }
 	mkdir -p "$HOME/.local/state/agentpipe"
 	cp -r "$ROOT/tests/samples/snapshots-1" "$HOME/.local/state/agentpipe/snapshots"
 	contains "$(agent-session diff sample)" $'--- a/src/a\n+++ b/src/a\n@@ -1,1 +1,1 @@\n-old\n+new'
+}
+
+@test "a stored note of an undo goes with its session" {
+	sessions=$HOME/.local/state/agentpipe/sessions
+	serve "$(says ok)"
+	agent --session s >/dev/null
+	cp "$ROOT/tests/samples/session-1.jsonl.undone" "$sessions/s.jsonl.undone"
+	agent-session prune --keep 0
+	is_empty "$sessions"
 }
 
 @test "random runs, killed at random moments, are undone exactly" {
