@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,13 +8,14 @@
 #include "base/interrupt.h"
 #include "base/io.h"
 #include "base/options.h"
+#include "base/size.h"
 #include "base/text.h"
 #include "cache/prune.h"
 #include "event/event.h"
 
 struct cache_settings {
 	struct strings operands; /* the command, and its directory or stream */
-	char *max_size;
+	int64_t max_size;	 /* -1 without a limit */
 	int64_t older_than_ms;
 	bool dry_run, json;
 };
@@ -23,7 +23,7 @@ struct cache_settings {
 #define AT(field) offsetof(struct cache_settings, field)
 
 static const struct option_spec specs[] = {
-	{ "max-size", "SIZE", OPTION_TEXT, AT(max_size), "prune: down to this, as in 500M" },
+	{ "max-size", "SIZE", OPTION_SIZE, AT(max_size), "prune: down to this, as in 500M" },
 	{ "older-than", "D", OPTION_DURATION, AT(older_than_ms),
 	  "prune: those unused for this long, as in 30d" },
 	{ "dry-run", NULL, OPTION_SWITCH, AT(dry_run), "prune: only say how much would go" },
@@ -31,37 +31,10 @@ static const struct option_spec specs[] = {
 	{ 0 },
 };
 
-static const char units[] = "KMGT";
-
-/* Reads "0", "500M", "1.5GB" or "2GiB", all in powers of 1024. */
-static int parse_size(const char *text, int64_t *size, struct error *why)
-{
-	AUTO_FREE char *digits = xstrndup(text, strspn(text, "0123456789."));
-	const char *suffix = text + strlen(digits);
-	const char *unit = *suffix ? strchr(units, toupper((unsigned char)*suffix)) : NULL;
-	char *end;
-	double bytes = strtod(digits, &end);
-
-	for (const char *each = units; unit && each <= unit; each++)
-		bytes *= KIB;
-	suffix += unit != NULL;
-	if (end == digits || *end ||
-	    (*suffix && strcasecmp(suffix, "B") != 0 && strcasecmp(suffix, "iB") != 0))
-		return error_set(why, FAULT_BAD_INVOCATION,
-				 "--max-size: expected a size such as 500M or 2G, not '%s'", text);
-	*size = (int64_t)MIN(bytes, 1e18);
-	return 0;
-}
-
 static void append_size(struct buf *out, struct cache_size total)
 {
-	double size = (double)total.bytes / KIB;
-	const char *unit = units;
-
-	for (; size >= KIB && unit[1]; unit++)
-		size /= KIB;
-	buf_printf(out, "%" PRId64 " repl%s, %.1f%c", total.entries,
-		   total.entries == 1 ? "y" : "ies", size, *unit);
+	buf_printf(out, "%" PRId64 " repl%s, %s", total.entries, total.entries == 1 ? "y" : "ies",
+		   size_format(total.bytes).text);
 }
 
 static void append_json(struct buf *out, const struct cache_totals *totals, bool has_pruned)
@@ -80,13 +53,12 @@ static void append_json(struct buf *out, const struct cache_totals *totals, bool
 static int measure_or_prune(const struct cache_settings *settings, bool prunes, struct buf *out,
 			    struct error *why)
 {
-	struct cache_limits limits = { INT64_MAX, settings->older_than_ms,
-				       settings->dry_run || !prunes };
+	struct cache_limits limits = { settings->max_size < 0 ? INT64_MAX : settings->max_size,
+				       settings->older_than_ms, settings->dry_run || !prunes };
 	AUTO_CACHE struct cache cache = { 0 };
 	struct cache_totals totals;
 
-	if ((settings->max_size && parse_size(settings->max_size, &limits.size, why) < 0) ||
-	    cache_open(&cache, settings->operands.items[1], why) < 0 ||
+	if (cache_open(&cache, settings->operands.items[1], why) < 0 ||
 	    cache_prune(&cache, limits, &totals, why) < 0)
 		return -1;
 	if (settings->json) {
@@ -130,7 +102,7 @@ static int cache_command(const struct cache_settings *settings, struct buf *out,
 {
 	const struct strings *words = &settings->operands;
 	const char *name = words->count > 0 ? words->items[0] : NULL;
-	bool has_limit = settings->max_size || settings->older_than_ms;
+	bool has_limit = settings->max_size >= 0 || settings->older_than_ms;
 	bool may_prune = has_limit || settings->dry_run;
 
 	if (text_equal(name, "stats") && words->count == 2 && !may_prune)
@@ -146,7 +118,7 @@ static int cache_command(const struct cache_settings *settings, struct buf *out,
 
 int main(int argc, char **argv)
 {
-	struct cache_settings settings = { 0 };
+	struct cache_settings settings = { .max_size = -1 };
 	const struct command command = {
 		.usage = "stats DIR | prune DIR | forget STREAM",
 		.summary = "Measures and prunes the replies that agent-run --cache keeps.",

@@ -167,7 +167,7 @@ needs. _doc/permissions.md_ has the patterns in full.
 # TOOLS
 
 *--cwd*, *--sandbox*, *--writable*, *--readable*, *--hide*, *--protect*,
-*--network*, *--env*, *--plugin*, *--skill*, *--no-skills* and *--tool-timeout* go to
+*--allow-host*, *--network*, *--max-memory*, *--env*, *--plugin*, *--skill*, *--no-skills* and *--tool-timeout* go to
 *agent-tools*(1), and are described there.
 
 *--scratch*

@@ -80,6 +80,9 @@ and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are
 	As *--run-file*, for a file that *agent-run* only reads. A change to it is
 	undone, and reported by a *file_restored* event, as for any protected file.
 
+*--allow-host* _HOST_[:_PORT_]
+	Let commands and checks reach this host.
+
 *--network*
 	Let commands use the network, and pass them the proxy and CA variables.
 
@@ -103,6 +106,9 @@ and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are
 *--tool-timeout* _DURATION_
 	The most that a call or a check may take. The default is 10m. A command's own
 	*timeout* can only be shorter.
+
+*--max-memory* _SIZE_
+	The most memory that commands may use.
 
 *--scratch*
 	Give tools a private copy of the repository, and write their changes as *patch*

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/io.h"
+#include "base/size.h"
 #include "base/text.h"
 
 /* Holds both system prompts at their limit. */
@@ -62,6 +63,15 @@ static int set_duration(int64_t *field, const char *text, struct error *why)
 	return 0;
 }
 
+static int set_size(int64_t *field, const char *text, struct error *why)
+{
+	if (size_parse(text) < 0)
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "expected a size such as 500M or 2G, not '%s'", text);
+	*field = size_parse(text);
+	return 0;
+}
+
 static int set_money(int64_t *field, const char *text, struct error *why)
 {
 	char *end;
@@ -95,6 +105,8 @@ int option_set(const struct option_spec *spec, void *settings, const char *text,
 		return set_count(field, spec->kind == OPTION_POSITIVE, text, why);
 	case OPTION_DURATION:
 		return set_duration(field, text, why);
+	case OPTION_SIZE:
+		return set_size(field, text, why);
 	case OPTION_MONEY:
 		return set_money(field, text, why);
 	case OPTION_CHOICE:
@@ -295,6 +307,7 @@ void option_values(const struct option_spec *spec, const void *settings, struct 
 		break;
 	case OPTION_COUNT:
 	case OPTION_POSITIVE:
+	case OPTION_SIZE:
 		if (*number > 0 || spec->kind == OPTION_COUNT)
 			strings_addf(values, "%" PRId64, *number);
 		break;

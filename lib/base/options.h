@@ -19,6 +19,7 @@ enum option_kind {
 	OPTION_COUNT,	 /* int64_t, from 0 */
 	OPTION_POSITIVE, /* int64_t, from 1 */
 	OPTION_DURATION, /* int64_t milliseconds, from 1 */
+	OPTION_SIZE,	 /* int64_t bytes, from 0 */
 	OPTION_MONEY,	 /* int64_t millionths of a dollar, from 1 */
 	OPTION_CHOICE,	 /* an enum: the index among the words of `value`, as in "a|b|c" */
 };

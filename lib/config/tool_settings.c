@@ -15,6 +15,8 @@ const struct option_spec tool_options[] = {
 	  TRAIT_PATH },
 	{ "protect", "PATH|GLOB", OPTION_LIST, AT(protect), "keep this read-only to the model",
 	  SCOPE_TRUSTED, TRAIT_PATH },
+	{ "allow-host", "HOST[:PORT]", OPTION_LIST, AT(allow_hosts),
+	  "let commands reach this host" },
 	{ "network", NULL, OPTION_SWITCH, AT(network), "let commands use the network" },
 	{ "env", "NAME[=VALUE]", OPTION_LIST, AT(env), "give tools this variable" },
 	{ "plugin", "NAME|PATH", OPTION_LIST, AT(plugins), "add the tools of a plugin",
@@ -25,6 +27,8 @@ const struct option_spec tool_options[] = {
 	  SCOPE_TIGHTEN },
 	{ "tool-timeout", "D", OPTION_DURATION, AT(tool_timeout),
 	  "the most a call or check may take (default: 10m)", SCOPE_LOWER },
+	{ "max-memory", "SIZE", OPTION_SIZE, AT(max_memory),
+	  "the most memory that commands may use, as in 4G" },
 	{ "scratch", NULL, OPTION_SWITCH, AT(scratch),
 	  "work on a private copy, and give the changes as a patch", SCOPE_FLAG,
 	  TRAIT_ONE_TURN | TRAIT_NO_DELEGATE | TRAIT_NO_GRAPH },
@@ -55,5 +59,7 @@ struct sandbox_request tool_sandbox_request(const struct tool_settings *settings
 					 .protect = &settings->protect,
 					 .run_files = &settings->run_files,
 					 .env = &settings->env,
+					 .allow_hosts = &settings->allow_hosts,
+					 .max_memory = settings->max_memory,
 					 .network = settings->network };
 }

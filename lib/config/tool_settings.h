@@ -13,11 +13,12 @@ struct tool_settings {
 	struct strings hidden_from_model; /* by a checkout's config, and so not from checks */
 	struct strings protect;
 	bool network;
-	struct strings env;
+	struct strings allow_hosts, env;
 	struct strings plugins, skills;
 	bool no_skills, scratch, track_reads;
 	char *kept_patch;
 	int64_t tool_timeout;
+	int64_t max_memory; /* 0 for the default, which depends on the machine */
 };
 
 #define TOOL_SETTINGS_DEFAULT \

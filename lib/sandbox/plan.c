@@ -356,6 +356,7 @@ int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request,
 {
 	sandbox->mode = request->mode;
 	sandbox->network = request->network || request->mode == SANDBOX_NONE;
+	sandbox->max_memory = request->max_memory;
 	sandbox->landlock_abi = sandbox_landlock_abi();
 	if (check_mode(request, why) < 0 || find_workspace(sandbox, request->cwd, why) < 0 ||
 	    sandbox_plan_environment(sandbox, request->env, why) < 0)
@@ -368,6 +369,7 @@ void sandbox_release(struct sandbox *sandbox)
 	for (size_t i = 0; i < sandbox->rule_count; i++)
 		release_rule(&sandbox->rules[i]);
 	free(sandbox->rules);
+	free(sandbox->open_ports);
 	free(sandbox->workspace);
 	free(sandbox->repository);
 	free(sandbox->home);

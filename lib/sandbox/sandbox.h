@@ -35,7 +35,8 @@ struct sandbox_request {
 	const char *cwd;
 	enum sandbox_mode mode;
 	const struct strings *writable, *readable, *hide, *run_files, *env;
-	const struct strings *hide_from_model, *protect; /* may be NULL */
+	const struct strings *hide_from_model, *protect, *allow_hosts; /* may be NULL */
+	int64_t max_memory;
 	bool network;
 };
 
@@ -79,6 +80,11 @@ struct sandbox {
 	struct strings lifted;	/* by --writable: not protected, though a directory above may be */
 	struct strings granted; /* by --readable and --writable */
 	struct strings environment;
+	int64_t max_memory; /* as in the request */
+	/* The ports of the machine's loopback to which commands may connect in the Landlock tier.
+	 */
+	uint16_t *open_ports;
+	size_t open_port_count;
 	bool tracks_reads; /* into read_log, which is borrowed; see track.h */
 	int read_log;
 };
