@@ -241,7 +241,7 @@ static int parse_descriptor(const struct command *command, const char *number, s
 {
 	AUTO_BUF struct buf text = { 0 };
 	AUTO_STRINGS struct strings words = { 0 };
-	int64_t given;
+	int64_t given = 0;
 
 	if (set_count(&given, STDERR_FILENO + 1, number, why) < 0)
 		return error_prefix(why, "--settings-fd");

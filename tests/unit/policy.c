@@ -513,7 +513,7 @@ TEST(a_deny_rule_that_would_match_nothing_is_refused)
 	each_is_refused("no list", LIST(RUN ":rm,mv", RUN ":rm -r, mv", RUN ":git {push,tag}",
 					"read_file:.env,.npmrc", "read_file:*.{pem,key}"));
 	each_is_refused("one rule", LIST(" Bash", "Bash (rm)", "Bash(rm", "'Bash'", "Bash,Read",
-					 RUN " :rm", "bash(rm)"));
+					 "run_command :rm", "bash(rm)"));
 	each_is_refused("no program's name",
 			LIST(RUN ":'git tag'", RUN "::rm", RUN ":^rm", RUN ":--force"));
 	each_is_refused("quotes or spaces", LIST("read_file:.env ", "read_file:\".env\""));
