@@ -43,6 +43,7 @@ static cJSON *take_result(const cJSON *call, cJSON *event, int64_t started_at)
 	cJSON *result = empty_result(call, is_known ? status : "error");
 
 	json_add(result, "content", json_take(event, "content"));
+	json_add_string(result, "hint", json_get_string(event, "hint"));
 	json_add_integer(result, "duration_ms", clock_ms() - started_at);
 	json_add(result, "seen", json_take(event, "seen"));
 	json_add(result, "retired", json_take(event, "retired"));

@@ -91,7 +91,8 @@ size_t history_message_size(const struct message *message)
 
 	for (size_t i = 0; i < message->call_count; i++)
 		size += CALL_OVERHEAD + value_size(json_get(message->calls[i].event, "arguments")) +
-			value_size(json_get(message->calls[i].result, "content"));
+			value_size(json_get(message->calls[i].result, "content")) +
+			value_size(json_get(message->calls[i].result, "hint"));
 	return size;
 }
 
@@ -155,6 +156,7 @@ static bool shorten(cJSON *event, size_t room)
 			   text_tail(whole.data, room / 2));
 	} else {
 		buf_puts(&kept, DROPPED_OUTPUT);
+		json_remove(event, "hint");
 	}
 	json_remove(event, "content");
 	json_add_buf(event, "content", &kept);

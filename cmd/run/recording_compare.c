@@ -76,6 +76,19 @@ static char *without_temp_names(const char *text)
 	return buf_detach(&out);
 }
 
+/* A check's output has its hints among its lines, and so has any result in an older recording. */
+static void drop_hints(struct buf *text)
+{
+	AUTO_FREE char *whole = buf_detach(text);
+
+	for (const char *line = whole, *next; *line; line = next) {
+		next = strchrnul(line, '\n');
+		next += *next == '\n';
+		if (!text_after(line, "[sandbox: "))
+			buf_append(text, line, (size_t)(next - line));
+	}
+}
+
 /* What the model is shown of a message, a call or a result, or of none. The caller frees it. */
 static char *text_of(const cJSON *event)
 {
@@ -88,6 +101,7 @@ static char *text_of(const cJSON *event)
 
 	if (builtin > 0 && builtin <= text.length)
 		buf_drop_front(&text, text_floor(text.data, builtin));
+	drop_hints(&text);
 	JSON_EACH(part, content) {
 		const char *data = json_get_string_or(part, "data", "");
 

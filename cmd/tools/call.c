@@ -154,7 +154,7 @@ static int restore_protected(struct hosted_call *call, bool is_thorough, bool fa
 	if (restored.count > NAMES_MAX)
 		buf_printf(&names, " and %zu more", restored.count - NAMES_MAX);
 	if (restored.count > 0)
-		outcome_note(&call->outcome,
+		outcome_hint(&call->outcome,
 			     "sandbox: protected, and so restored: %s. That change was undone; "
 			     "take another way",
 			     names.data);
@@ -214,15 +214,16 @@ static void refuse_unknown(struct hosted_call *call, const char *name)
 		     buf_text(&known));
 }
 
-/* Only a command's failure gets a hint: a plugin explains its own failures. */
-static void add_hint(struct hosted_call *call)
+/* Only a command gets this hint, since a plugin explains its own failures. Its exit status says
+ * little: in `make 2>&1 | tail` it is that of tail. */
+static void explain_refusal(struct hosted_call *call)
 {
 	AUTO_JSON cJSON *text = outcome_text(&call->outcome);
 	const char *hint = sandbox_hint(&call->host->sandbox, json_string(text));
 
 	if (hint && !call->plugin->named_network &&
 	    json_member_is(call->tool->entry, "subject_kind", "command"))
-		outcome_note(&call->outcome, "sandbox: %s", hint);
+		outcome_hint(&call->outcome, "sandbox: %s", hint);
 }
 
 static bool would_write_mask(const struct hosted_call *call)
@@ -287,10 +288,18 @@ static int run_call(struct hosted_call *call, struct error *why)
 	outcome_flush(&call->outcome);
 	checkout_secrets_mask(host->secrets, &call->outcome.notes);
 	checkout_secrets_mask_json(host->secrets, call->outcome.emitted);
-	if (call->outcome.state == OUTCOME_ERROR)
-		add_hint(call);
+	if (!is_check || call->outcome.state == OUTCOME_ERROR)
+		explain_refusal(call);
 	/* A check that has changed a protected file proves nothing. */
-	return restore_protected(call, is_check, is_check, why);
+	if (restore_protected(call, is_check, is_check, why) < 0)
+		return -1;
+	checkout_secrets_mask(host->secrets, &call->outcome.hints);
+	/* A check's output is quoted in a message, which has no field for hints. */
+	if (is_check) {
+		buf_puts(&call->outcome.notes, buf_text(&call->outcome.hints));
+		buf_release(&call->outcome.hints);
+	}
+	return 0;
 }
 
 static int write_events(const struct hosted_call *call, struct error *why)
@@ -357,6 +366,12 @@ static int write_result(const struct hosted_call *call, int64_t duration, struct
 	json_add_string(result, "name", json_get_string(call->event, "name"));
 	json_add_string(result, "status", call->outcome.state == OUTCOME_OK ? "ok" : "error");
 	json_add(result, "content", make_content(&call->outcome, &call->host->sandbox));
+	if (call->outcome.hints.length > 0) {
+		AUTO_FREE char *hint =
+			sandbox_rewrite_paths(&call->host->sandbox, call->outcome.hints.data);
+
+		json_add(result, "hint", json_from_bytes(hint, strlen(hint)));
+	}
 	json_add_integer(result, "duration_ms", duration);
 	seen_record(&call->host->seen, &call->outcome, result);
 	json_add_copy(result, "scratch", call->scratch);
@@ -376,7 +391,7 @@ static int save_work(struct hosted_call *call, struct error *why)
 		return 0;
 	if (!host->has_answered && scratch_was_restored(host->scratch) &&
 	    !json_get_bool(call->event, "check"))
-		outcome_note(&call->outcome, "the workspace was set up anew with your changes, but "
+		outcome_hint(&call->outcome, "the workspace was set up anew with your changes, but "
 					     "without your commits or files that git ignores");
 	host->has_answered = true;
 	if (!(call->plugin->rights & RIGHT_WRITE) || scratch_save(host->scratch, why) == 0)

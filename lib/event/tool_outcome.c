@@ -13,6 +13,7 @@
 #define FILTER_BATCH MIB
 #define TOTAL_MAX (256 * MIB)
 #define EMITTED_MAX (32 * MIB)
+#define HINTS_MAX (8 * KIB)	     /* of those that a plugin emits */
 #define EMITTED_LEAST ((size_t)1024) /* so that the count is bounded too */
 
 static void close_file(struct outcome *outcome)
@@ -29,6 +30,7 @@ void outcome_release(struct outcome *outcome)
 	buf_release(&outcome->head);
 	buf_release(&outcome->tail);
 	buf_release(&outcome->notes);
+	buf_release(&outcome->hints);
 	json_release(&outcome->emitted);
 }
 
@@ -111,6 +113,13 @@ int outcome_emit(struct outcome *outcome, const char *json, size_t length, struc
 	}
 	AUTO_JSON cJSON *value = json_parse(json, length, JSON_STRICT, &ignored);
 
+	if (json_member_is(value, "type", "hint")) {
+		const char *text = json_get_string_or(value, "text", "");
+
+		if (*text && outcome->hints.length + strlen(text) <= HINTS_MAX)
+			outcome_hint(outcome, "%s", text);
+		return 0;
+	}
 	if (!outcome->emitted)
 		outcome->emitted = cJSON_CreateArray();
 	if (cJSON_IsObject(value))
@@ -126,6 +135,16 @@ void outcome_note(struct outcome *outcome, const char *format, ...)
 	AUTO_FREE char *note = xvasprintf(format, arguments);
 	va_end(arguments);
 	buf_printf(&outcome->notes, "[%s]\n", note);
+}
+
+void outcome_hint(struct outcome *outcome, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *hint = xvasprintf(format, arguments);
+	va_end(arguments);
+	buf_printf(&outcome->hints, "[%s]\n", hint);
 }
 
 static void end_line(struct buf *text)

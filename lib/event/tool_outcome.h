@@ -27,7 +27,7 @@ struct outcome {
 	size_t total;
 	unsigned file_number; /* 0 if there is no file */
 	int file;
-	struct buf notes;
+	struct buf notes, hints;
 
 	cJSON *emitted; /* an array of objects, or NULL */
 	size_t emitted_bytes;
@@ -46,6 +46,10 @@ void outcome_note(struct outcome *outcome, const char *format, ...) PRINTF_LIKE(
 /* The same, and ends the outcome as an error. */
 #define outcome_fail(outcome, ...) \
 	(outcome_note(outcome, __VA_ARGS__), (void)((outcome)->state = OUTCOME_ERROR))
+
+/* Adds a line of advice to the result's `hint`. The model reads it after the text, but a replay
+ * does not compare it. A plugin adds one by emitting {"type":"hint","text":...}. */
+void outcome_hint(struct outcome *outcome, const char *format, ...) PRINTF_LIKE(2);
 
 /* The text for the model, as a JSON string: all of it, or its two ends and the log's name. */
 cJSON *outcome_text(const struct outcome *outcome);

@@ -220,7 +220,12 @@ void conversation_append_system(struct buf *out, const struct conversation *conv
 
 void call_append_result(struct buf *out, const struct call *call)
 {
+	const char *hint = json_get_string_or(call->result, "hint", "");
+
 	content_append_paragraphs(out, json_get(call->result, "content"));
+	if (*hint && out->length > 0 && out->data[out->length - 1] != '\n')
+		buf_putc(out, '\n');
+	buf_puts(out, hint);
 	if (!call->result)
 		buf_puts(out, "The call was interrupted. It may or may not have taken effect.");
 	else if (text_is_blank(buf_text(out)))

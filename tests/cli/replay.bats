@@ -264,3 +264,15 @@ departs() {
 	run -0 agent-exec --replay "$ROOT/tests/samples/recording-1.jsonl" 'How many lines has list.txt?'
 	equal "$output" 2
 }
+
+@test "a hint reaches the model but is not compared, nor is one inside an older recording's output" {
+	mkdir src
+	serve "$(runs 'touch refused 2>&1 | tail -1')" "$(says ok)"
+	record 0 --writable src
+	equal "$(events tool_result '[.status, (.content | test("sandbox")), .hint[:10]]')" '["ok",false,"[sandbox: "]'
+	equal "$(request 2 '.messages[-1].content')" "$(events tool_result '.content + .hint')"
+	jq -c 'select(.hint).hint = "[Other words.]"' "$TAPE" >"$T/reworded.jsonl"
+	TAPE=$T/reworded.jsonl run -0 replay --writable src
+	jq -c 'select(.hint) |= (.content += "[sandbox: other words]\n" | del(.hint))' "$TAPE" >"$T/older.jsonl"
+	TAPE=$T/older.jsonl run -0 replay --writable src
+}

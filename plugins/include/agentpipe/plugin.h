@@ -25,7 +25,8 @@ struct agent_call {
 	/* Adds to the text of the result. */
 	void (*write)(struct agent_call *, const char *text, size_t length);
 	/* Adds a content part (an image), or a file_read, file_change, file_seen, todo or question
-	 * event. Other types are dropped. */
+	 * event, or a hint: {"type":"hint","text":"..."} is advice that the model reads after the
+	 * text, and that a replay does not compare. Other types are dropped. */
 	void (*emit)(struct agent_call *, const char *json);
 	/* NULL, or a JSON object with the patterns of the user's rules. The subject has passed them
 	 * already; they are for what only the tool sees. For a subject of the kind "url" they are
