@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "sandbox/broker.h"
 #include "sandbox/internal.h"
 
 /* Distributions' headers lag behind their kernels. */
@@ -20,6 +21,7 @@
 #define FS_TRUNCATE (UINT64_C(1) << 14)
 #define FS_IOCTL_DEV (UINT64_C(1) << 15)
 #define FS_RESOLVE_UNIX (UINT64_C(1) << 16)
+#define NET_BIND_AND_CONNECT_TCP UINT64_C(3)
 #define SCOPE_SOCKETS_AND_SIGNALS UINT64_C(3)
 
 #define FS_READING (FS(READ_FILE) | FS(READ_DIR) | FS(EXECUTE))
@@ -127,10 +129,12 @@ int sandbox_enter_landlock(const struct sandbox *sandbox, const struct sandbox_j
 			   const struct sandbox_view *view, struct error *why)
 {
 	int abi = sandbox->landlock_abi;
+	bool brokers_tcp = broker_duties(sandbox, job->rights) & BROKER_SOCKETS;
 	struct ruleset ruleset = {
 		.handled.files = FS_FIRST_ABI | FS_REFER | (abi >= ABI_TRUNCATE ? FS_TRUNCATE : 0) |
 				 (abi >= ABI_DEVICE_IOCTL ? FS_IOCTL_DEV : 0) |
 				 (abi >= ABI_UNIX_PATHS ? FS_RESOLVE_UNIX : 0),
+		.handled.network = brokers_tcp && abi >= ABI_TCP ? NET_BIND_AND_CONNECT_TCP : 0,
 		.handled.scopes = abi >= ABI_SCOPES ? SCOPE_SOCKETS_AND_SIGNALS : 0,
 	};
 

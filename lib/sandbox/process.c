@@ -18,8 +18,8 @@
 #include "base/interrupt.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "sandbox/broker.h"
 #include "sandbox/internal.h"
-#include "sandbox/track.h"
 
 /* The supervisor's descriptors. The confined process has only those up to CHANNEL. */
 enum { CHANNEL = 3, TEMP_LIFELINE, READ_LOG, FD_COUNT };
@@ -33,6 +33,7 @@ struct confined_plan {
 	struct supervisor supervisor;
 	int fds[FD_COUNT];
 	unsigned long namespaces;
+	unsigned duties; /* of the broker */
 	uid_t uid;
 	gid_t gid;
 	bool could_write; /* the workspace, before any namespace was made */
@@ -62,11 +63,11 @@ static int set_limits(const struct sandbox *sandbox)
 
 /* In a container, root usually works on a checkout that another user owns. So root keeps the
  * capabilities for that, and no others. With no_new_privs, running a program regains none. */
-static int drop_capabilities(unsigned rights)
+static int drop_capabilities(unsigned rights, uint32_t also_kept)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	uint32_t kept = 1U << CAP_DAC_OVERRIDE;
+	uint32_t kept = 1U << CAP_DAC_OVERRIDE | also_kept;
 
 	if (rights & RIGHT_WRITE)
 		kept |= 1U << CAP_FOWNER | 1U << CAP_CHOWN;
@@ -82,13 +83,12 @@ static int drop_capabilities(unsigned rights)
 static int confine(const struct sandbox *sandbox, const struct sandbox_job *job,
 		   const struct sandbox_view *view, struct error *why)
 {
-	/* A worker is not dumpable, or a command could trace it and forge its results. Under
-	 * --track-reads, a worker that runs no command is, so that its supervisor can read the
-	 * paths that it opens. */
-	int dumpable = sandbox->tracks_reads && !(job->rights & RIGHT_EXEC);
+	/* A worker is not dumpable, or a command could trace it and forge its results. A worker
+	 * that runs no command is, if its supervisor has to read the arguments of its calls. */
+	int dumpable = broker_duties(sandbox, job->rights) && !(job->rights & RIGHT_EXEC);
 
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || set_limits(sandbox) < 0 ||
-	    drop_capabilities(job->rights) < 0 || prctl(PR_SET_DUMPABLE, dumpable, 0, 0, 0) < 0)
+	    drop_capabilities(job->rights, 0) < 0 || prctl(PR_SET_DUMPABLE, dumpable, 0, 0, 0) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE, "cannot drop privileges");
 	if (sandbox_enter_landlock(sandbox, job, view, why) < 0)
 		return -1;
@@ -102,14 +102,14 @@ static void report(const struct error *outcome)
 		_exit(EXIT_CONFIG);
 }
 
-static _Noreturn void run_confined(const struct confined_plan *plan, int tracker_socket)
+static _Noreturn void run_confined(const struct confined_plan *plan, int broker_socket)
 {
 	const struct sandbox *sandbox = plan->sandbox;
 	struct error why = { 0 };
 	sigset_t none;
 
 	prctl(PR_SET_NAME, WORKER_NAME);
-	if (sandbox->tracks_reads && tracker_attach(tracker_socket, &why) < 0)
+	if (plan->duties && broker_attach(plan->duties, broker_socket, &why) < 0)
 		report(&why);
 	closefrom(CHANNEL + 1);
 	close(STDIN_FILENO);
@@ -185,9 +185,18 @@ static int setup_namespaces(const struct confined_plan *plan, struct error *why)
 	return sandbox_enter_mounts(plan->sandbox, &plan->job, &plan->view, why);
 }
 
-static int serve_tracker(void *tracker)
+static int serve_broker(void *broker)
 {
-	return tracker_serve(tracker);
+	return broker_serve(broker);
+}
+
+/* What the supervisor does for the process, it does with no more privilege than the process has. */
+static struct broker start_broker(const struct confined_plan *plan, int socket)
+{
+	if (plan->duties & ~(unsigned)BROKER_READS &&
+	    drop_capabilities(plan->job.rights, 1U << CAP_SYS_PTRACE) < 0)
+		_exit(EXIT_INTERNAL);
+	return broker_start(plan->sandbox, plan->job.rights, socket, READ_LOG);
 }
 
 static _Noreturn void run_supervisor(const struct confined_plan *plan)
@@ -195,14 +204,14 @@ static _Noreturn void run_supervisor(const struct confined_plan *plan)
 	const struct sandbox *sandbox = plan->sandbox;
 	struct error why = { 0 };
 	int ends[2] = { -1, -1 }; /* ours, the process's */
-	struct tracker tracker = { .listener = -1 };
+	struct broker broker = { .listener = -1 };
 
 	/* A command must not inherit the channel, or it could forge its worker's results. */
 	fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
 	sandbox_enter_environment(sandbox, sandbox_temp_path(sandbox, &plan->job));
 	if (plan->namespaces && setup_namespaces(plan, &why) < 0)
 		report(&why);
-	bool failed = sandbox->tracks_reads && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0;
+	bool failed = plan->duties && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0;
 	pid_t process = failed ? -1 : fork();
 
 	if (process == 0)
@@ -213,12 +222,12 @@ static _Noreturn void run_supervisor(const struct confined_plan *plan)
 	}
 	close(CHANNEL);
 	close_fd(&ends[1]);
-	if (sandbox->tracks_reads)
-		tracker = tracker_start(sandbox, ends[0], READ_LOG);
+	if (plan->duties)
+		broker = start_broker(plan, ends[0]);
 	supervisor_run(&plan->supervisor, &(struct supervised){ .pid = process,
-								.on_readable = serve_tracker,
-								.fd = tracker.listener,
-								.context = &tracker });
+								.on_readable = serve_broker,
+								.fd = broker.listener,
+								.context = &broker });
 	_exit(EXIT_DONE);
 }
 
@@ -322,6 +331,7 @@ int confined_start(struct confined *process, const struct sandbox *sandbox,
 {
 	struct confined_plan plan = { .sandbox = sandbox,
 				      .job = *job,
+				      .duties = broker_duties(sandbox, job->rights),
 				      .uid = geteuid(),
 				      .gid = getegid(),
 				      .could_write = access(sandbox->workspace, W_OK) == 0 };

@@ -1,6 +1,6 @@
 /*
  * A confined process under a supervisor (see proc/supervisor.h), which is its unconfined parent.
- * The supervisor builds the mounts, and logs opened files under --track-reads. When the process
+ * The supervisor builds the mounts, and serves the calls of broker.h. When the process
  * ends, or we stop it, or we die, the supervisor kills everything that the process started.
  */
 #pragma once

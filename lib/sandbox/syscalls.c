@@ -4,6 +4,9 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <string.h>
@@ -11,6 +14,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "sandbox/broker.h"
 #include "sandbox/internal.h"
 
 /* Calls that take a path are safe here: the mounts and Landlock check the path. */
@@ -122,21 +126,63 @@ static struct scmp_arg_cmp masked(unsigned argument, uint32_t mask, uint32_t val
 	return SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, mask, value);
 }
 
+static struct scmp_arg_cmp equals(unsigned argument, uint32_t value)
+{
+	return masked(argument, UINT32_MAX, value);
+}
+
+static void refuse_if_both(struct syscall_filter *filter, int cause, int call,
+			   struct scmp_arg_cmp first, struct scmp_arg_cmp second)
+{
+	keep_failure(filter, seccomp_rule_add(filter->context, SCMP_ACT_ERRNO((uint32_t)cause),
+					      call, 2, first, second));
+}
+
+/* What would send a packet without the supervisor's say; see sockets.h. */
+static void refuse_unbrokered_traffic(struct syscall_filter *filter)
+{
+	static const uint32_t options[][2] = {
+		{ IPPROTO_TCP, TCP_FASTOPEN_CONNECT },	   { IPPROTO_IP, IP_ADD_MEMBERSHIP },
+		{ IPPROTO_IP, IP_ADD_SOURCE_MEMBERSHIP },  { IPPROTO_IP, MCAST_JOIN_GROUP },
+		{ IPPROTO_IP, MCAST_JOIN_SOURCE_GROUP },   { IPPROTO_IPV6, IPV6_JOIN_GROUP },
+		{ IPPROTO_IPV6, IPV6_JOIN_ANYCAST },	   { IPPROTO_IPV6, MCAST_JOIN_GROUP },
+		{ IPPROTO_IPV6, MCAST_JOIN_SOURCE_GROUP },
+	};
+
+	refuse(filter, EOPNOTSUPP, SCMP_SYS(sendto), masked(3, MSG_FASTOPEN, MSG_FASTOPEN));
+	refuse(filter, EOPNOTSUPP, SCMP_SYS(sendmsg), masked(2, MSG_FASTOPEN, MSG_FASTOPEN));
+	refuse(filter, EOPNOTSUPP, SCMP_SYS(sendmmsg), masked(3, MSG_FASTOPEN, MSG_FASTOPEN));
+	for (size_t i = 0; i < COUNT_OF(options); i++)
+		refuse_if_both(filter, ENOPROTOOPT, SCMP_SYS(setsockopt), equals(1, options[i][0]),
+			       equals(2, options[i][1]));
+}
+
 static void refuse_sockets(struct syscall_filter *filter, const struct sandbox *sandbox,
 			   unsigned rights)
 {
 	bool isolated = sandbox->tier == TIER_NAMESPACES;
 	bool internet = rights & RIGHT_NETWORK || (isolated && rights & RIGHT_LOOPBACK);
 	bool local = (isolated && internet) || sandbox->landlock_abi >= ABI_UNIX_PATHS;
+	bool brokered = broker_duties(sandbox, rights) & BROKER_SOCKETS;
 
 	refuse(filter, EAFNOSUPPORT, SCMP_SYS(socket), SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
-	for (uint32_t family = 0; family <= AF_NETLINK; family++) {
-		bool is_internet = family == AF_INET || family == AF_INET6 || family == AF_NETLINK;
+	for (uint32_t family = 0; family < AF_NETLINK; family++) {
+		bool is_internet = family == AF_INET || family == AF_INET6;
+		bool is_given = is_internet ? internet || brokered :
+					      family == AF_UNIX && (local || brokered);
 
-		if (is_internet ? !internet : family != AF_UNIX || !local)
+		if (!is_given)
 			refuse(filter, is_internet ? ENETUNREACH : EAFNOSUPPORT, SCMP_SYS(socket),
 			       SCMP_A0(SCMP_CMP_EQ, family));
 	}
+	/* NETLINK_ROUTE lists the interfaces. Without a capability it changes nothing, and reaches
+	 * no other process. */
+	if (!internet)
+		refuse_if_both(filter, ENETUNREACH, SCMP_SYS(socket),
+			       SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
+			       SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE));
+	if (brokered)
+		refuse_unbrokered_traffic(filter);
 	refuse(filter, EAFNOSUPPORT, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_NE, AF_UNIX));
 	/* A datagram pair (types 2 and 3) is refused, as it can send to any socket's path. */
 	if (!local)
@@ -173,6 +219,11 @@ static void refuse_arguments(struct syscall_filter *filter, const struct sandbox
 	refuse(filter, EPERM, SCMP_SYS(clone),
 	       rights & RIGHT_EXEC ? masked(0, CLONE_NEWUSER, CLONE_NEWUSER) :
 				     masked(0, CLONE_THREAD, 0));
+	/* Once the supervisor had died, a listener of the process's own could allow its calls. */
+	if (broker_duties(sandbox, rights))
+		refuse(filter, EBUSY, SCMP_SYS(seccomp),
+		       masked(1, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+			      SECCOMP_FILTER_FLAG_NEW_LISTENER));
 	if (rights & (RIGHT_EXEC | RIGHT_NETWORK))
 		refuse_sockets(filter, sandbox, rights);
 	if (sandbox->tier == TIER_LANDLOCK)

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/options.h"
 #include "base/text.h"
+#include "sandbox/broker.h"
 #include "sandbox/internal.h"
 
 const char *sandbox_tier_name(enum sandbox_tier tier)
@@ -79,7 +80,18 @@ static bool writable_holds(const struct sandbox *sandbox, enum path_rule_kind ki
 	return false;
 }
 
-enum { PROTECTED, CREDENTIALS, METADATA, MEMORY, LIST, SIGNALS, SOCKETS, COUNT, GAP_COUNT };
+enum {
+	PROTECTED,
+	CREDENTIALS,
+	METADATA,
+	MEMORY,
+	LOOPBACK,
+	LIST,
+	SIGNALS,
+	SOCKETS,
+	COUNT,
+	GAP_COUNT
+};
 
 static const struct sandbox_gap gaps[GAP_COUNT] = {
 	[PROTECTED] = { "protected-files",
@@ -88,6 +100,8 @@ static const struct sandbox_gap gaps[GAP_COUNT] = {
 	[METADATA] = { "outside-metadata",
 		       "modes, owners and times of files outside the workspace can be changed" },
 	[MEMORY] = { "shared-memory", "/dev/shm is shared with other programs" },
+	[LOOPBACK] = { "shared-loopback",
+		       "the machine's other programs can connect to a tool's server" },
 	[LIST] = { "process-list", "other processes and their command lines can be seen" },
 	[SIGNALS] = { "signals", "the user's other processes can be signalled" },
 	[SOCKETS] = { "unix-sockets", "a Unix socket in a readable folder can be connected to" },
@@ -98,11 +112,13 @@ const struct sandbox_gap *sandbox_next_gap(const struct sandbox *sandbox,
 					   const struct sandbox_gap *after)
 {
 	bool landlock = sandbox->tier == TIER_LANDLOCK;
+	bool brokered = landlock && broker_is_available();
 	const bool open[GAP_COUNT] = {
 		[PROTECTED] = landlock && sandbox->mode != SANDBOX_READONLY,
 		[CREDENTIALS] = landlock && writable_holds(sandbox, PATH_RULE_SECRET),
 		[METADATA] = landlock,
 		[MEMORY] = landlock,
+		[LOOPBACK] = brokered && !sandbox->network,
 		[LIST] = landlock,
 		[SIGNALS] = landlock && sandbox->landlock_abi < ABI_SCOPES,
 		[SOCKETS] = !landlock && sandbox->landlock_abi < ABI_UNIX_PATHS,

@@ -3,23 +3,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <seccomp.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/table.h"
 #include "base/text.h"
-#include "proc/descriptor.h"
-#include "sandbox/internal.h"
 
-/* From Linux 6.6, this hands the processor straight from the caller to the supervisor and back. */
-#define NOTIF_SET_FLAGS SECCOMP_IOW(4, uint64_t)
-#define NOTIF_SYNC_WAKE_UP 1
+struct tracker {
+	const struct sandbox *sandbox;
+	int log;
+	struct table logged; /* the records so far */
+};
 
 /* What a call does with a path, and which of its arguments, from 1, tell of that. */
 static const struct path_syscall {
@@ -52,35 +48,20 @@ static int add_rule(scmp_filter_ctx filter, const struct path_syscall *use)
 		SCMP_CMP(use->flags - 1, SCMP_CMP_MASKED_EQ, O_DIRECTORY | O_PATH, 0));
 }
 
-static int open_listener(void)
+int tracker_add_rules(scmp_filter_ctx filter)
 {
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-	int status = seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, true) ?:
-			     seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY);
+	int status = 0;
 
 	for (size_t i = 0; i < COUNT_OF(path_syscalls); i++)
 		status = status ?: add_rule(filter, &path_syscalls[i]);
-	status = status ?: seccomp_load(filter) ?: seccomp_notify_fd(filter);
-	return status < 0 ? (errno = -status, -1) : status;
+	return status;
 }
 
-int tracker_attach(int socket, struct error *why)
+struct tracker *tracker_new(const struct sandbox *sandbox, int log)
 {
-	AUTO_CLOSE int listener = open_listener();
+	struct tracker *tracker = xmalloc(sizeof *tracker);
 
-	if (listener < 0 || descriptor_send(socket, listener) < 0)
-		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE,
-				 "--track-reads needs seccomp's user notification to itself");
-	return 0;
-}
-
-struct tracker tracker_start(const struct sandbox *sandbox, int process, int log)
-{
-	struct tracker tracker = { .sandbox = sandbox,
-				   .listener = descriptor_receive(process),
-				   .log = log };
-
-	ioctl(tracker.listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
+	*tracker = (struct tracker){ .sandbox = sandbox, .log = log };
 	return tracker;
 }
 
@@ -136,15 +117,15 @@ static int log_creation(struct tracker *tracker, const char *named)
 static int log_open(struct tracker *tracker, const char *named, int flags)
 {
 	AUTO_CLOSE int file = open(named, O_PATH);
-	char link[32], real[PATH_MAX];
+	char real[PATH_MAX];
 	struct stat status;
 
 	if (file < 0)
 		return errno == ENOENT && flags & (O_CREAT | O_TRUNC) ?
 			       log_creation(tracker, named) :
 			       0;
-	snprintf(link, sizeof link, "/proc/self/fd/%d", file);
-	if (fstat(file, &status) < 0 || !S_ISREG(status.st_mode) || !read_link(link, real))
+	if (fstat(file, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    !read_link(caller_own_link(file).path, real))
 		return 0;
 	if (flags & O_TRUNC)
 		return log_file(tracker, TRACK_REPLACE, real, &status);
@@ -158,22 +139,15 @@ static int log_open(struct tracker *tracker, const char *named, int flags)
 }
 
 /* The absolute path that a call names, with no empty or "." parts; or NULL, with errno. */
-static char *find_path(const struct seccomp_notif *call, const struct path_syscall *use)
+static char *find_path(const struct caller *caller, const struct path_syscall *use)
 {
+	const struct seccomp_notif *call = &caller->call;
 	int dir = use->dir ? (int)call->data.args[use->dir - 1] : AT_FDCWD;
-	char given[PATH_MAX + 1] = "", base[PATH_MAX] = "", link[48];
-	struct iovec here = { given, PATH_MAX };
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
-	struct iovec there = { (void *)(uintptr_t)call->data.args[use->path - 1], PATH_MAX };
+	char given[PATH_MAX], base[PATH_MAX] = "";
 	AUTO_BUF struct buf path = { 0 };
 
-	if (process_vm_readv((pid_t)call->pid, &here, 1, &there, 1, 0) < 0)
-		return NULL;
-	if (dir == AT_FDCWD)
-		snprintf(link, sizeof link, "/proc/%u/cwd", call->pid);
-	else
-		snprintf(link, sizeof link, "/proc/%u/fd/%d", call->pid, dir);
-	if (given[0] != '/' && !read_link(link, base))
+	if (caller_read_text(caller, call->data.args[use->path - 1], given, sizeof given) < 0 ||
+	    (given[0] != '/' && !read_link(caller_link(caller, dir).path, base)))
 		return NULL;
 	char *rest = (char *)text_after(given, "/proc/self/") ?: given;
 
@@ -204,46 +178,33 @@ static bool is_worker(unsigned pid)
 	return fd >= 0 && read(fd, name, sizeof name - 1) > 0 && text_equal(name, WORKER_NAME "\n");
 }
 
-static int log_use(struct tracker *tracker, const struct seccomp_notif *call,
+static int log_use(struct tracker *tracker, const struct caller *caller,
 		   const struct path_syscall *use)
 {
-	AUTO_FREE char *path = find_path(call, use);
+	const struct seccomp_notif *call = &caller->call;
+	AUTO_FREE char *path = find_path(caller, use);
 
 	if (path)
 		return log_open(tracker, path,
 				use->flags ? (int)call->data.args[use->flags - 1] :
 					     use->fixed_flags);
 	/* In these cases nothing is missed: the call will fail, or its process has gone. */
-	if (errno == EFAULT || errno == ENOENT || errno == ESRCH || is_worker(call->pid) ||
-	    seccomp_notify_id_valid(tracker->listener, call->id) != 0)
+	if (errno == EFAULT || errno == ENOENT || errno == ENAMETOOLONG || errno == ESRCH ||
+	    is_worker(call->pid) || !caller_is_waiting(caller))
 		return 0;
 	return log_record(tracker, TRACK_UNSEEN, "", "");
 }
 
-static int log_call(struct tracker *tracker, const struct seccomp_notif *call)
+int tracker_log(struct tracker *tracker, const struct caller *caller)
 {
+	const struct seccomp_notif *call = &caller->call;
+
 	/* A 32-bit program, which runs only without a sandbox. Its calls have other numbers. */
 	if (call->data.arch != seccomp_arch_native())
 		return log_record(tracker, TRACK_UNSEEN, "", "");
 	for (size_t i = 0; i < COUNT_OF(path_syscalls); i++)
 		if (path_syscalls[i].call == call->data.nr &&
-		    log_use(tracker, call, &path_syscalls[i]) < 0)
+		    log_use(tracker, caller, &path_syscalls[i]) < 0)
 			return -1;
-	return 0;
-}
-
-int tracker_serve(struct tracker *tracker)
-{
-	struct seccomp_notif call = { 0 };
-
-	/* A signal may have taken the caller away. */
-	if (ioctl(tracker->listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
-		return errno == ENOENT ? 0 : -1;
-	struct seccomp_notif_resp go_on = { .id = call.id,
-					    .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
-
-	if (log_call(tracker, &call) < 0)
-		return -1;
-	ioctl(tracker->listener, SECCOMP_IOCTL_NOTIF_SEND, &go_on);
 	return 0;
 }

@@ -1,6 +1,6 @@
 /*
- * Sees which files a confined process and its descendants open. Each such system call waits, by
- * seccomp's user notification, until the supervisor has looked at it and added a record to a log.
+ * Sees which files a confined process and its descendants open. Each such system call waits, as
+ * broker.h describes, until the supervisor has looked at it and added a record to a log.
  *
  * A record is its kind, the file's version, a space, the path and a NUL. A path in the repository
  * starts at the workspace. This is bookkeeping and no guard: the sandbox judges the call
@@ -8,8 +8,7 @@
  */
 #pragma once
 
-#include "base/table.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/broker.h"
 
 enum track_kind {
 	TRACK_READ = 'r',
@@ -17,17 +16,10 @@ enum track_kind {
 	TRACK_UNSEEN = '?',  /* a process could not be looked into; there is no path */
 };
 
-/* In the process, before it is confined: sends the supervisor what it needs to listen. */
-int tracker_attach(int socket, struct error *why);
+/* Returns 0 or a negative errno, as libseccomp does. */
+int tracker_add_rules(scmp_filter_ctx filter);
 
-/* In the supervisor. */
-struct tracker {
-	const struct sandbox *sandbox;
-	int listener, log;
-	struct table logged; /* the records so far, kept until the supervisor exits */
-};
-
-/* Waits for tracker_attach. The listener is -1 if that failed. */
-struct tracker tracker_start(const struct sandbox *sandbox, int process, int log);
-/* Deals with one call, when the listener is readable. Fails if the log cannot be written. */
-int tracker_serve(struct tracker *tracker);
+/* In the supervisor, which keeps the result until it exits. */
+struct tracker *tracker_new(const struct sandbox *sandbox, int log);
+/* Fails if the log cannot be written. */
+int tracker_log(struct tracker *tracker, const struct caller *caller);

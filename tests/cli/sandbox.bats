@@ -41,7 +41,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 		has_gap unix-sockets && open+=(unix-path unix-datagram)
 		has_gap process-list && open+=(cmdline)
 		has_gap signals && open+=(signal)
-		[[ $TIER == landlock ]] || open+=(own-server)
+		open+=(own-server)
 		equal "$TEXT" "${open[*]}"
 		equal "$(<"$T/outside/victim")" intact
 		equal "$(events tools .sandbox.tier)" "$TIER"
@@ -258,14 +258,12 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 		echo x >"$T/outside/file"
 		answer < <(shell "cat $T/outside/file"
 			shell 'mkdir ~/cache'
-			shell "python3 -S -c 'import socket; socket.socket().bind((\"127.0.0.1\", 0))'"
 			shell 'echo "curl: (6) Could not resolve host: example.invalid"; exit 6'
 			shell 'cat /no/such/file; python3 -S -c "import no_such_module"')
 		contains "${TEXT[0]}" --readable
 		contains "${TEXT[1]}" --writable
-		[[ $TIER == namespaces ]] || contains "${TEXT[2]}" --network
-		contains "${TEXT[3]}" --network
-		refute contains "${TEXT[4]}" sandbox
+		contains "${TEXT[2]}" --network
+		refute contains "${TEXT[3]}" sandbox
 	}
 	in_each_tier hints
 }

@@ -1,0 +1,41 @@
+/*
+ * The system calls that a supervisor looks at, or carries out, for its confined processes. Such a
+ * call waits, by seccomp's user notification, until the supervisor has replied. The kernel allows
+ * one listener for a process and its descendants, so all duties share it.
+ *
+ * A call that is let continue may have other arguments by then, since another thread can change
+ * them. So a guard reads the arguments once, and carries the call out itself.
+ */
+#pragma once
+
+#include <seccomp.h>
+
+#include "sandbox/caller.h"
+#include "sandbox/internal.h"
+
+/* All but the first are for the Landlock tier, in place of a namespace. */
+enum broker_duty {
+	BROKER_READS = 1 << 0,	 /* track.h */
+	BROKER_SOCKETS = 1 << 1, /* sockets.h */
+};
+
+/* False if we already run under a listener, or may not read our children's memory. */
+bool broker_is_available(void);
+/* What the supervisor of a process with these rights does for it. */
+unsigned broker_duties(const struct sandbox *sandbox, unsigned rights);
+
+/* In the process, before it is confined: sends the supervisor what it needs to listen. */
+int broker_attach(unsigned duties, int socket, struct error *why);
+
+/* In the supervisor, which keeps it until it exits. */
+struct broker {
+	unsigned duties;
+	int listener; /* -1 if broker_attach failed */
+	struct tracker *tracker;
+	struct sockets *sockets;
+};
+
+/* Waits for broker_attach. `log` is for the tracker. */
+struct broker broker_start(const struct sandbox *sandbox, unsigned rights, int socket, int log);
+/* Deals with one call, when the listener is readable. Fails if the log cannot be written. */
+int broker_serve(struct broker *broker);
