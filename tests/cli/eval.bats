@@ -17,3 +17,13 @@ evaluate() { "$ROOT/contrib/eval/run.py" --out "$T/out" --max-steps 3 --max-repl
 	contains "$(evaluate --agent agentpipe-check "$TASKS/tuning/answer-port.txt")" '| agentpipe-check | 1 | 0 | 0 | 3 | 45 |'
 	equal "$(request_count) $(request 1 '[.model, .max_tokens]')" '6 ["scripted",99]'
 }
+
+@test "the relay shows what each request adds, and passes on replies and calls" {
+	relay() { "$ROOT/contrib/eval/relay.py" "$@"; }
+	run -0 relay start "$T/relay" agent-exec 'Count.'
+	contains "$output" $'=== user\nCount.'
+	contains "$output" '"name": "run_command"'
+	run -0 relay reply "$T/relay" <<<$'I count.\ncall run_command {"command":\n"echo 1"}\ncall run_command {"command": "echo 2"}'
+	equal "$(xargs <<<"$output")" '=== tool 1 === tool 2'
+	equal "$(relay reply "$T/relay" <<<Two.) $(<"$T/relay/output")" '=== the run ended with exit 0 after 2 replies Two.'
+}
