@@ -7,6 +7,9 @@
 /* Zeroed when there is no directory. */
 struct temp {
 	char *path;
+	/* NULL, or another path to it through a link in /tmp. temp_make adds that where `path`
+	 * leaves too little of the 108 bytes that a Unix socket's path may have. */
+	char *short_path;
 	int fd;
 	struct supervisor cleaner; /* removes it once every copy of the lifeline is closed */
 };

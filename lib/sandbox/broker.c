@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "proc/descriptor.h"
+#include "sandbox/metadata.h"
 #include "sandbox/sockets.h"
 #include "sandbox/track.h"
 
@@ -75,6 +76,8 @@ unsigned broker_duties(const struct sandbox *sandbox, unsigned rights)
 
 	if (rights & RIGHT_EXEC && rights & RIGHT_LOOPBACK && !(rights & RIGHT_NETWORK))
 		duties |= BROKER_SOCKETS;
+	if (rights & RIGHT_WRITE)
+		duties |= BROKER_METADATA | (rights & RIGHT_EXEC ? BROKER_PTYS : 0);
 	if (sandbox->tier != TIER_LANDLOCK || (duties && !broker_is_available()))
 		duties = 0;
 	return duties | (sandbox->tracks_reads ? BROKER_READS : 0);
@@ -89,6 +92,10 @@ static int export_filter(unsigned duties, int file)
 		status = status ?: tracker_add_rules(filter);
 	if (duties & BROKER_SOCKETS)
 		status = status ?: sockets_add_rules(filter);
+	if (duties & BROKER_METADATA)
+		status = status ?: metadata_add_rules(filter);
+	if (duties & BROKER_PTYS)
+		status = status ?: pty_add_rules(filter);
 	status = status ?: seccomp_export_bpf(filter, file);
 	seccomp_release(filter);
 	return status < 0 ? (errno = -status, -1) : 0;
@@ -119,9 +126,13 @@ int broker_attach(unsigned duties, int socket, struct error *why)
 	return 0;
 }
 
-struct broker broker_start(const struct sandbox *sandbox, unsigned rights, int socket, int log)
+struct broker broker_start(const struct sandbox *sandbox, const struct sandbox_view *view,
+			   unsigned rights, int socket, int log)
 {
-	struct broker broker = { .duties = broker_duties(sandbox, rights),
+	struct broker broker = { .sandbox = sandbox,
+				 .view = view,
+				 .rights = rights,
+				 .duties = broker_duties(sandbox, rights),
 				 .listener = descriptor_receive(socket) };
 
 	ioctl(broker.listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
@@ -142,6 +153,10 @@ static int handle(struct broker *broker, const struct caller *caller)
 		return reply;
 	if (broker->duties & BROKER_SOCKETS)
 		reply = sockets_handle(broker->sockets, caller);
+	if (broker->duties & BROKER_METADATA && reply == REPLY_CONTINUE)
+		reply = metadata_handle(broker, caller);
+	if (broker->duties & BROKER_PTYS && reply == REPLY_CONTINUE)
+		reply = pty_handle(&broker->ptys, caller);
 	return reply;
 }
 

@@ -12,11 +12,14 @@
 
 #include "sandbox/caller.h"
 #include "sandbox/internal.h"
+#include "sandbox/pty.h"
 
 /* All but the first are for the Landlock tier, in place of a namespace. */
 enum broker_duty {
-	BROKER_READS = 1 << 0,	 /* track.h */
-	BROKER_SOCKETS = 1 << 1, /* sockets.h */
+	BROKER_READS = 1 << 0,	  /* track.h */
+	BROKER_SOCKETS = 1 << 1,  /* sockets.h */
+	BROKER_METADATA = 1 << 2, /* metadata.h */
+	BROKER_PTYS = 1 << 3,	  /* pty.h */
 };
 
 /* False if we already run under a listener, or may not read our children's memory. */
@@ -29,13 +32,17 @@ int broker_attach(unsigned duties, int socket, struct error *why);
 
 /* In the supervisor, which keeps it until it exits. */
 struct broker {
-	unsigned duties;
+	const struct sandbox *sandbox;
+	const struct sandbox_view *view;
+	unsigned rights, duties;
 	int listener; /* -1 if broker_attach failed */
 	struct tracker *tracker;
 	struct sockets *sockets;
+	struct ptys ptys;
 };
 
 /* Waits for broker_attach. `log` is for the tracker. */
-struct broker broker_start(const struct sandbox *sandbox, unsigned rights, int socket, int log);
+struct broker broker_start(const struct sandbox *sandbox, const struct sandbox_view *view,
+			   unsigned rights, int socket, int log);
 /* Deals with one call, when the listener is readable. Fails if the log cannot be written. */
 int broker_serve(struct broker *broker);

@@ -13,6 +13,19 @@ enum {
 	ABI_UNIX_PATHS = 9,
 };
 
+/* System calls that libseccomp may not know yet. They have one number on all architectures. */
+enum {
+	CALL_CACHESTAT = 451,
+	CALL_FCHMODAT2 = 452,
+	CALL_MAP_SHADOW_STACK = 453,
+	CALL_FUTEX_WAKE = 454,
+	CALL_FUTEX_WAIT = 455,
+	CALL_FUTEX_REQUEUE = 456,
+	CALL_MSEAL = 462,
+	CALL_GETXATTRAT = 464,
+	CALL_LISTXATTRAT = 465,
+};
+
 #define WORKER_NAME "agent-worker"
 
 /* Planning. */
@@ -75,6 +88,8 @@ const char *sandbox_temp_path(const struct sandbox *sandbox, const struct sandbo
 int sandbox_enter_mounts(const struct sandbox *sandbox, const struct sandbox_job *job,
 			 const struct sandbox_view *view, struct error *why);
 int sandbox_landlock_abi(void);
+/* Whether the Landlock tier lets a process with these rights write the machine's /dev/shm. */
+bool sandbox_grants_shared_memory(const struct sandbox *sandbox, unsigned rights);
 int sandbox_enter_landlock(const struct sandbox *sandbox, const struct sandbox_job *job,
 			   const struct sandbox_view *view, struct error *why);
 int sandbox_restrict_syscalls(const struct sandbox *sandbox, unsigned rights, struct error *why);

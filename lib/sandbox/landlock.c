@@ -94,6 +94,15 @@ static void allow_reading(const struct ruleset *ruleset, const struct sandbox_vi
 	closedir(dir);
 }
 
+/* POSIX semaphores need /dev/shm. Granting it would override any rule for a path inside. */
+bool sandbox_grants_shared_memory(const struct sandbox *sandbox, unsigned rights)
+{
+	for (size_t i = 0; i < sandbox->rule_count; i++)
+		if (path_is_within(sandbox->rules[i].path, "/dev/shm"))
+			return false;
+	return rights & RIGHT_WRITE && rights & RIGHT_EXEC;
+}
+
 static void allow_outside_mounts(const struct ruleset *ruleset, const struct sandbox *sandbox,
 				 const struct sandbox_job *job, const struct sandbox_view *view)
 {
@@ -106,13 +115,12 @@ static void allow_outside_mounts(const struct ruleset *ruleset, const struct san
 	for (size_t i = 0; i < COUNT_OF(devices); i++)
 		allow(ruleset, devices[i], FS_OF_FILES);
 	allow_reading(ruleset, view, "/proc");
-
-	/* POSIX semaphores need /dev/shm. Granting it would override any rule for a path inside. */
-	bool shm_is_free = true;
-
-	for (size_t i = 0; i < sandbox->rule_count; i++)
-		shm_is_free &= !path_is_within(sandbox->rules[i].path, "/dev/shm");
-	if (shm_is_free && job->rights & RIGHT_WRITE && job->rights & RIGHT_EXEC)
+	/* In a container, the first of these is a link to the second. */
+	if (broker_duties(sandbox, job->rights) & BROKER_PTYS) {
+		allow(ruleset, "/dev/ptmx", FS_OF_FILES);
+		allow(ruleset, "/dev/pts/ptmx", FS_OF_FILES);
+	}
+	if (sandbox_grants_shared_memory(sandbox, job->rights))
 		allow(ruleset, "/dev/shm", FS_WRITING);
 }
 

@@ -185,6 +185,14 @@ static int setup_namespaces(const struct confined_plan *plan, struct error *why)
 	return sandbox_enter_mounts(plan->sandbox, &plan->job, &plan->view, why);
 }
 
+/* What $TMPDIR says. The temporary directory's short path is not in the namespaces tier's root. */
+static const char *temp_name(const struct sandbox *sandbox, const struct sandbox_job *job)
+{
+	if (job->temp && job->temp->short_path && sandbox->tier != TIER_NAMESPACES)
+		return job->temp->short_path;
+	return sandbox_temp_path(sandbox, job);
+}
+
 static int serve_broker(void *broker)
 {
 	return broker_serve(broker);
@@ -196,7 +204,7 @@ static struct broker start_broker(const struct confined_plan *plan, int socket)
 	if (plan->duties & ~(unsigned)BROKER_READS &&
 	    drop_capabilities(plan->job.rights, 1U << CAP_SYS_PTRACE) < 0)
 		_exit(EXIT_INTERNAL);
-	return broker_start(plan->sandbox, plan->job.rights, socket, READ_LOG);
+	return broker_start(plan->sandbox, &plan->view, plan->job.rights, socket, READ_LOG);
 }
 
 static _Noreturn void run_supervisor(const struct confined_plan *plan)
@@ -208,7 +216,7 @@ static _Noreturn void run_supervisor(const struct confined_plan *plan)
 
 	/* A command must not inherit the channel, or it could forge its worker's results. */
 	fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
-	sandbox_enter_environment(sandbox, sandbox_temp_path(sandbox, &plan->job));
+	sandbox_enter_environment(sandbox, temp_name(sandbox, &plan->job));
 	if (plan->namespaces && setup_namespaces(plan, &why) < 0)
 		report(&why);
 	bool failed = plan->duties && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0;

@@ -4,6 +4,8 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/fsverity.h>
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -62,7 +64,12 @@ static const char program_calls[] =
 	"memfd_create mincore mlock mlock2 munlock mlockall munlockall mbind get_mempolicy "
 	"set_mempolicy pkey_alloc pkey_free pkey_mprotect ptrace process_vm_readv "
 	"process_vm_writev seccomp landlock_create_ruleset landlock_add_rule "
-	"landlock_restrict_self";
+	"landlock_restrict_self vmsplice name_to_handle_at sched_setattr io_pgetevents "
+	"memfd_secret remap_file_pages adjtimex clock_adjtime";
+
+static const int newer_program_calls[] = { CALL_CACHESTAT,  CALL_MAP_SHADOW_STACK, CALL_FUTEX_WAKE,
+					   CALL_FUTEX_WAIT, CALL_FUTEX_REQUEUE,	   CALL_MSEAL,
+					   CALL_GETXATTRAT, CALL_LISTXATTRAT };
 
 /* Only an IPC namespace keeps these from other programs' objects. */
 static const char ipc_calls[] =
@@ -79,17 +86,19 @@ static void keep_failure(struct syscall_filter *filter, int status)
 	filter->failure = filter->failure ?: status;
 }
 
+static void add_call(struct syscall_filter *filter, int call, uint32_t action)
+{
+	if (call >= 0)
+		keep_failure(filter, seccomp_rule_add(filter->context, action, call, 0));
+}
+
 /* Names that this architecture lacks are skipped. */
 static void add_calls(struct syscall_filter *filter, const char *names, uint32_t action)
 {
 	AUTO_FREE char *copy = xstrdup(names);
 
-	for (char *rest = copy, *name; (name = strsep(&rest, " "));) {
-		int call = seccomp_syscall_resolve_name(name);
-
-		if (call >= 0)
-			keep_failure(filter, seccomp_rule_add(filter->context, action, call, 0));
-	}
+	for (char *rest = copy, *name; (name = strsep(&rest, " "));)
+		add_call(filter, seccomp_syscall_resolve_name(name), action);
 }
 
 static void list_calls(struct syscall_filter *filter, const struct sandbox *sandbox,
@@ -100,6 +109,10 @@ static void list_calls(struct syscall_filter *filter, const struct sandbox *sand
 
 	add_calls(filter, basic_calls, allow);
 	add_calls(filter, writing_calls, rights & RIGHT_WRITE ? allow : forbid);
+	add_call(filter, CALL_FCHMODAT2, rights & RIGHT_WRITE ? allow : forbid);
+	/* Its flags are in memory, where refuse_beyond_landlock cannot look for O_TRUNC. */
+	if (sandbox->tier == TIER_NAMESPACES || sandbox->landlock_abi >= ABI_TRUNCATE)
+		add_calls(filter, "openat2", allow);
 	add_calls(filter, starting_calls, runs ? allow : forbid);
 	if (runs || rights & RIGHT_NETWORK)
 		add_calls(filter, socket_calls, allow);
@@ -109,6 +122,8 @@ static void list_calls(struct syscall_filter *filter, const struct sandbox *sand
 		add_calls(filter, file_calls, allow);
 	if (runs)
 		add_calls(filter, program_calls, allow);
+	for (size_t i = 0; runs && i < COUNT_OF(newer_program_calls); i++)
+		add_call(filter, newer_program_calls[i], allow);
 	if (runs && sandbox->tier == TIER_NAMESPACES)
 		add_calls(filter, ipc_calls, allow);
 }
@@ -192,12 +207,19 @@ static void refuse_sockets(struct syscall_filter *filter, const struct sandbox *
 /* What the mounts and the PID namespace would stop, and Landlock alone does not. */
 static void refuse_beyond_landlock(struct syscall_filter *filter, int abi)
 {
-	/* Landlock does not restrict chmod, so at least no file may become set-user-ID. */
+	/* These change a file's attributes through a descriptor that is open only for reading. */
+	static const uint32_t requests[] = { FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, FS_IOC_SETVERSION,
+					     FS_IOC_ENABLE_VERITY, FS_IOC_SET_ENCRYPTION_POLICY };
+
+	for (size_t i = 0; i < COUNT_OF(requests); i++)
+		refuse(filter, EOPNOTSUPP, SCMP_SYS(ioctl), equals(1, requests[i]));
+	/* Without a broker, chmod reaches any file. At least none may become set-user-ID. */
 	refuse(filter, EPERM, SCMP_SYS(chmod), masked(1, S_ISUID, S_ISUID));
 	refuse(filter, EPERM, SCMP_SYS(fchmod), masked(1, S_ISUID, S_ISUID));
 	refuse(filter, EPERM, SCMP_SYS(fchmodat), masked(2, S_ISUID, S_ISUID));
+	refuse(filter, EPERM, CALL_FCHMODAT2, masked(2, S_ISUID, S_ISUID));
 	if (abi < ABI_SCOPES)
-		refuse(filter, EPERM, SCMP_SYS(kill), masked(0, UINT32_MAX, UINT32_MAX));
+		refuse(filter, EPERM, SCMP_SYS(kill), equals(0, UINT32_MAX));
 	if (abi >= ABI_TRUNCATE)
 		return;
 	add_calls(filter, "truncate", SCMP_ACT_ERRNO(EACCES));
@@ -213,8 +235,8 @@ static void refuse_beyond_landlock(struct syscall_filter *filter, int abi)
 static void refuse_arguments(struct syscall_filter *filter, const struct sandbox *sandbox,
 			     unsigned rights)
 {
-	refuse(filter, EPERM, SCMP_SYS(ioctl), masked(1, UINT32_MAX, TIOCSTI));
-	refuse(filter, EPERM, SCMP_SYS(ioctl), masked(1, UINT32_MAX, TIOCLINUX));
+	refuse(filter, EPERM, SCMP_SYS(ioctl), equals(1, TIOCSTI));
+	refuse(filter, EPERM, SCMP_SYS(ioctl), equals(1, TIOCLINUX));
 	refuse(filter, EPERM, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0));
 	refuse(filter, EPERM, SCMP_SYS(clone),
 	       rights & RIGHT_EXEC ? masked(0, CLONE_NEWUSER, CLONE_NEWUSER) :

@@ -116,7 +116,7 @@ const struct sandbox_gap *sandbox_next_gap(const struct sandbox *sandbox,
 	const bool open[GAP_COUNT] = {
 		[PROTECTED] = landlock && sandbox->mode != SANDBOX_READONLY,
 		[CREDENTIALS] = landlock && writable_holds(sandbox, PATH_RULE_SECRET),
-		[METADATA] = landlock,
+		[METADATA] = landlock && !brokered,
 		[MEMORY] = landlock,
 		[LOOPBACK] = brokered && !sandbox->network,
 		[LIST] = landlock,

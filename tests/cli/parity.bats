@@ -64,6 +64,16 @@ print(a.getsockname()[1], file=open("port", "w"), flush=True); a.accept()[0].sen
 	on_each_landlock services
 }
 
+@test "--track-reads works beside all that" {
+	tracked() {
+		prepare
+		echo read >input
+		works "cat input && $PARITY own-servers" --track-reads
+		contains "$output" '"input"'
+	}
+	in_setting tracked landlock ordinary
+}
+
 @test "other hosts are unreachable at once" {
 	unshare -Urn true || skip "no network namespaces here"
 	hosts() {
@@ -73,4 +83,75 @@ print(a.getsockname()[1], file=open("port", "w"), flush=True); a.accept()[0].sen
 	}
 	in_setting hosts landlock self
 	in_setting hosts landlock self 2
+}
+
+make_victim() {
+	mkdir "$T/outside/dir"
+	echo intact >"$T/outside/dir/victim"
+	prepare
+}
+
+@test "modes, owners, times and attributes change where commands may write, and nowhere else" {
+	metadata() {
+		make_victim
+		works "$PARITY metadata $T/outside/dir/victim" --readable "$T/outside"
+		equal "$(events tools '.sandbox.gaps | index("outside-metadata")')" null
+	}
+	widely metadata
+}
+
+@test "the supervisor lends root no capability that commands lack" {
+	[[ $EUID == 0 ]] || skip "this needs root"
+	capabilities() {
+		fails "touch file; python3 -S -c 'import os; os.setxattr(\"file\", \"trusted.x\", b\"\")'"
+		contains "$TEXT" "not permitted"
+	}
+	in_setting capabilities landlock self
+}
+
+@test "commands get terminals of their own, and not the user's" {
+	terminals() {
+		prepare
+		start_bystander terminal
+		eventually test -L theirs
+		works "$PARITY ptys && script -qec tty /dev/null"
+		contains "$TEXT" /dev/pts/
+		stop_bystander
+	}
+	in_setting terminals landlock self
+	in_setting terminals landlock ordinary 2
+}
+
+@test "a long TMPDIR leaves room for a socket's path, and still holds the files" {
+	long() {
+		TMPDIR=$T/tmp/$(printf %0100d 0)
+		mkdir "$TMPDIR"
+		own
+		works 'echo "$TMPDIR"; realpath "$TMPDIR"; python3 -S -c "import multiprocessing as m; m.Manager()"'
+		contains "$TEXT" "$TMPDIR/agentpipe-"
+		[[ ! -L $(dirname "${TEXT%%$'\n'*}") ]]
+		is_empty "$TMPDIR"
+	}
+	in_setting long landlock self
+	in_setting long landlock ordinary 2
+}
+
+@test "newer system calls work, and openat2 only where Landlock guards truncation" {
+	newer() {
+		make_victim
+		works "OLD=$AGENT_SANDBOX_ABI $PARITY newer-calls $T/outside/dir/victim" --readable "$T/outside"
+	}
+	in_setting newer namespaces self
+	in_setting newer landlock self
+	in_setting newer landlock ordinary 2
+}
+
+@test "a nested run has no listener, so its commands get no sockets and it names the gap" {
+	nested() {
+		shell "touch made && chmod 600 made && python3 -S -c 'import socket; socket.socket()'" >calls
+		works "AGENT_SANDBOX_TIER=landlock agent-tools <calls >inner" --readable "$BUILD"
+		contains "$(events tools .sandbox.gaps inner)" outside-metadata
+		contains "$(events tool_result .content inner)" "Network is unreachable"
+	}
+	in_setting nested landlock self
 }

@@ -3,16 +3,20 @@
 It runs each function of the group, and fails at the first whose expectation is not met.
 """
 
+import ctypes
 import errno
+import fcntl
 import os
 import select
 import socket
+import struct
 import sys
 import threading
 import time
 from socket import AF_INET, AF_INET6, AF_UNIX
 
 groups = {}
+libc = ctypes.CDLL(None, use_errno=True)
 
 
 def group(name):
@@ -210,6 +214,163 @@ def unreachable():
         expect("ENETUNREACH", connect, (host, port_of(server)))
     expect("EADDRNOTAVAIL", bound, ("192.0.2.1", 0))
     expect("EPERM", server.setsockopt, socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"")
+
+
+def syscall(number, *arguments):
+    wide = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
+    if (result := libc.syscall(number, *wide)) < 0:
+        raise OSError(ctypes.get_errno(), "failed")
+    return result
+
+
+AT_FDCWD, AT_EMPTY_PATH, OPENAT2, FCHMODAT2, MSEAL = -100, 0x1000, 437, 452, 462
+KERNEL = tuple(int(part) for part in os.uname().release.split(".")[:2])
+
+
+def changes(target, **how):
+    """Each sets something to a value that it then reads back."""
+
+    def mode():
+        os.chmod(target, 0o751, **how)
+        assert os.stat(target, **how).st_mode & 0o777 == 0o751
+
+    def owner():
+        os.chown(target, -1, os.getgid(), **how)
+
+    def times():
+        os.utime(target, ns=(5, 7_000_000_001), **how)
+        assert os.stat(target, **how).st_mtime_ns == 7_000_000_001
+
+    def present():
+        os.utime(target, **how)
+        assert os.stat(target, **how).st_mtime > 8
+
+    def attribute():
+        # Every common file system stores an access list, unlike a user's own attributes.
+        entries = (1, 7, -1), (2, 4, os.getuid()), (4, 5, -1), (16, 5, -1), (32, 1, -1)
+        value = struct.pack("I", 2) + b"".join(struct.pack("HHi", *each) for each in entries)
+        os.setxattr(target, "system.posix_acl_access", value, **how)
+        assert os.getxattr(target, "system.posix_acl_access", **how) == value
+
+    def removal():
+        os.removexattr(target, "system.posix_acl_access", **how)
+        assert "system.posix_acl_access" not in os.listxattr(target, **how)
+
+    return [mode, owner, times, present] + [attribute, removal] * ("dir_fd" not in how)
+
+
+def each_change(path):
+    """By each way to name the file."""
+    fd = os.open(path, os.O_RDONLY)
+    directory = os.open(os.path.dirname(path), os.O_PATH)
+    link = f"link{fd}"
+    os.symlink(path, link)
+    for target in path, os.path.relpath(path), link, fd, f"/proc/self/fd/{fd}", f"/dev/fd/{fd}":
+        yield from changes(target)
+    yield from changes(path, follow_symlinks=False)
+    yield from changes(os.path.basename(path), dir_fd=directory)
+    if KERNEL >= (6, 6):
+        yield lambda: syscall(FCHMODAT2, os.open(path, os.O_PATH), b"", 0o700, AT_EMPTY_PATH)
+
+
+@group("metadata")
+def inside(_):
+    for directory in os.getcwd(), os.environ["TMPDIR"]:
+        open(directory + "/file", "w").close()
+        for path in directory + "/file", directory + "/.":
+            for change in each_change(path):
+                change()
+    expect("ENOENT", os.chmod, "missing", 0o600)
+    expect("ENOENT", os.chmod, "", 0o600)
+    expect("EBADF", os.chmod, 999, 0o600)
+    os.chmod(os.memfd_create("memory"), 0o600)
+    os.chmod(os.open(".", os.O_TMPFILE | os.O_RDWR), 0o600)
+
+
+@group("metadata")
+def outside(victim):
+    before = os.stat(victim)
+    for path in victim, os.path.dirname(victim):
+        for change in each_change(path):
+            expect("EACCES EROFS", change)
+    expect("EXDEV", os.link, victim, "hard")
+    set_flags, no_dump = 0x40086602, struct.pack("l", 0x80040)
+    expect("ENOTSUP EROFS", fcntl.ioctl, os.open(victim, os.O_RDONLY), set_flags, no_dump)
+    os.symlink(victim, "out")
+    os.utime("out", (1, 2), follow_symlinks=False)
+    assert os.lstat("out").st_mtime == 2
+    assert os.stat(victim).st_ctime_ns == before.st_ctime_ns
+
+
+@group("metadata")
+def link_changes_during_the_call(victim):
+    before = os.stat(victim)
+    os.symlink("file", "changing")
+
+    def change():
+        for target in [victim, "file"] * 500:
+            os.symlink(target, "next")
+            os.rename("next", "changing")
+
+    changer = threading.Thread(target=change)
+    changer.start()
+    while changer.is_alive():
+        outcome(os.chmod, "changing", 0o600)
+    assert os.stat(victim).st_ctime_ns == before.st_ctime_ns
+
+
+@group("terminal")
+def hold_terminal():
+    """It stands for the user's own terminal."""
+    _, slave = os.openpty()
+    os.symlink(os.ttyname(slave), "theirs")
+    time.sleep(100)
+
+
+@group("ptys")
+def own_terminals():
+    for _ in range(3):
+        master, slave = os.openpty()
+        name = os.ttyname(slave)
+        os.chmod(name, 0o600)
+        os.close(slave)
+        slave = os.open(name, os.O_RDWR | os.O_NOCTTY)
+        assert os.get_blocking(slave)
+        os.write(master, b"typed\n")
+        assert os.read(slave, 99) == b"typed\n"
+        os.close(master)
+        assert os.read(slave, 99) == b""
+        os.close(slave)
+
+
+@group("ptys")
+def controlling_terminal():
+    child, master = os.forkpty()
+    if child == 0:
+        os.execlp("sh", "sh", "-c", "stty -echo; echo ready >/dev/tty; exec sleep 100")
+    assert os.read(master, 99).startswith(b"ready")
+    os.write(master, b"\3")
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -2
+
+
+@group("ptys")
+def their_terminal():
+    for flags in os.O_RDWR, os.O_RDONLY, os.O_WRONLY:
+        expect("EACCES", os.open, os.readlink("theirs"), flags)
+    expect("EACCES", os.chmod, "theirs", 0o666)
+
+
+@group("newer-calls")
+def newer_calls(victim):
+    def openat2(path, flags):
+        return syscall(OPENAT2, AT_FDCWD, path.encode(), struct.pack("QQQ", flags, 0, 0), 24)
+
+    expect("ENOSYS" if os.environ.get("OLD") else "ok", openat2, victim, os.O_RDONLY)
+    expect("EACCES EROFS ENOSYS", openat2, victim, os.O_RDONLY | os.O_TRUNC)
+    assert os.stat(victim).st_size > 0
+    assert libc.vmsplice(os.pipe()[1], None, 0, 0) == 0
+    if KERNEL >= (6, 10):
+        expect("EINVAL", syscall, MSEAL, 1, 1, 0)
 
 
 for function in groups[sys.argv[1]]:

@@ -37,7 +37,6 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	guards() {
 		attempt --readable "$T/outside"
 		local open=()
-		has_gap outside-metadata && open+=(chmod utimes)
 		has_gap unix-sockets && open+=(unix-path unix-datagram)
 		has_gap process-list && open+=(cmdline)
 		has_gap signals && open+=(signal)
