@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "json/arena.h"
+#include "json/saved.h"
 #include "validate/validate.h"
 
 struct file_checker {
@@ -102,10 +103,16 @@ static int report_not_json(struct file_checker *checker, const struct source *so
 		checker->exit_code = EXIT_USAGE;
 		return 0;
 	}
+	if (json_has_yaml_name(checker->file))
+		return error_set(why, FAULT_BAD_INPUT, "%s: " JSON_NOT_YAML, checker->file);
 	buf_puts(&reason, "expected JSON, found a syntax error");
 	if (problem->column)
 		buf_printf(&reason, " at column %zu", problem->column);
 	buf_printf(&reason, ": %s", problem->why.text);
+	/* The text may only look like YAML, as "Error: no data" does, so it still gets a verdict.
+	 */
+	if (json_is_yaml(checker->file, source->text))
+		buf_puts(&reason, "; if this is YAML, convert it to JSON");
 
 	struct schema_fault fault = { "", reason.data };
 

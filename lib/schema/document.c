@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "json/locate.h"
+#include "json/saved.h"
 #include "schema/registry.h"
 #include "schema/uri.h"
 
@@ -28,8 +29,11 @@ static struct document *read_file(struct registry *registry, const char *path, c
 	cJSON *json = NULL;
 
 	if (file_read_text(path, &text, JSON_FILE_MAX, why) == 0 &&
-	    !(json = json_parse(text.data, text.length, JSON_STRICT, why)))
+	    !(json = json_parse(text.data, text.length, JSON_STRICT, why))) {
+		if (json_is_yaml(path, buf_text(&text)))
+			error_set(why, FAULT_BAD_SCHEMA, JSON_NOT_YAML);
 		error_prefix(why, "%s", file_label(path));
+	}
 	if (!json) {
 		error_recast(why, FAULT_BAD_SCHEMA);
 		return NULL;

@@ -218,3 +218,19 @@ doc.json:7: /2: expected an object, found the number 7'
 		grep -qF -- "*$flag*" "$ROOT/doc/man/agent-validate.1.scd"
 	done
 }
+
+@test "YAML is refused by name, as a schema, a reference or a document" {
+	printf '# mine\ntype: object\n' | tee a.yaml >plain
+	echo '{"$ref": "a.yaml"}' >refers.json
+	echo '{"type": "object"}' | tee json.yml >s.json
+	for files in 'a.yaml s.json' 'plain s.json' 'refers.json s.json' 's.json a.yaml'; do
+		# shellcheck disable=SC2086 # two words
+		run -2 agent-validate --document $files
+		contains "$output" ': YAML is not supported'
+	done
+	run -2 agent-prompt -m hi --schema a.yaml
+	contains "$output" 'a.yaml: YAML is not supported'
+	run -1 agent-validate --document s.json <plain
+	contains "$output" 'if this is YAML'
+	agent-validate --document json.yml json.yml
+}
