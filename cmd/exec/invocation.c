@@ -47,6 +47,15 @@ static const struct option_spec review_options[] = {
 	{ 0 },
 };
 
+static const struct option_spec alias_options[] = {
+	{ "print", NULL, OPTION_SWITCH, AT(prints), "without a PROMPT, read it from stdin",
+	  .letter = 'p' },
+	{ "resume", "ID", OPTION_TEXT, AT(resume), "the same as --session", .letter = 'r' },
+	{ "json", NULL, OPTION_SWITCH, AT(as_json),
+	  "for status: the same as --output-format json" },
+	{ 0 },
+};
+
 static const char *const commands[] = { [EXEC_REVIEW] = "review",
 					[EXEC_STATUS] = "status",
 					[EXEC_LOGIN] = "login",
@@ -68,6 +77,7 @@ struct prescan {
 	const char *command; /* the first operand, unless "--" came before it */
 	const char *format;  /* the value of --output-format */
 	const char *refused; /* a flag of mcode's that has no meaning here */
+	bool prints;	     /* after -p, a command's name is a prompt */
 };
 
 static const char *const refused_flags[] = { "--mode", "--prompt-mode", "--ptc" };
@@ -108,6 +118,8 @@ static int scan_flag(struct prescan *scan, struct option_group *groups, char *co
 			scan->refused = refused_flags[i];
 	if (spec && text_equal(spec->name, "output-format"))
 		scan->format = value;
+	if (spec && text_equal(spec->name, "print"))
+		scan->prints = true;
 	if (is_split && value)
 		strings_add(&scan->argv, *word++);
 	strings_addf(&scan->argv, "%s%s", *word, is_bare_timeout ? "ms" : "");
@@ -156,8 +168,10 @@ static int parse(struct invocation *call, char *const *argv, struct error *why)
 
 	prescan_read(&scan, call->groups, argv);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		if (text_equal(scan.command, commands[i]))
+		if (!scan.prints && text_equal(scan.command, commands[i]))
 			call->command = (enum exec_command)i;
+	if (call->command == EXEC_STATUS && strings_contain(&scan.argv, "--json"))
+		call->format = OUTPUT_JSON;
 	if (scan.format)
 		option_set(&output_options[0], call, scan.format, why);
 	enum output_format format = call->format;
@@ -240,13 +254,18 @@ static int check_cwd_and_session(const struct invocation *call, struct error *wh
 	return path ? 0 : -1;
 }
 
-static int check_stdin_readers(const struct invocation *call, struct error *why)
+static size_t count_stdin_files(const struct invocation *call)
 {
-	size_t readers = call->input != NULL;
+	size_t count = 0;
 
 	for (size_t i = 0; i < call->files.count; i++)
-		readers += path_is_stdin(call->files.items[i]);
-	if (readers > 1)
+		count += path_is_stdin(call->files.items[i]);
+	return count;
+}
+
+static int check_stdin_readers(const struct invocation *call, struct error *why)
+{
+	if ((call->input != NULL) + count_stdin_files(call) > 1)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "stdin is named more than once, but can be read only once; "
 				 "give the other input as a file");
@@ -273,6 +292,23 @@ static void imply(struct invocation *call, const char *flag, const char *value)
 
 	option_set(spec, group->settings, value, &ignored);
 	option_mark_given(group, spec);
+}
+
+static int take_aliases(struct invocation *call, struct error *why)
+{
+	if (call->as_json && call->command != EXEC_STATUS)
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"--json is only for status; write --output-format json or stream-json");
+	if (call->resume && (call->run.session || call->run.continues))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "give only one of --resume, --session and --continue");
+	if (call->resume)
+		imply(call, "session", call->resume);
+	if (call->prints && !call->operand && !call->input && !isatty(STDIN_FILENO) &&
+	    count_stdin_files(call) == 0)
+		call->input = xstrdup("-");
+	return 0;
 }
 
 /* mcode writes MODEL#VARIANT. Our only variants are the levels of effort. */
@@ -372,15 +408,17 @@ int invocation_read(struct invocation *call, char *const *argv, struct error *wh
 		.origins = cJSON_CreateObject(),
 		.groups = { [PROMPT_GROUP] = { "Prompt", prompt_options, call },
 			    [OUTPUT_GROUP] = { "Output", output_options, call },
-			    [REVIEW_GROUP] = { "Review", review_options, call } },
+			    [REVIEW_GROUP] = { "Review", review_options, call },
+			    [ALIAS_GROUP] = { "As in other agents", alias_options, call } },
 	};
 	run_settings_init(&call->run, call->groups + OWN_GROUPS);
 	int status = parse(call, argv, why);
 
 	if (status != 0)
 		return status;
-	if (check_operands(call, why) < 0 || check_command(call, why) < 0 ||
-	    check_cwd_and_session(call, why) < 0 || check_stdin_readers(call, why) < 0)
+	if (check_operands(call, why) < 0 || take_aliases(call, why) < 0 ||
+	    check_command(call, why) < 0 || check_cwd_and_session(call, why) < 0 ||
+	    check_stdin_readers(call, why) < 0)
 		return -1;
 	return resolve_run(call, why) < 0 ? -1 : check_attempts(call, why);
 }

@@ -14,7 +14,7 @@ enum input_format { INPUT_TEXT, INPUT_JSON };
 #define SEVERITY_NAMES "note|warning|error|never"
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR, SEVERITY_NEVER };
 
-enum { PROMPT_GROUP, OUTPUT_GROUP, REVIEW_GROUP, OWN_GROUPS };
+enum { PROMPT_GROUP, OUTPUT_GROUP, REVIEW_GROUP, ALIAS_GROUP, OWN_GROUPS };
 
 /* It points into itself, so it cannot be moved. */
 struct invocation {
@@ -30,6 +30,9 @@ struct invocation {
 	enum output_format format;
 	char *last_message, *depfile, *diagnostics;
 	bool progress, include_tool_io;
+
+	bool prints, as_json;
+	char *resume;
 
 	char *base;
 	enum severity fail_on;

@@ -329,3 +329,22 @@ ends_with() {
 	equal "$(tail -c 7 log/answer.txt)" 'é[cut]'
 	equal "$(events result '[.status, .events_omitted > 0]' log/events.jsonl)" '["succeeded",true]'
 }
+
+@test "-p and --resume work as claude's do" {
+	serve "$(says ok)"
+	echo zebra | agent-exec -p Explain --output-format json >first.json
+	contains "$(request 1 '.messages[-1]')" Explain
+	contains "$(request 1 '.messages[-1]')" zebra
+	id=$(jq -r .sessionId first.json)
+	equal "$(echo 'And then?' | agent-exec -p --resume "$id")" ok
+	equal "$(request 2 '.messages[-1].content')" 'And then?'
+	contains "$(request 2 .messages)" zebra
+	equal "$(agent-exec -r "$id" --print status)" ok
+	equal "$(request 3 '.messages[-1].content')" status
+	for flags in '--resume absent' "--resume $id --continue" --json; do
+		# shellcheck disable=SC2086 # one word a flag
+		run -2 agent-exec -p hi $flags
+	done
+	equal "$(request_count)" 3
+	equal "$(agent-exec status --json)" "$(agent-exec status --output-format json)"
+}
