@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "acp/choices.h"
+#include "acp/mcode.h"
 #include "acp/turns.h"
 #include "base/interrupt.h"
 #include "base/text.h"
@@ -55,6 +56,12 @@ static const struct acp_method {
 	{ "_" EXTENSION "/queue/add", .for_session = turns_queue_add },
 	{ "_" EXTENSION "/queue/list", .for_session = turns_queue_list },
 	{ "_" EXTENSION "/queue/remove", .for_session = turns_queue_remove },
+	{ "mcode/session/steer", .for_session = mcode_steer },
+	{ "mcode/session/queue/list", .for_session = mcode_queue_list },
+	{ "mcode/session/queue/enqueue", .for_session = mcode_queue_enqueue },
+	{ "mcode/session/queue/update", .for_session = mcode_queue_update },
+	{ "mcode/session/queue/delete", .for_session = mcode_queue_delete },
+	{ "mcode/session/queue/steer", .for_session = mcode_queue_steer },
 	{ 0 },
 };
 

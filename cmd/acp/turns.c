@@ -113,8 +113,7 @@ void turns_start_next(struct acp_session *session)
 	agent_prompt(&session->agent, turn->id.text, parts);
 }
 
-/* Takes the parts over. Refuses the request and returns NULL if the queue is full. */
-static struct queued_turn *enqueue(struct acp_session *session, const cJSON *request, cJSON *parts)
+struct queued_turn *turns_enqueue(struct acp_session *session, const cJSON *request, cJSON *parts)
 {
 	struct queued_turn **end = &session->queue;
 	size_t count = 0;
@@ -134,7 +133,7 @@ static struct queued_turn *enqueue(struct acp_session *session, const cJSON *req
 
 static void enqueue_prompt(struct acp_session *session, const cJSON *request, cJSON *parts)
 {
-	struct queued_turn *turn = enqueue(session, request, parts);
+	struct queued_turn *turn = turns_enqueue(session, request, parts);
 
 	if (!turn)
 		return;
@@ -168,7 +167,7 @@ void turns_cancel_request(struct acp_session *session, const cJSON *request_id)
 	while (*place && !cJSON_Compare(json_get((*place)->request, "id"), request_id, true))
 		place = &(*place)->next;
 	if (*place)
-		finish_turn(session, dequeue(place), &turns_cancelled_error);
+		turns_remove(session, place);
 }
 
 void turns_send_commands(struct acp_session *session)
@@ -177,6 +176,8 @@ void turns_send_commands(struct acp_session *session)
 	cJSON *list = json_add_array(update, "availableCommands");
 
 	for (const struct slash_command *command = slash_commands; command->name; command++) {
+		if (text_equal(command->name, "new"))
+			continue;
 		cJSON *entry = json_add_object(list, NULL);
 
 		json_add_string(entry, "name", command->name);
@@ -200,7 +201,11 @@ static void run_command(struct acp_session *session, const cJSON *request, const
 
 	if (is_bare_command(text, "/cancel"))
 		turns_cancel(session, NULL);
-	if (slash_run(&call, text) == SLASH_EXIT) {
+	enum slash_outcome outcome = slash_run(&call, text);
+
+	if (outcome == SLASH_NEW)
+		buf_puts(&call.reply, "The editor keeps the conversations; start a new one there.");
+	if (outcome == SLASH_EXIT) {
 		acp_session_stop(session);
 		acp_session_advance(session);
 		buf_puts(&call.reply, "The tools have stopped. Another prompt starts them again.");
@@ -246,25 +251,29 @@ void turns_prompt(struct acp_session *session, const cJSON *request)
 		enqueue_prompt(session, request, TAKE(parts));
 }
 
+bool turns_send_steer(struct acp_session *session, const cJSON *request, const cJSON *parts)
+{
+	if (!session->running || session->running->is_cancelled) {
+		editor_refuse(session->editor, request, RPC_INVALID_REQUEST,
+			      "no turn is running; send it as a prompt");
+		return false;
+	}
+	agent_steer(&session->agent, cJSON_Duplicate(parts, true));
+	return true;
+}
+
 void turns_steer(struct acp_session *session, const cJSON *request)
 {
 	AUTO_JSON cJSON *parts = read_prompt(session, request);
 
-	if (!parts)
-		return;
-	if (!session->running || session->running->is_cancelled) {
-		editor_refuse(session->editor, request, RPC_INVALID_REQUEST,
-			      "no turn is running; send it as a prompt");
-		return;
-	}
-	agent_steer(&session->agent, TAKE(parts));
-	editor_reply(session->editor, request, NULL);
+	if (parts && turns_send_steer(session, request, parts))
+		editor_reply(session->editor, request, NULL);
 }
 
 void turns_queue_add(struct acp_session *session, const cJSON *request)
 {
 	cJSON *parts = read_prompt(session, request);
-	const struct queued_turn *turn = parts ? enqueue(session, request, parts) : NULL;
+	const struct queued_turn *turn = parts ? turns_enqueue(session, request, parts) : NULL;
 
 	if (!turn)
 		return;
@@ -290,17 +299,29 @@ void turns_queue_list(struct acp_session *session, const cJSON *request)
 	editor_reply(session->editor, request, result);
 }
 
-void turns_queue_remove(struct acp_session *session, const cJSON *request)
+struct queued_turn **turns_find(struct acp_session *session, const char *id)
 {
 	struct queued_turn **place = &session->queue;
 
-	while (*place && !text_equal((*place)->id.text, json_string(editor_param(request, "id"))))
+	while (*place && !text_equal((*place)->id.text, id))
 		place = &(*place)->next;
+	return place;
+}
+
+void turns_remove(struct acp_session *session, struct queued_turn **place)
+{
+	finish_turn(session, dequeue(place), &turns_cancelled_error);
+}
+
+void turns_queue_remove(struct acp_session *session, const cJSON *request)
+{
+	struct queued_turn **place = turns_find(session, json_string(editor_param(request, "id")));
+
 	if (!*place) {
 		editor_refuse(session->editor, request, ACP_NOT_FOUND,
 			      "no prompt with that \"id\" is waiting");
 		return;
 	}
-	finish_turn(session, dequeue(place), &turns_cancelled_error);
+	turns_remove(session, place);
 	editor_reply(session->editor, request, NULL);
 }

@@ -18,6 +18,14 @@ session_handler turns_prompt, turns_cancel, turns_steer, turns_queue_add, turns_
 
 /* Tells the editor which slash commands there are. */
 void turns_send_commands(struct acp_session *session);
+/* Takes the parts over. Refuses the request and returns NULL if the queue is full. */
+struct queued_turn *turns_enqueue(struct acp_session *session, const cJSON *request, cJSON *parts);
+/* The place in the queue of the turn with this id. It holds NULL if there is none. */
+struct queued_turn **turns_find(struct acp_session *session, const char *id);
+/* Cancels the turn at such a place. */
+void turns_remove(struct acp_session *session, struct queued_turn **place);
+/* Refuses the request and returns false if no turn is running. */
+bool turns_send_steer(struct acp_session *session, const cJSON *request, const cJSON *parts);
 /* Gives the child the first turn of the queue. */
 void turns_start_next(struct acp_session *session);
 /* `failure` is NULL for a success. */

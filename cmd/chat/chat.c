@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "chat/line_editor.h"
 #include "chat/question.h"
@@ -259,6 +260,57 @@ static void show_patch(struct screen *screen, char *patch)
 	}
 }
 
+/* Returns once agent-run is ready, or the chat is over. */
+static void start_agent(struct chat *chat, const struct run_settings *run)
+{
+	AUTO_STRINGS struct strings flags = { 0 };
+	struct error why;
+
+	run_settings_to_flags(run, 0, &flags);
+	if (agent_start(&chat->agent, &flags, CHILD_PIPE, &why) < 0) {
+		fail(chat, &why);
+		return;
+	}
+	chat->warnings = WARNINGS(chat->agent.child.process.err_fd);
+	while (!chat->agent.ready && !chat->is_over)
+		poll_once(chat, false, NEVER);
+	if (old_file_may_read(run))
+		chat->question.workspace = json_get_string(chat->agent.ready, "workspace");
+}
+
+/* Says nothing unless the session is stored. */
+static void show_how_to_resume(struct chat *chat, const char *purpose)
+{
+	const char *session = agent_session(&chat->agent);
+	AUTO_FREE char *path = session ? store_path(session, &(struct error){ 0 }) : NULL;
+	struct screen *screen = pretty_begin_line(chat->view);
+
+	if (path && access(path, F_OK) == 0)
+		screen_printf(screen, STYLE_FAINT, "%s: agent-chat --session %s\n", purpose,
+			      session);
+}
+
+static void start_new_session(struct chat *chat)
+{
+	struct run_settings run = chat->settings->run;
+	/* agent-run would overwrite the first session's trace. */
+	AUTO_FREE char *trace = run.trace ? xasprintf("%s.%s", run.trace, random_id().text) : NULL;
+
+	run.trace = trace;
+	run.session = NULL;
+	run.continues = false;
+	show_how_to_resume(chat, "To go back");
+	warnings_show(&chat->warnings, chat->view, NULL);
+	warnings_release(&chat->warnings);
+	agent_reset(&chat->agent);
+	chat->question.workspace = NULL;
+	chat->steers_pending = 0;
+	pretty_assume(chat->view, 0, -1);
+	start_agent(chat, &run);
+	if (!chat->is_over)
+		notify(chat, STYLE_PLAIN, "This is a new conversation.\n");
+}
+
 static void run_command(struct chat *chat, const char *text)
 {
 	struct slash_call call = { .agent = &chat->agent };
@@ -266,6 +318,8 @@ static void run_command(struct chat *chat, const char *text)
 
 	if (outcome == SLASH_EXIT)
 		request_exit(chat);
+	if (outcome == SLASH_NEW)
+		start_new_session(chat);
 	if (call.reply_is_patch && outcome == SLASH_DONE)
 		show_patch(pretty_begin_line(chat->view), call.reply.data);
 	else if (call.reply.length > 0)
@@ -402,18 +456,10 @@ static int open_editor(struct chat *chat, struct error *why)
 static int run_loop(struct chat *chat, struct error *why)
 {
 	const struct chat_settings *settings = chat->settings;
-	AUTO_STRINGS struct strings flags = { 0 };
 
-	run_settings_to_flags(&settings->run, 0, &flags);
-	if (agent_start(&chat->agent, &flags, CHILD_PIPE, why) < 0)
-		return -1;
-	chat->warnings = WARNINGS(chat->agent.child.process.err_fd);
-	while (!chat->agent.ready && !chat->is_over)
-		poll_once(chat, false, NEVER);
+	start_agent(chat, &settings->run);
 	if (chat->is_over)
 		return 0;
-	if (old_file_may_read(&settings->run))
-		chat->question.workspace = json_get_string(chat->agent.ready, "workspace");
 	if (open_editor(chat, why) < 0)
 		return -1;
 	show_banner(chat);
@@ -432,19 +478,13 @@ static int run_loop(struct chat *chat, struct error *why)
 static void shut_down(struct chat *chat)
 {
 	int64_t deadline = clock_ms() + CANCEL_WAIT_MS;
-	struct error ignored;
 
 	interrupt_linger(CANCEL_WAIT_MS + SECOND_MS);
 	agent_cancel(&chat->agent, NULL);
 	while (chat->agent.open_turns > 0 && clock_ms() < deadline)
 		poll_once(chat, false, deadline);
 	agent_stop(&chat->agent);
-	const char *session = agent_session(&chat->agent);
-	AUTO_FREE char *path = session ? store_path(session, &ignored) : NULL;
-	struct screen *screen = pretty_begin_line(chat->view);
-
-	if (path && access(path, F_OK) == 0)
-		screen_printf(screen, STYLE_FAINT, "To go on: agent-chat --session %s\n", session);
+	show_how_to_resume(chat, "To go on");
 	view_hide(chat->view);
 	output_flush(&chat->output);
 }

@@ -44,6 +44,14 @@ void agent_release(struct agent *agent)
 	undo_release(&agent->undo);
 }
 
+void agent_reset(struct agent *agent)
+{
+	cJSON *options = TAKE(agent->options);
+
+	agent_release(agent);
+	*agent = (struct agent){ .options = options };
+}
+
 static void keep_copy(cJSON **kept, const cJSON *value)
 {
 	json_release(kept);

@@ -40,6 +40,8 @@ int agent_start(struct agent *agent, const struct strings *flags, enum child_str
 /* Ends any turn and the child, and waits until that has gone: some milliseconds as a rule, and
  * three seconds at most. Returns its wait status. agent_start may follow. */
 int agent_stop(struct agent *agent);
+/* Stops it, and forgets the conversation. What agent_set_option was told stays. */
+void agent_reset(struct agent *agent);
 /* Stops it first. */
 void agent_release(struct agent *agent);
 

@@ -138,6 +138,13 @@ static enum slash_outcome show_mcp(struct slash_call *call, const char *argument
 	return SLASH_DONE;
 }
 
+static bool refuse_during_turn(struct slash_call *call)
+{
+	if (call->agent->open_turns > 0)
+		buf_puts(&call->reply, "A turn is running; wait for it, or /cancel it.\n");
+	return call->agent->open_turns > 0;
+}
+
 typedef bool turn_action(struct undo *undo, const cJSON *ready, bool has_flag, struct buf *reply);
 
 static enum slash_outcome act_on_turn(struct slash_call *call, const char *argument,
@@ -147,9 +154,8 @@ static enum slash_outcome act_on_turn(struct slash_call *call, const char *argum
 
 	if (*argument && !text_equal(argument, flag))
 		buf_printf(&call->reply, "Only %s may follow this command.\n", flag);
-	else if (agent->open_turns > 0)
-		buf_puts(&call->reply, "A turn is running; wait for it, or /cancel it.\n");
-	else if (action(&agent->undo, agent->ready, *argument, &call->reply))
+	else if (!refuse_during_turn(call) &&
+		 action(&agent->undo, agent->ready, *argument, &call->reply))
 		return SLASH_DONE;
 	return SLASH_REFUSED;
 }
@@ -187,6 +193,12 @@ static enum slash_outcome cancel(struct slash_call *call, const char *argument)
 	return SLASH_DONE;
 }
 
+static enum slash_outcome start_over(struct slash_call *call, const char *argument)
+{
+	(void)argument;
+	return refuse_during_turn(call) ? SLASH_REFUSED : SLASH_NEW;
+}
+
 static enum slash_outcome leave(struct slash_call *call, const char *argument)
 {
 	(void)call;
@@ -207,7 +219,9 @@ const struct slash_command slash_commands[] = {
 	{ "redo", "[--force]", "bring back what /undo reverted", redo },
 	{ "compact", NULL, "replace the earlier steps with a summary", compact },
 	{ "cancel", NULL, "end the turn, and those that are queued", cancel },
+	{ "new", NULL, "start a new conversation", start_over },
 	{ "exit", NULL, "end the conversation", leave },
+	{ "quit", NULL, "the same as /exit", leave },
 	{ 0 },
 };
 

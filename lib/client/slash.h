@@ -8,6 +8,7 @@ enum slash_outcome {
 	SLASH_DONE,    /* the reply is all there is */
 	SLASH_REFUSED, /* the reply says why */
 	SLASH_TURN,    /* a turn was sent, and its result will follow */
+	SLASH_NEW,     /* the user wants a new conversation */
 	SLASH_EXIT,    /* the user wants to leave */
 };
 

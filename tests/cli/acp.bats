@@ -155,17 +155,48 @@ load acp
 	equal "$(request_count)" 3
 }
 
+@test "mcode's methods steer, and list, change, delete and promote what is queued" {
+	serve "$(runs 'until [ -e go ]; do sleep 0.02; done')" "$(says one)" "$(says two)"
+	begin --permission smart
+	equal "$(reply '.result._meta["minimax-code/extensions"].methods | length' 0)" 6
+	prompt first
+	await tool_call
+	call mcode/session/steer '"text": " "'
+	failed -32602
+	for word in kept deleted promoted; do
+		call mcode/session/queue/enqueue "\"text\": \"$word\""
+		items+=("\"itemId\": \"$(reply .result.itemId)\"")
+	done
+	equal "$(reply .result.position)" 3
+	call mcode/session/queue/update "${items[0]}, \"text\": \"changed\""
+	for content in deleted null; do
+		call mcode/session/queue/delete "${items[1]}"
+		equal "$(reply .result.item.content)" $content
+	done
+	call mcode/session/queue/steer "${items[2]}"
+	running=$(reply .result.turnId)
+	call mcode/session/steer '"text": "brief"'
+	equal "$(reply '.result | "\(.turnId) \(.mode)"')" "$running steered"
+	call mcode/session/queue/list
+	equal "$(reply '[.result.items[].content]')" '["changed"]'
+	touch go
+	await _agentpipe/queue/done 3
+	equal "$(updates user_message_chunk .content.text)" 'promoted brief changed'
+	equal "$(request 3 '.messages[-1].content' | grep -c changed) $(request_count)" '1 3'
+}
+
 @test "slash commands need no model, and a sentence with a slash is no command" {
 	serve "$(says ok)"
 	begin
 	await available_commands_update
 	contains "$(updates available_commands_update '[.availableCommands[].name] | join(" ")')" 'help model todo'
-	for command in /help /status /compact /cancel /exit /nonsense '/model other'; do
+	for command in /help /status /compact /cancel /exit /quit /new /nonsense '/model other'; do
 		turn "$command"
 	done
 	contains "$(said)" "workspace  $PWD"
 	contains "$(said)" 'There is nothing to compact.'
 	contains "$(said)" 'There is no command /nonsense'
+	contains "$(said)" 'start a new one there'
 	equal "$(updates config_option_update '.configOptions[2].currentValue')" compat/other
 	[[ ! -s $T/server/requests ]]
 	turn '/tmp is full'

@@ -317,3 +317,23 @@ load chat
 	run -0 bash -c 'echo "+another" | agent-chat --thinking --file - "Review this"'
 	contains "$(asked 2)" '+another'
 }
+
+@test "/new starts another session with the chosen model, and /quit leaves" {
+	serve "$(says ok)"
+	chat --session first --trace "$T/trace"
+	enter zebra
+	finishes
+	enter '/model other'
+	shows 'The next turn uses'
+	enter /new
+	shows 'To go back: agent-chat --session first'
+	shows 'This is a new conversation.'
+	prompts 'you>'
+	enter again
+	finishes 2
+	equal "$(request 2 '[.model, .messages[1:][].content]')" '["other","again"]'
+	enter /quit
+	exits 0
+	refute is_shown 'To go on: agent-chat --session first'
+	grep -q zebra "$T/trace"
+}
