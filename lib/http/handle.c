@@ -62,10 +62,14 @@ static void choose_ca_certificates(struct handle *handle)
 		bundle = setting("SSL_CERT_FILE");
 		dir = setting("SSL_CERT_DIR");
 	}
-	if (bundle)
+	if (bundle) {
 		curl.easy_setopt(handle->easy, CURLOPT_CAINFO, bundle);
-	if (dir)
+		curl.easy_setopt(handle->easy, CURLOPT_PROXY_CAINFO, bundle);
+	}
+	if (dir) {
 		curl.easy_setopt(handle->easy, CURLOPT_CAPATH, dir);
+		curl.easy_setopt(handle->easy, CURLOPT_PROXY_CAPATH, dir);
+	}
 #if CURL_AT_LEAST_VERSION(7, 84, 0)
 	if (bundle || dir)
 		return;
@@ -120,7 +124,8 @@ void handle_prepare(struct handle *handle, struct http_exchange *exchange, struc
 	handle->body_refused = false;
 	curl.easy_setopt(handle->easy, CURLOPT_URL, exchange->url);
 	curl.easy_setopt(handle->easy, CURLOPT_HTTPHEADER, handle->headers);
-	curl.easy_setopt(handle->easy, CURLOPT_PROXY, exchange->may_connect ? "" : NULL);
+	curl.easy_setopt(handle->easy, CURLOPT_PROXY, exchange->proxy);
+	curl.easy_setopt(handle->easy, CURLOPT_NOPROXY, exchange->proxy ? "" : NULL);
 	curl.easy_setopt(handle->easy, CURLOPT_ACCEPT_ENCODING, exchange->decompresses ? "" : NULL);
 	if (!exchange->body)
 		return;

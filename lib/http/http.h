@@ -22,7 +22,8 @@ struct http_exchange {
 	int64_t deadline; /* on clock_ms, or NEVER; on_body may move it */
 	/* Gets the reply's body as it arrives, and may end the exchange by failing. */
 	int (*on_body)(struct http_exchange *, const char *bytes, size_t length, struct error *why);
-	/* If set, it may refuse each address that is tried, and no proxy is used. */
+	const char *proxy; /* in place of the environment's; "" for none */
+	/* If set, it may refuse each address that is tried, which may be a proxy's. */
 	bool (*may_connect)(struct http_exchange *, const char *address);
 	bool decompresses; /* asks for a compressed reply; on_body gets the plain bytes */
 	void *context;

@@ -1,6 +1,7 @@
 #include "policy/host.h"
 
 #include <arpa/inet.h>
+#include <netdb.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -55,6 +56,21 @@ bool url_host_set(struct url_host *host, const char *name, int port)
 	return port >= 0 && (host->is_address || !strchr(name, ':'));
 }
 
+bool url_host_from_socket(struct url_host *host, const struct sockaddr *address, int port)
+{
+	char text[NI_MAXHOST];
+	socklen_t size = address->sa_family == AF_INET ? sizeof(struct sockaddr_in) :
+							 sizeof(struct sockaddr_in6);
+
+	return getnameinfo(address, size, text, sizeof text, NULL, 0, NI_NUMERICHOST) == 0 &&
+	       url_host_set(host, text, port);
+}
+
+char *url_host_authority(const struct url_host *host)
+{
+	return xasprintf(strchr(host->name, ':') ? "[%s]:%d" : "%s:%d", host->name, host->port);
+}
+
 static bool set_from_url(struct url_host *host, const struct url *url, int port)
 {
 	if (*url->host != '[')
@@ -106,6 +122,16 @@ static bool read_pattern(struct host_pattern *pattern, const char *text)
 bool url_host_pattern_is_valid(const char *pattern)
 {
 	return read_pattern(&(struct host_pattern){ 0 }, pattern);
+}
+
+bool url_host_from_pattern(struct url_host *host, const char *text)
+{
+	struct host_pattern pattern;
+
+	if (strpbrk(text, "*/") || !read_pattern(&pattern, text))
+		return false;
+	*host = pattern.host;
+	return true;
 }
 
 static bool share_bits(const uint8_t *a, const uint8_t *b, int bits)

@@ -7,81 +7,67 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "common/address.h"
 #include "common/download.h"
 #include "html.h"
 #include "http/pool.h"
+#include "policy/address.h"
+#include "policy/upstream.h"
 
 #define ACCEPT "text/markdown, text/html;q=0.9, text/plain;q=0.9, */*;q=0.5"
 #define SNIFFED_MAX (8 * KIB)
 #define ERROR_PAGE_MAX (2 * KIB)
 enum { REDIRECTS_MAX = 10 };
 
-/* One request of a chain of redirects. */
-struct hop {
-	const cJSON *rules;
-	struct url_host host;
-	bool has_connected;
-	enum address_access access; /* why `refused` was refused */
-	struct url_host refused;
-};
-
-/* libcurl calls this with the address that it is about to connect to. Checking that address, and
- * not an earlier lookup of the name, defeats DNS rebinding. */
-static bool may_connect(struct http_exchange *exchange, const char *text)
+static bool may_connect(struct http_exchange *exchange, const char *address)
 {
-	struct hop *hop = exchange->context;
-	struct url_host address;
-
-	if (!url_host_set(&address, text, hop->host.port))
-		return false;
-	enum address_access access = address_check(&hop->host, &address, hop->rules);
-
-	hop->has_connected |= access == ADDRESS_ALLOWED;
-	if (access != ADDRESS_ALLOWED) {
-		hop->access = access;
-		hop->refused = address;
-	}
-	return access == ADDRESS_ALLOWED;
+	return address_judge(exchange->context, address);
 }
 
-static int check_host(struct hop *hop, const char *url, struct error *why)
+static int check_host(struct url_host *host, const char *url, const cJSON *rules, struct error *why)
 {
-	if (!url_host_read(&hop->host, url))
+	if (!url_host_read(host, url))
 		return error_set(why, FAULT_BAD_INPUT,
 				 "not an http or https URL with a plain host");
-	if (url_host_find(&hop->host, json_get(hop->rules, "deny")))
-		return error_set(why, FAULT_BAD_INPUT, "a deny rule covers %s", hop->host.name);
-	if (!url_host_is_permitted(&hop->host, hop->rules))
+	if (url_host_find(host, json_get(rules, "deny")))
+		return error_set(why, FAULT_BAD_INPUT, "a deny rule covers %s", host->name);
+	if (!url_host_is_permitted(host, rules))
 		return error_set(why, FAULT_BAD_INPUT,
 				 "no allow rule covers the host; it needs --allow web_fetch:%s",
-				 hop->host.name);
+				 host->name);
 	return 0;
 }
 
-static int explain_refusal(const struct hop *hop, struct error *why)
+static int explain_refusal(const struct address_verdict *verdict, struct error *why)
 {
-	if (hop->access == ADDRESS_DENIED)
+	if (verdict->access == ADDRESS_DENIED)
 		return error_set(why, FAULT_BAD_INPUT, "a deny rule covers its address, %s",
-				 hop->refused.name);
-	return error_set(why, FAULT_BAD_INPUT,
-			 "its address is not public; it needs --allow web_fetch:%s",
-			 text_equal(hop->host.name, "localhost") ? "localhost" : hop->refused.name);
+				 verdict->refused.name);
+	return error_set(
+		why, FAULT_BAD_INPUT, "its address is not public; it needs --allow web_fetch:%s",
+		text_equal(verdict->host->name, "localhost") ? "localhost" : verdict->refused.name);
 }
 
 static int request(struct download *download, const cJSON *rules, struct error *why)
 {
-	struct hop hop = { .rules = rules };
+	struct http_exchange *exchange = &download->exchange;
+	struct url_host host;
+	struct address_verdict verdict = { .host = &host, .rules = rules };
 
-	if (check_host(&hop, download->exchange.url, why) < 0)
+	if (check_host(&host, exchange->url, rules, why) < 0)
 		return -1;
-	download->exchange.may_connect = may_connect;
-	download->exchange.context = &hop;
+	const char *upstream =
+		upstream_for(&host, strncasecmp(exchange->url, "http:", strlen("http:")) == 0);
+
+	if (upstream && !address_judge_all(&verdict))
+		return explain_refusal(&verdict, why);
+	exchange->proxy = upstream ?: "";
+	exchange->may_connect = upstream ? NULL : may_connect;
+	exchange->context = &verdict;
 	int status = download_run(download, ACCEPT, why);
 
-	download->exchange.context = NULL;
-	if (status < 0 && hop.access != ADDRESS_ALLOWED && !hop.has_connected)
-		return explain_refusal(&hop, why);
+	exchange->context = NULL;
+	if (status < 0 && address_refusal(&verdict) != ADDRESS_ALLOWED)
+		return explain_refusal(&verdict, why);
 	return status;
 }
 

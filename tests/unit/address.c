@@ -1,5 +1,5 @@
 /* Which addresses web_fetch may connect to. These are verdicts only: nothing is connected to. */
-#include "common/address.h"
+#include "policy/address.h"
 #include "unit.h"
 
 static enum address_access access_to(const char *name, const char *address_text,
