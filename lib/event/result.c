@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "event/event.h"
 
+enum { REFUSED_HOSTS_MAX = 100 };
+
 static const struct {
 	const char *name;
 	int exit_code;
@@ -50,10 +52,54 @@ cJSON *result_new(const struct error *failure)
 	return result;
 }
 
+void result_note_refused_host(struct strings *patterns, const cJSON *event)
+{
+	const char *pattern = json_get_string(event, "allow_host");
+
+	if (pattern && json_member_is(event, "type", "host_refused") &&
+	    patterns->count < REFUSED_HOSTS_MAX && !strings_contain(patterns, pattern))
+		strings_add(patterns, pattern);
+}
+
+void result_append_host_flags(struct buf *out, const struct strings *patterns)
+{
+	for (size_t i = 0; i < MIN(patterns->count, REFUSED_HOSTS_SHOWN); i++) {
+		buf_puts(out, " --allow-host ");
+		text_append_shell_word(out, patterns->items[i]);
+	}
+	if (patterns->count > REFUSED_HOSTS_SHOWN)
+		buf_printf(out, " and %zu more", patterns->count - REFUSED_HOSTS_SHOWN);
+}
+
+void result_add_refused_hosts(cJSON *result, const struct strings *patterns)
+{
+	static const char advice[] = "; the sandbox refused hosts, which you can allow with";
+	cJSON *error = (cJSON *)json_get(result, "error");
+	AUTO_BUF struct buf message = { 0 };
+
+	if (patterns->count == 0)
+		return;
+	cJSON *list = json_add_array(result, "refused_hosts");
+
+	for (size_t i = 0; i < patterns->count; i++)
+		json_add_string(list, NULL, patterns->items[i]);
+	/* A message that quotes an earlier one may have the advice already. */
+	if (!error || result_exit_code(result) == EXIT_CANCELLED ||
+	    strstr(result_message(result), advice))
+		return;
+	buf_printf(&message, "%s%s", result_message(result), advice);
+	result_append_host_flags(&message, patterns);
+	json_set(error, "message", cJSON_CreateString(message.data));
+}
+
 cJSON *result_overrule(const cJSON *overruled, const struct error *failure)
 {
 	cJSON *result = result_new(failure);
+	AUTO_STRINGS struct strings refused = { 0 };
 
+	JSON_EACH(pattern, json_get(overruled, "refused_hosts"))
+		strings_add(&refused, json_string(pattern) ?: "");
+	result_add_refused_hosts(result, &refused);
 	JSON_EACH(field, overruled)
 		if (!json_get(result, field->string) && !text_equal(field->string, "output") &&
 		    !text_equal(field->string, "error") &&

@@ -8,6 +8,16 @@ cJSON *result_new(const struct error *failure);
 /* As result_new, but with the run's facts (model, usage, steps...) of the result it overrules. */
 cJSON *result_overrule(const cJSON *overruled, const struct error *failure);
 
+enum { REFUSED_HOSTS_SHOWN = 10 };
+
+/* If the event is a host_refused, adds its --allow-host value to the set. */
+void result_note_refused_host(struct strings *patterns, const cJSON *event);
+/* Lists the --allow-host values for what the sandbox refused during the run, if there are any. A
+ * failure's message then ends with those flags, also after result_overrule. */
+void result_add_refused_hosts(cJSON *result, const struct strings *patterns);
+/* Appends " --allow-host PATTERN" for each of the first few, quoted for a shell. */
+void result_append_host_flags(struct buf *out, const struct strings *patterns);
+
 /* 0 only if the status is "succeeded" and the exit code does not say otherwise. A failure that
  * gives no usable code gets the one that its status implies. */
 int result_exit_code(const cJSON *result);

@@ -55,6 +55,16 @@ static void on_file_restored(const struct remarks *to, const cJSON *event)
 		say(to, (struct remark){ "the rejected version", rejected, .is_logged = true });
 }
 
+static void on_host_refused(const struct remarks *to, const cJSON *event)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	buf_printf(&text, "%s; allow it with --allow-host ",
+		   json_get_string_or(event, "host", "?"));
+	text_append_shell_word(&text, json_get_string_or(event, "allow_host", "?"));
+	say(to, (struct remark){ "refused a host", text.data, .is_warning = true });
+}
+
 static void on_escalation(const struct remarks *to, const cJSON *escalation)
 {
 	AUTO_FREE char *text =
@@ -132,6 +142,7 @@ void remarks_show(const cJSON *event, remark_sink *show, void *context)
 	} handlers[] = {
 		{ "snapshot", on_snapshot },
 		{ "file_restored", on_file_restored },
+		{ "host_refused", on_host_refused },
 		{ "escalation", on_escalation },
 		{ "result", on_result },
 	};
