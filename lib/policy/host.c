@@ -96,7 +96,7 @@ bool url_host_read(struct url_host *host, const char *text)
 static bool read_authority(struct url_host *host, const char *authority)
 {
 	AUTO_FREE char *text = xasprintf("http://%s", authority);
-	AUTO_URL struct url url;
+	AUTO_URL struct url url = { 0 };
 
 	return !strpbrk(authority, "@?#") && url_parse(&url, text) && url_is_http(&url) &&
 	       set_from_url(host, &url, url.port ? url_http_port(&url) : 0);
