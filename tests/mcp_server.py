@@ -9,11 +9,13 @@ Options:
   revision=NAME    what `initialize` answers
   probe=HOW        "ignore" or "die", instead of refusing server/discover
   tools=[...]      names or whole entries, or "@FILE"; "do" by default
-  page=N           tools a page; 0 for pages without end
+  page=N           tools a page; 0 for one cursor again and again
+  endless          a new cursor on every page
+  instructions=TEXT  what it tells the model
   meet=PATH        wait for this file before reading anything
   nap=SECONDS      the same, for a time
   stubborn         outlast the end of stdin and SIGTERM, with children that do too
-  token=TEXT       demand this bearer token
+  token=TEXT       demand this bearer token, or the one in "@FILE"
   tls=PATH         serve HTTPS with the key and certificate in this file
   stream           answer POSTs with events instead of JSON
   endpoint=URL     what HTTP+SSE tells the client to post to
@@ -59,6 +61,8 @@ def list_tools(cursor):
     page = {"tools": tools[start : start + size]}
     if start + size < len(tools):
         page["nextCursor"] = str(start + size) if start else ""
+    if "endless" in options:
+        page["nextCursor"] = str(start + 1)
     return page
 
 
@@ -90,15 +94,21 @@ def call(params, peer):
     return does.get("result", text(does.get("say", params["name"]) * does.get("times", 1)))
 
 
+def token():
+    given = options["token"]
+    return Path(given[1:]).read_text().strip() if given.startswith("@") else given
+
+
 def serve(method, params, peer):
+    about = {"capabilities": {"tools": {}}, "instructions": options.get("instructions", "")}
     if "stateless" in options:
         if params.get("_meta", {}).get("io.modelcontextprotocol/protocolVersion") != STATELESS:
             raise Refusal({"code": -32022, "message": "no", "data": {"supported": [STATELESS]}})
         if method == "server/discover":
-            return {"supportedVersions": [STATELESS], "capabilities": {"tools": {}}}
+            return {"supportedVersions": [STATELESS], **about}
     elif method == "initialize":
         revision = options.get("revision", params["protocolVersion"])
-        return {"protocolVersion": revision, "capabilities": {"tools": {}}}
+        return {"protocolVersion": revision, **about}
     elif method == "ping":
         return {}
     elif method == "server/discover" and "probe" in options:
@@ -183,7 +193,7 @@ def serve_http():
             seen = {"verb": self.command, "path": self.path, "headers": headers, "body": self.body}
             note("received", seen)
             given = self.headers["Authorization"]
-            if "token" in options and given != f"Bearer {options['token']}":
+            if "token" in options and given != f"Bearer {token()}":
                 self.reply(401, f"bad token {given.split()[-1]}".encode())
             elif self.path.startswith("/to?"):
                 self.reply(307, Location=self.path[4:])

@@ -8,14 +8,16 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "mcp/env_file.h"
 #include "mcp/expand.h"
 #include "mcp/headers.h"
 #include "proc/environment.h"
+#include "secret/parse.h"
 #include "secret/secret.h"
 
-#define CONFIG_MAX MIB
 #define START_MS (30 * SECOND_MS)
 #define QUOTE_MAX ((size_t)300)
+enum { VARIABLES_MAX = 1000 };
 
 #define refuse(why, ...) error_set(why, FAULT_BAD_CONFIG, __VA_ARGS__)
 
@@ -27,8 +29,17 @@ static const cJSON *field(const cJSON *entry, const char *key)
 	return cJSON_IsNull(value) ? NULL : value;
 }
 
+/* The first of several fields that products use for one thing. NULL ends the keys. */
+static const cJSON *any_field(const cJSON *entry, const char *const *keys)
+{
+	while (keys[1] && !field(entry, *keys))
+		keys++;
+	return field(entry, *keys);
+}
+
 /* A port or a switch is often written without quotes. The caller frees it. */
-static char *read_text(const cJSON *value, const char *place, struct error *why)
+static char *read_text(const struct server_config *server, const cJSON *value, const char *place,
+		       struct error *why)
 {
 	AUTO_BUF struct buf text = { 0 };
 	const char *written = json_string(value);
@@ -37,10 +48,19 @@ static char *read_text(const cJSON *value, const char *place, struct error *why)
 		return json_print(value);
 	if (!written || json_has_nul(written))
 		refuse(why, "must be a string%s", written ? " without NUL" : "");
-	else if (expand_variables(&text, written, why) == 0)
-		return buf_detach(&text);
+	else if (server->is_literal)
+		return xstrdup(written);
+	else if (expand_variables(&text, written, server->workspace, why) == 0)
+		return *written == '~' && !server->url ? path_with_home(text.data) :
+							 buf_detach(&text);
 	error_prefix(why, "\"%s\"", place);
 	return NULL;
+}
+
+static void add_once(struct strings *list, const char *value)
+{
+	if (!strings_contain(list, value))
+		strings_add(list, value);
 }
 
 /* The token is also noted without the "Bearer" before it. */
@@ -48,7 +68,7 @@ static void note_value(struct strings *list, const char *value)
 {
 	const char *space = strrchr(value, ' ');
 
-	strings_add(list, space ? space + 1 : value);
+	add_once(list, space ? space + 1 : value);
 }
 
 static void note_if_credential(struct server_config *server, const char *name, const char *value)
@@ -65,17 +85,58 @@ static bool is_inherited(const void *unused, const char *variable)
 	       !text_after(variable + strcspn(variable, "="), "=()");
 }
 
-static int read_environment(struct server_config *server, const cJSON *given, struct error *why)
+static void note_secret(void *credentials, const char *prefix, const char *value)
 {
+	if (!*prefix)
+		strings_add(credentials, value);
+}
+
+static int read_env_file(struct server_config *server, const cJSON *given, const cJSON *env,
+			 struct error *why)
+{
+	AUTO_FREE char *name = read_text(server, given, "envFile", why);
+	AUTO_FREE char *path = name ? path_join(server->workspace, name) : NULL;
+	AUTO_STRINGS struct strings variables = { 0 };
+
+	if (!path)
+		return -1;
+	if (env_file_read(path, &variables, why) < 0) {
+		error_prefix(why, "\"envFile\"");
+		return error_recast(why, FAULT_BAD_CONFIG);
+	}
+	if (variables.count > VARIABLES_MAX)
+		return refuse(why, "\"envFile\" has more than the limit of %d variables",
+			      VARIABLES_MAX);
+	for (size_t i = 0; i < variables.count; i++) {
+		char *value = variables.items[i];
+
+		secret_parse_variable(value,
+				      &(struct secret_sink){ note_secret, &server->credentials });
+		const char *variable = strsep(&value, "=");
+
+		if (!json_get(env, variable))
+			environment_set(&server->environment, variable, value);
+	}
+	return 0;
+}
+
+static int read_environment(struct server_config *server, const cJSON *entry, struct error *why)
+{
+	const cJSON *given = field(entry, "env"), *file = field(entry, "envFile");
+
 	if (given && !cJSON_IsObject(given))
 		return refuse(why, "\"env\" must be an object, as in {\"NAME\": \"value\"}");
 	environment_inherit_if(&server->environment, is_inherited, NULL);
+	if (file && read_env_file(server, file, given, why) < 0)
+		return -1;
 	JSON_EACH(variable, given) {
 		const char *name = variable->string;
 
 		if (!*name || strchr(name, '=') || json_has_nul(name))
 			return refuse(why, "a name in \"env\" is empty or holds = or NUL");
-		AUTO_FREE char *value = read_text(variable, name, why);
+		if (cJSON_IsNull(variable))
+			continue;
+		AUTO_FREE char *value = read_text(server, variable, name, why);
 
 		if (!value)
 			return -1;
@@ -88,15 +149,14 @@ static int read_environment(struct server_config *server, const cJSON *given, st
 static int add_argument(struct server_config *server, const cJSON *value, const char *place,
 			struct error *why)
 {
-	AUTO_FREE char *argument = read_text(value, place, why);
+	AUTO_FREE char *argument = read_text(server, value, place, why);
 
 	if (argument)
 		strings_add(&server->argv, argument);
 	return argument ? 0 : -1;
 }
 
-static int read_local(struct server_config *server, const cJSON *entry, const char *workspace,
-		      struct error *why)
+static int read_local(struct server_config *server, const cJSON *entry, struct error *why)
 {
 	const cJSON *arguments = field(entry, "args"), *cwd = field(entry, "cwd");
 
@@ -109,12 +169,12 @@ static int read_local(struct server_config *server, const cJSON *entry, const ch
 	JSON_EACH(argument, arguments)
 		if (add_argument(server, argument, "args", why) < 0)
 			return -1;
-	AUTO_FREE char *dir = cwd ? read_text(cwd, "cwd", why) : xstrdup(workspace);
+	AUTO_FREE char *dir = cwd ? read_text(server, cwd, "cwd", why) : xstrdup(server->workspace);
 
 	if (!dir)
 		return -1;
-	server->dir = path_join(workspace, dir);
-	return read_environment(server, field(entry, "env"), why);
+	server->dir = path_join(server->workspace, dir);
+	return read_environment(server, entry, why);
 }
 
 static bool is_our_header(const char *name)
@@ -139,36 +199,82 @@ static char *trim(char *text)
 	return text + strspn(text, " \t\r\n");
 }
 
-static int add_header(struct server_config *server, const cJSON *header, struct error *why)
+/* The header of that name, or a new and empty place for it. */
+static char **header_place(struct strings *headers, const char *name)
 {
-	const char *name = header->string;
+	size_t i = 0, length = strlen(name);
+
+	while (i < headers->count && !(strncasecmp(headers->items[i], name, length) == 0 &&
+				       strchr(":;", headers->items[i][length])))
+		i++;
+	if (i == headers->count)
+		strings_add(headers, "");
+	return &headers->items[i];
+}
+
+int mcp_config_set_header(struct server_config *server, const char *name, const char *text,
+			  bool is_credential, struct error *why)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+	const char *value = trim(copy);
 
 	if (!headers_name_is_valid(name))
 		return refuse(why, "a name in \"headers\" holds a character that none may; "
 				   "write {\"Name\": \"value\"}");
-	AUTO_FREE char *text = read_text(header, name, why);
-
-	if (!text)
-		return -1;
-	const char *value = trim(text);
-
 	for (const char *at = value; *at; at++)
 		if (iscntrl((unsigned char)*at) && *at != '\t')
 			return refuse(why, "the header %s holds a line break or control character",
 				      name);
 	if (is_our_header(name))
 		return 0;
-	strings_addf(&server->headers, "%s%s%s", name, *value ? ": " : ";", value);
-	strings_add(&server->header_values, value);
+	char **place = header_place(&server->headers, name);
+
+	free(*place);
+	*place = xasprintf("%s%s%s", name, *value ? ": " : ";", value);
+	add_once(&server->header_values, value);
 	note_value(&server->header_values, value);
-	note_if_credential(server, name, value);
+	if (is_credential)
+		note_value(&server->credentials, value);
+	else
+		note_if_credential(server, name, value);
+	return 0;
+}
+
+static int add_header(struct server_config *server, const cJSON *header, struct error *why)
+{
+	const char *name = header->string;
+	/* A bad name may hold the token, and must not be quoted. */
+	AUTO_FREE char *text =
+		read_text(server, header, headers_name_is_valid(name) ? name : "headers", why);
+
+	return text ? mcp_config_set_header(server, name, text, false, why) : -1;
+}
+
+static const cJSON *url_field(const cJSON *entry)
+{
+	return any_field(entry, (const char *[]){ "url", "serverUrl", "httpUrl", NULL });
+}
+
+static int read_authorization(struct server_config *server, const cJSON *entry, struct error *why)
+{
+	const cJSON *helper = field(entry, "headersHelper");
+	const cJSON *oauth = any_field(entry, (const char *[]){ "oauth", "auth", NULL });
+
+	if (helper && (!json_string(helper) || json_has_nul(json_string(helper))))
+		return refuse(why, "\"headersHelper\" must be a shell command, as one string");
+	server->headers_helper = helper ? xstrdup(json_string(helper)) : NULL;
+	if (cJSON_IsObject(oauth) && !helper && server->credentials.count == 0)
+		return refuse(why,
+			      "\"%s\" is not supported, since OAuth needs a browser; give a token "
+			      "in \"headers\", or by \"headersHelper\"",
+			      oauth->string);
 	return 0;
 }
 
 static int read_remote(struct server_config *server, const cJSON *entry, struct error *why)
 {
 	const cJSON *headers = field(entry, "headers");
-	AUTO_FREE char *url = read_text(field(entry, "url"), "url", why);
+	AUTO_FREE char *url = read_text(server, url_field(entry), "url", why);
 
 	if (!url)
 		return -1;
@@ -183,7 +289,7 @@ static int read_remote(struct server_config *server, const cJSON *entry, struct 
 	JSON_EACH(header, headers)
 		if (add_header(server, header, why) < 0)
 			return -1;
-	return 0;
+	return read_authorization(server, entry, why);
 }
 
 static int read_transport(struct server_config *server, const cJSON *entry, struct error *why)
@@ -193,6 +299,7 @@ static int read_transport(struct server_config *server, const cJSON *entry, stru
 		enum transport_kind transport;
 	} types[] = {
 		{ "stdio", TRANSPORT_STDIO },
+		{ "local", TRANSPORT_STDIO },
 		{ "sse", TRANSPORT_SSE },
 		{ "http", TRANSPORT_HTTP },
 		{ "streamable-http", TRANSPORT_HTTP },
@@ -200,7 +307,7 @@ static int read_transport(struct server_config *server, const cJSON *entry, stru
 		{ "streamableHttp", TRANSPORT_HTTP },
 	};
 	const cJSON *type = field(entry, "type");
-	bool has_url = field(entry, "url"), has_command = field(entry, "command");
+	bool has_url = url_field(entry), has_command = field(entry, "command");
 
 	if (!type && has_url == has_command)
 		return refuse(why, "it needs either \"command\" or \"url\"");
@@ -211,19 +318,60 @@ static int read_transport(struct server_config *server, const cJSON *entry, stru
 		server->transport = types[i].transport;
 		return 0;
 	}
-	return type ? refuse(why, "\"type\" must be stdio, http or sse") : 0;
+	return type ? refuse(why, "\"type\" must be stdio, http or sse, not '%.40s'",
+			     json_string(type) ?: "") :
+		      0;
 }
 
-static int read_server(struct server_config *server, const cJSON *entry, const char *workspace,
-		       struct error *why)
+static int read_tool_names(struct strings *names, const cJSON *list, struct error *why)
+{
+	bool is_valid = !list || cJSON_IsArray(list);
+
+	JSON_EACH(name, list) {
+		is_valid = is_valid && json_string(name);
+		strings_add(names, json_string(name) ?: "");
+	}
+	return is_valid ? 0 : refuse(why, "\"%s\" must be a list of tools' names", list->string);
+}
+
+static int read_tool_filters(struct server_config *server, const cJSON *entry, struct error *why)
+{
+	const cJSON *enabled =
+		any_field(entry, (const char *[]){ "enabledTools", "includeTools", "tools", NULL });
+
+	server->has_enabled_tools = enabled != NULL;
+	if (read_tool_names(&server->enabled_tools, enabled, why) < 0 ||
+	    read_tool_names(&server->disabled_tools, field(entry, "disabledTools"), why) < 0)
+		return -1;
+	return read_tool_names(&server->disabled_tools, field(entry, "excludeTools"), why);
+}
+
+static int read_switches(struct server_config *server, const cJSON *entry, struct error *why)
+{
+	static const char *const switches[] = { "disabled", "enabled", "literal",
+						"sandboxEnabled" };
+
+	for (size_t i = 0; i < COUNT_OF(switches); i++)
+		if (field(entry, switches[i]) && !cJSON_IsBool(field(entry, switches[i])))
+			return refuse(why, "\"%s\" must be true or false, without quotes",
+				      switches[i]);
+	if (json_get_bool(entry, "sandboxEnabled"))
+		return refuse(
+			why,
+			"\"sandboxEnabled\" is not supported; remove it to run the server with all your rights");
+	server->is_literal = json_get_bool(entry, "literal");
+	return 0;
+}
+
+static int read_server(struct server_config *server, const cJSON *entry, struct error *why)
 {
 	const cJSON *timeout = field(entry, "start_timeout");
 	const cJSON *elicitation = field(entry, "elicitation");
 
 	if (!cJSON_IsObject(entry))
 		return refuse(why, "it must be an object with \"command\" or \"url\"");
-	if (field(entry, "disabled") && !cJSON_IsBool(field(entry, "disabled")))
-		return refuse(why, "\"disabled\" must be true or false, without quotes");
+	if (read_switches(server, entry, why) < 0 || read_tool_filters(server, entry, why) < 0)
+		return -1;
 	server->start_ms = timeout ? duration_parse(json_string(timeout) ?: "") : START_MS;
 	if (server->start_ms <= 0)
 		return refuse(why, "\"start_timeout\" must be a duration, such as \"45s\"");
@@ -233,29 +381,13 @@ static int read_server(struct server_config *server, const cJSON *entry, const c
 		return refuse(why, "\"elicitation\" must be decline or defaults");
 	if (read_transport(server, entry, why) < 0)
 		return -1;
-	return server->transport == TRANSPORT_STDIO ? read_local(server, entry, workspace, why) :
+	return server->transport == TRANSPORT_STDIO ? read_local(server, entry, why) :
 						      read_remote(server, entry, why);
 }
 
-/* The file's `mcpServers`. */
-static cJSON *load_entries(const char *path, struct error *why)
+static bool is_disabled(const cJSON *entry)
 {
-	AUTO_BUF struct buf text = { 0 };
-
-	if (file_read_text(path, &text, CONFIG_MAX, why) < 0)
-		return NULL;
-	AUTO_JSON cJSON *file = json_parse(buf_text(&text), text.length, JSON_STRICT, why);
-	const cJSON *entries = json_get(file, "mcpServers");
-
-	if (file && !cJSON_IsObject(entries))
-		refuse(why, "expected {\"mcpServers\": {\"NAME\": {\"command\": ...}}}");
-	else if (cJSON_GetArraySize(entries) > SERVERS_MAX)
-		refuse(why, "more than the limit of %d servers", SERVERS_MAX);
-	else if (file)
-		return json_take(file, "mcpServers");
-	error_recast(why, FAULT_BAD_CONFIG);
-	error_prefix(why, "%s", file_label(path));
-	return NULL;
+	return json_get_bool(entry, "disabled") || cJSON_IsFalse(json_get(entry, "enabled"));
 }
 
 static bool is_replaced(const char *name, const cJSON *later_files)
@@ -267,18 +399,17 @@ static bool is_replaced(const char *name, const cJSON *later_files)
 }
 
 int mcp_config_load(struct mcp_config *config, const struct strings *files, const char *workspace,
-		    struct error *why)
+		    bool keeps_going, struct error *why)
 {
 	AUTO_JSON cJSON *all = cJSON_CreateArray();
 	char *const *path = files->items;
 
 	for (size_t i = 0; i < files->count; i++)
-		if (!json_add(all, NULL, load_entries(files->items[i], why)))
+		if (!json_add(all, NULL, mcp_config_read_entries(files->items[i], workspace, why)))
 			return -1;
 	JSON_EACH(entries, all) {
 		JSON_EACH(entry, entries) {
-			if (json_get_bool(entry, "disabled") ||
-			    is_replaced(entry->string, entries->next))
+			if (is_disabled(entry) || is_replaced(entry->string, entries->next))
 				continue;
 			if (config->count == SERVERS_MAX)
 				return refuse(why, "more than the limit of %d MCP servers",
@@ -286,7 +417,11 @@ int mcp_config_load(struct mcp_config *config, const struct strings *files, cons
 			struct server_config *server = PUSH(config->servers, config->count);
 
 			server->name = xstrdup(entry->string);
-			if (read_server(server, entry, workspace, why) < 0)
+			server->workspace = workspace;
+			if (read_server(server, entry, why) == 0)
+				continue;
+			server->failure = *why;
+			if (!keeps_going)
 				return error_prefix(why, "%s: the server %s", file_label(*path),
 						    server->name);
 		}
@@ -303,6 +438,9 @@ void mcp_config_release(struct mcp_config *config)
 		free(server->name);
 		free(server->dir);
 		free(server->url);
+		free(server->headers_helper);
+		strings_release(&server->enabled_tools);
+		strings_release(&server->disabled_tools);
 		strings_release(&server->argv);
 		strings_release(&server->environment);
 		strings_release(&server->headers);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "event/event.h"
+#include "schema/instance.h"
 
 /* In base64, as providers count it. */
 #define IMAGE_MAX ((size_t)5000000)
@@ -126,6 +127,47 @@ static void write_text(struct outcome *outcome, const struct mcp_server *server,
 		outcome_fail(outcome, "%s", why.text);
 }
 
+/* The value of an object's only field, in which SDKs wrap a result that is no object; or NULL. */
+static const cJSON *unwrap(const cJSON *value)
+{
+	return cJSON_IsObject(value) && value->child && !value->child->next ? value->child : NULL;
+}
+
+static bool part_holds(const cJSON *part, const cJSON *value)
+{
+	const char *text = json_get_string(part, "text");
+
+	if (instance_equal(part, value) || text_equal(text, json_string(value)))
+		return true;
+	AUTO_JSON cJSON *parsed =
+		text ? json_parse(text, strlen(text), JSON_STRICT, &(struct error){ 0 }) : NULL;
+
+	return parsed && instance_equal(parsed, value);
+}
+
+/* Whether one part holds the value, or each part one of its items. */
+static bool parts_hold(const cJSON *parts, const cJSON *value)
+{
+	const cJSON *item = cJSON_IsArray(value) ? value->child : NULL;
+
+	JSON_EACH(part, parts) {
+		if (part_holds(part, value))
+			return true;
+		if (item && part_holds(part, item) && !(item = item->next))
+			return true;
+	}
+	return false;
+}
+
+/* Text is meant to repeat the structured content, but some servers give only a summary. */
+static bool adds_data(const cJSON *structured, const cJSON *parts)
+{
+	const cJSON *inner = unwrap(structured);
+
+	return structured && !cJSON_IsNull(structured) && !parts_hold(parts, structured) &&
+	       !(inner && parts_hold(parts, inner));
+}
+
 void content_take_result(struct outcome *outcome, const struct mcp_server *server,
 			 const cJSON *result)
 {
@@ -137,9 +179,10 @@ void content_take_result(struct outcome *outcome, const struct mcp_server *serve
 	buf_puts(&text, json_string(parts) ?: "");
 	JSON_EACH(part, parts)
 		take_part(outcome, &text, part);
-	/* Where there is text, it is meant to say the same. */
-	if (text.length == 0 && structured && !cJSON_IsNull(structured))
+	if (adds_data(structured, parts)) {
+		start_line(&text);
 		json_write(&text, structured);
+	}
 	write_text(outcome, server, &text);
 }
 

@@ -28,26 +28,73 @@ static const char *closing_brace(const char *text)
 	return NULL;
 }
 
-static bool names_provider_key(const char *name)
+bool expand_is_provider_key(const char *variable)
 {
 	/* Any provider knows the variables of all. Kept, since that takes parsing the presets. */
 	static struct model any;
 	struct error unused;
 
 	any.provider = any.provider ?: provider_find("compat", NULL, &unused);
-	return !any.provider || model_key_is_in(&any, name);
+	return !any.provider || model_key_is_in(&any, variable);
 }
 
-static int expand(struct buf *out, const char *text, int depth, struct error *why);
+struct expansion {
+	struct buf *out;
+	const char *workspace;
+	struct error *why;
+};
 
-static int substitute(struct buf *out, const char *name, const char *fallback, int depth,
-		      struct error *why)
+/* The value of a variable that VS Code, Cursor or Claude Code defines, or NULL. */
+static const char *predefined_value(const char *name, const char *workspace)
 {
-	bool is_key = names_provider_key(name);
-	const char *value = is_key ? NULL : getenv(name);
+	const char *const variables[][2] = {
+		{ "workspaceFolder", workspace },
+		{ "workspaceRoot", workspace },
+		{ "CLAUDE_PROJECT_DIR", workspace },
+		{ "cwd", workspace },
+		{ "workspaceFolderBasename", basename(workspace) },
+		{ "userHome", getenv("HOME") },
+		{ "pathSeparator", "/" },
+		{ "/", "/" },
+	};
 
+	for (size_t i = 0; i < COUNT_OF(variables); i++)
+		if (text_equal(name, variables[i][0]))
+			return variables[i][1];
+	return NULL;
+}
+
+/* `text` follows a "${". */
+static int refuse_editor_variable(const char *text, struct error *why)
+{
+	static const char *const prefixes[] = { "input:", "command:", "config:", "workspaceFolder:",
+						"user_config." };
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+		const char *id = text_after(text, prefixes[i]);
+
+		if (id && *id != '-')
+			return error_set(why, FAULT_BAD_CONFIG,
+					 "${%.*s} is not supported, since only an editor can fill "
+					 "it in; write ${env:NAME}, and set that variable",
+					 (int)strcspn(text, "}"), text);
+	}
+	return 0;
+}
+
+static int expand(const struct expansion *expansion, const char *text, int depth);
+
+static int substitute(const struct expansion *expansion, const char *name, const char *fallback,
+		      int depth)
+{
+	struct error *why = expansion->why;
+	const char *value = predefined_value(name, expansion->workspace);
+	bool is_key = !value && expand_is_provider_key(name);
+
+	if (!value && !is_key)
+		value = getenv(name);
 	if (fallback && (!value || !*value))
-		return expand(out, fallback, depth + 1, why);
+		return expand(expansion, fallback, depth + 1);
 	if (is_key)
 		return error_set(why, FAULT_BAD_CONFIG,
 				 "%s is a provider's key, which MCP servers are not given; "
@@ -56,18 +103,21 @@ static int substitute(struct buf *out, const char *name, const char *fallback, i
 	if (!value)
 		return error_set(why, FAULT_BAD_CONFIG,
 				 "%s is not set; set it, or write ${%s:-DEFAULT}", name, name);
-	buf_puts(out, value);
+	buf_puts(expansion->out, value);
 	return 0;
 }
 
-static int expand(struct buf *out, const char *text, int depth, struct error *why)
+static int expand(const struct expansion *expansion, const char *text, int depth)
 {
+	struct buf *out = expansion->out;
+	struct error *why = expansion->why;
+
 	if (depth > NESTING_MAX)
 		return error_set(why, FAULT_BAD_CONFIG, "defaults nest more than %d deep",
 				 NESTING_MAX);
 	for (const char *start; (start = strstr(text, "${"));) {
 		const char *at = text_after(start, "${env:") ?: start + 2;
-		AUTO_FREE char *name = xstrndup(at, name_length(at));
+		AUTO_FREE char *name = xstrndup(at, text_after(at, "/}") ? 1 : name_length(at));
 		const char *rest = at + strlen(name), *given = text_after(rest, ":-");
 
 		if (start > text && start[-1] == '$') {
@@ -75,6 +125,8 @@ static int expand(struct buf *out, const char *text, int depth, struct error *wh
 			text = start + 1;
 			continue;
 		}
+		if (refuse_editor_variable(start + 2, why) < 0)
+			return -1;
 		if (!*name || (!given && *rest != '}')) {
 			buf_append(out, text, (size_t)(rest - text));
 			text = rest;
@@ -88,7 +140,7 @@ static int expand(struct buf *out, const char *text, int depth, struct error *wh
 		AUTO_FREE char *fallback = given ? xstrndup(given, (size_t)(end - given)) : NULL;
 
 		buf_append(out, text, (size_t)(start - text));
-		if (substitute(out, name, fallback, depth, why) < 0)
+		if (substitute(expansion, name, fallback, depth) < 0)
 			return -1;
 		text = end + 1;
 	}
@@ -96,7 +148,7 @@ static int expand(struct buf *out, const char *text, int depth, struct error *wh
 	return 0;
 }
 
-int expand_variables(struct buf *out, const char *text, struct error *why)
+int expand_variables(struct buf *out, const char *text, const char *workspace, struct error *why)
 {
-	return expand(out, text, 0, why);
+	return expand(&(struct expansion){ out, workspace, why }, text, 0);
 }

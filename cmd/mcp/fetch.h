@@ -11,6 +11,8 @@ struct fetch {
 	enum http_method method;
 	char *url;
 	struct strings headers;
+	size_t config_headers; /* how many of them, from the first, are the config's */
+	bool has_renewed_headers;
 	struct buf body;
 
 	cJSON *received; /* the owner's array, to which the reply's messages are added */

@@ -2,6 +2,8 @@
  * From nothing to a list of tools. We ask `server/discover`, which only the stateless revision
  * knows. An older server refuses it, ignores it or exits, and then gets `initialize`.
  */
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "mcp/server.h"
@@ -51,7 +53,7 @@ static void initialize(struct mcp_server *server)
 
 static void open_transport(struct mcp_server *server)
 {
-	const struct server_config *config = server->config;
+	struct server_config *config = server->config;
 	bool is_sse = config->transport == TRANSPORT_SSE || server->needs_sse;
 
 	server_stop(server, NULL);
@@ -95,6 +97,8 @@ static void finish_negotiation(struct mcp_server *server)
 	server->state = SERVER_READY;
 	if (server->is_listed)
 		return;
+	free(server->instructions);
+	server->instructions = xstrdup(json_get_string_or(server->answer.body, "instructions", ""));
 	json_release(&server->tools);
 	server->tools = cJSON_CreateArray();
 	list_tools(server, NULL);
@@ -186,7 +190,7 @@ static void after_page(struct mcp_server *server)
 
 	if (page)
 		json_write(&printed, page);
-	handshake->listed_bytes += printed.length;
+	handshake->listed_bytes += printed.length + strlen(json_string(cursor) ?: "");
 	while (cJSON_IsArray(page) && json_first(page))
 		json_add(server->tools, NULL, cJSON_DetachItemFromArray(page, 0));
 	/* A server that did not claim to have tools need not know tools/list. */
@@ -200,9 +204,14 @@ static void after_page(struct mcp_server *server)
 	} else if (++handshake->pages > PAGES_MAX || handshake->listed_bytes > LISTED_MAX) {
 		fail(server, "its list of tools goes on past the limit of %d pages or %zu MiB",
 		     PAGES_MAX, LISTED_MAX / MIB);
-	} else if (cJSON_IsString(cursor)) {
+	} else if (json_string(cursor) && !strings_contain(&server->cursors, json_string(cursor))) {
+		strings_add(&server->cursors, json_string(cursor));
 		list_tools(server, cursor);
 	} else {
+		if (json_string(cursor))
+			log_warn(
+				"the MCP server %s repeats a cursor, so its list of tools may be incomplete",
+				server->config->name);
 		server->is_listed = true;
 		server->state = SERVER_READY;
 	}

@@ -208,7 +208,7 @@ static int start_server(struct child *process, const struct server_config *confi
 						"install it, or give its full path");
 }
 
-struct transport *transport_open_local(const struct server_config *config, struct buf *log,
+struct transport *transport_open_local(struct server_config *config, struct buf *log,
 				       struct error *why)
 {
 	static const struct transport_ops type = { local_send, local_forget,  local_watch,

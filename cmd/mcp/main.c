@@ -7,6 +7,8 @@
 
 static const struct option_spec mcp_options[] = {
 	{ "list", NULL, OPTION_SWITCH, AT(list), "write the tools event, and end", SCOPE_FLAG },
+	{ "keep-going", NULL, OPTION_SWITCH, AT(keep_going),
+	  "go on without a server that does not start", SCOPE_FLAG },
 	{ "cwd", "DIR", OPTION_TEXT, AT(cwd), "where servers start (default: the current folder)",
 	  SCOPE_FLAG },
 	{ "tool-timeout", "D", OPTION_DURATION, AT(tool_timeout),

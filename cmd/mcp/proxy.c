@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/interrupt.h"
+#include "mcp/headers_helper.h"
 
 #define SHUTDOWN_MS (SECOND_MS / 2)
 /* Of a server's stderr; short enough to leave room in an error for its cause. */
@@ -85,17 +86,37 @@ static int report_failed_start(const struct mcp_server *server, struct error *wh
 	return -1;
 }
 
+static bool has_failed_start(const struct mcp_server *server)
+{
+	return server->state == SERVER_STOPPED && !server->is_listed;
+}
+
+/* Helpers block, so they run before any handshake's time is counted. */
+static int prepare_servers(struct mcp_proxy *proxy, struct error *why)
+{
+	for (size_t i = 0; i < proxy->config.count; i++) {
+		struct server_config *config = &proxy->config.servers[i];
+		struct mcp_server *server = &proxy->servers[i];
+
+		server->config = config;
+		server->secrets = proxy->secrets;
+		server->failure = config->failure;
+		if (!server->failure.text[0] && config->headers_helper &&
+		    headers_helper_run(config, &server->failure) < 0 &&
+		    !proxy->settings->keep_going)
+			return interrupt_check(why) ?: report_failed_start(server, why);
+	}
+	return interrupt_check(why);
+}
+
 /* Local servers come first, so that they start while libcurl loads. */
 static int begin_servers(struct mcp_proxy *proxy, struct error *why)
 {
-	for (size_t i = 0; i < proxy->config.count; i++) {
-		proxy->servers[i].config = &proxy->config.servers[i];
-		proxy->servers[i].secrets = proxy->secrets;
-		if (!proxy->servers[i].config->url)
+	for (size_t i = 0; i < proxy->config.count; i++)
+		if (!proxy->servers[i].config->url && !proxy->servers[i].failure.text[0])
 			handshake_begin(&proxy->servers[i]);
-	}
 	for (size_t i = 0; i < proxy->config.count; i++) {
-		if (!proxy->servers[i].config->url)
+		if (!proxy->servers[i].config->url || proxy->servers[i].failure.text[0])
 			continue;
 		if (!proxy->pool && !(proxy->pool = http_pool_open(why)))
 			return -1;
@@ -111,8 +132,7 @@ static int await_servers(struct mcp_proxy *proxy, struct error *why)
 		bool is_starting = false;
 
 		for (size_t i = 0; i < proxy->config.count; i++) {
-			if (proxy->servers[i].state == SERVER_STOPPED &&
-			    !proxy->servers[i].is_listed)
+			if (has_failed_start(&proxy->servers[i]) && !proxy->settings->keep_going)
 				return report_failed_start(&proxy->servers[i], why);
 			is_starting |= server_is_starting(&proxy->servers[i]);
 		}
@@ -125,7 +145,8 @@ static int await_servers(struct mcp_proxy *proxy, struct error *why)
 static int start(struct mcp_proxy *proxy, struct error *why)
 {
 	if (find_workspace(proxy, why) < 0 ||
-	    mcp_config_load(&proxy->config, &proxy->settings->files, proxy->workspace, why) < 0)
+	    mcp_config_load(&proxy->config, &proxy->settings->files, proxy->workspace,
+			    proxy->settings->keep_going, why) < 0)
 		return -1;
 	proxy->secrets = checkout_secrets_open(&(struct sandbox_request){
 		.cwd = proxy->workspace,
@@ -133,10 +154,26 @@ static int start(struct mcp_proxy *proxy, struct error *why)
 		.env = &proxy->settings->env,
 	});
 	proxy->servers = xcalloc(proxy->config.count + 1, sizeof *proxy->servers);
-	if (begin_servers(proxy, why) < 0 || await_servers(proxy, why) < 0)
+	if (prepare_servers(proxy, why) < 0 || begin_servers(proxy, why) < 0 ||
+	    await_servers(proxy, why) < 0)
 		return -1;
 	tool_list_build(&proxy->tool_list, proxy->servers, proxy->config.count);
 	return 0;
+}
+
+static void describe_server(cJSON *entry, const struct mcp_proxy *proxy,
+			    const struct mcp_server *server)
+{
+	AUTO_FREE char *instructions = tool_list_instructions(&proxy->tool_list, server);
+	struct error why;
+
+	json_add_string(entry, "name", server->config->name);
+	json_add_string(entry, "instructions", instructions);
+	if (!has_failed_start(server))
+		return;
+	report_failed_start(server, &why);
+	log_warn("%s", why.text);
+	json_add_string(entry, "error", why.text);
 }
 
 static int write_tools_event(struct mcp_proxy *proxy, struct error *why)
@@ -150,6 +187,10 @@ static int write_tools_event(struct mcp_proxy *proxy, struct error *why)
 	json_add_string(sandbox, "tier", "none");
 	json_add_array(sandbox, "gaps");
 	json_add(event, "tools", tool_list_describe(&proxy->tool_list));
+	cJSON *servers = json_add_array(event, "mcp_servers");
+
+	for (size_t i = 0; i < proxy->config.count; i++)
+		describe_server(json_add_object(servers, NULL), proxy, &proxy->servers[i]);
 	return event_write(proxy->output, event, why);
 }
 

@@ -10,7 +10,7 @@ struct mcp_settings {
 	struct strings files, readable, env;
 	char *cwd;
 	int64_t tool_timeout;
-	bool list;
+	bool list, keep_going;
 };
 
 struct mcp_proxy {

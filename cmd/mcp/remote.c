@@ -10,6 +10,7 @@
 #include "json/rpc_message.h"
 #include "mcp/fetch.h"
 #include "mcp/headers.h"
+#include "mcp/headers_helper.h"
 #include "mcp/transport.h"
 
 #define ONE_WAY_MS (5 * SECOND_MS)
@@ -39,6 +40,8 @@ static void set_headers(const struct remote_transport *remote, struct fetch *fet
 
 	strings_release(&fetch->headers);
 	strings_add_all(&fetch->headers, &transport->config->headers);
+	fetch->config_headers = fetch->headers.count;
+	fetch->has_renewed_headers = false;
 	strings_addf(&fetch->headers, "Accept: %s", accept);
 	if (transport->revision)
 		strings_addf(&fetch->headers, "MCP-Protocol-Version: %s", transport->revision);
@@ -122,7 +125,7 @@ static void report(struct remote_transport *remote, enum answer_status status,
 static const char *hint_for(long status)
 {
 	if (status == 401 || status == 403)
-		return "; give it a valid token in \"headers\" (OAuth is not supported)";
+		return "; give it a valid token in \"headers\" or by \"headersHelper\" (OAuth is not supported)";
 	if (status / 100 == 3)
 		return "; put the URL that it redirects to in \"url\"";
 	return status == 404 || status == 405 ? "; check \"url\" and \"type\"" : "";
@@ -161,6 +164,25 @@ static bool is_held_back(const struct remote_transport *remote, const struct sch
 	return remote->one_way_count > 0 || (slot == &remote->request && !remote->post_url);
 }
 
+/* A server that answers 401 has not acted, so even a tool call may be sent again. */
+static int renew_headers(struct remote_transport *remote, struct fetch *fetch, struct error *why)
+{
+	struct server_config *config = remote->transport.config;
+
+	if (headers_helper_run(config, why) < 0) {
+		fetch->unreadable = true;
+		return -1;
+	}
+	AUTO_STRINGS struct strings old = fetch->headers;
+
+	fetch->headers = (struct strings){ 0 };
+	strings_add_all(&fetch->headers, &config->headers);
+	for (size_t i = fetch->config_headers; i < old.count; i++)
+		strings_add(&fetch->headers, old.items[i]);
+	fetch->has_renewed_headers = true;
+	return fetch_step(fetch, remote->pool, why);
+}
+
 /* Returns as http_progress. */
 static int step_slot(struct remote_transport *remote, struct scheduled_fetch *slot,
 		     struct error *why)
@@ -173,7 +195,12 @@ static int step_slot(struct remote_transport *remote, struct scheduled_fetch *sl
 		return 0;
 	if (!fetch->url)
 		fetch->url = xstrdup(remote->post_url);
-	return fetch_step(fetch, remote->pool, why);
+	int progress = fetch_step(fetch, remote->pool, why);
+
+	if (progress > 0 && fetch->exchange.status == 401 && !fetch->has_renewed_headers &&
+	    remote->transport.config->headers_helper)
+		return renew_headers(remote, fetch, why);
+	return progress;
 }
 
 /* Reports a cut even if the stream held the answer, in which case the owner ignores the report. */
@@ -341,7 +368,7 @@ static void remote_close(struct transport *transport)
 	free(remote);
 }
 
-struct transport *transport_open_remote(const struct server_config *config, struct http_pool *pool,
+struct transport *transport_open_remote(struct server_config *config, struct http_pool *pool,
 					bool is_sse)
 {
 	static const struct transport_ops type = { remote_send, remote_forget,	remote_watch,

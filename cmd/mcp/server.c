@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "json/rpc_message.h"
@@ -209,6 +210,8 @@ void server_release(struct mcp_server *server)
 	clear(&server->answer);
 	buf_release(&server->log);
 	json_release(&server->tools);
+	free(server->instructions);
+	strings_release(&server->cursors);
 }
 
 void server_append_log(struct buf *out, const struct mcp_server *server, size_t max)

@@ -27,7 +27,7 @@ struct handshake {
 
 /* Set the first three, and leave the rest zero. */
 struct mcp_server {
-	const struct server_config *config;
+	struct server_config *config;
 	struct checkout_secrets *secrets;
 	struct http_pool *pool;
 
@@ -42,7 +42,9 @@ struct mcp_server {
 	bool awaits_answer;
 	struct mcp_answer answer; /* to the last request */
 
-	cJSON *tools; /* as it lists them */
+	cJSON *tools;		/* as it lists them */
+	char *instructions;	/* for the model; may be empty */
+	struct strings cursors; /* those that it has given for tools/list */
 	bool is_listed;
 	int deaths;	   /* since it last answered a call */
 	bool death_is_new; /* no result has told of it yet */

@@ -1,6 +1,7 @@
 #include "mcp/tool_list.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -98,11 +99,50 @@ static void give_name(struct mcp_tool_list *tool_list, struct mcp_tool *listed, 
 	}
 }
 
+static bool names_tool(const char *pattern, const cJSON *tool)
+{
+	const char *name = json_get_string_or(tool, "name", "");
+
+	return text_equal(pattern, name) || fnmatch(pattern, name, 0) == 0;
+}
+
+static bool is_among(const struct strings *patterns, const cJSON *tool)
+{
+	for (size_t i = 0; i < patterns->count; i++)
+		if (names_tool(patterns->items[i], tool))
+			return true;
+	return false;
+}
+
+static bool is_enabled(const struct server_config *config, const cJSON *tool)
+{
+	return (!config->has_enabled_tools || is_among(&config->enabled_tools, tool)) &&
+	       !is_among(&config->disabled_tools, tool);
+}
+
+/* After a typo, a tool that was meant to be left out is still offered. */
+static void warn_of_unknown(const struct mcp_server *server, const struct strings *patterns)
+{
+	for (size_t i = 0; i < patterns->count; i++) {
+		const cJSON *tool = json_first(server->tools);
+
+		while (tool && !names_tool(patterns->items[i], tool))
+			tool = tool->next;
+		if (!tool)
+			log_warn("the MCP server %s has no tool '%s' to enable or disable",
+				 server->config->name, patterns->items[i]);
+	}
+}
+
 static void add_tools(struct mcp_tool_list *tool_list, struct mcp_server *server)
 {
 	struct error why;
 
+	warn_of_unknown(server, &server->config->enabled_tools);
+	warn_of_unknown(server, &server->config->disabled_tools);
 	JSON_EACH(tool, server->tools) {
+		if (!is_enabled(server->config, tool))
+			continue;
 		if (check_tool(server, tool, &why) == 0) {
 			*PUSH(tool_list->tools, tool_list->count) =
 				(struct mcp_tool){ .server = server, .tool = tool };
@@ -119,7 +159,8 @@ static void add_tools(struct mcp_tool_list *tool_list, struct mcp_server *server
 void tool_list_build(struct mcp_tool_list *tool_list, struct mcp_server *servers, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		add_tools(tool_list, &servers[i]);
+		if (servers[i].is_listed)
+			add_tools(tool_list, &servers[i]);
 	/* Exact names are given first, so that no other tool takes a name that a rule allows. */
 	for (size_t i = 0; i < tool_list->count; i++)
 		give_name(tool_list, &tool_list->tools[i], true);
@@ -134,6 +175,30 @@ void tool_list_release(struct mcp_tool_list *tool_list)
 	free(tool_list->tools);
 }
 
+static void mask_and_cut(struct buf *text, const struct mcp_server *server)
+{
+	mcp_config_mask(text, server->config, false);
+	if (text->length > DESCRIPTION_MAX) {
+		buf_truncate(text, text_floor(text->data, DESCRIPTION_MAX));
+		buf_puts(text, "...");
+	}
+}
+
+char *tool_list_instructions(const struct mcp_tool_list *tool_list, const struct mcp_server *server)
+{
+	struct buf text = { 0 };
+	size_t i = 0;
+
+	while (i < tool_list->count && tool_list->tools[i].server != server)
+		i++;
+	if (i == tool_list->count || text_is_blank(server->instructions))
+		return NULL;
+	buf_puts(&text, server->instructions);
+	checkout_secrets_mask(server->secrets, &text);
+	mask_and_cut(&text, server);
+	return buf_detach(&text);
+}
+
 static void describe(cJSON *entry, const struct mcp_tool *listed)
 {
 	const cJSON *schema = json_get(listed->tool, "inputSchema");
@@ -141,11 +206,7 @@ static void describe(cJSON *entry, const struct mcp_tool *listed)
 	struct buf description = { 0 };
 
 	buf_puts(&description, json_get_string_or(listed->tool, "description", title));
-	mcp_config_mask(&description, listed->server->config, false);
-	if (description.length > DESCRIPTION_MAX) {
-		buf_truncate(&description, text_floor(description.data, DESCRIPTION_MAX));
-		buf_puts(&description, "...");
-	}
+	mask_and_cut(&description, listed->server);
 	json_add_string(entry, "name", listed->name);
 	json_add_buf(entry, "description", &description);
 	cJSON *parameters = cJSON_IsObject(schema) ? json_add_copy(entry, "parameters", schema) :
@@ -153,6 +214,9 @@ static void describe(cJSON *entry, const struct mcp_tool *listed)
 
 	if (!json_get(parameters, "type"))
 		json_add_string(parameters, "type", "object");
+	/* OpenAI refuses the whole request over an object schema without properties. */
+	if (!json_get(parameters, "properties"))
+		json_add_object(parameters, "properties");
 }
 
 cJSON *tool_list_describe(const struct mcp_tool_list *tool_list)

@@ -24,5 +24,8 @@ void tool_list_build(struct mcp_tool_list *tool_list, struct mcp_server *servers
 void tool_list_release(struct mcp_tool_list *tool_list);
 
 const struct mcp_tool *tool_list_find(const struct mcp_tool_list *tool_list, const char *name);
+/* Masked and cut, for the caller to free. NULL if the server has none, or offers no tool. */
+char *tool_list_instructions(const struct mcp_tool_list *tool_list,
+			     const struct mcp_server *server);
 /* The `tools` of a tools event. */
 cJSON *tool_list_describe(const struct mcp_tool_list *tool_list);

@@ -33,7 +33,7 @@ struct mcp_answer {
 
 struct transport {
 	const struct transport_ops *type;
-	const struct server_config *config;
+	struct server_config *config;
 
 	/* Set by the owner. The revision is NULL until one has been chosen. */
 	const char *revision;
@@ -58,8 +58,8 @@ struct transport_ops {
 };
 
 /* The end of its stderr, and of what it prints that is no message, is kept in `log`. */
-struct transport *transport_open_local(const struct server_config *config, struct buf *log,
+struct transport *transport_open_local(struct server_config *config, struct buf *log,
 				       struct error *why);
 /* Streamable HTTP, or with `is_sse` the older HTTP+SSE. */
-struct transport *transport_open_remote(const struct server_config *config, struct http_pool *pool,
+struct transport *transport_open_remote(struct server_config *config, struct http_pool *pool,
 					bool is_sse);

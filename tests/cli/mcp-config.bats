@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The mcpServers file, and what a server is given.
-# shellcheck disable=SC2016 # the variables are for agent-mcp to expand
+# shellcheck disable=SC2016,SC2154 # the variables are for agent-mcp to expand; bats sets stderr
 load helpers
 load mcp
 
@@ -73,6 +73,69 @@ load mcp
 	equal "$(events tools .tools)" '[]'
 }
 
+@test "servers are found where each product keeps them, among comments and trailing commas" {
+	stdio_server s 'seen="a//b /* c */ ,]"'
+	entries="{ // mine"$'\r\n'"\"s\": $(jq -c .mcpServers.s mcp.json), /* \"t\": {}, */ }"
+	for form in '{"servers": @, "inputs": [],}' '{"mcp": {"servers": @}}' @ \
+		'{"customizations": {"vscode": {"mcp": {"servers": @}}}}' \
+		"{\"mcpServers\": {\"t\": {}}, \"projects\": {\"/other\": {\"mcpServers\": {\"u\": {}}},
+			\"$PWD\": {\"mcpServers\": @, \"disabledMcpServers\": [\"t\"]}}}"; do
+		echo "${form%@*}$entries${form#*@}" >mcp.json
+		mcp_calls '{"self": 1}'
+		equal "$(content 1 | jq -r .options.seen)" 'a//b /* c */ ,]'
+	done
+}
+
+@test "the editors' variables and a leading tilde are filled in, unless the entry is literal" {
+	stdio_server s 'seen="${workspaceFolder}${/}${workspaceFolderBasename} ${userHome} ${CLAUDE_PROJECT_DIR:-.} ${input:-x}"'
+	configure s '{"cwd": "~", "env": {"A": "~/a", "B": "~b/~", "C": null}}'
+	mcp_calls '{"self": 1}'
+	equal "$(content 1 | jq -r '.options.seen, .cwd, .env[0, 1]' | paste -sd ' ')" \
+		"$PWD/${PWD##*/} $HOME $PWD x $HOME A=$HOME/a B=~b/~"
+	configure s '{"cwd": null, "literal": true}'
+	mcp_calls '{"self": 1}'
+	equal "$(content 1 | jq -r '.options.seen[:18], .env[0]' | paste -sd ' ')" '${workspaceFolder} A=~/a'
+}
+
+@test "an envFile gives variables as .env loaders read them, and its secrets are masked" {
+	stdio_server s
+	configure s '{"envFile": "${workspaceFolder}/vars", "env": {"A": "wins", "F": null}}'
+	printf '%s\r\n' $'\xef\xbb\xbf# note' A=1 'export B = two words # note' "C='\$x\\n'" '' \
+		'D="1\"' '2\n3" # note' 'E=a#b' F=1 'G= # none' GH_TOKEN=ghp_0123456789abcdef >vars
+	mcp_calls '{"self": 1}'
+	equal "$(content 1 | jq -c '.env[:7]')" \
+		'["A=wins","B=two words","C=$x\\n","D=1\"\n2\n3","E=a#b","G=","GH_TOKEN=[hidden key]"]'
+	printf 'A=1\nB="open\n' >vars
+	mcp_refused 3 'vars:2: expected NAME=VALUE'
+}
+
+@test "the config chooses a server's tools, and a name that matches none is pointed out" {
+	stdio_server s 'tools=["get_a", "get_b", "put", "drop"]'
+	configure s '{"enabledTools": ["get_*", "put"], "disabledTools": ["get_b", "typo"]}'
+	configure off '{"command": "/absent", "enabled": false}'
+	run -0 --separate-stderr agent-mcp mcp.json < <(tool_call 1 '{}' mcp__s__get_b)
+	equal "$(events tools '[.tools[].name]') $(statuses)" '["mcp__s__get_a","mcp__s__put"] error'
+	equal "$stderr" "agent-mcp: the MCP server s has no tool 'typo' to enable or disable"
+}
+
+@test "what cannot work without the editor is refused by name" {
+	while IFS='|' read -r entry message; do
+		echo "{\"servers\": {\"s\": $entry}}" >mcp.json
+		mcp_refused 3 "$message"
+	done <<-'END'
+		{"command": "true", "env": {"K": "a ${input:api-key} b"}}|"K": ${input:api-key} is not supported
+		{"command": "${command:python.interpreterPath}"}|${command:python.interpreterPath} is not
+		{"command": "true", "args": ["${workspaceFolder:web}"]}|${workspaceFolder:web} is not
+		{"command": "true", "sandboxEnabled": true}|"sandboxEnabled" is not supported
+		{"url": "http://127.0.0.1:1", "oauth": {"clientId": "x"}}|"oauth" is not supported
+		{"url": "http://127.0.0.1:1", "auth": {"CLIENT_ID": "x"}}|"auth" is not supported
+		{"type": "ws", "url": "ws://127.0.0.1:1"}|not 'ws'
+		{"command": "true", "enabled": "false"}|"enabled" must be true or false
+		{"command": "true", "disabledTools": "drop"}|"disabledTools" must be a list
+		{"command": "true", "envFile": "absent"}|"envFile"
+	END
+}
+
 @test "a bad entry is refused by name, and by the schema too" {
 	while IFS='|' read -r entry message; do
 		echo "{\"mcpServers\": {\"s\": $entry}}" >mcp.json
@@ -99,10 +162,12 @@ load mcp
 
 @test "a file that is missing or is no config, and a bad command line, end in a failed result" {
 	mcp_refused 2 'mcp.json'
-	echo '{"servers": {}}' >mcp.json
+	echo '{"server": {}}' >mcp.json
 	mcp_refused 3 'mcp.json: expected {"mcpServers"'
-	echo '{"mcpServers": {},}' >mcp.json
-	mcp_refused 3 'mcp.json: '
+	printf '/* one\n two */ {"mcpServers": {,}}' >mcp.json
+	mcp_refused 3 'mcp.json: line 2'
+	printf '# mine\nmcpServers:\n  s:\n    url: http://127.0.0.1\n' >mcp.json
+	mcp_refused 3 'mcp.json: YAML is not supported'
 	jq -n '{mcpServers: ([range(101) | {key: "s\(.)", value: {command: "true"}}] | from_entries)}' >mcp.json
 	mcp_refused 3 'more than the limit of 100 servers'
 	for flags in '' - '--cwd mcp.json mcp.json' '--tool-timeout 5 mcp.json'; do

@@ -164,3 +164,45 @@ call_headers() { received "select(.body.method == \"tools/call\").headers | $1";
 	mcp_calls '{}'
 	equal "$(statuses)" ok
 }
+
+@test "a headersHelper runs again after a 401, once, and every token that it printed is masked" {
+	old=first-0123456789abcdef new=second-0123456789abcdef
+	export T OPENAI_API_KEY=sk-1
+	for path in /mcp /sse; do
+		echo $old | tee "$T/token" >"$T/valid"
+		: >"$T/runs"
+		http_server $path "token=\"@$T/valid\""
+		# shellcheck disable=SC2016 # for the helper's shell
+		configure s "$(jq -n '{headers: {authorization: "Bearer stale"}, headersHelper: $ARGS.positional[0]}' --args \
+			'echo "$PWD $CLAUDE_CODE_MCP_SERVER_NAME${OPENAI_API_KEY-}" >>"$T/runs"; echo "Authorization: Bearer $(cat "$T/token")"')"
+		stdio_server other
+		mcp_start
+		echo $new | tee "$T/token" >"$T/valid"
+		tool_call 1 "{\"say\": \"$old $new\"}" >&"$MCP_IN"
+		eventually grep -q tool_result "$T/out"
+		echo revoked >"$T/valid"
+		{ tool_call 2 '{}' && tool_call 3 '{}' mcp__other__do; } >&"$MCP_IN"
+		mcp_finish
+		equal "$(statuses) $(content 1)" 'ok error ok [hidden key] [hidden key]'
+		contains "$(content 2)" 'HTTP 401 (bad token [hidden key])'
+		equal "$(paste -sd , "$T/runs")" '/ s,/ s,/ s'
+	done
+}
+
+@test "a headersHelper may print JSON, and its failure is named without its output" {
+	http_server /mcp 'token="t0ken"'
+	configure s "$(jq -n '{headersHelper: ({Authorization: "Bearer t0ken"} | "echo \(tojson | @sh)")}')"
+	mcp_calls '{}'
+	equal "$(statuses)" ok
+	while IFS='|' read -r helper message; do
+		configure s "$(jq -n --arg headersHelper "$helper" '{$headersHelper, start_timeout: "1s"}')"
+		mcp_refused 3 "$message"
+		refute grep -q t0ken <<<"$output$stderr"
+	done <<-'END'
+		echo t0ken|must print a JSON object
+		printf '%s' '{"A": "t0ken\r\nB: 1"}'|must print a JSON object
+		echo A: t0ken; echo t0ken has expired >&2; exit 7|exited with status 7: [hidden key] has expired
+		yes t0ken|prints more than 64 KiB
+		sleep 100|did not end in 1s
+	END
+}

@@ -13,7 +13,7 @@ names() { events tools '[.tools[].name] | join(" ")'; }
 	stdio_server s 'tools=[{"name": "do", "description": "Does.", "inputSchema": {"type": "object", "maxProperties": 99999999999999999999}}]'
 	mcp_calls '{"say": "one", "sleep": 0.1}' '{"say": "t\u0000wo"}'
 	equal "$(events tools '[.workspace, .sandbox]')" "[\"$PWD\",{\"mode\":\"none\",\"tier\":\"none\",\"gaps\":[]}]"
-	contains "${lines[0]}" '[{"name":"mcp__s__do","description":"Does.","parameters":{"type":"object","maxProperties":99999999999999999999}}]'
+	contains "${lines[0]}" '[{"name":"mcp__s__do","description":"Does.","parameters":{"type":"object","maxProperties":99999999999999999999,"properties":{}}}]'
 	equal "$(events tool_result '[.id, .name, .status, .content]' | paste -s)" \
 		'["1","mcp__s__do","ok","one"]	["2","mcp__s__do","ok","t\u0000wo"]'
 	equal "$(received .body.method)" 'server/discover initialize notifications/initialized tools/list tools/call tools/call'
@@ -58,7 +58,11 @@ names() { events tools '[.tools[].name] | join(" ")'; }
 	stdio_server s 'tools=["a", "b", "c", "d", "e"]' page=2
 	run -0 agent-mcp --list mcp.json
 	equal "$(names)" "$(echo mcp__s__{a,b,c,d,e})"
-	stdio_server s page=0
+	stdio_server r page=0
+	run -0 --separate-stderr agent-mcp --list mcp.json
+	contains "$stderr" 'the MCP server r repeats a cursor'
+	equal "$(grep -c tools/list "$T/r/received")" 2
+	stdio_server s endless
 	mcp_refused 4 'goes on past the limit of 1000 pages'
 }
 
@@ -89,7 +93,7 @@ names() { events tools '[.tools[].name] | join(" ")'; }
 		{name: "huge", inputSchema: {title: ("x" * 200000)}}, {name: "wordy", description: ("é" * 50000)}]' >tools
 	stdio_server s 'tools="@tools"'
 	run -0 --separate-stderr agent-mcp --list mcp.json
-	equal "$(events tools '.tools[] | [.name, (.description | length), .parameters]')" '["mcp__s__wordy",4099,{"type":"object"}]'
+	equal "$(events tools '.tools[] | [.name, (.description | length), .parameters]')" '["mcp__s__wordy",4099,{"type":"object","properties":{}}]'
 	equal "$(grep -c 'leaving out the tool' <<<"$stderr")" 4
 }
 
@@ -121,7 +125,44 @@ names() { events tools '[.tools[].name] | join(" ")'; }
 		'{"result": {"content": [], "structuredContent": {"n": 1}}}' \
 		'{"result": {"content": [{"type": "text", "text": "once"}], "structuredContent": {"n": 1}}}'
 	contains "$(content 1)" $'[x:1]\nbody\n[link: n x:2]\n[audio (audio/wav) is left out'
-	equal "$(content 2) $(content 3)" '{"n":1} once'
+	equal "$(content 2) $(content 3)" $'{"n":1} once\n{"n":1}'
+}
+
+@test "structured content that the text repeats is not given twice" {
+	stdio_server s
+	while IFS='|' read -r texts structured; do
+		tool_call 1 "$(jq -cn --argjson t "$texts" --argjson s "$structured" \
+			'{result: {content: [$t[] | {type: "text", text: .}], structuredContent: $s}}')"
+	done >"$T/calls" <<-'END'
+		["{\"b\": 2.0, \"a\": 1}"]|{"a": 1, "b": 2}
+		["a file"]|{"content": "a file"}
+		["x", "7"]|{"result": ["x", 7]}
+		["x"]|{"result": ["x", 7]}
+	END
+	run -0 agent-mcp mcp.json <"$T/calls"
+	equal "$(content 1 | paste -sd '|')" '{"b": 2.0, "a": 1}|a file|x|7|x|{"result":["x",7]}'
+}
+
+@test "the tools event has each server's instructions, masked, and every schema has properties" {
+	stdio_server old 'instructions="Use ghp_0123456789abcdef."'
+	configure old '{"env": {"TOKEN": "ghp_0123456789abcdef"}}'
+	stdio_server new stateless 'instructions="Be brief."'
+	stdio_server toolless 'tools=[]' 'instructions="Unused."'
+	run -0 agent-mcp --list mcp.json
+	equal "$(events tools '[.mcp_servers[].instructions]')" '["Use [hidden key].","Be brief.",null]'
+	equal "$(events tools '.tools[0].parameters')" '{"type":"object","properties":{}}'
+}
+
+@test "with --keep-going, a server that fails or has a bad entry costs only its own tools" {
+	configure gone '{"command": "/absent"}'
+	configure bad '{"command": 1, "args": 1}'
+	configure denied '{"url": "http://127.0.0.1:1", "headersHelper": "false"}'
+	stdio_server partial endless
+	stdio_server s
+	mcp_calls '{}' -- --keep-going
+	equal "$(statuses) $(events tools '[.tools[].name]')" 'ok ["mcp__s__do"]'
+	equal "$(events tools '[.mcp_servers[] | select(.error) | .name]')" '["gone","bad","denied","partial"]'
+	contains "$stderr" 'the MCP server bad did not start: "args" must be a list'
 }
 
 @test "long output keeps its head and tail, and a message past the limit costs one call" {
@@ -208,4 +249,12 @@ names() { events tools '[.tools[].name] | join(" ")'; }
 	grep -q libcjson "/proc/$MCP_PID/maps"
 	refute grep -q libcurl "/proc/$MCP_PID/maps"
 	mcp_finish
+}
+
+@test "a run gives the model a server's instructions, and warns above 128 tools" {
+	stdio_server s 'instructions="Call zebra first."' "tools=$(jq -cn '[range(129) | "t\(.)"]')"
+	serve "$(says ok)"
+	run -0 --separate-stderr agent-exec --mcp-config mcp.json --allow 'mcp__s__*' hi
+	contains "$(request 1 '.messages[0].content')" $'MCP server s says about using its tools:\nCall zebra first.'
+	contains "$stderr" 'some providers take only 128'
 }
