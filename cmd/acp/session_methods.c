@@ -14,6 +14,7 @@
 #include "store/session_dir.h"
 
 #define PAGE_SIZE 100
+#define ROOTS_MAX 100
 
 enum open_method { OPEN_NEW, OPEN_LOAD, OPEN_RESUME, OPEN_FORK };
 
@@ -22,17 +23,18 @@ static const char *session_named(const cJSON *request)
 	return json_string(editor_param(request, "sessionId")) ?: "";
 }
 
-static char *resolve_workspace(const struct acp_server *server, const cJSON *request,
-			       struct error *why)
+/* `value` is the parameter of that name, or an item of it. */
+static char *resolve_root(const struct acp_server *server, const cJSON *value, const char *name,
+			  struct error *why)
 {
-	const char *given = json_string(editor_param(request, "cwd")) ?: "";
+	const char *given = json_string(value) ?: "";
 	AUTO_FREE char *workspace = realpath(given, NULL);
 	struct stat status;
 
 	if (*given != '/')
-		error_set(why, FAULT_BAD_INPUT, "\"cwd\" must be an absolute path");
+		error_set(why, FAULT_BAD_INPUT, "\"%s\" must be an absolute path", name);
 	else if (!workspace || stat(workspace, &status) < 0 || !S_ISDIR(status.st_mode))
-		error_set(why, FAULT_BAD_INPUT, "\"cwd\": %s is not a folder", given);
+		error_set(why, FAULT_BAD_INPUT, "\"%s\": %s is not a directory", name, given);
 	else if (server->root && !path_is_within(workspace, server->root))
 		error_set(why, FAULT_BAD_INPUT, "%s is outside --cwd %s", workspace, server->root);
 	else
@@ -83,6 +85,8 @@ static void confirm_opening(struct acp_session *session, const cJSON *request)
 	session->is_open = true;
 	editor_reply(session->editor, request, result);
 	turns_send_commands(session);
+	JSON_EACH(warning, json_get(session->agent.ready, "warnings"))
+		updates_send_notice(&session->updates, json_string(warning) ?: "");
 }
 
 static void confirm_loading(struct acp_session *session, const cJSON *request)
@@ -125,14 +129,23 @@ static int load_history(struct acp_session *session, const struct acp_session *o
 	return saved_permissions_apply(id, &session->wanted, why);
 }
 
-/* If we ignored these parameters, the user would be wrong about what the model sees. */
-static int refuse_unsupported(const cJSON *request, struct error *why)
+static int add_roots(const struct acp_server *server, struct acp_session *session,
+		     const cJSON *request, struct error *why)
 {
-	static const char *const names[] = { "systemPrompt", "additionalDirectories" };
+	static const char name[] = "additionalDirectories";
+	const cJSON *roots = editor_param(request, name);
 
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (json_first(editor_param(request, names[i])))
-			return error_set(why, FAULT_BAD_INPUT, "\"%s\" is not supported", names[i]);
+	if (roots && !cJSON_IsNull(roots) &&
+	    (!cJSON_IsArray(roots) || cJSON_GetArraySize(roots) > ROOTS_MAX))
+		return error_set(why, FAULT_BAD_INPUT, "\"%s\" must be a list of up to %d paths",
+				 name, ROOTS_MAX);
+	JSON_EACH(root, roots) {
+		AUTO_FREE char *dir = resolve_root(server, root, name, why);
+
+		if (!dir)
+			return -1;
+		acp_settings_add_root(&session->settings, dir);
+	}
 	return 0;
 }
 
@@ -146,17 +159,21 @@ static int try_opening(struct acp_server *server, const cJSON *request, enum ope
 	const char *named = session_named(request);
 	bool is_new = kind == OPEN_NEW || kind == OPEN_FORK;
 	struct acp_session *open = kind == OPEN_NEW ? NULL : server_find_session(server, named);
-	AUTO_FREE char *workspace = resolve_workspace(server, request, why);
+	AUTO_FREE char *workspace = resolve_root(server, editor_param(request, "cwd"), "cwd", why);
 
-	if (!workspace || refuse_unsupported(request, why) < 0)
+	if (!workspace)
 		return -1;
+	/* If we ignored this parameter, the user would be wrong about what the model sees. */
+	if (json_first(editor_param(request, "systemPrompt")))
+		return error_set(why, FAULT_BAD_INPUT, "\"systemPrompt\" is not supported");
 	struct acp_session *session =
 		acp_session_new(&server->editor, is_new ? random_id().text : named, workspace,
 				server->flags, editor_param(request, "mcpServers"), why);
 
 	if (!session)
 		return -1;
-	if (kind != OPEN_NEW && load_history(session, open, named, kind, why) < 0) {
+	if (add_roots(server, session, request, why) < 0 ||
+	    (kind != OPEN_NEW && load_history(session, open, named, kind, why) < 0)) {
 		acp_session_free(session);
 		return -1;
 	}

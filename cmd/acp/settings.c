@@ -1,30 +1,21 @@
 #include "acp/settings.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "base/glob.h"
 #include "base/io.h"
 #include "base/random.h"
+#include "base/repository.h"
 #include "base/text.h"
 #include "config/piped.h"
 #include "provider/model.h"
 
-/* Escapes ${NAME}, which agent-mcp would expand: the editor's values are literal. */
-static int add_literal(cJSON *to, const char *key, const cJSON *value)
+static int add_text(cJSON *to, const char *key, const cJSON *value)
 {
-	const char *text = json_string(value);
-	AUTO_BUF struct buf escaped = { 0 };
-
-	if (!text)
-		return -1;
-	buf_puts(&escaped, "");
-	for (; *text; text++) {
-		if (text_after(text, "${"))
-			buf_putc(&escaped, '$');
-		buf_putc(&escaped, *text);
-	}
-	json_add_buf(to, key, &escaped);
-	return 0;
+	return json_add_string(to, key, json_string(value)) ? 0 : -1;
 }
 
 static int add_pairs(cJSON *entry, const char *key, const cJSON *server)
@@ -37,7 +28,7 @@ static int add_pairs(cJSON *entry, const char *key, const cJSON *server)
 		if (!name)
 			return -1;
 		json_remove(pairs, name);
-		if (add_literal(pairs, name, json_get(pair, "value")) < 0)
+		if (add_text(pairs, name, json_get(pair, "value")) < 0)
 			return -1;
 	}
 	return 0;
@@ -52,15 +43,16 @@ static int add_server(cJSON *entries, const cJSON *server)
 	cJSON *entry = json_add_object(entries, name);
 
 	json_add_string(entry, "type", json_get_string(server, "type"));
+	json_add_bool(entry, "literal", true);
 	if (json_get_string(server, "url"))
-		return add_literal(entry, "url", json_get(server, "url")) ?:
+		return add_text(entry, "url", json_get(server, "url")) ?:
 			       add_pairs(entry, "headers", server);
 	cJSON *arguments = json_add_array(entry, "args");
 
 	JSON_EACH(argument, json_get(server, "args"))
-		if (add_literal(arguments, NULL, argument) < 0)
+		if (add_text(arguments, NULL, argument) < 0)
 			return -1;
-	return add_literal(entry, "command", json_get(server, "command")) ?:
+	return add_text(entry, "command", json_get(server, "command")) ?:
 		       add_pairs(entry, "env", server);
 }
 
@@ -99,9 +91,10 @@ int acp_settings_resolve(struct acp_settings *settings, const struct strings *fl
 	struct option_group groups[RUN_GROUPS_MAX];
 	AUTO_STRINGS struct strings argv = { 0 };
 
-	settings->servers_fd = -1;
+	*settings = (struct acp_settings){ .servers_fd = -1 };
 	run_settings_init(run, groups);
 	run->policy.mode = PERMISSION_ASK;
+	run->mcp_keep_going = true;
 	strings_add(&argv, "agent-acp");
 	strings_add_all(&argv, flags);
 	if (options_parse(&(struct command){ .groups = groups }, argv.items, why) < 0)
@@ -111,6 +104,61 @@ int acp_settings_resolve(struct acp_settings *settings, const struct strings *fl
 	if (run_settings_resolve(run, (struct config_request){ .groups = groups }, why) < 0)
 		return -1;
 	return add_editor_servers(settings, servers, why);
+}
+
+/* The sandbox knows only the workspace's repository, but these files run code in any root. */
+static void protect_root(struct strings *protect, const char *dir)
+{
+	static const char *const names[] = {
+		".agent",      ".mcp.json",	 ".git/hooks",
+		".git/config", ".git/commondir", ".git/config.worktree"
+	};
+	AUTO_FREE char *git = path_join(dir, ".git");
+	struct stat status;
+	bool has_git = lstat(git, &status) == 0, has_git_dir = has_git && S_ISDIR(status.st_mode);
+
+	if (has_git && !has_git_dir)
+		strings_add(protect, git);
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		AUTO_FREE char *path = path_join(dir, names[i]);
+
+		/* A missing path with a wildcard in it would be taken for a pattern. */
+		if ((has_git_dir || !text_after(names[i], ".git/")) &&
+		    (access(path, F_OK) == 0 || !strpbrk(dir, GLOB_WILDCARDS)))
+			strings_add(protect, path);
+	}
+}
+
+static void tell_model_of_root(struct prompt_text *prompt, const char *dir)
+{
+	AUTO_FREE char *old = prompt->text;
+	AUTO_BUF struct buf shown = { 0 };
+
+	text_append_visible(&shown, dir, strlen(dir), TEXT_ONE_LINE);
+	prompt->text = xasprintf("%s%sThe project also includes the directory %s", old ?: "",
+				 old ? "\n" : "", shown.data);
+}
+
+void acp_settings_add_root(struct acp_settings *settings, const char *dir)
+{
+	struct tool_settings *tools = &settings->run.tools;
+
+	if (path_is_within(dir, tools->cwd) || strings_contain(&tools->writable, dir))
+		return;
+	tell_model_of_root(&settings->run.appended_prompt, dir);
+	strings_add(&tools->readable, dir);
+	if (tools->mode != SANDBOX_WORKSPACE ||
+	    (tools->writable.count > 0 && !settings->has_writable_roots))
+		return;
+	if (!settings->has_writable_roots)
+		strings_add(&tools->writable, tools->cwd);
+	settings->has_writable_roots = true;
+	strings_add(&tools->writable, dir);
+	/* The workspace's own files are protected already, in a way that lets git work. */
+	AUTO_FREE char *top = repository_top(tools->cwd, NULL);
+
+	if (!text_equal(top, dir))
+		protect_root(&tools->protect, dir);
 }
 
 void acp_settings_release(struct acp_settings *settings)

@@ -18,6 +18,7 @@ static inline bool session_rights_equal(struct session_rights a, struct session_
 struct acp_settings {
 	struct run_settings run; /* the permission mode defaults to `ask` */
 	int servers_fd;		 /* an MCP config with the editor's servers, or -1 */
+	bool has_writable_roots; /* then run.tools.writable is ours, and not the user's */
 };
 
 /* `flags` are those of our command line, and `servers` is the request's mcpServers. Warnings go to
@@ -25,6 +26,10 @@ struct acp_settings {
 int acp_settings_resolve(struct acp_settings *settings, const struct strings *flags,
 			 const char *workspace, const cJSON *servers, struct error *why);
 void acp_settings_release(struct acp_settings *settings);
+
+/* Lets tools use another root of the editor's project, as they may use the workspace. Where the
+ * user has narrowed what may be written, it is only read. `dir` is absolute and resolved. */
+void acp_settings_add_root(struct acp_settings *settings, const char *dir);
 
 /* Adds the flags for agent_start. */
 void acp_settings_to_flags(const struct acp_settings *settings, const char *session_id,

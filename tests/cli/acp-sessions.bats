@@ -64,6 +64,27 @@ load acp
 	turn hi
 }
 
+@test "additional directories can be used as the workspace can, but for their git hooks" {
+	mkdir main 'other [1]'
+	git init -q 'other [1]'
+	echo zebra >'other [1]/note'
+	echo API_TOKEN=q8Zr41LmT7vX02cHw9KdY5 >'other [1]/.env.local'
+	roots="\"mcpServers\": [], \"additionalDirectories\": [\"$PWD/other [1]\"]"
+	cd main
+	serve "$(runs 'cat ../other*/note; touch a; cd ../other*; touch a .git/hooks/pre-commit')" "$(says ok)" \
+		"$(runs 'cd ../other*; cat note .env.local; touch b')" "$(says ok)"
+	connect --permission smart
+	open new "$roots"
+	prompt go
+	await_reply
+	contains "$(request 1 '.messages[0].content')" "${PWD%/*}/other [1]"
+	[[ -e a && -e '../other [1]/a' && ! -e '../other [1]/.git/hooks/pre-commit' ]]
+	call session/set_mode '"modeId": "plan"'
+	turn look
+	contains "$(request 4 '.messages[-1].content')" $'zebra\nAPI_TOKEN=[hidden key]'
+	[[ ! -e '../other [1]/b' ]]
+}
+
 @test "a fork has the history and goes its own way" {
 	serve "$(says ok)"
 	begin
@@ -172,7 +193,8 @@ load acp
 	kill "$server"
 	contains "$(said)" 'web: do'
 	open new '"mcpServers": [{"name": "gone", "command": "/absent", "args": [], "env": []}]'
-	contains "$(reply .error.message)" gone
+	turn hi
+	contains "$(updates agent_thought_chunk .content.text)" 'the MCP server gone did not start'
 	open new '"mcpServers": [{"name": "vague"}]'
 	failed -32602
 }
