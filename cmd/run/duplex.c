@@ -47,6 +47,12 @@ static int get_ready(struct run *run, struct error *why)
 
 	JSON_EACH(tool, run->toolset.tools)
 		json_add_copy(names, NULL, json_get(tool, "name"));
+	AUTO_JSON cJSON *warnings = cJSON_CreateArray();
+
+	JSON_EACH(server, toolset_mcp_servers(&run->toolset))
+		json_add_copy(warnings, NULL, json_get(server, "error"));
+	if (warnings->child)
+		json_add(ready, "warnings", TAKE(warnings));
 	return event_write(&run->filter->output, ready, why);
 }
 

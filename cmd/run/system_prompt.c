@@ -37,6 +37,16 @@ static void add_skills(const struct run *run, struct buf *text)
 			   json_get_string_or(skill, "description", ""));
 }
 
+static void add_mcp_instructions(const struct run *run, struct buf *text)
+{
+	JSON_EACH(server, toolset_mcp_servers(&run->toolset))
+		if (json_get_string(server, "instructions"))
+			buf_printf(text,
+				   "\nWhat the MCP server %s says about using its tools:\n%s\n",
+				   json_get_string_or(server, "name", ""),
+				   json_get_string(server, "instructions"));
+}
+
 static void end_line(struct buf *text)
 {
 	while (text->data[text->length - 1] == '\n')
@@ -77,6 +87,9 @@ static int write_system_message(struct run *run, struct error *why)
 	if (stored && !(is_new_turn && (custom || appended || gains_tools)))
 		return 0;
 	buf_puts(&text, custom ?: our_system_prompt(run));
+	end_line(&text);
+	/* Older recordings lack these, so they go with the text that a replay does not compare. */
+	add_mcp_instructions(run, &text);
 	end_line(&text);
 	size_t builtin_bytes = custom ? 0 : text.length - 1;
 

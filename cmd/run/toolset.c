@@ -52,6 +52,8 @@ static int start_mcp_server(struct toolset *toolset, const struct strings *envir
 		strings_addf(&flags, "--readable=%s", settings->tools.readable.items[i]);
 	for (size_t i = 0; i < settings->tools.env.count; i++)
 		strings_addf(&flags, "--env=%s", settings->tools.env.items[i]);
+	if (settings->mcp_keep_going)
+		strings_add(&flags, "--keep-going");
 	strings_add(&flags, "--");
 	strings_add_all(&flags, &settings->mcp_configs);
 	return tool_server_start(PUSH(toolset->servers, toolset->server_count), "agent-mcp", &flags,
@@ -135,6 +137,13 @@ const cJSON *toolset_hello(const struct toolset *toolset)
 	return toolset->server_count > 0 ? toolset->servers[0].hello : NULL;
 }
 
+const cJSON *toolset_mcp_servers(const struct toolset *toolset)
+{
+	size_t count = toolset->server_count;
+
+	return count > 0 ? json_get(toolset->servers[count - 1].hello, "mcp_servers") : NULL;
+}
+
 const cJSON *toolset_find(const struct toolset *toolset, const char *name,
 			  struct tool_server **server)
 {
@@ -157,6 +166,7 @@ const cJSON *toolset_find_builtin(const struct toolset *toolset, const char *nam
 
 static void offer_tools(struct toolset *toolset)
 {
+	enum { USUAL_TOOLS_MAX = 128 };
 	struct tool_server *ignored;
 
 	toolset->builtins = builtin_describe(toolset->settings);
@@ -174,6 +184,10 @@ static void offer_tools(struct toolset *toolset)
 	AUTO_FREE char *printed = json_print(toolset->tools);
 
 	toolset->size = strlen(printed);
+	if (cJSON_GetArraySize(toolset->tools) > USUAL_TOOLS_MAX)
+		log_warn("the model is offered %d tools, and some providers take only %d; choose "
+			 "among an MCP server's with \"enabledTools\" or \"disabledTools\"",
+			 cJSON_GetArraySize(toolset->tools), USUAL_TOOLS_MAX);
 }
 
 int toolset_list(struct toolset *toolset, struct error *why)

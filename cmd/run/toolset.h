@@ -29,6 +29,8 @@ int toolset_list(struct toolset *toolset, struct error *why);
 
 /* The `tools` event of the first server, which has the workspace; NULL without a server. */
 const cJSON *toolset_hello(const struct toolset *toolset);
+/* The `mcp_servers` of agent-mcp's `tools` event, or NULL. */
+const cJSON *toolset_mcp_servers(const struct toolset *toolset);
 /* A server's tool, and that server; or NULL. A later server's tool replaces an earlier one's. */
 const cJSON *toolset_find(const struct toolset *toolset, const char *name,
 			  struct tool_server **server);

@@ -73,8 +73,14 @@ They are those of *agent-session*(1). One is stored from its first prompt on.
 	Cancel its turns and end its tools; *session/delete* also removes its file.
 
 The client's *mcpServers* (stdio, HTTP or SSE) join those of *--mcp-config*, for that
-session alone. If one does not start, the session does not open. They run outside
+session alone. One that does not start is left out, with a notice. They run outside
 the sandbox, in *plan* mode too, so their tools need approval or an allow rule.
+
+The *additionalDirectories* of a request, up to 100, are given to tools as by
+*--readable* and *--writable*, and the model is told of them. They are only readable
+in *plan* mode, or if you have narrowed *--writable* or *--sandbox*. With *--cwd* they
+must lie below it. Their git hooks and config are protected, but not those of
+their submodules, and */undo* does not cover them.
 
 # PROMPTS
 
@@ -102,7 +108,8 @@ GAVE_UP. The session goes on.
 A prompt that starts with a slash command is answered at once, without the model;
 only */compact* is a turn. They are those of *agent-chat*(1). Here */exit* cancels the
 turns and ends the tools, which the next prompt starts again. */diff*, */undo* and
-*/redo* work on the files on disk, and are refused while a turn is running.
+*/redo* work on the files on disk, and are refused while a turn is running. */new* is
+left to the editor.
 
 # UPDATES
 
@@ -166,11 +173,30 @@ They are announced in *agentCapabilities.\_meta.agentpipe*. Each has a *sessionI
 *\_agentpipe/queue/done* {*id*, *stopReason* or *error*}
 	A notification to the client: a turn that was added has ended.
 
+The same are served under the names of *mcode*, which are announced in
+*\_meta["minimax-code/extensions"]*. Its notifications are not sent. An item has
+*itemId*, *sessionId*, *status* and *content*.
+
+*mcode/session/steer* {*text*}
+	Returns *turnId* and *mode*.
+
+*mcode/session/queue/enqueue* {*text*}
+	Returns *itemId*, *status* and *position*, from 1.
+
+*mcode/session/queue/list*
+	Returns *items*.
+
+*mcode/session/queue/update* {*itemId*, *text*}, *mcode/session/queue/delete* {*itemId*}
+	Return the *item*, which is null if it no longer waits.
+
+*mcode/session/queue/steer* {*itemId*}
+	Gives an item to the running turn instead. Returns *queueItemId* and *turnId*.
+
 # LIMITS
 
 A message may have 32 MiB, and a session 100 waiting prompts. A longer or
-malformed message gets an error, and the server goes on. Batches, audio,
-*additionalDirectories* and *systemPrompt* are refused. The client's file system and
+malformed message gets an error, and the server goes on. Batches, audio
+and *systemPrompt* are refused. The client's file system and
 terminals are not used, since they are outside the sandbox.
 
 # EXIT STATUS

@@ -96,7 +96,11 @@ than 500 bytes is shown as a label. The limit is 16 MiB.
 */cancel*
 	End the turn.
 
-*/exit*
+*/new*
+	Start a new session, with new tools and the model that */model* chose. The old
+	one stays stored. A *--trace* goes on in a file with a random suffix.
+
+*/exit*, */quit*
 	End the turn, if there is one, and exit.
 
 Other text that starts with a slash is a message, unless it is a single word of

@@ -94,6 +94,16 @@ ending, the exit is 2. Empty input adds nothing.
 *--progress*, *--include-tool-io*
 	As for *agent-render*(1).
 
+*-p*, *--print*
+	Without a _PROMPT_, read the prompt from stdin, as *claude -p* does. A _PROMPT_
+	such as *review* is then no command.
+
+*-r*, *--resume* _ID_
+	The same as *--session*.
+
+*--json*
+	For *status*, the same as *--output-format json*.
+
 These differ from those of *agent-run*:
 
 *--timeout* _D_

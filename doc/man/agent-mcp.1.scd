@@ -6,7 +6,7 @@ agent-mcp - a tool server in front of MCP servers
 
 # SYNOPSIS
 
-*agent-mcp* [*--list*] [*--cwd* _DIR_] [*--tool-timeout* _DURATION_]
+*agent-mcp* [*--list*] [*--keep-going*] [*--cwd* _DIR_] [*--tool-timeout* _DURATION_]
 \[*--readable* _PATH_]... [*--env* _NAME_[=_VALUE_]]... _FILE_...
 
 # DESCRIPTION
@@ -26,6 +26,10 @@ permissions; under *agent-run* their tools need an allow rule.
 
 *--list*
 	Write the *tools* event, and end. Only then may a _FILE_ be *-*.
+
+*--keep-going*
+	Go on without a server that does not start or has a bad entry. It gets a
+	warning, and an *error* in the *mcp_servers* of the *tools* event.
 
 *--cwd* _DIR_
 	The workspace, in which servers start. The default is the current directory.
@@ -53,8 +57,16 @@ permissions; under *agent-run* their tools need an allow rule.
 }}
 ```
 
+The files of Claude Desktop, Claude Code, Cursor and VS Code are read as they are,
+with comments and trailing commas. The entries may be under *mcpServers*, *servers*,
+*mcp.servers* or *customizations.vscode.mcp.servers*, or be all that the file holds.
+From _~/.claude.json_, those of the workspace's project are read too, without its
+*disabledMcpServers*.
+
 A server in a later _FILE_ replaces one of the same name. Unknown fields are
-ignored. The schema is _mcp-config.json_.
+ignored, and so is *timeout*, whose unit differs between products. *sandboxEnabled*
+is refused, and so are *oauth* and *auth* unless the entry also gives a token. The
+schema is _mcp-config.json_.
 
 *command*, *args*
 	The program of a stdio server, and its arguments. No shell reads them.
@@ -62,17 +74,32 @@ ignored. The schema is _mcp-config.json_.
 *env*
 	Its variables. It inherits only HOME, LOGNAME, PATH, SHELL, TERM and USER.
 
+*envFile*
+	A file of up to 1,000 _NAME_=_VALUE_ lines, relative to the workspace, with
+	more variables. Values may be quoted, and are not expanded. Those in *env* win,
+	and a *null* there leaves one out.
+
 *cwd*
 	Where it starts, relative to the workspace.
 
 *url*, *headers*
-	The endpoint of an HTTP server, and headers for every request. Those that the
+	The endpoint of an HTTP server (also *serverUrl* or *httpUrl*), and headers for every request. Those that the
 	protocol sets, such as Accept, are ignored. A redirect is followed only to the
 	same scheme, host and port. Proxies and certificate authorities come from the
 	variables that *curl*(1) reads.
 
+*headersHelper*
+	A shell command that prints more headers, as a JSON object or as lines of
+	_Name_: _value_. It runs at the start, and again when a request gets HTTP 401,
+	which is then sent once more. Each run may take *start_timeout*. Every value
+	that it prints is taken for a credential.
+
+	It runs in /, since the model can change the workspace. It has our variables
+	but for providers' keys, and also CLAUDE_CODE_MCP_SERVER_NAME,
+	CLAUDE_CODE_MCP_SERVER_URL and CLAUDE_PROJECT_DIR, the workspace.
+
 *type*
-	*stdio*, *http* (also *streamable-http*) or *sse*. A *url* without a type is
+	*stdio* (also *local*), *http* (also *streamable-http*) or *sse*. A *url* without a type is
 	tried as *http*, then as *sse*.
 
 *start_timeout*
@@ -84,14 +111,29 @@ ignored. The schema is _mcp-config.json_.
 	*decline*, since such a form often asks for consent. With *defaults* it is
 	accepted if every required field has a default.
 
-*disabled*
-	If *true*, the server is left out.
+*disabled*, *enabled*
+	If the first is *true* or the second *false*, the server is left out.
 
-In *command*, *args*, *cwd*, *url* and the values of *env* and *headers*,
+*enabledTools*, *disabledTools*
+	Lists of the server's own names for tools, in which *\** is a wildcard. Only
+	those in the first are offered, and none in the second. *includeTools* and
+	*tools* stand for the first, and *excludeTools* for the second. A name that
+	matches no tool gets a warning.
+
+*literal*
+	If *true*, nothing in the entry is expanded.
+
+In *command*, *args*, *cwd*, *envFile*, *url* and the values of *env* and *headers*,
 *${*_NAME_*}* or *${env:*_NAME_*}* stands for a variable, which must be set.
 *${*_NAME_*:-*_DEFAULT_*}* gives _DEFAULT_ if it is unset or empty. *$${* stands
 for *${*, and any other dollar sign stays. A provider's key, such as OPENAI_API_KEY, counts as unset: give
 a server a key of its own, under another name.
+
+*workspaceFolder*, *workspaceRoot*, *cwd* and *CLAUDE_PROJECT_DIR* are predefined as the
+workspace, and *workspaceFolderBasename*, *userHome*, *pathSeparator* and */* as in VS Code.
+For a stdio server, a leading *~/* is the home directory. What only an editor can
+fill in is refused: *${input:*, *${command:*, *${config:*, *${workspaceFolder:* and
+*${user_config.*.
 
 No error shows a header's value or the URL. A header or variable whose name holds
 key, token, secret, password, authorization or the like is taken for a credential,
@@ -106,10 +148,14 @@ A _SERVER_ of up to 40 characters stays whole. *--list* shows the names.
 
 A description is cut at 8 KiB. A tool is left out, with a warning, if its schema
 is not of an object, is over 128 KiB or misuses *x-mcp-header*, or if it runs only
-as an MCP task. The list is read once.
+as an MCP task. The list is read once, and ends with a warning at a cursor that
+was given before. *agent-run* warns if the model has more than 128 tools in all.
+
+The *instructions* of a server that offers a tool are in the *tools* event, cut at
+8 KiB, and *agent-run* adds them to the system prompt.
 
 A result holds the server's text, embedded text resources and links; its
-*structuredContent* if there is no text; and up to 8 PNG, JPEG, GIF or WebP images
+*structuredContent* unless the text repeats it; and up to 8 PNG, JPEG, GIF or WebP images
 of 3.75 MB each. A note stands for anything else. Of more than 30 KB of text, the
 head and the tail are kept.
 

@@ -30,6 +30,8 @@ people.json:7: /1/age: expected an integer, found the string "3"
 ```
 
 Text that is not JSON is a fault, and so is a key that appears twice in an object.
+YAML is not read: a schema in YAML is exit 2, and so is a document named _.yaml_ or
+_.yml_ that is not JSON.
 
 A value that fits no branch of an *anyOf* or a *oneOf* gets the faults of the
 nearest branch alone: the one of the right type, whose constants it matches, and

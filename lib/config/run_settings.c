@@ -164,6 +164,7 @@ static const struct option_spec resolved_options[] = {
 	{ "replay-name", "NAME", OPTION_TEXT, AT(replay_name) },
 	{ "snapshot", "ID", OPTION_TEXT, AT(snapshot), .traits = TRAIT_OWN },
 	{ "no-instructions", NULL, OPTION_SWITCH, AT(no_instructions) },
+	{ "mcp-keep-going", NULL, OPTION_SWITCH, AT(mcp_keep_going) },
 	{ "hide-from-model", "PATH", OPTION_LIST, AT(tools.hidden_from_model) },
 	{ 0 },
 };

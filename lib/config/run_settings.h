@@ -43,6 +43,7 @@ struct run_settings {
 	struct tool_settings tools;
 	bool sandbox_by_flag; /* so that a tool server must give even the default mode */
 	struct strings tool_servers, mcp_configs;
+	bool mcp_keep_going; /* an MCP server that does not start is left out */
 	struct strings delegates;
 	int64_t delegate_depth, ask_timeout_ms;
 	bool no_tools;

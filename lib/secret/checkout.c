@@ -239,6 +239,34 @@ static void add_fixed_sources(struct checkout_secrets *secrets)
 				      &(struct secret_sink){ add_secret, &secrets->set });
 }
 
+struct granted_walk {
+	struct checkout_secrets *secrets;
+	struct secret_walk walk;
+};
+
+static void add_granted_source(void *context, const char *path, enum secret_format format)
+{
+	const struct granted_walk *granted = context;
+
+	add_source(granted->secrets, granted->walk.top, path, format);
+}
+
+/* Another project that tools may read. Only a checkout is searched, since a granted directory may
+ * be as large as /opt. */
+static void add_granted_sources(struct checkout_secrets *secrets, const char *dir)
+{
+	AUTO_FREE char *git = path_join(dir, ".git");
+
+	add_source(secrets, dir, ".env", SECRET_FORMAT_ENV);
+	if (access(git, F_OK) < 0)
+		return;
+	struct granted_walk granted = { secrets, { xstrdup(dir), add_granted_source, &granted } };
+
+	add_source(secrets, git, "config", SECRET_FORMAT_INI);
+	secret_walk_update(&granted.walk);
+	secret_walk_release(&granted.walk);
+}
+
 static void open_own_sandbox(struct checkout_secrets *secrets)
 {
 	const struct sandbox_request request = { .cwd = secrets->cwd,
@@ -275,6 +303,9 @@ static void start(struct checkout_secrets *secrets)
 		.context = secrets,
 	};
 	add_fixed_sources(secrets);
+	for (size_t i = 0; i < secrets->sandbox->granted.count; i++)
+		if (!path_is_within(secrets->sandbox->granted.items[i], secrets->original))
+			add_granted_sources(secrets, secrets->sandbox->granted.items[i]);
 	if (secrets->sandbox->git_dir && !secrets->cannot_confine)
 		secrets->commit = secret_head_commit(secrets->sandbox);
 }
