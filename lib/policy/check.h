@@ -9,6 +9,8 @@
 struct policy_check {
 	const char *tool;
 	const char *subject; /* the argument that patterns match; NULL if it is not a string */
+	const char
+		*workdir; /* where a command starts, as the call says it; NULL for the workspace */
 	struct path_context context;
 	bool writes;
 	/* The tool's rules that have a pattern. The others are already applied. */

@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "policy/arguments.h"
 #include "policy/check.h"
@@ -43,7 +44,7 @@ static bool read_pattern(struct strings *words, const char *text)
 		strings_add(words, read->items[i]);
 	}
 	/* No program's name holds the :* with which other agents end a prefix. */
-	return !strstr(words->items[0], ":" SHELL_WILD "*");
+	return words->count > 0 && !strstr(words->items[0], ":" SHELL_WILD "*");
 }
 
 static bool is_option(const char *word)
@@ -159,9 +160,30 @@ static bool has_option(const struct strings *words, const char *option)
 	return is_cluster;
 }
 
+/* A rule names files from the workspace, but in a workdir the command names them from there. */
+static bool operand_matches(const struct policy_check *check, const char *wanted, const char *word)
+{
+	static const enum path_links readings[] = { LINKS_KEPT, LINKS_FOLLOWED };
+	const struct path_context *context = &check->context;
+	bool matches = word_matches(wanted, word, FNM_CASEFOLD);
+
+	for (size_t i = 0; check->workdir && !is_option(word) && !matches && i < COUNT_OF(readings);
+	     i++) {
+		AUTO_FREE char *joined = path_join(check->workdir, word);
+		AUTO_FREE char *path =
+			path_locate(context, context->workspace, joined, readings[i]);
+		AUTO_FREE char *relative = path ? path_relative(path, context->workspace) : NULL;
+
+		matches = path && word_matches(text_after(wanted, "./") ?: wanted,
+					       *wanted == '/' ? path : relative, FNM_CASEFOLD);
+	}
+	return matches;
+}
+
 /* Matches the program by any path, the pattern's options anywhere, and its operands in order.
  * Case matters only in options. */
-static bool denies(const struct strings *pattern, const struct strings *words)
+static bool denies(const struct policy_check *check, const struct strings *pattern,
+		   const struct strings *words)
 {
 	const char *program = basename(pattern->items[0]), *name = basename(words->items[0]);
 	bool is_anchored =
@@ -178,8 +200,7 @@ static bool denies(const struct strings *pattern, const struct strings *words)
 				return false;
 			continue;
 		}
-		for (; at < words->count && !word_matches(wanted, words->items[at], FNM_CASEFOLD);
-		     at++)
+		for (; at < words->count && !operand_matches(check, wanted, words->items[at]); at++)
 			if (is_anchored && !strchr("-+" SHELL_UNKNOWN, *words->items[at]) &&
 			    !is_option(words->items[at - 1]))
 				return false;
@@ -190,15 +211,16 @@ static bool denies(const struct strings *pattern, const struct strings *words)
 	return true;
 }
 
-static const char *find_denial(const struct command_patterns *deny, const struct shell_line *line)
+static const char *find_denial(const struct policy_check *check,
+			       const struct command_patterns *deny, const struct shell_line *line)
 {
 	const char *rule = NULL;
 
 	for (const struct shell_command *each = line->first; each && !rule; each = each->next) {
 		for (size_t i = 0; i < deny->count && each->words.count > 0; i++)
-			if (denies(&deny->items[i].words, &each->words))
+			if (denies(check, &deny->items[i].words, &each->words))
 				return deny->items[i].rule;
-		rule = find_denial(deny, &each->inner);
+		rule = find_denial(check, deny, &each->inner);
 	}
 	return rule;
 }
@@ -256,15 +278,15 @@ static const char *check_allowed(struct policy_check *check, const struct comman
 	return obstacle;
 }
 
-bool check_command(struct policy_check *check)
+static bool check_line(struct policy_check *check, const char *text)
 {
 	AUTO_SHELL_LINE struct shell_line line = { 0 };
 	AUTO(patterns_release) struct command_patterns allow = { 0 }, deny = { 0 };
 
-	shell_read(&line, check->subject);
+	shell_read(&line, text);
 	patterns_read(&deny, &check->deny, RULE_DENY);
 	const char *action = forbidden_command(&check->context, &line);
-	const char *rule = find_denial(&deny, &line);
+	const char *rule = find_denial(check, &deny, &line);
 
 	if (action || rule)
 		return action ? check_refuse_as_forbidden(check, action) :
@@ -282,4 +304,34 @@ bool check_command(struct policy_check *check)
 	check_suggest_rule(check, NULL);
 	return check_refuse(check, "allow rules cover only plain commands, and this line has %s",
 			    obstacle);
+}
+
+/* A workdir is judged as a cd before the command, so it can do nothing that a cd could not. */
+bool check_command(struct policy_check *check)
+{
+	const struct path_context *context = &check->context;
+	const char *workdir = check->workdir ?: "";
+	AUTO_FREE char *dir = path_locate(context, context->workspace, workdir, LINKS_FOLLOWED);
+	AUTO_BUF struct buf line = { 0 };
+
+	if (!*workdir || text_equal(dir, context->workspace)) {
+		check->workdir = NULL;
+		return check_line(check, check->subject);
+	}
+	if (!dir || json_has_nul(workdir))
+		return check_refuse(check,
+				    "it is not clear where `workdir` leads; write it plainly");
+	bool is_temporary = path_is_within(dir, PATH_TEMPORARY);
+	AUTO_FREE char *relative = path_is_within(dir, context->workspace) ?
+					   path_relative(dir, context->workspace) :
+					   NULL;
+	const char *name = is_temporary ? dir + strlen(PATH_TEMPORARY) : relative ?: dir;
+
+	buf_printf(&line, "cd %s", is_temporary ? "\"$TMPDIR\"" : *name == '-' ? "./" : "");
+	text_append_shell_word(&line, name);
+	buf_printf(&line, "\n%s", check->subject);
+	if (check_line(check, line.data))
+		return true;
+	buf_puts(&check->verdict->reason, " (`workdir` counts as a cd)");
+	return false;
 }

@@ -278,6 +278,7 @@ static bool check_subject(struct policy_check *check, const cJSON *tool, const c
 	/* The tool would stop at the NUL, and so act on another text than the one checked here. */
 	if (json_has_nul(check->subject))
 		return check_refuse(check, "its argument holds a NUL character (U+0000)");
+	check->workdir = json_get_string(arguments, "workdir");
 	return kind == SUBJECT_COMMAND ? check_command(check) :
 	       kind == SUBJECT_URL     ? check_url(check) :
 					 check_path(check);
