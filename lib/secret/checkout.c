@@ -331,6 +331,14 @@ static bool names_secret_file(const char *command)
 	return false;
 }
 
+static bool holds_text(const cJSON *value, const char *text)
+{
+	JSON_EACH(item, value)
+		if (holds_text(item, text))
+			return true;
+	return strstr(json_string(value) ?: "", text) != NULL;
+}
+
 void checkout_secrets_update_after(struct checkout_secrets *secrets, const cJSON *arguments)
 {
 	if (!secrets)
@@ -344,9 +352,8 @@ void checkout_secrets_update_after(struct checkout_secrets *secrets, const cJSON
 	for (size_t i = old_count; i < secrets->set.count; i++) {
 		struct secret *secret = secrets->set.items[i];
 
-		JSON_EACH(argument, arguments)
-			if (strstr(json_string(argument) ?: "", secret->value))
-				secret->verdict = SECRET_PUBLIC;
+		if (holds_text(arguments, secret->value))
+			secret->verdict = SECRET_PUBLIC;
 	}
 }
 

@@ -135,13 +135,17 @@ static int modify(const struct target *target, const struct original *original,
 	return -1;
 }
 
+int change_refuse_size(const char *name, struct error *why)
+{
+	return error_set(why, FAULT_BAD_INPUT, "%s would be larger than the limit of %zu MiB", name,
+			 CHANGE_FILE_MAX / MIB);
+}
+
 int change_file(struct tool *tool, const struct target *target, const struct original *original,
 		const struct buf *contents, struct error *why)
 {
 	if (contents->length > CHANGE_FILE_MAX)
-		return error_set(why, FAULT_BAD_INPUT,
-				 "%s would be larger than the limit of %zu MiB", target->name,
-				 CHANGE_FILE_MAX / MIB);
+		return change_refuse_size(target->name, why);
 	/* Lines are counted first, so that the event follows the write at once. */
 	struct line_counts lines = line_diff(&original->bytes, contents, 0, NULL);
 	int replaced = original->exists ? modify(target, original, contents, why) :

@@ -22,6 +22,9 @@ void original_release(struct original *original);
 int original_read(struct original *original, const struct tool *tool, const struct target *target,
 		  struct error *why);
 
+/* Says that new contents are longer than CHANGE_FILE_MAX. Returns -1. */
+int change_refuse_size(const char *name, struct error *why);
+
 /* Writes the contents, creating the file and its directories if the original does not exist. Then
  * emits file_change, and replies with the counts. */
 int change_file(struct tool *tool, const struct target *target, const struct original *original,

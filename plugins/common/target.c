@@ -8,6 +8,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "common/hint.h"
+#include "common/lookalike.h"
 #include "policy/path.h"
 
 void target_release(struct target *target)
@@ -64,6 +66,7 @@ int target_from_argument(struct target *target, const struct tool *tool, const c
 	const char *given = json_get_string_or(tool->arguments, argument, "");
 	const char *rest = text_after(given, "$TMPDIR"), *temporary = getenv("TMPDIR");
 
+	target->tool = tool;
 	if (json_has_nul(given))
 		return error_set(why, FAULT_BAD_INPUT,
 				 "a path cannot hold a NUL character (U+0000)");
@@ -110,6 +113,19 @@ void target_note_rules(struct tool *tool)
 		tool_note(tool, "any file that a deny rule covers is left out");
 }
 
+void target_hint_lookalike(const struct target *target)
+{
+	AUTO_FREE char *real = lookalike_path(
+		target->is_outside || *target->name == '$' ? target->path : target->name);
+	AUTO_BUF struct buf spelling = { 0 };
+
+	if (!real || target_is_denied(target->tool, real))
+		return;
+	lookalike_spell(&spelling, real, strlen(real));
+	tool_hint(target->tool, "a name that only looks the same exists: %s%s", real,
+		  buf_text(&spelling));
+}
+
 /* Landlock and seccomp stop an attempt that access(2), going by the modes, would let through. */
 static bool modes_allow(const char *path, int attempt)
 {
@@ -143,6 +159,12 @@ int target_fail(const struct target *target, int attempt, struct error *why)
 {
 	int cause = errno;
 
+	if (cause == ENOENT && attempt == R_OK && strchr(target->name, '*'))
+		tool_hint(target->tool,
+			  "a path has no wildcards; they go in glob's `pattern` or grep's `glob`");
+	else if (cause == ENOENT && attempt == R_OK)
+		target_hint_lookalike(target);
+	errno = cause;
 	return error_set(why, FAULT_BAD_INPUT, "cannot %s %.700s: %s%s",
 			 attempt == R_OK ? "read" : "write", target->name, strerror(cause),
 			 hint_for(target, attempt, cause));

@@ -7,6 +7,7 @@
 
 /* Starts as { 0 }. */
 struct target {
+	const struct tool *tool;
 	char *path; /* for system calls */
 	/* For results and events: relative to the workspace, or else as the model wrote it. */
 	char *name;
@@ -27,6 +28,9 @@ bool target_is_denied(const struct tool *tool, const char *name);
 /* Says that such files are left out. It does not say whether there were any, or a search could
  * find out what they hold. */
 void target_note_rules(struct tool *tool);
+
+/* For a target that does not exist: gives a hint if another file's name looks the same. */
+void target_hint_lookalike(const struct target *target);
 
 /* Explains errno after an attempt to read (R_OK) or write (W_OK) the target. Returns -1. */
 int target_fail(const struct target *target, int attempt, struct error *why);

@@ -1,6 +1,7 @@
 #include "common/tool.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -29,6 +30,24 @@ void tool_get_bytes(const struct tool *tool, const char *name, struct buf *into)
 {
 	buf_puts(into, "");
 	json_unpack(into, json_get_string_or(tool->arguments, name, ""));
+}
+
+int tool_get_count(const struct tool *tool, const char *name, int64_t *count, struct error *why)
+{
+	const cJSON *argument = json_get(tool->arguments, name);
+	int64_t given = json_is_number(argument) ? json_integer(argument, -1) : 0;
+
+	if (given < 0)
+		return error_set(why, FAULT_BAD_INPUT, "`%s` must be a number of lines, from 1 up",
+				 name);
+	if (given > 0)
+		*count = given;
+	return 0;
+}
+
+bool tool_must_be_repeatable(void)
+{
+	return getenv("AGENT_REPEATABLE") != NULL;
 }
 
 cJSON *tool_event(const char *type, const char *path)
@@ -69,13 +88,14 @@ void tool_append_text(struct buf *out, const char *bytes, size_t length)
 	json_unpack(out, json_string(text));
 }
 
-int tool_start_shell(struct child *shell, const char *command, enum child_stream in,
-		     struct error *why)
+int tool_start_shell(struct child *shell, const char *command, const char *dir,
+		     enum child_stream in, struct error *why)
 {
 	char *argv[] = { "bash", command ? "-c" : NULL, "--", (char *)command, NULL };
 
 	*shell = (struct child){ .argv = argv,
 				 .environment = environ,
+				 .dir = dir,
 				 .in = in,
 				 .out = CHILD_PIPE,
 				 .err = CHILD_MERGE };
@@ -86,6 +106,7 @@ int tool_start_shell(struct child *shell, const char *command, enum child_stream
 		status = child_start(shell, why);
 	}
 	shell->argv = NULL;
+	shell->dir = NULL;
 	return status;
 }
 

@@ -30,14 +30,22 @@ int tool_serve(struct agent_call *call, int (*handler)(struct tool *, struct err
 /* Appends the bytes of a string argument, NULs included. */
 void tool_get_bytes(const struct tool *tool, const char *name, struct buf *into);
 
+/* Takes a number of lines or results. Leaves *count alone if the argument is absent or 0, which
+ * models often write for "from the start" and for "no limit". */
+int tool_get_count(const struct tool *tool, const char *name, int64_t *count, struct error *why);
+
+/* Whether the run has --cache or --track-reads. Then a hint must not depend on a file that the call
+ * itself does not need, such as one that git ignores. */
+bool tool_must_be_repeatable(void);
+
 /* A new event or content part with its `type`, and a `path` unless that is NULL. */
 cJSON *tool_event(const char *type, const char *path);
 void tool_emit(const struct tool *tool, const cJSON *event);
 
 /* Starts bash, or else /bin/sh, with its stdout and stderr on one pipe. Without a command, the
- * shell reads its commands from stdin. */
-int tool_start_shell(struct child *shell, const char *command, enum child_stream in,
-		     struct error *why);
+ * shell reads its commands from stdin. `dir` is NULL for the workspace. */
+int tool_start_shell(struct child *shell, const char *command, const char *dir,
+		     enum child_stream in, struct error *why);
 
 /* 5 MB once encoded, which is the most that every provider takes. */
 #define IMAGE_MAX ((size_t)3750000)

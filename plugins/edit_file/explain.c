@@ -2,9 +2,17 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "common/hint.h"
+#include "common/lookalike.h"
 #include "edit.h"
 
-enum { PLACES_LISTED = 20, EXCERPT_MAX = 3000, LEAD_MAX = 200, LIKENESS_MIN = 6 };
+enum {
+	PLACES_LISTED = 20,
+	EXCERPT_MAX = 3000,
+	SPELLED_MAX = 1000,
+	LEAD_MAX = 200,
+	LIKENESS_MIN = 6
+};
 
 static size_t line_of(const struct buf *text, size_t offset)
 {
@@ -70,8 +78,8 @@ static void try_from(struct likeness *best, const struct buf *text, const struct
 	}
 }
 
-/* Replies with the lines from one offset to another, and returns the number of the first. */
-static size_t quote(struct tool *tool, const struct buf *text, size_t first, size_t last)
+/* Appends the lines from one offset to another, and returns the number of the first. */
+static size_t quote(struct buf *out, const struct buf *text, size_t first, size_t last)
 {
 	size_t start = first, end = last;
 
@@ -84,10 +92,30 @@ static size_t quote(struct tool *tool, const struct buf *text, size_t first, siz
 
 	if (is_cut)
 		end = text_floor(text->data, start + EXCERPT_MAX);
-	tool_append_text(&tool->reply, text->data + start, end - start);
+	tool_append_text(out, text->data + start, end - start);
 	if (is_cut)
-		tool_note(tool, "cut here");
+		buf_printf(out, "%s[cut here]\n", out->data[out->length - 1] == '\n' ? "" : "\n");
 	return line_of(text, first);
+}
+
+/* The text is quoted from the start of its line, but only the match is spelled out: escapes could
+ * keep a secret beside it from being masked. */
+static void hint_lookalike(const struct edit *edit, const struct tool *tool)
+{
+	const struct buf *text = &edit->text;
+	AUTO_BUF struct buf excerpt = { 0 };
+	size_t start, end;
+
+	if (!lookalike_find(text, &edit->old, &start, &end))
+		return;
+	size_t line = quote(&excerpt, text, start, end - 1);
+
+	if (end - start <= SPELLED_MAX)
+		lookalike_spell(&excerpt, text->data + start, end - start);
+	tool_hint(
+		tool,
+		"line %zu differs from `old` only in quotes, dashes, spaces, case or Unicode form; copy it exactly:\n%s",
+		line, excerpt.data);
 }
 
 static void describe_nearest(const struct edit *edit, struct tool *tool, struct buf *advice)
@@ -100,13 +128,15 @@ static void describe_nearest(const struct edit *edit, struct tool *tool, struct 
 	/* Wherever the mistake is, one of these starts lies clear of it. */
 	for (size_t quarter = 0; quarter < 4; quarter++)
 		try_from(&best, &text, &old, old.length * quarter / 4);
+	if (best.length < old.length)
+		hint_lookalike(edit, tool);
 	if (best.length == 0 || best.length < MIN(old.length, LIKENESS_MIN)) {
 		buf_puts(advice, "Read the file, and copy `old` from it exactly");
 		return;
 	}
 	size_t first = best.in_text - MIN(best.in_text, best.in_old);
 	size_t last = MIN(best.in_text + old.length - best.in_old, text.length) - 1;
-	size_t line = quote(tool, &edit->text, unsqueeze(&edit->text, first),
+	size_t line = quote(&tool->reply, &edit->text, unsqueeze(&edit->text, first),
 			    unsqueeze(&edit->text, last));
 
 	if (best.length == old.length)

@@ -103,6 +103,7 @@ static int skip_to(struct file_window *reader, int64_t offset, struct error *why
 static void show_lines(struct tool *tool, const struct buf *window, int64_t offset, int64_t limit)
 {
 	struct buf *reply = &tool->reply;
+	bool is_numbered = json_get_bool(tool->arguments, "line_numbers");
 	size_t used = 0;
 	int64_t shown = 0;
 
@@ -112,6 +113,8 @@ static void show_lines(struct tool *tool, const struct buf *window, int64_t offs
 		size_t length = end ? (size_t)(end + 1 - start) : window->length - used;
 		size_t before = reply->length;
 
+		if (is_numbered)
+			buf_printf(reply, "%" PRId64 "\t", offset + shown);
 		tool_append_text(reply, start, length);
 		if (reply->length > TOOL_TEXT_MAX) {
 			buf_truncate(reply,
@@ -133,17 +136,17 @@ static void show_lines(struct tool *tool, const struct buf *window, int64_t offs
 			  offset, offset + shown - 1, offset + shown);
 }
 
-/* Models often write 0 for "from the start" and for "no limit". */
-static int get_count(const struct tool *tool, const char *name, int64_t *count, struct error *why)
+static int get_range(const struct tool *tool, int64_t *offset, int64_t *limit, struct error *why)
 {
-	const cJSON *argument = json_get(tool->arguments, name);
-	int64_t given = json_is_number(argument) ? json_integer(argument, -1) : 0;
+	int64_t last = INT64_MAX;
 
-	if (given < 0)
-		return error_set(why, FAULT_BAD_INPUT, "`%s` must be a number of lines, from 1 up",
-				 name);
-	if (given > 0)
-		*count = given;
+	if (tool_get_count(tool, "offset", offset, why) < 0 ||
+	    tool_get_count(tool, "limit", limit, why) < 0 ||
+	    tool_get_count(tool, "end_line", &last, why) < 0)
+		return -1;
+	if (last < *offset)
+		return error_set(why, FAULT_BAD_INPUT, "`end_line` comes before the first line");
+	*limit = MIN(*limit, last - *offset + 1);
 	return 0;
 }
 
@@ -151,8 +154,7 @@ static int show_text(struct tool *tool, struct file_window *reader, struct error
 {
 	int64_t offset = 1, limit = INT64_MAX;
 
-	if (get_count(tool, "offset", &offset, why) < 0 ||
-	    get_count(tool, "limit", &limit, why) < 0 || check_text(reader, why) < 0)
+	if (get_range(tool, &offset, &limit, why) < 0 || check_text(reader, why) < 0)
 		return -1;
 	if (text_after(reader->window.data, UTF8_BOM))
 		buf_drop_front(&reader->window, strlen(UTF8_BOM));

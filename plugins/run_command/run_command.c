@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "common/tool.h"
+#include "common/target.h"
 #include "proc/sweep.h"
 
 /* The kernel's limit for one argument. */
@@ -92,8 +92,24 @@ static int job_adopt(struct child *shell, bool has_ended, struct error *why)
 	return number;
 }
 
+static int find_workdir(struct target *dir, const struct tool *tool, struct error *why)
+{
+	if (target_from_argument(dir, tool, "workdir", why) < 0)
+		return -1;
+	AUTO_FREE char *inside = xasprintf("%s/.", dir->path);
+
+	if (access(inside, X_OK) == 0)
+		return 0;
+	error_sys(why, FAULT_BAD_INPUT, "not run: cannot enter the workdir %.700s", dir->name);
+	if (errno == ENOENT)
+		target_hint_lookalike(dir);
+	return -1;
+}
+
 static int start_shell(struct shell_run *run, const char *command, struct error *why)
 {
+	AUTO_TARGET struct target dir = { 0 };
+
 	if (!command)
 		return error_set(why, FAULT_BAD_INPUT, "`command` must be a string");
 	if (json_has_nul(command))
@@ -102,7 +118,10 @@ static int start_shell(struct shell_run *run, const char *command, struct error 
 		return error_set(
 			why, FAULT_BAD_INPUT,
 			"the command is longer than 128 KiB; write it to a file, and run that");
-	return tool_start_shell(&run->shell, command, CHILD_NULL, why);
+	if (*json_get_string_or(run->tool->arguments, "workdir", "") &&
+	    find_workdir(&dir, run->tool, why) < 0)
+		return -1;
+	return tool_start_shell(&run->shell, command, dir.path, CHILD_NULL, why);
 }
 
 /* Returns how much it passed on, and closes the pipe at its end. */

@@ -133,7 +133,7 @@ struct shell_session *session_start(const char *name, const char *command, int64
 	sigemptyset(&notice);
 	sigaddset(&notice, SUPERVISOR_NOTICE);
 	pthread_sigmask(SIG_BLOCK, &notice, NULL);
-	if (tool_start_shell(&session->child, command, CHILD_PIPE, why) < 0)
+	if (tool_start_shell(&session->child, command, NULL, CHILD_PIPE, why) < 0)
 		return NULL;
 	fcntl(session->child.in_fd, F_SETFL, O_NONBLOCK);
 	fcntl(session->child.out_fd, F_SETFL, O_NONBLOCK);

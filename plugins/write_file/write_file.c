@@ -50,6 +50,8 @@ static int write_file(struct tool *tool, struct error *why)
 			target.name);
 	if (stat(target.path, &status) == 0 && original_read(&original, tool, &target, why) < 0)
 		return -1;
+	if (!original.exists && !tool_must_be_repeatable())
+		target_hint_lookalike(&target);
 	tool_get_bytes(tool, "content", &given);
 	if (check_rewrite(&original, &given, target.name, why) < 0)
 		return -1;

@@ -21,6 +21,8 @@ call() {
 	OUTCOME=${TEXT%%:*} TEXT=${TEXT#*:}
 }
 
+hint() { events tool_result .hint; }
+
 # works TOOL ARGUMENTS [FLAG]...
 works() {
 	call "$@"
@@ -126,10 +128,12 @@ edits() {
 }
 
 @test "no tool waits on a FIFO or a device, or takes a folder for a file" {
-	local tool rest='content: "x", old: "a", new: "b", pattern: "a"'
+	local tool rest
+	local -A more=([write_file]='content: "x"' [edit_file]='old: "a", new: "b"' [glob]='pattern: "a"' [grep]='pattern: "a"')
 	mkfifo fifo
 	mkdir folder
 	for tool in read_file write_file edit_file glob grep; do
+		rest=${more[$tool]:-}
 		fails 'fifo is a FIFO' "$tool" "{path: \"fifo\", $rest}"
 		fails '/dev/zero is a device' "$tool" "{path: \"/dev/zero\", $rest}"
 		fails 'U+0000' "$tool" "{path: \"folder\\u0000x\", $rest}"
@@ -319,9 +323,61 @@ cannot write $TMPDIR/d/log/x: Not a directory; a part of the path is a file'
 @test "an edit that makes no sense is refused" {
 	echo a >file
 	fails '`old` is empty' edit_file '{path: "file", old: "", new: "b"}'
+	fails 'use write_file' edit_file '{path: "absent", old: "", new: "b"}'
 	fails 'are the same' edit_file '{path: "file", old: "a", new: "a"}'
 	fails 'No such file' edit_file '{path: "absent", old: "a", new: "b"}'
 	[[ ! -e absent ]]
+}
+
+@test "several edits are made in order, and all or none of them" {
+	edits 'a b\r\nb c\r\n' '{edits: [{old: "a", new: "x\ny"}, {old: "y b", new: "z"}, {old: "c", new: ""}]}' 'x\r\nz\r\nb \r\n'
+	equal "$(change)" 'modify file +3 -2'
+	edits 'a a b' '{old: "", edits: [{old: "a", new: "c", all: true}, {old: "b", new: "d"}]}' 'c c d'
+	edits 'a a' '{old: "a", new: "b", edits: [], expected_replacements: 2}' 'b b'
+	printf 'one\nlaunch(now);\n' >file
+	fails 'edit 2 of 2: an earlier edit' edit_file '{path: "file", edits: [{old: "one", new: "1"}, {old: "one", new: "2"}]}'
+	# The excerpt is of the file, and not of what the first edit made of it.
+	fails $'line 2:\nlaunch(now);' edit_file '{path: "file", edits: [{old: "now", new: "no\nw"}, {old: "launch(x)", new: ""}]}'
+	fails 'not both' edit_file '{path: "file", old: "one", new: "1", edits: [{old: "now", new: "2"}]}'
+	fails 'both `old` and `new`' edit_file '{path: "file", old: "one"}'
+	fails 'matches 3 times' edit_file '{path: "file", old: "n", new: "", expected_replacements: 2}'
+	holds file 'one\nlaunch(now);\n'
+}
+
+@test "an edit that only looks right is not made, and the real line is shown" {
+	printf '# Help\n\n1. Press “Save”\xc2\xa0once.\n' >file
+	fails 'not found' edit_file '{path: "file", old: "Press \"Save\" once", new: "x"}'
+	contains "$(hint)" 'line 3 differs'
+	contains "$(hint)" $'1. Press “Save”\xc2\xa0once. (in JSON: "Press \\u201cSave\\u201d\\u00a0once")'
+}
+
+@test "a name that only looks right is not opened, and the real one is shown" {
+	mkdir Docs
+	touch $'Docs/cafe\xcc\x81 1\xe2\x80\xafPM.txt' README.md
+	fails 'No such file' read_file '{path: "docs/café 1 PM.txt"}'
+	contains "$(hint)" '"Docs/cafe\u0301 1\u202fPM.txt"'
+	fails 'No such file' grep '{pattern: "x", path: "DOCS"}'
+	contains "$(hint)" 'exists: Docs]'
+	fails 'No such file' read_file '{path: "README.txt"}'
+	equal "$(hint)" null
+	works write_file '{path: "readme.md", content: ""}'
+	contains "$(hint)" 'exists: README.md]'
+}
+
+@test "read_file can number its lines" {
+	printf 'a\nb\nc\nd\n' >file
+	works read_file '{path: "file", offset: 2, end_line: 3, line_numbers: true}'
+	equal "$TEXT" $'2\tb\n3\tc\n[lines 2-3 shown; to go on, use offset=4]'
+}
+
+@test "run_command starts in its workdir, or does not run" {
+	mkdir src
+	works run_command '{command: "touch made", workdir: "src"}'
+	[[ -e src/made ]]
+	works run_command '{command: "[[ . -ef $TMPDIR ]]", workdir: "$TMPDIR"}'
+	fails 'cannot enter the workdir Src: No such file' run_command '{command: "touch made", workdir: "Src"}'
+	fails 'Not a directory' run_command '{command: "touch made", workdir: "src/made"}'
+	[[ ! -e made ]]
 }
 
 make_tree() {
@@ -377,6 +433,72 @@ lists() {
 	contains "$TEXT" 'no matches'
 	fails 'unclosed group' grep '{pattern: "f("}'
 	fails 'U+0000' grep '{pattern: "a\u0000"}'
+}
+
+# finds ARGUMENTS LINE...
+finds() {
+	works grep "$1"
+	equal "$TEXT" "$(printf '%s\n' "${@:2}")"
+}
+
+@test "grep's glob picks among the files that are not ignored" {
+	make_tree
+	finds '{pattern: "needle", glob: "*.c", files_only: true}' -x.c src/b.c src/deep/c.c z.c
+	finds '{pattern: "needle", glob: "*.{h,js}, !src", files_only: true}' 'app/[id]/p.js' é.h
+	finds '{pattern: "NEEDLE", glob: "!deep/*", path: "src", ignore_case: true}' src/{a.h,b.c}:1:needle
+	finds '{pattern: "needle", glob: "o.*", no_ignore: true, output_mode: "count"}' build/o.c:1
+	works grep '{pattern: "needle", glob: "*.rs"}'
+	contains "$(hint)" 'leaves out files that match, such as -x.c'
+}
+
+@test "grep gives context, and takes look-around and line breaks" {
+	seq 9 >a
+	printf '7:x\n3\n' >b
+	finds '{pattern: "^[38]$", context: 1}' a-2-2 a:3:3 a-4-4 -- a-7-7 a:8:8 a-9-9 -- b-1-7:x b:2:3
+	finds '{pattern: "3", path: "a", context: 1, after: 2}' a-2-2 a:3:3 a-4-4 a-5-5
+	finds '{pattern: "7(?!:)"}' a:7:7
+	finds '{pattern: "1\\n2"}' a:1:1 a:2:2
+	finds '{pattern: "[38]", limit: 1}' a:3:3 '[there is more; narrow the pattern or the path]'
+}
+
+@test "grep shows a match far into a long line, and no secret's end" {
+	printf '%s needle %s\n' "$(seq -s ' é' 2000)" "$(seq -s ' ' 2000)" >wide
+	works grep '{pattern: "needle"}'
+	[[ $TEXT == 'wide:1:[omitted start of long line ...] é19'??' '*'é2000 needle 1 2 '*'omitted end'* ]]
+	((${#TEXT} < 500))
+	printf '%s API_TOKEN=%s\n' "# $(seq -s ' ' 200)" "$(seq -s q 1000 1100)" >.env
+	works grep '{pattern: "q1090", path: ".env"}'
+	contains "$TEXT" 'API_TOKEN=[hidden key]'
+	refute contains "$TEXT" q1090
+}
+
+@test "a search that finds nothing names the skipped files that match" {
+	make_tree
+	echo other | tee build/other.c "$T/work/.git/other" >/dev/null
+	printf '\0other' >blob
+	ln -s z.c link.txt
+	works grep '{pattern: "other"}'
+	contains "$(hint)" $':\nblob\nbuild/other.c\n]'
+	works glob '{pattern: "src"}'
+	contains "$(hint)" 'use the pattern src/**'
+	works glob '{pattern: "/usr/*.h"}'
+	contains "$(hint)" 'give the directory as `path`'
+	works glob '{pattern: "*.txt"}'
+	contains "$(hint)" $':\nlink.txt\n]'
+	works grep '{pattern: "other"}' --env AGENT_REPEATABLE=1
+	refute contains "$(hint)" build/
+	run -0 agent-tools <<<'{"type":"tool_call","id":"c","name":"grep","arguments":{"pattern":"other"},"rules":{"deny":["build"]}}'
+	contains "$(hint)" $':\nblob\n]'
+}
+
+@test "a .gitignore holds outside a repository, but not from above the workspace" {
+	make_tree
+	echo '*' >../.gitignore
+	lists '{pattern: "[oz].c"}' z.c
+	rm -rf .git
+	lists '{pattern: "[oz].c"}' z.c
+	works glob '{pattern: "[oz].c"}' --sandbox none
+	equal "$TEXT" z.c
 }
 
 @test "grep takes no pattern or path for a flag, and reads no ripgrep config" {

@@ -9,7 +9,7 @@ enter() { call shell_write "{\"input\":$(quote "$1; echo =end="),\"until\":\"=en
 changes() { grep -E '^([-+][^-+]|\+\+\+ )' <<<"$1" | tr -d '\t' | paste -sd ' '; }
 
 @test "a todo list becomes an event, which the live view shows" {
-	serve "$(calls todo '{"items": [{"text": "read", "status": "completed", "extra": 1},
+	serve "$(calls todo '{"items": [{"text": "read", "status": "completed", "id": 1},
 		{"text": "fix\u001b[2J", "status": "in_progress"}, {"text": "test", "status": "pending"}]}' \
 		todo '{"items": [{"text": "x", "status": "soon"}]}')" "$(says fine)"
 	agent --plugin todo >stream

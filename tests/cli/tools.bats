@@ -50,7 +50,7 @@ load tools
 
 @test "a bad call says what would help, and the next one runs" {
 	answer < <(call bash '{}'
-		call run_command '{"cmd":"touch ran"}'
+		call run_command '{"line":"touch ran"}'
 		call run_command '{"command":7}'
 		call run_command '"touch ran"'
 		call run_command '{"command":"touch ran\u0000x"}'
@@ -58,7 +58,7 @@ load tools
 		shell 'echo fine' '"timeout":null')
 	equal "${VERDICT[*]}" "error error error error error error ok"
 	contains "${TEXT[0]}" "the tools are read_file, write_file"
-	contains "${TEXT[1]}" "takes: command, timeout (optional)"
+	contains "${TEXT[1]}" "takes: command, workdir (optional)"
 	contains "${TEXT[2]}" /command
 	contains "${TEXT[5]}" "write it to a file"
 	[[ ! -e ran ]]
