@@ -32,7 +32,11 @@ static int ask_user(struct run *run, const struct call *calls, size_t count, str
 
 static int give_up(struct run *run, const struct call *calls, size_t count, struct error *why)
 {
-	const char *reason = json_get_string(json_get(calls->event, "arguments"), "reason");
+	const cJSON *arguments = json_get(calls->event, "arguments");
+	/* A refusal could lead to an answer and exit 0, so unknown arguments join the reason. */
+	AUTO_FREE char *whole = json_print(arguments);
+	const char *given = json_get_string(arguments, "reason");
+	const char *reason = cJSON_GetArraySize(arguments) > (given != NULL) ? whole : given;
 
 	(void)count;
 	if (run_record(run, calls_new_result(calls->event, "ok", "The run has ended."), why) < 0)

@@ -10,6 +10,7 @@
 #include "run/permission.h"
 #include "run/question.h"
 #include "run/snapshot.h"
+#include "schema/normalise.h"
 #include "secret/secret.h"
 
 /* After this, a server that has not dropped a call is replaced. */
@@ -159,6 +160,9 @@ static bool find_error(const struct run *run, const cJSON *call, struct buf *err
 		buf_printf(error,
 			   "Not run: the arguments must be one JSON object (%s). Call %s again.",
 			   fault.text, name);
+	} else if (normalise_arguments(toolset_find_offered(&run->toolset, name),
+				       (cJSON *)json_get(call, "arguments"), &fault) < 0) {
+		buf_printf(error, "Not run: %s.", fault.text);
 	}
 	return error->length > 0;
 }

@@ -110,7 +110,7 @@ static char *text_of(const cJSON *event)
 	}
 	if (json_get(event, "arguments")) {
 		buf_printf(&text, "%s ", json_get_string_or(event, "name", ""));
-		json_write(&text, json_get(event, "arguments"));
+		json_write(&text, call_sent_arguments(event));
 	}
 	return without_temp_names(buf_text(&text));
 }

@@ -5,6 +5,7 @@
 #include "run/compact.h"
 #include "run/limits.h"
 #include "run/replay.h"
+#include "schema/normalise.h"
 
 /* Each compaction frees a quarter of the history or more. */
 enum { OVERFLOWS_MAX = 4 };
@@ -171,6 +172,9 @@ static int record_reply(struct run *run, const struct reply *reply, struct error
 
 	if (reply->source && show_at_once(run, reply, why) < 0)
 		return -1;
+	for (cJSON *call = events->child->next; call; call = call->next)
+		normalise_call(toolset_find_offered(&run->toolset, json_get_string(call, "name")),
+			       call);
 	while (events->child)
 		if (run_record(run, cJSON_DetachItemFromArray(events, 0), why) < 0)
 			return -1;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "client/tool_flags.h"
 #include "proc/environment.h"
+#include "provider/items.h"
 #include "run/builtin_tools.h"
 
 /* The flags of agent-tools. --plugin also names built-in tools, which no server knows. */
@@ -33,6 +34,9 @@ static int start_default_server(struct toolset *toolset, const char *kept_patch,
 	add_tool_flags(tools, &flags);
 	for (size_t i = 0; i < toolset->files.watched.count; i++)
 		strings_addf(&flags, "--settings-file=%s", toolset->files.watched.items[i]);
+	/* With this, no hint depends on a file that git ignores. */
+	if (tools.track_reads || toolset->settings->cache)
+		strings_add(&flags, "--env=AGENT_REPEATABLE=1");
 	server->makes_copy = tools.scratch;
 	return tool_server_start(server, "agent-tools", &flags, environment, why);
 }
@@ -164,6 +168,14 @@ const cJSON *toolset_find_builtin(const struct toolset *toolset, const char *nam
 	return NULL;
 }
 
+const cJSON *toolset_find_offered(const struct toolset *toolset, const char *name)
+{
+	JSON_EACH(tool, toolset->tools)
+		if (json_member_is(tool, "name", name))
+			return tool;
+	return NULL;
+}
+
 static void offer_tools(struct toolset *toolset)
 {
 	enum { USUAL_TOOLS_MAX = 128 };
@@ -181,7 +193,11 @@ static void offer_tools(struct toolset *toolset)
 	}
 	JSON_EACH(tool, toolset->builtins)
 		json_add_borrowed(toolset->tools, NULL, tool);
-	AUTO_FREE char *printed = json_print(toolset->tools);
+	AUTO_JSON cJSON *shown = cJSON_CreateArray();
+
+	JSON_EACH(tool, toolset->tools)
+		items_describe_tool(json_add_object(shown, NULL), tool, "parameters");
+	AUTO_FREE char *printed = json_print(shown);
 
 	toolset->size = strlen(printed);
 	if (cJSON_GetArraySize(toolset->tools) > USUAL_TOOLS_MAX)

@@ -36,6 +36,8 @@ const cJSON *toolset_find(const struct toolset *toolset, const char *name,
 			  struct tool_server **server);
 /* NULL unless the model is offered a built-in tool of this name. */
 const cJSON *toolset_find_builtin(const struct toolset *toolset, const char *name);
+/* The definition of any tool that the model is offered, or NULL. */
+const cJSON *toolset_find_offered(const struct toolset *toolset, const char *name);
 /* Where the sandbox cannot protect the policy and config files, a change to one fails the run. */
 int toolset_check_files(const struct toolset *toolset, struct error *why);
 

@@ -6,6 +6,7 @@
 #include "base/embed.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "schema/normalise.h"
 #include "schema/schema.h"
 
 EMBED(manifest_schema, "schemas/plugin.json");
@@ -198,8 +199,9 @@ void catalog_release(struct catalog *catalog)
 
 cJSON *catalog_describe(const struct catalog *catalog)
 {
-	static const char *const fields[] = { "name", "description", "parameters", "subject",
-					      "subject_kind" };
+	static const char *const fields[] = { "name",	 "description",	 "parameters",
+					      "subject", "subject_kind", "aliases",
+					      "unlisted" };
 	cJSON *list = cJSON_CreateArray();
 
 	for (size_t i = 0; i < catalog->tool_count; i++) {
@@ -217,41 +219,17 @@ cJSON *catalog_describe(const struct catalog *catalog)
 	return list;
 }
 
-static bool is_required(const cJSON *parameters, const char *name)
-{
-	JSON_EACH(required, json_get(parameters, "required"))
-		if (text_equal(json_string(required), name))
-			return true;
-	return false;
-}
-
-/* Models write null for an argument that they mean to leave out. */
-static void drop_nulls(cJSON *arguments, const cJSON *parameters)
-{
-	for (cJSON *field = arguments->child, *next; field; field = next) {
-		next = field->next;
-		if (cJSON_IsNull(field) && !is_required(parameters, field->string))
-			cJSON_Delete(cJSON_DetachItemViaPointer(arguments, field));
-	}
-}
-
 int catalog_check_arguments(struct catalog_tool *tool, cJSON *arguments, struct error *why)
 {
 	const cJSON *parameters = json_get(tool->entry, "parameters");
 	AUTO_BUF struct buf names = { 0 };
 
-	if (!cJSON_IsObject(arguments))
-		return error_set(why, FAULT_BAD_INPUT, "the arguments must be a JSON object");
+	if (normalise_arguments(tool->entry, arguments, why) < 0)
+		return -1;
 	if (!tool->schema && !(tool->schema = schema_compile(parameters, &unchecked, why)))
 		return -1;
-	if (schema_validate(tool->schema, arguments, NULL, why) > 0)
-		return 0;
-	drop_nulls(arguments, parameters);
 	if (validate(tool->schema, arguments, why) == 0)
 		return 0;
-	JSON_EACH(property, json_get(parameters, "properties"))
-		buf_printf(&names, "%s%s%s", names.length ? ", " : "", property->string,
-			   is_required(parameters, property->string) ? "" : " (optional)");
-	return error_set(why, FAULT_BAD_INPUT, "%s; %s takes: %s", why->text, tool->name,
-			 names.length ? names.data : "no arguments");
+	normalise_list_parameters(&names, tool->entry);
+	return error_set(why, FAULT_BAD_INPUT, "%s; %s", why->text, names.data);
 }

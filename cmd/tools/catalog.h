@@ -37,6 +37,6 @@ void catalog_release(struct catalog *catalog);
 struct catalog_tool *catalog_find(const struct catalog *catalog, const char *name);
 /* The `tools` field of the event of that name. */
 cJSON *catalog_describe(const struct catalog *catalog);
-/* Fails, in words for the model, unless the arguments match the tool's parameters. Optional ones
- * that are null are removed, if that helps. */
+/* Normalises the arguments. Fails, in words for the model, unless they then match the tool's
+ * parameters. */
 int catalog_check_arguments(struct catalog_tool *tool, cJSON *arguments, struct error *why);

@@ -140,6 +140,16 @@ and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are
 	An unknown tool, arguments that do not match its schema, a crash and a timeout
 	each give a result with the status *error*, and the next call runs.
 
+	The arguments are normalised first, here and in *agent-run*(1), so permission
+	rules and the tool see the same call. A value of the wrong type is converted
+	where its meaning is clear: *"2"* for a number, JSON inside a string or the
+	reverse, and an argv array for a command. An optional argument that is null is
+	left out. Other agents' names, such as *file_path* and *timeout_ms*, are
+	accepted as the *aliases* and *unlisted* fields of a tool's _plugin.json_ say.
+	A *timeout* of whole thousands, from 5000 up, is taken for milliseconds. A tool
+	that has *aliases*, as all of ours do, refuses any other argument but
+	*description*, *explanation* and *justification*, which are dropped.
+
 	Of more than 30,000 bytes of text, the result has the head and the tail, and
 	names a file such as _$TMPDIR/output-1.log_ that has it all. A call that writes
 	more than 256 MiB is stopped.
@@ -206,6 +216,10 @@ may read each skill's directory, as _$TMPDIR/skills/NAME_.
 *AGENT_SANDBOX_ABI*
 	Use no Landlock feature newer than this version, to see how an older kernel
 	behaves.
+
+*AGENT_REPEATABLE*
+	When it is given with *--env*, no hint depends on a file that git ignores.
+	*agent-run* gives it under *--cache* and *--track-reads*.
 
 *AGENT_SCRATCH*
 	*copy*: under *--scratch*, use no overlay, so that later changes to the

@@ -41,7 +41,7 @@ static void add_call(cJSON *block, const struct item *item)
 {
 	json_add_string(block, "id", item->id);
 	json_add_string(block, "name", item->name);
-	json_add_borrowed(block, "input", json_get(item->call->event, "arguments"));
+	json_add_borrowed(block, "input", call_sent_arguments(item->call->event));
 	items_add_missing_fields(block, item->fields);
 }
 

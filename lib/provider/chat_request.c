@@ -82,7 +82,7 @@ static void add_call(cJSON *calls, const cJSON *event, const cJSON *state)
 	json_add_string(call, "type", "function");
 	cJSON *function = json_add_object(call, "function");
 
-	json_write(&arguments, json_get(event, "arguments"));
+	json_write(&arguments, call_sent_arguments(event));
 	json_add_borrowed(function, "name", json_get(event, "name"));
 	json_add_buf(function, "arguments", &arguments);
 	items_add_missing_fields(call, json_get(json_get(state, CHAT_STATE_CALLS), id));

@@ -59,6 +59,14 @@ bool message_is_paused(const struct message *message);
 /* Removes every provider_state, and returns whether there was any. */
 bool conversation_drop_state(struct conversation *conversation);
 
+/* A tool_call's arguments as the model wrote them, before they were normalised. */
+static inline const cJSON *call_sent_arguments(const cJSON *event)
+{
+	const cJSON *sent = json_get(event, "sent_arguments");
+
+	return cJSON_IsObject(sent) ? sent : json_get(event, "arguments");
+}
+
 bool part_is_image(const cJSON *part);
 
 /* These append what a model is shown, with a blank line after any text that is there already. */

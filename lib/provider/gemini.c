@@ -53,7 +53,7 @@ static void add_result(cJSON *part, struct item *item)
 static void add_call(cJSON *part, const struct item *item)
 {
 	json_add_borrowed(add_function(part, "functionCall", item), "args",
-			  json_get(item->call->event, "arguments"));
+			  call_sent_arguments(item->call->event));
 	if (!item->fields && item->call == item->message->calls)
 		json_add_string(part, "thoughtSignature", FOREIGN_SIGNATURE);
 }

@@ -1,6 +1,7 @@
 #include "provider/reply_events.h"
 
 #include "event/event.h"
+#include "provider/conversation.h"
 
 static cJSON *message_event(const struct reply *reply)
 {
@@ -53,7 +54,7 @@ static void add_call(struct reply *reply, const cJSON *event)
 	if (invalid)
 		buf_puts(&call->arguments.text, invalid);
 	else if (json_get(event, "arguments"))
-		json_write(&call->arguments.text, json_get(event, "arguments"));
+		json_write(&call->arguments.text, call_sent_arguments(event));
 }
 
 void reply_add_event(struct reply *reply, const cJSON *event)

@@ -54,7 +54,7 @@ static void add_call(cJSON *call, const struct item *item)
 {
 	struct buf arguments = { 0 };
 
-	json_write(&arguments, json_get(item->call->event, "arguments"));
+	json_write(&arguments, call_sent_arguments(item->call->event));
 	json_add_string(call, "call_id", item->id);
 	json_add_string(call, "name", item->name);
 	json_add_buf(call, "arguments", &arguments);

@@ -221,7 +221,7 @@ QUESTION='{"questions": [{"text": "Which?", "options": ["a", "b"], "multiple": t
 }
 
 @test "ask_user: answers go to the model, and a bad question or a refusal does no harm" {
-	serve "$(calls ask_user '{"questions": [{"text": 3}]}' ask_user "$QUESTION" ask_user "$QUESTION")" "$(says ok)"
+	serve "$(calls ask_user '{"questions": [{"text": " "}]}' ask_user "$QUESTION" ask_user "$QUESTION")" "$(says ok)"
 	duplex
 	send "$(user a)"
 	await question

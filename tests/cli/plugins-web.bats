@@ -146,7 +146,7 @@ search() { answer --plugin web_search --env "SEARXNG_URL=$1" < <(call web_search
 	local flags
 	serve "$(calls web_fetch "{\"url\":\"$SITE/page\",\"rules\":$RULES}")" "$(says fine)"
 	run -0 agent --plugin web_fetch --permission full
-	contains "$(events tool_result .content)" 'not public'
+	contains "$(events tool_result .content)" 'no argument'
 	for flags in '' '--allow web_fetch' '--permission full'; do
 		serve "$(calls web_fetch "{\"url\":\"$SITE/page\"}")" "$(says fine)"
 		# shellcheck disable=SC2086

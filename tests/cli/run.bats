@@ -39,7 +39,7 @@ load helpers
 
 @test "a bad call is an error result that says what to do, and the run goes on" {
 	serve '{"calls": [["nothing", {}], ["read_file", "{\"path\": "], ["read_file", "[]"],
-		["read_file", {"path": 3}]]}' '{"text": "done"}'
+		["read_file", {"path": []}]]}' '{"text": "done"}'
 	run -0 agent
 	equal "$(events tool_result .status | xargs)" 'error error error error'
 	contains "$(request 2 '.messages[3].content')" 'no tool named nothing. The tools are: '

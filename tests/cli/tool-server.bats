@@ -50,7 +50,8 @@ fails() {
 
 @test "a check runs through the server, and the model cannot pose as one" {
 	mkdir far
-	serve "$FINE" "$(calls run_command '{"command": "touch made", "check": true}')" "$FINE"
+	serve "$FINE" "$(calls run_command '{"command": "touch made", "check": true}' \
+		run_command '{"command": "touch made"}')" "$FINE"
 	run -0 agent --tool-server 'tee sent | agent-tools --cwd far' --check 'test -e made'
 	equal "$(events check .status | xargs)" 'failed passed'
 	equal "$(jq -c .check sent | xargs)" 'true null true'
