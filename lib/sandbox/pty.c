@@ -9,18 +9,30 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
+static int notify_if(scmp_filter_ctx filter, int call, unsigned argument, uint32_t mask,
+		     uint32_t value)
+{
+	return call < 0 ? 0 :
+			  seccomp_rule_add(filter, SCMP_ACT_NOTIFY, call, 1,
+					   SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, mask, value));
+}
+
 /* Few files but terminals are opened to read and write without O_CREAT, so few opens wait for us.
- */
+ * O_NONBLOCK alone is left out, since that is how bash looks for /dev/tty at each start. */
+static int notify_of_opens(scmp_filter_ctx filter, int call, unsigned flags)
+{
+	const uint32_t mask = O_ACCMODE | O_CREAT;
+
+	return notify_if(filter, call, flags, mask | O_NONBLOCK, O_RDWR) ?:
+		       notify_if(filter, call, flags, mask | O_NOCTTY, O_RDWR | O_NOCTTY);
+}
+
 int pty_add_rules(scmp_filter_ctx filter)
 {
-	const uint32_t notify = SCMP_ACT_NOTIFY;
-	const unsigned mask = O_ACCMODE | O_CREAT;
-
-	return seccomp_rule_add(filter, notify, SCMP_SYS(ioctl), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSPTLCK)) ?:
-		       seccomp_rule_add(filter, notify, SCMP_SYS(ioctl), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCGPTPEER)) ?:
-		       seccomp_rule_add(filter, notify, SCMP_SYS(open), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, mask, O_RDWR)) ?:
-		       seccomp_rule_add(filter, notify, SCMP_SYS(openat), 1,
-					SCMP_A2(SCMP_CMP_MASKED_EQ, mask, O_RDWR));
+	return notify_if(filter, SCMP_SYS(ioctl), 1, UINT32_MAX, TIOCSPTLCK)	      ?:
+		       notify_if(filter, SCMP_SYS(ioctl), 1, UINT32_MAX, TIOCGPTPEER) ?:
+		       notify_of_opens(filter, SCMP_SYS(open), 1)		      ?:
+		       notify_of_opens(filter, SCMP_SYS(openat), 2);
 }
 
 /* A terminal's file is unlinked when its master closes. A later one with its number is another. */

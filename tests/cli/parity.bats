@@ -113,7 +113,7 @@ make_victim() {
 	terminals() {
 		prepare
 		start_bystander terminal
-		eventually test -L theirs
+		eventually test -L terminal
 		works "$PARITY ptys && script -qec tty /dev/null"
 		contains "$TEXT" /dev/pts/
 		stop_bystander

@@ -323,7 +323,7 @@ def link_changes_during_the_call(victim):
 def hold_terminal():
     """It stands for the user's own terminal."""
     _, slave = os.openpty()
-    os.symlink(os.ttyname(slave), "theirs")
+    os.symlink(os.ttyname(slave), "terminal")
     time.sleep(100)
 
 
@@ -334,7 +334,8 @@ def own_terminals():
         name = os.ttyname(slave)
         os.chmod(name, 0o600)
         os.close(slave)
-        slave = os.open(name, os.O_RDWR | os.O_NOCTTY)
+        os.close(os.open(name, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK))
+        slave = os.open(name, os.O_RDWR)
         assert os.get_blocking(slave)
         os.write(master, b"typed\n")
         assert os.read(slave, 99) == b"typed\n"
@@ -356,8 +357,8 @@ def controlling_terminal():
 @group("ptys")
 def their_terminal():
     for flags in os.O_RDWR, os.O_RDONLY, os.O_WRONLY:
-        expect("EACCES", os.open, os.readlink("theirs"), flags)
-    expect("EACCES", os.chmod, "theirs", 0o666)
+        expect("EACCES", os.open, os.readlink("terminal"), flags)
+    expect("EACCES", os.chmod, "terminal", 0o666)
 
 
 @group("newer-calls")
