@@ -302,7 +302,7 @@ static int longer_first(const void *a, const void *b)
 }
 
 /* The order matters: masking a secret inside a longer one would leave the rest of that visible. */
-static void list_secrets(struct model *model)
+static void add_secrets(struct model *model)
 {
 	struct strings *secrets = &model->secrets;
 
@@ -311,7 +311,24 @@ static void list_secrets(struct model *model)
 	keys_find_in_url(secrets, model->base_url);
 	if (secrets->count > 1)
 		qsort(secrets->items, secrets->count, sizeof *secrets->items, longer_first);
+	strings_release(&model->real_secrets);
 	secret_add_real(&model->real_secrets, secrets);
+}
+
+int model_refresh_key(struct model *model, struct error *why)
+{
+	if (!text_equal(model->key_source, "key_command"))
+		return 0;
+	AUTO_FREE char *key = key_from_command(model->provider, why);
+
+	if (!key)
+		return -1;
+	if (text_equal(key, model->key))
+		return 0;
+	free(model->key);
+	model->key = TAKE(key);
+	add_secrets(model);
+	return 1;
 }
 
 int model_resolve(struct model *model, struct error *why)
@@ -327,7 +344,7 @@ int model_resolve(struct model *model, struct error *why)
 	    find_key(model, why) < 0)
 		return -1;
 	model->key_hint = describe_key_hint(model);
-	list_secrets(model);
+	add_secrets(model);
 	return model->key_can_wait ? 0 : model_need_key(model, why);
 }
 

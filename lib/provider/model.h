@@ -47,6 +47,10 @@ int model_resolve(struct model *model, struct error *why);
 int model_resolve_offline(struct model *model, struct error *why);
 /* FAULT_BAD_CONFIG if the provider needs a key and none was found, or if its key is withheld. */
 int model_need_key(const struct model *model, struct error *why);
+/* For after a 401: runs the key_command again, if the key came from it. Returns 1 if model->key has
+ * changed, so that another attempt is worth making, and 0 if not. Earlier keys stay masked. If the
+ * command fails (FAULT_BAD_CONFIG), the model keeps its key. */
+int model_refresh_key(struct model *model, struct error *why);
 void model_release(struct model *model);
 
 /* Whether this NAME=VALUE names any provider's key, or holds a secret of this model. */
