@@ -63,3 +63,14 @@ undoes_after_restart() {
 	turn clean
 	contains "$(updates agent_thought_chunk .content.text)" 'discarded uncommitted work: ``` ![x](y) ```'
 }
+
+@test "a stored note of an undo reaches the model" {
+	serve "$(says one)" "$(says two)"
+	agent --session shared >/dev/null
+	cp "$ROOT/tests/samples/session-1.jsonl.undone" "$HOME/.local/state/agentpipe/sessions/shared.jsonl.undone"
+	connect
+	SESSION=shared
+	open load
+	turn next
+	contains "$(request 2 '.messages[-1].content')" 'the user reverted'
+}

@@ -346,7 +346,7 @@ kill_in_merge() {
 		rm -r .graph.json.state
 		seq 20 >shared
 		run -0 graph -j "$jobs" --replay "$T/out.jsonl"
-		equal "$(tail -n 2 shared | paste -sd ' '), $(steps_of a)" 'b a, started conflict started done'
+		equal "$(tail -n 2 shared | paste -sd ' '), $(steps_of a)" 'b a, started queued conflict started done'
 	done
 }
 

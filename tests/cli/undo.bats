@@ -246,7 +246,7 @@ records() { find "$HOME" -path '*/snapshots/records/*.json'; }
 	turn 'touch made' --no-session
 	printf '%s\n' "$output" >recording.jsonl
 	rm made
-	run -0 agent --no-session --replay recording.jsonl --journal run.jsonl
+	run -0 agent --replay recording.jsonl --journal run.jsonl
 	equal "$(events snapshot .files)" 1
 }
 
