@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "tools/refusals.h"
 #include "tools/startup.h"
 #include "tools/state.h"
 #include "workspace/diff_part.h"
@@ -18,6 +19,7 @@ static int prepare(struct host *host, const struct strings *settings_files, stru
 		return error_set(why, FAULT_BAD_INVOCATION, "--keep-patch needs --scratch");
 	host->dirs.sandbox = &host->sandbox;
 	if (sandbox_plan(&host->sandbox, &request, why) < 0 ||
+	    proxy_plan(&host->proxy, &host->sandbox, &request, why) < 0 ||
 	    catalog_load(&host->catalog, host->settings, &host->dirs, why) < 0 ||
 	    skills_plan(&host->skills, host->settings, &host->dirs, why) < 0)
 		return -1;
@@ -49,7 +51,11 @@ static int open_scratch(struct host *host, struct error *why)
 static cJSON *describe_sandbox(const struct host *host)
 {
 	cJSON *description = sandbox_describe(&host->sandbox);
+	const struct strings *allowed = &host->settings->allow_hosts;
+	cJSON *hosts = allowed->count > 0 ? json_add_array(description, "allow_hosts") : NULL;
 
+	for (size_t i = 0; i < allowed->count; i++)
+		json_add_string(hosts, NULL, allowed->items[i]);
 	if (host->sandbox.tracks_reads)
 		json_add_bool(description, "track_reads", true);
 	if (host->scratch)
@@ -77,6 +83,7 @@ static int emit_tools_event(struct host *host, struct error *why)
 	AUTO_JSON cJSON *event = event_new("tools");
 
 	if (startup_choose_tier(&probe_worker, &host->sandbox, why) < 0 ||
+	    proxy_check_tier(&host->proxy, why) < 0 ||
 	    skills_find(&host->skills, &host->sandbox, &host->catalog, why) < 0)
 		return -1;
 	json_add_string(event, "workspace", host->sandbox.workspace);
@@ -178,6 +185,7 @@ static int emit_final_events(struct host *host, struct error *why)
 
 static void host_release(struct host *host)
 {
+	proxy_release(&host->proxy);
 	checkout_secrets_release(&host->secrets);
 	scratch_release(&host->scratch);
 	reads_release(&host->reads);
@@ -219,6 +227,8 @@ int host_serve(struct filter *filter, const struct tool_settings *settings,
 		      (!list_only && answer_calls(&host, &why) < 0);
 
 	stop_workers(&host);
+	proxy_dismiss(&host.proxy);
+	refusals_report(&host, NULL, NULL);
 	/* A background job may have changed a protected file since the last call. A failure
 	 * to restore it replaces any other error. */
 	failed |= host_restore(&host, NULL, true, &restored, &why) < 0;

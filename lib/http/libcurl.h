@@ -17,6 +17,9 @@
 	X(easy_init) \
 	X(easy_setopt) \
 	X(easy_getinfo) \
+	X(easy_perform) \
+	X(easy_send) \
+	X(easy_recv) \
 	X(easy_strerror) \
 	X(easy_cleanup) \
 	X(multi_init) \

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "policy/address.h"
+#include "proc/environment.h"
 
 static const char *setting(const char *lower, const char *upper)
 {
@@ -36,4 +37,21 @@ const char *upstream_for(const struct url_host *host, bool is_plain_http)
 		return NULL;
 	return (is_plain_http ? setting("http_proxy", "HTTP_PROXY") : setting("https_proxy", "HTTPS_PROXY")) ?:
 		       setting("all_proxy", "ALL_PROXY");
+}
+
+void upstream_list_passwords(struct strings *passwords)
+{
+	AUTO_STRINGS struct strings variables = { 0 };
+
+	environment_inherit(&variables, UPSTREAM_VARIABLES);
+	for (size_t i = 0; i < variables.count; i++) {
+		const char *value = strchr(variables.items[i], '=') + 1;
+		const char *colon = strchr(strstr(value, "//") ?: value, ':');
+		const char *end = strrchr(value, '@');
+
+		if (!colon || !end || colon > end)
+			continue;
+		strings_add(passwords, value);
+		strings_addf(passwords, "%.*s", (int)(end - colon - 1), colon + 1);
+	}
 }

@@ -10,3 +10,6 @@
 /* The proxy through which to reach a host, borrowed from the environment; or NULL for none. This
  * machine's loopback is always reached directly. */
 const char *upstream_for(const struct url_host *host, bool is_plain_http);
+/* Adds the passwords in those variables. A password may be too short to mask, so the value that
+ * holds it is added too. */
+void upstream_list_passwords(struct strings *passwords);
