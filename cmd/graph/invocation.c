@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "client/prove_client.h"
+#include "policy/proxy.h"
 #include "proc/environment.h"
 #include "verify/verifier.h"
 
@@ -97,7 +98,8 @@ static bool is_for_tools(const void *context, const char *variable)
 	const struct tool_variables *filter = context;
 
 	return (strings_contain(&filter->sandbox->environment, variable) ||
-		environment_is_listed("TMPDIR XDG_* AGENT_SANDBOX_*", variable)) &&
+		environment_is_listed("TMPDIR XDG_* AGENT_SANDBOX_* " PROXY_AND_CA_VARIABLES,
+				      variable)) &&
 	       is_no_key(filter->provider, variable);
 }
 
@@ -117,7 +119,8 @@ static int find_workspace(struct graph_invocation *args, struct error *why)
 			return 0;
 		return error_sys(why, FAULT_BAD_INVOCATION, "the workspace %s", tools->cwd ?: ".");
 	}
-	if (sandbox_plan(&sandbox, &request, why) < 0)
+	if (sandbox_plan(&sandbox, &request, why) < 0 ||
+	    proxy_plan(&(struct proxy){ 0 }, &sandbox, &request, why) < 0)
 		return -1;
 	args->workspace = xstrdup(sandbox.workspace);
 	environment_inherit_if(&args->tool_environment, is_for_tools,

@@ -11,6 +11,7 @@
 #include "mcp/env_file.h"
 #include "mcp/expand.h"
 #include "mcp/headers.h"
+#include "policy/proxy.h"
 #include "proc/environment.h"
 #include "secret/parse.h"
 #include "secret/secret.h"
@@ -127,6 +128,8 @@ static int read_environment(struct server_config *server, const cJSON *entry, st
 	if (given && !cJSON_IsObject(given))
 		return refuse(why, "\"env\" must be an object, as in {\"NAME\": \"value\"}");
 	environment_inherit_if(&server->environment, is_inherited, NULL);
+	environment_inherit(&server->environment, PROXY_AND_CA_VARIABLES);
+	upstream_list_passwords(&server->credentials);
 	if (file && read_env_file(server, file, given, why) < 0)
 		return -1;
 	JSON_EACH(variable, given) {

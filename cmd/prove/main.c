@@ -45,6 +45,8 @@ static const struct option_spec sandbox_options[] = {
 	  "let checks write this directory too" },
 	{ "readable", "PATH", OPTION_LIST, AT(tools.readable), "let checks read this too" },
 	{ "hide", "PATH", OPTION_LIST, AT(tools.hide), "keep this from checks' sight" },
+	{ "allow-host", "HOST[:PORT]", OPTION_LIST, AT(tools.allow_hosts),
+	  "let checks reach this host" },
 	{ "network", NULL, OPTION_SWITCH, AT(tools.network), "let checks use the network" },
 	{ "env", "NAME[=VALUE]", OPTION_LIST, AT(tools.env), "give checks this variable" },
 	{ "tool-timeout", "D", OPTION_DURATION, AT(tools.tool_timeout),

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "policy/proxy.h"
 #include "proc/capture.h"
 #include "proc/environment.h"
 #include "prove/conventions.h"
@@ -24,6 +25,7 @@
 struct trial_copy {
 	const struct sandbox *original;
 	struct sandbox sandbox;
+	struct proxy proxy;
 	struct checkout_secrets *secrets;
 	struct scratch *scratch;
 	char *top; /* where we find the copy */
@@ -33,6 +35,7 @@ static void copy_release(struct trial_copy *copy)
 {
 	scratch_release(&copy->scratch);
 	checkout_secrets_release(&copy->secrets);
+	proxy_release(&copy->proxy);
 	sandbox_release(&copy->sandbox);
 	free(copy->top);
 }
@@ -252,7 +255,8 @@ static int make_copy(struct trial_copy *copy, const struct trial *trial, struct 
 	const struct sandbox_request request = tool_sandbox_request(trial->tools);
 	struct sandbox *sandbox = &copy->sandbox;
 
-	if (sandbox_plan(sandbox, &request, why) < 0)
+	if (sandbox_plan(sandbox, &request, why) < 0 ||
+	    proxy_plan(&copy->proxy, sandbox, &request, why) < 0)
 		return -1;
 	sandbox->tier = copy->original->tier;
 	copy->secrets = checkout_secrets_open(&request);
@@ -291,7 +295,7 @@ static bool keep_end(void *context, struct buf *out)
 	return true;
 }
 
-static int run_check(const struct trial_copy *copy, struct trial *trial, const char *check,
+static int run_check(struct trial_copy *copy, struct trial *trial, const char *check,
 		     struct error *why)
 {
 	AUTO(temp_remove) struct temp temp = { 0 };
@@ -303,7 +307,7 @@ static int run_check(const struct trial_copy *copy, struct trial *trial, const c
 	if (trial->held_out)
 		use_private_caches(&copy->sandbox, &command);
 	move_paths(copy, check, &command);
-	const struct sandbox_job job = {
+	struct sandbox_job job = {
 		.rights = RIGHT_READ | RIGHT_WRITE | RIGHT_EXEC | RIGHT_CHECK |
 			  (copy->sandbox.network ? RIGHT_NETWORK : RIGHT_LOOPBACK),
 		.temp = &temp,
@@ -311,7 +315,8 @@ static int run_check(const struct trial_copy *copy, struct trial *trial, const c
 		.context = command.data,
 	};
 
-	if (temp_make(&temp, why) < 0 || confined_start(&process, &copy->sandbox, &job, why) < 0)
+	if (temp_make(&temp, why) < 0 || proxy_serve(&copy->proxy, &job, why) < 0 ||
+	    confined_start(&process, &copy->sandbox, &job, why) < 0)
 		return -1;
 	int status = capture_streams(&capture, &(int){ -1 }, process.output, -1, why);
 	bool passed = confined_stop(&process) == 0 && capture.ending == CAPTURE_WHOLE;
@@ -320,6 +325,11 @@ static int run_check(const struct trial_copy *copy, struct trial *trial, const c
 		return -1;
 	if (capture.ending == CAPTURE_TIMED_OUT)
 		buf_puts(&capture.out, "\n[stopped by --tool-timeout]");
+	AUTO_JSON cJSON *refusals = proxy_take_refusals(&copy->proxy);
+	AUTO_FREE char *hint = proxy_explain(refusals);
+
+	if (!passed && hint)
+		buf_printf(&capture.out, "\n[sandbox: %s]", hint);
 	if (!passed) {
 		trial->failed = trial->failed ?: check;
 		checkout_secrets_update(copy->secrets);

@@ -174,7 +174,8 @@ static int take_event(struct run *run, struct delegate *delegate, struct error *
 		return 0;
 	models_mask_json(&run->models, event->json);
 	/* The workspace is the parent's too, so these are facts about its own run. */
-	if (event_is(event, "file_read") || event_is(event, "file_change")) {
+	if (event_is(event, "file_read") || event_is(event, "file_change") ||
+	    event_is(event, "host_refused")) {
 		json_remove(event->json, "id");
 		json_add_copy(event->json, "id", call_id);
 		return run_emit(run, TAKE(event->json), why);

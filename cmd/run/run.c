@@ -56,6 +56,7 @@ int run_emit(struct run *run, cJSON *event, struct error *why)
 {
 	AUTO_JSON cJSON *owned = event;
 
+	result_note_refused_host(&run->turn.refused_hosts, event);
 	return write_event(run, owned, why);
 }
 
@@ -248,6 +249,7 @@ static cJSON *describe_outcome(struct run *run, struct error *failure)
 		models_mask_error(&run->models, failure);
 	cJSON *result = result_new(failure);
 
+	result_add_refused_hosts(result, &run->turn.refused_hosts);
 	verifier_describe_outcome(&run->turn.verifier, result);
 	json_add_string(result, "prompt_id",
 			run->settings->duplex ? run->duplex_input->turn_id : NULL);

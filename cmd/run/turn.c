@@ -17,6 +17,7 @@ void turn_release(struct turn *turn)
 	json_release(&turn->prompt);
 	json_release(&turn->resumed_events);
 	strings_release(&turn->retired_tools);
+	strings_release(&turn->refused_hosts);
 	json_release(&turn->reads);
 	buf_release(&turn->input_patch);
 	free(turn->kept_patch);

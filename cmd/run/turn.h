@@ -25,6 +25,8 @@ struct turn {
 	char *kept_patch;      /* the file in which agent-tools keeps the work of --scratch */
 	struct temp patch_dir; /* holds that file, if there is no session to keep it beside */
 
+	struct strings refused_hosts; /* the --allow-host values that would have let them through */
+
 	bool may_have_written; /* so a snapshot was taken, or could not be */
 	struct snapshot_client snapshot;
 	char *first_snapshot; /* the id of the turn's first, which an earlier run may have taken */

@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "proc/sweep.h"
+#include "tools/refusals.h"
 #include "tools/seen.h"
 #include "tools/state.h"
 
@@ -76,7 +77,8 @@ static int run_in(struct hosted_call *call, struct worker *worker, const struct 
 				   .temp = temp };
 
 	if (!worker_is_running(worker) &&
-	    worker_start(worker, &call->host->sandbox, job, &code, why) < 0) {
+	    (proxy_serve(&call->host->proxy, &job, why) < 0 ||
+	     worker_start(worker, &call->host->sandbox, job, &code, why) < 0)) {
 		if (error_is_interruption(why))
 			return -1;
 		outcome_fail(&call->outcome, "the tool could not be started: %s", why->text);
@@ -288,7 +290,8 @@ static int run_call(struct hosted_call *call, struct error *why)
 	outcome_flush(&call->outcome);
 	checkout_secrets_mask(host->secrets, &call->outcome.notes);
 	checkout_secrets_mask_json(host->secrets, call->outcome.emitted);
-	if (!is_check || call->outcome.state == OUTCOME_ERROR)
+	if (!refusals_report(host, json_get(call->event, "id"), &call->outcome) &&
+	    (!is_check || call->outcome.state == OUTCOME_ERROR))
 		explain_refusal(call);
 	/* A check that has changed a protected file proves nothing. */
 	if (restore_protected(call, is_check, is_check, why) < 0)

@@ -3,6 +3,7 @@
 
 #include "event/filter.h"
 #include "event/tool_inbox.h"
+#include "policy/proxy.h"
 #include "sandbox/watch.h"
 #include "secret/checkout.h"
 #include "tools/catalog.h"
@@ -23,6 +24,7 @@ struct host {
 	struct inbox inbox;
 	struct catalog catalog;
 	struct sandbox sandbox;
+	struct proxy proxy;
 	struct plugin_dirs dirs;
 	struct skills skills;
 	struct control_watch watch;

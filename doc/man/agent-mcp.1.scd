@@ -72,7 +72,8 @@ schema is _mcp-config.json_.
 	The program of a stdio server, and its arguments. No shell reads them.
 
 *env*
-	Its variables. It inherits only HOME, LOGNAME, PATH, SHELL, TERM and USER.
+	Its variables. It inherits only HOME, LOGNAME, PATH, SHELL, TERM and USER, and
+	the proxy and CA variables of *agent-tools*(1). A proxy's password is masked.
 
 *envFile*
 	A file of up to 1,000 _NAME_=_VALUE_ lines, relative to the workspace, with

@@ -81,10 +81,10 @@ and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are
 	undone, and reported by a *file_restored* event, as for any protected file.
 
 *--allow-host* _HOST_[:_PORT_]
-	Let commands and checks reach this host.
+	Let commands and checks reach this host. See *NETWORK*.
 
 *--network*
-	Let commands use the network, and pass them the proxy and CA variables.
+	Let commands use the whole network, and pass them the proxy variables.
 
 *--env* _NAME_[=_VALUE_]
 	Give tools this variable, with our value if none is given. They otherwise get
@@ -174,6 +174,43 @@ if the sandbox is the likely cause, which option would help.
 With *background*, the call returns at once. The job's output goes to
 _$TMPDIR/job-N.log_, and _$TMPDIR/job-N.pid_ holds its process group. A child that
 a command leaves behind on its output becomes such a job too.
+
+# NETWORK
+
+Commands and checks reach other hosts only through a proxy outside the sandbox.
+It takes *CONNECT* and plain HTTP, and does not open TLS. They find it by
+*http_proxy*, *https_proxy* and *all_proxy*, and by *MAVEN_OPTS* and *GRADLE_OPTS*.
+A program that ignores those, such as *ssh*, has no network. A value that *--env*
+sets replaces ours.
+
+*--allow-host* takes a name, *\*.*_NAME_ for all below it, an address, a range such
+as *10.0.0.0/8*, or *\** for any public host. Without a port, it allows every port.
+Any other value is exit 2, and so is *--allow-host* with *--network* or
+*--sandbox none*, under which it could not be enforced.
+
+A name is matched before it is looked up, and then each address is judged. A
+private or loopback address, or one of the machine's own, needs a rule that names
+the address; *localhost* stands for loopback. So a company's mirror needs two
+rules, one for its name and one for its address or range.
+
+A loopback port that a rule names, as in *localhost:5432*, also works as plain TCP.
+A loopback rule without a port works only through the proxy, and sends every HTTP
+request for that name to the machine's services, not to the sandbox's own.
+
+Any other request gets status 403 at once. With no host allowed, the retries of
+pip, uv, npm, pnpm and Cargo are turned off. Each refused host and port is a
+*host_refused* event, and the result's *hint* names the flag. *agent-run*(1) lists the
+values in its result's *refused_hosts*, and ends a failure's message with the flags.
+
+The proxy and *web_fetch* obey your *https_proxy*, *http_proxy*, *all_proxy* and
+*no_proxy*, in either case. Your proxy then chooses the address, so a host that no
+rule names is refused only if our own look-up finds a private one. If your proxy
+has a password, a tool with the whole network gets our proxy's address instead.
+
+Tools get *SSL_CERT_FILE*, *SSL_CERT_DIR*, *CURL_CA_BUNDLE*, *REQUESTS_CA_BUNDLE*,
+*NODE_EXTRA_CA_CERTS*, *GIT_SSL_CAINFO*, *GIT_SSL_CAPATH*, *PIP_CERT*,
+*CARGO_HTTP_CAINFO* and *npm_config_cafile*, and can read what they name, unless it
+is hidden.
 
 # PLUGINS
 

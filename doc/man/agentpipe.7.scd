@@ -46,6 +46,8 @@ member.
 :  all the calls of a step, then the result of each
 |  file_read, file_change, file_restored
 :  what a file tool touched
+|  host_refused
+:  a *host* that the sandbox refused, and the *allow_host* that it needs
 |  todo
 :  the model's whole plan: *items*, each with *text* and *status*
 |  usage

@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "event/result.h"
+#include "policy/host.h"
 #include "proc/sweep.h"
 
 #define START_MS (2 * MINUTE_MS)
@@ -134,8 +135,12 @@ bool tool_server_supports(const struct tool_server *server, const char *feature)
 	return false;
 }
 
-static bool is_restoration(const struct event *event)
+/* What a sandbox tells of its guards, during a call or at the end. */
+static bool is_sandbox_report(const struct event *event)
 {
+	if (event_is(event, "host_refused"))
+		return json_get_string(event->json, "host") &&
+		       url_host_pattern_is_valid(json_get_string_or(event->json, "allow_host", ""));
 	return event_is(event, "file_restored") && json_get_string(event->json, "path");
 }
 
@@ -143,7 +148,7 @@ static bool belongs_to(const struct event *event, const cJSON *call)
 {
 	if (event_is(event, "tool_result"))
 		return json_member_is(event->json, "id", json_get_string(call, "id"));
-	return is_restoration(event) || tool_event_is_valid(event->json);
+	return is_sandbox_report(event) || tool_event_is_valid(event->json);
 }
 
 cJSON *tool_server_receive(struct tool_server *server, const cJSON *call, int64_t deadline,
@@ -177,7 +182,7 @@ static bool is_final_event(const struct event *event)
 {
 	if (event_is(event, "patch"))
 		return json_get_string(event->json, "diff") != NULL;
-	return is_restoration(event) ||
+	return is_sandbox_report(event) ||
 	       (event_is(event, "file_read") && tool_event_is_valid(event->json));
 }
 

@@ -61,8 +61,8 @@ static const char *network_hint(const struct sandbox *sandbox, const char *text)
 		    "n't resolve host|name resolution|EAI_AGAIN|couldn't connect to server|ENOTFOUND"))
 		return NULL;
 	if (landlock)
-		return "tools have no network, not even loopback; the user can allow it with --network";
-	return "tools have only a loopback of their own; the user can allow more with --network";
+		return "tools have no network, not even loopback; the user can allow it with --allow-host or --network";
+	return "tools have only a loopback of their own; the user can allow more with --allow-host or --network";
 }
 
 static const char *file_hint(const struct sandbox *sandbox, const char *text)

@@ -46,29 +46,49 @@ static int ask(void *request, size_t size, uint16_t flags)
 	return fd < 0 || writev(fd, parts, COUNT_OF(parts)) < 0 ? -1 : TAKE_FD(fd);
 }
 
-/* The kernel looks this up as it does for a packet that arrives on the device. 0 if none. */
-static uint32_t find_tcp_inode(struct in6_addr address, in_port_t port, uint32_t device)
+/* The kernel looks this up as it does for a packet that arrives on the device. Zeroed if none. */
+static struct inet_diag_msg find_tcp(uint8_t family, struct inet_diag_sockid id)
 {
-	bool is_ipv4 = IN6_IS_ADDR_V4MAPPED(&address);
-	struct inet_diag_req_v2 request = {
-		.sdiag_family = is_ipv4 ? AF_INET : AF_INET6,
-		.sdiag_protocol = IPPROTO_TCP,
-		.id = { .idiag_sport = port,
-			.idiag_if = device,
-			.idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE } },
-	};
+	struct inet_diag_req_v2 request = { family, IPPROTO_TCP, .id = id };
 	struct {
 		struct nlmsghdr header;
 		struct inet_diag_msg socket;
 	} reply;
 
-	memcpy(request.id.idiag_src, &address.s6_addr[is_ipv4 ? 12 : 0], is_ipv4 ? 4 : 16);
+	request.id.idiag_cookie[0] = request.id.idiag_cookie[1] = INET_DIAG_NOCOOKIE;
 	AUTO_CLOSE int fd = ask(&request, sizeof request, 0);
 
 	if (fd < 0 || recv(fd, &reply, sizeof reply, 0) != sizeof reply ||
 	    reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
-		return 0;
-	return reply.socket.idiag_inode;
+		return (struct inet_diag_msg){ 0 };
+	return reply.socket;
+}
+
+static uint32_t find_tcp_inode(struct in6_addr address, in_port_t port, uint32_t device)
+{
+	bool is_ipv4 = IN6_IS_ADDR_V4MAPPED(&address);
+	struct inet_diag_sockid id = { .idiag_sport = port, .idiag_if = device };
+
+	memcpy(id.idiag_src, &address.s6_addr[is_ipv4 ? 12 : 0], is_ipv4 ? 4 : 16);
+	return find_tcp(is_ipv4 ? AF_INET : AF_INET6, id).idiag_inode;
+}
+
+bool listeners_peer_is_user(int connection, uid_t user)
+{
+	struct sockaddr_in ours = { 0 }, theirs = { 0 };
+
+	if (getsockname(connection, (struct sockaddr *)&ours, &(socklen_t){ sizeof ours }) < 0 ||
+	    getpeername(connection, (struct sockaddr *)&theirs, &(socklen_t){ sizeof theirs }) < 0)
+		return false;
+	struct inet_diag_sockid id = { theirs.sin_port,
+				       ours.sin_port,
+				       { theirs.sin_addr.s_addr },
+				       { ours.sin_addr.s_addr },
+				       LOOPBACK_DEVICE };
+	struct inet_diag_msg peer = find_tcp(AF_INET, id);
+
+	/* A socket that has been closed has no inode, and counts as root's. */
+	return peer.idiag_state != TCP_LISTEN && peer.idiag_inode != 0 && peer.idiag_uid == user;
 }
 
 enum listener_owner listeners_find_tcp(const struct listeners *ours, struct in6_addr address,

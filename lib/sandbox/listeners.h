@@ -27,3 +27,6 @@ enum listener_owner listeners_find_name(const struct listeners *ours, const char
 					size_t length);
 
 enum { LOOPBACK_DEVICE = 1 }; /* its index, in every network namespace */
+
+/* For a connection that was accepted on IPv4's loopback: whether this user owns the other end. */
+bool listeners_peer_is_user(int connection, uid_t user);

@@ -19,10 +19,11 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "sandbox/broker.h"
+#include "sandbox/gateway.h"
 #include "sandbox/internal.h"
 
 /* The supervisor's descriptors. The confined process has only those up to CHANNEL. */
-enum { CHANNEL = 3, TEMP_LIFELINE, READ_LOG, FD_COUNT };
+enum { CHANNEL = 3, TEMP_LIFELINE, READ_LOG, PROXY, FD_COUNT };
 enum { START_TIMEOUT_MS = 30000, PROCESS_MAX = 4096 };
 #define FILE_SIZE_MAX ((rlim_t)16 << 30)
 
@@ -219,6 +220,9 @@ static _Noreturn void run_supervisor(const struct confined_plan *plan)
 	sandbox_enter_environment(sandbox, temp_name(sandbox, &plan->job));
 	if (plan->namespaces && setup_namespaces(plan, &why) < 0)
 		report(&why);
+	if (plan->job.gateway &&
+	    gateway_enter(plan->job.gateway, PROXY, plan->namespaces & CLONE_NEWNET, &why) < 0)
+		report(&why);
 	bool failed = plan->duties && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0;
 	pid_t process = failed ? -1 : fork();
 
@@ -325,6 +329,8 @@ static int start_process(struct confined *process, struct confined_plan *plan, s
 		plan->fds[TEMP_LIFELINE] = plan->job.temp->cleaner.lifeline;
 	if (plan->sandbox->tracks_reads)
 		plan->fds[READ_LOG] = plan->sandbox->read_log;
+	if (plan->job.gateway && plan->job.gateway->address_count > 0)
+		plan->fds[PROXY] = plan->job.gateway->proxy;
 	if (start_supervisor(plan, why) < 0)
 		return -1;
 	*process = (struct confined){ .supervisor = plan->supervisor.pid,

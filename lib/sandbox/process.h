@@ -12,6 +12,7 @@ struct sandbox_job {
 	unsigned rights;
 	const char *code;				/* one more directory to read, or NULL */
 	const struct temp *temp;			/* NULL for none */
+	const struct gateway *gateway;			/* see gateway.h; may be NULL */
 	void (*main)(int channel, const void *context); /* runs confined, in the workspace */
 	const void *context;
 };

@@ -83,7 +83,7 @@ struct sandbox {
 	int64_t max_memory; /* as in the request */
 	/* The ports of the machine's loopback to which commands may connect in the Landlock tier.
 	 */
-	uint16_t *open_ports;
+	struct sandbox_port *open_ports; /* see gateway.h */
 	size_t open_port_count;
 	bool tracks_reads; /* into read_log, which is borrowed; see track.h */
 	int read_log;

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "sandbox/gateway.h"
 #include "sandbox/listeners.h"
 
 enum { COPIES_MAX = 4096, SOCKET_FLAGS = SOCK_CLOEXEC | SOCK_NONBLOCK };
@@ -321,11 +322,10 @@ static int on_bind(struct request *request)
 
 static bool is_open_port(const struct sandbox *sandbox, struct in6_addr host, in_port_t port)
 {
-	struct in6_addr ipv4 = map_ipv4(htonl(INADDR_LOOPBACK));
-
 	for (size_t i = 0; i < sandbox->open_port_count; i++)
-		if (sandbox->open_ports[i] == ntohs(port))
-			return IN6_IS_ADDR_LOOPBACK(&host) || IN6_ARE_ADDR_EQUAL(&host, &ipv4);
+		if (sandbox->open_ports[i].port == ntohs(port) &&
+		    IN6_ARE_ADDR_EQUAL(&sandbox->open_ports[i].address, &host))
+			return true;
 	return false;
 }
 

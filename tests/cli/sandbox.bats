@@ -229,7 +229,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 		export SOME_TOKEN=hunter2 WANTED=yes https_proxy=http://proxy.invalid
 		works 'env; cat /proc/[0-9]*/environ 2>/dev/null | grep -ac hunter2; true' \
 			--env WANTED --env 'GIVEN=a b=c' --env UNSET
-		equal "$(grep -E '^(WANTED|GIVEN|UNSET|SOME_TOKEN|https_proxy)=|^[0-9]+$' <<<"$TEXT" |
+		equal "$(grep -E '^(WANTED|GIVEN|UNSET|SOME_TOKEN)=|proxy\.invalid|^[0-9]+$' <<<"$TEXT" |
 			sort | xargs)" "0 GIVEN=a b=c WANTED=yes"
 		works 'echo "$https_proxy"' --network
 		equal "$TEXT" http://proxy.invalid
