@@ -1,6 +1,10 @@
 #include "event/usage.h"
 
+#include <strings.h>
+
 #define TOKENS_MAX INT64_C(1000000000000)
+/* Anthropic's price for a cache entry that lasts an hour, as a multiple of the input price. */
+#define HOUR_WRITE_FACTOR 2
 
 int64_t usage_tokens(const struct usage *usage)
 {
@@ -12,6 +16,7 @@ void usage_apply_price(struct usage *usage, const struct price *price)
 	int64_t prompt = usage->input + usage->cache_read + usage->cache_write;
 	const struct rates *rates =
 		prompt > price->long_above ? &price->long_prompt : &price->usual;
+	int64_t for_an_hour = MIN(usage->cache_write_hour, usage->cache_write);
 
 	if (!price->known || !usage->known || usage->cost_known)
 		return;
@@ -19,7 +24,8 @@ void usage_apply_price(struct usage *usage, const struct price *price)
 	usage->cost_usd =
 		((double)usage->input * rates->input + (double)usage->output * rates->output +
 		 (double)usage->cache_read * rates->cache_read +
-		 (double)usage->cache_write * rates->cache_write) /
+		 (double)(usage->cache_write - for_an_hour) * rates->cache_write +
+		 (double)for_an_hour * rates->input * HOUR_WRITE_FACTOR) /
 		1e6;
 }
 
@@ -83,10 +89,31 @@ void usage_update(int64_t *count, const cJSON *object, const char *key)
 		*count = usage_count(object, key);
 }
 
+void usage_take_tier(struct usage *usage, const char *name)
+{
+	static const struct {
+		const char *name;
+		enum service_tier tier;
+	} tiers[] = {
+		{ "flex", SERVICE_FLEX },	  { "ON_DEMAND_FLEX", SERVICE_FLEX },
+		{ "priority", SERVICE_PRIORITY }, { "ON_DEMAND_PRIORITY", SERVICE_PRIORITY },
+		{ "fast", SERVICE_FAST },
+	};
+
+	for (size_t i = 0; name && i < COUNT_OF(tiers); i++)
+		if (strcasecmp(name, tiers[i].name) == 0)
+			usage->tier = tiers[i].tier;
+}
+
 void usage_take_prompt(struct usage *usage, const cJSON *object, const char *key)
 {
 	double cost = json_double(json_get(object, "cost"), -1);
+	const cJSON *upstream =
+		json_get(json_get(object, "cost_details"), "upstream_inference_cost");
 
+	/* With the user's own upstream key, OpenRouter's cost is only its fee. */
+	if (json_get_bool(object, "is_byok") && cost >= 0)
+		cost = json_double(upstream, -1) >= 0 ? cost + json_double(upstream, 0) : -1;
 	usage->input = MAX(0, usage_count(object, key) - usage->cache_read - usage->cache_write);
 	usage->cost_known = cost >= 0 && cost < 1e9;
 	usage->cost_usd = usage->cost_known ? cost : 0;

@@ -3,6 +3,9 @@
 
 #include "json/json.h"
 
+/* How the provider says that it served a request, which changes the price. */
+enum service_tier { SERVICE_STANDARD, SERVICE_FLEX, SERVICE_PRIORITY, SERVICE_FAST };
+
 struct usage {
 	bool known;
 	int64_t input; /* neither read from nor written to a cache */
@@ -10,6 +13,9 @@ struct usage {
 	int64_t reasoning; /* part of output */
 	bool cost_known;
 	double cost_usd;
+	/* These two only serve to price one request, and are neither summed nor stored. */
+	int64_t cache_write_hour; /* the part of cache_write that is kept for an hour */
+	enum service_tier tier;
 };
 
 /* In US dollars for a million tokens. */
@@ -39,5 +45,7 @@ void usage_read(struct usage *usage, const cJSON *tokens);
 int64_t usage_count(const cJSON *object, const char *key);
 /* Replaces a count, unless the member is absent or null. */
 void usage_update(int64_t *count, const cJSON *object, const char *key);
+/* Sets the tier from any API's name for it. Does nothing for NULL or a name at the usual price. */
+void usage_take_tier(struct usage *usage, const char *name);
 /* Sets `input` from a count that includes the cached tokens, and the cost if one is stated. */
 void usage_take_prompt(struct usage *usage, const cJSON *object, const char *key);

@@ -149,6 +149,10 @@ static void decode_usage(struct usage *usage, const cJSON *from)
 	usage_update(&usage->output, from, "output_tokens");
 	usage_update(&usage->cache_read, from, "cache_read_input_tokens");
 	usage_update(&usage->cache_write, from, "cache_creation_input_tokens");
+	usage_update(&usage->cache_write_hour, json_get(from, "cache_creation"),
+		     "ephemeral_1h_input_tokens");
+	/* Its service_tier is capacity that was bought in advance, and changes no price. */
+	usage_take_tier(usage, json_get_string(from, "speed"));
 	usage_update(&usage->reasoning, json_get(from, "output_tokens_details"), "thinking_tokens");
 }
 

@@ -79,9 +79,11 @@ static void decode_usage(struct usage *usage, const cJSON *from)
 		return;
 	*usage = (struct usage){
 		.known = true,
+		.tier = usage->tier,
 		.output = usage_count(from, "completion_tokens"),
-		.cache_read = usage_count(input, "cached_tokens") ?:
-				      usage_count(from, "prompt_cache_hit_tokens"),
+		.cache_read = usage_count(input, "cached_tokens")		   ?:
+				      usage_count(from, "prompt_cache_hit_tokens") ?:
+				      usage_count(from, "cached_tokens"),
 		.cache_write = usage_count(input, "cache_write_tokens"),
 		.reasoning = usage_count(json_get(from, "completion_tokens_details"),
 					 "reasoning_tokens"),
@@ -243,6 +245,7 @@ const cJSON *chat_decode(const struct model *model, struct reply *reply, const c
 
 	for (size_t i = 0; i < COUNT_OF(holders); i++)
 		decode_usage(&reply->usage, json_get(holders[i], "usage"));
+	usage_take_tier(&reply->usage, json_get_string(event, "service_tier"));
 	for (size_t i = 0; i < COUNT_OF(holders); i++)
 		if (reply_event_holds_error(holders[i]))
 			return holders[i];

@@ -152,6 +152,8 @@ static void decode_usage(struct usage *usage, const cJSON *from)
 				 .reasoning = thoughts };
 	usage_take_prompt(usage, from, "promptTokenCount");
 	usage->input += usage_count(from, "toolUsePromptTokenCount");
+	usage_take_tier(usage, json_get_string(from, "serviceTier"));
+	usage_take_tier(usage, json_get_string(from, "trafficType"));
 }
 
 static void decode_call(struct reply *reply, const cJSON *from)

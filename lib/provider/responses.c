@@ -267,6 +267,7 @@ static const cJSON *decode_response(struct reply *reply, const cJSON *response, 
 	bool items_were_streamed = has_whole_item(reply);
 
 	decode_usage(&reply->usage, json_get(response, "usage"));
+	usage_take_tier(&reply->usage, json_get_string(response, "service_tier"));
 	if (reply_event_holds_error(response))
 		return response;
 	JSON_EACH(item, items_were_streamed ? NULL : json_get(response, "output"))
