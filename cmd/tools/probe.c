@@ -1,6 +1,7 @@
 /* --probe: what this machine can enforce, and what to change for more. */
 #include <unistd.h>
 
+#include "sandbox/broker.h"
 #include "tools/host.h"
 #include "tools/startup.h"
 
@@ -28,8 +29,12 @@ static void describe_tier(struct buf *out, const struct sandbox *sandbox)
 	buf_printf(out, "%s: available\n", name);
 	for (const struct sandbox_gap *gap = NULL; (gap = sandbox_next_gap(sandbox, gap));)
 		buf_printf(out, "  gap %s: %s\n", gap->name, gap->meaning);
+	if (sandbox->tier == TIER_LANDLOCK && !broker_is_available())
+		buf_puts(out,
+			 "  The supervisor cannot serve system calls here, so there are no ptys, "
+			 "and a server on loopback needs --network.\n");
 	if (sandbox->tier == TIER_LANDLOCK)
-		buf_puts(out, "  A server on loopback needs --network; --hide works only outside "
+		buf_puts(out, "  --hide works only outside "
 			      "the workspace.\n");
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "sandbox/broker.h"
 #include "sandbox/internal.h"
 
 enum { PATHS_EXAMINED = 50 };
@@ -53,16 +54,16 @@ static const char *network_hint(const struct sandbox *sandbox, const char *text)
 	bool landlock = sandbox->tier == TIER_LANDLOCK;
 
 	if (landlock && mentions(text, "address family not supported|EAFNOSUPPORT"))
-		return "Unix sockets need the namespaces tier; see agent-tools --probe";
+		return "this kind of socket needs the namespaces tier; see agent-tools --probe";
 	if (sandbox->network ||
 	    !mentions(
 		    text,
 		    "network is unreachable|ENETUNREACH|not resolve host|"
 		    "n't resolve host|name resolution|EAI_AGAIN|couldn't connect to server|ENOTFOUND"))
 		return NULL;
-	if (landlock)
-		return "tools have no network, not even loopback; the user can allow it with --allow-host or --network";
-	return "tools have only a loopback of their own; the user can allow more with --allow-host or --network";
+	if (landlock && !broker_is_available())
+		return "tools have no network, not even loopback; the user can allow it with --network";
+	return "tools have only a loopback of their own; the user can allow more with --allow-host";
 }
 
 static const char *file_hint(const struct sandbox *sandbox, const char *text)

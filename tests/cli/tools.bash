@@ -33,7 +33,7 @@ answer() {
 	printf '%s\n' "${output#*$'\n'}" | cut -c1-1500
 	local fields i
 	mapfile -d '' fields < <(jq -j 'select(.type == "tool_result") | .status, "\u0000",
-		(.content | tostring | rtrimstr("\n")), "\u0000"' <<<"$output")
+		((.content | tostring) + .hint | rtrimstr("\n")), "\u0000"' <<<"$output")
 	VERDICT=() TEXT=()
 	for ((i = 0; i < ${#fields[@]}; i += 2)); do
 		VERDICT+=("${fields[i]}") TEXT+=("${fields[i + 1]}")
