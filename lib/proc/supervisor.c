@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -74,27 +75,35 @@ static bool reap(pid_t process, int sigchld, int *status)
 	return false;
 }
 
-/* Returns whether the process ended before the deadline and before the lifeline. */
-static bool wait_child(const struct supervised *process, struct pollfd fds[POLL_COUNT],
-		       int64_t deadline, int *status)
+enum wait_result { WAIT_ENDED, WAIT_TIMED_OUT, WAIT_DISMISSED };
+
+static enum wait_result wait_until(const struct supervised *process, struct pollfd fds[POLL_COUNT],
+				   int64_t deadline, int *status)
 {
 	struct pollfd *caller = &fds[POLL_CALLER];
 
 	for (;;) {
 		int timeout = deadline == NEVER ? -1 : (int)MAX(deadline - clock_ms(), 0);
 
-		if (poll(fds, POLL_COUNT, timeout) <= 0 || fds[POLL_LIFELINE].revents)
-			return false;
+		if (poll(fds, POLL_COUNT, timeout) < 0 || fds[POLL_LIFELINE].revents)
+			return WAIT_DISMISSED;
 		if (fds[POLL_SIGCHLD].revents && reap(process->pid, fds[POLL_SIGCHLD].fd, status))
-			return true;
+			return WAIT_ENDED;
 		if (caller->revents & POLLHUP)
 			caller->fd = -1;
 		else if (caller->revents & POLLIN && process->on_readable &&
 			 process->on_readable(process->context) < 0)
-			return false;
+			return WAIT_DISMISSED;
 		if (timeout == 0)
-			return false;
+			return WAIT_TIMED_OUT;
 	}
+}
+
+/* Returns whether the process ended before the deadline and before the lifeline. */
+static bool wait_child(const struct supervised *process, struct pollfd fds[POLL_COUNT],
+		       int64_t deadline, int *status)
+{
+	return wait_until(process, fds, deadline, status) == WAIT_ENDED;
 }
 
 /* Returns whether the process itself ended meanwhile. */
@@ -118,6 +127,23 @@ static bool terminate_descendants(const struct supervised *process, struct pollf
 	return has_ended;
 }
 
+/* As wait_child with no deadline, but it also returns at a limit. */
+static bool wait_within_limits(const struct supervised *process, struct pollfd fds[POLL_COUNT],
+			       int *status, struct limit_reached *limit)
+{
+	if (!process->limits)
+		return wait_child(process, fds, NEVER, status);
+	for (int64_t due = clock_ms() + RESOURCES_INTERVAL_MS / 4;;
+	     due = process->limits->check_at) {
+		enum wait_result result = wait_until(process, fds, due, status);
+
+		if (result != WAIT_TIMED_OUT)
+			return result == WAIT_ENDED;
+		if ((*limit = resources_check(process->limits)).text[0])
+			return false;
+	}
+}
+
 static struct supervisor_report wait_or_stop(const struct supervised *process, int lifeline,
 					     int sigchld)
 {
@@ -127,15 +153,16 @@ static struct supervisor_report wait_or_stop(const struct supervised *process, i
 		[POLL_CALLER] = { process->on_readable ? process->fd : -1, POLLIN },
 	};
 	int status = 0;
+	struct limit_reached limit = { "" };
 	char request;
 
-	if (sigchld >= 0 && wait_child(process, fds, NEVER, &status))
+	if (sigchld >= 0 && wait_within_limits(process, fds, &status, &limit))
 		return (struct supervisor_report){ SUPERVISED_ENDED, status };
 	if (recv(lifeline, &request, 1, MSG_DONTWAIT) > 0 &&
 	    terminate_descendants(process, fds, &status))
 		return (struct supervisor_report){ SUPERVISED_STOPPED, status };
 	fds[POLL_LIFELINE].fd = -1;
-	if (process->grace_ms) {
+	if (process->grace_ms && !limit.text[0]) {
 		if (wait_child(process, fds, clock_ms() + process->grace_ms, &status))
 			return (struct supervisor_report){ SUPERVISED_ENDED, status };
 		kill(-process->pid, SIGTERM);
@@ -144,7 +171,7 @@ static struct supervisor_report wait_or_stop(const struct supervised *process, i
 	}
 	kill(process->pid, SIGKILL);
 	waitpid(process->pid, &status, 0);
-	return (struct supervisor_report){ SUPERVISED_STOPPED, status };
+	return (struct supervisor_report){ SUPERVISED_STOPPED, status, limit };
 }
 
 int supervisor_run(const struct supervisor *self, const struct supervised *process)
@@ -162,6 +189,9 @@ int supervisor_run(const struct supervisor *self, const struct supervised *proce
 			;
 	else
 		sweep_orphans();
+	if (report.limit.text[0] &&
+	    poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, STOP_SLICE_MS) > 0)
+		dprintf(STDERR_FILENO, "\n[sandbox: stopped %s]\n", report.limit.text);
 	send(self->lifeline, &report, sizeof report, MSG_NOSIGNAL);
 	return report.status;
 }

@@ -13,6 +13,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "proc/resources.h"
+
 struct supervisor {
 	pid_t pid;    /* 0 when there is none */
 	int lifeline; /* for the owner, readable once the supervisor has cleaned up */
@@ -36,6 +38,9 @@ struct supervised {
 	int (*on_readable)(void *context);
 	int fd;
 	void *context;
+	/* Optional. At a limit, the process and all that it started are killed at once, and a line
+	 * on the supervisor's stderr says why. */
+	struct resource_limits *limits;
 };
 
 /* Waits until the process ends, or ends it when the lifeline does. Then kills everything that it
@@ -51,6 +56,7 @@ struct supervisor_report {
 		SUPERVISOR_LOST,    /* the supervisor died or hung, and the status says SIGKILL */
 	} outcome;
 	int status; /* as waitpid gives it */
+	struct limit_reached limit;
 };
 
 /* Makes us inherit the processes of a supervisor that is killed, so that supervisor_stop can kill
