@@ -8,7 +8,7 @@ const struct option_spec tool_options[] = {
 	{ "sandbox", SANDBOX_MODE_NAMES, OPTION_CHOICE, AT(mode),
 	  "what tools may touch (default: workspace)", SCOPE_LOWER },
 	{ "writable", "PATH", OPTION_LIST, AT(writable),
-	  "let tools write this folder, not the workspace", SCOPE_TRUSTED, TRAIT_PATH },
+	  "let tools write this path, not the workspace", SCOPE_TRUSTED, TRAIT_PATH },
 	{ "readable", "PATH", OPTION_LIST, AT(readable), "let tools read this too", SCOPE_TRUSTED,
 	  TRAIT_PATH },
 	{ "hide", "PATH", OPTION_LIST, AT(hide), "keep this from tools' sight", SCOPE_TIGHTEN,
@@ -61,5 +61,6 @@ struct sandbox_request tool_sandbox_request(const struct tool_settings *settings
 					 .env = &settings->env,
 					 .allow_hosts = &settings->allow_hosts,
 					 .max_memory = settings->max_memory,
-					 .network = settings->network };
+					 .network = settings->network,
+					 .is_for_copy = settings->scratch };
 }

@@ -339,6 +339,17 @@ static void append_quoted(struct buf *out, const char *text)
 	buf_putc(out, '"');
 }
 
+void git_setting_append(struct buf *out, const struct git_setting *setting)
+{
+	buf_printf(out, "[%s%s", setting->section, setting->subsection[0] ? " " : "");
+	if (setting->subsection[0])
+		append_quoted(out, setting->subsection);
+	buf_printf(out, "]\n\t%s%s", setting->name, setting->value ? " = " : "");
+	if (setting->value)
+		append_quoted(out, setting->value);
+	buf_putc(out, '\n');
+}
+
 void git_config_append_harmless(struct buf *out, const struct buf *text,
 				const struct git_config_origin *origin)
 {
@@ -348,14 +359,8 @@ void git_config_append_harmless(struct buf *out, const struct buf *text,
 	for (size_t i = 0; i < judgement.changed.count; i++) {
 		const struct git_setting *setting = &judgement.changed.settings[i];
 
-		if (!is_harmless(&judgement, setting))
-			continue;
-		buf_printf(out, "[%s%s", setting->section, setting->subsection[0] ? " " : "");
-		if (setting->subsection[0])
-			append_quoted(out, setting->subsection);
-		buf_printf(out, "]\n\t%s = ", setting->name);
-		append_quoted(out, setting->value);
-		buf_putc(out, '\n');
+		if (is_harmless(&judgement, setting))
+			git_setting_append(out, setting);
 	}
 }
 

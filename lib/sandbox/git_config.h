@@ -25,6 +25,8 @@ void git_config_read(struct git_config *config, const char *path);
 const char *git_config_get(const struct git_config *config, const char *section,
 			   const char *subsection, const char *name);
 void git_config_release(struct git_config *config);
+/* Appends the setting as a config file has it, under a header of its own. */
+void git_setting_append(struct buf *out, const struct git_setting *setting);
 
 /* What a changed config file is judged against. */
 struct git_config_origin {

@@ -1,5 +1,8 @@
 /* From the flags to a list of path rules. */
+#include "sandbox/plan.h"
+
 #include <errno.h>
+#include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -7,18 +10,69 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "sandbox/internal.h"
+#include "sandbox/placeholder.h"
+
+enum { LINKS_MAX = 40 };
+
+/* A copy of a path that is resolved already, which one system call shows; else NULL. */
+static char *resolve_plain(const char *path, bool *is_missing)
+{
+	AUTO_CLOSE int direct = sandbox_open_planned(path);
+
+	*is_missing = direct < 0 && errno == ENOENT;
+	return direct >= 0 && !strstr(path, "//") && !strstr(path, "/./") && !strstr(path, "/..") &&
+			       !strchr("/.", path[strlen(path) - 1]) ?
+		       xstrdup(path) :
+		       NULL;
+}
 
 /* As realpath, which takes a system call for each directory: too slow for a hundred candidates. */
 static char *resolve(const char *path)
 {
-	AUTO_CLOSE int direct = sandbox_open_planned(path);
-	bool is_tidy = !strstr(path, "//") && !strstr(path, "/./") && !strstr(path, "/..") &&
-		       !strchr("/.", path[strlen(path) - 1]);
+	bool is_missing;
 
-	if (direct < 0 && errno == ENOENT)
-		return NULL;
-	return direct >= 0 && is_tidy ? xstrdup(path) : realpath(path, NULL);
+	return resolve_plain(path, &is_missing) ?: (is_missing ? NULL : realpath(path, NULL));
+}
+
+bool sandbox_is_untrusted(const struct sandbox *sandbox, const char *path)
+{
+	return path_is_within(path, sandbox->repository) || sandbox_may_write(sandbox, path);
+}
+
+char *sandbox_resolve_trusted(const struct sandbox *sandbox, const char *path)
+{
+	bool is_missing;
+	char *plain = resolve_plain(path, &is_missing);
+
+	if (plain || is_missing)
+		return plain;
+	AUTO_BUF struct buf real = { 0 }, rest = { 0 };
+
+	buf_puts(&rest, path);
+	for (int links = 0; rest.length > 0;) {
+		AUTO_FREE char *name = xstrndup(rest.data, strcspn(rest.data, "/"));
+		size_t before = real.length;
+		char target[PATH_MAX] = "";
+
+		buf_drop_front(&rest, MIN(strlen(name) + 1, rest.length));
+		if (text_equal(name, "..") && before > 0)
+			buf_truncate(&real, (size_t)(strrchr(real.data, '/') - real.data));
+		if (!name[0] || text_equal(name, ".") || text_equal(name, ".."))
+			continue;
+		buf_printf(&real, "/%s", name);
+		if (readlink(real.data, target, sizeof target - 1) < 0) {
+			if (errno != EINVAL)
+				return NULL;
+			continue;
+		}
+		if (++links > LINKS_MAX || sandbox_is_untrusted(sandbox, real.data))
+			return NULL;
+		AUTO_FREE char *remaining = buf_detach(&rest);
+
+		buf_truncate(&real, target[0] == '/' ? 0 : before);
+		buf_printf(&rest, "%s/%s", target, remaining);
+	}
+	return real.length > 0 ? buf_detach(&real) : xstrdup("/");
 }
 
 void sandbox_add_rule(struct sandbox *sandbox, const char *path, enum path_rule_kind kind)
@@ -93,9 +147,29 @@ void sandbox_guard_code(struct sandbox *sandbox, const char *path)
 
 bool sandbox_hides(const struct sandbox *sandbox, const char *path)
 {
-	AUTO_FREE char *real = resolve(path);
+	bool hides_any = false;
+
+	for (size_t i = 0; i < sandbox->rule_count; i++)
+		hides_any |= sandbox->rules[i].kind == PATH_RULE_HIDDEN;
+	AUTO_FREE char *real = hides_any ? resolve(path) : NULL;
 
 	return real && sandbox_rules_cover(sandbox, real, PATH_RULE_HIDDEN, PATH_RULE_HIDDEN);
+}
+
+/* Rights add up along a path, so Landlock cannot hide what lies in a writable directory. A copy can
+ * leave it out, though then the checks lack it too. */
+const char *sandbox_find_unhideable(const struct sandbox *sandbox)
+{
+	for (size_t i = 0; i < sandbox->rule_count; i++) {
+		const struct path_rule *rule = &sandbox->rules[i];
+		bool is_left_out = sandbox->is_for_copy && !rule->spares_checks &&
+				   path_is_within(rule->path, sandbox->repository);
+
+		if (rule->kind == PATH_RULE_HIDDEN && !is_left_out &&
+		    sandbox_may_write(sandbox, rule->path))
+			return rule->path;
+	}
+	return NULL;
 }
 
 bool sandbox_add_readable(struct sandbox *sandbox, const char *path)
@@ -126,11 +200,27 @@ static char *find_home(void)
 	return home ? realpath(home, NULL) : NULL;
 }
 
+const char *sandbox_named_home(const struct sandbox *sandbox)
+{
+	const char *named = getenv("HOME");
+
+	return named && named[0] == '/' ? named : sandbox->home;
+}
+
 static bool is_dir(const char *path)
 {
 	struct stat status;
 
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool sandbox_shows_hidden_names(const struct sandbox *sandbox)
+{
+	for (size_t i = 0; !sandbox->is_for_copy && i < sandbox->rule_count; i++)
+		if (sandbox->rules[i].kind == PATH_RULE_HIDDEN && sandbox->rules[i].shows_names &&
+		    is_dir(sandbox->rules[i].path))
+			return true;
+	return false;
 }
 
 static int find_workspace(struct sandbox *sandbox, const char *cwd, struct error *why)
@@ -163,15 +253,69 @@ bool sandbox_is_link_out(const struct sandbox *sandbox, const char *path, const 
 	       !path_is_within(real, sandbox->workspace);
 }
 
+/* Resolves as much of a missing path as exists. A name with an extension is taken for a file's.
+ * On failure the path is NULL, and errno is the cause. */
+static struct placeholder resolve_missing(const char *path)
+{
+	AUTO_FREE char *start = xstrdup(path);
+	AUTO_FREE char *rest = xstrdup("");
+	struct placeholder found = { .is_dir =
+					     !*basename(path) || !strchr(basename(path) + 1, '.') };
+	struct stat status;
+
+	while (start[0] && lstat(start, &status) < 0) {
+		const char *name = basename(start);
+
+		if (errno != ENOENT || text_equal(name, ".."))
+			return found;
+		if (name[0] && !text_equal(name, ".")) {
+			AUTO_FREE char *shorter = rest;
+
+			rest = xasprintf("/%s%s", name, shorter);
+			found.made_names++;
+		}
+		*strrchr(start, '/') = '\0';
+	}
+	AUTO_FREE char *real = realpath(start[0] ? start : "/", NULL);
+
+	if (real)
+		found.path = path_join(real, rest + (rest[0] == '/'));
+	return found;
+}
+
+static int check_writable(const struct sandbox *sandbox, const char *given, const char *real,
+			  struct error *why)
+{
+	struct stat status;
+
+	if (path_is_within_any(real, &sandbox->run_files))
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"--writable %s is a file of the run, and always read-only to tools", given);
+	if (stat(real, &status) == 0 && !S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
+		return error_set(why, FAULT_BAD_INVOCATION,
+				 "--writable %s is neither a directory nor a regular file", given);
+	return 0;
+}
+
 static int plan_grant(struct sandbox *sandbox, const char *given, enum path_rule_kind kind,
 		      struct error *why)
 {
-	const char *flag = kind == PATH_RULE_WRITABLE ? "--writable" : "--readable";
+	bool writes = kind == PATH_RULE_WRITABLE;
+	const char *flag = writes ? "--writable" : "--readable";
 	AUTO_FREE char *path = absolute(sandbox, given);
 	AUTO_FREE char *real = realpath(path, NULL);
 
 	if (!given[0])
 		return error_set(why, FAULT_BAD_INVOCATION, "%s needs a path, not ''", flag);
+	if (!real && errno == ENOENT && writes) {
+		struct placeholder missing = resolve_missing(path);
+
+		if (missing.path) {
+			real = xstrdup(missing.path);
+			*PUSH(sandbox->placeholders, sandbox->placeholder_count) = missing;
+		}
+	}
 	if (!real && errno == ENOENT)
 		return error_set(why, FAULT_BAD_INVOCATION, "%s %s does not exist; create it first",
 				 flag, given);
@@ -181,40 +325,49 @@ static int plan_grant(struct sandbox *sandbox, const char *given, enum path_rule
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "%s %s is a link out of the workspace; if you mean %s, name that",
 				 flag, given, real);
-	if (kind == PATH_RULE_WRITABLE && path_is_within_any(real, &sandbox->run_files))
-		return error_set(
-			why, FAULT_BAD_INVOCATION,
-			"--writable %s is a file of the run, and always read-only to tools", given);
-	if (kind == PATH_RULE_WRITABLE)
+	if (writes && check_writable(sandbox, given, real, why) < 0)
+		return -1;
+	if (writes)
 		strings_add(&sandbox->lifted, real);
-	if (kind != PATH_RULE_WRITABLE || is_dir(real))
+	if (!writes || is_dir(real))
 		sandbox_add_rule(sandbox, path, kind);
 	strings_add(&sandbox->granted, real);
 	return 0;
 }
 
-/* A protected directory that holds a lifted path gets no mount either, and is left to the watch. */
-static int lift_protection(struct sandbox *sandbox, struct error *why)
+static bool is_below_any(const char *path, const struct strings *dirs)
+{
+	for (size_t i = 0; i < dirs->count; i++)
+		if (path_is_within(path, dirs->items[i]) && !text_equal(path, dirs->items[i]))
+			return true;
+	return false;
+}
+
+/* In a writable directory, a file or a missing path needs no rule, which would pin it in place. */
+static void plan_remaining_writable(struct sandbox *sandbox)
 {
 	for (size_t i = 0; i < sandbox->lifted.count; i++) {
 		const char *path = sandbox->lifted.items[i];
 
-		if (!sandbox_rules_cover(sandbox, path, PATH_RULE_WRITABLE, PATH_RULE_WRITABLE)) {
-			AUTO_FREE char *name = path_relative(path, sandbox->workspace);
-
-			return error_set(why, FAULT_BAD_INVOCATION,
-					 "--writable %s is a file, and edits replace files; "
-					 "name a directory that holds it too",
-					 name);
-		}
+		if (!is_dir(path) && !is_below_any(path, &sandbox->lifted))
+			*PUSH(sandbox->rules, sandbox->rule_count) =
+				(struct path_rule){ .path = xstrdup(path),
+						    .kind = PATH_RULE_WRITABLE };
 	}
+	for (size_t i = 0; i < sandbox->placeholder_count; i++)
+		if (is_below_any(sandbox->placeholders[i].path, &sandbox->lifted))
+			sandbox->placeholders[i].made_names = 0;
+}
+
+/* A protected directory that holds a lifted path gets no mount either, and is left to the watch. */
+static void lift_protection(struct sandbox *sandbox)
+{
 	for (size_t i = 0; sandbox->lifted.count > 0 && i < sandbox->controls.count; i++) {
 		AUTO_FREE char *real = resolve(sandbox->controls.items[i]);
 
 		if (real && sandbox_lifts_within(sandbox, real))
 			sandbox_remove_protection(sandbox, real);
 	}
-	return 0;
 }
 
 static int plan_protected(struct sandbox *sandbox, const struct strings *patterns,
@@ -320,7 +473,6 @@ static int plan_rules(struct sandbox *sandbox, const struct sandbox_request *req
 	/* Hidden paths come first, so that no default grants anything inside them. */
 	for (size_t i = 0; i < request->hide->count && status == 0; i++)
 		status = plan_hidden(sandbox, request->hide->items[i], why);
-	sandbox_plan_system(sandbox);
 	sandbox_plan_repository(sandbox, kind);
 	sandbox_add_rule(sandbox, sandbox->workspace, kind);
 	sandbox_add_control(sandbox, settings);
@@ -331,10 +483,20 @@ static int plan_rules(struct sandbox *sandbox, const struct sandbox_request *req
 		status = plan_grant(sandbox, request->readable->items[i], PATH_RULE_READABLE, why);
 	for (size_t i = 0; i < request->writable->count && status == 0; i++)
 		status = plan_grant(sandbox, request->writable->items[i], PATH_RULE_WRITABLE, why);
-	if (status < 0 || lift_protection(sandbox, why) < 0 ||
-	    plan_protected(sandbox, request->protect, why) < 0)
+	if (status < 0)
 		return -1;
-	return plan_hidden_from_model(sandbox, request->hide_from_model, why);
+	plan_remaining_writable(sandbox);
+	lift_protection(sandbox);
+	/* The defaults come after the grants, since what tools can write may not steer them. */
+	sandbox_plan_system(sandbox);
+	if (plan_protected(sandbox, request->protect, why) < 0 ||
+	    plan_hidden_from_model(sandbox, request->hide_from_model, why) < 0)
+		return -1;
+	/* Otherwise Landlock would not let tools list any directory above it, up to the top. */
+	for (size_t i = 0; i < sandbox->rule_count; i++)
+		sandbox->rules[i].shows_names =
+			path_is_within(sandbox->rules[i].path, sandbox->repository);
+	return 0;
 }
 
 static int check_mode(const struct sandbox_request *request, struct error *why)
@@ -357,6 +519,7 @@ int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request,
 	sandbox->mode = request->mode;
 	sandbox->network = request->network || request->mode == SANDBOX_NONE;
 	sandbox->max_memory = request->max_memory;
+	sandbox->is_for_copy = request->is_for_copy;
 	sandbox->landlock_abi = sandbox_landlock_abi();
 	if (check_mode(request, why) < 0 || find_workspace(sandbox, request->cwd, why) < 0 ||
 	    sandbox_plan_environment(sandbox, request->env, why) < 0)
@@ -369,6 +532,9 @@ void sandbox_release(struct sandbox *sandbox)
 	for (size_t i = 0; i < sandbox->rule_count; i++)
 		release_rule(&sandbox->rules[i]);
 	free(sandbox->rules);
+	for (size_t i = 0; i < sandbox->placeholder_count; i++)
+		free(sandbox->placeholders[i].path);
+	free(sandbox->placeholders);
 	free(sandbox->open_ports);
 	free(sandbox->workspace);
 	free(sandbox->repository);
@@ -376,6 +542,7 @@ void sandbox_release(struct sandbox *sandbox)
 	free(sandbox->git_dir);
 	free(sandbox->git_common);
 	free(sandbox->scratch_copy);
+	strings_release(&sandbox->git_configs);
 	strings_release(&sandbox->controls);
 	strings_release(&sandbox->run_files);
 	strings_release(&sandbox->agent_files);

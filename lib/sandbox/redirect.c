@@ -4,7 +4,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "sandbox/internal.h"
+#include "sandbox/placeholder.h"
+#include "sandbox/plan.h"
 
 static char *moved(const char *path, const char *from, const char *to)
 {
@@ -40,8 +41,12 @@ static void move_plan(struct sandbox *sandbox, const char *from, const char *to)
 	struct strings *lists[] = { &sandbox->controls, &sandbox->run_files, &sandbox->agent_files,
 				    &sandbox->protected, &sandbox->lifted };
 
+	/* The copy lacks what is hidden, and parts of the original may yet become readable. */
 	for (size_t i = 0; i < sandbox->rule_count; i++)
-		move(&sandbox->rules[i].path, from, to);
+		if (sandbox->rules[i].kind != PATH_RULE_HIDDEN)
+			move(&sandbox->rules[i].path, from, to);
+	for (size_t i = 0; i < sandbox->placeholder_count; i++)
+		move(&sandbox->placeholders[i].path, from, to);
 	for (size_t list = 0; list < COUNT_OF(lists); list++)
 		for (size_t i = 0; i < lists[list]->count; i++)
 			move(&lists[list]->items[i], from, to);
@@ -61,8 +66,10 @@ int sandbox_redirect(struct sandbox *sandbox, const char *copy, struct error *wh
 		struct path_rule *rule = &sandbox->rules[i];
 
 		if (text_equal(rule->path, sandbox->git_common) &&
-		    !path_is_within(rule->path, original) && rule->kind <= PATH_RULE_WRITABLE)
+		    !path_is_within(rule->path, original) && rule->kind <= PATH_RULE_WRITABLE) {
 			rule->kind = MIN(rule->kind, PATH_RULE_READABLE);
+			sandbox_keep_lfs_out_of_git_dir(sandbox);
+		}
 	}
 	if (sandbox->tier == TIER_NAMESPACES) {
 		sandbox->scratch_copy = xstrdup(copy);

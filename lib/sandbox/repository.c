@@ -7,7 +7,10 @@
 #include "base/file.h"
 #include "base/repository.h"
 #include "base/text.h"
+#include "sandbox/git_evidence.h"
 #include "sandbox/internal.h"
+
+enum { ALTERNATES_DEPTH_MAX = 5 }; /* as in git */
 
 static mode_t type_of(const char *dir, const char *name)
 {
@@ -36,8 +39,8 @@ char *sandbox_follow_pointer(const char *dir, const char *name, const char *pref
 }
 
 /* A checkout can name any directory in its .git file, and tools would get to write there. So we
- * accept `own` only if it points back to the checkout (a linked worktree), or belongs to a
- * repository above the checkout (a submodule). */
+ * accept `own` only if it points back to the checkout (a linked worktree), belongs to a repository
+ * above the checkout (a submodule), or has the checkout's files in its index. */
 static char *find_common_dir(const char *top, const char *own)
 {
 	AUTO_FREE char *pointer = path_join(top, ".git");
@@ -58,7 +61,9 @@ static char *find_common_dir(const char *top, const char *own)
 	}
 	AUTO_FREE char *above = modules ? xstrndup(own, (size_t)(modules - own)) : NULL;
 
-	return above && path_is_within(top, above) ? TAKE(common) : NULL;
+	if (above && path_is_within(top, above))
+		return TAKE(common);
+	return !back && !path_is_within(top, own) && git_dir_tracks(own, top) ? TAKE(common) : NULL;
 }
 
 static void add_control(struct sandbox *sandbox, const char *dir, const char *name)
@@ -74,6 +79,41 @@ static void grant(struct sandbox *sandbox, const char *path, enum path_rule_kind
 		sandbox_add_rule(sandbox, path, kind);
 }
 
+/* Grants the objects that `git clone --shared` or --reference has left in another repository. The
+ * checkout's own word for that is not enough, but the other repository's is. */
+static void grant_alternates(struct sandbox *sandbox, const char *objects, int depth)
+{
+	AUTO_FREE char *list = path_join(objects, "info/alternates");
+	AUTO_BUF struct buf lines = { 0 };
+
+	if (depth > ALTERNATES_DEPTH_MAX || type_of("/", list) != S_IFREG ||
+	    file_read(list, &lines, PATH_MAX, &(struct error){ 0 }) < 0)
+		return;
+	for (char *rest = lines.data, *line; (line = strsep(&rest, "\n"));) {
+		AUTO_FREE char *named = path_from_relative(objects, line);
+		AUTO_FREE char *real = line[0] ? realpath(named, NULL) : NULL;
+
+		if (!real || !text_equal(basename(real), "objects") ||
+		    sandbox_rules_cover(sandbox, real, PATH_RULE_READABLE, PATH_RULE_HIDDEN))
+			continue;
+		AUTO_FREE char *source = xstrndup(real, (size_t)(basename(real) - real));
+
+		if (depth > 0 || git_dir_is_clone_of(sandbox->git_common, source)) {
+			grant(sandbox, named, PATH_RULE_READABLE);
+			grant_alternates(sandbox, real, depth + 1);
+		}
+	}
+}
+
+static char *find_own_dir(const char *top, mode_t type)
+{
+	AUTO_FREE char *path = path_join(top, ".git");
+
+	if (type == S_IFLNK)
+		return realpath(path, NULL);
+	return type == S_IFDIR ? TAKE(path) : sandbox_follow_pointer(top, ".git", "gitdir: ");
+}
+
 void sandbox_plan_repository(struct sandbox *sandbox, enum path_rule_kind kind)
 {
 	char *top = repository_top(sandbox->workspace, sandbox->home);
@@ -83,12 +123,14 @@ void sandbox_plan_repository(struct sandbox *sandbox, enum path_rule_kind kind)
 		return;
 	grant(sandbox, top, PATH_RULE_READABLE);
 
-	bool plain = type_of(top, ".git") == S_IFDIR;
-	AUTO_FREE char *own =
-		plain ? path_join(top, ".git") : sandbox_follow_pointer(top, ".git", "gitdir: ");
+	mode_t type = type_of(top, ".git");
+	AUTO_FREE char *own = find_own_dir(top, type);
 	AUTO_FREE char *common = own ? find_common_dir(top, own) : NULL;
 
-	if (!plain)
+	/* A rule for a link would make the directory that it leads to read-only. */
+	if (type == S_IFLNK)
+		strings_addf(&sandbox->controls, "%s/.git", top);
+	else if (type != S_IFDIR)
 		add_control(sandbox, top, ".git");
 	if (!common)
 		return;
@@ -104,4 +146,7 @@ void sandbox_plan_repository(struct sandbox *sandbox, enum path_rule_kind kind)
 		add_control(sandbox, own, "commondir");
 		add_control(sandbox, own, "config.worktree");
 	}
+	AUTO_FREE char *objects = path_join(common, "objects");
+
+	grant_alternates(sandbox, objects, 0);
 }

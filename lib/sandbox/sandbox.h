@@ -38,6 +38,7 @@ struct sandbox_request {
 	const struct strings *hide_from_model, *protect, *allow_hosts; /* may be NULL */
 	int64_t max_memory;
 	bool network;
+	bool is_for_copy; /* sandbox_redirect will follow */
 };
 
 /* Where two rules have the same path, the later kind counts. */
@@ -57,6 +58,7 @@ struct path_rule {
 	char *link;  /* if set, a link in a job's temporary directory to mount here instead */
 	enum path_rule_kind kind;
 	bool spares_checks; /* it does not bind a process with RIGHT_CHECK */
+	bool shows_names;   /* the Landlock tier may let a hidden directory be listed */
 };
 
 struct sandbox {
@@ -70,6 +72,9 @@ struct sandbox {
 	char *git_dir, *git_common; /* the checkout's own, and what its worktrees share; or NULL */
 	char *scratch_copy;	    /* a copy that tools find at the repository's path, or NULL */
 	bool is_moved;		    /* instead, every path here has been moved into a copy */
+	bool is_for_copy;	    /* as in the request */
+	struct strings git_configs; /* the user's and the system's, with those that they include */
+	bool git_depends_on_path;   /* one of them has an includeIf for some git directories */
 	struct path_rule *rules;
 	size_t rule_count;
 	struct strings controls;  /* files that steer git or agentpipe, and so must not change */
@@ -79,6 +84,8 @@ struct sandbox {
 	struct strings protected; /* by --protect, with each glob expanded */
 	struct strings lifted;	/* by --writable: not protected, though a directory above may be */
 	struct strings granted; /* by --readable and --writable */
+	struct placeholder *placeholders; /* for --writable paths that were missing */
+	size_t placeholder_count;
 	struct strings environment;
 	int64_t max_memory; /* as in the request */
 	/* The ports of the machine's loopback to which commands may connect in the Landlock tier.
@@ -105,6 +112,10 @@ bool sandbox_add_writable(struct sandbox *sandbox, const char *path);
 bool sandbox_hides(const struct sandbox *sandbox, const char *path);
 /* Whether some tool or check may write at a path that is absolute and has no links. */
 bool sandbox_may_write(const struct sandbox *sandbox, const char *path);
+/* A hidden path that the Landlock tier cannot hide, or NULL. */
+const char *sandbox_find_unhideable(const struct sandbox *sandbox);
+/* Whether that tier lets tools list a hidden directory. */
+bool sandbox_shows_hidden_names(const struct sandbox *sandbox);
 void sandbox_release(struct sandbox *sandbox);
 
 /* Once the tier is settled: gives tools this copy of the repository in place of the original. */

@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "sandbox/git_config.h"
 #include "sandbox/internal.h"
+#include "sandbox/placeholder.h"
 
 /* Each mount slows the start of a worker, so further files are only restored. */
 enum { MOUNTS_MAX = 2000, LINKS_MAX = 40, NESTING_MAX = 16, WARNINGS_MAX = 10 };
@@ -375,8 +376,7 @@ static void protect_submodules(struct control_watch *watch, const char *worktree
 
 static void protect_repository(struct control_watch *watch)
 {
-	static const char *const users_configs[] = { "/etc/gitconfig", "~/.gitconfig",
-						     "~/.config/git/config" };
+	static const char *const users_configs[] = { "~/.gitconfig", "~/.config/git/config" };
 	const struct sandbox *sandbox = watch->sandbox;
 	AUTO_FREE char *in_copy = path_join(watch->checkout, ".git");
 	const char *common =
@@ -389,8 +389,13 @@ static void protect_repository(struct control_watch *watch)
 	for (size_t i = 0; i < COUNT_OF(users_configs); i++) {
 		AUTO_FREE char *path = path_with_home(users_configs[i]);
 
-		follow_config(watch, path, watch->checkout, 0);
+		if (!strings_contain(&sandbox->git_configs, path))
+			follow_config(watch, path, watch->checkout, 0);
 	}
+	for (size_t i = 0; i < sandbox->git_configs.count; i++)
+		follow_config(watch, sandbox->git_configs.items[i], watch->checkout, 0);
+	/* The next run may be granted the objects that this file names. */
+	protect(watch, common, "objects/info/alternates", SAVED_FIXED, false);
 }
 
 /* Judging. */
@@ -511,6 +516,13 @@ static void protect_all(struct control_watch *watch, const struct strings *paths
 	}
 }
 
+static bool is_link(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 /* Those that the plan names, other than the ones that protect_repository has dealt with. */
 static void protect_controls(struct control_watch *watch)
 {
@@ -521,7 +533,10 @@ static void protect_controls(struct control_watch *watch)
 		AUTO_FREE char *path = sandbox_locate(sandbox, control);
 		AUTO_FREE char *dir = xstrndup(path, (size_t)(strrchr(path, '/') - path));
 
-		if (!find_git_dir(watch, dir) && !strings_contain(&sandbox->agent_files, control))
+		if (text_equal(dir, watch->checkout) && text_equal(basename(path), ".git"))
+			protect_exactly(watch, path, SAVED_FIXED, !is_link(path));
+		else if (!find_git_dir(watch, dir) &&
+			 !strings_contain(&sandbox->agent_files, control))
 			protect(watch, "", path, SAVED_FIXED, true);
 	}
 }
@@ -544,6 +559,7 @@ void control_watch_start(struct control_watch *watch, struct sandbox *sandbox)
 	protect_controls(watch);
 	protect_all(watch, &sandbox->protected, SAVED_FIXED);
 	watch->has_begun = true;
+	placeholders_make(sandbox);
 }
 
 static void stop_restorer(struct control_watch *watch)
@@ -638,6 +654,8 @@ int control_watch_restore(struct control_watch *watch, bool is_thorough,
 
 	if (!watch->sandbox)
 		return 0;
+	if (is_thorough)
+		placeholders_remove_unused(watch->sandbox);
 	find_new_git_dirs(watch);
 	int status = saved_tree_restore(&watch->tree, is_thorough, restored, why);
 
@@ -678,8 +696,13 @@ int control_watch_check(const struct control_watch *watch, const struct sandbox 
 		       control_watch_restore(watch->tree.context, true, &restored, why);
 }
 
-static bool is_guarded_by_mount(const struct sandbox *sandbox, const struct path_rule *rule)
+/* Whether a running process loses the rule when its file is replaced. */
+static bool is_bound_to_file(const struct sandbox *sandbox, const struct path_rule *rule)
 {
+	if (rule->kind == PATH_RULE_WRITABLE)
+		return strings_contain(&sandbox->lifted, rule->path);
+	if (sandbox->tier != TIER_NAMESPACES)
+		return false;
 	if (rule->kind == PATH_RULE_PROTECTED)
 		return sandbox_may_write(sandbox, rule->path);
 	return (rule->kind == PATH_RULE_SECRET || rule->kind == PATH_RULE_HIDDEN) &&
@@ -692,13 +715,17 @@ bool control_watch_mounts_lost(struct control_watch *watch, const struct sandbox
 	AUTO_BUF struct buf before = watch->mounted;
 
 	watch->mounted = (struct buf){ 0 };
-	for (size_t i = 0; sandbox->tier == TIER_NAMESPACES && i < sandbox->rule_count; i++) {
+	if (watch->has_begun)
+		placeholders_make(sandbox);
+	for (size_t i = 0; i < sandbox->rule_count; i++) {
 		const struct path_rule *rule = &sandbox->rules[i];
+
+		if (!is_bound_to_file(sandbox, rule))
+			continue;
 		AUTO_FREE char *path = sandbox_locate(sandbox, rule->path);
 		struct statx file;
 
-		if (is_guarded_by_mount(sandbox, rule) &&
-		    statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &file) == 0)
+		if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME, &file) == 0)
 			buf_printf(&watch->mounted, "%llu %lld.%u ", file.stx_ino,
 				   file.stx_btime.tv_sec, file.stx_btime.tv_nsec);
 	}

@@ -46,7 +46,8 @@ int control_watch_check(const struct control_watch *watch, const struct sandbox 
 /* A mount stops protecting a file when a program outside the sandbox replaces the file, as editors
  * do on saving. Returns whether that has happened since the last call. If so, the processes that
  * are running are no longer confined as planned, and must be replaced. Call it before
- * each tool: it also brings the copies of git's config files up to date. */
+ * each tool: it also brings the copies of git's config files up to date, and makes the placeholders
+ * that a thorough restore has removed. */
 bool control_watch_mounts_lost(struct control_watch *watch, const struct sandbox *sandbox);
 /* Restores nothing. */
 void control_watch_release(struct control_watch *watch);
