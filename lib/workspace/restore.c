@@ -67,6 +67,11 @@ static bool is_same(const char *path, const char *other)
 			 has_same_bytes(path, other));
 }
 
+static bool is_writable(const struct sandbox *sandbox, const char *path)
+{
+	return sandbox->lifted.count == 0 || path_is_within_any(path, &sandbox->lifted);
+}
+
 /* Landlock cannot guard these inside a writable directory, and a checkout can bring its own patch.
  */
 static bool is_protected(const struct sandbox *sandbox, const char *path)
@@ -153,6 +158,8 @@ static int restore(const struct restore *job, struct error *why)
 			unlink(draft);
 		if (is_same(path, wanted))
 			continue;
+		if (!is_writable(job->sandbox, path))
+			return error_set(why, FAULT_WRITE_FAILED, "%s is outside --writable", name);
 		if (is_same(path, expected) && !is_protected(job->sandbox, path))
 			strings_add(file_type(wanted, &status) ? &put : &gone, name);
 		else if (job->side == SNAPSHOT_NEW)
@@ -184,7 +191,9 @@ int restore_files(const struct snapshot *snapshot, const char *unpacked, enum sn
 		  struct error *why)
 {
 	const struct restore context = { snapshot->sandbox, unpacked, side };
-	const struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_WRITE,
+	/* --writable may name a file or a missing path, and a rename needs the directory above. So
+	 * the job has a check's rights, and applies --writable itself. */
+	const struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_WRITE | RIGHT_CHECK,
 					 .temp = snapshot->temp,
 					 .main = restore_main,
 					 .context = &context };

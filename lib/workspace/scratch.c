@@ -14,6 +14,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "workspace/copy.h"
+#include "workspace/relocate.h"
 #include "workspace/snapshot.h"
 
 struct scratch {
@@ -26,7 +27,7 @@ struct scratch {
 	struct snapshot snapshot;  /* of the copy as it was made */
 	struct file_list initial;  /* the same, if the copy is no overlay */
 	struct file_list original; /* the original at that time, if the copy is no overlay */
-	struct strings excluded;   /* the run's own files, which are never part of the patch */
+	struct strings excluded; /* the run's own files and hidden ones: never part of the patch */
 	char *kept;
 	struct buf saved; /* describes the changes that the kept file has */
 	bool saved_all;	  /* the kept file has every one of them */
@@ -109,6 +110,32 @@ static void list_run_dirs(const struct scratch *scratch, struct strings *dirs)
 	}
 }
 
+/* Without mounts, a hidden path is hidden by its absence from the copy. */
+static void leave_out_hidden(struct scratch *scratch, struct strings *skipped)
+{
+	const struct sandbox *source = &scratch->source;
+
+	for (size_t i = 0; i < source->rule_count; i++) {
+		const char *below = text_after(source->rules[i].path, source->repository);
+
+		if (source->rules[i].kind != PATH_RULE_HIDDEN || !below || below[0] != '/')
+			continue;
+		strings_add(skipped, below + 1);
+		strings_add(&scratch->excluded, below + 1);
+	}
+}
+
+static int relocate(struct scratch *scratch, struct sandbox *sandbox, struct error *why)
+{
+	const struct sandbox *source = &scratch->source;
+
+	relocate_editable_installs(sandbox, source->repository);
+	if (relocate_virtualenvs(&scratch->initial, source->repository, scratch->tree, why) < 0 ||
+	    relocate_git_pointer(source, scratch->tree, why) < 0)
+		return -1;
+	return relocate_git_settings(sandbox, source, scratch->store, why);
+}
+
 /* Empty if the original cannot be listed. */
 static void list_original(const struct scratch *scratch, struct file_list *list)
 {
@@ -129,12 +156,15 @@ static int make_copy(struct scratch *scratch, struct sandbox *sandbox, struct er
 	AUTO_STRINGS struct strings skipped = { 0 };
 
 	list_run_dirs(scratch, &skipped);
+	if (sandbox->is_moved)
+		leave_out_hidden(scratch, &skipped);
 	if (borrows)
 		strings_add(&skipped, ".git/objects");
 	if (scratch->kept)
 		list_original(scratch, &scratch->original);
 	if (copy_tree(original, scratch->tree, &skipped, why) < 0 ||
-	    file_list_read(&scratch->initial, scratch->tree, why) < 0)
+	    file_list_read(&scratch->initial, scratch->tree, why) < 0 ||
+	    (sandbox->is_moved && relocate(scratch, sandbox, why) < 0))
 		return -1;
 	if (!borrows)
 		return 0;

@@ -3,7 +3,7 @@
  *
  * git does the work, confined, in a repository of our own. So there need be no checkout. Where
  * there is one, its objects and index save reading files, and its filters, diff drivers and hooks
- * are never run.
+ * are never run. git-lfs is, where the checkout uses it.
  */
 #pragma once
 

@@ -36,6 +36,24 @@ make_repository() {
 	[ ! -r "$common/info/exclude" ] || cat "$common/info/exclude" >"$GIT_DIR/info/exclude"
 }
 
+# For a file of Git LFS, the user's `git apply` compares a patch with the file's pointer, and takes
+# plain contents as its new side. So an old side is read by git_with_lfs. No other filter ever runs.
+allow_lfs() {
+	[ -d "$common/lfs" ] && command -v git-lfs >/dev/null || return 0
+	{ checkout_setting filter.lfs.clean || git config filter.lfs.clean; } >/dev/null || return 0
+	git config --name-only --get-regexp '^filter\.' | sed 's/\.[^.]*$//' | sort -u >"$store/filters"
+	while read -r filter; do
+		git config "$filter.process" '' && git config "$filter.required" false
+	done <"$store/filters"
+	sed -i '/^\* -filter$/d' "$GIT_DIR/info/attributes"
+	: >"$store/has-lfs"
+}
+
+git_with_lfs() {
+	[ ! -e "$store/has-lfs" ] || set -- -c filter.lfs.process='git-lfs filter-process --skip' "$@"
+	git "$@"
+}
+
 borrow_objects() { printf '%s\n' "$common/objects" >"$GIT_DIR/objects/info/alternates"; }
 
 borrow_index() {
@@ -51,7 +69,7 @@ existing() {
 	xargs -0r sh -c 'for path; do [ ! -f "$path" ] && [ ! -L "$path" ] || printf "%s\0" "$path"; done' sh
 }
 
-# The objects of `git clone --shared` lie where the sandbox cannot read them.
+# The objects of `git clone --shared` may lie where the sandbox cannot read them.
 has_objects() {
 	[ ! -s "$common/objects/info/alternates" ] && ls "$common/objects/pack" >/dev/null 2>&1
 }
@@ -85,7 +103,7 @@ open_inner_repositories() {
 # Status 1 is for files that cannot be read. git dies if one vanishes, as may happen under make -j.
 add() {
 	for _ in 1 2 3 4 5 6 7 8; do
-		git -c core.checkStat=minimal -c core.trustCtime=false -c core.bigFileThreshold=1 \
+		git_with_lfs -c core.checkStat=minimal -c core.trustCtime=false -c core.bigFileThreshold=1 \
 			-c core.compression=0 add --all --ignore-errors "$@" || [ $? = 1 ] && return
 	done
 	return 1
@@ -93,6 +111,7 @@ add() {
 
 take() {
 	make_repository
+	allow_lfs
 	cat >"$store/pathspecs"
 	borrow
 	open_inner_repositories
@@ -107,7 +126,7 @@ take() {
 
 apply() {
 	cat >"$store/patch"
-	git apply "$store/patch" || git apply --reverse --check "$store/patch" 2>/dev/null || conflict
+	git_with_lfs apply "$store/patch" || git apply --reverse --check "$store/patch" 2>/dev/null || conflict
 }
 
 list_ignored() {
@@ -117,6 +136,12 @@ list_ignored() {
 
 write_patch() {
 	git -c core.quotePath=true "$@" diff-index --cached --patch --binary --full-index --no-renames "$(cat "$store/base")"
+}
+
+replace_pointers() {
+	git diff-index --cached -z --name-only --no-renames --diff-filter=d "$(cat "$store/base")" >"$store/changed"
+	git update-index -z --force-remove --stdin <"$store/changed"
+	git update-index -z --add --stdin <"$store/changed"
 }
 
 # Reads +PATH for each file that may have changed, and -PATH for each that is gone.
@@ -130,7 +155,8 @@ compare() {
 	: >"$store/left-out"
 	[ ! -s "$store/ignored" ] || git ls-files -z | comm -z -13 - "$store/ignored" >"$store/left-out"
 	[ ! -s "$store/gone" ] || git update-index -z --force-remove --stdin <"$store/gone"
-	comm -z -13 "$store/left-out" "$store/present" | git update-index -z --add --remove --replace --stdin
+	comm -z -13 "$store/left-out" "$store/present" | git_with_lfs update-index -z --add --remove --replace --stdin
+	[ ! -e "$store/has-lfs" ] || replace_pointers
 	write_patch
 }
 
@@ -157,6 +183,9 @@ copy_index() {
 	# In a sparse checkout, a file that has this flag and is absent has not been deleted.
 	sed -zn 's/^[sS] //p' "$store/flags" | if [ -e "$own/info/sparse-checkout" ]; then existing; else cat; fi |
 		git update-index -z --no-skip-worktree --stdin
+	# A file of Git LFS that was only touched has not changed. One that has is shown by its contents.
+	allow_lfs
+	[ ! -e "$store/has-lfs" ] || git_with_lfs update-index -q --refresh >/dev/null || true
 	cd "./$workspace"
 	git ls-files -z --others --exclude-standard
 	# Status 1 is for what git would not commit either, such as an inner repository with no commit.
@@ -177,6 +206,7 @@ extract() { tar -C "$@" -xpmf -; }
 stage() {
 	need tar
 	make_repository
+	allow_lfs
 	[ -f "$1" ] || { echo 'its patch is gone' >&2 && conflict; }
 	export GIT_WORK_TREE="$store/new"
 	mkdir "$GIT_WORK_TREE"
@@ -188,7 +218,7 @@ stage() {
 	sed -zn 's|^|./|; :up; \|/|!d; s|/[^/]*$||; h; s|$|/.gitattributes|p; g; b up' "$store/paths" | sort -zu |
 		pack | extract "$GIT_WORK_TREE" --skip-old-files
 	cd "$GIT_WORK_TREE"
-	[ ! -s "$1" ] || git apply "$1" || conflict
+	[ ! -s "$1" ] || git_with_lfs apply "$1" || conflict
 	pack <"$store/paths" >"$store/new.tar"
 }
 
