@@ -2,6 +2,20 @@
 
 #include "base/text.h"
 
+bool tool_flags_is_own_server(const char *command)
+{
+	return text_equal(command, "agent-tools");
+}
+
+bool tool_flags_only_adds(const struct tool_server *server, const struct tool_server *own)
+{
+	JSON_EACH(tool, json_get(server->hello, "tools"))
+		JSON_EACH(ours, json_get(own->hello, "tools"))
+			if (json_member_is(ours, "name", json_get_string(tool, "name")))
+				return false;
+	return json_member_is(json_get(server->hello, "sandbox"), "mode", "none");
+}
+
 cJSON *tool_flags_asked_for(const struct strings *flags, bool sandbox_by_flag)
 {
 	const struct tool_settings defaults = TOOL_SETTINGS_DEFAULT;
