@@ -23,6 +23,8 @@ static const struct option_spec guard_options[] = {
 	{ "max-steps", "N", OPTION_POSITIVE, AT(max_steps), "stop after N model requests" },
 	{ "allow", "TOOL", OPTION_LIST, AT(allow), "offer only the tools named; * approves all" },
 	{ "sandbox", SANDBOX_MODE_NAMES, OPTION_CHOICE, AT(tools.mode), "what it may touch" },
+	{ "max-memory", "SIZE", OPTION_SIZE, AT(tools.max_memory),
+	  "the most memory that the CLI, or a check, may use" },
 	{ "writable", "PATH", OPTION_LIST, AT(tools.writable),
 	  "let it write this folder, not the workspace" },
 	{ "readable", "PATH", OPTION_LIST, AT(tools.readable), "let it read this too" },

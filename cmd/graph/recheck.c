@@ -51,13 +51,17 @@ static int start_foreign_server(struct tool_server *server, const struct graph_i
 	strings_add_all(&environment, &args->tool_environment);
 	environment_set(&environment, "AGENT_TOOL_FLAGS", text);
 	for (size_t i = run->tool_servers.count; i-- > 0; tool_server_release(server)) {
-		if (tool_server_start_foreign(server, run->tool_servers.items[i], tools.cwd,
-					      &environment, why) < 0 ||
-		    tool_server_greet(server, why) < 0 ||
-		    tool_flags_check(asked_for, server, why) < 0)
+		const char *command = run->tool_servers.items[i];
+		int status = tool_flags_is_own_server(command) ?
+				     tool_server_start(server, command, &flags,
+						       &args->tool_environment, why) :
+				     tool_server_start_foreign(server, command, tools.cwd,
+							       &environment, why);
+
+		if (status < 0 || tool_server_greet(server, why) < 0)
 			return -1;
 		if (has_run_command(server))
-			return 0;
+			return tool_flags_check(asked_for, server, why);
 	}
 	return error_set(why, FAULT_BAD_INVOCATION,
 			 "a check needs a tool server that has run_command");

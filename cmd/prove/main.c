@@ -51,6 +51,8 @@ static const struct option_spec sandbox_options[] = {
 	{ "env", "NAME[=VALUE]", OPTION_LIST, AT(tools.env), "give checks this variable" },
 	{ "tool-timeout", "D", OPTION_DURATION, AT(tools.tool_timeout),
 	  "the most a check may take (default: 10m)" },
+	{ "max-memory", "SIZE", OPTION_SIZE, AT(tools.max_memory),
+	  "the most memory that a check may use" },
 	{ 0 },
 };
 

@@ -1,7 +1,6 @@
 #include "prove/trial.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -18,6 +17,7 @@
 #include "sandbox/process.h"
 #include "secret/checkout.h"
 #include "workspace/changes.h"
+#include "workspace/relocate.h"
 #include "workspace/scratch.h"
 
 #define OUTPUT_KEPT MIB
@@ -122,27 +122,16 @@ static int lay_held_out(const struct trial_copy *copy, const struct trial *trial
 	return 0;
 }
 
-/* Appends the text with the copy's path for the original's. Returns whether it had that. */
-static bool move_paths(const struct trial_copy *copy, const char *text, struct buf *out)
+static void move_paths(const struct trial_copy *copy, const char *text, struct buf *out)
 {
-	const char *from = copy->original->repository;
-	bool has_moved = false;
-
-	for (const char *at; copy->sandbox.is_moved && (at = strstr(text, from));) {
-		const char *end = at + strlen(from);
-		bool is_whole = strchr("/ \t\r\n'\":;,)", *end);
-
-		buf_append(out, text, (size_t)(at - text));
-		buf_puts(out, is_whole ? copy->top : from);
-		has_moved |= is_whole;
-		text = end;
-	}
-	buf_puts(out, text);
-	return has_moved;
+	if (copy->sandbox.is_moved)
+		relocate_text(text, copy->original->repository, copy->top, out);
+	else
+		buf_puts(out, text);
 }
 
 /* Links, virtual environments and CMake's files hold absolute paths, which lead to the original. */
-static int relocate_files(const struct trial_copy *copy, struct error *why)
+static int relocate_files(const struct trial_copy *copy, const char *from, struct error *why)
 {
 	AUTO_FILE_LIST struct file_list list = { 0 };
 
@@ -160,7 +149,7 @@ static int relocate_files(const struct trial_copy *copy, struct error *why)
 		if (contents_read(&old, copy->top, path, why) < 0)
 			return -1;
 		if (strlen(old.bytes.data) != old.bytes.length ||
-		    !move_paths(copy, old.bytes.data, &new.bytes))
+		    !relocate_text(old.bytes.data, from, copy->top, &new.bytes))
 			continue;
 		new.mode = old.mode;
 		if (contents_write(&new, copy->top, path, why) < 0)
@@ -170,48 +159,14 @@ static int relocate_files(const struct trial_copy *copy, struct error *why)
 	return 0;
 }
 
-/* Appends to a search path each directory of the original that an editable install names. A .pth
- * file names it; a finder names the package in it. */
-static void add_editable(const struct trial_copy *copy, const char *file, struct buf *search_path)
+/* What a run installed in its own copy names that copy. */
+static const char *find_earlier_copy(const struct work *work)
 {
-	AUTO_BUF struct buf text = { 0 }, moved = { 0 };
-
-	if (file_read(file, &text, MIB, &(struct error){ 0 }) < 0 ||
-	    !move_paths(copy, buf_text(&text), &moved))
-		return;
-	for (const char *at = moved.data; (at = strstr(at, copy->top)); at++) {
-		AUTO_FREE char *dir = xstrndup(at, strcspn(at, "'\r\n"));
-
-		if (at[strlen(dir)] == '\'')
-			*strrchr(dir, '/') = '\0';
-		buf_printf(search_path, ":%s", dir);
-	}
-}
-
-/* A Python outside the repository cannot be changed, so PYTHONPATH leads it to the copy. */
-static void relocate_editable_installs(struct trial_copy *copy)
-{
-	struct strings *environment = &copy->sandbox.environment;
-	AUTO_FREE char *dirs =
-		xasprintf("%s:%s/.local/bin", getenv("PATH") ?: "", copy->sandbox.home ?: "");
-	AUTO_BUF struct buf search_path = { 0 };
-	const char *given = NULL;
-
-	for (char *rest = dirs, *dir; (dir = strsep(&rest, ":"));) {
-		AUTO_FREE char *pattern =
-			xasprintf("%s/../lib/python*/*-packages/{*.pth,__editable__*.py}", dir);
-		AUTO(globfree) glob_t found = { 0 };
-
-		if (dir[0] == '/' && !path_is_within(dir, copy->original->repository))
-			glob(pattern, GLOB_BRACE, NULL, &found);
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			add_editable(copy, found.gl_pathv[i], &search_path);
-	}
-	for (size_t i = 0; i < environment->count; i++)
-		given = text_after(environment->items[i], "PYTHONPATH=") ?: given;
-	if (search_path.length > 0)
-		strings_addf(environment, "PYTHONPATH=%s%s", given ?: "",
-			     search_path.data + !given);
+	for (size_t i = 0; i < work->count; i++)
+		if (convention_is_installed(work->changes[i].name) &&
+		    work->changes[i].source != work->patched)
+			return work->changes[i].source;
+	return work->sandbox->repository;
 }
 
 /* Held-out tests must leave nothing where the model could read it. */
@@ -273,8 +228,12 @@ static int make_copy(struct trial_copy *copy, const struct trial *trial, struct 
 		return -1;
 	if (!sandbox->is_moved)
 		return 0;
-	relocate_editable_installs(copy);
-	return relocate_files(copy, why);
+	const char *original = copy->original->repository,
+		   *earlier = find_earlier_copy(trial->plan->work);
+
+	if (!text_equal(earlier, original) && relocate_files(copy, earlier, why) < 0)
+		return -1;
+	return relocate_files(copy, original, why);
 }
 
 /* Runs confined. */

@@ -14,6 +14,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "prove/conventions.h"
+#include "workspace/relocate.h"
 #include "workspace/snapshot.h"
 
 EMBED(apply_script, "cmd/prove/apply.sh");
@@ -318,8 +319,9 @@ int work_add_dependencies(struct work *work, const char *dir, struct error *why)
 		struct stat old = contents_status(work->sandbox->repository, path);
 		struct stat new = contents_status(dir, path);
 
-		if (old.st_mode != new.st_mode || old.st_size != new.st_size ||
-		    old.st_mtime != new.st_mtime)
+		/* Relocation changes a file's size, and keeps its time. */
+		if (old.st_mode != new.st_mode || old.st_mtime != new.st_mtime ||
+		    (old.st_size != new.st_size && !relocate_is_venv_file(path)))
 			add_change(work, path, dir);
 	}
 	return 0;

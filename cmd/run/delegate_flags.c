@@ -83,6 +83,8 @@ static void add_bridge_flags(const struct run *run, const char *agent, size_t ch
 		     duration_format(time_left(run) ?: tools->tool_timeout).text);
 	if (tools->mode != SANDBOX_NONE)
 		strings_addf(flags, "--sandbox=%s", mode);
+	if (tools->max_memory)
+		strings_addf(flags, "--max-memory=%" PRId64, tools->max_memory);
 	add_each(flags, "writable", &tools->writable);
 	add_each(flags, "readable", &tools->readable);
 	add_each(flags, "hide", &tools->hide);

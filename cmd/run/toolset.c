@@ -73,8 +73,8 @@ static cJSON *flags_asked_for(const struct toolset *toolset)
 	return tool_flags_asked_for(&flags, toolset->settings->sandbox_by_flag);
 }
 
-static int start_foreign_servers(struct toolset *toolset, const struct strings *keyless,
-				 struct error *why)
+static int start_named_servers(struct toolset *toolset, const char *kept_patch,
+			       const struct strings *keyless, struct error *why)
 {
 	const struct run_settings *settings = toolset->settings;
 	AUTO_STRINGS struct strings environment = { 0 };
@@ -83,11 +83,17 @@ static int start_foreign_servers(struct toolset *toolset, const struct strings *
 
 	strings_add_all(&environment, keyless);
 	environment_set(&environment, "AGENT_TOOL_FLAGS", text);
-	for (size_t i = 0; i < settings->tool_servers.count; i++)
-		if (tool_server_start_foreign(PUSH(toolset->servers, toolset->server_count),
-					      settings->tool_servers.items[i], settings->tools.cwd,
-					      &environment, why) < 0)
+	for (size_t i = 0; i < settings->tool_servers.count; i++) {
+		const char *command = settings->tool_servers.items[i];
+		int status = tool_flags_is_own_server(command) ?
+				     start_default_server(toolset, kept_patch, keyless, why) :
+				     tool_server_start_foreign(
+					     PUSH(toolset->servers, toolset->server_count), command,
+					     settings->tools.cwd, &environment, why);
+
+		if (status < 0)
 			return -1;
+	}
 	return 0;
 }
 
@@ -119,7 +125,7 @@ int toolset_start(struct toolset *toolset, const char *kept_patch, struct error 
 		return -1;
 	models_add_keyless_environment(toolset->models, &environment);
 	int status = settings->tool_servers.count > 0 ?
-			     start_foreign_servers(toolset, &environment, why) :
+			     start_named_servers(toolset, kept_patch, &environment, why) :
 			     start_default_server(toolset, kept_patch, &environment, why);
 
 	if (status < 0 || settings->mcp_configs.count == 0 || settings->no_tools)
@@ -133,6 +139,10 @@ static int check_guards(const struct toolset *toolset, const struct tool_server 
 {
 	AUTO_JSON cJSON *flags = flags_asked_for(toolset);
 
+	for (size_t i = 0; i < toolset->server_count; i++)
+		if (toolset->servers[i].runs_commands &&
+		    tool_flags_only_adds(server, &toolset->servers[i]))
+			return 0;
 	return tool_flags_check(flags, server, why);
 }
 
@@ -212,8 +222,10 @@ int toolset_list(struct toolset *toolset, struct error *why)
 
 	toolset->tools = cJSON_CreateArray();
 	for (size_t i = 0; i < toolset->server_count; i++)
-		if (tool_server_greet(&toolset->servers[i], why) < 0 ||
-		    check_guards(toolset, &toolset->servers[i], why) < 0)
+		if (tool_server_greet(&toolset->servers[i], why) < 0)
+			return -1;
+	for (size_t i = 0; i < toolset->server_count; i++)
+		if (check_guards(toolset, &toolset->servers[i], why) < 0)
 			return -1;
 	if (toolset->settings->checks.count > 0 && !toolset_find(toolset, "run_command", &ignored))
 		return error_set(why, FAULT_BAD_INVOCATION,

@@ -104,6 +104,11 @@ static int run_for_model(struct hosted_call *call, struct error *why)
 			     call->tool->name, CRASHES_MAX);
 		return 0;
 	}
+	if (!worker_is_running(&slot->worker))
+		worker_stop(&slot->worker);
+	if (slot->worker.process.limit.text[0])
+		outcome_hint(&call->outcome, "sandbox: earlier background jobs were stopped %s",
+			     slot->worker.process.limit.text);
 	int status = run_in(call, &slot->worker, &call->host->temp, 0, why);
 
 	slot->crashes = call->outcome.crashed ? slot->crashes + 1 : 0;

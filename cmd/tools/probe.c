@@ -34,8 +34,8 @@ static void describe_tier(struct buf *out, const struct sandbox *sandbox)
 			 "  The supervisor cannot serve system calls here, so there are no ptys, "
 			 "and a server on loopback needs --network.\n");
 	if (sandbox->tier == TIER_LANDLOCK)
-		buf_puts(out, "  --hide works only outside "
-			      "the workspace.\n");
+		buf_puts(out, "  --hide in the workspace needs "
+			      "--scratch or --sandbox readonly.\n");
 }
 
 int host_probe(const struct tool_settings *settings, struct error *why)

@@ -82,7 +82,7 @@ int worker_stop(struct worker *worker)
 	buf_release(&worker->outgoing);
 	buf_release(&worker->incoming);
 	buf_release(&worker->stderr_tail);
-	*worker = (struct worker){ 0 };
+	*worker = (struct worker){ .process.limit = worker->process.limit };
 	return status;
 }
 
@@ -144,6 +144,12 @@ static void report_crash(struct worker *worker, struct outcome *outcome)
 	AUTO_FREE char *printed = buf_detach(&worker->stderr_tail);
 	struct child_ending ending = child_ending(worker_stop(worker));
 
+	if (worker->process.limit.text[0]) {
+		outcome_fail(outcome, "sandbox: this and all background jobs were stopped %s",
+			     worker->process.limit.text);
+		worker->process.limit.text[0] = '\0';
+		return;
+	}
 	outcome_fail(outcome, "the tool crashed: it %s%s%s", ending.text,
 		     printed[0] ? ", after printing: " : "", printed);
 	outcome->crashed = true;

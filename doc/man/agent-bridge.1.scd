@@ -69,7 +69,7 @@ honour is exit 2, before it starts.
 	its tools are approved. The CLI keeps its network and its login, as *gaps* in
 	*run_start* says.
 
-*--writable* _PATH_, *--readable* _PATH_, *--hide* _PATH_, *--protect* _PATH_|_GLOB_
+*--writable* _PATH_, *--readable* _PATH_, *--hide* _PATH_, *--protect* _PATH_|_GLOB_, *--max-memory* _SIZE_
 	As for *agent-tools*(1). They always take our sandbox, by default as *workspace*.
 
 *--schema* _FILE_

@@ -50,7 +50,7 @@ is a line on stderr.
 *--json*
 	Judge every patch, and print a report in place of the name.
 
-*--cwd* _DIR_, *--sandbox* _MODE_, *--writable* _PATH_, *--readable* _PATH_, *--hide* _PATH_, *--allow-host* _HOST_[:_PORT_], *--network*, *--env* _NAME_[=_VALUE_], *--tool-timeout* _D_
+*--cwd* _DIR_, *--sandbox* _MODE_, *--writable* _PATH_, *--readable* _PATH_, *--hide* _PATH_, *--allow-host* _HOST_[:_PORT_], *--network*, *--env* _NAME_[=_VALUE_], *--tool-timeout* _D_, *--max-memory* _SIZE_
 	As for a check in *agent-tools*(1). The run with held-out tests cannot write a
 	*--writable* directory outside the repository, and gets empty caches in place of
 	*GOCACHE* and the like.

@@ -47,10 +47,14 @@ and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are
 	*$TMPDIR*. With *none*, they are not confined.
 
 *--writable* _PATH_
-	Let tools write this directory, which must exist, in place of the workspace. To
-	add to the workspace, give *--writable .* too. A check may still write the
-	workspace. If _PATH_ is protected by default, this lifts its protection; it
-	may then be a file in a writable directory.
+	Let tools write this directory or file, in place of the workspace. To add to
+	the workspace, give *--writable .* too. A check may still write the workspace.
+	If _PATH_ is protected by default, this lifts its protection.
+
+	A missing _PATH_ is made, with its parents, and removed again if nothing is
+	written to it. It is a file if its name has an extension and no final slash,
+	and otherwise a directory. Unless its directory is writable too, a file can be
+	written in place but not replaced, as by *sed -i*.
 
 *--protect* _PATH_|_GLOB_
 	Keep these files as they are, while the rest stays writable. The *landlock*
@@ -64,8 +68,9 @@ and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are
 
 *--hide* _PATH_
 	Keep this file or directory from every tool and check. A path that does not
-	exist at the start is passed over. The *landlock* tier refuses one that is
-	inside the workspace or a writable directory.
+	exist at the start is passed over. The *landlock* tier refuses one that
+	tools or checks may write, so in the workspace it needs *--scratch* or
+	*--sandbox readonly*.
 
 *--hide-from-model* _PATH_
 	As *--hide*, but checks can still read it. That is how *agent-run* passes on the
@@ -108,7 +113,7 @@ and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are
 	*timeout* can only be shorter.
 
 *--max-memory* _SIZE_
-	The most memory that commands may use.
+	The most memory that commands may use together, as in *4G*. See *LIMITS*.
 
 *--scratch*
 	Give tools a private copy of the repository, and write their changes as *patch*
@@ -211,6 +216,29 @@ Tools get *SSL_CERT_FILE*, *SSL_CERT_DIR*, *CURL_CA_BUNDLE*, *REQUESTS_CA_BUNDLE
 *NODE_EXTRA_CA_CERTS*, *GIT_SSL_CAINFO*, *GIT_SSL_CAPATH*, *PIP_CERT*,
 *CARGO_HTTP_CAINFO* and *npm_config_cafile*, and can read what they name, unless it
 is hidden.
+
+# LIMITS
+
+These bound a tool's commands and background jobs together, and each check. At a
+limit they are all killed, the result names the limit, and the next call runs.
+
+Memory
+	*--max-memory*, or by default the lower of 75% of the machine's memory and 90%
+	of the cgroup's limit. Swapped pages count. Address space and the pages of
+	files do not, and a shared page counts once.
+
+Processes
+	4,096 processes and threads, or *ulimit -u* or 90% of the cgroup's limit if that
+	is lower. This binds root too.
+
+Disk
+	Each file system that commands may write keeps a reserve: the least of 1 GiB,
+	a tenth of its size, and half of what was free when they began. They are stopped
+	when the free space is below that and falling, whoever is writing.
+
+The limits are checked 5 to 50 times a second, so a command can pass one for that
+long. For hard limits, run in a cgroup, as with *systemd-run --scope -p MemoryMax=*.
+With *--sandbox none*, only a *--max-memory* that is given applies.
 
 # PLUGINS
 

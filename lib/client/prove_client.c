@@ -10,7 +10,8 @@
 
 #define REPORT_MAX (16 * MIB)
 /* The flags of agent-tools that bear on a check. */
-#define SANDBOX_FLAGS "cwd sandbox writable readable hide allow-host network env tool-timeout"
+#define SANDBOX_FLAGS \
+	"cwd sandbox writable readable hide allow-host network env tool-timeout max-memory"
 
 static void add_each(struct strings *flags, const char *name, const struct strings *values)
 {

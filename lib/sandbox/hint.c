@@ -89,9 +89,22 @@ static const char *file_hint(const struct sandbox *sandbox, const char *text)
 	return NULL;
 }
 
+static const char *git_hint(const char *text)
+{
+	if (mentions(
+		    text,
+		    "failed to sign the data|failed to write commit object|unable to sign the tag"))
+		return "signing keys and their agents are out of tools' reach; use --no-gpg-sign or "
+		       "--no-sign, and tell the user, who can sign afterwards";
+	if (mentions(text, "objects/info/alternates|unable to normalize alternate object path"))
+		return "this clone borrows objects from a repository that tools cannot read; "
+		       "the user can allow that with --readable";
+	return NULL;
+}
+
 const char *sandbox_hint(const struct sandbox *sandbox, const char *text)
 {
 	if (sandbox->tier == TIER_NONE)
 		return NULL;
-	return network_hint(sandbox, text) ?: file_hint(sandbox, text);
+	return network_hint(sandbox, text) ?: git_hint(text) ?: file_hint(sandbox, text);
 }

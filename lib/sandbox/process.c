@@ -21,10 +21,13 @@
 #include "sandbox/broker.h"
 #include "sandbox/gateway.h"
 #include "sandbox/internal.h"
+#include "sandbox/job_limits.h"
 
 /* The supervisor's descriptors. The confined process has only those up to CHANNEL. */
 enum { CHANNEL = 3, TEMP_LIFELINE, READ_LOG, PROXY, FD_COUNT };
-enum { START_TIMEOUT_MS = 30000, PROCESS_MAX = 4096 };
+enum { START_TIMEOUT_MS = 30000 };
+/* Above the supervisor's limit, since only that tells the model what happened. */
+enum { PROCESS_MAX = RESOURCES_TASKS_MAX + 256 };
 #define FILE_SIZE_MAX ((rlim_t)16 << 30)
 
 struct confined_plan {
@@ -218,6 +221,8 @@ static _Noreturn void run_supervisor(const struct confined_plan *plan)
 	/* A command must not inherit the channel, or it could forge its worker's results. */
 	fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
 	sandbox_enter_environment(sandbox, temp_name(sandbox, &plan->job));
+	if (sandbox->tier != TIER_NONE && plan->job.rights & RIGHT_EXEC)
+		resources_raise_oom_score();
 	if (plan->namespaces && setup_namespaces(plan, &why) < 0)
 		report(&why);
 	if (plan->job.gateway &&
@@ -236,7 +241,10 @@ static _Noreturn void run_supervisor(const struct confined_plan *plan)
 	close_fd(&ends[1]);
 	if (plan->duties)
 		broker = start_broker(plan, ends[0]);
+	struct resource_limits *limits = sandbox_start_limits(sandbox, &plan->job, &plan->view);
+
 	supervisor_run(&plan->supervisor, &(struct supervised){ .pid = process,
+								.limits = limits,
 								.on_readable = serve_broker,
 								.fd = broker.listener,
 								.context = &broker });
@@ -374,10 +382,10 @@ int confined_stop(struct confined *process)
 
 	if (!supervisor.pid)
 		return 0;
-	int status = supervisor_stop(&supervisor).status;
+	struct supervisor_report ending = supervisor_stop(&supervisor);
 
 	close(process->channel);
 	close(process->output);
-	*process = (struct confined){ 0 };
-	return status;
+	*process = (struct confined){ .limit = ending.limit };
+	return ending.status;
 }

@@ -23,6 +23,7 @@ struct confined {
 	int channel;  /* a socket to main */
 	int output;   /* a pipe from its stdout and stderr */
 	int lifeline; /* a socket to the supervisor: readable once the process has ended */
+	struct limit_reached limit; /* set by confined_stop */
 };
 
 /* Returns once the process is confined, or fails with FAULT_SANDBOX_UNAVAILABLE. */

@@ -1,5 +1,6 @@
 /* What each tier can and cannot promise. */
 #include <stdlib.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -33,19 +34,22 @@ static int sandbox_tier_range(const struct sandbox *sandbox, enum sandbox_tier *
 /* FAULT_BAD_INVOCATION if the tier cannot give a guard that was asked for. */
 static int sandbox_check_guards(const struct sandbox *sandbox, struct error *why)
 {
-	for (size_t i = 0; sandbox->tier == TIER_LANDLOCK && i < sandbox->rule_count; i++) {
-		const struct path_rule *rule = &sandbox->rules[i];
+	const char *path = sandbox->tier == TIER_LANDLOCK ? sandbox_find_unhideable(sandbox) : NULL;
 
-		if (rule->kind == PATH_RULE_HIDDEN &&
-		    (path_is_within(rule->path, sandbox->workspace) ||
-		     sandbox_may_write(sandbox, rule->path)))
-			return error_set(why, FAULT_BAD_INVOCATION,
-					 "--hide %s: the landlock tier cannot hide a path in the "
-					 "workspace or a writable folder; move it out, or see "
-					 "agent-tools --probe",
-					 rule->path);
-	}
-	return 0;
+	if (!path)
+		return 0;
+	return error_set(why, FAULT_BAD_INVOCATION,
+			 "--hide %s: the landlock tier cannot hide a path that tools or checks may "
+			 "write; move it out, or use --scratch or --sandbox readonly",
+			 path);
+}
+
+/* gVisor reports a fixed version, and that of no real kernel. */
+static bool is_gvisor(void)
+{
+	struct utsname system;
+
+	return uname(&system) == 0 && strstr(system.version, "Sun Jan 10 15:06:54 PST 2016");
 }
 
 int sandbox_choose_tier(struct sandbox *sandbox,
@@ -65,6 +69,12 @@ int sandbox_choose_tier(struct sandbox *sandbox,
 		buf_printf(&reasons, "%s%s: %s", reasons.length ? "; " : "",
 			   sandbox_tier_name(sandbox->tier), why->text);
 	}
+	if (is_gvisor())
+		return error_set(
+			why, FAULT_SANDBOX_UNAVAILABLE,
+			"this is gVisor (runsc), which lacks the mounts and the Landlock that "
+			"the sandbox needs; use another runtime, or --sandbox none if tools "
+			"may have all that is in the container");
 	return error_set(why, FAULT_SANDBOX_UNAVAILABLE,
 			 "no sandbox can be had (%s); see agent-tools --probe, "
 			 "or run unconfined with --sandbox none",
@@ -89,7 +99,7 @@ enum {
 	LIST,
 	SIGNALS,
 	SOCKETS,
-	COUNT,
+	NAMES,
 	GAP_COUNT
 };
 
@@ -105,7 +115,7 @@ static const struct sandbox_gap gaps[GAP_COUNT] = {
 	[LIST] = { "process-list", "other processes and their command lines can be seen" },
 	[SIGNALS] = { "signals", "the user's other processes can be signalled" },
 	[SOCKETS] = { "unix-sockets", "a Unix socket in a readable folder can be connected to" },
-	[COUNT] = { "process-count", "the kernel does not limit the number of root's processes" },
+	[NAMES] = { "hidden-names", "a hidden directory of the repository can be listed" },
 };
 
 const struct sandbox_gap *sandbox_next_gap(const struct sandbox *sandbox,
@@ -122,7 +132,7 @@ const struct sandbox_gap *sandbox_next_gap(const struct sandbox *sandbox,
 		[LIST] = landlock,
 		[SIGNALS] = landlock && sandbox->landlock_abi < ABI_SCOPES,
 		[SOCKETS] = !landlock && sandbox->landlock_abi < ABI_UNIX_PATHS,
-		[COUNT] = getuid() == 0,
+		[NAMES] = landlock && sandbox_shows_hidden_names(sandbox),
 	};
 
 	if (sandbox->tier == TIER_NONE)

@@ -75,7 +75,7 @@ static void apply(struct sandbox_view *view, const struct path_rule *rule, unsig
 		pin_dirs(view, outer->path, rule->path);
 	struct sandbox_region *region = add_region(view, rule->path, strlen(rule->path), access);
 
-	region->hides_names = rule->kind == PATH_RULE_HIDDEN;
+	region->hides_names = rule->kind == PATH_RULE_HIDDEN && !rule->shows_names;
 	region->link = rule->link;
 }
 

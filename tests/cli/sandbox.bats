@@ -145,8 +145,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	touch file
 	mkdir -p .agent src
 	ln -s "$HOME" out
-	refused 2 "--writable new does not exist" --writable new
-	refused 2 "--writable file is a file" --writable file
+	refused 2 "neither a directory nor a regular file" --writable /dev/null
 	refused 2 "--writable out is a link out of the workspace" --writable out
 	refused 2 "--writable .agent is a file of the run" --writable .agent --run-file .agent
 	refused 2 "--readable new does not exist" --readable new

@@ -151,7 +151,6 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 		works 'echo x >src/new && ! echo x >new' --scratch --writable src
 		equal "$(patched)" src/new
 		fails 'echo x >new' --scratch --sandbox readonly
-		[[ $TIER == namespaces ]] || return 0
 		works '! grep -r untracked . && echo x >new' --scratch --hide notes.txt
 		equal "$(patched)" new
 	}
@@ -314,7 +313,7 @@ EVERY_CHANGE='echo three >>src/edit.c; echo more >>notes.txt; rm gone.txt; rm -r
 
 @test "a tool server's own --scratch gives a patch too" {
 	serve "$(runs 'echo x >x')" "$(says finished)"
-	run -2 agent --scratch --tool-server agent-tools
+	run -2 agent --scratch --tool-server 'agent-tools --no-skills'
 	agent --tool-server 'agent-tools --scratch' | agent-render --format patch >"$T/patch"
 	refute test -e x
 	git apply "$T/patch"

@@ -74,7 +74,18 @@ fails() {
 	AGENT_TOOL_FLAGS=stale run -0 agent --tool-server ./able --hide 'a "b' --sandbox readonly
 	equal "$(<flags)" '["--sandbox=readonly","--hide=a \"b"]'
 	run -0 agent --tool-server 'agent-tools --sandbox readonly' --sandbox readonly
-	run -2 agent --tool-server agent-tools --sandbox readonly
+	run -2 agent --tool-server 'agent-tools --no-skills' --sandbox readonly
+}
+
+@test "sandbox flags bind agent-tools beside a server that only adds tools" {
+	server plain
+	server confined '"sandbox":{"mode":"workspace"}'
+	server rival && sed -i 's/"name":"t"/"name":"run_command"/' rival
+	serve "$(calls run_command '{"command": "touch made"}' t '{}')" "$FINE"
+	agent --tool-server agent-tools --tool-server ./plain --sandbox readonly --allow t --allow run_command >stream
+	equal "$(events tool_result .status stream | xargs)" 'error ok'
+	run -2 agent --tool-server agent-tools --tool-server ./rival --sandbox readonly
+	run -2 agent --tool-server agent-tools --tool-server ./confined --sandbox readonly
 }
 
 @test "a sandbox that was asked for is refused by a server that has none" {
