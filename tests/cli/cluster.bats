@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # What contrib/cluster/agent-batch does without an engine. tests/interop has the engines.
-# bats file_tags=scripts
 load helpers
 load make
 

@@ -3,12 +3,12 @@
 load helpers
 
 # shellcheck disable=SC2034 # read by bats
-BATS_TEST_TIMEOUT=400
+BATS_TEST_TIMEOUT=900
+: "${CUT_STRIDE:=29}"
 
 @test "a journal cut at any byte resumes, and no call that may have begun runs again" {
-	# A sanitized run is five times as slow, so it takes a sample, and each line's end.
-	if [[ $BUILD == */sanitized ]]; then stride=101; else stride=1; fi
-	python3 "$ROOT/tests/crash.py" cut "$stride"
+	# This takes a sample, and each line's end. `make soak` takes every byte.
+	python3 "$ROOT/tests/crash.py" cut "$CUT_STRIDE"
 }
 
 @test "runs killed at random moments resume" {

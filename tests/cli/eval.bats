@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The runner of contrib/eval, with the scripted model in place of a real one.
-# bats file_tags=scripts
 load helpers
 
 TASKS=$ROOT/contrib/eval/tasks

@@ -17,7 +17,7 @@ commit() { git add -A && git commit -qm change; }
 task() { request "$(request_count)" '.messages[1].content'; }
 # finds [FILE LINE SEVERITY REASON]...: has the model answer so.
 finds() {
-	serve "$(jq -cn '{text: {findings: [$ARGS.positional | select(length > 0) | _nwise(4) |
+	serve "$(jq -cn '{text: {findings: [$ARGS.positional | .[range(0; length; 4):][:4] |
 		{file: .[0], line: (.[1] | tonumber), severity: .[2], reason: .[3]}]} | tojson}' --args "$@")"
 }
 

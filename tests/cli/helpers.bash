@@ -122,7 +122,7 @@ need_data() {
 }
 
 # calls NAME ARGUMENTS...: a reply for `serve` in which the model calls these tools.
-calls() { jq -cn '{calls: [$ARGS.positional | _nwise(2) | [.[0], (.[1] | fromjson)]]}' --args "$@"; }
+calls() { jq -cn '{calls: [$ARGS.positional | range(0; length; 2) as $i | [.[$i], (.[$i + 1] | fromjson)]]}' --args "$@"; }
 # runs COMMAND: a reply in which it runs this command.
 runs() { jq -cn --arg command "$1" '{calls: [["run_command", {$command}]]}'; }
 # says TEXT: a reply in which it answers.

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The worked examples of doc/make.md.
-# bats file_tags=scripts
 load helpers
 load make
 

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # contrib/agent.mk, under GNU Make.
-# bats file_tags=scripts
 load helpers
 load make
 

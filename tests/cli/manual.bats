@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Each `sh` example of the manual, as it stands, in a small repository with the scripted model.
 # One that needs other programs or machines follows a comment that names the test which does the same.
-# bats file_tags=scripts
 load helpers
 load bridge
 

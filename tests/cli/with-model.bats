@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # contrib/with-model, against a stand-in for llama-server. tests/live uses the real one.
-# bats file_tags=scripts
 load helpers
 
 setup() {
