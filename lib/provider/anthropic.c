@@ -1,10 +1,12 @@
 /* Anthropic's Messages API. */
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "provider/items.h"
 #include "provider/strict.h"
 
-/* The API demands a cap. Every current model allows these. */
-enum { CAP_DEFAULT = 32000, CAP_FOR_TOP_EFFORTS = 64000 };
+/* The API demands a cap, and thinking counts toward it. Every current model allows this one. */
+enum { CAP_DEFAULT = 64000 };
 
 static void locate(const struct model *model, struct buf *path)
 {
@@ -20,21 +22,33 @@ static void add_image(cJSON *blocks, const cJSON *image)
 	json_add_borrowed(source, "data", json_get(image, "data"));
 }
 
-static void add_result(cJSON *block, struct item *item)
+static void add_images(cJSON *blocks, const struct call *call)
 {
+	JSON_EACH(part, json_get(call->result, "content"))
+		if (part_is_image(part))
+			add_image(blocks, part);
+}
+
+/* A failed result may hold only text, so its images follow the last result of the turn. */
+static void add_result(cJSON *blocks, struct item *item)
+{
+	const struct call *calls = item->message->calls, *end = calls + item->message->call_count;
+	cJSON *block = items_add_typed(blocks, NULL, "tool_result");
+
 	json_add_string(block, "tool_use_id", item->id);
 	if (items_call_failed(item->call))
 		json_add_bool(block, "is_error", true);
-	if (!items_call_has_image(item->call)) {
+	if (items_call_failed(item->call) || !items_call_has_image(item->call)) {
 		json_add_buf(block, "content", &item->text);
-		return;
-	}
-	cJSON *content = json_add_array(block, "content");
+	} else {
+		cJSON *content = json_add_array(block, "content");
 
-	json_add_buf(items_add_typed(content, NULL, "text"), "text", &item->text);
-	JSON_EACH(part, json_get(item->call->result, "content"))
-		if (part_is_image(part))
-			add_image(content, part);
+		json_add_buf(items_add_typed(content, NULL, "text"), "text", &item->text);
+		add_images(content, item->call);
+	}
+	for (const struct call *call = calls; item->call + 1 == end && call < end; call++)
+		if (items_call_failed(call))
+			add_images(blocks, call);
 }
 
 static void add_call(cJSON *block, const struct item *item)
@@ -64,7 +78,7 @@ static void add_item(cJSON *messages, struct item *item)
 		add_image(blocks, item->image);
 		break;
 	case ITEM_RESULT:
-		add_result(items_add_typed(blocks, NULL, "tool_result"), item);
+		add_result(blocks, item);
 		break;
 	case ITEM_CALL:
 		add_call(items_add_typed(blocks, NULL, "tool_use"), item);
@@ -75,25 +89,28 @@ static void add_item(cJSON *messages, struct item *item)
 	}
 }
 
-static int64_t choose_cap(const struct model *model)
+/* From version 5 on, Claude thinks unasked, and by default in silence. */
+static bool thinks_by_default(const struct model *model)
 {
-	bool is_top = text_equal(model->effort, "xhigh") || text_equal(model->effort, "max");
+	const char *name = strstr(model->name, "claude-");
 
-	return model->max_output_tokens ?: is_top ? CAP_FOR_TOP_EFFORTS : CAP_DEFAULT;
+	return name && strtol(name + strcspn(name, "0123456789"), NULL, 10) >= 5;
 }
 
-static void add_output_settings(cJSON *body, const struct model *model, const cJSON *schema)
+static void add_output_settings(cJSON *body, const struct model *model,
+				const struct request *request)
 {
 	AUTO_JSON cJSON *output = cJSON_CreateObject();
+	const cJSON *schema = request->schema;
 	int64_t budget = model_thinking_budget(model);
 
-	json_add_integer(body, "max_tokens", choose_cap(model));
+	json_add_integer(body, "max_tokens", model->max_output_tokens ?: CAP_DEFAULT);
 	if (budget) {
 		json_add_integer(items_add_typed(body, "thinking", "enabled"), "budget_tokens",
 				 budget);
-	} else if (model->effort) {
+	} else if (model->effort || thinks_by_default(model)) {
 		json_add_string(items_add_typed(body, "thinking", "adaptive"), "display",
-				"summarized");
+				request_may_use(request, FEATURE_SUMMARIES) ? "summarized" : NULL);
 		json_add_string(output, "effort", model->effort);
 	}
 	if (schema)
@@ -105,17 +122,17 @@ static void add_output_settings(cJSON *body, const struct model *model, const cJ
 
 /* The system prompt has a cache mark of its own, so that it and the tools stay cached for other
  * runs, and after a compaction. */
-static void add_system(cJSON *body, const struct conversation *conversation)
+static void add_system(cJSON *body, const struct request *request)
 {
 	AUTO_BUF struct buf text = { 0 };
 
-	conversation_append_system(&text, conversation);
+	conversation_append_system(&text, request->conversation);
 	if (text_is_blank(buf_text(&text)))
 		return;
 	cJSON *block = items_add_typed(json_add_array(body, "system"), NULL, "text");
 
 	json_add_buf(block, "text", &text);
-	items_add_typed(block, "cache_control", "ephemeral");
+	items_mark_for_cache(block, request);
 }
 
 static cJSON *encode(const struct model *model, const struct request *request)
@@ -124,20 +141,21 @@ static cJSON *encode(const struct model *model, const struct request *request)
 
 	json_add_string(body, "model", model->name);
 	json_add_bool(body, "stream", true);
-	add_output_settings(body, model, request->schema);
-	/* This marks the last block, and leaves the messages as they were. */
-	items_add_typed(body, "cache_control", "ephemeral");
+	add_output_settings(body, model, request);
 	cJSON *tools = json_first(request->tools) ? json_add_array(body, "tools") : NULL;
 
 	JSON_EACH(tool, request->tools)
 		items_describe_tool(json_add_object(tools, NULL), tool, "input_schema");
 	if (request_forbids_calls(request))
 		items_add_typed(body, "tool_choice", "none");
-	add_system(body, request->conversation);
+	add_system(body, request);
 	cJSON *messages = json_add_array(body, "messages");
 
 	items_encode(messages, model, request, add_item);
-	items_simplify_user_turns(messages);
+	/* Only a block can have a mark, and a turn should keep its form once the mark moves on. */
+	if (!strstr(model->name, "claude"))
+		items_simplify_user_turns(messages);
+	items_mark_last_turns(messages, request);
 	return body;
 }
 
@@ -221,8 +239,12 @@ static const cJSON *decode_stop(struct reply *reply, const cJSON *from)
 	reply->promises_calls = text_equal(reason, "tool_use");
 	if (text_equal(reason, "pause_turn") && !json_get(reply->state, "paused"))
 		json_add_bool(reply_state(reply), "paused", true);
-	buf_puts(&reply->blocked_reason,
-		 json_get_string_or(json_get(from, "stop_details"), "explanation", ""));
+	const cJSON *details = json_get(from, "stop_details");
+	const char *category = json_get_string_or(details, "category", "");
+	const char *explanation = json_get_string_or(details, "explanation", "");
+
+	buf_printf(&reply->blocked_reason, "%s%s%s", category,
+		   *category && *explanation ? ": " : "", explanation);
 	return NULL;
 }
 
@@ -276,7 +298,7 @@ static void close_block(struct reply *reply, struct reply_part *part)
 			json_write(arguments, opening);
 	} else if (json_get(part->fields, "thinking")) {
 		reply_part_set(part, "thinking", cJSON_CreateString(text));
-	} else if (*text) {
+	} else if (part->kind == PART_OPAQUE && *text) {
 		reply_part_set(part, "input",
 			       json_parse(text, strlen(text), JSON_STRICT, &ignored));
 	}
@@ -297,6 +319,7 @@ const struct api anthropic_api = {
 	/* Gateways may not know a later API version. */
 	.version_header = "anthropic-version: 2023-06-01",
 	.efforts = (const char *const[]){ "low", "medium", "high", "xhigh", "max", NULL },
+	.default_cap = CAP_DEFAULT,
 	.locate = locate,
 	.encode = encode,
 	.decode = decode,

@@ -6,12 +6,27 @@
 #include "provider/model.h"
 #include "provider/reply.h"
 
+/* What a request can do without, if the server refuses it. */
+enum feature {
+	FEATURE_SUMMARIES = 1 << 0, /* of the model's reasoning */
+	FEATURE_CACHE_MARKS = 1 << 1,
+	FEATURE_HOUR_CACHE = 1 << 2,
+	FEATURE_USER_AFTER_TOOL = 1 << 3, /* the user speaks right after a result */
+	FEATURE_ANY_CALL_ID = 1 << 4,	  /* an id that is not nine letters and digits */
+	FEATURE_STREAM_OPTIONS = 1 << 5,
+};
+
 struct request {
 	const struct conversation *conversation;
 	const cJSON *tools; /* a list of {name, description, parameters}; may be empty */
 	/* Asks for an answer in this shape, with no call. Only one that api->can_enforce. */
 	const cJSON *schema;
 	bool forbid_calls; /* the tools stay listed, for the cache's sake, but none may be called */
+
+	/* Set by the client. None of these changes what the model is asked. */
+	unsigned refused_features;
+	bool wants_hour_cache;
+	const char *continuation; /* the token with which a reply that was broken off goes on */
 };
 
 static inline bool request_forbids_calls(const struct request *request)
@@ -19,11 +34,17 @@ static inline bool request_forbids_calls(const struct request *request)
 	return json_first(request->tools) && (request->schema || request->forbid_calls);
 }
 
+static inline bool request_may_use(const struct request *request, enum feature feature)
+{
+	return !(request->refused_features & feature);
+}
+
 struct api {
 	const char *name;
 	const char *key_header; /* NULL for a bearer token */
 	const char *version_header;
 	const char *const *efforts; /* those that the API has, ending in NULL */
+	int64_t default_cap;	    /* on output tokens, if the API demands one */
 	/* Appends what follows the base URL. */
 	void (*locate)(const struct model *, struct buf *path);
 	/* The body may borrow from the request. */

@@ -1,9 +1,10 @@
 #include "provider/attempt.h"
 
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "http/sse.h"
-#include "provider/failure.h"
 #include "secret/secret.h"
 
 /* A token takes some 250 bytes on the wire, so this is about a million of them. */
@@ -14,6 +15,9 @@
 /* What is still due after the answer: its usage, and then the end of the body. */
 #define USAGE_WAIT_MS (3 * SECOND_MS)
 #define CLOSE_WAIT_MS 250
+/* Under a schema, a model can fall into writing white space until it reaches the cap. */
+#define BLANK_FRAGMENTS_MAX 1024
+#define REQUEST_ID_MAX 100
 
 struct receiver {
 	struct client_attempt *attempt;
@@ -32,10 +36,7 @@ static int explain(const struct receiver *receiver, long status, struct buf *bod
 
 	/* Masking comes first, because the excerpt may end in the middle of a secret. */
 	secret_mask(&model->secrets, body, 0);
-	struct failure failure = failure_explain(status, buf_text(body), model->key_hint, why);
-
-	attempt->retry_after_ms = failure.retry_after_ms;
-	attempt->state_was_refused = failure.blames_state;
+	attempt->failure = failure_explain(status, buf_text(body), model->key_hint, why);
 	return -1;
 }
 
@@ -88,6 +89,10 @@ static int decode(struct receiver *receiver, const cJSON *event, struct error *w
 			why, FAULT_PROVIDER_ERROR,
 			"the reply is past the limit of %zu MiB or %d calls; set --max-output-tokens",
 			REPLY_MAX / MIB, REPLY_CALLS_MAX);
+	if (reply->blank_fragments > BLANK_FRAGMENTS_MAX) {
+		error_set(why, FAULT_EMPTY_RESPONSE, "the model keeps writing only white space");
+		return retry_with_hint(why, "try again, or use another model");
+	}
 	return show_deltas(client, reply, false, why);
 }
 
@@ -131,7 +136,7 @@ static int on_event(void *context, const char *name, const struct buf *data, str
 		if (decode(receiver, event, why) < 0)
 			return -1;
 	}
-	move_deadline(receiver, reply->size > size_before);
+	move_deadline(receiver, reply->size > size_before && reply->blank_fragments == 0);
 	return 0;
 }
 
@@ -197,6 +202,8 @@ static int complete(struct client_attempt *attempt, struct error *why)
 	const struct model *model = attempt->client->model;
 	struct reply *reply = attempt->reply;
 
+	if (reply->continuation)
+		return 0;
 	reply_complete(reply, attempt->ordinal);
 	model->provider->api->finish(reply);
 	for (size_t i = 0; i < reply->call_count; i++)
@@ -233,6 +240,12 @@ static int receive(struct receiver *receiver, struct error *why)
 		return -1;
 	if (exchange->status >= 300)
 		return explain(receiver, exchange->status, &receiver->body, why);
+	if (failed && why->fault == FAULT_CONNECTION_FAILED && clock_ms() >= exchange->deadline) {
+		error_set(why, FAULT_CONNECTION_FAILED,
+			  "the reply made no progress for %s, but for keep-alives",
+			  duration_format(IDLE_PERIODS_WITHOUT_PROGRESS * exchange->idle_ms).text);
+		retry_with_hint(why, "if the model is that slow, raise --idle-timeout");
+	}
 	/* Once the answer is whole, what becomes of the connection does not matter. */
 	if (failed &&
 	    (why->fault != FAULT_CONNECTION_FAILED || (reply->stop == STOP_NONE && !reply->closed)))
@@ -244,6 +257,21 @@ static int receive(struct receiver *receiver, struct error *why)
 	if (reply->stop == STOP_NONE && decode_stray_error(receiver, why) < 0)
 		return -1;
 	return complete(receiver->attempt, why);
+}
+
+static void take_request_id(struct client_attempt *attempt, const struct http_exchange *exchange)
+{
+	static const char *const headers[] = { "Request-Id",	   "X-Request-Id",
+					       "X-Amzn-RequestId", "Apim-Request-Id",
+					       "X-Generation-Id",  "Mistral-Correlation-Id" };
+	AUTO_BUF struct buf id = { 0 }, visible = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(headers) && id.length == 0; i++)
+		buf_puts(&id, http_header(exchange, headers[i]) ?: "");
+	secret_mask(&attempt->client->model->secrets, &id, 0);
+	text_append_visible(&visible, id.data, MIN(id.length, REQUEST_ID_MAX), TEXT_ONE_LINE);
+	free(attempt->reply->request_id);
+	attempt->reply->request_id = id.length > 0 ? buf_detach(&visible) : NULL;
 }
 
 int client_attempt_run(struct client_attempt *attempt, struct error *why)
@@ -265,18 +293,22 @@ int client_attempt_run(struct client_attempt *attempt, struct error *why)
 	client->trace.secrets = &client->model->secrets;
 	if (trace_request(&client->trace, exchange, why) < 0)
 		return -1;
-	attempt->retry_after_ms = -1;
+	attempt->failure.retry_after_ms = -1;
 	int status = receive(&receiver, why);
 	const char *advice = http_header(exchange, "X-Should-Retry");
 
-	if (status < 0)
+	take_request_id(attempt, exchange);
+	if (status < 0) {
 		secret_mask_error(&client->model->secrets, why);
+		reply_name_request(attempt->reply, why);
+	}
 	if (status < 0 && exchange->status >= 400 && advice && !error_is_interruption(why))
 		why->retryable = text_equal(advice, "true");
 	attempt->status = exchange->status;
 	attempt->was_accepted =
 		exchange->status < 200 ? exchange->was_sent : exchange->status < 300;
-	attempt->retry_after_ms = MAX(attempt->retry_after_ms, http_retry_after_ms(exchange));
+	attempt->failure.retry_after_ms =
+		MAX(attempt->failure.retry_after_ms, http_retry_after_ms(exchange));
 	if (trace_reply(&client->trace, exchange, &receiver.body, status < 0 ? why : NULL, why) < 0)
 		status = -1;
 	sse_release(&receiver.sse);

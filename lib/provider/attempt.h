@@ -14,8 +14,7 @@ struct client_attempt {
 
 	/* Set by client_attempt_run. */
 	long status;
-	int64_t retry_after_ms; /* -1 unless the server named a delay */
-	bool state_was_refused;
+	struct failure failure;
 	bool was_accepted; /* the request reached the server, which did not reject it */
 };
 

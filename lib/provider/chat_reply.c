@@ -186,7 +186,7 @@ static void decode_reasoning(struct reply *reply, const cJSON *delta)
 
 static void decode_text(const struct model *model, struct reply *reply, const char *fragment)
 {
-	if (fragment && json_get_bool(model->provider->settings, "think_tags"))
+	if (fragment && !cJSON_IsFalse(json_get(model->provider->settings, "think_tags")))
 		think_add_fragment(reply, fragment);
 	else
 		reply_add_fragment(reply, &reply->channels[CHANNEL_TEXT], fragment);
@@ -198,8 +198,13 @@ static void decode_delta(const struct model *model, struct reply *reply, const c
 
 	decode_reasoning(reply, delta);
 	decode_text(model, reply, json_string(content));
-	JSON_EACH(part, content)
+	JSON_EACH(part, content) {
 		decode_text(model, reply, json_get_string(part, "text"));
+		/* Mistral's form. */
+		JSON_EACH(thought, json_get(part, "thinking"))
+			reply_add_fragment(reply, &reply->channels[CHANNEL_REASONING],
+					   json_get_string(thought, "text"));
+	}
 	JSON_EACH(call, json_get(delta, "tool_calls"))
 		if (reply->size <= REPLY_MAX)
 			decode_call(reply, call, json_get(call, "function"));
@@ -246,6 +251,7 @@ const cJSON *chat_decode(const struct model *model, struct reply *reply, const c
 	for (size_t i = 0; i < COUNT_OF(holders); i++)
 		decode_usage(&reply->usage, json_get(holders[i], "usage"));
 	usage_take_tier(&reply->usage, json_get_string(event, "service_tier"));
+	reply->is_from_ollama |= json_member_is(event, "system_fingerprint", "fp_ollama");
 	for (size_t i = 0; i < COUNT_OF(holders); i++)
 		if (reply_event_holds_error(holders[i]))
 			return holders[i];

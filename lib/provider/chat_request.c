@@ -1,8 +1,13 @@
 /* Requests in the Chat Completions API. */
+#include <ctype.h>
+
+#include "base/digest.h"
 #include "base/text.h"
 #include "provider/chat.h"
 #include "provider/items.h"
 #include "provider/strict.h"
+
+enum { SHORT_ID_LENGTH = 9 };
 
 static void locate(const struct model *model, struct buf *path)
 {
@@ -161,6 +166,66 @@ static void add_history(cJSON *messages, const struct model *model,
 	end_turn(messages, &turn);
 }
 
+/* Mistral's models, and chat templates like theirs, want the model to speak after a result. */
+static void separate_user_from_tools(cJSON *messages)
+{
+	AUTO_JSON cJSON *old = cJSON_CreateArray();
+	bool follows_tool = false;
+
+	old->child = TAKE(messages->child);
+	while (old->child) {
+		cJSON *message = cJSON_DetachItemFromArray(old, 0);
+
+		if (follows_tool && json_member_is(message, "role", "user"))
+			json_add_string(add_message(messages, "assistant"), "content",
+					"I have read the results.");
+		follows_tool = json_member_is(message, "role", "tool");
+		json_add(messages, NULL, message);
+	}
+}
+
+static void shorten_id(const cJSON *holder, const char *key)
+{
+	const char *id = json_get_string(holder, key);
+	size_t length = 0;
+
+	while (id && isalnum((unsigned char)id[length]))
+		length++;
+	if (!id || (length == SHORT_ID_LENGTH && !id[length]))
+		return;
+	struct digest digest = digest_of(id, strlen(id));
+
+	digest.text[SHORT_ID_LENGTH] = '\0';
+	json_set((cJSON *)holder, key, cJSON_CreateString(digest.text));
+}
+
+/* They also take only ids like their own, which another model's calls do not have. */
+static void shorten_ids(const cJSON *messages)
+{
+	JSON_EACH(message, messages) {
+		shorten_id(message, "tool_call_id");
+		JSON_EACH(call, json_get(message, "tool_calls"))
+			shorten_id(call, "id");
+	}
+}
+
+/* Only a part can have a mark, and a message should keep its form once the mark moves on. */
+static void mark_for_cache(cJSON *messages, const struct request *request)
+{
+	for (cJSON *message = messages->child; message; message = message->next) {
+		if (json_member_is(message, "role", "assistant") ||
+		    !json_get_string(message, "content"))
+			continue;
+		cJSON *text = json_take(message, "content");
+		cJSON *part = items_add_typed(json_add_array(message, "content"), NULL, "text");
+
+		json_add(part, "text", text);
+		if (json_member_is(message, "role", "system"))
+			items_mark_for_cache(part, request);
+	}
+	items_mark_last_turns(messages, request);
+}
+
 static void add_tools(cJSON *body, const struct model *model, const struct request *request)
 {
 	bool forbidden = request_forbids_calls(request);
@@ -199,17 +264,27 @@ static cJSON *encode(const struct model *model, const struct request *request)
 
 	json_add_string(body, "model", model->name);
 	json_add_bool(body, "stream", true);
-	json_add_bool(json_add_object(body, "stream_options"), "include_usage", true);
+	if (!lacks(model, "stream_options") && request_may_use(request, FEATURE_STREAM_OPTIONS))
+		json_add_bool(json_add_object(body, "stream_options"), "include_usage", true);
 	json_add_string(body, "reasoning_effort", model->effort);
 	if (model->max_output_tokens)
 		json_add_integer(body, json_get_string_or(settings, "cap_field", "max_tokens"),
 				 model->max_output_tokens);
-	if (marked && text_after(model->name, marked))
-		items_add_typed(body, "cache_control", "ephemeral");
+	/* It keeps a run on one of OpenRouter's hosts, and so on that host's cache. */
+	if (text_equal(model->provider->name, "openrouter"))
+		items_add_task_key(body, "session_id", request->conversation);
 	add_tools(body, model, request);
 	if (request->schema)
 		add_schema(body, model, request->schema);
-	add_history(json_add_array(body, "messages"), model, request->conversation);
+	cJSON *messages = json_add_array(body, "messages");
+
+	add_history(messages, model, request->conversation);
+	if (lacks(model, "user_after_tool") || !request_may_use(request, FEATURE_USER_AFTER_TOOL))
+		separate_user_from_tools(messages);
+	if (lacks(model, "long_call_ids") || !request_may_use(request, FEATURE_ANY_CALL_ID))
+		shorten_ids(messages);
+	if (marked && text_after(model->name, marked))
+		mark_for_cache(messages, request);
 	return body;
 }
 

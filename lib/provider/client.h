@@ -3,12 +3,26 @@
 
 #include "base/digest.h"
 #include "provider/api.h"
+#include "provider/failure.h"
+#include "provider/ollama.h"
+#include "provider/retry.h"
 #include "provider/trace.h"
+
+/* What the client has found out about one model's server. */
+struct server_notes {
+	char *model_id;
+	unsigned refused_features;
+	int64_t last_accepted_at; /* when the latest request that it read began; 0 for none */
+	bool has_lost_cache;	  /* two requests were so far apart that the short cache expired */
+	struct ollama ollama;
+};
 
 struct client {
 	/* Set by the caller. */
-	const struct model *model;
-	int64_t retries, idle_ms;
+	struct model *model; /* the client may renew its key, and correct its window */
+	struct retry_policy retry;
+	int64_t retries;
+	int64_t idle_ms;
 	struct trace trace; /* its path */
 	/* Each may end the step by failing. on_delta gets whole characters, and may be NULL. */
 	int (*on_delta)(void *context, enum channel channel, const char *text, struct error *why);
@@ -28,7 +42,10 @@ struct client {
 
 	struct http *http;
 	bool request_was_refused; /* the last failure was a 400 or its like */
-	bool state_was_refused;	  /* and its cause was a provider_state */
+	enum blame blame;	  /* for the last failure */
+	bool state_was_refused;
+	struct server_notes *notes; /* of each model that was asked */
+	size_t note_count;
 };
 
 int client_open(struct client *client, struct error *why);
@@ -50,6 +67,7 @@ void wire_release(struct wire_request *wire);
 struct digest wire_digest(const struct wire_request *wire);
 
 /* The request must be for client->model. On success the reply, which starts as { 0 }, is whole:
- * its stop is not STOP_NONE. */
+ * its stop is not STOP_NONE. What is sent may differ from the wire request in the fields of struct
+ * request that the client sets, so that a cache key does not depend on the server's state. */
 int client_send(struct client *client, const struct wire_request *wire, struct reply *reply,
 		struct error *why);

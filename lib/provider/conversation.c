@@ -140,6 +140,13 @@ bool message_is_paused(const struct message *message)
 	return json_get_bool(json_get(message->event, "provider_state"), "paused");
 }
 
+void message_append_answer(struct buf *out, const struct message *message)
+{
+	const cJSON *answer = json_get(json_get(message->event, "provider_state"), STATE_ANSWER);
+
+	content_append_text(out, cJSON_IsString(answer) ? answer : message_content(message));
+}
+
 bool conversation_drop_state(struct conversation *conversation)
 {
 	bool dropped = false;

@@ -4,6 +4,9 @@
 
 #include "json/json.h"
 
+/* In provider_state: the part of the message's text that is its answer, if that is not all. */
+#define STATE_ANSWER "answer"
+
 enum role { ROLE_SYSTEM, ROLE_USER, ROLE_ASSISTANT };
 
 struct call {
@@ -56,6 +59,8 @@ const cJSON *message_state(const struct message *message, const char *provider);
 bool message_is_empty(const struct message *message);
 /* Whether the provider broke off in mid-turn: it is no answer, and a new request continues it. */
 bool message_is_paused(const struct message *message);
+/* Appends the text that answers the task, which leaves out any commentary. */
+void message_append_answer(struct buf *out, const struct message *message);
 /* Removes every provider_state, and returns whether there was any. */
 bool conversation_drop_state(struct conversation *conversation);
 

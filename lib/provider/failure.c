@@ -1,9 +1,11 @@
 #include "provider/failure.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "provider/api.h"
 
 enum { EXCERPT_MAX = 400 };
 
@@ -17,7 +19,14 @@ static const char *const overflow_signs[] = {
 	"input token count",
 	"exceed_context_size_error",
 	"context size has been exceeded",
-	"maximum context length",
+	"context length",
+	"prompt too long",
+	"input is too long",
+	"maximum prompt length",
+	"maximum allowed input length",
+	"exceed context limit",
+	"exceeds the available context size",
+	"longer than the maximum model length",
 	"reduce the length of the messages",
 	"context window exceeds limit",
 	"exceeded model token limit",
@@ -31,6 +40,7 @@ static const char *const quota_signs[] = {
 	"spend_limit",
 	"spend limit",
 	"usage_limit_exceeded",
+	"API usage limits",
 	"exceeded_current_quota_error",
 	"PerDay",
 	"insufficient balance",
@@ -38,7 +48,11 @@ static const char *const quota_signs[] = {
 	NULL,
 };
 static const char *const rate_signs[] = {
-	"rate_limit", "rate limit", "too_many_requests", "RESOURCE_EXHAUSTED", NULL,
+	"rate_limit",	      "rate limit",	     "too_many_requests",
+	"RESOURCE_EXHAUSTED", "throttlingException", NULL,
+};
+static const char *const overload_signs[] = {
+	"overloaded", "service_unavailable", "serviceUnavailable", "slow_down", "high demand", NULL,
 };
 static const char *const key_signs[] = {
 	"invalid_api_key", "authentication_error", "permission_error", "API_KEY_INVALID", NULL,
@@ -64,6 +78,39 @@ static const char *const state_signs[] = {
 	NULL,
 };
 
+static const char *const image_signs[] = {
+	"image", "multimodal", "multi-modal", "support vision", "content must be a string", NULL
+};
+static const char *const image_count_signs[] = {
+	"many-image",
+	"too many images",
+	"too much media",
+	"image(s) may be",
+	"number of images",
+	"images per",
+	NULL,
+};
+/* Local servers answer these faults of a request with a 500, where no retry helps. */
+static const char *const misfiled_signs[] = { "image input", "roles must alternate", NULL };
+
+static const struct {
+	enum feature feature;
+	const char *const *signs;
+} feature_signs[] = {
+	{ FEATURE_SUMMARIES,
+	  (const char *const[]){ "reasoning.summary", "reasoning summar", "'reasoning'",
+				 "include_thoughts", "includeThoughts", "thinking is not supported",
+				 "thinking.adaptive.display", "thinking.display", NULL } },
+	{ FEATURE_HOUR_CACHE, (const char *const[]){ ".ttl", "ttl=", "'ttl'", NULL } },
+	{ FEATURE_CACHE_MARKS, (const char *const[]){ "cache_control", "prompt caching", NULL } },
+	{ FEATURE_USER_AFTER_TOOL,
+	  (const char *const[]){ "after role 'tool'", "roles must alternate", NULL } },
+	{ FEATURE_ANY_CALL_ID,
+	  (const char *const[]){ "with a length of 9", "alphanumeric strings with length 9",
+				 NULL } },
+	{ FEATURE_STREAM_OPTIONS, (const char *const[]){ "stream_options", NULL } },
+};
+
 static bool mentions(const char *body, const char *const *signs)
 {
 	for (; *signs; signs++)
@@ -82,6 +129,15 @@ static const cJSON *error_object(const cJSON *document)
 /* The server's own words, on one short line. */
 static char *excerpt(const cJSON *error, const char *body)
 {
+	/* OpenRouter's own message is generic, and the upstream's error is a string inside it. */
+	const char *raw = json_get_string_or(json_get(error, "metadata"), "raw", "");
+	struct error ignored;
+	AUTO_JSON cJSON *upstream = json_parse(raw, strlen(raw), JSON_FRAGMENTS, &ignored);
+
+	if (*raw) {
+		error = error_object(upstream);
+		body = raw;
+	}
 	const char *words = json_string(error)				 ?:
 				    json_get_string(error, "message")	 ?:
 				    json_get_string(error, "detail")	 ?:
@@ -132,7 +188,9 @@ struct diagnosis {
 
 static struct diagnosis diagnose(long status, const char *body, const char *key_hint)
 {
-	if (status != 429 && mentions(body, overflow_signs))
+	/* One request that is larger than the limit for a minute can never pass. */
+	if (status == 413 || (status == 429 ? strcasestr(body, "request too large") != NULL :
+					      mentions(body, overflow_signs)))
 		return (struct diagnosis){
 			FAULT_CONTEXT_OVERFLOW, "the conversation is too long",
 			"shorten the task, lower --max-output-tokens, or use a model with a larger window"
@@ -142,15 +200,21 @@ static struct diagnosis diagnose(long status, const char *body, const char *key_
 					   "add credit, or try later" };
 	if (status == 429)
 		return (struct diagnosis){ FAULT_RATE_LIMITED, "the server limits the rate",
-					   "try later, or raise --retries", true };
+					   "try later, or set --fallback-model", true };
+	if (status == 503 || status == 529 || (status >= 500 && mentions(body, overload_signs)))
+		return (struct diagnosis){ FAULT_RATE_LIMITED, "the server is overloaded",
+					   "try later, or set --fallback-model", true };
+	if (strstr(body, "tool_use_failed"))
+		return (struct diagnosis){ FAULT_PROVIDER_ERROR, "the model wrote a malformed call",
+					   "try again, or use another model", true };
 	if (status != 401 && mentions(body, filter_signs))
 		return (struct diagnosis){ FAULT_REFUSED,
 					   "the provider's filter blocked the request",
-					   "reword the task" };
+					   "reword the task, or set --fallback-model" };
 	if (status == 401 || status == 403 || mentions(body, key_signs))
 		return (struct diagnosis){ FAULT_AUTH_FAILED, "the server rejected the key",
 					   key_hint };
-	if (status == 408 || status == 409 || status >= 500)
+	if (status == 408 || status == 409 || (status >= 500 && !mentions(body, misfiled_signs)))
 		return (struct diagnosis){ FAULT_PROVIDER_ERROR, "the server failed",
 					   "try later, or raise --retries", true };
 	if (status < 400)
@@ -165,13 +229,64 @@ static struct diagnosis diagnose(long status, const char *body, const char *key_
 				   "--trace shows what was sent" };
 }
 
-/* Google's way to say Retry-After. */
-static int64_t named_delay_ms(const cJSON *error)
+/* Reads "12.4s", "1m30s", "250ms" or "20 seconds" at the start of a text; -1 for anything else. */
+static int64_t read_delay_ms(const char *text)
 {
+	static const struct {
+		const char *start;
+		int64_t ms;
+	} units[] = { { "ms", 1 },
+		      { "milli", 1 },
+		      { "s", SECOND_MS },
+		      { "m", MINUTE_MS },
+		      { "h", HOUR_MS } };
+	double total = -1;
+
+	while (isdigit((unsigned char)*text)) {
+		char *unit;
+		double amount = strtod(text, &unit);
+		size_t i = 0;
+
+		unit += *unit == ' ';
+		while (i < COUNT_OF(units) && !text_after(unit, units[i].start))
+			i++;
+		if (i == COUNT_OF(units))
+			break;
+		total = MAX(total, 0) + amount * (double)units[i].ms;
+		text = unit + strlen(units[i].start);
+	}
+	return total < 0 ? -1 : (int64_t)(MIN(total, 1e12) + 0.5);
+}
+
+/* Google has a field for it. An error inside a stream has no headers, and says it in words. */
+static int64_t named_delay_ms(const cJSON *error, const char *body)
+{
+	static const char *const leads[] = { "try again in ", "retry in ", "retry after ",
+					     "try again after " };
+
 	JSON_EACH(detail, json_get(error, "details"))
 		if (json_get_string(detail, "retryDelay"))
-			return duration_parse(json_get_string(detail, "retryDelay"));
+			return read_delay_ms(json_get_string(detail, "retryDelay"));
+	for (size_t i = 0; i < COUNT_OF(leads); i++) {
+		const char *lead = strcasestr(body, leads[i]);
+
+		if (lead)
+			return read_delay_ms(lead + strlen(leads[i]));
+	}
 	return -1;
+}
+
+static void find_blame(struct failure *failure, const char *body)
+{
+	if (mentions(body, state_signs))
+		failure->blame = BLAME_STATE;
+	else if (mentions(body, image_count_signs))
+		failure->blame = BLAME_IMAGE_COUNT;
+	else if (mentions(body, image_signs))
+		failure->blame = BLAME_IMAGE;
+	for (size_t i = 0; i < COUNT_OF(feature_signs); i++)
+		if (mentions(body, feature_signs[i].signs))
+			failure->features |= feature_signs[i].feature;
 }
 
 /* Some servers quote the prompt or the model's words, in which any of our signs may occur. */
@@ -203,8 +318,11 @@ struct failure failure_explain(long status, const char *reply, const char *key_h
 	error_set(why, diagnosis.fault, "%s (%s: %s)", diagnosis.cause, place, words);
 	error_hint(why, "%s", diagnosis.hint);
 	why->retryable = diagnosis.retryable;
-	return (struct failure){ .retry_after_ms = named_delay_ms(error),
-				 .blames_state = diagnosis.fault == FAULT_PROVIDER_ERROR &&
-						 !diagnosis.retryable &&
-						 mentions(body, state_signs) };
+	struct failure failure = { .retry_after_ms = named_delay_ms(error, body) };
+
+	if (diagnosis.fault == FAULT_PROVIDER_ERROR && !diagnosis.retryable)
+		find_blame(&failure, body);
+	else if (status == 413 || strstr(body, "request_too_large"))
+		failure.blame = BLAME_BYTES;
+	return failure;
 }

@@ -3,9 +3,19 @@
 
 #include "json/json.h"
 
+/* What a refused request may pass without. */
+enum blame {
+	BLAME_NOTHING,
+	BLAME_STATE,	   /* any provider_state */
+	BLAME_IMAGE,	   /* an image, or any image at all */
+	BLAME_IMAGE_COUNT, /* some of its many images */
+	BLAME_BYTES,	   /* some of its bytes, which may be those of images */
+};
+
 struct failure {
 	int64_t retry_after_ms; /* the delay that the error itself names, or -1 */
-	bool blames_state;	/* the request may pass without any provider_state */
+	enum blame blame;
+	unsigned features; /* of enum feature: those that the error may be about */
 };
 
 /* Sets the fault, whether to retry, and a message with a hint. `status` is the HTTP status, 200

@@ -58,11 +58,23 @@ static void add_call(cJSON *part, const struct item *item)
 		json_add_string(part, "thoughtSignature", FOREIGN_SIGNATURE);
 }
 
-static void add_item(cJSON *contents, struct item *item)
+/* A content that holds results may hold nothing else. */
+static cJSON *find_parts(cJSON *contents, const struct item *item)
 {
 	cJSON *parts =
 		items_turn_parts(contents, item_is_from_user(item) ? "user" : "model", "parts");
-	cJSON *part = json_add_object(parts, NULL);
+
+	if (item->kind == ITEM_RESULT || !json_get(json_first(parts), "functionResponse"))
+		return parts;
+	cJSON *content = json_add_object(contents, NULL);
+
+	json_add_string(content, "role", "user");
+	return json_add_array(content, "parts");
+}
+
+static void add_item(cJSON *contents, struct item *item)
+{
+	cJSON *part = json_add_object(find_parts(contents, item), NULL);
 
 	switch (item->kind) {
 	case ITEM_USER_TEXT:
@@ -84,7 +96,7 @@ static void add_item(cJSON *contents, struct item *item)
 	items_add_missing_fields(part, item->fields);
 }
 
-static void add_thinking(cJSON *thinking, const struct model *model)
+static void add_effort(cJSON *thinking, const struct model *model)
 {
 	AUTO_FREE char *level = xstrdup(model->effort);
 	int64_t budget = model_thinking_budget(model);
@@ -95,15 +107,30 @@ static void add_thinking(cJSON *thinking, const struct model *model)
 		json_add_integer(thinking, "thinkingBudget", budget);
 	else
 		json_add_string(thinking, "thinkingLevel", level);
-	json_add_bool(thinking, "includeThoughts", true);
 }
 
-static void add_generation(cJSON *config, const struct model *model, const cJSON *schema)
+static bool thinks_by_default(const struct model *model)
 {
+	const cJSON *efforts = json_get(model->facts, "efforts");
+
+	return strstr(model->name, "gemini-") && (!efforts || json_first(efforts)) &&
+	       !json_get_bool(model->facts, "thinking_budget");
+}
+
+static void add_generation(cJSON *config, const struct model *model, const struct request *request)
+{
+	AUTO_JSON cJSON *thinking = cJSON_CreateObject();
+	const cJSON *schema = request->schema;
+
 	if (model->max_output_tokens)
 		json_add_integer(config, "maxOutputTokens", model->max_output_tokens);
 	if (model->effort)
-		add_thinking(json_add_object(config, "thinkingConfig"), model);
+		add_effort(thinking, model);
+	if ((model->effort || thinks_by_default(model)) &&
+	    request_may_use(request, FEATURE_SUMMARIES))
+		json_add_bool(thinking, "includeThoughts", true);
+	if (json_first(thinking))
+		json_add(config, "thinkingConfig", TAKE(thinking));
 	if (schema)
 		json_add_string(config, "responseMimeType", "application/json");
 	json_add_borrowed(config, "responseJsonSchema", schema);
@@ -127,7 +154,8 @@ static cJSON *encode(const struct model *model, const struct request *request)
 	cJSON *body = cJSON_CreateObject();
 	AUTO_BUF struct buf system = { 0 };
 
-	add_generation(json_add_object(body, "generationConfig"), model, request->schema);
+	add_generation(json_add_object(body, "generationConfig"), model, request);
+	json_add_string(body, "continuationToken", request->continuation);
 	if (json_first(request->tools))
 		add_tools(body, request);
 	conversation_append_system(&system, request->conversation);
@@ -228,6 +256,7 @@ static const cJSON *decode(const struct model *model, struct reply *reply, const
 	const cJSON *candidate = json_first(json_get(event, "candidates"));
 	const char *blocked = json_get_string(json_get(event, "promptFeedback"), "blockReason");
 	const char *reason = json_get_string(candidate, "finishReason");
+	const char *token = json_get_string_or(candidate, "continuationToken", "");
 
 	(void)model;
 	if (reply_event_holds_error(event))
@@ -242,6 +271,8 @@ static const cJSON *decode(const struct model *model, struct reply *reply, const
 			decode_part(reply, part);
 	if (!reason || !*reason || text_equal(reason, "FINISH_REASON_UNSPECIFIED"))
 		return NULL;
+	if (text_equal(reason, "CONTINUATION") && *token && !reply->continuation)
+		reply->continuation = xstrdup(token);
 	return decode_stop(reply, reason, json_get_string(candidate, "finishMessage"));
 }
 

@@ -1,9 +1,11 @@
 #include "provider/items.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/table.h"
 #include "base/text.h"
+#include "provider/tool_schema.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 enum { NAME_LENGTH_MAX = 64 };
@@ -239,14 +241,51 @@ void items_add_data_url(cJSON *to, const char *key, const cJSON *image)
 	json_add_buf(to, key, &url);
 }
 
+void items_mark_for_cache(const cJSON *block, const struct request *request)
+{
+	if (!block || !request_may_use(request, FEATURE_CACHE_MARKS))
+		return;
+	cJSON *mark = items_add_typed((cJSON *)block, "cache_control", "ephemeral");
+
+	if (request->wants_hour_cache && request_may_use(request, FEATURE_HOUR_CACHE))
+		json_add_string(mark, "ttl", "1h");
+}
+
+void items_mark_last_turns(const cJSON *list, const struct request *request)
+{
+	const cJSON *ends[2] = { 0 };
+
+	JSON_EACH(turn, list) {
+		if (json_member_is(turn, "role", "assistant") ||
+		    json_member_is(turn, "role", "system") ||
+		    (turn->next && !json_member_is(turn->next, "role", "assistant")))
+			continue;
+		ends[0] = ends[1];
+		ends[1] = json_first(json_get(turn, "content"));
+	}
+	for (size_t i = 0; i < COUNT_OF(ends); i++)
+		items_mark_for_cache(ends[i] ? ends[i]->prev : NULL, request);
+}
+
+/* The key is a hash of the task, so it is the same for every step, and on another day. */
+void items_add_task_key(cJSON *to, const char *key, const struct conversation *conversation)
+{
+	AUTO_BUF struct buf task = { 0 };
+
+	for (size_t i = 0; i < conversation->count && task.length == 0; i++)
+		if (conversation->messages[i].role == ROLE_USER)
+			content_append_paragraphs(&task,
+						  message_content(&conversation->messages[i]));
+	AUTO_FREE char *name = xasprintf("agentpipe-%016" PRIx64, hash_text(0, buf_text(&task)));
+
+	json_add_string(to, key, name);
+}
+
 void items_describe_tool(cJSON *to, const cJSON *tool, const char *key)
 {
-	const cJSON *parameters = json_get(tool, "parameters");
-
 	json_add_borrowed(to, "name", json_get(tool, "name"));
 	json_add_borrowed(to, "description", json_get(tool, "description"));
-	/* Arguments are always an object, but servers want the schema to say so. */
-	items_add_missing_fields(items_add_typed(to, key, "object"), parameters);
+	json_add(to, key, tool_schema_portable(json_get(tool, "parameters")));
 }
 
 bool items_call_failed(const struct call *call)

@@ -50,6 +50,13 @@ cJSON *items_add_typed(cJSON *to, const char *key, const char *type);
 /* Adds the fields that the object lacks, as borrowed values. */
 void items_add_missing_fields(cJSON *to, const cJSON *fields);
 void items_add_data_url(cJSON *to, const char *key, const cJSON *image);
+/* Marks a block as the end of a prefix for Claude to cache. Does nothing if it is NULL. */
+void items_mark_for_cache(const cJSON *block, const struct request *request);
+/* Marks the end of the last turn before each of the model's last two replies, the coming one
+ * included. Claude looks only 20 blocks back from a mark, and one step may add more. */
+void items_mark_last_turns(const cJSON *list, const struct request *request);
+/* Adds a name for the task, by which a server sends its requests to one cache. */
+void items_add_task_key(cJSON *to, const char *key, const struct conversation *conversation);
 /* Adds a tool's name, its description and, under `key`, its parameters. */
 void items_describe_tool(cJSON *to, const cJSON *tool, const char *key);
 /* Whether the call failed, was denied or has no result. */

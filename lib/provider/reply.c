@@ -33,13 +33,22 @@ void reply_release(struct reply *reply)
 	json_release(&reply->failure);
 	buf_release(&reply->blocked_reason);
 	json_release(&reply->state);
+	free(reply->request_id);
+	free(reply->continuation);
 	*reply = (struct reply){ 0 };
+}
+
+int reply_name_request(const struct reply *reply, struct error *why)
+{
+	return reply->request_id ? error_prefix(why, "request %s", reply->request_id) : -1;
 }
 
 void reply_add_fragment(struct reply *reply, struct streamed_text *to, const char *fragment)
 {
 	if (!fragment)
 		return;
+	if (*fragment)
+		reply->blank_fragments = text_is_blank(fragment) ? reply->blank_fragments + 1 : 0;
 	reply->size += strlen(fragment);
 	json_join_fragment(&to->text, &to->cut_character, fragment);
 }
@@ -97,7 +106,7 @@ void reply_add_text(struct reply *reply, struct reply_part *part, const char *fr
 	reply_add_fragment(reply, channel, fragment);
 	part->received += channel->text.length - before;
 	part->end = channel->text.length;
-	if (fragment && part->kind == PART_OPAQUE)
+	if (fragment)
 		json_join_fragment(&part->text.text, &part->text.cut_character, fragment);
 }
 

@@ -39,7 +39,7 @@ struct reply_part {
 	size_t received;	   /* bytes of text so far */
 	size_t end;		   /* of a text, in its channel */
 	size_t call;		   /* a call's place in the reply */
-	struct streamed_text text; /* an opaque part's own */
+	struct streamed_text text; /* its own */
 };
 
 struct think_tags {
@@ -61,8 +61,12 @@ struct reply {
 	size_t size;  /* what counts against REPLY_MAX */
 	/* "cache" or "replay" if no request was made; the usage is then that of the first time. */
 	const char *source;
+	char *request_id; /* the provider's name for the request, or NULL */
 
-	/* For decoders alone. */
+	/* For decoders and the client alone. */
+	char *continuation; /* with STOP_CAP: the token with which a new request goes on, or NULL */
+	size_t blank_fragments; /* how many in a row have held only white space */
+	bool is_from_ollama;
 	struct reply_part *parts;
 	size_t part_count;
 	enum stop announced; /* becomes the stop once the stream is closed */
@@ -73,6 +77,9 @@ struct reply {
 
 #define AUTO_REPLY AUTO(reply_release)
 void reply_release(struct reply *reply);
+
+/* Puts the request's id, which a provider's support asks for, before an error. Returns -1. */
+int reply_name_request(const struct reply *reply, struct error *why);
 
 /* For decoders. A fragment is a string of a JSON_FRAGMENTS tree, or NULL for nothing. */
 void reply_add_fragment(struct reply *reply, struct streamed_text *to, const char *fragment);

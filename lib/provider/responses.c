@@ -1,7 +1,4 @@
 /* OpenAI's Responses API, with nothing stored on the server. */
-#include <inttypes.h>
-
-#include "base/table.h"
 #include "base/text.h"
 #include "provider/items.h"
 #include "provider/strict.h"
@@ -50,14 +47,26 @@ static void add_text(cJSON *message, struct item *item)
 	json_add_array(part, "annotations");
 }
 
+/* The arguments as we print them; NULL if the text is no JSON. */
+static char *reprint(const char *text)
+{
+	struct error ignored;
+	AUTO_JSON cJSON *value = json_parse(text, strlen(text), JSON_STRICT, &ignored);
+
+	return value ? json_print(value) : NULL;
+}
+
+/* The server drops the reasoning that follows any change to the history. So the arguments go back
+ * as the bytes that came, unless the call has been edited since. */
 static void add_call(cJSON *call, const struct item *item)
 {
-	struct buf arguments = { 0 };
+	const char *original = json_get_string(item->fields, "arguments");
+	AUTO_FREE char *printed = json_print(call_sent_arguments(item->call->event));
+	AUTO_FREE char *meant = original ? reprint(original) : NULL;
 
-	json_write(&arguments, call_sent_arguments(item->call->event));
 	json_add_string(call, "call_id", item->id);
 	json_add_string(call, "name", item->name);
-	json_add_buf(call, "arguments", &arguments);
+	json_add_string(call, "arguments", text_equal(meant, printed) ? original : printed);
 	items_add_missing_fields(call, item->fields);
 }
 
@@ -87,38 +96,24 @@ static void add_item(cJSON *input, struct item *item)
 	}
 }
 
-static void add_reasoning(cJSON *body, const struct model *model)
+static void add_reasoning(cJSON *body, const struct model *model, const struct request *request)
 {
 	const cJSON *efforts = json_get(model->facts, "efforts");
+	AUTO_JSON cJSON *reasoning = cJSON_CreateObject();
 
+	if (efforts && !json_first(efforts))
+		return;
 	/* Older servers omit encrypted reasoning unless asked, and reject the request if the
 	 * model has no reasoning. */
-	if (!efforts || json_first(efforts))
-		json_add_string(json_add_array(body, "include"), NULL,
-				"reasoning.encrypted_content");
-	if (!model->effort)
-		return;
-	cJSON *reasoning = json_add_object(body, "reasoning");
-
+	json_add_string(json_add_array(body, "include"), NULL, "reasoning.encrypted_content");
 	json_add_string(reasoning, "effort", model->effort);
 	/* Summaries also keep a long thought from looking like a dead connection. */
-	if (!text_equal(model->effort, "none"))
+	if ((model->effort ? !text_equal(model->effort, "none") :
+			     strstr(model->name, "gpt-") != NULL) &&
+	    request_may_use(request, FEATURE_SUMMARIES))
 		json_add_string(reasoning, "summary", "auto");
-}
-
-/* Requests with one key go to one cache. The key is a hash of how they start, so it is the same for
- * every step, and for the same task on another day. */
-static void add_cache_key(cJSON *body, const struct conversation *conversation)
-{
-	AUTO_BUF struct buf task = { 0 };
-
-	for (size_t i = 0; i < conversation->count && task.length == 0; i++)
-		if (conversation->messages[i].role == ROLE_USER)
-			content_append_paragraphs(&task,
-						  message_content(&conversation->messages[i]));
-	AUTO_FREE char *key = xasprintf("agentpipe-%016" PRIx64, hash_text(0, buf_text(&task)));
-
-	json_add_string(body, "prompt_cache_key", key);
+	if (json_first(reasoning))
+		json_add(body, "reasoning", TAKE(reasoning));
 }
 
 static void add_tools(cJSON *list, const cJSON *tools)
@@ -147,8 +142,8 @@ static cJSON *encode(const struct model *model, const struct request *request)
 	json_add_string(body, "model", model->name);
 	json_add_bool(body, "stream", true);
 	json_add_bool(body, "store", false);
-	add_reasoning(body, model);
-	add_cache_key(body, request->conversation);
+	add_reasoning(body, model, request);
+	items_add_task_key(body, "prompt_cache_key", request->conversation);
 	if (model->max_output_tokens)
 		json_add_integer(body, "max_output_tokens", model->max_output_tokens);
 	if (json_first(request->tools))
@@ -254,6 +249,21 @@ static bool has_whole_item(const struct reply *reply)
 	return false;
 }
 
+/* Azure may give an item's encrypted reasoning only in the last event. */
+static void take_late_reasoning(struct reply *reply, const cJSON *item)
+{
+	static const char *const others[] = { "id", "type", "summary", "content", "status", NULL };
+
+	for (size_t i = 0; i < reply->part_count && json_get_string(item, "encrypted_content");
+	     i++) {
+		struct reply_part *part = &reply->parts[i];
+
+		if (json_member_is(part->fields, "id", json_get_string(item, "id")) &&
+		    !*json_get_string_or(part->fields, "encrypted_content", ""))
+			reply_keep(reply, part, item, others);
+	}
+}
+
 static const cJSON *decode_response(struct reply *reply, const cJSON *response, const char *status)
 {
 	static const struct stop_name reasons[] = {
@@ -270,9 +280,12 @@ static const cJSON *decode_response(struct reply *reply, const cJSON *response, 
 	usage_take_tier(&reply->usage, json_get_string(response, "service_tier"));
 	if (reply_event_holds_error(response))
 		return response;
-	JSON_EACH(item, items_were_streamed ? NULL : json_get(response, "output"))
-		if (reply->size <= REPLY_MAX)
+	JSON_EACH(item, json_get(response, "output")) {
+		if (items_were_streamed)
+			take_late_reasoning(reply, item);
+		else if (reply->size <= REPLY_MAX)
 			decode_item(reply, -1, item);
+	}
 	reply->stop = reply_stop_by_name(reasons, reason);
 	reply->closed = true;
 	return reply->stop == STOP_NONE ? reply_fail(reply, 0, reason, NULL) : NULL;
@@ -316,15 +329,47 @@ static const cJSON *decode(const struct model *model, struct reply *reply, const
 	return NULL;
 }
 
+static void keep_argument_bytes(struct reply *reply, struct reply_part *part)
+{
+	const char *text = buf_text(&reply->calls[part->call].arguments.text);
+	AUTO_FREE char *printed = reprint(text);
+
+	if (printed && !text_equal(printed, text))
+		reply_part_set(part, "arguments", cJSON_CreateString(text));
+}
+
+/* Commentary is the model's talk about its work. It is shown and sent back, but is no answer. */
+static void separate_answer(struct reply *reply)
+{
+	AUTO_BUF struct buf answer = { 0 };
+	bool has_commentary = false;
+
+	for (size_t i = 0; i < reply->part_count; i++) {
+		const struct reply_part *part = &reply->parts[i];
+
+		if (json_member_is(part->fields, "phase", "commentary"))
+			has_commentary = true;
+		else if (part->kind == PART_TEXT)
+			buf_puts(&answer, buf_text(&part->text.text));
+	}
+	if (has_commentary && reply->call_count == 0)
+		json_add_string(reply_state(reply), STATE_ANSWER, buf_text(&answer));
+}
+
 static void finish(struct reply *reply)
 {
 	if (reply->blocked_reason.length > 0)
 		reply->stop = STOP_BLOCKED;
-	/* A call that never became a whole item was cut, whatever the last event says. */
-	for (size_t i = 0; i < reply->part_count; i++)
-		if (reply->stop == STOP_DONE && reply->parts[i].kind == PART_CALL &&
-		    !reply->parts[i].fields)
+	for (size_t i = 0; i < reply->part_count; i++) {
+		struct reply_part *part = &reply->parts[i];
+
+		if (part->kind == PART_CALL && part->fields)
+			keep_argument_bytes(reply, part);
+		/* A call that never became a whole item was cut, whatever the last event says. */
+		else if (part->kind == PART_CALL && reply->stop == STOP_DONE)
 			reply->stop = STOP_NONE;
+	}
+	separate_answer(reply);
 	reply_store_parts(reply, responses_api.name);
 }
 

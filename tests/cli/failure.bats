@@ -115,7 +115,7 @@ ends_with() {
 
 @test "an error inside a 200" {
 	serve '{"raw": "data: {\"error\": {\"message\": \"Overloaded\"}}\n\n"}'
-	fails 4 'inside the reply: Overloaded' 'try later'
+	fails 75 'inside the reply: Overloaded' 'try later'
 	serve '{"raw": "event: error\ndata: out of memory\n\n"}'
 	fails 4 'out of memory' 'try later'
 	serve '{"body": {"error": {"message": "bad key", "code": 401}}}'

@@ -47,8 +47,8 @@ delta() { echo "{\"choices\":[{\"delta\":$1${2:+,\"finish_reason\":\"$2\"}}]}"; 
 
 @test "an overload after the 200 is retried" {
 	stream "$START" '{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}'
-	check() { failed_as 'PROVIDER_ERROR true'; }
-	both_ways anthropic/m 4 check
+	check() { failed_as 'RATE_LIMITED true'; }
+	both_ways anthropic/m 75 check
 	serve_as anthropic/m "$(jq -cn --arg raw "$RAW" '{$raw}')" "$(says hi)"
 	run -0 agent --no-tools
 	said_hi
@@ -186,10 +186,10 @@ delta() { echo "{\"choices\":[{\"delta\":$1${2:+,\"finish_reason\":\"$2\"}}]}"; 
 	stream "$(parts '{"text":"ha"}')"
 	RAW+=$'{\n  "error": {\n    "code": 503,\n    "message": "high demand",\n    "status": "UNAVAILABLE"\n  }\n}\n'
 	check() {
-		failed_as 'PROVIDER_ERROR true'
+		failed_as 'RATE_LIMITED true'
 		contains "$stderr" 'high demand'
 	}
-	both_ways gemini/m 4 check
+	both_ways gemini/m 75 check
 }
 
 @test "gemini: retryDelay is honoured, and a day's quota is not retried" {
@@ -220,12 +220,12 @@ delta() { echo "{\"choices\":[{\"delta\":$1${2:+,\"finish_reason\":\"$2\"}}]}"; 
 		equal "$(events message '.reasoning // empty')" abcde
 		equal "$(request 2 '.messages[2].reasoning_details | map([.text // .summary // .data, .signature])')" \
 			'[["ab","S"],["c",null],["de",null],["X",null],["Y",null]]'
-		equal "$(request 2 .cache_control.type)" ephemeral
+		equal "$(request 2 '.messages[-1].content[-1].cache_control.type')" ephemeral
 	}
 	both_ways openrouter/anthropic/m 0 check
 }
 
-@test "minimax: <think> is reasoning wherever it is cut, and goes back as it came" {
+@test "<think> is reasoning wherever it is cut, and goes back as it came" {
 	local content=$'\n<think>a <b> é</think>\n\nsay <think>x</think>' chunks
 	mapfile -t chunks < <(jq -cn --arg text "$content" '($text / "")[] | {choices: [{delta: {content: .}}]}')
 	stream "${chunks[@]}" "$(delta '{"tool_calls":[{"id":"a","function":{"name":"f"}}]}' tool_calls)"
@@ -238,6 +238,8 @@ delta() { echo "{\"choices\":[{\"delta\":$1${2:+,\"finish_reason\":\"$2\"}}]}"; 
 	run -0 agent --no-tools
 	equal "$(events result .output)" ' <thi'
 	run -4 agent --no-tools
+	AGENT_MODEL=compat/m run -4 agent --no-tools
+	configure '{"providers": {"compat": {"think_tags": false}}}'
 	AGENT_MODEL=compat/m run -0 agent --no-tools
 }
 

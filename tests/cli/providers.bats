@@ -32,8 +32,8 @@ two_steps() {
 	two_steps anthropic/m
 	equal "$(path_of 1) $(header 1 x-api-key) $(header 1 authorization)" "/v1/messages $KEY null"
 	equal "$(header 1 anthropic-version)" 2023-06-01
-	equal "$(request 2 '[.max_tokens, .cache_control.type, .system[0].cache_control.type]')" \
-		'[32000,"ephemeral","ephemeral"]'
+	equal "$(request 2 '[.max_tokens, .messages[-1].content[-1].cache_control.type, .system[0].cache_control.type]')" \
+		'[64000,"ephemeral","ephemeral"]'
 	equal "$(request 2 '[.messages[].content | map(.type)]')" \
 		'[["text","image"],["thinking","text","tool_use","tool_use"],["tool_result","tool_result"]]'
 	equal "$(request 2 '.messages[1].content[0]')" \
@@ -78,14 +78,15 @@ two_steps() {
 }
 
 @test "a request only appends to the one before, in a later run too" {
+	local unmarked='del(.. | .cache_control?)'
 	for model in compat/m "${NATIVE[@]}"; do
 		make_picture
 		serve_as "$model" "$THINKS_AND_READS" "$THINKS_AND_READS" '{"reasoning": "so", "text": "done"}'
 		agent-prompt -m look | agent-run | agent-prompt --after - -m more | agent-run >/dev/null
 		equal "$(request_count)" 4
 		for n in 2 3 4; do
-			equal "$(request $n "${HISTORY}[:$(request $((n - 1)) "$HISTORY | length")]")" \
-				"$(request $((n - 1)) "$HISTORY")"
+			equal "$(request $n "$unmarked | ${HISTORY}[:$(request $((n - 1)) "$HISTORY | length")]")" \
+				"$(request $((n - 1)) "$unmarked | $HISTORY")"
 			equal "$(request $n 'del(.messages, .input, .contents)')" \
 				"$(request 1 'del(.messages, .input, .contents)')"
 		done
