@@ -90,5 +90,5 @@ def convert(checkpoint: Path, output: Path) -> None:
     add_tensors(writer, checkpoint, config)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
+    writer.write_tensors_to_file(progress=True)
     writer.close()
