@@ -1,29 +1,67 @@
 #include "base/repository.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/path.h"
 #include "base/text.h"
 
-static bool has_git(const char *dir)
+/* Zeroed if there is no such file. */
+static struct stat status_of(const char *dir, const char *name)
 {
-	AUTO_FREE char *path = path_join(dir, ".git");
+	AUTO_FREE char *path = path_join(dir, name);
 	struct stat status;
 
-	return lstat(path, &status) == 0;
+	return stat(path, &status) == 0 ? status : (struct stat){ 0 };
+}
+
+/* git passes over a directory that is no repository, but stops at any file named .git. */
+static bool has_git(const char *dir)
+{
+	mode_t mode = status_of(dir, ".git").st_mode;
+
+	if (!S_ISDIR(mode))
+		return S_ISREG(mode);
+	return status_of(dir, ".git/HEAD").st_size > 0 &&
+	       (status_of(dir, ".git/commondir").st_mode ||
+		(status_of(dir, ".git/objects").st_mode && status_of(dir, ".git/refs").st_mode));
+}
+
+static bool is_ceiling(const char *dir)
+{
+	AUTO_FREE char *list = xstrdup(getenv("GIT_CEILING_DIRECTORIES") ?: "");
+
+	for (char *rest = list, *entry; (entry = strsep(&rest, ":"));) {
+		AUTO_FREE char *real = entry[0] == '/' ? realpath(entry, NULL) : NULL;
+
+		if (text_equal(real, dir))
+			return true;
+	}
+	return false;
+}
+
+static bool may_cross_file_systems(void)
+{
+	const char *value = getenv("GIT_DISCOVERY_ACROSS_FILESYSTEM") ?: "";
+
+	return strtol(value, NULL, 10) != 0 || strcasecmp(value, "true") == 0 ||
+	       strcasecmp(value, "yes") == 0 || strcasecmp(value, "on") == 0;
 }
 
 char *repository_top(const char *dir, const char *home)
 {
 	AUTO_FREE char *top = xstrdup(dir);
-	struct stat status;
+	struct stat status = status_of(top, ".");
 
 	while (!has_git(top)) {
+		struct stat inner = status;
+
 		*strrchr(top, '/') = '\0';
-		if (!top[0] || path_is_within(home ?: "/", top))
+		if (!top[0] || path_is_within(home ?: "/", top) || is_ceiling(top))
+			return NULL;
+		status = status_of(top, ".");
+		if (inner.st_mode && status.st_dev != inner.st_dev && !may_cross_file_systems())
 			return NULL;
 	}
-	bool is_shared = stat(top, &status) == 0 && status.st_mode & S_ISVTX;
-
-	return is_shared && !text_equal(top, dir) ? NULL : TAKE(top);
+	return status.st_mode & S_ISVTX && !text_equal(top, dir) ? NULL : TAKE(top);
 }
