@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "tools/startup.h"
 
-enum { SKILLS_MAX = 200 };
+enum { SKILLS_MAX = 200, CATEGORIES_MAX = 3 };
 
 /* Each may hold a directory named skills. */
 static const char *const in_workspace[] = { SKILL_PARENTS };
@@ -35,28 +35,37 @@ static int is_visible(const struct dirent *entry)
 	return entry->d_name[0] != '.';
 }
 
+/* Lets tools read the skills to which a directory or its categories have links. */
+static void grant_linked_skills(struct sandbox *sandbox, const char *dir, int depth)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(dir, &entries, is_visible, NULL);
+
+	for (int i = 0; i < count; i++) {
+		AUTO_FREE struct dirent *entry = entries[i];
+		AUTO_FREE char *inner = path_join(dir, entry->d_name);
+		AUTO_FREE char *skill_file = path_join(inner, "SKILL.md");
+		bool is_skill = access(skill_file, F_OK) == 0;
+
+		if (is_skill && entry->d_type != DT_DIR)
+			sandbox_add_readable(sandbox, inner);
+		else if (!is_skill && entry->d_type == DT_DIR && depth < CATEGORIES_MAX &&
+			 !plugin_dirs_is_untrusted(sandbox, inner))
+			grant_linked_skills(sandbox, inner, depth + 1);
+	}
+}
+
 /* Lets tools read a skills directory of the user's, and the targets of the links in it. One that
  * the checkout or a tool controls gets no such grant, since its links could lead anywhere. */
 static void make_readable(struct sandbox *sandbox, const char *dir)
 {
 	AUTO_FREE char *own = path_join(dir, "SKILL.md");
 	AUTO_FREE char *real = realpath(dir, NULL);
-	AUTO_FREE struct dirent **entries = NULL;
 
-	if (!real || plugin_dirs_is_untrusted(sandbox, dir) ||
-	    plugin_dirs_is_untrusted(sandbox, real) || !sandbox_add_readable(sandbox, dir) ||
-	    access(own, F_OK) == 0)
-		return;
-	int count = scandir(dir, &entries, is_visible, NULL);
-
-	for (int i = 0; i < count; i++) {
-		AUTO_FREE char *inner = path_join(dir, entries[i]->d_name);
-		AUTO_FREE char *skill_file = path_join(inner, "SKILL.md");
-
-		if (entries[i]->d_type != DT_DIR && access(skill_file, F_OK) == 0)
-			sandbox_add_readable(sandbox, inner);
-		free(entries[i]);
-	}
+	if (real && !plugin_dirs_is_untrusted(sandbox, dir) &&
+	    !plugin_dirs_is_untrusted(sandbox, real) && sandbox_add_readable(sandbox, dir) &&
+	    access(own, F_OK) < 0)
+		grant_linked_skills(sandbox, dir, 0);
 }
 
 static bool is_link_out(const struct sandbox *sandbox, const char *path, const char *real)
@@ -218,6 +227,8 @@ cJSON *skills_describe(const struct skills *skills)
 
 		json_add_string(item, "name", skill->string);
 		json_add_string(item, "description", json_get_string_or(skill, "description", ""));
+		if (json_get_bool(skill, "in_category"))
+			json_add_bool(item, "in_category", true);
 	}
 	return list;
 }

@@ -11,6 +11,8 @@
 #include "skill_file.h"
 
 enum { NAME_MAX_BYTES = 64, DESCRIPTION_MAX_BYTES = 2048, ENTRIES_MAX = 1000 };
+/* Levels of categories between a skills directory and a skill. */
+enum { CATEGORIES_MAX = 3 };
 
 static void cut(char *text, size_t most)
 {
@@ -50,7 +52,8 @@ static void add_description(cJSON *skill, const struct skill_file *file)
 }
 
 /* Returns whether the directory has a SKILL.md. */
-static bool report_skill(struct tool *tool, const char *dir, const char *name, bool is_named)
+static bool report_skill(struct tool *tool, const char *dir, const char *name, bool is_named,
+			 bool is_in_category)
 {
 	AUTO_SKILL_FILE struct skill_file file = { 0 };
 	AUTO_JSON cJSON *skill = cJSON_CreateObject();
@@ -60,6 +63,7 @@ static bool report_skill(struct tool *tool, const char *dir, const char *name, b
 	if (found == 0)
 		return false;
 	json_add_string(skill, "folder", dir);
+	json_add_bool(skill, "in_category", is_in_category);
 	if (found < 0) {
 		json_add_string(skill, "error", why.text);
 	} else {
@@ -80,32 +84,48 @@ static int is_visible(const struct dirent *entry)
 	return entry->d_name[0] != '.';
 }
 
-/* By a call without a tool's name, the host has skills found and read inside the sandbox.
- * The argument `folder` is a skill, or holds skills. Emits {folder, name, description} for each, or
- * {folder, error}. `name` stands in for the name of the directory itself. With `named`, that
- * directory's own skill counts even if it is not meant for a model to choose. */
-static int scan_skills(struct tool *tool, struct error *why)
+/* A directory without a SKILL.md is a category. Those come last, so that a skill in one never
+ * replaces one nearer the top. `entries_left` bounds the whole search, links in circles included.
+ */
+static int scan_dir(struct tool *tool, const char *dir, int depth, int *entries_left,
+		    struct error *why)
 {
-	const char *dir = json_get_string_or(tool->arguments, "folder", "");
-	const char *name = json_get_string(tool->arguments, "name");
 	AUTO_FREE struct dirent **entries = NULL;
-
-	if (name && report_skill(tool, dir, name, json_get_bool(tool->arguments, "named")))
-		return 0;
+	AUTO_STRINGS struct strings categories = { 0 };
 	int count = scandir(dir, &entries, is_visible, alphasort);
+	bool fits = count <= *entries_left;
 
 	if (count < 0)
 		return error_sys(why, FAULT_BAD_INPUT, "tools cannot read it");
 	for (int i = 0; i < count; i++) {
-		AUTO_FREE char *inner = path_join(dir, entries[i]->d_name);
+		AUTO_FREE struct dirent *entry = entries[i];
+		AUTO_FREE char *inner = path_join(dir, entry->d_name);
 
-		if (count <= ENTRIES_MAX)
-			report_skill(tool, inner, entries[i]->d_name, false);
-		free(entries[i]);
+		if (fits && !report_skill(tool, inner, entry->d_name, false, depth > 0) &&
+		    entry->d_type != DT_REG && !text_equal(entry->d_name, "node_modules"))
+			strings_add(&categories, inner);
 	}
-	if (count > ENTRIES_MAX)
+	if (!fits)
 		return error_set(why, FAULT_BAD_INPUT, "it has more than %d entries", ENTRIES_MAX);
+	*entries_left -= count;
+	for (size_t i = 0; depth < CATEGORIES_MAX && i < categories.count; i++)
+		scan_dir(tool, categories.items[i], depth + 1, entries_left, why);
 	return 0;
+}
+
+/* By a call without a tool's name, the host has skills found and read inside the sandbox.
+ * The argument `folder` is a skill, or holds skills. Emits {folder, in_category, name, description}
+ * for each, or {folder, error}. `name` stands in for the name of the directory itself. With
+ * `named`, that directory's own skill counts even if it is not meant for a model to choose. */
+static int scan_skills(struct tool *tool, struct error *why)
+{
+	const char *dir = json_get_string_or(tool->arguments, "folder", "");
+	const char *name = json_get_string(tool->arguments, "name");
+	int entries_left = ENTRIES_MAX;
+
+	if (name && report_skill(tool, dir, name, json_get_bool(tool->arguments, "named"), false))
+		return 0;
+	return scan_dir(tool, dir, 0, &entries_left, why);
 }
 
 /* The directory's name for the model, which must be the same in every checkout. */

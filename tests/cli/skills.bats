@@ -41,6 +41,7 @@ reads() {
 
 @test "without skills, the request is the same" {
 	serve "$(says fine)"
+	mkdir .claude
 	agent
 	mkdir -p .claude/skills/empty
 	agent
@@ -167,4 +168,18 @@ reads() {
 	answer --skill long < <(load_skill long)
 	contains "$TEXT" "$(printf '%099d' 275)"$'\n[there is more: read long/SKILL.md from line 282]'
 	equal "$(sed -n 282p long/SKILL.md)" "$(printf '%099d' 276)"
+}
+
+@test "skills in categories are found, through links too, and never replace one nearer the top" {
+	skill .agents/skills/a/same Deeper.
+	skill .agents/skills/same Top.
+	skill .agents/skills/same/examples/inner
+	skill .agents/skills/a/b/deep
+	ln -s .. .agents/skills/a/circle
+	skill "$T/elsewhere/linked"
+	mkdir -p "$HOME/.claude/skills/mine"
+	ln -s "$T/elsewhere/linked" "$HOME/.claude/skills/mine"
+	equal "$(listed)" 'same=Top. deep=Does it. linked=Does it.'
+	answer < <(load_skill deep && load_skill linked)
+	equal "${VERDICT[*]}" 'ok ok'
 }
