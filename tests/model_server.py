@@ -20,6 +20,10 @@ A REPLY is a JSON object, or @FILE for one kept in a file:
   delay             seconds to wait before answering
   then              "cut" closes the connection after the body, "hang" keeps it open in silence,
                     and "repeat" sends the body for ever
+
+agent-run asks a model that answers after an edit to test its work. By default that request gets
+the last answer again, uses up no REPLY, and is logged in FOLDER/test-requests instead. If any REPLY
+has "tests": true, it is a request like any other.
 """
 
 import itertools
@@ -34,6 +38,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import model_apis
+
+TEST_REQUEST = "You have run nothing since your last edit."
+
+
+def asks_to_test(body):
+    turns = body.get("messages") or body.get("input") or body.get("contents") or []
+    return TEST_REQUEST in json.dumps(turns[-1:])
 
 
 def body_of(reply, step, path):
@@ -64,9 +75,15 @@ class Handler(BaseHTTPRequestHandler):
             "connection": self.connection_number,
             "time": time.monotonic(),
         }
-        with self.server.lock, open(self.server.folder / "requests", "a") as log:
+        is_scripted = any(reply.get("tests") for reply in self.server.replies)
+        repeats = not is_scripted and asks_to_test(entry["body"])
+        name = "test-requests" if repeats else "requests"
+        with self.server.lock, open(self.server.folder / name, "a") as log:
             print(json.dumps(entry), file=log)
-            return next(self.server.steps)
+            if not repeats:
+                self.step = self.server.latest_step = next(self.server.steps)
+            # Runs that share the server each have a connection of their own.
+            return getattr(self, "step", self.server.latest_step)
 
     def send_body(self, body, bytewise):
         for piece in [body[i : i + 1] for i in range(len(body))] if bytewise else [body]:
@@ -116,6 +133,7 @@ def main():
         for reply in arguments
     ]
     server.folder = Path(folder)
+    server.latest_step = 1
     server.lock = threading.Lock()
     server.steps, server.connections = itertools.count(1), itertools.count(1)
     (server.folder / "requests").write_text("")

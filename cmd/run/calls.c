@@ -6,9 +6,11 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "proc/sweep.h"
+#include "run/after_change.h"
 #include "run/builtin_tools.h"
 #include "run/permission.h"
 #include "run/question.h"
+#include "run/replay.h"
 #include "run/snapshot.h"
 #include "schema/normalise.h"
 #include "secret/secret.h"
@@ -48,9 +50,35 @@ static cJSON *take_result(const cJSON *call, cJSON *event, int64_t started_at)
 	json_add_integer(result, "duration_ms", clock_ms() - started_at);
 	json_add(result, "seen", json_take(event, "seen"));
 	json_add(result, "retired", json_take(event, "retired"));
+	if (json_get_bool(event, "jobs_running"))
+		json_add_bool(result, "jobs_running", true);
+	if (json_get_bool(call, "list_changes"))
+		json_add(result, "changed", json_take(event, "changed"));
+	if (json_get(call, "instructed"))
+		json_add(result, "instructions", json_take(event, "instructions"));
 	if (json_get_bool(call, "check"))
 		json_add(result, "scratch", json_take(event, "scratch"));
 	return result;
+}
+
+/* Leaves in a result the instructions that no deny rule covers, and reports them as read. */
+static int accept_instructions(struct run *run, cJSON *result, struct error *why)
+{
+	AUTO_JSON cJSON *offered = json_take(result, "instructions");
+	AUTO_JSON cJSON *accepted = cJSON_CreateArray();
+
+	JSON_EACH(file, offered) {
+		const char *path = json_get_string(file, "path");
+
+		if (!path || !permission_allows_reading(run, path, true))
+			continue;
+		json_add_copy(accepted, NULL, file);
+		if (run_emit(run, event_new_read(path), why) < 0)
+			return -1;
+	}
+	if (accepted->child)
+		json_add(result, "instructions", TAKE(accepted));
+	return 0;
 }
 
 /* A tool cannot wait for a person, so the answer to its question is added to its result. */
@@ -94,6 +122,8 @@ cJSON *calls_send(struct run *run, const cJSON *call, struct error *why)
 			return NULL;
 	}
 	json_release(&run->toolset.running_call);
+	if (accept_instructions(run, result, why) < 0)
+		return NULL;
 	return question && add_answer(run, question, result, why) < 0 ? NULL : TAKE(result);
 }
 
@@ -218,25 +248,29 @@ static int answer_calls(struct run *run, const struct call *calls, size_t count,
 static int check_for_loop(struct run *run, const struct message *step, struct error *why)
 {
 	size_t rounds = loop_detector_add(&run->turn.loop_detector, step);
+	bool is_replay = run->replies.source == REPLIES_REPLAYED;
 
-	if (rounds >= ROUNDS_TO_STOP)
+	/* A recording may be from a release that counted otherwise, so a replay follows it. */
+	if (rounds >= ROUNDS_TO_STOP && !(is_replay && replay_has_next_step(run)))
 		return error_set(why, FAULT_LOOP_DETECTED,
 				 "the model keeps calling %s with the same result; "
 				 "make the task clearer, or use another model",
 				 json_get_string(step->calls[0].event, "name"));
-	if (rounds != ROUNDS_TO_WARN)
+	if (rounds != ROUNDS_TO_WARN || is_replay)
 		return 0;
-	return run_tell_model(
-		run, "notice", why,
-		"You have made the same call %d times, with the same result. Repeating it "
-		"will end the run. Do something different, answer, or call give_up.",
-		ROUNDS_TO_WARN);
+	return run_tell_model(run, "notice", why,
+			      LOOP_NOTICE
+			      "%d times, with the same result. Repeating it "
+			      "will end the run. Do something different, answer, or call give_up.",
+			      ROUNDS_TO_WARN);
 }
 
 int calls_run(struct run *run, struct error *why)
 {
 	const struct message *step = conversation_last(&run->conversation);
 
+	if (after_change_begin(run, step, why) < 0)
+		return -1;
 	/* In order, since a later call may rely on an earlier one. */
 	for (size_t done = 0; done < step->call_count;) {
 		if (interrupt_check(why) < 0)
@@ -247,7 +281,12 @@ int calls_run(struct run *run, struct error *why)
 			return -1;
 		done += (size_t)answered;
 	}
-	return check_for_loop(run, step, why);
+	/* A hook's message may move the conversation's array. */
+	const struct message answered = *step;
+
+	if (after_change_finish(run, &answered, why) < 0)
+		return -1;
+	return check_for_loop(run, &answered, why);
 }
 
 int calls_close_interrupted(struct run *run, const cJSON *stored, struct error *why)

@@ -9,6 +9,7 @@
 
 /* With less room than this, a model cannot work. */
 #define ROOM_MIN ((size_t)1500)
+#define RETAINED_MAX (128 * KIB)
 #define CLIP_MIN ((size_t)400)
 #define BYTES_PER_TOKEN_MAX 4.0
 #define BYTES_PER_WORD 8
@@ -58,12 +59,14 @@ static size_t steps_within(const struct conversation *conversation, size_t room)
 	return MAX(steps, 1);
 }
 
-static cJSON *compaction_event(const char *method, size_t kept_steps)
+/* Half of the room may go to skills and instructions; see run/retained.h. */
+static cJSON *compaction_event(const char *method, size_t kept_steps, size_t room)
 {
 	cJSON *event = event_new("compaction");
 
 	json_add_string(event, "method", method);
 	json_add_integer(event, "kept_steps", (int64_t)kept_steps);
+	json_add_integer(event, "retained_bytes", (int64_t)MIN(room / 2, RETAINED_MAX));
 	return event;
 }
 
@@ -128,7 +131,7 @@ static int fold_steps(struct run *run, size_t kept_steps, size_t room, struct er
 		return 0;
 	if (summarise(run, cut, MAX(room / 3, CLIP_MIN), &summary, why) < 0)
 		return -1;
-	cJSON *event = compaction_event(summary.length ? "summary" : "drop", kept_steps);
+	cJSON *event = compaction_event(summary.length ? "summary" : "drop", kept_steps, room);
 
 	json_add_string(event, "summary", summary.data);
 	return apply(run, event, why);
@@ -138,7 +141,7 @@ static int clip_last_step(struct run *run, size_t room, struct error *why)
 {
 	const struct conversation *conversation = &run->conversation;
 	size_t calls = conversation->messages[history_last_steps(conversation, 1)].call_count;
-	cJSON *event = compaction_event("clip", 1);
+	cJSON *event = compaction_event("clip", 1, room);
 
 	json_add_integer(event, "clip_bytes", (int64_t)MAX(room / 2 / MAX(calls, 1), CLIP_MIN));
 	return apply(run, event, why);
@@ -149,7 +152,8 @@ static int compact(struct run *run, size_t room, struct error *why)
 {
 	const struct conversation *conversation = &run->conversation;
 
-	if (apply(run, compaction_event("trim", steps_within(conversation, room / 3)), why) < 0)
+	if (apply(run, compaction_event("trim", steps_within(conversation, room / 3), room), why) <
+	    0)
 		return -1;
 	if (measure(run).movable > room * 2 / 3 &&
 	    fold_steps(run, steps_within(conversation, room / 3), room, why) < 0)

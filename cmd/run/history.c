@@ -4,8 +4,7 @@
 
 #include "base/text.h"
 #include "event/event.h"
-
-#define DROPPED_OUTPUT "[This old output was dropped to save room. Call again if you need it.]"
+#include "run/retained.h"
 
 /* What the JSON around them takes, and an image's tokens as bytes. */
 enum { MESSAGE_OVERHEAD = 40, CALL_OVERHEAD = 160, IMAGE_SIZE = 5000 };
@@ -92,7 +91,8 @@ size_t history_message_size(const struct message *message)
 	for (size_t i = 0; i < message->call_count; i++)
 		size += CALL_OVERHEAD + value_size(json_get(message->calls[i].event, "arguments")) +
 			value_size(json_get(message->calls[i].result, "content")) +
-			value_size(json_get(message->calls[i].result, "hint"));
+			value_size(json_get(message->calls[i].result, "hint")) +
+			value_size(json_get(message->calls[i].result, "instructions"));
 	return size;
 }
 
@@ -147,7 +147,7 @@ static bool shorten(cJSON *event, size_t room)
 	const cJSON *content = json_get(event, "content");
 	AUTO_BUF struct buf whole = { 0 }, kept = { 0 };
 
-	if (value_size(content) <= room + 2 * sizeof DROPPED_OUTPUT)
+	if (value_size(content) <= room + 2 * sizeof HISTORY_DROPPED_OUTPUT)
 		return false;
 	content_append_text(&whole, content);
 	if (whole.length > room && room > 0) {
@@ -155,7 +155,7 @@ static bool shorten(cJSON *event, size_t room)
 		buf_printf(&kept, "\n[The middle was cut to fit. Ask for less at a time.]\n%s",
 			   text_tail(whole.data, room / 2));
 	} else {
-		buf_puts(&kept, DROPPED_OUTPUT);
+		buf_puts(&kept, HISTORY_DROPPED_OUTPUT);
 		json_remove(event, "hint");
 	}
 	json_remove(event, "content");
@@ -163,16 +163,26 @@ static bool shorten(cJSON *event, size_t room)
 	return true;
 }
 
-static bool shorten_outputs(struct conversation *conversation, size_t from, size_t to, size_t room)
+/* The newest skills are spared, as far as they fit in `retained`. */
+static bool shorten_outputs(struct conversation *conversation, size_t from, size_t to, size_t room,
+			    size_t retained)
 {
 	bool changed = false;
 
-	for (size_t i = from; i < to; i++) {
+	for (size_t i = to; i-- > from;) {
 		const struct message *message = &conversation->messages[i];
 
-		for (size_t j = 0; j < message->call_count; j++)
-			changed |= shorten(message->calls[j].result, room);
-		if (room > 0 && history_has_purpose(message, "fix"))
+		for (size_t j = message->call_count; j-- > 0;) {
+			const struct call *call = &message->calls[j];
+			size_t size = value_size(json_get(call->result, "content"));
+
+			if (retained_is_skill(call) && size <= retained)
+				retained -= size;
+			else
+				changed |= shorten(call->result, room);
+		}
+		if (history_has_purpose(message, "hook") ||
+		    (room > 0 && history_has_purpose(message, "fix")))
 			changed |= shorten(message->event, room);
 	}
 	return changed;
@@ -180,10 +190,12 @@ static bool shorten_outputs(struct conversation *conversation, size_t from, size
 
 /* Puts one message in place of the movable ones before `cut`. Without a summary, the last one
  * stays, being the best account there is. */
-static void fold(struct conversation *conversation, size_t cut, const char *summary)
+static void fold(struct conversation *conversation, size_t cut, const char *summary,
+		 size_t retained)
 {
 	struct conversation kept = { 0 }, dropped = { 0 };
 	struct tasks tasks = find_tasks(conversation);
+	cJSON *instructions = retained_new_message(conversation, cut, retained);
 	AUTO_BUF struct buf text = { 0 };
 
 	if (summary)
@@ -192,6 +204,9 @@ static void fold(struct conversation *conversation, size_t cut, const char *summ
 	else
 		buf_puts(&text, "Some of your earlier steps no longer fit, and were dropped.");
 	for (size_t i = 0; i <= conversation->count; i++) {
+		if (i == cut && instructions)
+			*PUSH(kept.messages, kept.count) =
+				(struct message){ .role = ROLE_USER, .event = instructions };
 		if (i == cut)
 			*PUSH(kept.messages, kept.count) = (struct message){
 				.role = ROLE_USER,
@@ -218,15 +233,17 @@ bool history_compact(struct conversation *conversation, const cJSON *event)
 	const char *method = json_get_string(event, "method");
 	size_t kept_steps = (size_t)MAX(0, json_get_integer(event, "kept_steps", 0));
 	size_t clip_bytes = (size_t)MAX(0, json_get_integer(event, "clip_bytes", 0));
+	size_t retained = (size_t)MAX(0, json_get_integer(event, "retained_bytes", 0));
 	size_t cut = history_last_steps(conversation, kept_steps);
 	bool changed = cut > 0 && (text_equal(method, "summary") || text_equal(method, "drop"));
 
 	if (changed)
-		fold(conversation, cut, json_get_string(event, "summary"));
+		fold(conversation, cut, json_get_string(event, "summary"), retained);
 	else if (text_equal(method, "trim"))
-		changed = shorten_outputs(conversation, 0, cut, 0);
+		changed = shorten_outputs(conversation, 0, cut, 0, retained);
 	else if (text_equal(method, "clip"))
-		changed = shorten_outputs(conversation, cut, conversation->count, clip_bytes);
+		changed = shorten_outputs(conversation, cut, conversation->count, clip_bytes,
+					  retained);
 	for (size_t i = 0; changed && i < conversation->count; i++)
 		conversation->messages[i].prefix_changed = true;
 	return changed;

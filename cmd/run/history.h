@@ -4,6 +4,9 @@
 
 #include "provider/conversation.h"
 
+#define HISTORY_DROPPED_OUTPUT \
+	"[This old output was dropped to save room. Call again if you need it.]"
+
 /* As conversation_add, but a compaction event is applied too. */
 int history_add(struct conversation *conversation, cJSON **event, struct error *why);
 /* Returns whether that changed anything. */

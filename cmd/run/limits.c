@@ -98,6 +98,17 @@ static bool is_near(int64_t used, int64_t last_step, int64_t limit)
 	return limit > 0 && used > 0 && limit - used <= MAX(limit / 10, 2 * last_step);
 }
 
+bool limits_allow_steps(const struct run *run, int64_t steps)
+{
+	const struct run_settings *settings = run->settings;
+	const struct usage used = nominal_usage(run), *last = &run->turn.last_usage;
+
+	return settings->max_steps - run->turn.steps >= steps &&
+	       !is_near(usage_tokens(&used), usage_tokens(last), settings->max_total_tokens) &&
+	       !is_near(millionths_of(&used), millionths_of(last), settings->max_cost) &&
+	       !budget_is_nearly_spent(&run->replies.budget);
+}
+
 int limits_warn(struct run *run, struct error *why)
 {
 	const struct run_settings *settings = run->settings;

@@ -20,3 +20,5 @@ bool limits_is_notice(const cJSON *event);
  * provider's count. Without a budget they do nothing. */
 int limits_reserve(void *run, const struct request *request, bool is_retry, struct error *why);
 int limits_settle(void *run, const struct reply *reply, bool was_accepted, struct error *why);
+/* Whether so many more steps are left, and no limit on spending is near. */
+bool limits_allow_steps(const struct run *run, int64_t steps);

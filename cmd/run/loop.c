@@ -7,6 +7,7 @@
 #include "run/non_answer.h"
 #include "run/replay.h"
 #include "run/step.h"
+#include "run/test_request.h"
 
 enum { ANNOUNCEMENTS_MAX = 2 };
 
@@ -73,6 +74,10 @@ static int review_answer(struct run *run, struct error *why)
 		if (is_announcement(run, answer.data))
 			return reject_announcement(run, why);
 	}
+	int has_asked = test_request_make(run, why);
+
+	if (has_asked != 0)
+		return has_asked < 0 ? -1 : 0;
 	int verdict = verifier_review(&turn->verifier, answer.data, turn->steps, &fix, why);
 
 	if (verdict < 0)

@@ -1,19 +1,73 @@
 #include "run/loop_detector.h"
 
-#include <string.h>
+#include "base/text.h"
+#include "run/toolset.h"
 
-/* The same long output is kept in a log of another number each time. */
-static void append_without_log_numbers(struct buf *text, const cJSON *content)
+#define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+#define LOG_PREFIX "$TMPDIR/output-"
+/* How far before a number its label may start, as in "Time elapsed: 0.3". */
+enum { LABEL_REACH = 16 };
+
+/* Whether the first `length` bytes are one of the words, each of which stands between spaces. */
+static bool is_among(const char *words, const char *text, size_t length)
 {
-	static const char prefix[] = "$TMPDIR/output-";
-	AUTO_FREE char *printed = json_print(content);
-	const char *rest = printed;
+	AUTO_FREE char *word = xasprintf(" %.*s ", (int)length, text);
 
-	for (const char *log; (log = strstr(rest, prefix)); rest += strspn(rest, "0123456789")) {
-		buf_append(text, rest, (size_t)(log - rest));
-		rest = log + strlen(prefix);
+	return strcasestr(words, word) != NULL;
+}
+
+static size_t unit_length(const char *text)
+{
+	size_t length = text_after(text, "µs") ? strlen("µs") : strspn(text, LETTERS);
+
+	return is_among(
+		       " ns us µs ms s m h sec secs second seconds millis milliseconds min minutes ",
+		       text, length) ?
+		       length :
+		       0;
+}
+
+static bool has_time_label(const char *text, const char *number)
+{
+	static const char *const labels[] = { "time", "duration", "elapsed", "took" };
+	const char *start = number;
+
+	while (start > text && number - start < LABEL_REACH && !strchr("\n,;" DIGITS, start[-1]))
+		start--;
+	AUTO_FREE char *before = xstrndup(start, (size_t)(number - start));
+
+	for (size_t i = 0; i < COUNT_OF(labels); i++)
+		if (strcasestr(before, labels[i]))
+			return true;
+	return false;
+}
+
+/* A time of day is HH:MM:SS. A place in a file, such as a.c:12:34, has fewer parts. */
+static bool is_clock(const char *number, size_t length)
+{
+	return length >= strlen("00:00:00") && number[2] == ':' && number[5] == ':';
+}
+
+/* Leaves out what differs each time a command does the same: durations, times of day, and the
+ * number of the log that keeps long output. Other numbers stay, as they may show progress. */
+static void append_without_timings(struct buf *out, const char *text)
+{
+	for (const char *at = text; *at;) {
+		size_t length = strcspn(at, DIGITS);
+
+		buf_append(out, at, length);
+		at += length;
+		length = strspn(at, DIGITS ".:");
+		const char *unit = at + length + (at[length] == ' ');
+		size_t unit_size = length > 0 ? unit_length(unit) : 0;
+		bool is_log = (size_t)(at - text) >= strlen(LOG_PREFIX) &&
+			      text_after(at - strlen(LOG_PREFIX), LOG_PREFIX);
+
+		if (!unit_size && !is_log && !is_clock(at, length) && !has_time_label(text, at))
+			buf_append(out, at, length);
+		at = unit_size ? unit + unit_size : at + length;
 	}
-	buf_puts(text, rest);
 }
 
 static struct digest step_digest(const struct message *step)
@@ -22,17 +76,48 @@ static struct digest step_digest(const struct message *step)
 
 	for (size_t i = 0; i < step->call_count; i++) {
 		const struct call *call = &step->calls[i];
+		const cJSON *content = json_get(call->result, "content");
 
 		json_write(&text, json_get(call->event, "name"));
 		json_write(&text, json_get(call->event, "arguments"));
 		json_write(&text, json_get(call->event, "invalid_arguments"));
-		append_without_log_numbers(&text, json_get(call->result, "content"));
+		append_without_timings(&text, json_string(content) ?: "");
+		JSON_EACH(part, content) {
+			append_without_timings(&text, json_get_string_or(part, "text", ""));
+			buf_puts(&text, json_get_string_or(part, "data", ""));
+		}
 	}
 	return digest_of(text.data, text.length);
 }
 
+/* Whether a call only waits or looks. Running the tests again is a loop even while a server runs.
+ */
+static bool only_looks(const struct call *call)
+{
+	const char *name = json_get_string(call->event, "name");
+	const char *command = json_get_string(json_get(call->event, "arguments"), "command");
+
+	if (!command)
+		return !toolset_is_file_writer(name);
+	command += strspn(command, " \t\n([");
+	return strstr(command, "sleep") || strstr(command, "job-") || command[0] == '-' ||
+	       is_among(" cat tail head grep rg wc ls stat test ps pgrep kill wait curl wget nc ",
+			command, strspn(command, LETTERS));
+}
+
+static bool polls_job(const struct message *step)
+{
+	for (size_t i = 0; i < step->call_count; i++)
+		if (!json_get_bool(step->calls[i].result, "jobs_running") ||
+		    !only_looks(&step->calls[i]))
+			return false;
+	return true;
+}
+
 size_t loop_detector_add(struct loop_detector *detector, const struct message *step)
 {
+	if (polls_job(step))
+		return 0;
 	struct digest latest = step_digest(step);
 	size_t rounds = 0;
 

@@ -1,8 +1,11 @@
-/* Notices a model that repeats the same steps, with the same results. */
+/* Notices a model that repeats the same steps, with the same results apart from timings. */
 #pragma once
 
 #include "base/digest.h"
 #include "provider/conversation.h"
+
+/* Part of the stored format: a replay knows the warning in a recording by these words. */
+#define LOOP_NOTICE "You have made the same call "
 
 /* The longest cycle that is noticed, in steps. */
 enum { LOOP_STEPS_MAX = 3 };
@@ -14,5 +17,5 @@ struct loop_detector {
 };
 
 /* Takes a step whose calls have their results. If the step completes a cycle, returns how often
- * that cycle has now run; otherwise 0. */
+ * that cycle has now run; otherwise 0. A step that polls a running job does not count. */
 size_t loop_detector_add(struct loop_detector *detector, const struct message *step);

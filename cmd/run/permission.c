@@ -6,6 +6,7 @@
 #include "policy/policy.h"
 #include "run/calls.h"
 #include "run/question.h"
+#include "run/retained.h"
 
 int permission_check_rules(const struct run *run, struct error *why)
 {
@@ -122,15 +123,58 @@ static int authorise(struct run *run, struct permission_check *check, struct err
 	AUTO_STRINGS struct strings needed = { 0 };
 	AUTO_BUF struct buf reason = { 0 };
 
-	if (permits(run, check, check->needs_no_rule))
-		return 0;
+	bool is_permitted = permits(run, check, check->needs_no_rule);
+
 	strings_add_all(&needed, &check->verdict.needed);
-	/* A person is asked only about a call that some allow rule could permit. */
-	if (run->policy.mode == PERMISSION_ASK && permits(run, check, true))
-		return ask_for_approval(run, check, &needed, why);
-	policy_verdict_describe(&reason, &check->verdict);
+	/* A person is asked only about a call that some allow rule could permit, and no hook
+	 * refuses. */
+	if (!is_permitted && !(run->policy.mode == PERMISSION_ASK && permits(run, check, true)))
+		policy_verdict_describe(&reason, &check->verdict);
+	else if (before_call_run(&run->before_call, check->call, &reason, why) < 0)
+		return -1;
+	else if (reason.length == 0)
+		return is_permitted ? 0 : ask_for_approval(run, check, &needed, why);
 	refuse(check, buf_text(&reason), "\nTake a way that is permitted, or call give_up.");
+	models_mask_json(&run->models, check->refusal);
 	return 0;
+}
+
+/* Whether the rules alone would let a call with this one argument run. */
+static bool would_permit(const struct run *run, const char *name, const char *argument,
+			 const char *value, bool allows_all)
+{
+	struct tool_server *server;
+	const cJSON *tool = toolset_find(&run->toolset, name, &server);
+
+	if (!tool)
+		return false;
+	AUTO_JSON cJSON *call = cJSON_CreateObject();
+	struct permission_check check = { call, tool, { server->hello, server->is_foreign } };
+
+	json_add_string(json_add_object(call, "arguments"), argument, value);
+	bool is_permitted = permits(run, &check, allows_all || run->policy.mode == PERMISSION_ASK);
+
+	policy_verdict_release(&check.verdict);
+	return is_permitted;
+}
+
+bool permission_allows_reading(const struct run *run, const char *path, bool needs_no_rule)
+{
+	const struct policy *policy = &run->policy;
+
+	/* This is on the start-up path, so the default costs nothing. */
+	if (policy->deny.count == 0 && (needs_no_rule || policy->mode != PERMISSION_LISTED))
+		return true;
+	return would_permit(run, "read_file", "path", path, needs_no_rule);
+}
+
+bool permission_allows_commands(const struct run *run)
+{
+	bool has_rule = false;
+
+	for (size_t i = 0; i < run->policy.allow.count; i++)
+		has_rule = has_rule || text_after(run->policy.allow.items[i], "run_command:");
+	return would_permit(run, "run_command", "command", "make", has_rule);
 }
 
 int permission_check_builtin(struct run *run, const cJSON *call, bool needs_approval,
@@ -188,5 +232,8 @@ cJSON *permission_call(struct run *run, const cJSON *call, struct error *why)
 	if (!server->knows_seen)
 		json_add(ruled, "seen", collect_seen(&run->conversation));
 	server->knows_seen = true;
+	if (json_get(server->hello, "instructions") && server == run->toolset.servers &&
+	    !run->settings->no_instructions)
+		json_add(ruled, "instructed", retained_list_paths(&run->conversation));
 	return calls_send(run, ruled, why);
 }

@@ -1,5 +1,5 @@
-/* Where a tool call is authorised. lib/policy has the rules; this applies them, and asks a person.
- */
+/* Where a tool call is authorised. lib/policy has the rules; this applies them, runs the
+ * hooks of --before-call, and asks a person. */
 #pragma once
 
 #include "run/run.h"
@@ -11,6 +11,10 @@
 int permission_check_rules(const struct run *run, struct error *why);
 /* Appends what the model should know of the rules, if anything. */
 void permission_describe(const struct run *run, struct buf *text);
+/* Whether the rules let the model read a file. With `needs_no_rule`, only deny rules count. */
+bool permission_allows_reading(const struct run *run, const char *path, bool needs_no_rule);
+/* Whether there are commands that the model may run, or ask a person to approve. */
+bool permission_allows_commands(const struct run *run);
 
 /* As calls_send, if the policy permits the call. Otherwise it returns a denied result. */
 cJSON *permission_call(struct run *run, const cJSON *call, struct error *why);

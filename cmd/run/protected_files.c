@@ -45,11 +45,19 @@ void protected_files_list(struct protected_files *files, const struct run_settin
 			strings_add(&files->paths, path);
 	}
 	run_settings_values(settings, TRAIT_WATCHED, &watched);
-	for (size_t i = 0; i < watched.count; i++) {
-		AUTO_FREE char *version = version_of(watched.items[i]);
-		AUTO_FREE char *path = path_join(dir ?: ".", watched.items[i]);
+	protected_files_watch(files, &watched);
+}
 
-		if (version && !is_descriptor_or_device(watched.items[i])) {
+void protected_files_watch(struct protected_files *files, const struct strings *paths)
+{
+	AUTO_FREE char *dir = paths->count > 0 ? getcwd(NULL, 0) : NULL;
+
+	for (size_t i = 0; i < paths->count; i++) {
+		AUTO_FREE char *version = version_of(paths->items[i]);
+		AUTO_FREE char *path = path_join(dir ?: ".", paths->items[i]);
+
+		if (version && !is_descriptor_or_device(paths->items[i]) &&
+		    !strings_contain(&files->watched, path)) {
 			strings_add(&files->watched, path);
 			strings_add(&files->versions, version);
 		}

@@ -13,6 +13,9 @@ struct protected_files {
 /* Lists them, unless that is done. `ledger` is the file of a budget's spending, or NULL. */
 void protected_files_list(struct protected_files *files, const struct run_settings *settings,
 			  const char *ledger);
-/* For a change that no tool server has undone: FAULT_PROTECTED_FILE_CHANGED if a watched one differs. */
+/* Adds to the watched files. */
+void protected_files_watch(struct protected_files *files, const struct strings *paths);
+/* For a change that no tool server has undone: FAULT_PROTECTED_FILE_CHANGED if a watched one
+ * differs. */
 int protected_files_check(const struct protected_files *files, struct error *why);
 void protected_files_release(struct protected_files *files);

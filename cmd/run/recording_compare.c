@@ -118,10 +118,13 @@ static char *text_of(const cJSON *event)
 /* Two events that can stand for each other get the same words. The caller frees them. */
 static char *kind_of(const cJSON *event)
 {
-	static const char *const purposes[][2] = { { "system", "the system prompt" },
-						   { "terms",
-						     "the list of checks, rules and schema" },
-						   { "fix", "a request for a fix" } };
+	static const char *const purposes[][2] = {
+		{ "system", "the system prompt" },
+		{ "terms", "the list of checks, rules and schema" },
+		{ "fix", "a request for a fix" },
+		{ "test", "the request to test the work" },
+		{ "hook", "the failure of an --after-change hook" }
+	};
 	const char *status = json_get_string(event, "status"),
 		   *role = json_get_string(event, "role");
 
@@ -209,6 +212,13 @@ static int explain(const struct recording_comparison *comparison, const cJSON *r
 	return mismatch(comparison->recording, comparison->latest, how.data, why);
 }
 
+/* Whether a message holds only our own words, which may change between releases. */
+static bool is_all_ours(const cJSON *event)
+{
+	return json_member_is(event, "purpose", "notice") ||
+	       json_member_is(event, "purpose", "test");
+}
+
 /* Either may be NULL. */
 static int compare_events(struct recording_comparison *comparison, cJSON *recorded,
 			  const cJSON *live, struct error *why)
@@ -221,7 +231,8 @@ static int compare_events(struct recording_comparison *comparison, cJSON *record
 	AUTO_FREE char *kind_then = kind_of(recorded), *kind_now = kind_of(live);
 	AUTO_FREE char *then = text_of(recorded), *now = text_of(live);
 
-	if (!text_equal(then, now) && !json_get_bool(recorded, "varies")) {
+	if (!text_equal(then, now) && !json_get_bool(recorded, "varies") &&
+	    !is_all_ours(recorded)) {
 		AUTO_FREE char *moved =
 			replace_dir(then, recording->workspace, comparison->workspace);
 

@@ -102,6 +102,16 @@ static int play_reply(struct run *run, struct reply *reply, struct error *why)
 	return has_usage ? play_next(recording, why) : 0;
 }
 
+/* These depend on limits, rights and rules of ours that may be others now. So a replay takes them
+ * from the recording, and makes none. */
+static bool is_repeated(const cJSON *event)
+{
+	return json_member_is(event, "type", "compaction") || limits_is_notice(event) ||
+	       json_get_bool(event, "refreshed") ||
+	       (json_member_is(event, "purpose", "notice") &&
+		text_after(json_get_string_or(event, "content", ""), LOOP_NOTICE));
+}
+
 /* Does what the recorded run did by itself between two replies. */
 static int repeat(struct run *run, const cJSON *recorded, struct error *why)
 {
@@ -111,7 +121,7 @@ static int repeat(struct run *run, const cJSON *recorded, struct error *why)
 		read_usage(&aside, recorded);
 		return step_emit_usage(run, &aside, why);
 	}
-	if (!json_member_is(recorded, "type", "compaction") && !limits_is_notice(recorded))
+	if (!is_repeated(recorded))
 		return 0;
 	if (compare(run, why) < 0)
 		return -1;
@@ -212,6 +222,42 @@ int replay_take_step(struct run *run, struct reply *reply, struct error *why)
 	fail_without_reply(run, result, why);
 	run->turn.steps -= budget_denied_step(&run->replies.budget, why);
 	return -1;
+}
+
+const cJSON *replay_next_message(const struct run *run)
+{
+	JSON_EACH(event, run->replies.recording.events) {
+		if (json_member_is(event, "type", "result") && result_exit_code(event) == EXIT_DONE)
+			break;
+		if (json_member_is(event, "type", "message"))
+			return event;
+	}
+	return NULL;
+}
+
+bool replay_has_next_step(const struct run *run)
+{
+	JSON_EACH(event, run->replies.recording.events)
+		if (is_reply(event) || json_member_is(event, "type", "result") ||
+		    json_member_is(event, "purpose", "fix"))
+			return is_reply(event);
+	return false;
+}
+
+const cJSON *replay_system_prompt(const struct run *run)
+{
+	size_t tasks = run->replies.recording.conversation.tasks;
+	const cJSON *found = NULL;
+
+	JSON_EACH(event, run->replies.recording.events) {
+		tasks += event_is_task(event);
+		if (found && tasks > run->conversation.tasks)
+			break;
+		if (json_member_is(event, "purpose", "system") &&
+		    !json_get_bool(event, "refreshed"))
+			found = event;
+	}
+	return found;
 }
 
 bool replay_took_answer(const struct run *run)

@@ -13,3 +13,12 @@ int replay_take_step(struct run *run, struct reply *reply, struct error *why);
 bool replay_took_answer(const struct run *run);
 /* After a good answer: fails if the recording goes on. Does nothing without a recording. */
 int replay_check_end(struct run *run, struct error *why);
+
+/* These look ahead in the recording. Without one, they return NULL or false. */
+
+/* The turn's next message. */
+const cJSON *replay_next_message(const struct run *run);
+/* Whether the model was asked again after the step that is being run. */
+bool replay_has_next_step(const struct run *run);
+/* Our system message for the turn that is starting. */
+const cJSON *replay_system_prompt(const struct run *run);

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "client/prove_client.h"
+#include "run/after_change.h"
 #include "run/calls.h"
 #include "run/delegate.h"
 #include "run/permission.h"
@@ -30,6 +31,7 @@ void run_init(struct run *run, const struct run_settings *settings, struct filte
 void run_release(struct run *run)
 {
 	toolset_release(&run->toolset);
+	before_call_release(&run->before_call);
 	replies_release(&run->replies);
 	models_release(&run->models);
 	session_close(&run->session.file);
@@ -161,10 +163,15 @@ int run_init_verifier(struct run *run, struct error *why)
 int run_start_tools(struct run *run, struct error *why)
 {
 	protected_files_list(&run->toolset.files, run->settings, run->replies.budget.ledger.path);
+	if (before_call_prepare(&run->before_call, run->settings, &run->models, run->workspace,
+				why) < 0)
+		return -1;
+	/* This run has copies of the hooks' scripts, but the next one will take the originals. */
+	protected_files_watch(&run->toolset.files, &run->before_call.scripts);
 	/* The tool server builds its sandbox while step_open_client loads libcurl. */
 	if (toolset_start(&run->toolset, run->turn.kept_patch, why) < 0 ||
 	    step_open_client(run, why) < 0 || toolset_list(&run->toolset, why) < 0 ||
-	    permission_check_rules(run, why) < 0)
+	    permission_check_rules(run, why) < 0 || after_change_check_server(run, why) < 0)
 		return -1;
 	return delegate_check_settings(run, why);
 }

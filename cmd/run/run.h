@@ -6,6 +6,7 @@
 #pragma once
 
 #include "event/filter.h"
+#include "run/before_call.h"
 #include "run/duplex_input.h"
 #include "run/history.h"
 #include "run/replies.h"
@@ -27,6 +28,7 @@ struct run {
 	struct run_session session;
 	struct models models;
 	struct toolset toolset;
+	struct before_call before_call;
 	struct replies replies;
 };
 

@@ -55,23 +55,12 @@ static int take_snapshot(struct run *run, struct error *why)
 	return run_emit(run, event ?: snapshot_gap_report(why), why);
 }
 
-/* `hello` is a server's `tools` event. An MCP server names no sandbox, and so may write. */
-static bool server_writes_workspace(const cJSON *hello)
+/* An MCP server names no sandbox, and so may write. */
+static bool writes_workspace(const struct tool_server *server)
 {
-	const cJSON *sandbox = json_get(hello, "sandbox");
+	const cJSON *sandbox = json_get(server->hello, "sandbox");
 
 	return !json_member_is(sandbox, "mode", "readonly") && !json_get(sandbox, "scratch");
-}
-
-/* Only a sandbox holds a tool to its `needs`, but our own tools keep to theirs without one. */
-static bool tool_writes(const cJSON *tool)
-{
-	const cJSON *needs = json_get(tool, "needs");
-
-	JSON_EACH(need, needs)
-		if (text_equal(json_string(need), "write"))
-			return true;
-	return !cJSON_IsArray(needs);
 }
 
 int snapshot_before_call(struct run *run, const cJSON *call, struct error *why)
@@ -79,7 +68,7 @@ int snapshot_before_call(struct run *run, const cJSON *call, struct error *why)
 	struct tool_server *server;
 	const cJSON *tool = toolset_find(&run->toolset, json_get_string(call, "name"), &server);
 
-	return tool_writes(tool) && server_writes_workspace(server->hello) ?
+	return toolset_may_write(tool, server) && writes_workspace(server) ?
 		       take_snapshot(run, why) :
 		       0;
 }
@@ -87,7 +76,7 @@ int snapshot_before_call(struct run *run, const cJSON *call, struct error *why)
 int snapshot_before_delegates(struct run *run, struct error *why)
 {
 	for (size_t i = 0; i < run->toolset.server_count; i++)
-		if (server_writes_workspace(run->toolset.servers[i].hello))
+		if (writes_workspace(&run->toolset.servers[i]))
 			return take_snapshot(run, why);
 	return 0;
 }

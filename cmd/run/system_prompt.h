@@ -1,5 +1,4 @@
-/* What agent-run itself tells the model before the first request. It all goes into the stream, and
- * none of it differs between two checkouts or two days. */
+/* What agent-run itself tells the model before the first request. It all goes into the stream. */
 #pragma once
 
 #include "run/run.h"

@@ -180,10 +180,32 @@ const cJSON *toolset_find_builtin(const struct toolset *toolset, const char *nam
 
 const cJSON *toolset_find_offered(const struct toolset *toolset, const char *name)
 {
-	JSON_EACH(tool, toolset->tools)
-		if (json_member_is(tool, "name", name))
-			return tool;
-	return NULL;
+	struct tool_server *ignored;
+
+	return toolset_find_builtin(toolset, name) ?: toolset_find(toolset, name, &ignored);
+}
+
+static bool is_readonly(const struct tool_server *server)
+{
+	return json_member_is(json_get(server->hello, "sandbox"), "mode", "readonly");
+}
+
+/* Only a sandbox holds a tool to its `needs`, but our own tools keep to theirs without one. */
+bool toolset_may_write(const cJSON *tool, const struct tool_server *server)
+{
+	const cJSON *needs = json_get(tool, "needs");
+
+	if (is_readonly(server))
+		return false;
+	JSON_EACH(need, needs)
+		if (text_equal(json_string(need), "write"))
+			return true;
+	return !cJSON_IsArray(needs);
+}
+
+bool toolset_is_file_writer(const char *name)
+{
+	return text_equal(name, "write_file") || text_equal(name, "edit_file");
 }
 
 static void offer_tools(struct toolset *toolset)
@@ -196,6 +218,8 @@ static void offer_tools(struct toolset *toolset)
 		JSON_EACH(tool, json_get(toolset->servers[i].hello, "tools")) {
 			const char *name = json_get_string(tool, "name");
 
+			if (toolset_is_file_writer(name) && is_readonly(&toolset->servers[i]))
+				continue;
 			if (!toolset_find_builtin(toolset, name) &&
 			    toolset_find(toolset, name, &ignored) == tool)
 				json_add_borrowed(toolset->tools, NULL, tool);

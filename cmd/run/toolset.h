@@ -36,8 +36,12 @@ const cJSON *toolset_find(const struct toolset *toolset, const char *name,
 			  struct tool_server **server);
 /* NULL unless the model is offered a built-in tool of this name. */
 const cJSON *toolset_find_builtin(const struct toolset *toolset, const char *name);
-/* The definition of any tool that the model is offered, or NULL. */
+/* The definition of any tool that the model can call, or NULL. */
 const cJSON *toolset_find_offered(const struct toolset *toolset, const char *name);
+/* Whether a call of a server's tool may change the files that tools work on. */
+bool toolset_may_write(const cJSON *tool, const struct tool_server *server);
+/* Whether it is write_file or edit_file, which a read-only run is not offered. */
+bool toolset_is_file_writer(const char *name);
 /* Where the sandbox cannot protect the policy and config files, a change to one fails the run. */
 int toolset_check_files(const struct toolset *toolset, struct error *why);
 

@@ -39,7 +39,7 @@ struct turn {
 
 	struct verifier verifier;
 	struct buf last_fix; /* what was wrong with the answer that used up the fixes */
-	bool schema_unenforceable, saw_raw_markup, has_escalated;
+	bool schema_unenforceable, saw_raw_markup, has_escalated, was_asked_to_test;
 	int64_t announcements; /* replies in a row that only said what comes next */
 };
 

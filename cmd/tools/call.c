@@ -4,8 +4,10 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "proc/sweep.h"
+#include "tools/jobs.h"
 #include "tools/refusals.h"
 #include "tools/seen.h"
+#include "tools/startup.h"
 #include "tools/state.h"
 
 enum { CRASHES_MAX = 3, NAMES_MAX = 10 };
@@ -20,6 +22,8 @@ struct hosted_call {
 	int64_t time_limit;
 	struct outcome outcome;
 	cJSON *scratch;	      /* for a check: what scratch_describe said before it */
+	cJSON *instructions;  /* of the directories that it is the first to come near */
+	cJSON *changed;	      /* the answer to `list_changes` */
 	bool disables_plugin; /* this was its last allowed crash */
 };
 
@@ -252,6 +256,24 @@ static void mask_output(void *context, struct buf *pending, struct buf *out, boo
 	checkout_secrets_mask_stream(call->host->secrets, pending, out, has_more);
 }
 
+static int read_instructions(struct hosted_call *call, struct error *why)
+{
+	if (!call->plugin || !json_get(call->event, "instructed"))
+		return 0;
+	call->instructions = startup_read_nested_instructions(&call->host->sandbox,
+							      call->tool->entry, call->event, why);
+	checkout_secrets_mask_json(call->host->secrets, call->instructions);
+	/* The call has run, so its result counts for more. The next call tries again. */
+	return !call->instructions && error_is_interruption(why) ? -1 : 0;
+}
+
+static int list_changes(struct hosted_call *call, struct error *why)
+{
+	call->outcome.state = OUTCOME_OK;
+	call->changed = changed_files_take(&call->host->changed_files, &call->host->sandbox, why);
+	return call->changed ? 0 : error_prefix(why, "--after-change");
+}
+
 static int run_call(struct hosted_call *call, struct error *why)
 {
 	struct host *host = call->host;
@@ -259,6 +281,8 @@ static int run_call(struct hosted_call *call, struct error *why)
 	bool is_check = json_get_bool(call->event, "check") && text_equal(name, "run_command");
 	struct error invalid;
 
+	if (json_get_bool(call->event, "list_changes"))
+		return list_changes(call, why);
 	seen_recall(&host->seen, call->event);
 	call->tool = catalog_find(&host->catalog, name);
 	if (inbox_first_is_cancelled(&host->inbox))
@@ -366,6 +390,15 @@ static void list_retired_tools(cJSON *names, const struct hosted_call *call)
 			json_add_string(names, NULL, catalog->tools[i].name);
 }
 
+static bool has_running_jobs(const struct host *host)
+{
+	for (size_t i = 0; i < host->catalog.plugin_count; i++)
+		if (host->catalog.plugins[i].rights & RIGHT_EXEC &&
+		    jobs_are_running(&host->slots[i].worker))
+			return true;
+	return false;
+}
+
 static int write_result(const struct hosted_call *call, int64_t duration, struct error *why)
 {
 	AUTO_JSON cJSON *result = event_new("tool_result");
@@ -383,6 +416,11 @@ static int write_result(const struct hosted_call *call, int64_t duration, struct
 	json_add_integer(result, "duration_ms", duration);
 	seen_record(&call->host->seen, &call->outcome, result);
 	json_add_copy(result, "scratch", call->scratch);
+	json_add_borrowed(result, "changed", call->changed);
+	if (json_first(call->instructions))
+		json_add_borrowed(result, "instructions", call->instructions);
+	if (has_running_jobs(call->host))
+		json_add_bool(result, "jobs_running", true);
 	if (call->disables_plugin)
 		list_retired_tools(json_add_array(result, "retired"), call);
 	return event_write(call->host->output, result, why);
@@ -421,12 +459,14 @@ int host_answer_call(struct host *host, struct error *why)
 				    .outcome = { .spill_dir = &host->spill_dir,
 						 .filter = mask_output,
 						 .filter_context = &call } };
-	bool failed = run_call(&call, why) < 0 || write_events(&call, why) < 0 ||
-		      save_work(&call, why) < 0 ||
+	bool failed = run_call(&call, why) < 0 || read_instructions(&call, why) < 0 ||
+		      write_events(&call, why) < 0 || save_work(&call, why) < 0 ||
 		      write_result(&call, clock_ms() - started_at, why) < 0;
 
 	outcome_release(&call.outcome);
 	json_release(&call.scratch);
+	json_release(&call.instructions);
+	json_release(&call.changed);
 	inbox_drop_first(&host->inbox);
 	return failed ? -1 : 0;
 }

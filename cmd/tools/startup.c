@@ -1,78 +1,30 @@
 #include "tools/startup.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "tools/instructions.h"
+#include "tools/survey.h"
 
-#define INSTRUCTIONS_MAX (256 * KIB)
 #define READING_TIMEOUT_MS (30 * SECOND_MS)
 
-/* Unlike file_read_text, this takes a stray byte of another encoding, which becomes U+FFFD. */
-static int read_text(const char *path, struct buf *text, struct error *why)
+/* Runs in the worker. */
+static int answer_request(struct agent_call *call)
 {
-	if (file_read(path, text, INSTRUCTIONS_MAX, why) < 0)
-		return -1;
-	if (strlen(buf_text(text)) != text->length)
-		return error_set(why, FAULT_BAD_INPUT,
-				 "%s: holds NUL bytes, so it is not UTF-8 text; save it as UTF-8",
-				 path);
-	AUTO_JSON cJSON *repaired = json_from_bytes(buf_text(text), text->length);
+	AUTO_JSON cJSON *request = json_parse(call->arguments, strlen(call->arguments), JSON_STRICT,
+					      &(struct error){ 0 });
 
-	buf_truncate(text, 0);
-	buf_puts(text, json_string(repaired));
-	text_normalise(text);
-	return 0;
-}
-
-static int emit_instructions(struct agent_call *call, const char *path)
-{
-	AUTO_BUF struct buf text = { 0 };
-	struct stat status;
-	struct error why;
-
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-		return 0;
-	/* Landlock lets stat succeed on a file that it will not let us open. */
-	AUTO_CLOSE int allowed = open(path, O_RDONLY | O_NONBLOCK);
-
-	if (allowed < 0)
-		return 0;
-	if (read_text(path, &text, &why) < 0) {
-		call->write(call, why.text, strlen(why.text));
-		return -1;
-	}
-	if (text_is_blank(text.data))
-		return 0;
-	/* However it was saved, it ends in one newline. */
-	while (strchr(" \t\r\n", text.data[text.length - 1]))
-		buf_truncate(&text, text.length - 1);
-	buf_putc(&text, '\n');
-	AUTO_JSON cJSON *entry = cJSON_CreateObject();
-
-	json_add_string(entry, "path", path);
-	json_add_string(entry, "text", text.data + strspn(text.data, "\n"));
-	AUTO_FREE char *json = json_print(entry);
+	if (!json_get_bool(request, "survey"))
+		return instructions_read(call, request);
+	AUTO_JSON cJSON *survey = survey_take(json_get_string(request, "git_dir"));
+	AUTO_FREE char *json = json_print(survey);
 
 	call->emit(call, json);
 	return 0;
 }
 
-/* Runs in the worker. The arguments are the outermost path, such as "../../AGENTS.md". */
-static int read_instructions(struct agent_call *call)
-{
-	for (const char *path = call->arguments; path; path = text_after(path, "../"))
-		if (emit_instructions(call, path) < 0)
-			return -1;
-	return 0;
-}
-
 int startup_try_tier(struct worker *probe_worker, const struct sandbox *sandbox, struct error *why)
 {
-	static const struct worker_code reader = { .call = read_instructions };
+	static const struct worker_code reader = { .call = answer_request };
 	struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_OWN_CODE };
 
 	return worker_start(probe_worker, sandbox, job, &reader, why);
@@ -86,17 +38,6 @@ static int try_tier(void *probe_worker, const struct sandbox *sandbox, struct er
 int startup_choose_tier(struct worker *probe_worker, struct sandbox *sandbox, struct error *why)
 {
 	return sandbox_choose_tier(sandbox, try_tier, probe_worker, why);
-}
-
-static char *outermost_path(const struct sandbox *sandbox)
-{
-	AUTO_BUF struct buf path = { 0 };
-
-	for (const char *at = sandbox->workspace + strlen(sandbox->repository); *at; at++)
-		if (*at == '/')
-			buf_puts(&path, "../");
-	buf_puts(&path, "AGENTS.md");
-	return buf_detach(&path);
 }
 
 cJSON *startup_ask(struct worker *worker, const char *arguments, const char *file,
@@ -127,10 +68,44 @@ cJSON *startup_ask(struct worker *worker, const char *arguments, const char *fil
 	return NULL;
 }
 
+static cJSON *ask(struct worker *worker, const cJSON *request, struct error *why)
+{
+	AUTO_FREE char *arguments = json_print(request);
+
+	return startup_ask(worker, arguments, "AGENTS.md", why);
+}
+
 cJSON *startup_read_instructions(struct worker *probe_worker, const struct sandbox *sandbox,
 				 struct error *why)
 {
-	AUTO_FREE char *outermost = outermost_path(sandbox);
+	AUTO_JSON cJSON *request = instructions_request_outer(sandbox);
 
-	return startup_ask(probe_worker, outermost, "AGENTS.md", why);
+	return ask(probe_worker, request, why);
+}
+
+cJSON *startup_read_nested_instructions(const struct sandbox *sandbox, const cJSON *tool,
+					const cJSON *call, struct error *why)
+{
+	AUTO_JSON cJSON *request = instructions_request_nested(sandbox, tool, call);
+	AUTO(worker_stop) struct worker reader = { 0 };
+
+	if (!request)
+		return cJSON_CreateArray();
+	return startup_try_tier(&reader, sandbox, why) < 0 ? NULL : ask(&reader, request, why);
+}
+
+cJSON *startup_survey(struct worker *probe_worker, const struct sandbox *sandbox)
+{
+	AUTO_JSON cJSON *request = cJSON_CreateObject();
+
+	/* A listing would make every target depend on the whole directory. */
+	if (sandbox->tracks_reads)
+		return NULL;
+	json_add_bool(request, "survey", true);
+	json_add_string(request, "git_dir", sandbox->git_dir);
+	AUTO_JSON cJSON *answers = ask(probe_worker, request, &(struct error){ 0 });
+	cJSON *survey = cJSON_DetachItemFromArray(answers, 0);
+
+	survey_drop_hidden(survey, sandbox);
+	return survey;
 }

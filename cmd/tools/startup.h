@@ -1,5 +1,5 @@
-/* The first worker of a run. Starting it proves that a tier works, and it reads AGENTS.md with no
- * more rights than a tool has. */
+/* The first worker of a run. Starting it proves that a tier works, and it reads AGENTS.md and
+ * surveys the workspace with no more rights than a tool has. */
 #pragma once
 
 #include "tools/worker.h"
@@ -17,3 +17,9 @@ cJSON *startup_ask(struct worker *worker, const char *arguments, const char *fil
 /* Has the worker read the AGENTS.md files, and returns the `instructions` of the tools event. */
 cJSON *startup_read_instructions(struct worker *probe_worker, const struct sandbox *sandbox,
 				 struct error *why);
+/* Has a new worker of that kind read those that a call is the first to come near, and returns the
+ * `instructions` of its result. `tool` is the manifest's entry. */
+cJSON *startup_read_nested_instructions(const struct sandbox *sandbox, const cJSON *tool,
+					const cJSON *call, struct error *why);
+/* The `survey` of the tools event; NULL under --track-reads, or if it cannot be taken. */
+cJSON *startup_survey(struct worker *probe_worker, const struct sandbox *sandbox);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "config/hook_scripts.h"
 #include "config/piped.h"
 
 #define SYSTEM_PROMPT_MAX (100 * MIB)
@@ -95,6 +96,15 @@ static const struct option_spec permission_options[] = {
 	{ 0 },
 };
 
+static const struct option_spec hook_options[] = {
+	{ "before-call", "COMMAND", OPTION_LIST, AT(before_call),
+	  "run this on each tool call, and refuse it if that fails", SCOPE_TRUSTED,
+	  TRAIT_NO_BRIDGE },
+	{ "after-change", "COMMAND", OPTION_LIST, AT(after_change),
+	  "run this on the files that a step changed", SCOPE_TRUSTED, TRAIT_NO_BRIDGE },
+	{ 0 },
+};
+
 static const struct option_spec tool_server_options[] = {
 	{ "tool-server", "COMMAND", OPTION_LIST, AT(tool_servers),
 	  "take tools from this, not from agent-tools", SCOPE_TRUSTED, TRAIT_NO_BRIDGE },
@@ -165,6 +175,8 @@ static const struct option_spec resolved_options[] = {
 	{ "snapshot", "ID", OPTION_TEXT, AT(snapshot), .traits = TRAIT_OWN },
 	{ "no-instructions", NULL, OPTION_SWITCH, AT(no_instructions) },
 	{ "mcp-keep-going", NULL, OPTION_SWITCH, AT(mcp_keep_going) },
+	{ "hook-script", "PATH", OPTION_LIST, AT(hook_scripts) },
+	{ "hook-digest", "SHA256", OPTION_LIST, AT(hook_digests) },
 	{ "hide-from-model", "PATH", OPTION_LIST, AT(tools.hidden_from_model) },
 	{ 0 },
 };
@@ -180,6 +192,7 @@ void run_settings_groups(const struct run_settings *values,
 		{ "When it is done", done_options, settings },
 		{ "Workspace and sandbox", tool_options, &settings->tools },
 		{ "Permission", permission_options, settings },
+		{ "Hooks", hook_options, settings },
 		{ "Tools", tool_server_options, settings },
 		{ "Memory", session_options, settings },
 		{ "Builds", build_options, settings },
@@ -285,7 +298,8 @@ int run_settings_read_files(struct run_settings *settings, struct option_group *
 			    struct error *why)
 {
 	if (read_prompt(&settings->system_prompt, "system-prompt", why) < 0 ||
-	    read_prompt(&settings->appended_prompt, "append-system-prompt", why) < 0)
+	    read_prompt(&settings->appended_prompt, "append-system-prompt", why) < 0 ||
+	    hook_scripts_pin(settings, why) < 0)
 		return -1;
 	return policy_complete(&settings->policy, groups, why);
 }

@@ -39,6 +39,9 @@ struct run_settings {
 	int64_t max_fixes;
 	bool no_config_checks;
 
+	struct strings before_call, after_change;
+	struct strings hook_scripts, hook_digests; /* see config/hook_scripts.h */
+
 	struct policy policy;
 	struct tool_settings tools;
 	bool sandbox_by_flag; /* so that a tool server must give even the default mode */

@@ -233,6 +233,10 @@ void call_append_result(struct buf *out, const struct call *call)
 	if (*hint && out->length > 0 && out->data[out->length - 1] != '\n')
 		buf_putc(out, '\n');
 	buf_puts(out, hint);
+	JSON_EACH(file, json_get(call->result, "instructions"))
+		buf_printf(out, "\n\nThe workspace's own instructions, from %s:\n%s",
+			   json_get_string_or(file, "path", "AGENTS.md"),
+			   json_get_string_or(file, "text", ""));
 	if (!call->result)
 		buf_puts(out, "The call was interrupted. It may or may not have taken effect.");
 	else if (text_is_blank(buf_text(out)))

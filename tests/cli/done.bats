@@ -157,3 +157,32 @@ enforced() { jq '.body | has("response_format")' "$T/server/requests" | xargs; }
 		'schema passed command failed schema failed schema passed command passed'
 	equal "$(events result '[.output.n, .verified[].kind]')" '[2,"schema","command"]'
 }
+
+@test "without a check, a model that answers after an edit is asked once to test its work" {
+	local edit
+	edit=$(calls write_file '{"path": "a", "content": "x"}')
+	serve "$edit" '{"text": "first", "tests": true}' "$edit" "$(says second)"
+	run -0 agent
+	contains "$(request 3 '.messages[-1].content')" 'Test your work against the task'
+	equal "$(events result '[.output, .steps]')" '["second",4]'
+	jq -c 'select(.purpose == "test").content = "Other words."' <<<"$output" >"$T/tape.jsonl"
+	rm a
+	run -0 agent --replay "$T/tape.jsonl"
+	equal "$(events result .output)" second
+}
+
+@test "it is not asked after a command, with a check, or without commands or steps to do it" {
+	local edit flags replies=()
+	edit=$(calls write_file '{"path": "a", "content": "x"}')
+	local cases=('--check true' '--max-steps 3' '--max-total-tokens 45' '--deny run_command' '--permission listed --allow write_file')
+	for _ in "${cases[@]}" last; do replies+=("$edit" '{"text": "ok", "tests": true}'); done
+	serve "${replies[@]:0:10}" "$edit" "$(runs true)" "$(says ok)" "$edit" "$(says ok)"
+	for flags in "${cases[@]}" ''; do
+		# shellcheck disable=SC2086 # several words
+		run -0 --separate-stderr agent $flags
+		equal "$flags $(events message .purpose | grep -c test)" "$flags 0"
+		rm a
+	done
+	run -0 agent --permission listed --allow write_file --allow run_command:pytest
+	equal "$(events message .purpose | grep -c test)" 1
+}

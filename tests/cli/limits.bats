@@ -67,6 +67,26 @@ OVERFLOW='{"status": 400, "body": {"error": {"code": "context_length_exceeded", 
 	equal "$(events result .error.code)" STEP_LIMIT
 }
 
+@test "timings do not hide a loop, and a running job does not either" {
+	# shellcheck disable=SC2016 # for the tool's shell
+	serve '{"calls": [["run_command", {"command": "sleep 60", "background": true}]]}' \
+		"$(runs 'n=$RANDOM; echo "failed in 0.${n}s ($n ms) at 10:20:$((n % 50 + 10)).$n"; echo "real 0m0.${n}s, Time: 1.$n"')"
+	run -7 --separate-stderr agent --max-steps 9
+	equal "$(events result '[.error.code, .steps]')" '["LOOP_DETECTED",7]'
+}
+
+@test "polling is no loop while the job is alive, and is one once it has ended" {
+	local polls=() tier
+	for _ in {1..7}; do polls+=("$(runs 'cat log')"); done
+	for tier in namespaces landlock; do
+		# shellcheck disable=SC2016 # for the tool's shell
+		serve "$(runs 'touch log; sleep 60 >/dev/null 2>&1 & echo $! >pid')" "${polls[@]}" \
+			"$(runs 'kill $(<pid); while grep -qs "(sleep) [^Z]" /proc/$(<pid)/stat; do :; done')" "$(runs 'cat log')"
+		AGENT_SANDBOX_TIER=$tier run -7 --separate-stderr agent --max-steps 20
+		equal "$(events result '[.error.code, .steps]')" '["LOOP_DETECTED",15]'
+	done
+}
+
 @test "--fallback-model takes over from a spent quota at once, and stays" {
 	serve '{"status": 402}' "$(runs true)" '{"text": "done"}'
 	run -0 agent --fallback-model compat/spare

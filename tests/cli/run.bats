@@ -18,11 +18,11 @@ load helpers
 
 @test "a run is these events in this order, numbered on from its input" {
 	serve "$(calls write_file '{"path": "a", "content": "x\n"}')" '{"text": "done"}'
-	run -0 agent-run <<<'{"seq":41, "x":1.10, "role":"user","content":"hi","type":"message"}'
+	run -0 agent-run --max-steps 3 <<<'{"seq":41, "x":1.10, "role":"user","content":"hi","type":"message"}'
 	equal "${lines[0]}" '{"seq":41, "x":1.10, "role":"user","content":"hi","type":"message"}'
 	equal "$(jq -r .type <<<"$output" | xargs)" \
 		'message run_start message message tool_call usage snapshot file_change tool_result delta message usage result'
-	equal "$(jq .seq <<<"$output" | xargs)" "$(seq 41 52 | xargs)"
+	equal "$(jq .seq <<<"$output" | xargs)" "$(seq 41 53 | xargs)"
 	equal "$(events result '[.status, .exit_code, .output, .steps, .model, .verified]')" \
 		'["succeeded",0,"done",2,"compat/scripted",[]]'
 	equal "$(events run_start '[.workspace, .sandbox.mode]')" "[\"$PWD\",\"workspace\"]"
@@ -66,8 +66,8 @@ load helpers
 
 @test "the first request is at most 4 KB, and the same from any checkout" {
 	serve '{"text": "done"}'
-	mkdir other
-	run -0 agent
+	mkdir one other
+	run -0 agent --cwd one
 	run -0 agent --cwd other
 	equal "$(request 1 '[.tools[].function.name] | sort | join(" ")')" \
 		'edit_file give_up glob grep read_file run_command write_file'
