@@ -87,6 +87,8 @@ static int emit_tools_event(struct host *host, struct error *why)
 	    skills_find(&host->skills, &host->sandbox, &host->catalog, why) < 0)
 		return -1;
 	json_add_string(event, "workspace", host->sandbox.workspace);
+	json_add_string(json_add_array(event, "supports"), NULL, "list_changes");
+	json_add(event, "survey", startup_survey(&probe_worker, &host->sandbox));
 	if (host->settings->scratch && open_scratch(host, why) < 0)
 		return -1;
 	json_add(event, "sandbox", describe_sandbox(host));
@@ -189,6 +191,7 @@ static void host_release(struct host *host)
 	checkout_secrets_release(&host->secrets);
 	scratch_release(&host->scratch);
 	reads_release(&host->reads);
+	changed_files_release(&host->changed_files);
 	json_release(&host->seen);
 	free(host->slots);
 	control_watch_release(&host->watch);

@@ -7,6 +7,7 @@
 #include "sandbox/watch.h"
 #include "secret/checkout.h"
 #include "tools/catalog.h"
+#include "tools/changed_files.h"
 #include "tools/reads.h"
 #include "tools/skills.h"
 #include "tools/worker.h"
@@ -34,6 +35,7 @@ struct host {
 	struct spill_dir spill_dir;
 	struct checkout_secrets *secrets;
 	struct reads reads;
+	struct changed_files changed_files;
 	cJSON *seen;		 /* see tools/seen.h */
 	struct scratch *scratch; /* NULL without --scratch */
 	bool has_run_tool, is_watching, has_answered, failed_to_save;

@@ -58,11 +58,23 @@ a config file; see *agentpipe-config*(5).
 
 # SYSTEM PROMPT
 
-Give one form of each. The text must not be empty. A new turn of a session that
+Our own text tells the model what it may write, what is protected, which hosts it
+can reach, and its limits in steps and time. It is replaced when a session goes
+on with other rights. It also has a survey of the workspace: the top level, the
+git branch, and the toolchains that the project's files call for. *--track-reads*
+leaves out the survey. *--cache* leaves out the survey, *--max-steps* and *--timeout*.
+
+A directory without an AGENTS.md may have a CLAUDE.md or else a GEMINI.md in its
+place. A subdirectory's file, of up to 32 KiB, comes with the result of the first
+call that names a path there, except below _node_modules_, _site-packages_ or
+_vendor_. Those files and loaded skills outlast a compaction, the newest first, in
+up to half of the room.
+
+Give one form of each flag. The text must not be empty. A new turn of a session that
 comes with any of these gets a new system prompt; otherwise the stored one stands.
 
 *--system-prompt* _TEXT_, *--system-prompt-file* _FILE_
-	Use this in place of our own text. AGENTS.md still follows it.
+	Use this in place of all our own text. AGENTS.md still follows it.
 
 *--append-system-prompt* _TEXT_, *--append-system-prompt-file* _FILE_
 	Add this, after AGENTS.md.
@@ -106,7 +118,9 @@ comes with any of these gets a new system prompt; otherwise the stored one stand
 
 Limits count for one invocation. The model is told once when one is near. A model
 that repeats a step, or a circle of up to three, with the same results is told
-so in the third round and stopped in the sixth, with exit 7.
+so in the third round and stopped in the sixth, with exit 7. Results that differ
+only in timings are the same. A step that only waits or looks, while a background
+job is alive, does not count.
 
 A reply may hold 16 MiB of text and 1024 calls.
 
@@ -115,6 +129,11 @@ A reply may hold 16 MiB of text and 1024 calls.
 A reply is not taken for the answer if it holds a tool call written as text, or
 ends by announcing the next step. The model is asked to go on, once for the first
 and twice in a row for the second, and then the run ends with exit 4.
+
+Without *--check*, a model that answers after *write_file* or *edit_file*, and has
+run no command since, is asked once to test its work and answer again. It is not
+asked if it may run no command, has fewer than two steps left, or is near a limit
+on spending.
 
 *--check* _COMMAND_
 	When the model has answered, run this in the sandbox. If it fails, the model
@@ -163,6 +182,32 @@ needs. _doc/permissions.md_ has the patterns in full.
 
 *--max-denials* _N_
 	End the run with exit 5 at _N_ refusals in a row. Default: 3.
+
+# HOOKS
+
+Both flags are repeatable, and delegates and milestones inherit them. They cannot
+be combined with *--delegate-to*. A hook has the time of *--tool-timeout*.
+
+*--before-call* _COMMAND_
+	Run this shell command on each call that the rules permit, except *give_up*,
+	before any person is asked. It runs outside the sandbox and without the key,
+	with the *tool_call* event on stdin. Unless it exits with 0, the call is denied,
+	and the model gets its stderr.
+
+	So that it runs nothing that the model wrote, it starts in an empty, read-only
+	directory, and variables whose names end in PATH lose their entries in the
+	workspace. *AGENT_WORKSPACE* has the workspace's path. A script in the workspace
+	that the command names, as in *./guard.sh* or *python3 hooks/guard.py*, is
+	protected from tools, and a private copy of it is run. That copy has no files
+	beside it, so keep a hook of several files outside the workspace. Whatever a hook
+	itself loads from *AGENT_WORKSPACE* may be the model's.
+
+*--after-change* _COMMAND_
+	Run this in the sandbox after each step in which tools or commands created or
+	modified files, with their names on stdin, one a line. Files that git ignores are
+	left out. With more than 96 KiB of names it runs several times. If it fails, the
+	model gets its output, and the run goes on: what must pass is a *--check*. Each
+	step that may write costs two listings of the workspace.
 
 # TOOLS
 
@@ -247,7 +292,8 @@ options, only *--no-snapshot* and *--if-running* go with another.
 	model, key or connection. Tools and checks still run. Where the conversation
 	departs from the recorded one, the run ends with exit 4 and shows the line and
 	both texts. A recorded message or result with *"varies": true* matches any
-	content. *--budget* and *--cache* are not used.
+	content. Hints, notices and our own part of the system prompt are not compared.
+	*--budget* and *--cache* are not used.
 
 *--run-file* _PATH_
 	Protect this file or folder from tools, as the journal is. It is for programs

@@ -136,9 +136,9 @@ and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are
 # EVENTS
 
 *tools*
-	The workspace, the sandbox's mode, tier and gaps, the tools, and as
-	*instructions* each _AGENTS.md_ from the top of the repository down to the
-	workspace. These are read inside the sandbox. Each must be UTF-8, of at most
+	The workspace and a *survey* of it, the sandbox's mode, tier and gaps, the tools,
+	and as *instructions* each _AGENTS.md_, or else _CLAUDE.md_ or _GEMINI.md_, from
+	the top of the repository down to the workspace. These are read inside the sandbox. Each must be UTF-8, of at most
 	256 KiB; one that tools cannot read, or that is no regular file, is left out.
 
 *tool_call*
@@ -268,7 +268,7 @@ and the limits.
 
 A skill is a directory with a _SKILL.md_. Besides those of *--skill*, they are taken
 from _.agents/skills_, _.claude/skills_ and their like, in the repository and in
-the home directory. If there are any, the *tools* event lists their names and
+the home directory, with up to three levels of category directories. If there are any, the *tools* event lists their names and
 descriptions as *skills*, and the tool *skill* gives one's instructions. Tools
 may read each skill's directory, as _$TMPDIR/skills/NAME_.
 

@@ -494,6 +494,7 @@ static void on_call_end(struct view *view, const cJSON *call, const cJSON *outco
 		return;
 	buf_truncate(&text, 0);
 	content_append_text(&text, json_get(outcome, "content"));
+	buf_puts(&text, json_get_string_or(outcome, "hint", ""));
 	show_tail(screen, text.data);
 }
 

@@ -68,7 +68,7 @@ static int add_tree(struct file_list *list, const char *top, const char *start,
 		}
 		if (kind == FTS_DNR || kind == FTS_NS || kind == FTS_ERR) {
 			errno = file->fts_errno;
-			if (errno == ENOENT || errno == ENOTDIR)
+			if (errno == ENOENT || errno == ENOTDIR || list->skips_unreadable)
 				continue;
 			return error_sys(why, FAULT_WRITE_FAILED, "cannot read %s", path);
 		}

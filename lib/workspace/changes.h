@@ -15,7 +15,8 @@ struct listed_file {
 struct file_list {
 	struct listed_file *files;
 	size_t count;
-	uint64_t empty_dirs; /* a hash of the paths of the empty directories; 0 for none */
+	uint64_t empty_dirs;   /* a hash of the paths of the empty directories; 0 for none */
+	bool skips_unreadable; /* set by the caller: such a directory is no error */
 };
 
 #define AUTO_FILE_LIST AUTO(file_list_release)

@@ -9,7 +9,7 @@ load acp
 	echo one >a.txt
 	serve "$(calls edit_file '{"path": "a.txt", "old": "one", "new": "two"}')" \
 		'{"reasoning": "hm", "text": "Edited."}' "$(says more)"
-	agent-prompt -m 'Edit it' --file a.txt | agent-run --session shared >/dev/null
+	agent-prompt -m 'Edit it' --file a.txt | agent-run --session shared --max-steps 3 >/dev/null
 	connect
 	SESSION=shared
 	open load

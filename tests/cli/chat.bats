@@ -6,7 +6,7 @@ load chat
 
 @test "a conversation leaves its transcript, and the terminal as it was" {
 	serve "$(calls write_file '{"path": "a", "content": "1\n2\n"}')" "$(says Written.)" "$(says Bye.)"
-	chat --session s --context-window 100000
+	chat --session s --context-window 100000 --max-steps 3
 	enter 'write a'
 	finishes
 	enter 'thanks'

@@ -4,7 +4,8 @@ load helpers
 
 setup() {
 	common_setup
-	mkdir -p "$HOME/.config/agentpipe" .agent .git
+	mkdir -p "$HOME/.config/agentpipe" .agent
+	git init -q --template= .
 	USER_FILE=$HOME/.config/agentpipe/config.json
 	serve '{"text": "done"}'
 }
@@ -39,12 +40,13 @@ with_options() { printf '%s\n' "$1" '{"type":"message","role":"user","content":"
 @test "a checkout's file is found up to the repository's root, and no further" {
 	echo "{\"trusted_workspaces\": [\"$PWD\"]}" >"$USER_FILE"
 	echo '{"effort": "high"}' >.agent/config.json
-	mkdir -p a/b inner/.git
+	mkdir -p a/b
+	git init -q --template= inner
 	run -0 agent --no-tools --cwd a/b
 	equal "$(last_request .reasoning_effort)" high
 	run -0 agent --no-tools --cwd inner
 	equal "$(last_request .reasoning_effort)" null
-	rmdir .git
+	rm -r .git
 	run -0 agent --no-tools --cwd a/b
 	equal "$(last_request .reasoning_effort)" null
 }

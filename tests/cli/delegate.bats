@@ -16,7 +16,7 @@ child_events() { events child "select(.event.type == \"$1\") | .event | $2" "${3
 	serve "$(hands_over 'write it')" "$(calls write_file '{"path": "f", "content": "x"}')" "$(says written)" "$(says ok)"
 	mkdir -p "$HOME/.config/agentpipe"
 	echo '{"check": "echo >>checks", "trace": "'"$T"'/trace"}' >"$HOME/.config/agentpipe/config.json"
-	run -0 agent --plugin delegate --append-system-prompt 'Be brief.'
+	run -0 agent --plugin delegate --max-steps 5 --append-system-prompt 'Be brief.'
 	equal "$(request 2 '.messages[1:] | map(.content)')" '["write it\n\nBe brief."]'
 	equal "$(tool_names 1) $(tool_names 2) $(request 4 '.messages[-1].content')" '1 0 written'
 	equal "$(events file_change .path) $(events result .steps) $(wc -l <checks)" 'f 4 1'

@@ -5,7 +5,8 @@ load helpers
 
 setup() {
 	common_setup
-	mkdir -p "$HOME/.config/agentpipe" .agent .git
+	mkdir -p "$HOME/.config/agentpipe" .agent
+	git init -q --template= .
 	USER_FILE=$HOME/.config/agentpipe/config.json
 	serve '{"text": "done"}'
 }
@@ -66,7 +67,7 @@ system_prompt() { last_request '.messages[] | select(.role == "system").content'
 
 @test "a system prompt replaces our own text, and an appended one comes after AGENTS.md" {
 	run -0 agent --append-system-prompt More.
-	[[ $(system_prompt) == 'You '*$'.\n\nMore.' ]]
+	[[ $(system_prompt) == 'You '*$'\n\nMore.' ]]
 	echo 'Use tabs.' >AGENTS.md
 	printf '\357\273\277Be\r\nbrief.\r\n' >own.txt
 	run -0 agent --system-prompt-file own.txt --append-system-prompt More.
