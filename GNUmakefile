@@ -50,9 +50,10 @@ FUZZ_TARGETS = $(patsubst tests/fuzz/seeds/%,$(BUILD)/fuzz/%,$(wildcard tests/fu
 FUZZ_MAIN = $(BUILD)/obj/tests/fuzz/mutate.o
 FUZZ_SECONDS ?= 600
 WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$$PATH"
+IN_BUNDLE = +@$(MAKE) --no-print-directory -f contrib/bundle/bundle.mk BUILD=$(BUILD)/bundle OUT=$(BUILD)
 
 .PHONY: all programs test-programs check check-fast check-live check-interop demo bench
-.PHONY: fuzz fuzz-targets soak eval install dist deb clean
+.PHONY: fuzz fuzz-targets soak eval install dist deb bundle wheel bench-build clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -147,7 +148,11 @@ soak: programs
 demo: programs
 	$(WITH_PROGRAMS) contrib/with-model contrib/demo/run
 
-bench: programs $(BUILD)/bench/instant-server
+# The figures are the bundle's. `make bench-build` measures a build on the system's libraries.
+bench:
+	$(IN_BUNDLE) bench-build
+
+bench-build: programs $(BUILD)/bench/instant-server
 	$(WITH_PROGRAMS) tests/bench/run $(BUILD)
 
 $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(LIBRARY)
@@ -184,6 +189,12 @@ deb: dist
 	rm -rf $(BUILD)/deb && mkdir $(BUILD)/deb
 	tar -C $(BUILD)/deb -xf $(BUILD)/$(RELEASE).tar.gz
 	cd $(BUILD)/deb/$(RELEASE) && cp -R contrib/debian . && env -u MAKEFLAGS -u BUILD dpkg-buildpackage -b -uc
+
+bundle:
+	$(IN_BUNDLE) archive
+
+wheel:
+	$(IN_BUNDLE) archive-wheel
 
 clean:
 	rm -rf $(BUILD)

@@ -70,6 +70,16 @@ char *path_installed(const char *relative, struct error *why)
 	return xasprintf("%s/%s", program, relative);
 }
 
+char *path_bundled(const char *name)
+{
+	/* Only contrib/bundle/start.c defines this. */
+	extern const char agentpipe_runtime[] __attribute__((weak, visibility("default")));
+
+	if (!agentpipe_runtime)
+		return NULL;
+	return name[0] ? path_join(agentpipe_runtime, name) : xstrdup(agentpipe_runtime);
+}
+
 char *path_user_dir(enum user_dir kind)
 {
 	static const struct {

@@ -23,6 +23,10 @@ bool path_is_stdin(const char *path);
  * has the shape of an installed one. */
 char *path_installed(const char *relative, struct error *why);
 
+/* A path in the directory that holds the bundle's libraries, ripgrep and CA file, or for "" that
+ * directory. NULL unless this program is the bundle's. It also works in a confined plugin. */
+char *path_bundled(const char *name);
+
 enum user_dir { USER_CONFIG, USER_STATE, USER_CACHE };
 /* agentpipe's XDG directory of that kind, which may not exist; NULL without a home directory. */
 char *path_user_dir(enum user_dir kind);

@@ -2,8 +2,10 @@
 
 #include <netdb.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #define CONNECT_MS (30 * SECOND_MS)
@@ -54,33 +56,66 @@ static const char *setting(const char *variable)
 	return value && *value ? value : NULL;
 }
 
+/* The bundle's libcurl runs on any distribution, and each keeps its CA file in another place. NULL
+ * if libcurl is the system's, which knows where that is. */
+static char *find_ca_file(void)
+{
+	static const char *const usual[] = {
+		"/etc/ssl/certs/ca-certificates.crt",
+		"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+		"/etc/pki/tls/certs/ca-bundle.crt",
+		"/etc/ssl/ca-bundle.pem",
+		"/etc/ssl/cert.pem",
+	};
+	AUTO_FREE char *own = path_bundled("ca-certificates.crt");
+
+	for (size_t i = 0; own && i < COUNT_OF(usual); i++)
+		if (access(usual[i], R_OK) == 0)
+			return xstrdup(usual[i]);
+	return TAKE(own);
+}
+
+static void use_ca_file(struct handle *handle, const char *path)
+{
+	curl.easy_setopt(handle->easy, CURLOPT_CAINFO, path);
+	curl.easy_setopt(handle->easy, CURLOPT_PROXY_CAINFO, path);
+}
+
+/* Parsing the whole file takes 40 ms; in the hashed directory one certificate is read. */
+static void prefer_ca_directory(struct handle *handle)
+{
+#if CURL_AT_LEAST_VERSION(7, 84, 0)
+	const char *file = NULL, *dir = NULL;
+
+	curl.easy_getinfo(handle->easy, CURLINFO_CAINFO, &file);
+	curl.easy_getinfo(handle->easy, CURLINFO_CAPATH, &dir);
+	if (file && dir && access(file, R_OK) == 0) {
+		handle->skipped_bundle = xstrdup(file);
+		curl.easy_setopt(handle->easy, CURLOPT_CAINFO, NULL);
+	}
+#else
+	(void)handle;
+#endif
+}
+
 static void choose_ca_certificates(struct handle *handle)
 {
-	const char *bundle = setting("CURL_CA_BUNDLE"), *dir = NULL;
+	const char *file = setting("CURL_CA_BUNDLE"), *dir = NULL;
 
-	if (!bundle) {
-		bundle = setting("SSL_CERT_FILE");
+	if (!file) {
+		file = setting("SSL_CERT_FILE");
 		dir = setting("SSL_CERT_DIR");
 	}
-	if (bundle) {
-		curl.easy_setopt(handle->easy, CURLOPT_CAINFO, bundle);
-		curl.easy_setopt(handle->easy, CURLOPT_PROXY_CAINFO, bundle);
-	}
+	AUTO_FREE char *found = file ? xstrdup(file) : find_ca_file();
+
+	if (found)
+		use_ca_file(handle, found);
 	if (dir) {
 		curl.easy_setopt(handle->easy, CURLOPT_CAPATH, dir);
 		curl.easy_setopt(handle->easy, CURLOPT_PROXY_CAPATH, dir);
 	}
-#if CURL_AT_LEAST_VERSION(7, 84, 0)
-	if (bundle || dir)
-		return;
-	/* Parsing the whole bundle takes 40 ms; in the hashed directory one certificate is read. */
-	curl.easy_getinfo(handle->easy, CURLINFO_CAINFO, &bundle);
-	curl.easy_getinfo(handle->easy, CURLINFO_CAPATH, &dir);
-	if (bundle && dir) {
-		handle->skipped_bundle = xstrdup(bundle);
-		curl.easy_setopt(handle->easy, CURLOPT_CAINFO, NULL);
-	}
-#endif
+	if (!file && !dir)
+		prefer_ca_directory(handle);
 }
 
 int handle_open(struct handle *handle, struct error *why)

@@ -1,0 +1,36 @@
+# The project's own build, linked so that it runs from anywhere on its own libraries. `make bundle`
+# reads this with a BUILD of its own, and with OUT as the directory for what is published.
+include GNUmakefile
+
+HERE = contrib/bundle
+RUNTIME = $(BUILD)/lib/agentpipe/runtime
+LIBRARIES ?= $(BUILD)/libraries
+ARCHIVE = $(OUT)/$(RELEASE)-linux-$(shell uname -m).tar.gz
+export SOURCE_DATE_EPOCH ?= $(shell dpkg-parsechangelog -l contrib/debian/changelog -S Timestamp)
+
+# A build ID would cover the debugging information, which names the checkout's directory.
+override LDFLAGS += -L$(LIBRARIES)/cjson \
+	-Wl,--exclude-libs,ALL,--build-id=none,-z,pack-relative-relocs
+# Unlike RUNPATH, RPATH comes before the user's LD_LIBRARY_PATH, and holds for plugins too.
+$(PROGRAMS): private override LDFLAGS += -pie -Wl,--no-dynamic-linker,--entry=bundle_start \
+	-Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/agentpipe/runtime' \
+	-Wl,--export-dynamic-symbol=agentpipe_runtime,--wrap=setlocale,--wrap=newlocale
+$(PROGRAMS): $(call objects,$(HERE)/start.c $(HERE)/locale.c)
+$(BUILD)/$(PLUGIN_DIR)/web_fetch/web_fetch.so: $(call objects,$(HERE)/charsets.c)
+$(PROGRAMS) $(filter %.so,$(PLUGINS)) $(BUILD)/bench/instant-server: \
+	private .EXTRA_PREREQS = $(BUILD)/contents $(HERE)/bundle.mk
+$(call objects,$(HERE)/start.c): override CFLAGS += -ffreestanding -fno-stack-protector
+
+# Each script does nothing if its work is up to date.
+$(BUILD)/contents: FORCE
+	@$(HERE)/libraries $(LIBRARIES)
+	@CC='$(CC)' $(HERE)/runtime $(LIBRARIES) $(RUNTIME) $@
+
+.PHONY: FORCE archive archive-wheel
+archive: all
+	@rm -rf $(BUILD)/$(RELEASE)
+	@$(MAKE) -s -f $(HERE)/bundle.mk -o $(BUILD)/contents install DESTDIR= PREFIX=$(BUILD)/$(RELEASE)
+	@LIBRARIES=$(LIBRARIES) $(HERE)/pack $(BUILD) $(RELEASE) $(ARCHIVE)
+
+archive-wheel: archive
+	@python3 $(HERE)/wheel.py $(ARCHIVE)
