@@ -13,6 +13,7 @@
 #define CLIP_MIN ((size_t)400)
 #define BYTES_PER_TOKEN_MAX 4.0
 #define BYTES_PER_WORD 8
+#define SUMMARY_RETRIES_MAX 2
 
 static struct history_size measure(const struct run *run)
 {
@@ -89,23 +90,17 @@ static bool concerns_this_request(const struct error *failure)
 	       failure->fault == FAULT_EMPTY_RESPONSE;
 }
 
-/* Leaves the summary empty if the model gives none that is of use. */
-static int summarise(struct run *run, size_t cut, size_t room, struct buf *summary,
-		     struct error *why)
+/* Leaves the summary empty if the model gives none that is of use. Returns 1 if that is because
+ * the reply was empty or cut. */
+static int request_summary(struct run *run, size_t cut, const char *instruction,
+			   struct buf *summary, struct error *why)
 {
 	AUTO_FREE struct message *messages = xcalloc(cut + 1, sizeof *messages);
+	AUTO_JSON cJSON *event = history_new_message("notice", instruction);
 	AUTO_REPLY struct reply reply = { 0 };
-	AUTO_BUF struct buf text = { 0 };
-
-	buf_printf(&text,
-		   "The steps above are about to be removed from your memory. Call no tool now. "
-		   "In at most %zu words, summarise what you need to go on: what is done, what you "
-		   "found out (with file names and exact values), what failed, and what is left.",
-		   MIN(room / BYTES_PER_WORD, 1000));
-	AUTO_JSON cJSON *instruction = history_new_message("notice", text.data);
 
 	memcpy(messages, run->conversation.messages, cut * sizeof *messages);
-	messages[cut] = (struct message){ .role = ROLE_USER, .event = instruction };
+	messages[cut] = (struct message){ .role = ROLE_USER, .event = event };
 	struct conversation older = { .messages = messages, .count = cut + 1 };
 	struct request request = { .conversation = &older,
 				   .tools = run->toolset.tools,
@@ -115,11 +110,41 @@ static int summarise(struct run *run, size_t cut, size_t room, struct buf *summa
 		return -1;
 	if (step_request_summary(run, &request, &reply, why) < 0)
 		return concerns_this_request(why) ? 0 : -1;
-	const struct buf *said = &reply.channels[CHANNEL_TEXT].text;
+	const char *said = json_get_string(reply.state, STATE_ANSWER) ?:
+				   buf_text(&reply.channels[CHANNEL_TEXT].text);
 
-	if (reply.stop == STOP_DONE && reply.call_count == 0 && !text_is_blank(buf_text(said)))
-		buf_append(summary, said->data, text_floor(said->data, MIN(said->length, room)));
+	if (reply.stop == STOP_BLOCKED || reply.call_count > 0)
+		return 0;
+	if (reply.stop == STOP_CAP || text_is_blank(said))
+		return 1;
+	buf_puts(summary, said);
 	return 0;
+}
+
+static int summarise(struct run *run, size_t cut, size_t room, struct buf *summary,
+		     struct error *why)
+{
+	AUTO_BUF struct buf text = { 0 };
+	struct error cause;
+	int status;
+
+	buf_printf(&text,
+		   "The steps above are about to be removed from your memory. Call no tool now. "
+		   "In at most %zu words, summarise what you need to go on: what is done, what you "
+		   "found out (with file names and exact values), what failed, and what is left.",
+		   MIN(room / BYTES_PER_WORD, 1000));
+	error_set(&cause, FAULT_EMPTY_RESPONSE, "the summary for a compaction was empty or cut");
+	for (int retry = 1; (status = request_summary(run, cut, text.data, summary, why)) > 0 &&
+			    retry <= SUMMARY_RETRIES_MAX;
+	     retry++) {
+		if (step_emit_retry(run, &cause, retry, 0, why) < 0)
+			return -1;
+		/* Under --cache, the same request would get the same reply. */
+		buf_puts(&text, " Write the summary now, and keep it short.");
+	}
+	if (summary->length > room)
+		buf_truncate(summary, text_floor(summary->data, room));
+	return MIN(status, 0);
 }
 
 static int fold_steps(struct run *run, size_t kept_steps, size_t room, struct error *why)
@@ -203,6 +228,11 @@ int compact_after_overflow(struct run *run, struct error *why)
 		return 0;
 	*why = overflow;
 	return -1;
+}
+
+int compact_remove_images(struct run *run, const char *method, struct error *why)
+{
+	return apply(run, compaction_event(method, 1, 0), why);
 }
 
 int compact_everything(struct run *run, bool *has_changed, struct error *why)

@@ -10,8 +10,10 @@
 
 /* Compacts if the next request would come near the model's window. */
 int compact_if_needed(struct run *run, struct error *why);
-/* After FAULT_CONTEXT_OVERFLOW, which stands if there is nothing to leave out. */
+/* After the overflow in *why, which stands if there is nothing to leave out. */
 int compact_after_overflow(struct run *run, struct error *why);
+/* Puts notes in place of the last step's "images", or of the "old_images" before it. */
+int compact_remove_images(struct run *run, const char *method, struct error *why);
 /* Puts a summary in place of all that can go. */
 int compact_everything(struct run *run, bool *has_changed, struct error *why);
 

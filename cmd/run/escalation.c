@@ -33,7 +33,7 @@ int escalation_try(struct run *run, struct error *why)
 	turn->loop_detector = (struct loop_detector){ 0 };
 	turn->verifier.schema_record.rejections = turn->verifier.check_record.rejections = 0;
 	turn->schema_unenforceable = turn->saw_raw_markup = false;
-	turn->announcements = turn->denials_in_a_row = 0;
+	turn->announcements = turn->empty_replies = turn->denials_in_a_row = 0;
 	escalation_switch_model(run);
 
 	json_add_string(event, "model", run->settings->escalate_to);

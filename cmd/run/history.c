@@ -6,6 +6,10 @@
 #include "event/event.h"
 #include "run/retained.h"
 
+#define REMOVED_IMAGE \
+	"[The provider refused an image, which was removed here. It may be too large or one of too " \
+	"many, or you may be unable to see images. Do not guess what it shows.]"
+
 /* What the JSON around them takes, and an image's tokens as bytes. */
 enum { MESSAGE_OVERHEAD = 40, CALL_OVERHEAD = 160, IMAGE_SIZE = 5000 };
 enum { FIRST_TASK_MAX = 4000 };
@@ -188,6 +192,51 @@ static bool shorten_outputs(struct conversation *conversation, size_t from, size
 	return changed;
 }
 
+/* Calls `visit` for each image in these messages and their results, and sums what it returns. */
+static size_t visit_images(const struct conversation *conversation, size_t from, size_t to,
+			   size_t (*visit)(cJSON *image))
+{
+	size_t sum = 0;
+
+	for (size_t i = from; i < to; i++) {
+		const struct message *message = &conversation->messages[i];
+
+		for (size_t j = 0; j <= message->call_count; j++)
+			JSON_EACH(part, json_get(j ? message->calls[j - 1].result : message->event,
+						 "content"))
+				sum += part_is_image(part) ? visit((cJSON *)part) : 0;
+	}
+	return sum;
+}
+
+static size_t measure_image(cJSON *image)
+{
+	return strlen(json_get_string(image, "data")) + 1;
+}
+
+static size_t replace_image(cJSON *image)
+{
+	cJSON_Delete(TAKE(image->child));
+	json_add_string(image, "type", "text");
+	json_add_string(image, "text", REMOVED_IMAGE);
+	return 1;
+}
+
+size_t history_image_bytes(const struct conversation *conversation, size_t from, size_t to)
+{
+	return visit_images(conversation, from, to, measure_image);
+}
+
+size_t history_attached_images(const struct conversation *conversation)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < conversation->count; i++)
+		JSON_EACH(part, message_content(&conversation->messages[i]))
+			count += part_is_image(part);
+	return count;
+}
+
 /* Puts one message in place of the movable ones before `cut`. Without a summary, the last one
  * stays, being the best account there is. */
 static void fold(struct conversation *conversation, size_t cut, const char *summary,
@@ -237,8 +286,13 @@ bool history_compact(struct conversation *conversation, const cJSON *event)
 	size_t cut = history_last_steps(conversation, kept_steps);
 	bool changed = cut > 0 && (text_equal(method, "summary") || text_equal(method, "drop"));
 
+	/* No reply follows these images, so every reply keeps its prefix. */
+	if (text_equal(method, "images"))
+		return visit_images(conversation, cut, conversation->count, replace_image) > 0;
 	if (changed)
 		fold(conversation, cut, json_get_string(event, "summary"), retained);
+	else if (text_equal(method, "old_images"))
+		changed = visit_images(conversation, 0, cut, replace_image) > 0;
 	else if (text_equal(method, "trim"))
 		changed = shorten_outputs(conversation, 0, cut, 0, retained);
 	else if (text_equal(method, "clip"))

@@ -23,6 +23,11 @@ size_t history_last_steps(const struct conversation *conversation, size_t steps)
 /* Whether a summary would have anything of the model's or the user's to replace there. */
 bool history_has_movable(const struct conversation *conversation, size_t cut);
 
+/* Of the images in these messages and their results, as they are sent. */
+size_t history_image_bytes(const struct conversation *conversation, size_t from, size_t to);
+/* How many images the user's own messages hold. */
+size_t history_attached_images(const struct conversation *conversation);
+
 /* Sizes are roughly the bytes of a request. */
 size_t history_message_size(const struct message *message);
 

@@ -9,7 +9,7 @@
 #include "run/step.h"
 #include "run/test_request.h"
 
-enum { ANNOUNCEMENTS_MAX = 2 };
+enum { ANNOUNCEMENTS_MAX = 2, EMPTY_REPLIES_MAX = 2 };
 
 static int reject_markup(struct run *run, struct error *why)
 {
@@ -59,15 +59,42 @@ static int reject_announcement(struct run *run, struct error *why)
 		"Go on with the job now. If it is done, give your complete final answer.");
 }
 
+static int reject_empty_reply(struct run *run, struct error *why)
+{
+	if (run->turn.empty_replies++ == EMPTY_REPLIES_MAX)
+		return error_set(why,
+				 run->turn.verifier.schema ? FAULT_STRUCTURED_OUTPUT_INVALID :
+							     FAULT_EMPTY_RESPONSE,
+				 "the model's answer is empty, %d times in a row; "
+				 "try again, or use another model",
+				 EMPTY_REPLIES_MAX + 1);
+	return run_tell_model(
+		run, "fix", why, "%s",
+		json_first(run->toolset.tools) ?
+			"You gave no answer and called no tool. Go on with the job now. "
+			"If it is done, give your final answer." :
+			"You gave no answer. Give it now.");
+}
+
+/* The release that made a recording may have ended the run at the first empty reply. */
+static bool may_ask_again(const struct run *run)
+{
+	return run->replies.source != REPLIES_REPLAYED || run->turn.empty_replies > 0 ||
+	       replay_next_message(run);
+}
+
 /* Returns 1 if the last message is a good answer, or 0 after asking for a fix. */
 static int review_answer(struct run *run, struct error *why)
 {
 	struct turn *turn = &run->turn;
 	AUTO_BUF struct buf answer = { 0 }, fix = { 0 };
 
-	content_append_text(&answer, message_content(conversation_last(&run->conversation)));
+	message_append_answer(&answer, conversation_last(&run->conversation));
 	/* The release that made a recording may have known fewer kinds of non-answer. */
 	if (!replay_took_answer(run)) {
+		if (text_is_blank(answer.data) && may_ask_again(run))
+			return reject_empty_reply(run, why);
+		turn->empty_replies = 0;
 		if (non_answer_is_markup(answer.data, run->toolset.tools,
 					 turn->verifier.schema != NULL))
 			return reject_markup(run, why);
@@ -113,7 +140,7 @@ int run_loop(struct run *run, struct error *why)
 			status = step_take(run, why);
 			break;
 		case LOOP_RUN_CALLS:
-			run->turn.announcements = 0;
+			run->turn.announcements = run->turn.empty_replies = 0;
 			status = calls_run(run, why);
 			break;
 		case LOOP_REVIEW_ANSWER:

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "provider/reply_events.h"
 #include "run/limits.h"
+#include "run/recovery.h"
 #include "run/step.h"
 
 static bool is_reply(const cJSON *event)
@@ -107,7 +108,7 @@ static int play_reply(struct run *run, struct reply *reply, struct error *why)
 static bool is_repeated(const cJSON *event)
 {
 	return json_member_is(event, "type", "compaction") || limits_is_notice(event) ||
-	       json_get_bool(event, "refreshed") ||
+	       recovery_is_notice(event) || json_get_bool(event, "refreshed") ||
 	       (json_member_is(event, "purpose", "notice") &&
 		text_after(json_get_string_or(event, "content", ""), LOOP_NOTICE));
 }
@@ -119,7 +120,11 @@ static int repeat(struct run *run, const cJSON *recorded, struct error *why)
 		struct reply aside = { 0 };
 
 		read_usage(&aside, recorded);
-		return step_emit_usage(run, &aside, why);
+		aside.is_discarded = json_get_bool(recorded, "discarded");
+		run->turn.steps += aside.is_discarded;
+		if (step_emit_usage(run, &aside, why) < 0)
+			return -1;
+		return aside.is_discarded ? limits_check(run, why) : 0;
 	}
 	if (!is_repeated(recorded))
 		return 0;

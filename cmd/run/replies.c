@@ -56,7 +56,9 @@ static bool find_in_cache(struct replies *replies, const struct wire_request *wi
 	replies->latest = wire_digest(wire);
 	AUTO_JSON cJSON *kept = cache_get(&replies->cache, replies->latest.text);
 
-	if (!json_first(json_get(kept, "events")))
+	if (json_get_bool(kept, "cut"))
+		reply->stop = STOP_CAP;
+	else if (!json_first(json_get(kept, "events")))
 		return false;
 	JSON_EACH(event, json_get(kept, "events"))
 		reply_add_event(reply, event);
@@ -95,10 +97,14 @@ int replies_fetch(struct replies *replies, const struct request *request, struct
 		return 0;
 	if (send_request(replies, &wire, reply, why) < 0)
 		return -1;
-	if (is_cached && reply->stop == STOP_DONE) {
+	/* That a reply was cut is stored too, because the later requests follow from it. */
+	if (is_cached && reply->stop != STOP_BLOCKED) {
 		replies->held = cJSON_CreateObject();
 		json_add_string(replies->held, "model", replies->client.model->id);
-		json_add(replies->held, "events", reply_to_events(reply));
+		json_add(replies->held, "events",
+			 reply->stop == STOP_CAP ? cJSON_CreateArray() : reply_to_events(reply));
+		if (reply->stop == STOP_CAP)
+			json_add_bool(replies->held, "cut", true);
 		usage_describe(replies->held, &reply->usage);
 		models_mask_json(replies->models, replies->held);
 	}

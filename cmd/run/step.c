@@ -1,14 +1,14 @@
 #include "run/step.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "provider/reply_events.h"
 #include "run/compact.h"
 #include "run/limits.h"
+#include "run/recovery.h"
 #include "run/replay.h"
 #include "schema/normalise.h"
-
-/* Each compaction frees a quarter of the history or more. */
-enum { OVERFLOWS_MAX = 4 };
 
 static int on_delta(void *run, enum channel channel, const char *text, struct error *why)
 {
@@ -19,14 +19,9 @@ static int on_delta(void *run, enum channel channel, const char *text, struct er
 	return run_emit(run, delta, why);
 }
 
-static int on_retry(void *context, const struct error *cause, int64_t attempt, int64_t delay_ms,
+int step_emit_retry(struct run *run, const struct error *cause, int64_t attempt, int64_t delay_ms,
 		    struct error *why)
 {
-	struct run *run = context;
-
-	/* An attempt that failed may have been paid for. */
-	if (limits_check_spending(run, why) < 0)
-		return -1;
 	cJSON *retry = event_new("retry");
 	/* The hint is for when the retries have run out. */
 	AUTO_FREE char *reason = error_cause(cause);
@@ -39,13 +34,26 @@ static int on_retry(void *context, const struct error *cause, int64_t attempt, i
 	return run_emit(run, retry, why);
 }
 
+static int on_retry(void *run, const struct error *cause, int64_t attempt, int64_t delay_ms,
+		    struct error *why)
+{
+	/* An attempt that failed may have been paid for. */
+	if (limits_check_spending(run, why) < 0)
+		return -1;
+	return step_emit_retry(run, cause, attempt, delay_ms, why);
+}
+
+int step_announce_retry(struct run *run, const struct error *cause, struct error *why)
+{
+	return on_retry(run, cause, 1, 0, why);
+}
+
 int step_open_client(struct run *run, struct error *why)
 {
 	const struct run_settings *settings = run->settings;
 
 	run->replies.client =
 		(struct client){ .model = &run->models.of[MODEL_PRIMARY],
-				 .retries = settings->retries,
 				 .idle_ms = settings->idle_ms,
 				 .trace.path = settings->trace,
 				 .on_delta = settings->no_deltas ? NULL : on_delta,
@@ -74,20 +82,20 @@ static const cJSON *schema_to_enforce(const struct run *run)
 	return run->replies.client.model->provider->api->can_enforce(schema) ? schema : NULL;
 }
 
-/* Returns whether there is another model to go on with, after this failure. */
-static bool fall_back(struct run *run, const struct error *cause)
+static int fetch(struct run *run, const struct request *request, struct reply *reply,
+		 struct error *why)
 {
-	bool is_unavailable = cause->retryable || error_exit_code(cause) == EXIT_TRY_LATER;
+	const struct run_settings *settings = run->settings;
 
-	if (!is_unavailable || !run->models.of[MODEL_FALLBACK].id ||
-	    run->replies.client.model == &run->models.of[MODEL_FALLBACK])
-		return false;
-	run->replies.client.model = &run->models.of[MODEL_FALLBACK];
-	run->turn.schema_unenforceable = false;
-	return true;
+	/* A model that is ready to take over is better than a long wait. */
+	run->replies.client.retry = (struct retry_policy){
+		.retries = llabs(settings->retries),
+		.is_patient = settings->retries < 0 && !recovery_has_fallback(run),
+		.deadline = settings->timeout_ms ? run->turn.started_at + settings->timeout_ms : 0,
+	};
+	return replies_fetch(&run->replies, request, reply, why);
 }
 
-/* A request, with four ways to recover where a plain retry would not help. */
 static int request_reply(struct run *run, struct reply *reply, struct error *why)
 {
 	for (int overflows = 0;;) {
@@ -95,41 +103,11 @@ static int request_reply(struct run *run, struct reply *reply, struct error *why
 					   .tools = run->toolset.tools,
 					   .schema = schema_to_enforce(run) };
 
-		if (replies_fetch(&run->replies, &request, reply, why) == 0)
+		if (fetch(run, &request, reply, why) == 0)
 			return 0;
-		struct error cause = *why;
-
-		if (cause.fault == FAULT_CONTEXT_OVERFLOW && overflows++ < OVERFLOWS_MAX) {
-			if (compact_after_overflow(run, why) < 0)
-				return -1;
-		} else if (run->replies.client.state_was_refused &&
-			   conversation_drop_state(&run->conversation)) {
-			/* That state was made for another model or other tools, and is optional. */
-		} else if (request.schema && run->replies.client.request_was_refused) {
-			/* Not every server has the feature, and the model was told anyway. */
-			run->turn.schema_unenforceable = true;
-		} else if (!fall_back(run, &cause)) {
-			return -1;
-		}
-		if (on_retry(run, &cause, 1, 0, why) < 0 || compact_if_needed(run, why) < 0)
+		if (recovery_after_failure(run, &request, &overflows, why) < 0)
 			return -1;
 	}
-}
-
-static int refuse_partial_reply(const struct run *run, const struct reply *reply, struct error *why)
-{
-	if (reply->stop == STOP_CAP)
-		return error_set(
-			why, FAULT_OUTPUT_TRUNCATED,
-			"the reply was cut at the cap on output tokens; %s --max-output-tokens, "
-			"or ask for less at once",
-			run->models.of[MODEL_PRIMARY].max_output_tokens ? "raise" : "set a higher");
-	if (reply->stop == STOP_BLOCKED)
-		return error_set(why, FAULT_REFUSED,
-				 "the reply was refused (%.400s); reword the task",
-				 reply->blocked_reason.length ? reply->blocked_reason.data :
-								"by the provider's filter");
-	return 0;
 }
 
 int step_emit_usage(struct run *run, const struct reply *reply, struct error *why)
@@ -147,6 +125,8 @@ int step_emit_usage(struct run *run, const struct reply *reply, struct error *wh
 	json_add_integer(event, "step", run->turn.steps);
 	usage_describe_as(event, "session_usage", &session);
 	usage_describe(event, reply->source ? &nothing : &reply->usage);
+	if (reply->is_discarded)
+		json_add_bool(event, "discarded", true);
 	if (json_add_string(event, "source", reply->source))
 		usage_describe_as(event, "saved", &reply->usage);
 	return run_emit(run, event, why);
@@ -205,19 +185,20 @@ int step_take(struct run *run, struct error *why)
 		return -1;
 	run->turn.last_usage = reply.usage;
 	compact_learn_token_size(run, &reply.usage);
-	if (reply.stop == STOP_DONE && record_reply(run, &reply, why) < 0)
-		return -1;
-	return step_emit_usage(run, &reply, why) < 0 ? -1 : refuse_partial_reply(run, &reply, why);
+	if (reply.stop != STOP_DONE)
+		return recovery_after_partial_reply(run, &reply, why);
+	run->turn.cut_replies = run->turn.full_windows = 0;
+	return record_reply(run, &reply, why) < 0 ? -1 : step_emit_usage(run, &reply, why);
 }
 
 int step_request_summary(struct run *run, const struct request *request, struct reply *reply,
 			 struct error *why)
 {
 	run->replies.client.on_delta = NULL;
-	int status = replies_fetch(&run->replies, request, reply, why);
+	int status = fetch(run, request, reply, why);
 
-	if (status < 0 && fall_back(run, why) && on_retry(run, why, 1, 0, why) == 0)
-		status = replies_fetch(&run->replies, request, reply, why);
+	if (status < 0 && recovery_fall_back(run, why) && step_announce_retry(run, why, why) == 0)
+		status = fetch(run, request, reply, why);
 	run->replies.client.on_delta = run->settings->no_deltas ? NULL : on_delta;
 	return status < 0 ? -1 : step_emit_usage(run, reply, why);
 }

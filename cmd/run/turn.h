@@ -41,6 +41,8 @@ struct turn {
 	struct buf last_fix; /* what was wrong with the answer that used up the fixes */
 	bool schema_unenforceable, saw_raw_markup, has_escalated, was_asked_to_test;
 	int64_t announcements; /* replies in a row that only said what comes next */
+	/* Replies in a row that had no answer, met the cap, or filled the window. */
+	int64_t empty_replies, cut_replies, full_windows;
 };
 
 /* Frees the turn, which may be zeroed, and starts the next. */

@@ -227,7 +227,7 @@ static int make_attempt(struct delivery *delivery, bool is_retry, struct failure
 					  .ordinal = wire->request->conversation->count };
 
 	list_headers(wire->model, &headers);
-	client->request_was_refused = client->state_was_refused = false;
+	client->request_was_refused = false;
 	client->blame = BLAME_NOTHING;
 	if (client->before_attempt(client->context, wire->request, is_retry, why) < 0)
 		return -1;
@@ -245,7 +245,6 @@ static int make_attempt(struct delivery *delivery, bool is_retry, struct failure
 	client->request_was_refused = why->fault == FAULT_PROVIDER_ERROR && !why->retryable &&
 				      (attempt.status == 400 || attempt.status == 422);
 	client->blame = failure->blame;
-	client->state_was_refused = failure->blame == BLAME_STATE;
 	return 1;
 }
 
@@ -347,7 +346,6 @@ int client_send(struct client *client, const struct wire_request *wire, struct r
 	 */
 	if (notes->last_accepted_at && clock_ms() - notes->last_accepted_at > SHORT_CACHE_MS)
 		notes->has_lost_cache = true;
-	client->retry.retries = client->retries;
 	adapt(&delivery, NULL);
 	int status = deliver(&delivery, why);
 

@@ -21,7 +21,6 @@ struct client {
 	/* Set by the caller. */
 	struct model *model; /* the client may renew its key, and correct its window */
 	struct retry_policy retry;
-	int64_t retries;
 	int64_t idle_ms;
 	struct trace trace; /* its path */
 	/* Each may end the step by failing. on_delta gets whole characters, and may be NULL. */
@@ -41,9 +40,8 @@ struct client {
 	bool usage_incomplete;
 
 	struct http *http;
-	bool request_was_refused; /* the last failure was a 400 or its like */
-	enum blame blame;	  /* for the last failure */
-	bool state_was_refused;
+	bool request_was_refused;   /* the last failure was a 400 or its like */
+	enum blame blame;	    /* for the last failure */
 	struct server_notes *notes; /* of each model that was asked */
 	size_t note_count;
 };

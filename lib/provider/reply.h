@@ -61,7 +61,8 @@ struct reply {
 	size_t size;  /* what counts against REPLY_MAX */
 	/* "cache" or "replay" if no request was made; the usage is then that of the first time. */
 	const char *source;
-	char *request_id; /* the provider's name for the request, or NULL */
+	bool is_discarded; /* it was cut or refused, and the run takes another step in its place */
+	char *request_id;  /* the provider's name for the request, or NULL */
 
 	/* For decoders and the client alone. */
 	char *continuation; /* with STOP_CAP: the token with which a new request goes on, or NULL */

@@ -52,7 +52,7 @@ int64_t retry_plan(const struct retry_policy *policy, struct retry_state *state,
 			return give_up(state, why);
 		state->overloads++;
 		/* A server that keeps naming a tiny delay must not get thousands of requests. */
-		delay = MAX(choose_delay(state->overloads, server_delay_ms, PATIENT_BACKOFF_MAX_MS),
+		delay = MAX(choose_delay(state->attempts, server_delay_ms, PATIENT_BACKOFF_MAX_MS),
 			    doubled(1, state->overloads, PATIENT_BACKOFF_MAX_MS / 2));
 		state->waited_ms += delay;
 	} else {

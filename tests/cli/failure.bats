@@ -134,7 +134,7 @@ ends_with() {
 @test "an answer cut at the cap, which runs no tool and still has its usage" {
 	serve '{"text": "half", "calls": [["run_command", {"command": "touch ran"}]], "finish": "length"}'
 	fails 4 'cut at the cap' --max-output-tokens
-	equal "$(events result '[.error.code, .usage.output_tokens]' stream.jsonl)" '["OUTPUT_TRUNCATED",5]'
+	equal "$(events result '[.error.code, .usage.output_tokens]' stream.jsonl)" '["OUTPUT_TRUNCATED",15]'
 	[[ ! -e ran ]]
 }
 
@@ -170,6 +170,8 @@ ends_with() {
 	serve '{"text": "half", "finish": null, "then": "hang"}'
 	fails 6 'after 200ms' --timeout '--timeout 200ms'
 	serve '{"status": 429, "headers": {"Retry-After": "100"}}'
+	fails 75 'leaves no time to wait' 'try later' '--timeout 60s'
+	serve '{"status": 500, "headers": {"Retry-After": "100"}}'
 	fails 6 'after 200ms' --timeout '--timeout 200ms'
 	serve "$(runs 'sleep 200')"
 	fails 6 'after 400ms' --timeout '--timeout 400ms'
