@@ -52,7 +52,7 @@ static bool all_fit(const cJSON *schemas, int level, struct subset_check *check)
 }
 
 /* Only the root, and definitions at the root, can be referred to everywhere. */
-static const cJSON *resolve(const cJSON *root, const char *reference)
+const cJSON *strict_resolve(const cJSON *root, const char *reference)
 {
 	const char *name;
 
@@ -65,7 +65,7 @@ static const cJSON *resolve(const cJSON *root, const char *reference)
 
 static bool reference_fits(const cJSON *schema, int level, struct subset_check *check)
 {
-	const cJSON *target = resolve(check->root, json_get_string(schema, "$ref"));
+	const cJSON *target = strict_resolve(check->root, json_get_string(schema, "$ref"));
 
 	if (!target || cJSON_GetArraySize(schema) != 1)
 		return false;

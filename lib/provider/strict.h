@@ -8,3 +8,6 @@
 bool strict_fits_openai(const cJSON *schema);
 bool strict_fits_anthropic(const cJSON *schema);
 bool strict_fits_gemini(const cJSON *schema);
+
+/* What a "$ref" to the root or to one of its definitions stands for; else NULL. */
+const cJSON *strict_resolve(const cJSON *root, const char *reference);

@@ -1,22 +1,12 @@
 #include "provider/tool_schema.h"
 
 #include "base/text.h"
+#include "provider/strict.h"
 
 /* How many branches and references of one root are followed, since references may form a cycle. */
 enum { BRANCHES_MAX = 256 };
 
 static const char *const combiners[] = { "allOf", "anyOf", "oneOf" };
-
-static const cJSON *resolve(const cJSON *root, const char *reference)
-{
-	const char *name;
-
-	if ((name = text_after(reference, "#/$defs/")))
-		return json_get(json_get(root, "$defs"), name);
-	if ((name = text_after(reference, "#/definitions/")))
-		return json_get(json_get(root, "definitions"), name);
-	return NULL;
-}
 
 /* Branches that share a property often differ in it, as in a "kind" that tells them apart. */
 static void merge_property(cJSON *properties, const cJSON *property)
@@ -59,7 +49,8 @@ static void merge_branch(struct merge *merge, const cJSON *branch, bool always)
 	JSON_EACH(name, always ? json_get(branch, "required") : NULL)
 		if (json_string(name) && !strings_contain(&merge->required, json_string(name)))
 			strings_add(&merge->required, json_string(name));
-	merge_branch(merge, resolve(merge->root, json_get_string_or(branch, "$ref", "")), always);
+	merge_branch(merge, strict_resolve(merge->root, json_get_string_or(branch, "$ref", "")),
+		     always);
 	for (size_t i = 0; i < COUNT_OF(combiners); i++)
 		JSON_EACH(each, json_get(branch, combiners[i]))
 			merge_branch(merge, each, always && text_equal(combiners[i], "allOf"));
