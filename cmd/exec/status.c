@@ -146,8 +146,10 @@ static int add_model(struct status *status, const struct run_settings *run, stru
 		set_entry(status, "base_url", masked_url(status, model.base_url),
 			  model.base_url_source);
 	if (model.context_window && !run->context_window)
-		set_entry(status, "context_window", masked(status, window), "the model's facts");
-	if (model.key)
+		set_entry(status, "context_window", masked(status, window),
+			  json_get(model.facts, "context_window") ? "the model's facts" :
+								    "a guess");
+	if (model.key || model.aws.id)
 		set_entry(status, "key", masked(status, "set"), model.key_source);
 	else if (model.key_hint)
 		set_entry(status, "key", masked(status, "none"), "the default");

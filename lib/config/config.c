@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/files.h"
 #include "config/layer.h"
+#include "provider/prices.h"
 
 static const struct {
 	const char *name, *flag;
@@ -94,6 +95,35 @@ static int apply_profile(const struct config_files *files, const struct config_r
 	return found ? 0 : refuse_profile(files, request->profile, why);
 }
 
+static void add_values(struct strings *values, struct option_group *groups, const char *flag)
+{
+	struct option_group *group;
+	const struct option_spec *spec = option_find(groups, flag, &group);
+
+	if (spec)
+		option_values(spec, group->settings, values);
+}
+
+/* --price becomes the last layer, so that it reaches every child as the config's prices do. */
+static int apply_price_flags(const struct config_request *request, struct error *why)
+{
+	AUTO_STRINGS struct strings flags = { 0 }, model = { 0 };
+
+	add_values(&flags, request->groups, "price");
+	add_values(&model, request->groups, "model");
+	if (flags.count == 0 || !request->layers)
+		return 0;
+	cJSON *layer = json_add_object(request->layers, NULL);
+	cJSON *prices = json_add_object(json_add_object(layer, "settings"), "prices");
+
+	json_add_string(layer, "source", "--price");
+	for (size_t i = 0; i < flags.count; i++)
+		if (prices_add_flag(prices, flags.items[i], model.count ? *model.items : NULL,
+				    why) < 0)
+			return -1;
+	return 0;
+}
+
 int config_apply(const struct config_request *request, struct error *why)
 {
 	AUTO(config_files_release) struct config_files files = { 0 };
@@ -115,7 +145,9 @@ int config_apply(const struct config_request *request, struct error *why)
 	}
 	/* A flag chose the profile, which therefore outranks the environment. */
 	reopen_options(request->groups, &from_environment);
-	return request->profile ? apply_profile(&files, request, why) : 0;
+	if (request->profile && apply_profile(&files, request, why) < 0)
+		return -1;
+	return apply_price_flags(request, why);
 }
 
 bool config_same_provider(const char *model, const char *chosen)

@@ -81,21 +81,37 @@ static int run_command(const struct provider *provider, struct buf *output, stru
 	return 0;
 }
 
-char *key_from_command(const struct provider *provider, struct error *why)
+static int read_output(const struct provider *provider, struct buf *output, char **key,
+		       struct aws_credentials *aws, struct error *why)
+{
+	if (json_get(provider->settings, "aws_service") && text_after(buf_text(output), "{")) {
+		if (aws_credentials_from_json(aws, output->data, why) < 0)
+			return -1;
+		free(TAKE(*key));
+		return 0;
+	}
+	/* Password managers print notes below the secret. */
+	buf_truncate(output, strcspn(buf_text(output), "\n"));
+	char *line = key_from_text(buf_text(output), "its first line", why);
+
+	if (!line)
+		return -1;
+	aws_credentials_release(aws);
+	free(*key);
+	*key = line;
+	return 0;
+}
+
+int key_from_command(const struct provider *provider, char **key, struct aws_credentials *aws,
+		     struct error *why)
 {
 	AUTO_BUF struct buf output = { 0 };
-	char *key = NULL;
 
-	if (run_command(provider, &output, why) == 0) {
-		/* Password managers print notes below the secret. */
-		buf_truncate(&output, strcspn(buf_text(&output), "\n"));
-		key = key_from_text(buf_text(&output), "its first line", why);
-	}
-	if (!key) {
-		error_prefix(why, "the key_command of %s", provider->name);
-		error_recast(why, FAULT_BAD_CONFIG);
-	}
-	return key;
+	if (run_command(provider, &output, why) == 0 &&
+	    read_output(provider, &output, key, aws, why) == 0)
+		return 0;
+	error_prefix(why, "the key_command of %s", provider->name);
+	return error_recast(why, FAULT_BAD_CONFIG);
 }
 
 char *key_file_path(void)

@@ -3,12 +3,15 @@
  * a key. */
 #pragma once
 
+#include "provider/aws.h"
 #include "provider/provider.h"
 
 /* The key in a text, without the blanks around it. `source` names the text in an error. */
 char *key_from_text(const char *text, const char *source, struct error *why);
-/* Runs the provider's key_command. */
-char *key_from_command(const struct provider *provider, struct error *why);
+/* Runs the provider's key_command, and replaces both *key and *aws unless it fails. It prints one
+ * or the other: a key, or, for a provider with an aws_service, credentials as JSON. */
+int key_from_command(const struct provider *provider, char **key, struct aws_credentials *aws,
+		     struct error *why);
 
 /* NULL without a home directory. The caller frees it. */
 char *key_file_path(void);

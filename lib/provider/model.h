@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/usage.h"
+#include "provider/aws.h"
 #include "provider/provider.h"
 
 struct model {
@@ -24,19 +25,23 @@ struct model {
 	/* It is AGENT_BASE_URL or a config's top-level base_url, which name no provider. Such a
 	 * server gets AGENT_API_KEY, and never the provider's own key or headers. */
 	bool base_url_is_general;
-	char *key;		   /* NULL for none */
+	char *filled_base_url;	    /* owns base_url, where that is the provider's */
+	char *key;		    /* NULL for none, and where requests are signed */
+	struct aws_credentials aws; /* in place of a key */
+	char *aws_region;
 	char *key_source;	   /* a variable, "key_command" or the key file; NULL for none */
 	char *key_hint;		   /* what to do if the key is missing or rejected */
 	char *withheld_key_source; /* of the provider's own key, if that is the only one and
 				      unusable */
-	/* The key, and the credentials in the base URL; the longest first. */
+	/* The key, earlier keys, and any other credential, as in the base URL; the longest first.
+	 */
 	struct strings secrets;
 	/* The same without placeholders such as "none", whose masking would garble other text. */
 	struct strings real_secrets;
 
 	bool priced; /* usage will have a cost: from the price, or as the provider states it */
 	struct price price;
-	int64_t context_window; /* in tokens; 0 if unknown */
+	int64_t context_window; /* in tokens; 0 if unknown, which only a local model's can be */
 	cJSON *facts;		/* its entry under "prices", merged */
 };
 
@@ -47,13 +52,24 @@ int model_resolve(struct model *model, struct error *why);
 int model_resolve_offline(struct model *model, struct error *why);
 /* FAULT_BAD_CONFIG if the provider needs a key and none was found, or if its key is withheld. */
 int model_need_key(const struct model *model, struct error *why);
-/* For after a 401: runs the key_command again, if the key came from it. Returns 1 if model->key has
+/* For after a 401: runs the key_command again, if the key came from it. Returns 1 if the key has
  * changed, so that another attempt is worth making, and 0 if not. Earlier keys stay masked. If the
  * command fails (FAULT_BAD_CONFIG), the model keeps its key. */
 int model_refresh_key(struct model *model, struct error *why);
 void model_release(struct model *model);
+/* Adds the signature of a POST that is about to be sent, if the model has AWS credentials. */
+void model_sign(const struct model *model, const char *url, const struct buf *body,
+		struct strings *headers);
 
-/* Whether this NAME=VALUE names any provider's key, or holds a secret of this model. */
+/* Warns if a hosted model's price is unknown, or its window is a guess that the run relies on. It
+ * does so once for each model in a process. */
+void model_warn_if_unknown(const struct model *model, bool window_is_set);
+/* The size that a prompt should stay below: the window, or less if longer prompts have a higher
+ * price. `fixed_tokens` is the part of the prompt that compaction cannot shorten. */
+int64_t model_working_window(const struct model *model, int64_t fixed_tokens);
+
+/* Whether this NAME=VALUE names any provider's key or a credential of this model's provider, or
+ * holds a secret of this model. */
 bool model_key_is_in(const struct model *model, const char *variable);
 /* Each masks the model's real_secrets. The model may be { 0 }. */
 void model_mask_json(const struct model *model, cJSON *value);

@@ -1,11 +1,14 @@
 #include "provider/provider.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "base/embed.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "provider/api.h"
+#include "provider/cloud.h"
 #include "schema/schema.h"
 
 EMBED(provider_presets, "lib/provider/presets.json");
@@ -47,9 +50,38 @@ void provider_override_settings(cJSON *to, const cJSON *from)
 	}
 }
 
-static void add_key_variables(struct strings *to, const cJSON *settings)
+const char *variable_value(const char *name)
 {
-	const cJSON *names = json_get(settings, "key_variable");
+	const char *value = getenv(name);
+
+	return value && !text_is_blank(value) ? value : NULL;
+}
+
+char *variable_text(const char *name)
+{
+	const char *value = variable_value(name);
+
+	if (!value)
+		return NULL;
+	value += strspn(value, " \t\r\n");
+	size_t length = strcspn(value, "\r\n");
+
+	while (length > 0 && isspace((unsigned char)value[length - 1]))
+		length--;
+	return xstrndup(value, length);
+}
+
+const char *variable_first_set(const struct strings *names)
+{
+	for (size_t i = 0; i < names->count; i++)
+		if (variable_value(names->items[i]))
+			return names->items[i];
+	return NULL;
+}
+
+void provider_add_variables(struct strings *to, const cJSON *settings, const char *field)
+{
+	const cJSON *names = json_get(settings, field);
 
 	if (cJSON_IsString(names))
 		strings_add(to, json_string(names));
@@ -57,29 +89,53 @@ static void add_key_variables(struct strings *to, const cJSON *settings)
 		strings_add(to, json_string(name));
 }
 
-static void take_entry(struct provider *provider, const cJSON *providers, const char *source)
+static void add_key_variables(struct strings *to, const cJSON *settings)
+{
+	provider_add_variables(to, settings, "key_variable");
+	provider_add_variables(to, settings, "token_variable");
+}
+
+static void take_settings(struct provider *provider, const cJSON *settings, const char *source)
+{
+	if (json_get(settings, "base_url"))
+		provider->base_url_source = source;
+	provider_override_settings(provider->settings, settings);
+}
+
+/* `model` is the name of a model without its provider, or NULL. */
+static void take_entry(struct provider *provider, const char *model, const cJSON *providers,
+		       const char *source)
 {
 	const cJSON *entry = json_get(providers, provider->name);
 
-	JSON_EACH(each, providers)
+	JSON_EACH(each, providers) {
 		add_key_variables(&provider->all_key_variables, each);
+		JSON_EACH(family, json_get(each, "models"))
+			add_key_variables(&provider->all_key_variables, family);
+	}
 	if (!entry)
 		return;
 	if (!provider->settings)
 		provider->settings = cJSON_CreateObject();
-	if (json_get(entry, "base_url"))
-		provider->base_url_source = source;
-	provider_override_settings(provider->settings, entry);
+	take_settings(provider, entry, source);
+	JSON_EACH(family, json_get(entry, "models"))
+		if (model && fnmatch(family->string, model, FNM_CASEFOLD) == 0)
+			take_settings(provider, family, source);
 }
 
 /* Some makers' variables leave out the end of the path, such as /v1, which their SDKs add. People
- * who also use other clients often include it. */
+ * who also use other clients often include it, or a /v1 where this model needs /v1beta. */
 static char *with_path_suffix(const char *text, const char *suffix)
 {
 	AUTO_URL struct url url;
 
 	if (!url_parse(&url, text) || !url_is_http(&url))
 		return xstrdup(text);
+	url_extend_path(&url, "");
+	char *last = strrchr(url.path, '/');
+
+	if (text_equal(last, "/v1") && text_after(suffix, "/v1"))
+		*last = '\0';
 	url_end_path_with(&url, suffix);
 	return url_format(&url);
 }
@@ -87,15 +143,17 @@ static char *with_path_suffix(const char *text, const char *suffix)
 /* The maker's variable is shared with other programs, so the user's config outranks it. */
 static void take_base_url_variable(struct provider *provider)
 {
-	const char *variable = json_get_string(provider->settings, "base_url_variable");
-	const char *value = variable ? getenv(variable) : NULL;
+	provider_add_variables(&provider->base_url_variables, provider->settings,
+			       "base_url_variable");
+	const char *variable = variable_first_set(&provider->base_url_variables);
 
-	if (provider->base_url_source || !value || text_is_blank(value))
+	if (provider->base_url_source || !variable)
 		return;
-	value += strspn(value, " \t\r\n");
-	AUTO_FREE char *word = xstrndup(value, strcspn(value, " \t\r\n"));
+	AUTO_FREE char *text = variable_text(variable);
+
+	text[strcspn(text, " \t")] = '\0';
 	AUTO_FREE char *url = with_path_suffix(
-		word, json_get_string_or(provider->settings, "base_url_suffix", ""));
+		text, json_get_string_or(provider->settings, "base_url_suffix", ""));
 
 	json_set(provider->settings, "base_url", cJSON_CreateString(url));
 	provider->base_url_source = variable;
@@ -108,7 +166,7 @@ static const struct api *find_api(const char *name)
 	for (size_t i = 0; i < COUNT_OF(apis); i++)
 		if (text_equal(name, apis[i]->name))
 			return apis[i];
-	return &chat_api;
+	return text_equal(name, "vertex-anthropic") ? cloud_vertex_anthropic_api() : &chat_api;
 }
 
 static void refuse_name(const char *name, const struct provider_config *config, struct error *why)
@@ -130,22 +188,25 @@ struct provider *provider_find(const char *name, const struct provider_config *c
 {
 	AUTO_JSON cJSON *presets = parse_ours(provider_presets);
 	AUTO_PROVIDER struct provider *provider = xcalloc(1, sizeof *provider);
+	const char *model = text_after(strchrnul(name, '/'), "/");
 
-	provider->name = xstrdup(name);
-	take_entry(provider, json_get(presets, "providers"), NULL);
+	provider->name = xstrndup(name, strcspn(name, "/"));
+	take_entry(provider, model, json_get(presets, "providers"), NULL);
 	EACH_LAYER(layer, config) {
 		if (check_layer(layer, why) < 0)
 			return NULL;
-		take_entry(provider, layer_get(layer, "providers"),
+		take_entry(provider, model, layer_get(layer, "providers"),
 			   json_get_string(layer, "source"));
 	}
 	if (!provider->settings) {
-		refuse_name(name, config, why);
+		refuse_name(provider->name, config, why);
 		return NULL;
 	}
 	take_base_url_variable(provider);
 	provider->api = find_api(json_get_string(provider->settings, "api"));
 	add_key_variables(&provider->key_variables, provider->settings);
+	provider_add_variables(&provider->credential_variables, provider->settings,
+			       "credential_variables");
 	return TAKE(provider);
 }
 
@@ -159,6 +220,8 @@ void provider_release(struct provider **address)
 	json_release(&provider->settings);
 	strings_release(&provider->key_variables);
 	strings_release(&provider->all_key_variables);
+	strings_release(&provider->credential_variables);
+	strings_release(&provider->base_url_variables);
 	free(provider);
 }
 

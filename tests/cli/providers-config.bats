@@ -56,6 +56,8 @@ key_file() {
 		azure key-in-AZURE_OPENAI_API_KEY
 		minimax Bearer key-in-MINIMAX_API_KEY
 		kimi Bearer key-in-MOONSHOT_API_KEY
+		xai Bearer key-in-XAI_API_KEY
+		mistral Bearer key-in-MISTRAL_API_KEY
 	END
 	GEMINI_API_KEY='' ask --model gemini/m --base-url "$URL" >/dev/null
 	equal "$(key_sent)" key-in-GOOGLE_API_KEY
@@ -160,7 +162,7 @@ key_file() {
 		openai OPENAI_BASE_URL /gate /gate/responses Bearer o
 		gemini GOOGLE_GEMINI_BASE_URL / /v1/models/m:streamGenerateContent?alt=sse g
 		groq GROQ_BASE_URL / /openai/v1/chat/completions Bearer q
-		azure AZURE_OPENAI_ENDPOINT / /openai/v1/chat/completions z
+		azure AZURE_OPENAI_ENDPOINT / /openai/v1/responses z
 	END
 	export OPENAI_BASE_URL=$URL/variable
 	ask --model openai/m --base-url "$URL/flag" >/dev/null

@@ -30,6 +30,7 @@ compile() {
 # Requests with every feature that we use, in every API.
 gather_requests() {
 	make_picture
+	configure '{"providers": {"azure": {"api": "chat"}}}'
 	echo '{"type": "object", "additionalProperties": false, "properties": {}}' >schema.json
 	for model in azure/m openai/m anthropic/m anthropic/claude-haiku-4-5 gemini/m gemini/gemini-2.5-flash-lite; do
 		local reply=$REPLY
