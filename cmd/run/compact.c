@@ -190,7 +190,10 @@ static int compact(struct run *run, size_t room, struct error *why)
 
 int compact_if_needed(struct run *run, struct error *why)
 {
-	int64_t window = run->settings->context_window ?: run->replies.client.model->context_window;
+	struct history_size size = measure(run);
+	int64_t fixed_tokens = (int64_t)((double)size.fixed / bytes_per_token(run));
+	int64_t window = run->settings->context_window ?:
+				 model_working_window(run->replies.client.model, fixed_tokens);
 
 	if (window == 0)
 		return 0;
@@ -198,7 +201,6 @@ int compact_if_needed(struct run *run, struct error *why)
 		MIN(MAX(window / 5, run->replies.client.model->max_output_tokens), window / 2);
 	size_t whole = (size_t)((double)window * bytes_per_token(run));
 	size_t limit = (size_t)((double)(window - for_reply) * bytes_per_token(run));
-	struct history_size size = measure(run);
 
 	if (size.fixed + ROOM_MIN > limit)
 		limit = whole;

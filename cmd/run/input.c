@@ -100,6 +100,9 @@ int input_choose_models(struct run *run, struct error *why)
 		if (models->of[role].id && limits_check_price(run, &models->of[role], why) < 0)
 			return role == MODEL_PRIMARY ? -1 :
 						       error_prefix(why, "%s", models_flag(role));
+	for (enum model_role role = 0; role < MODEL_ROLES; role++)
+		if (models->of[role].id && !run->settings->parent_session)
+			model_warn_if_unknown(&models->of[role], run->settings->context_window > 0);
 	return 0;
 }
 

@@ -37,8 +37,9 @@ int limits_check_price(const struct run *run, const struct model *model, struct 
 	if (!cost_cap(run) || model->priced)
 		return 0;
 	return error_set(why, FAULT_BAD_INVOCATION,
-			 "%s needs a price for %s; give one under \"prices\" in the config",
-			 cost_cap(run), model->id);
+			 "%s needs a price for %s; pass --price %s=INPUT,OUTPUT, or give one under "
+			 "\"prices\" in the config",
+			 cost_cap(run), model->id, model->id);
 }
 
 int limits_check_usage(const struct run *run, const struct usage *usage, struct error *why)

@@ -30,7 +30,8 @@ a config file; see *agentpipe-config*(5).
 *--model* _PROVIDER_/_NAME_
 	The model. The providers are *compat* (any Chat Completions server), *openai*,
 	*anthropic*, *gemini*, *ollama*, *llamacpp*, *vllm*, *openrouter*, *deepseek*,
-	*groq*, *azure*, *minimax*, *kimi*, and those that the config adds. See
+	*groq*, *minimax*, *kimi*, *xai*, *mistral*, *bedrock*, *vertex*, *azure*,
+	and those that the config adds. See
 	_doc/providers.md_.
 
 *--base-url* _URL_
@@ -49,6 +50,11 @@ a config file; see *agentpipe-config*(5).
 	When the first model gives up, loops, or runs out of fixes, this one takes over
 	the conversation, with the last failure and as many fixes again. The limits are
 	still the run's. The result lists each model's usage under *models*.
+
+*--price* [_MODEL_=]_INPUT_,_OUTPUT_[,_CACHE_READ_[,_CACHE_WRITE_]]
+	The price of _MODEL_, or else of *--model*, in US dollars for a million tokens.
+	A cache rate that is left out is the input rate. It replaces any other price,
+	and may be repeated.
 
 *--config* _FILE_
 	Read settings from this file too, and trust it.
@@ -104,7 +110,8 @@ comes with any of these gets a new system prompt; otherwise the stored one stand
 
 *--context-window* _TOKENS_
 	Compact the conversation before it comes near this size. Default: the
-	model's, where it is known. A provider's overflow error compacts it too.
+	model's, or the size above which its price rises; see _doc/providers.md_.
+	A provider's overflow error compacts it too.
 
 *--max-output-tokens* _N_
 	Cap each reply. One that is cut at the cap fails the run, and its calls are

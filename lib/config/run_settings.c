@@ -25,6 +25,8 @@ static const struct option_spec model_options[] = {
 	  "go on with this if the model is not to be had" },
 	{ "escalate-to", "PROVIDER/NAME", OPTION_TEXT, AT(escalate_to),
 	  "go on with this if the model cannot do the job", SCOPE_TRUSTED, TRAIT_OWN },
+	{ "price", "[MODEL=]IN,OUT", OPTION_LIST, AT(prices),
+	  "its price, in dollars for a million tokens", SCOPE_FLAG },
 	{ "config", "FILE", OPTION_TEXT, AT(config), "read settings from this file too", SCOPE_FLAG,
 	  SETTINGS_FILE },
 	{ "profile", "NAME", OPTION_TEXT, AT(profile), "be this agent of the config", SCOPE_FLAG },

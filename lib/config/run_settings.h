@@ -28,6 +28,7 @@ struct run_settings {
 	char *model, *base_url, *effort, *fallback_model, *escalate_to, *config, *profile;
 	bool model_by_flag, effort_by_flag; /* so that they outrank the stream's options */
 	struct provider_config providers;
+	struct strings prices; /* config_apply makes them a layer of `providers` */
 	struct prompt_text system_prompt, appended_prompt;
 
 	int64_t timeout_ms, idle_ms, max_steps, max_output_tokens, retries;

@@ -27,6 +27,8 @@ void usage_apply_price(struct usage *usage, const struct price *price)
 		 (double)(usage->cache_write - for_an_hour) * rates->cache_write +
 		 (double)for_an_hour * rates->input * HOUR_WRITE_FACTOR) /
 		1e6;
+	if (usage->tier != SERVICE_STANDARD)
+		usage->cost_usd *= price->tier_factors[usage->tier];
 }
 
 void usage_add(struct usage *sum, const struct usage *part)
@@ -97,7 +99,7 @@ void usage_take_tier(struct usage *usage, const char *name)
 	} tiers[] = {
 		{ "flex", SERVICE_FLEX },	  { "ON_DEMAND_FLEX", SERVICE_FLEX },
 		{ "priority", SERVICE_PRIORITY }, { "ON_DEMAND_PRIORITY", SERVICE_PRIORITY },
-		{ "fast", SERVICE_FAST },
+		{ "fast", SERVICE_FAST },	  { "ultrafast", SERVICE_ULTRAFAST },
 	};
 
 	for (size_t i = 0; name && i < COUNT_OF(tiers); i++)

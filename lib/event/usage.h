@@ -4,7 +4,14 @@
 #include "json/json.h"
 
 /* How the provider says that it served a request, which changes the price. */
-enum service_tier { SERVICE_STANDARD, SERVICE_FLEX, SERVICE_PRIORITY, SERVICE_FAST };
+enum service_tier {
+	SERVICE_STANDARD,
+	SERVICE_FLEX,
+	SERVICE_PRIORITY,
+	SERVICE_FAST,
+	SERVICE_ULTRAFAST,
+	SERVICE_TIERS
+};
 
 struct usage {
 	bool known;
@@ -27,6 +34,7 @@ struct price {
 	bool known;
 	struct rates usual, long_prompt;
 	int64_t long_above; /* a prompt with more tokens makes its whole request dearer */
+	double tier_factors[SERVICE_TIERS]; /* for each tier but the standard one */
 };
 
 /* All of them, from a provider's cache or not. */

@@ -227,6 +227,7 @@ static int make_attempt(struct delivery *delivery, bool is_retry, struct failure
 					  .ordinal = wire->request->conversation->count };
 
 	list_headers(wire->model, &headers);
+	model_sign(wire->model, url, &wire->body, &headers);
 	client->request_was_refused = false;
 	client->blame = BLAME_NOTHING;
 	if (client->before_attempt(client->context, wire->request, is_retry, why) < 0)
