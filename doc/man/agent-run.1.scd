@@ -44,7 +44,8 @@ a config file; see *agentpipe-config*(5).
 
 *--fallback-model* _PROVIDER_/_NAME_
 	Go on with this model, for the rest of the run, when the first one's quota is
-	spent or its failures outlast the retries. Its key is looked for at the start.
+	spent, it refuses the task, or its failures outlast the retries. Its key is
+	looked for at the start.
 
 *--escalate-to* _PROVIDER_/_NAME_
 	When the first model gives up, loops, or runs out of fixes, this one takes over
@@ -93,7 +94,7 @@ comes with any of these gets a new system prompt; otherwise the stored one stand
 
 *--idle-timeout* _D_
 	Fail a request that is silent for this long, or that sends only keep-alives
-	for four times as long. It is then retried. Default: 5m.
+	for four times as long. It is then retried. Default: 10m.
 
 *--max-steps* _N_
 	End the run with exit 7 after _N_ requests, retries aside. Default: 200.
@@ -114,14 +115,19 @@ comes with any of these gets a new system prompt; otherwise the stored one stand
 	A provider's overflow error compacts it too.
 
 *--max-output-tokens* _N_
-	Cap each reply. One that is cut at the cap fails the run, and its calls are
-	not made.
+	Cap each reply. One that is cut at the cap is discarded with its calls; see
+	RECOVERY.
 
 *--retries* _N_
 	How often to repeat a request after a lost connection, a cut reply, or a
 	status of 408, 409, 429 or 500 and up. The delay is the server's, or else
 	doubles from half a second to eight, with jitter. A server that asks for more
 	than two minutes ends the run with exit 75. Default: 4.
+
+	Unless this is set or a *--fallback-model* is waiting, a rate limit or an
+	overload (429, 503, 529) uses up no retries. It is waited out for ten minutes,
+	with delays of up to a minute or the server's. One that lasts, or whose next
+	delay would pass *--timeout*, is exit 75.
 
 Limits count for one invocation. The model is told once when one is near. A model
 that repeats a step, or a circle of up to three, with the same results is told
@@ -130,6 +136,40 @@ only in timings are the same. A step that only waits or looks, while a backgroun
 job is alive, does not count.
 
 A reply may hold 16 MiB of text and 1024 calls.
+
+# RECOVERY
+
+These events do not end a run. Each remedy shows in the stream, and what it uses
+counts against the limits. A discarded reply counts as a step.
+
+An empty reply, or one of reasoning or commentary alone
+	The model is asked to go on, twice in a row at most.
+
+A reply that is cut at the cap
+	It is discarded, and the model is asked for less at once, twice in a row at
+	most. Gemini's continuation token is followed eight times first.
+
+A stream of white space
+	It is ended after 1024 pieces in a row, and retried.
+
+A full window
+	The conversation is compacted, four times in a row at most. A reply that is cut
+	far below the cap after a long prompt is taken as a sign of this, and so is a
+	prompt that Ollama has cut.
+
+An image that the provider refuses
+	The latest step's images are replaced with a note, and then the older ones. If
+	there are too many, the older ones go first. Removing an image of the prompt
+	gives a warning.
+
+A feature that the server refuses
+	The run goes on without reasoning summaries, cache marks or *stream_options*, or
+	with the order of turns and the call ids that Mistral's models need.
+
+A rejected key
+	*key_command* is run again, once for each request.
+
+An error names the provider's id of the request, if it gave one.
 
 # WHEN IT IS DONE
 

@@ -308,7 +308,7 @@ void option_values(const struct option_spec *spec, const void *settings, struct 
 	case OPTION_COUNT:
 	case OPTION_POSITIVE:
 	case OPTION_SIZE:
-		if (*number > 0 || spec->kind == OPTION_COUNT)
+		if (*number > 0 || (*number == 0 && spec->kind == OPTION_COUNT))
 			strings_addf(values, "%" PRId64, *number);
 		break;
 	case OPTION_DURATION:

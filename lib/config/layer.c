@@ -1,6 +1,7 @@
 #include "config/layer.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -88,7 +89,7 @@ static bool is_not_higher(const struct option_spec *spec, const void *field, con
 		return true;
 	if (spec->kind == OPTION_CHOICE)
 		return wanted.choice <= *(const int *)field;
-	int64_t current = *(const int64_t *)field;
+	int64_t current = llabs(*(const int64_t *)field);
 
 	return wanted.number <= current ||
 	       (current == 0 && spec->kind != OPTION_COUNT && spec->scope == SCOPE_LOWER);

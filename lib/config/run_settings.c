@@ -51,7 +51,7 @@ static const struct option_spec limit_options[] = {
 	{ "timeout", "D", OPTION_DURATION, AT(timeout_ms), "end the run after this long, as in 10m",
 	  SCOPE_LOWER },
 	{ "idle-timeout", "D", OPTION_DURATION, AT(idle_ms),
-	  "give up on a silent request (default: 5m)" },
+	  "give up on a silent request (default: 10m)" },
 	{ "max-steps", "N", OPTION_POSITIVE, AT(max_steps),
 	  "make at most N requests (default: 200)", SCOPE_LOWER },
 	{ "max-total-tokens", "N", OPTION_POSITIVE, AT(max_total_tokens),
@@ -65,8 +65,8 @@ static const struct option_spec limit_options[] = {
 	  "compact the conversation to stay within this" },
 	{ "max-output-tokens", "N", OPTION_POSITIVE, AT(max_output_tokens), "cap each reply",
 	  SCOPE_LOWER_IF_SET },
-	{ "retries", "N", OPTION_COUNT, AT(retries), "repeat a failed request (default: 4)",
-	  SCOPE_LOWER },
+	{ "retries", "N", OPTION_COUNT, AT(retries),
+	  "repeat a failed request (default: 4; overloads for 10m)", SCOPE_LOWER },
 	{ 0 },
 };
 
@@ -218,11 +218,11 @@ static void all_groups(const struct run_settings *settings,
 void run_settings_init(struct run_settings *settings, struct option_group groups[RUN_GROUPS_MAX])
 {
 	run_settings_groups(settings, groups);
-	*settings = (struct run_settings){ .idle_ms = 5 * MINUTE_MS,
+	*settings = (struct run_settings){ .idle_ms = 10 * MINUTE_MS,
 					   .ask_timeout_ms = 60 * MINUTE_MS,
 					   .delegate_depth = 1,
 					   .max_steps = MAX_STEPS_DEFAULT,
-					   .retries = 4,
+					   .retries = -4,
 					   .max_fixes = 3,
 					   .policy = POLICY_DEFAULT,
 					   .tools = TOOL_SETTINGS_DEFAULT };

@@ -162,6 +162,7 @@ void handle_prepare(struct handle *handle, struct http_exchange *exchange, struc
 	curl.easy_setopt(handle->easy, CURLOPT_PROXY, exchange->proxy);
 	curl.easy_setopt(handle->easy, CURLOPT_NOPROXY, exchange->proxy ? "" : NULL);
 	curl.easy_setopt(handle->easy, CURLOPT_ACCEPT_ENCODING, exchange->decompresses ? "" : NULL);
+	curl.easy_setopt(handle->easy, CURLOPT_HTTPGET, 1L);
 	if (!exchange->body)
 		return;
 	curl.easy_setopt(handle->easy, CURLOPT_POSTFIELDSIZE_LARGE,

@@ -75,7 +75,7 @@ enforced() { jq '.body | has("response_format")' "$T/server/requests" | xargs; }
 @test "an empty answer under a schema is an invalid one" {
 	serve '{"text": ""}'
 	run -4 --separate-stderr shaped open.json --max-fixes 0
-	equal "$(events result .error.code) $(request_count)" 'STRUCTURED_OUTPUT_INVALID 1'
+	equal "$(events result .error.code) $(request_count)" 'STRUCTURED_OUTPUT_INVALID 3'
 }
 
 @test "a schema's references travel in the stream" {

@@ -302,7 +302,7 @@ QUESTION='{"questions": [{"text": "Which?", "options": ["a", "b"], "multiple": t
 }
 
 @test "a server that is down during a summary does not cost the history" {
-	serve "$(says zebra)" '{"status": 503}' "$(says 2)"
+	serve "$(says zebra)" '{"status": 500}' "$(says 2)"
 	run -4 --separate-stderr agent-run --duplex --no-tools --retries 0 --session s <<<"$(user a)"$'\n{"type":"compact"}'
 	run -0 agent --no-tools --session s
 	contains "$(request 3 .messages)" zebra

@@ -96,7 +96,7 @@ OVERFLOW='{"status": 400, "body": {"error": {"code": "context_length_exceeded", 
 
 @test "it serves after an overload outlasts the retries, and not after a fault of the request" {
 	serve '{"status": 529, "headers": {"retry-after-ms": "1"}}'
-	run -4 agent --fallback-model compat/spare --retries 1
+	run -75 agent --fallback-model compat/spare --retries 1
 	equal "$(jq -r .body.model "$T/server/requests" | xargs)" 'scripted scripted spare spare'
 	serve '{"status": 401}'
 	run -3 agent --fallback-model compat/spare

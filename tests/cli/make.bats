@@ -90,7 +90,7 @@ setup() {
 }
 
 @test "a failure is make's, with its reason and status, and the old target stays" {
-	serve "$(says old)" '{"text": "half an ans", "finish": "length"}' "$(calls give_up '{"reason": "too hard"}')" "$(says new)"
+	serve "$(says old)" '{"text": "half an ans", "finish": "content_filter"}' "$(calls give_up '{"reason": "too hard"}')" "$(says new)"
 	make notes/a.md
 	edit src/a.c
 	run -2 make notes/a.md

@@ -23,7 +23,7 @@ waited() { jq -s "(.[1].time - .[0].time) * 1000 >= $1" "$T/server/requests"; }
 		600 {"Retry-After": "0.6"}
 		700 {"retry-after-ms": "700", "Retry-After": "100"}
 	EOF
-	serve "{\"status\": 503, \"headers\": {\"Retry-After\": \"$(date -uRd '+100 seconds' | sed s/+0000/GMT/)\"}}"
+	serve "{\"status\": 500, \"headers\": {\"Retry-After\": \"$(date -uRd '+100 seconds' | sed s/+0000/GMT/)\"}}"
 	run -6 --separate-stderr agent --no-tools --timeout 3s
 	equal "$(events retry '.delay_ms > 60000')" true
 }

@@ -259,7 +259,8 @@ load helpers
 		equal "$(events result .output)" "$text"
 	done
 	serve "$(says '<think>hmm, I should')"
-	run -4 agent --no-tools
+	echo '{"providers": {"compat": {"think_tags": false}}}' >"$T/config.json"
+	run -4 agent --no-tools --config "$T/config.json"
 	contains "$output" 'parsers'
 	equal "$(request 2 '.messages[-1].content')" 'That was no answer. Give just the answer.'
 }

@@ -79,13 +79,14 @@ start_blocked() {
 }
 
 @test "a run that gave up, fell silent or failed its check is asked again, not judged again" {
-	serve "$(calls give_up '{"reason": "no"}')" '{"text": ""}' "$(says 'done')" "$(runs 'touch ok')" "$(says fixed)"
+	serve "$(calls give_up '{"reason": "no"}')" '{"text": ""}' '{"text": ""}' '{"text": ""}' \
+		"$(says 'done')" "$(runs 'touch ok')" "$(says fixed)"
 	local flags=(--journal j --check 'test -e ok' --max-fixes)
 	run -1 ask hi "${flags[@]}" 0
 	run -4 ask hi "${flags[@]}" 0
 	run -1 ask hi "${flags[@]}" 0
 	run -0 ask hi "${flags[@]}" 1
-	equal "$(request_count) $(events result .output)" '5 fixed'
+	equal "$(request_count) $(events result .output)" '7 fixed'
 	equal "$(events message 'select(.purpose == "terms").purpose' j)" terms
 }
 
