@@ -5,7 +5,7 @@
 #include "base/ci_log.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "json/arena.h"
+#include "json/locate.h"
 #include "json/saved.h"
 #include "validate/validate.h"
 
@@ -13,7 +13,7 @@ struct file_checker {
 	const struct validate_settings *settings;
 	struct schema *schema;
 	const char *file;
-	struct json_arena arena;
+	struct buf block; /* holds the current document */
 	int exit_code;
 	bool cannot_write;
 };
@@ -24,34 +24,42 @@ struct source {
 	size_t length, line;
 };
 
-static void append_text_fault(struct buf *out, const char *file, size_t line,
-			      const struct schema_fault *fault)
+/* The line of the file on which the value at fault starts. */
+static size_t fault_line(const struct source *source, const struct schema_fault *fault)
 {
-	AUTO_FREE char *text =
-		xasprintf("%s:%zu: %s: %s", file, line, schema_fault_place(fault), fault->reason);
-	AUTO_BUF struct buf bytes = { 0 };
-
-	json_unpack(&bytes, text);
-	text_append_visible(out, bytes.data, bytes.length, TEXT_ONE_LINE);
-	buf_putc(out, '\n');
+	return source->line + fault->line - 1;
 }
 
-static void report_text(const struct file_checker *checker, const struct schema_faults *faults,
-			const size_t *lines)
+static void append_visible(struct buf *out, const char *string)
+{
+	AUTO_BUF struct buf bytes = { 0 };
+
+	json_unpack(&bytes, string);
+	text_append_visible(out, bytes.data, bytes.length, TEXT_ONE_LINE);
+}
+
+static void report_text(const struct file_checker *checker, const struct source *source,
+			const struct schema_faults *faults)
 {
 	AUTO_BUF struct buf out = { 0 };
 
-	for (size_t i = 0; i < faults->count; i++)
-		append_text_fault(&out, checker->file, lines[i], &faults->items[i]);
+	for (size_t i = 0; i < faults->count; i++) {
+		append_visible(&out, checker->file);
+		buf_printf(&out, ":%zu: ", fault_line(source, &faults->items[i]));
+		append_visible(&out, schema_fault_place(&faults->items[i]));
+		buf_puts(&out, ": ");
+		append_visible(&out, faults->items[i].reason);
+		buf_putc(&out, '\n');
+	}
 	log_write(buf_text(&out), out.length);
 	if (faults->cut_short)
 		log_warn("%s:%zu: this document may have more faults than those shown",
-			 checker->file, lines[faults->count - 1]);
+			 checker->file, fault_line(source, &faults->items[faults->count - 1]));
 }
 
 /* The specification's "basic" format, with the file and the lines added. */
 static int report_basic(struct file_checker *checker, const struct source *source,
-			const struct schema_faults *faults, const size_t *lines, struct error *why)
+			const struct schema_faults *faults, struct error *why)
 {
 	AUTO_JSON cJSON *report = cJSON_CreateObject();
 	AUTO_BUF struct buf out = { 0 };
@@ -72,7 +80,7 @@ static int report_basic(struct file_checker *checker, const struct source *sourc
 		json_add_string(unit, "absoluteKeywordLocation", fault->keyword_uri);
 		json_add_string(unit, "instanceLocation", fault->pointer);
 		json_add_string(unit, "error", fault->reason);
-		json_add_integer(unit, "line", (int64_t)lines[i]);
+		json_add_integer(unit, "line", (int64_t)fault_line(source, fault));
 	}
 	json_write(&out, report);
 	buf_putc(&out, '\n');
@@ -81,25 +89,25 @@ static int report_basic(struct file_checker *checker, const struct source *sourc
 }
 
 static int report(struct file_checker *checker, const struct source *source,
-		  const struct schema_faults *faults, const size_t *lines, struct error *why)
+		  const struct schema_faults *faults, struct error *why)
 {
 	if (faults->count > 0 && checker->exit_code == EXIT_DONE)
 		checker->exit_code = EXIT_NO;
 	if (checker->settings->output == OUTPUT_BASIC)
-		return report_basic(checker, source, faults, lines, why);
+		return report_basic(checker, source, faults, why);
 	if (faults->count > 0)
-		report_text(checker, faults, lines);
+		report_text(checker, source, faults);
 	return 0;
 }
 
 static int report_not_json(struct file_checker *checker, const struct source *source,
 			   const struct json_problem *problem, struct error *why)
 {
-	size_t line = source->line + problem->line - 1;
 	AUTO_BUF struct buf reason = { 0 };
 
 	if (problem->is_too_deep) {
-		log_warn("%s:%zu: no verdict: %s", checker->file, line, problem->why.text);
+		log_warn("%s:%zu: no verdict: %s", checker->file, source->line + problem->line - 1,
+			 problem->why.text);
 		checker->exit_code = EXIT_USAGE;
 		return 0;
 	}
@@ -114,62 +122,43 @@ static int report_not_json(struct file_checker *checker, const struct source *so
 	if (json_is_yaml(checker->file, source->text))
 		buf_puts(&reason, "; if this is YAML, convert it to JSON");
 
-	struct schema_fault fault = { "", reason.data };
+	struct schema_fault fault = { "", reason.data, .line = problem->line };
 
-	return report(checker, source, &(struct schema_faults){ &fault, 1 }, &line, why);
+	return report(checker, source, &(struct schema_faults){ &fault, 1 }, why);
 }
 
 /* The faults are few, and those of one line keep their order. */
-static void sort_by_line(struct schema_faults *faults, size_t *lines)
+static void sort_by_line(struct schema_faults *faults)
 {
 	for (size_t i = 1; i < faults->count; i++) {
 		struct schema_fault fault = faults->items[i];
-		size_t line = lines[i], at = i;
+		size_t at = i;
 
-		for (; at > 0 && lines[at - 1] > line; at--) {
+		for (; at > 0 && faults->items[at - 1].line > fault.line; at--)
 			faults->items[at] = faults->items[at - 1];
-			lines[at] = lines[at - 1];
-		}
 		faults->items[at] = fault;
-		lines[at] = line;
 	}
-}
-
-static int report_faults(struct file_checker *checker, const struct source *source,
-			 const cJSON *document, struct schema_faults *faults, struct error *why)
-{
-	AUTO_FREE const cJSON **values = xcalloc(faults->count, sizeof(const cJSON *));
-	AUTO_FREE size_t *lines = xcalloc(faults->count, sizeof *lines);
-
-	for (size_t i = 0; i < faults->count; i++)
-		values[i] = faults->items[i].value;
-	json_find_lines(source->text, document, values, lines, faults->count);
-	for (size_t i = 0; i < faults->count; i++)
-		lines[i] += source->line - 1;
-	sort_by_line(faults, lines);
-	return report(checker, source, faults, lines, why);
 }
 
 static int check_source(struct file_checker *checker, const struct source *source,
 			struct error *why)
 {
 	struct json_problem problem;
-	const cJSON *document =
-		json_arena_parse(&checker->arena, source->text, source->length, &problem);
+	const struct packed *document = json_parse_packed(&checker->block, source->text,
+							  source->length, JSON_STRICT, &problem);
 	AUTO_FAULTS struct schema_faults faults = { 0 };
 
 	if (!document)
 		return report_not_json(checker, source, &problem, why);
-	int valid = schema_validate(checker->schema, document, &faults, why);
+	int valid = schema_validate_packed(checker->schema, document, &faults, why);
 
 	/* Reaching a limit takes time, and the lines that follow are likely to reach it too. */
 	if (valid < 0)
 		return error_set(why, why->fault, "%s:%zu: %s%s", checker->file, source->line,
 				 why->text,
 				 checker->settings->lines ? " (later lines were not checked)" : "");
-	if (valid == 0)
-		return report_faults(checker, source, document, &faults, why);
-	return report(checker, source, &faults, &source->line, why);
+	sort_by_line(&faults);
+	return report(checker, source, &faults, why);
 }
 
 static int check_document(struct file_checker *checker, const char *path, struct error *why)
@@ -223,6 +212,6 @@ int validate_files(const struct validate_settings *settings, const struct string
 		if ((settings->lines ? check_lines : check_document)(&checker, *path, &why) < 0)
 			checker.exit_code = error_report(&why);
 	}
-	json_arena_release(&checker.arena);
+	buf_release(&checker.block);
 	return checker.exit_code;
 }

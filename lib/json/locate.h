@@ -1,7 +1,7 @@
 /* Where things are in a JSON text, for messages. */
 #pragma once
 
-#include "json/json.h"
+#include "json/packed.h"
 
 struct json_problem {
 	size_t line, column; /* from 1; the column is 0 if it is not known */
@@ -9,9 +9,10 @@ struct json_problem {
 	struct error why;    /* without the place */
 };
 
-/* As json_parse, for a caller that words the failure itself. */
-cJSON *json_parse_located(const char *text, size_t length, enum json_flags flags,
-			  struct json_problem *problem);
+/* As json_parse, for a caller that needs no tree and words the failure itself. The value replaces
+ * what `block` held, so one block serves many documents in a row. */
+const struct packed *json_parse_packed(struct buf *block, const char *text, size_t length,
+				       enum json_flags flags, struct json_problem *problem);
 
 /* Gives the line, from 1, on which each of some values starts, in one pass over the text.
  * `root` was parsed from that text and has not changed; a value that is not in it gets 0. */

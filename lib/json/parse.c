@@ -1,7 +1,4 @@
-/*
- * cJSON parses the structure, from a copy of the text in which every token that it would get wrong
- * has been checked and disguised. A number travels as a string that starts with NUMBER_MARK.
- */
+/* The parser: a scanner of tokens, and a recursive descent over them that writes json/packed.h. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <unistr.h>
@@ -10,18 +7,29 @@
 #include "base/text.h"
 #include "json/locate.h"
 
-#define NUMBER_MARK '\xFF' /* never part of UTF-8 */
+/* Six times this fits in the size of a packed value. */
+#define TEXT_MAX (512 * MIB)
 #define ENVELOPE_LEVELS 16
 
 static const char too_deep[] = "nested deeper than the limit of 512 levels";
 
+struct json_token {
+	const char *start;
+	size_t length, line;
+	char kind; /* its first byte, or '0' for any number; NUL at the end, or after a problem */
+	bool needs_decoding;
+};
+
 struct json_scanner {
 	const char *start, *at, *end;
-	const char *copied; /* the source before this is in `copy` */
-	struct buf copy;
 	enum json_flags flags;
+	size_t line;
 	int depth;
+	struct json_token token;
+	const char *previous; /* the start of the token before */
 	const char *problem;
+	struct buf *decoded; /* only while a string is scanned for the second time */
+	const char *copied;  /* the source before this is in `decoded` */
 };
 
 static bool fail(struct json_scanner *scan, const char *problem)
@@ -35,11 +43,14 @@ static char peek(const struct json_scanner *scan, size_t ahead)
 	return ahead < (size_t)(scan->end - scan->at) ? scan->at[ahead] : (char)0;
 }
 
-/* Steps over `length` bytes of source, and puts `disguise` in the copy in their place. */
-static void substitute(struct json_scanner *scan, size_t length, const char *disguise)
+/* Steps over `length` bytes of a string, which stand for `meaning`. */
+static void substitute(struct json_scanner *scan, size_t length, const char *meaning)
 {
-	buf_append(&scan->copy, scan->copied, (size_t)(scan->at - scan->copied));
-	buf_puts(&scan->copy, disguise);
+	scan->token.needs_decoding = true;
+	if (scan->decoded) {
+		buf_append(scan->decoded, scan->copied, (size_t)(scan->at - scan->copied));
+		buf_puts(scan->decoded, meaning);
+	}
 	scan->at += length;
 	scan->copied = scan->at;
 }
@@ -61,19 +72,26 @@ static long unicode_escape(const struct json_scanner *scan, size_t ahead)
 
 static bool scan_escape(struct json_scanner *scan)
 {
-	long unit = unicode_escape(scan, 0);
-	char letter = peek(scan, 1);
+	static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+	long unit = unicode_escape(scan, 0), low;
+	char bytes[5] = "";
 
 	if (unit < 0) {
-		if (!letter || !strchr("\"\\/bfnrt", letter))
+		const char *letter = memchr(letters, peek(scan, 1), sizeof letters - 1);
+
+		if (!letter)
 			return fail(scan, "bad escape in a string; write a backslash as \\\\");
-		scan->at += 2;
+		bytes[0] = meanings[letter - letters];
+		substitute(scan, 2, bytes);
 	} else if (unit == 0) {
 		substitute(scan, 6, JSON_NUL);
 	} else if ((unit & 0xF800) != 0xD800) {
-		scan->at += 6;
-	} else if (unit < 0xDC00 && unicode_escape(scan, 6) >> 10 == 0xDC00 >> 10) {
-		scan->at += 12;
+		u8_uctomb((uint8_t *)bytes, (ucs4_t)unit, 4);
+		substitute(scan, 6, bytes);
+	} else if (unit < 0xDC00 && (low = unicode_escape(scan, 6)) >> 10 == 0xDC00 >> 10) {
+		u8_uctomb((uint8_t *)bytes,
+			  (ucs4_t)(0x10000 + ((unit - 0xD800) << 10) + (low - 0xDC00)), 4);
+		substitute(scan, 12, bytes);
 	} else {
 		const char half[] = { '\xED', (char)(0x80 | (unit >> 6 & 0x3F)),
 				      (char)(0x80 | (unit & 0x3F)), '\0' };
@@ -92,7 +110,7 @@ static bool scan_multibyte(struct json_scanner *scan)
 		scan->at += size;
 	else if (!(scan->flags & JSON_FRAGMENTS))
 		return fail(scan, "not UTF-8; save it as UTF-8");
-	else if (*scan->at == NUMBER_MARK || *scan->at == JSON_NUL[0])
+	else if (*scan->at == JSON_NUL[0])
 		substitute(scan, 1, UTF8_REPLACEMENT);
 	else
 		scan->at++;
@@ -149,9 +167,8 @@ static bool scan_number(struct json_scanner *scan)
 	}
 	if (!valid)
 		return fail(scan, "not a JSON number");
-	substitute(scan, 0, (char[]){ '"', NUMBER_MARK, '\0' });
+	scan->token.kind = '0';
 	scan->at += length;
-	substitute(scan, 0, "\"");
 	return true;
 }
 
@@ -205,10 +222,6 @@ static bool scan_token(struct json_scanner *scan)
 		break;
 	case ',':
 	case ':':
-	case ' ':
-	case '\t':
-	case '\r':
-	case '\n':
 		break;
 	default:
 		return scan_word(scan);
@@ -217,152 +230,237 @@ static bool scan_token(struct json_scanner *scan)
 	return true;
 }
 
-static void describe(const struct json_scanner *scan, struct json_problem *problem)
+static void advance(struct json_scanner *scan)
 {
+	const char *at = scan->at;
+
+	for (; at < scan->end && (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r'); at++)
+		scan->line += *at == '\n';
+	scan->at = at;
+	scan->previous = scan->token.start;
+	scan->token = (struct json_token){ at, 0, scan->line, peek(scan, 0) };
+	if (at < scan->end && !scan_token(scan))
+		scan->token.kind = '\0';
+	scan->token.length = (size_t)(scan->at - at);
+}
+
+static bool skip(struct json_scanner *scan, char kind)
+{
+	if (scan->token.kind != kind)
+		return false;
+	advance(scan);
+	return true;
+}
+
+struct json_parser {
+	struct json_scanner scan;
+	struct buf *block, decoded;
+	/* Has the first bad key, if its line is set. A fault of syntax would replace it. */
+	struct json_problem *problem;
+};
+
+static size_t add_string(struct json_parser *parser, const struct json_token *token)
+{
+	if (!token->needs_decoding)
+		return packed_add(parser->block, cJSON_String, token->line, token->start + 1,
+				  token->length - 2);
+	struct json_scanner again = { .at = token->start,
+				      .end = token->start + token->length,
+				      .flags = parser->scan.flags,
+				      .decoded = &parser->decoded,
+				      .copied = token->start + 1 };
+
+	buf_truncate(&parser->decoded, 0);
+	scan_string(&again);
+	buf_append(&parser->decoded, again.copied, (size_t)(again.end - 1 - again.copied));
+	return packed_add(parser->block, cJSON_String, token->line, parser->decoded.data,
+			  parser->decoded.length);
+}
+
+static bool same_name(const struct packed *a, const struct packed *b)
+{
+	const char *first = packed_name(a)->text, *second = packed_name(b)->text;
+
+	return first[0] == second[0] && strcmp(first, second) == 0;
+}
+
+/* A member whose name another has too, or NULL. */
+static const struct packed *find_repeated(const struct packed *object, size_t count)
+{
+	if (count <= 16) {
+		PACKED_EACH(member, object)
+			for (const struct packed *later = member; (later = packed_next(later));)
+				if (same_name(member, later))
+					return member;
+		return NULL;
+	}
+	AUTO_FREE const struct packed **members = packed_sort_members(object, count);
+
+	for (size_t i = 1; i < count; i++)
+		if (same_name(members[i - 1], members[i]))
+			return members[i];
+	return NULL;
+}
+
+static void check_names(const struct packed *object, size_t count, struct json_problem *problem)
+{
+	const struct packed *repeated = problem->line ? NULL : find_repeated(object, count);
+	size_t seen = 0;
+
+	if (!repeated)
+		return;
+	error_set(&problem->why, FAULT_BAD_INPUT, "the key \"%s\" appears twice in one object",
+		  packed_name(repeated)->text);
+	PACKED_EACH(member, object)
+		if (same_name(member, repeated) && ++seen == 2)
+			problem->line = member->line;
+}
+
+/* The parse functions return false at a token that does not belong there, which stays current. */
+static bool parse_value(struct json_parser *parser);
+
+static bool parse_member(struct json_parser *parser)
+{
+	struct json_scanner *scan = &parser->scan;
+	struct json_token name = scan->token;
+
+	if (!(skip(scan, '"') || skip(scan, '0')) || !skip(scan, ':'))
+		return false;
+	if (name.kind == '0' && !parser->problem->line) {
+		error_set(&parser->problem->why, FAULT_BAD_INPUT,
+			  "the key %.*s needs double quotes", (int)name.length, name.start);
+		parser->problem->line = scan->token.line;
+	}
+	if (!parse_value(parser))
+		return false;
+	if (name.kind == '"')
+		add_string(parser, &name);
+	return true;
+}
+
+static bool parse_container(struct json_parser *parser, bool is_object)
+{
+	struct json_scanner *scan = &parser->scan;
+	struct buf *block = parser->block;
+	size_t container =
+		packed_add(block, is_object ? cJSON_Object : cJSON_Array, scan->token.line, "", 0);
+	size_t previous = 0, count = 0;
+	char closing = is_object ? '}' : ']';
+
+	advance(scan);
+	if (skip(scan, closing))
+		return true;
+	do {
+		size_t member = block->length;
+
+		if (!(is_object ? parse_member(parser) : parse_value(parser)))
+			return false;
+		packed_join(block, container, previous, member);
+		previous = member;
+		count++;
+	} while (skip(scan, ','));
+	if (is_object && !(scan->flags & JSON_FRAGMENTS))
+		check_names(packed_at(block->data, container), count, parser->problem);
+	return skip(scan, closing);
+}
+
+static bool parse_value(struct json_parser *parser)
+{
+	const struct json_token *token = &parser->scan.token;
+
+	switch (token->kind) {
+	case '[':
+	case '{':
+		return parse_container(parser, token->kind == '{');
+	case '"':
+		add_string(parser, token);
+		break;
+	case '0':
+		packed_add(parser->block, cJSON_Raw, token->line, token->start, token->length);
+		break;
+	case 't':
+		packed_add(parser->block, cJSON_True, token->line, "", 0);
+		break;
+	case 'f':
+		packed_add(parser->block, cJSON_False, token->line, "", 0);
+		break;
+	case 'n':
+		packed_add(parser->block, cJSON_NULL, token->line, "", 0);
+		break;
+	default:
+		return false;
+	}
+	advance(&parser->scan);
+	return true;
+}
+
+/* Says what is wrong with the current token, where it is. */
+static const char *misplaced(const struct json_scanner *scan, bool follows_value)
+{
+	char kind = scan->token.kind;
+
+	if (!kind)
+		return scan->previous ? "the text ends before its brackets are closed" :
+					"empty, where JSON was expected";
+	if (scan->previous && *scan->previous == ',' && (kind == '}' || kind == ']'))
+		return "JSON allows no comma before a closing bracket";
+	if (follows_value && !strchr(",:]}", kind))
+		return "a second value, where only one was expected";
+	return "unexpected here; is a comma, colon or bracket missing or extra?";
+}
+
+/* A bad token further on, such as a comment, says more about the text than a misplaced one. */
+static void describe(struct json_scanner *scan, bool follows_value, struct json_problem *problem)
+{
+	const char *reason = misplaced(scan, follows_value);
+	const char *place = scan->token.kind ? scan->token.start : scan->previous ?: scan->start;
+
+	while (scan->token.kind)
+		advance(scan);
+	if (scan->problem) {
+		reason = scan->problem;
+		place = scan->at;
+	}
 	problem->line = problem->column = 1;
-	for (const char *at = scan->start; at < scan->at; at++) {
+	for (const char *at = scan->start; at < place; at++) {
 		problem->line += *at == '\n';
 		problem->column = *at == '\n' ? 1 : problem->column + ((*at & 0xC0) != 0x80);
 	}
-	problem->is_too_deep = scan->problem == too_deep;
-	error_set(&problem->why, FAULT_BAD_INPUT, "%s", scan->problem);
+	problem->is_too_deep = reason == too_deep;
+	error_set(&problem->why, FAULT_BAD_INPUT, "%s", reason);
 }
 
-/* cJSON gives a place in the copy. Scanning again as far as that finds the token in the source. */
-static void locate_bad_structure(struct json_scanner *scan, size_t offset)
+const struct packed *json_parse_packed(struct buf *block, const char *text, size_t length,
+				       enum json_flags flags, struct json_problem *problem)
 {
-	const char *token = scan->start;
-	char before = '\0', current = '\0';
-	bool unfinished = scan->depth > 0 && offset >= scan->copy.length, is_outside = false;
+	struct json_parser parser = { { text, text, text + length, flags, .line = 1 },
+				      block,
+				      .problem = problem };
+	struct json_scanner *scan = &parser.scan;
 
-	scan->at = scan->copied = scan->start;
-	scan->depth = 0;
-	buf_truncate(&scan->copy, 0);
-	while (scan->at < scan->end &&
-	       scan->copy.length + (size_t)(scan->at - scan->copied) <= offset) {
-		if (!isspace((unsigned char)*scan->at)) {
-			token = scan->at;
-			before = current;
-			current = *token;
-			is_outside = scan->depth == 0;
-		}
-		scan_token(scan);
-		/* After a comma in an object, cJSON points one byte past the fault. */
-		if (before == ',' && (current == '}' || current == ']'))
-			break;
-	}
-	scan->at = token;
-	if (!current)
-		scan->problem = "empty, where JSON was expected";
-	else if (before == ',' && (current == '}' || current == ']'))
-		scan->problem = "JSON allows no comma before a closing bracket";
-	else if (is_outside && before && !strchr(",:]}", current))
-		scan->problem = "a second value, where only one was expected";
-	else if (unfinished)
-		scan->problem = "the text ends before its brackets are closed";
-	else
-		scan->problem = "unexpected here; is a comma, colon or bracket missing or extra?";
-}
-
-static int compare_keys(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static const char *repeated_key(const cJSON *object, size_t count)
-{
-	if (count <= 16) {
-		JSON_EACH(member, object)
-			for (const cJSON *later = member->next; later; later = later->next)
-				if (member->string[0] == later->string[0] &&
-				    strcmp(member->string, later->string) == 0)
-					return member->string;
-		return NULL;
-	}
-	AUTO_FREE const char **keys = xcalloc(count, sizeof *keys);
-	size_t filled = 0;
-
-	JSON_EACH(member, object)
-		keys[filled++] = member->string;
-	qsort(keys, count, sizeof *keys, compare_keys);
-	for (size_t i = 1; i < count; i++)
-		if (strcmp(keys[i - 1], keys[i]) == 0)
-			return keys[i];
-	return NULL;
-}
-
-/* Takes the disguise off numbers, and checks keys. Returns the value at fault, or NULL. */
-static const cJSON *finish(cJSON *value, enum json_flags flags, struct error *why)
-{
-	const cJSON *culprit;
-	size_t count = 0;
-	const char *key;
-
-	if (value->string && value->string[0] == NUMBER_MARK) {
-		error_set(why, FAULT_BAD_INPUT, "the key %s needs double quotes",
-			  value->string + 1);
-		return value;
-	}
-	if (value->type == cJSON_String && value->valuestring[0] == NUMBER_MARK) {
-		memmove(value->valuestring, value->valuestring + 1, strlen(value->valuestring));
-		value->type = cJSON_Raw;
-	}
-	for (cJSON *member = value->child; member; member = member->next, count++)
-		if ((culprit = finish(member, flags, why)))
-			return culprit;
-	if (value->type != cJSON_Object || flags & JSON_FRAGMENTS ||
-	    !(key = repeated_key(value, count)))
-		return NULL;
-	error_set(why, FAULT_BAD_INPUT, "the key \"%s\" appears twice in one object", key);
-	culprit = json_get(value, key)->next;
-	while (strcmp(culprit->string, key) != 0)
-		culprit = culprit->next;
-	return culprit;
-}
-
-cJSON *json_parse_located(const char *text, size_t length, enum json_flags flags,
-			  struct json_problem *problem)
-{
-	struct json_scanner scan = {
-		.start = text, .at = text, .copied = text, .end = text + length, .flags = flags
-	};
-	AUTO_JSON cJSON *value = NULL;
-	const char *stop = NULL;
-
-	buf_reserve(&scan.copy, length + length / 8);
-	while (scan.at < scan.end && scan_token(&scan))
-		;
-	if (!scan.problem) {
-		substitute(&scan, 0, "");
-		value = cJSON_ParseWithLengthOpts(scan.copy.data, scan.copy.length + 1, &stop,
-						  true);
-		if (!value)
-			locate_bad_structure(&scan, (size_t)(stop - scan.copy.data));
-	}
-	buf_release(&scan.copy);
-	if (!value) {
-		describe(&scan, problem);
-		return NULL;
-	}
-	const cJSON *culprit = finish(value, flags, &problem->why);
-
-	if (!culprit)
-		return TAKE(value);
-	AUTO_FREE char *terminated = xstrndup(text, length);
-
-	json_find_lines(terminated, value, &culprit, &problem->line, 1);
-	problem->column = 0;
+	problem->line = problem->column = 0;
 	problem->is_too_deep = false;
-	return NULL;
+	buf_truncate(block, 0);
+	if (length > TEXT_MAX)
+		fail(scan, "longer than the limit of 512 MiB");
+	else
+		advance(scan);
+	bool has_value = parse_value(&parser);
+
+	buf_release(&parser.decoded);
+	if (!has_value || scan->token.kind || scan->problem)
+		describe(scan, has_value, problem);
+	return problem->line ? NULL : packed_at(block->data, 0);
 }
 
 cJSON *json_parse(const char *text, size_t length, enum json_flags flags, struct error *why)
 {
 	struct json_problem problem;
-	cJSON *value = json_parse_located(text, length, flags, &problem);
+	AUTO_BUF struct buf block = { 0 };
+	const struct packed *value = json_parse_packed(&block, text, length, flags, &problem);
 
 	if (value)
-		return value;
+		return packed_to_tree(value);
 	bool has_lines = length > 0 && memchr(text, '\n', length);
 
 	*why = problem.why;

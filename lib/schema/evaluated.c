@@ -8,20 +8,21 @@
 struct marking {
 	struct validator *validator;
 	const struct node *start;
-	const cJSON *container;
+	const struct packed *container;
 	uint64_t walk;
 	bool *evaluated;
 };
 
 static bool evaluates(const struct marking *marking, const struct node *node,
-		      const struct rule *rule, const cJSON *member, size_t index)
+		      const struct rule *rule, const struct packed *member, size_t index)
 {
 	switch (rule->kind) {
 	case RULE_ITEMS:
 		return rule_item_node(rule, index) != NULL;
 	case RULE_PROPERTIES:
 		return validator_next_property_node(
-			marking->validator, &(struct property_nodes){ rule, member->string });
+			marking->validator,
+			&(struct property_nodes){ rule, packed_name(member)->text });
 	case RULE_CONTAINS:
 		return node->place->resource->dialect.draft == DRAFT_2020_12 &&
 		       validate_node(marking->validator, rule->node, member);
@@ -36,12 +37,12 @@ static void mark_node(const struct marking *marking, struct node *node);
 
 static void mark_in_place(const struct marking *marking, const struct rule *rule)
 {
-	const cJSON *container = marking->container;
+	const struct packed *container = marking->container;
 	bool must_pass = rule->kind == RULE_REFERENCE || rule->kind == RULE_ALL;
 
 	if (rule->kind == RULE_DEPENDENT) {
-		JSON_EACH(member, container)
-			mark_node(marking, table_get(&rule->names, member->string));
+		PACKED_EACH(member, container)
+			mark_node(marking, table_get(&rule->names, packed_name(member)->text));
 	} else if (rule->kind == RULE_IF) {
 		bool holds = validate_node(marking->validator, rule->nodes[0], container);
 
@@ -77,8 +78,8 @@ static void mark_node(const struct marking *marking, struct node *node)
 			mark_in_place(marking, rule);
 			continue;
 		}
-		for (const cJSON *member = marking->container->child; member;
-		     member = member->next, index++)
+		for (const struct packed *member = packed_first(marking->container); member;
+		     member = packed_next(member), index++)
 			if (!marking->evaluated[index])
 				marking->evaluated[index] =
 					evaluates(marking, node, rule, member, index);
@@ -87,7 +88,7 @@ static void mark_node(const struct marking *marking, struct node *node)
 }
 
 bool *validator_find_evaluated(struct validator *validator, struct node *node,
-			       const cJSON *container)
+			       const struct packed *container)
 {
 	struct marking marking = { validator, node, container, ++validator->schema->walks,
 				   xcalloc(instance_size(container) + 1, sizeof(bool)) };

@@ -17,7 +17,8 @@ struct explainer {
 	struct schema_faults *faults;
 	struct buf pointer, keyword_path, reason;
 	size_t pointer_bytes;
-	const cJSON *named; /* the member whose name, and not whose value, is being explained */
+	const struct packed
+		*named; /* the member whose name, and not whose value, is being explained */
 };
 
 static char *keyword_uri(const struct node *node, const char *keyword)
@@ -35,7 +36,7 @@ static char *keyword_uri(const struct node *node, const char *keyword)
 
 /* Records e->reason, and empties it. `keyword` is a JSON Pointer from the node's own place. */
 static void add_fault(struct explainer *e, const struct node *node, const char *keyword,
-		      const cJSON *value)
+		      const struct packed *value)
 {
 	struct schema_faults *faults = e->faults;
 	AUTO_FREE char *reason =
@@ -44,7 +45,7 @@ static void add_fault(struct explainer *e, const struct node *node, const char *
 	buf_truncate(&e->reason, 0);
 	value = e->named ?: value;
 	for (size_t i = 0; i < faults->count; i++)
-		if (faults->items[i].value == value && text_equal(faults->items[i].reason, reason))
+		if (faults->items[i].packed == value && text_equal(faults->items[i].reason, reason))
 			return;
 	faults->cut_short |=
 		faults->count == SCHEMA_FAULTS_MAX || e->pointer_bytes > POINTER_BYTES_MAX;
@@ -53,7 +54,8 @@ static void add_fault(struct explainer *e, const struct node *node, const char *
 	struct schema_fault *fault = PUSH(faults->items, faults->count);
 
 	e->pointer_bytes += e->pointer.length + e->keyword_path.length;
-	*fault = (struct schema_fault){ xstrdup(buf_text(&e->pointer)), TAKE(reason), value };
+	*fault = (struct schema_fault){ xstrdup(buf_text(&e->pointer)), TAKE(reason),
+					.packed = value, .line = value->line };
 	if (e->validator.schema->locate_keywords) {
 		fault->keyword_path = xasprintf("%s%s", buf_text(&e->keyword_path), keyword);
 		fault->keyword_uri = keyword_uri(node, keyword);
@@ -61,7 +63,7 @@ static void add_fault(struct explainer *e, const struct node *node, const char *
 }
 
 static void blame_keyword(struct explainer *e, const struct node *node, const char *name,
-			  const cJSON *value)
+			  const struct packed *value)
 {
 	AUTO_BUF struct buf keyword = { 0 };
 
@@ -69,11 +71,11 @@ static void blame_keyword(struct explainer *e, const struct node *node, const ch
 	add_fault(e, node, keyword.data, value);
 }
 
-static void explain_node(struct explainer *e, struct node *node, const cJSON *value);
+static void explain_node(struct explainer *e, struct node *node, const struct packed *value);
 
 /* Explains the failure, if there is one, of a subschema that is written inside the node. */
 static void explain_inner(struct explainer *e, const struct node *node, struct node *inner,
-			  const cJSON *value)
+			  const struct packed *value)
 {
 	size_t length = e->keyword_path.length;
 
@@ -85,14 +87,14 @@ static void explain_inner(struct explainer *e, const struct node *node, struct n
 }
 
 static void explain_member(struct explainer *e, const struct node *node, const struct rule *rule,
-			   struct node *inner, const cJSON *member, size_t index)
+			   struct node *inner, const struct packed *member, size_t index)
 {
 	size_t length = e->pointer.length, path_length = e->keyword_path.length;
 
 	if (!inner || e->faults->cut_short || validate_node(&e->validator, inner, member))
 		return;
 	if (rule->applies_to == TYPE_OBJECT)
-		pointer_append(&e->pointer, member->string);
+		pointer_append(&e->pointer, packed_name(member)->text);
 	else
 		buf_printf(&e->pointer, "/%zu", index);
 	place_append_pointer(&e->keyword_path, inner->place, node->place);
@@ -107,7 +109,7 @@ static void explain_member(struct explainer *e, const struct node *node, const s
 }
 
 static void explain_members(struct explainer *e, struct node *node, const struct rule *rule,
-			    const cJSON *container)
+			    const struct packed *container)
 {
 	AUTO_FREE bool *evaluated =
 		rule->kind == RULE_UNEVALUATED ?
@@ -115,45 +117,47 @@ static void explain_members(struct explainer *e, struct node *node, const struct
 			NULL;
 	size_t index = 0;
 
-	for (const cJSON *member = container->child; member; member = member->next, index++) {
-		struct property_nodes nodes = { rule, member->string };
+	for (const struct packed *member = packed_first(container); member;
+	     member = packed_next(member), index++) {
+		if (rule->kind == RULE_PROPERTIES) {
+			struct property_nodes nodes = { rule, packed_name(member)->text };
 
-		if (rule->kind == RULE_PROPERTIES)
 			for (struct node *inner;
 			     (inner = validator_next_property_node(&e->validator, &nodes));)
 				explain_member(e, node, rule, inner, member, index);
-		else if (!evaluated || !evaluated[index])
+		} else if (!evaluated || !evaluated[index]) {
 			explain_member(e, node, rule, rule_item_node(rule, index), member, index);
+		}
 	}
 }
 
 static void explain_names(struct explainer *e, const struct node *node, const struct rule *rule,
-			  const cJSON *object)
+			  const struct packed *object)
 {
 	size_t length = e->pointer.length;
 
-	for (e->named = object->child; e->named; e->named = e->named->next) {
-		cJSON name = instance_of_name(e->named);
-
-		pointer_append(&e->pointer, e->named->string);
-		explain_inner(e, node, rule->node, &name);
+	for (e->named = packed_first(object); e->named; e->named = packed_next(e->named)) {
+		pointer_append(&e->pointer, packed_name(e->named)->text);
+		explain_inner(e, node, rule->node, packed_name(e->named));
 		buf_truncate(&e->pointer, length);
 	}
 }
 
 /* `keyword` asked for the names; `cause` is the property that they depend on, or NULL. */
 static void explain_missing(struct explainer *e, const struct node *node, const char *keyword,
-			    const cJSON *names, const char *cause, const cJSON *object)
+			    const struct rule *required, const char *cause,
+			    const struct packed *object)
 {
 	AUTO(table_release) struct table present = { 0 };
 
-	JSON_EACH(member, object)
-		table_put(&present, member->string, member);
-	JSON_EACH(name, names) {
-		if (e->faults->cut_short || table_get(&present, name->valuestring))
+	PACKED_EACH(member, object)
+		if (table_get(&required->names, packed_name(member)->text))
+			table_put(&present, packed_name(member)->text, member);
+	PACKED_EACH(name, rule_value(required)) {
+		if (e->faults->cut_short || table_get(&present, name->text))
 			continue;
 		buf_puts(&e->reason, "expected the required property ");
-		wording_json(&e->reason, name);
+		wording_name(&e->reason, name->text);
 		if (cause) {
 			buf_puts(&e->reason, " along with ");
 			wording_name(&e->reason, cause);
@@ -164,20 +168,21 @@ static void explain_missing(struct explainer *e, const struct node *node, const 
 }
 
 static void explain_dependent(struct explainer *e, const struct node *node, const struct rule *rule,
-			      const cJSON *object)
+			      const struct packed *object)
 {
-	JSON_EACH(member, object) {
-		struct node *inner = table_get(&rule->names, member->string);
+	PACKED_EACH(member, object) {
+		struct node *inner = table_get(&rule->names, packed_name(member)->text);
 
 		if (inner && inner->place == node->place)
-			explain_missing(e, node, rule->keyword->string, inner->rules[0].keyword,
-					member->string, object);
+			explain_missing(e, node, rule->keyword->string, &inner->rules[0],
+					packed_name(member)->text, object);
 		else
 			explain_inner(e, node, inner, object);
 	}
 }
 
-static void explain_reference(struct explainer *e, const struct rule *rule, const cJSON *value)
+static void explain_reference(struct explainer *e, const struct rule *rule,
+			      const struct packed *value)
 {
 	size_t length = e->keyword_path.length;
 
@@ -187,7 +192,7 @@ static void explain_reference(struct explainer *e, const struct rule *rule, cons
 }
 
 static void explain_branches(struct explainer *e, const struct node *node, const struct rule *rule,
-			     const cJSON *value)
+			     const struct packed *value)
 {
 	struct choices choices = { 0 };
 	size_t length = e->pointer.length;
@@ -198,11 +203,11 @@ static void explain_branches(struct explainer *e, const struct node *node, const
 			return blame_keyword(e, node, rule->keyword->string, value);
 		}
 	}
-	const cJSON *culprit = nearest_choices(&e->validator, rule, value, &choices);
+	const struct packed *culprit = nearest_choices(&e->validator, rule, value, &choices);
 
 	if (culprit) {
 		if (culprit != value)
-			pointer_append(&e->pointer, culprit->string);
+			pointer_append(&e->pointer, packed_name(culprit)->text);
 		wording_not_among(&e->reason, &choices, culprit);
 		blame_keyword(e, node, rule->keyword->string, culprit);
 		buf_truncate(&e->pointer, length);
@@ -213,7 +218,7 @@ static void explain_branches(struct explainer *e, const struct node *node, const
 }
 
 static void explain_rule(struct explainer *e, struct node *node, const struct rule *rule,
-			 const cJSON *value)
+			 const struct packed *value)
 {
 	switch (rule->kind) {
 	case RULE_ITEMS:
@@ -223,7 +228,7 @@ static void explain_rule(struct explainer *e, struct node *node, const struct ru
 	case RULE_NAMES:
 		return explain_names(e, node, rule, value);
 	case RULE_REQUIRED:
-		return explain_missing(e, node, "required", rule->keyword, NULL, value);
+		return explain_missing(e, node, "required", rule, NULL, value);
 	case RULE_DEPENDENT:
 		return explain_dependent(e, node, rule, value);
 	case RULE_REFERENCE:
@@ -245,7 +250,7 @@ static void explain_rule(struct explainer *e, struct node *node, const struct ru
 }
 
 /* The node has rejected the value. */
-static void explain_node(struct explainer *e, struct node *node, const cJSON *value)
+static void explain_node(struct explainer *e, struct node *node, const struct packed *value)
 {
 	enum type type = instance_type(value);
 
@@ -266,7 +271,7 @@ static void explain_node(struct explainer *e, struct node *node, const cJSON *va
 	validator_leave(&e->validator);
 }
 
-void explain_faults(struct schema *schema, const cJSON *value, struct schema_faults *faults)
+void explain_faults(struct schema *schema, const struct packed *value, struct schema_faults *faults)
 {
 	struct error limit;
 	struct explainer e = { validator_start(schema, value, &limit), faults };

@@ -9,6 +9,8 @@
 
 /* Up to this many items, comparing each pair is quicker than hashing. */
 #define FEW_ITEMS 12
+/* A hash table starts with room for at most this many. */
+#define FIRST_ITEMS 4096
 
 enum type instance_number_type(const char *text)
 {
@@ -19,141 +21,189 @@ enum type instance_number_type(const char *text)
 	return number_is_whole(&number) ? TYPE_WHOLE : TYPE_FRACTION;
 }
 
-size_t instance_size(const cJSON *value)
+size_t instance_size(const struct packed *value)
 {
 	size_t size = 0;
 
 	if (value->type & cJSON_String)
-		for (const char *at = value->valuestring; *at; at++)
+		for (const char *at = value->text; *at; at++)
 			size += (*at & 0xC0) != 0x80;
-	JSON_EACH(member, value)
-		size++;
-	return size;
+	return size + packed_count_members(value);
 }
 
-size_t instance_count(const cJSON *value)
+size_t instance_count(const struct packed *value)
 {
 	size_t count = 1;
 
-	JSON_EACH(member, value)
+	PACKED_EACH(member, value)
 		count += instance_count(member);
 	return count;
 }
 
-/* Compares two runs of members whatever their order. */
-static bool same_members(const cJSON *a, const cJSON *b)
+/* Compares two objects whatever the order of their members. */
+static bool same_members(const struct packed *a, const struct packed *b)
 {
-	AUTO(table_release) struct table by_name = { 0 };
-	size_t count = 0;
+	size_t count = packed_count_members(a);
 
-	for (; b; b = b->next)
-		table_put(&by_name, b->string, b);
-	for (; a; a = a->next, count++) {
-		const cJSON *other = table_get(&by_name, a->string);
+	if (count != packed_count_members(b))
+		return false;
+	AUTO_FREE const struct packed **in_a = packed_sort_members(a, count);
+	AUTO_FREE const struct packed **in_b = packed_sort_members(b, count);
 
-		if (!other || !instance_equal(a, other))
+	for (size_t i = 0; i < count; i++)
+		if (!instance_same(packed_name(in_a[i]), packed_name(in_b[i])) ||
+		    !instance_same(in_a[i], in_b[i]))
 			return false;
-	}
-	return count == by_name.count;
+	return true;
+}
+
+bool instance_same_number(const char *a, const char *b)
+{
+	struct number first = number_read(a), second = number_read(b);
+
+	return number_compare(&first, &second) == 0;
+}
+
+/* Whether the members of two objects have the same names, as far as both go. */
+static bool same_order(const struct packed *a, const struct packed *b)
+{
+	for (a = packed_first(a), b = packed_first(b); a && b;
+	     a = packed_next(a), b = packed_next(b))
+		if (strcmp(packed_name(a)->text, packed_name(b)->text) != 0)
+			return false;
+	return true;
+}
+
+bool instance_same(const struct packed *a, const struct packed *b)
+{
+	if (a->type != b->type)
+		return false;
+	if (a->type & cJSON_String)
+		return strcmp(a->text, b->text) == 0;
+	if (a->type & cJSON_Raw)
+		return instance_same_number(a->text, b->text);
+	if (a->type & cJSON_Object && !same_order(a, b))
+		return same_members(a, b);
+	for (a = packed_first(a), b = packed_first(b); a && b;
+	     a = packed_next(a), b = packed_next(b))
+		if (!instance_same(a, b))
+			return false;
+	return !a && !b;
 }
 
 bool instance_equal(const cJSON *a, const cJSON *b)
 {
-	bool is_object = a->type & cJSON_Object;
+	AUTO_FREE struct packed *first = packed_from_tree(a), *second = packed_from_tree(b);
 
-	if ((a->type & 0xFF) != (b->type & 0xFF))
-		return false;
-	if (a->type & cJSON_String)
-		return strcmp(a->valuestring, b->valuestring) == 0;
-	if (a->type & cJSON_Raw) {
-		struct number first = number_read(a->valuestring);
-		struct number second = number_read(b->valuestring);
-
-		return number_compare(&first, &second) == 0;
-	}
-	for (a = a->child, b = b->child; a && b; a = a->next, b = b->next) {
-		if (is_object && strcmp(a->string, b->string) != 0)
-			return same_members(a, b);
-		if (!instance_equal(a, b))
-			return false;
-	}
-	return !a && !b;
+	return instance_same(first, second);
 }
 
-static uint64_t hash_value(uint64_t seed, const cJSON *value, size_t *count)
+static uint64_t hash_value(uint64_t seed, const struct packed *value, size_t *count)
 {
-	uint64_t hash = hash_mix(seed, (uint64_t)value->type & 0xFF);
+	uint64_t hash = hash_mix(seed, value->type);
 
 	++*count;
 
 	if (value->type & cJSON_String)
-		return hash_text(hash, value->valuestring);
+		return hash_text(hash, value->text);
 	if (value->type & cJSON_Raw) {
-		struct number number = number_read(value->valuestring);
+		struct number number = number_read(value->text);
 
 		return number_hash(hash, &number);
 	}
-	JSON_EACH(member, value) {
+	PACKED_EACH(member, value) {
 		if (value->type & cJSON_Object)
-			hash += hash_text(hash_value(seed, member, count), member->string);
+			hash += hash_text(hash_value(seed, member, count),
+					  packed_name(member)->text);
 		else
 			hash = hash_mix(hash_mix(hash, seed), hash_value(seed, member, count));
 	}
 	return hash;
 }
 
-const void *instance_number_key(const cJSON *number)
+const void *instance_number_key(const char *number)
 {
-	struct number exact = number_read(number->valuestring);
+	struct number exact = number_read(number);
 
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed */
 	return (const void *)(uintptr_t)(number_hash(0, &exact) | 1);
 }
 
-static bool find_repeat_by_hash(const cJSON *array, size_t count, struct repeat *found)
-{
+/* A hash table of an array's items. It grows with the items that differ, since a table for all
+ * would be many times the size of a text of short ones. */
+struct seen_items {
 	struct seen {
-		const cJSON *item;
-		uint32_t check, index;
-	};
-	size_t capacity = count * 2;
-	AUTO_FREE struct seen *seen = xcalloc(capacity, sizeof *seen);
+		uint32_t offset, hash; /* the offset from the array is 0 in an empty slot */
+	} * slots;
+	size_t capacity;
+};
+
+static struct seen *first_slot(const struct seen_items *seen, uint32_t hash)
+{
+	return &seen->slots[(uint64_t)hash * seen->capacity >> 32];
+}
+
+static struct seen *next_slot(const struct seen_items *seen, struct seen *slot)
+{
+	return slot + 1 < seen->slots + seen->capacity ? slot + 1 : seen->slots;
+}
+
+static void resize(struct seen_items *seen, size_t capacity)
+{
+	struct seen_items old = *seen;
+
+	*seen = (struct seen_items){ xcalloc(capacity, sizeof *seen->slots), capacity };
+	for (size_t i = 0; i < old.capacity; i++) {
+		if (!old.slots[i].offset)
+			continue;
+		struct seen *slot = first_slot(seen, old.slots[i].hash);
+
+		while (slot->offset)
+			slot = next_slot(seen, slot);
+		*slot = old.slots[i];
+	}
+	free(old.slots);
+}
+
+static const struct packed *find_repeat_by_hash(const struct packed *array, size_t count,
+						size_t *values_hashed)
+{
+	struct seen_items seen = { 0 };
 	/* The seed is random for a long array, so that nobody can prepare items whose hashes
 	 * collide. */
 	uint64_t seed = count > 256 ? random_bits() : 0;
-	uint32_t index = 0;
+	const struct packed *item = packed_first(array);
 
-	JSON_EACH(item, array) {
-		uint64_t hash = hash_value(seed, item, &found->values_hashed);
-		uint32_t check = (uint32_t)(hash >> 32);
-		size_t at = hash % capacity;
+	resize(&seen, 2 * MIN(count, FIRST_ITEMS));
+	for (size_t index = 0; item; item = packed_next(item), index++) {
+		uint32_t hash =
+			(uint32_t)(hash_mix(seed, hash_value(seed, item, values_hashed)) >> 32);
 
-		for (; seen[at].item; at = (at + 1) % capacity) {
-			if (seen[at].check == check && instance_equal(seen[at].item, item)) {
-				*found = (struct repeat){ seen[at].index, index, item,
-							  found->values_hashed };
-				return true;
-			}
-		}
-		seen[at] = (struct seen){ item, check, index++ };
+		if (index > seen.capacity / 4 * 3)
+			resize(&seen, seen.capacity / 2 * 3);
+		struct seen *slot = first_slot(&seen, hash);
+
+		while (slot->offset &&
+		       !(slot->hash == hash && instance_same(packed_at(array, slot->offset), item)))
+			slot = next_slot(&seen, slot);
+		if (slot->offset)
+			break;
+		*slot = (struct seen){ (uint32_t)((const char *)item - (const char *)array), hash };
 	}
-	return false;
+	free(seen.slots);
+	return item;
 }
 
-bool instance_find_repeat(const cJSON *array, struct repeat *found)
+const struct packed *instance_find_repeat(const struct packed *array, size_t *values_hashed)
 {
-	size_t count = instance_size(array);
+	size_t count = packed_count_members(array);
 
-	*found = (struct repeat){ 0 };
 	if (count > FEW_ITEMS)
-		return find_repeat_by_hash(array, count, found);
-	for (found->item = array->child; found->item; found->item = found->item->next) {
-		found->first = 0;
-		for (const cJSON *earlier = array->child; earlier != found->item;
-		     earlier = earlier->next, found->first++)
-			if (instance_equal(earlier, found->item))
-				return true;
-		found->second++;
-	}
-	return false;
+		return find_repeat_by_hash(array, count, values_hashed);
+	PACKED_EACH(item, array)
+		for (const struct packed *earlier = packed_first(array); earlier != item;
+		     earlier = packed_next(earlier))
+			if (instance_same(earlier, item))
+				return item;
+	return NULL;
 }

@@ -1,7 +1,7 @@
 /* JSON values as JSON Schema sees them: their types, sizes and equality. */
 #pragma once
 
-#include "json/json.h"
+#include "json/packed.h"
 
 /* Each value has one of these bits, and a set of types is their union. */
 enum type {
@@ -22,45 +22,42 @@ enum type {
 
 enum type instance_number_type(const char *text);
 
-static inline enum type instance_type(const cJSON *value)
+/* From a type of cJSON's, and the text of a number. */
+static inline enum type instance_type_from(int type, const char *text)
 {
-	if (value->type & cJSON_String)
+	if (type & cJSON_String)
 		return TYPE_STRING;
-	if (value->type & cJSON_Object)
+	if (type & cJSON_Object)
 		return TYPE_OBJECT;
-	if (value->type & cJSON_Array)
+	if (type & cJSON_Array)
 		return TYPE_ARRAY;
-	if (value->type & cJSON_Raw)
-		return instance_number_type(value->valuestring);
-	return value->type & (cJSON_True | cJSON_False) ? TYPE_BOOLEAN : TYPE_NULL;
+	if (type & cJSON_Raw)
+		return instance_number_type(text);
+	return type & (cJSON_True | cJSON_False) ? TYPE_BOOLEAN : TYPE_NULL;
 }
 
-/* A member's name as a value, which borrows it. */
-static inline cJSON instance_of_name(const cJSON *member)
+static inline enum type instance_type(const struct packed *value)
 {
-	return (cJSON){ .type = cJSON_String, .valuestring = member->string };
+	return instance_type_from(value->type, value->text);
 }
 
-/* An address that no different value shares, even among those from instance_of_name. */
-static inline const void *instance_identity(const cJSON *value)
+static inline enum type instance_type_of_tree(const cJSON *tree)
 {
-	return value->type & cJSON_String ? (const void *)value->valuestring : value;
+	return instance_type_from(tree->type, tree->valuestring);
 }
 
 /* The characters of a string, or the members of a container. */
-size_t instance_size(const cJSON *value);
+size_t instance_size(const struct packed *value);
 /* The value and all those inside it. */
-size_t instance_count(const cJSON *value);
+size_t instance_count(const struct packed *value);
+bool instance_same(const struct packed *a, const struct packed *b);
+/* As instance_same, for trees. */
 bool instance_equal(const cJSON *a, const cJSON *b);
+bool instance_same_number(const char *a, const char *b);
 
 /* A key for table_put_at that equal numbers share, and others almost never. */
-const void *instance_number_key(const cJSON *number);
+const void *instance_number_key(const char *number);
 
-struct repeat {
-	size_t first, second;
-	const cJSON *item;
-	size_t values_hashed; /* what the search cost, whether or not it found one */
-};
-
-/* Finds the first item of an array that equals an earlier one. */
-bool instance_find_repeat(const cJSON *array, struct repeat *found);
+/* The first item of an array that equals an earlier one, or NULL. Adds what the search cost to
+ * `values_hashed`. */
+const struct packed *instance_find_repeat(const struct packed *array, size_t *values_hashed);

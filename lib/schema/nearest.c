@@ -40,9 +40,10 @@ static const struct rule *value_list(const struct node *node, int reach)
 	return found;
 }
 
-static int64_t measure(struct validator *validator, struct node *node, const cJSON *value);
+static int64_t measure(struct validator *validator, struct node *node, const struct packed *value);
 
-static int64_t measure_member(struct validator *validator, struct node *node, const cJSON *member)
+static int64_t measure_member(struct validator *validator, struct node *node,
+			      const struct packed *member)
 {
 	if (validate_node(validator, node, member))
 		return 0;
@@ -56,18 +57,18 @@ static int64_t measure_member(struct validator *validator, struct node *node, co
 }
 
 static int64_t measure_properties(struct validator *validator, const struct rule *rule,
-				  const cJSON *object)
+				  const struct packed *object)
 {
 	int64_t distance = 0;
 
-	JSON_EACH(member, object) {
-		struct property_nodes nodes = { rule, member->string };
+	PACKED_EACH(member, object) {
+		struct property_nodes nodes = { rule, packed_name(member)->text };
 
 		for (struct node *node; (node = validator_next_property_node(validator, &nodes));) {
 			const struct rule *list = value_list(node, LOOK_AHEAD);
 			int64_t own = measure_member(validator, node, member);
 			bool is_tag = list && (list->kind == RULE_CONST ||
-					       instance_size(list->keyword) == 1);
+					       instance_size(rule_value(list)) == 1);
 
 			distance += own;
 			if (node != rule->node && node->types)
@@ -82,12 +83,12 @@ static int64_t measure_properties(struct validator *validator, const struct rule
 }
 
 static int64_t measure_items(struct validator *validator, const struct rule *rule,
-			     const cJSON *array)
+			     const struct packed *array)
 {
 	int64_t distance = 0;
 	size_t index = 0;
 
-	JSON_EACH(item, array) {
+	PACKED_EACH(item, array) {
 		struct node *node = rule_item_node(rule, index++);
 
 		distance += node ? measure_member(validator, node, item) : 0;
@@ -95,27 +96,28 @@ static int64_t measure_items(struct validator *validator, const struct rule *rul
 	return distance;
 }
 
-static int64_t measure_values(const struct rule *rule, const cJSON *value)
+static int64_t measure_values(const struct rule *rule, const struct packed *value)
 {
-	unsigned types = rule->kind == RULE_CONST ? instance_type(rule->keyword) : 0;
+	unsigned types = rule->kind == RULE_CONST ? instance_type(rule_value(rule)) : 0;
 
-	JSON_EACH(choice, rule->kind == RULE_ENUM ? rule->keyword : NULL)
-		types |= instance_type(choice);
+	if (rule->kind == RULE_ENUM)
+		PACKED_EACH(choice, rule_value(rule))
+			types |= instance_type(choice);
 	types |= types & TYPE_NUMBER ? TYPE_NUMBER : 0;
 	return types & instance_type(value) ? 2 * BROKEN_RULE : WRONG_TYPE;
 }
 
-static int64_t measure_required(const struct rule *rule, const cJSON *object)
+static int64_t measure_required(const struct rule *rule, const struct packed *object)
 {
 	int64_t missing = (int64_t)rule->names.count;
 
-	JSON_EACH(member, object)
-		missing -= table_get(&rule->names, member->string) != NULL;
+	PACKED_EACH(member, object)
+		missing -= table_get(&rule->names, packed_name(member)->text) != NULL;
 	return missing * BROKEN_RULE;
 }
 
 static int64_t measure_rule(struct validator *validator, struct node *node, const struct rule *rule,
-			    const cJSON *value)
+			    const struct packed *value)
 {
 	int64_t sum = 0;
 
@@ -143,7 +145,7 @@ static int64_t measure_rule(struct validator *validator, struct node *node, cons
 	}
 }
 
-static int64_t measure(struct validator *validator, struct node *node, const cJSON *value)
+static int64_t measure(struct validator *validator, struct node *node, const struct packed *value)
 {
 	enum type type = instance_type(value);
 	int64_t distance = 0;
@@ -152,8 +154,7 @@ static int64_t measure(struct validator *validator, struct node *node, const cJS
 		return 0;
 	if (!(node->types & type))
 		return WRONG_TYPE;
-	if (node->measured.walk == validator->walk &&
-	    node->measured.value == instance_identity(value))
+	if (node->measured.walk == validator->walk && node->measured.value == value)
 		return node->distance;
 	if (!validator_enter(validator))
 		return 0;
@@ -161,12 +162,12 @@ static int64_t measure(struct validator *validator, struct node *node, const cJS
 		if (node->rules[i].applies_to & type)
 			distance += measure_rule(validator, node, &node->rules[i], value);
 	validator_leave(validator);
-	node->measured = (struct visit){ validator->walk, instance_identity(value) };
+	node->measured = (struct visit){ validator->walk, value };
 	return node->distance = MAX(-FARTHEST, MIN(distance, FARTHEST));
 }
 
 struct node *nearest_branch(struct validator *validator, const struct rule *rule,
-			    const cJSON *value)
+			    const struct packed *value)
 {
 	struct node *nearest = NULL;
 	int64_t least = INT64_MAX;
@@ -182,10 +183,19 @@ struct node *nearest_branch(struct validator *validator, const struct rule *rule
 	return nearest;
 }
 
+void choices_add(struct choices *choices, const struct rule *rule)
+{
+	if (rule->kind == RULE_CONST)
+		*PUSH(choices->values, choices->count) = rule_value(rule);
+	else
+		PACKED_EACH(choice, rule_value(rule))
+			*PUSH(choices->values, choices->count) = choice;
+}
+
 /* A search for the lists and types that reject an object's member, or else the value itself. */
 struct gathering {
 	struct validator *validator;
-	const cJSON *value, *member;
+	const struct packed *value, *member;
 	struct choices *choices;
 };
 
@@ -212,14 +222,11 @@ static bool gather_rule(const struct gathering *g, struct node *node, const stru
 
 	if (lists_values(rule) && !g->member &&
 	    !validate_rule(g->validator, node, rule, g->value)) {
-		if (rule->kind == RULE_CONST)
-			*PUSH(choices->values, choices->count) = rule->keyword;
-		JSON_EACH(choice, rule->kind == RULE_ENUM ? rule->keyword : NULL)
-			*PUSH(choices->values, choices->count) = choice;
+		choices_add(choices, rule);
 		return true;
 	}
 	if (rule->kind == RULE_PROPERTIES && g->member) {
-		struct node *inner = table_get(&rule->names, g->member->string);
+		struct node *inner = table_get(&rule->names, packed_name(g->member)->text);
 
 		return inner && value_list(inner, LOOK_AHEAD) &&
 		       gather(&(struct gathering){ g->validator, g->member, NULL, choices }, inner,
@@ -251,15 +258,15 @@ static bool gather(const struct gathering *g, struct node *node, int reach)
 	return found || is_wrong_type;
 }
 
-const cJSON *nearest_choices(struct validator *validator, const struct rule *rule,
-			     const cJSON *value, struct choices *choices)
+const struct packed *nearest_choices(struct validator *validator, const struct rule *rule,
+				     const struct packed *value, struct choices *choices)
 {
 	struct gathering g = { validator, value, NULL, choices };
 
 	if (gather_branches(&g, rule, LOOK_AHEAD))
 		return value;
-	for (g.member = cJSON_IsObject(value) ? value->child : NULL; g.member;
-	     g.member = g.member->next)
+	for (g.member = value->type == cJSON_Object ? packed_first(value) : NULL; g.member;
+	     g.member = packed_next(g.member))
 		if (gather_branches(&g, rule, LOOK_AHEAD) && choices->count > 0)
 			return g.member;
 	return NULL;

@@ -41,6 +41,7 @@ struct rule {
 	enum rule_kind kind;
 	unsigned applies_to;
 	const cJSON *keyword; /* as written: its name and its value */
+	struct packed *value; /* see rule_value */
 	struct node *node, **nodes;
 	size_t count; /* of nodes */
 	struct table names;
@@ -61,7 +62,7 @@ struct rule {
 /* Says that a walk over the graph has been to a node with some value. */
 struct visit {
 	uint64_t walk;
-	const void *value;
+	const struct packed *value;
 };
 
 struct node {
@@ -118,4 +119,6 @@ struct node *compile_reference(struct schema *schema, const struct node *from, e
 /* rules.c */
 
 int rules_compile(struct schema *schema, struct node *node, struct error *why);
+/* The value of the rule's keyword. It is packed at the first call, since few are ever needed. */
+const struct packed *rule_value(const struct rule *rule);
 void rules_release(struct node *node);

@@ -240,7 +240,8 @@ static int scan_schema(const struct schema_scan *scan, struct schema_place where
 {
 	struct registry *registry = scan->registry;
 
-	if (!(instance_type(where.json) & TYPE_SCHEMA) || registry_place(registry, where.json))
+	if (!(instance_type_of_tree(where.json) & TYPE_SCHEMA) ||
+	    registry_place(registry, where.json))
 		return 0;
 	struct schema_place *place = xmalloc(sizeof *place);
 
@@ -260,7 +261,7 @@ struct schema_place *registry_add(struct registry *registry, struct document *do
 {
 	struct schema_scan scan = { registry, document, .takes_names = true, why };
 
-	if (!(instance_type(document->json) & TYPE_SCHEMA)) {
+	if (!(instance_type_of_tree(document->json) & TYPE_SCHEMA)) {
 		error_set(why, FAULT_BAD_SCHEMA, "expected a schema: an object, true or false");
 		document_locate_error(document, document->json, why);
 		return NULL;

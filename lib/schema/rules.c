@@ -126,7 +126,8 @@ static void compile_enum(struct builder *b)
 	add_names(rule, rule->keyword);
 	JSON_EACH(choice, rule->keyword)
 		if (json_is_number(choice))
-			table_put_at(&rule->numbers, instance_number_key(choice), choice);
+			table_put_at(&rule->numbers, instance_number_key(choice->valuestring),
+				     choice->valuestring);
 }
 
 static void compile_required(struct builder *b, struct node *node, const cJSON *list)
@@ -370,7 +371,7 @@ int rules_compile(struct schema *schema, struct node *node, struct error *why)
 
 		if (keyword == KEY_UNKNOWN || (only_ref && keyword != KEY_REF))
 			continue;
-		if (!(instance_type(member) & keyword_specs[keyword].takes))
+		if (!(instance_type_of_tree(member) & keyword_specs[keyword].takes))
 			refuse(&b, member, "this keyword cannot have a value of this type");
 		b.found[keyword] = member;
 	}
@@ -378,6 +379,13 @@ int rules_compile(struct schema *schema, struct node *node, struct error *why)
 		if (b.found[keyword])
 			compile_keyword(&b, keyword, b.found[keyword]);
 	return b.culprit ? document_locate_error(place->resource->document, b.culprit, why) : 0;
+}
+
+const struct packed *rule_value(const struct rule *rule)
+{
+	if (!rule->value)
+		((struct rule *)rule)->value = packed_from_tree(rule->keyword);
+	return rule->value;
 }
 
 void rules_release(struct node *node)
@@ -391,6 +399,7 @@ void rules_release(struct node *node)
 			table_release(&rule->numbers);
 		table_release(&rule->names);
 		free(rule->nodes);
+		free(rule->value);
 	}
 	free(node->rules);
 }

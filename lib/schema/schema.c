@@ -193,8 +193,8 @@ struct schema *schema_compile(const cJSON *document, const struct schema_options
 		      options->trusted, why);
 }
 
-int schema_validate(struct schema *schema, const cJSON *value, struct schema_faults *faults,
-		    struct error *why)
+int schema_validate_packed(struct schema *schema, const struct packed *value,
+			   struct schema_faults *faults, struct error *why)
 {
 	struct validator validator = validator_start(schema, value, why);
 	bool is_valid = validate_node(&validator, schema->root, value);
@@ -206,6 +206,36 @@ int schema_validate(struct schema *schema, const cJSON *value, struct schema_fau
 	if (!is_valid && faults)
 		explain_faults(schema, value, faults);
 	return is_valid;
+}
+
+/* Gives each packed value that `origins` has as a key the tree that it was made from. */
+static void find_origins(const struct packed *value, const cJSON *tree, struct table *origins)
+{
+	const cJSON *child = tree->child;
+
+	if (table_get_at(origins, value))
+		table_put_at(origins, value, tree);
+	PACKED_EACH(member, value) {
+		find_origins(member, child, origins);
+		child = child->next;
+	}
+}
+
+int schema_validate(struct schema *schema, const cJSON *value, struct schema_faults *faults,
+		    struct error *why)
+{
+	AUTO_FREE struct packed *packed = packed_from_tree(value);
+	AUTO(table_release) struct table origins = { 0 };
+	int valid = schema_validate_packed(schema, packed, faults, why);
+
+	if (valid != 0 || !faults)
+		return valid;
+	for (size_t i = 0; i < faults->count; i++)
+		table_put_at(&origins, faults->items[i].packed, value);
+	find_origins(packed, value, &origins);
+	for (size_t i = 0; i < faults->count; i++)
+		faults->items[i].value = table_get_at(&origins, TAKE(faults->items[i].packed));
+	return 0;
 }
 
 void schema_faults_release(struct schema_faults *faults)

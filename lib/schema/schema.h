@@ -1,7 +1,7 @@
 /* JSON Schema, drafts 4 to 2020-12: compile once, then validate. Nothing is fetched. */
 #pragma once
 
-#include "json/json.h"
+#include "json/packed.h"
 
 enum schema_draft { DRAFT_2020_12, DRAFT_2019_09, DRAFT_7, DRAFT_6, DRAFT_4 };
 #define SCHEMA_DRAFT_NAMES "2020-12|2019-09|7|6|4"
@@ -37,9 +37,13 @@ void schema_list_files(const struct schema *schema, struct strings *paths);
 cJSON *schema_bundle(const struct schema *schema);
 
 struct schema_fault {
-	char *pointer;	    /* to the value at fault; "" for the whole */
-	char *reason;	    /* what was expected, and what was found */
-	const cJSON *value; /* borrowed from what was validated; NULL from schema_read_answer */
+	char *pointer; /* to the value at fault; "" for the whole */
+	char *reason;  /* what was expected, and what was found */
+	/* The value, borrowed from what was validated: a tree from schema_validate, and packed from
+	 * schema_validate_packed. */
+	const cJSON *value;
+	const struct packed *packed;
+	size_t line; /* of the packed value */
 	/* With `locate_keywords`: the way to the keyword from the root, and its own URI. */
 	char *keyword_path, *keyword_uri;
 };
@@ -65,6 +69,9 @@ void schema_faults_describe(struct buf *out, const struct schema_faults *faults,
  * or -1 if a limit was reached before there was a verdict. Earlier faults are replaced. */
 int schema_validate(struct schema *schema, const cJSON *value, struct schema_faults *faults,
 		    struct error *why);
+
+int schema_validate_packed(struct schema *schema, const struct packed *value,
+			   struct schema_faults *faults, struct error *why);
 
 /* Reads a model's answer, which may be inside a code fence, and validates it. Returns as
  * schema_validate; text that is not JSON is a fault like any other. The caller frees *value,

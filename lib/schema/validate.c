@@ -18,7 +18,8 @@ struct memo {
 	bool valid;
 };
 
-struct validator validator_start(struct schema *schema, const cJSON *whole, struct error *why)
+struct validator validator_start(struct schema *schema, const struct packed *whole,
+				 struct error *why)
 {
 	return (struct validator){ schema,
 				   whole,
@@ -89,25 +90,26 @@ static bool passes_pattern(struct validator *validator, struct schema_pattern *p
 	return stop(validator);
 }
 
-static bool passes_enum(const struct rule *rule, const cJSON *value)
+static bool passes_enum(const struct rule *rule, const struct packed *value)
 {
 	if (value->type & cJSON_String)
-		return table_get(&rule->names, value->valuestring) != NULL;
+		return table_get(&rule->names, value->text) != NULL;
 	if (value->type & cJSON_Raw) {
-		const cJSON *likely = table_get_at(&rule->numbers, instance_number_key(value));
+		const char *likely = table_get_at(&rule->numbers, instance_number_key(value->text));
 
-		if (!likely || instance_equal(likely, value))
+		if (!likely || instance_same_number(likely, value->text))
 			return likely != NULL;
 	}
-	JSON_EACH(choice, rule->keyword)
-		if (instance_equal(choice, value))
+	PACKED_EACH(choice, rule_value(rule))
+		if (instance_same(choice, value))
 			return true;
 	return false;
 }
 
-static __attribute__((noinline)) bool passes_number(const struct rule *rule, const cJSON *value)
+static __attribute__((noinline)) bool passes_number(const struct rule *rule,
+						    const struct packed *value)
 {
-	struct number number = number_read(value->valuestring);
+	struct number number = number_read(value->text);
 
 	if (rule->kind == RULE_MULTIPLE)
 		return number_is_multiple(&number, &rule->number);
@@ -116,27 +118,27 @@ static __attribute__((noinline)) bool passes_number(const struct rule *rule, con
 	return order == 0 ? !rule->is_exclusive : (order > 0) == (rule->kind == RULE_MINIMUM);
 }
 
-static bool passes_size(const struct rule *rule, const cJSON *value)
+static bool passes_size(const struct rule *rule, const struct packed *value)
 {
 	size_t size = instance_size(value);
 
 	return size >= rule->least && size <= rule->most;
 }
 
-static __attribute__((noinline)) bool passes_unique(struct validator *validator, const cJSON *array)
+static __attribute__((noinline)) bool passes_unique(struct validator *validator,
+						    const struct packed *array)
 {
-	struct repeat repeat;
-	bool repeats = instance_find_repeat(array, &repeat);
+	bool repeats = instance_find_repeat(array, &validator->steps);
 
-	validator->steps += repeat.values_hashed;
 	return (validator->steps < validator->next_check || check_limits(validator)) && !repeats;
 }
 
-static bool passes_items(struct validator *validator, const struct rule *rule, const cJSON *array)
+static bool passes_items(struct validator *validator, const struct rule *rule,
+			 const struct packed *array)
 {
 	size_t index = 0;
 
-	JSON_EACH(item, array) {
+	PACKED_EACH(item, array) {
 		struct node *node = rule_item_node(rule, index++);
 
 		if (!node)
@@ -148,11 +150,11 @@ static bool passes_items(struct validator *validator, const struct rule *rule, c
 }
 
 static bool passes_contains(struct validator *validator, const struct rule *rule,
-			    const cJSON *array)
+			    const struct packed *array)
 {
 	size_t count = 0;
 
-	JSON_EACH(item, array) {
+	PACKED_EACH(item, array) {
 		if (count >= rule->least && rule->most == SIZE_MAX)
 			break;
 		count += validate_node(validator, rule->node, item);
@@ -160,12 +162,13 @@ static bool passes_contains(struct validator *validator, const struct rule *rule
 	return count >= rule->least && count <= rule->most;
 }
 
-static bool passes_required(const struct rule *rule, const cJSON *object)
+static bool passes_required(const struct rule *rule, const struct packed *object)
 {
 	size_t missing = rule->names.count;
 
-	for (const cJSON *member = object->child; member && missing > 0; member = member->next)
-		missing -= table_get(&rule->names, member->string) != NULL;
+	for (const struct packed *member = packed_first(object); member && missing > 0;
+	     member = packed_next(member))
+		missing -= table_get(&rule->names, packed_name(member)->text) != NULL;
 	return missing == 0;
 }
 
@@ -188,10 +191,10 @@ struct node *validator_next_property_node(struct validator *validator, struct pr
 }
 
 static bool passes_properties(struct validator *validator, const struct rule *rule,
-			      const cJSON *object)
+			      const struct packed *object)
 {
-	JSON_EACH(member, object) {
-		struct property_nodes nodes = { rule, member->string };
+	PACKED_EACH(member, object) {
+		struct property_nodes nodes = { rule, packed_name(member)->text };
 
 		for (struct node *node; (node = validator_next_property_node(validator, &nodes));)
 			if (!validate_node(validator, node, member))
@@ -200,23 +203,20 @@ static bool passes_properties(struct validator *validator, const struct rule *ru
 	return true;
 }
 
-static __attribute__((noinline)) bool passes_names(struct validator *validator,
-						   const struct rule *rule, const cJSON *object)
+static __attribute__((noinline)) bool
+passes_names(struct validator *validator, const struct rule *rule, const struct packed *object)
 {
-	JSON_EACH(member, object) {
-		cJSON name = instance_of_name(member);
-
-		if (!validate_node(validator, rule->node, &name))
+	PACKED_EACH(member, object)
+		if (!validate_node(validator, rule->node, packed_name(member)))
 			return false;
-	}
 	return true;
 }
 
 static bool passes_dependent(struct validator *validator, const struct rule *rule,
-			     const cJSON *object)
+			     const struct packed *object)
 {
-	JSON_EACH(member, object) {
-		struct node *node = table_get(&rule->names, member->string);
+	PACKED_EACH(member, object) {
+		struct node *node = table_get(&rule->names, packed_name(member)->text);
 
 		if (node && !validate_node(validator, node, object))
 			return false;
@@ -226,7 +226,7 @@ static bool passes_dependent(struct validator *validator, const struct rule *rul
 
 /* How many of the rule's nodes give this result, counted no further than `enough`. */
 static size_t count_results(struct validator *validator, const struct rule *rule,
-			    const cJSON *value, bool valid, size_t enough)
+			    const struct packed *value, bool valid, size_t enough)
 {
 	size_t count = 0;
 
@@ -236,7 +236,7 @@ static size_t count_results(struct validator *validator, const struct rule *rule
 }
 
 static bool passes_condition(struct validator *validator, const struct rule *rule,
-			     const cJSON *value)
+			     const struct packed *value)
 {
 	struct node *branch = validator_choose_branch(validator, rule, value);
 
@@ -245,23 +245,23 @@ static bool passes_condition(struct validator *validator, const struct rule *rul
 
 static __attribute__((noinline)) bool passes_unevaluated(struct validator *validator,
 							 struct node *node, const struct rule *rule,
-							 const cJSON *container)
+							 const struct packed *container)
 {
 	AUTO_FREE bool *evaluated = validator_find_evaluated(validator, node, container);
 	size_t index = 0;
 
-	JSON_EACH(member, container)
+	PACKED_EACH(member, container)
 		if (!evaluated[index++] && !validate_node(validator, rule->node, member))
 			return false;
 	return true;
 }
 
 bool validate_rule(struct validator *validator, struct node *node, const struct rule *rule,
-		   const cJSON *value)
+		   const struct packed *value)
 {
 	switch (rule->kind) {
 	case RULE_CONST:
-		return instance_equal(rule->keyword, value);
+		return instance_same(rule_value(rule), value);
 	case RULE_ENUM:
 		return passes_enum(rule, value);
 	case RULE_MINIMUM:
@@ -271,9 +271,9 @@ bool validate_rule(struct validator *validator, struct node *node, const struct 
 	case RULE_SIZE:
 		return passes_size(rule, value);
 	case RULE_PATTERN:
-		return passes_pattern(validator, rule->pattern, value->valuestring);
+		return passes_pattern(validator, rule->pattern, value->text);
 	case RULE_FORMAT:
-		return format_accepts(rule->format, value->valuestring);
+		return format_accepts(rule->format, value->text);
 	case RULE_ITEMS:
 		return passes_items(validator, rule, value);
 	case RULE_CONTAINS:
@@ -311,10 +311,9 @@ static struct memo *memo_slot(const struct schema *schema, const struct node *no
 	return &schema->memo[hash_mix((uintptr_t)node << 20, (uintptr_t)value) % MEMO_SIZE];
 }
 
-bool validate_node(struct validator *validator, struct node *node, const cJSON *value)
+bool validate_node(struct validator *validator, struct node *node, const struct packed *value)
 {
 	struct schema *schema = validator->schema;
-	const void *identity = instance_identity(value);
 	enum type type = instance_type(value);
 	size_t steps_before = validator->steps;
 	bool valid = node->types & type;
@@ -322,9 +321,9 @@ bool validate_node(struct validator *validator, struct node *node, const cJSON *
 	if (!valid || node->rule_count == 0)
 		return valid;
 	if (node->is_shared && schema->memo) {
-		const struct memo *memo = memo_slot(schema, node, identity);
+		const struct memo *memo = memo_slot(schema, node, value);
 
-		if (memo->node == node && memo->visit.value == identity &&
+		if (memo->node == node && memo->visit.value == value &&
 		    memo->visit.walk == validator->walk)
 			return memo->valid;
 	}
@@ -337,8 +336,8 @@ bool validate_node(struct validator *validator, struct node *node, const cJSON *
 	if (node->is_shared && validator->steps - steps_before >= MEMO_WORTH) {
 		if (!schema->memo)
 			schema->memo = xcalloc(MEMO_SIZE, sizeof *schema->memo);
-		*memo_slot(schema, node, identity) =
-			(struct memo){ node, { validator->walk, identity }, valid };
+		*memo_slot(schema, node, value) =
+			(struct memo){ node, { validator->walk, value }, valid };
 	}
 	return valid;
 }

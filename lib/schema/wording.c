@@ -8,55 +8,63 @@
 #define SHOWN_SCHEMA_BYTES 200
 #define SHOWN_CHOICES 24
 
-/* As json_write, but it stops soon after out->length passes `end`, however large the value. */
-static void write_start(struct buf *out, const cJSON *value, size_t end)
+static void write_scalar(struct buf *out, int type, const char *text)
 {
-	bool is_object = cJSON_IsObject(value);
+	AUTO_FREE char *start = xstrndup(text, SHOWN_SCHEMA_BYTES + 8);
 
-	if (value->valuestring) {
-		AUTO_FREE char *start = xstrndup(value->valuestring, SHOWN_SCHEMA_BYTES + 8);
+	json_write(out, &(cJSON){ .type = type, .valuestring = start });
+}
 
-		json_write(out, &(cJSON){ .type = value->type, .valuestring = start });
-	} else if (!value->child) {
-		json_write(out, value);
-	} else {
-		buf_putc(out, is_object ? '{' : '[');
-		for (const cJSON *member = value->child; member && out->length <= end;
-		     member = member->next) {
-			cJSON name = instance_of_name(member);
+/* As json_write, but it stops soon after out->length passes `end`, however large the value. */
+static void write_start(struct buf *out, const struct packed *value, size_t end)
+{
+	bool is_object = value->type == cJSON_Object;
 
-			if (is_object) {
-				write_start(out, &name, end);
-				buf_putc(out, ':');
-			}
-			write_start(out, member, end);
-			buf_putc(out, member->next ? ',' : is_object ? '}' : ']');
+	if (!packed_first(value))
+		return write_scalar(out, value->type, value->text);
+	buf_putc(out, is_object ? '{' : '[');
+	PACKED_EACH(member, value) {
+		if (out->length > end)
+			break;
+		if (is_object) {
+			write_start(out, packed_name(member), end);
+			buf_putc(out, ':');
 		}
+		write_start(out, member, end);
+		buf_putc(out, member->has_next ? ',' : is_object ? '}' : ']');
 	}
 }
 
-static void say_json_within(struct buf *out, const cJSON *value, size_t most)
+static void cut_at(struct buf *out, size_t end)
 {
-	size_t end = out->length + most;
-
-	write_start(out, value, end);
 	if (out->length > end) {
 		buf_truncate(out, text_floor(out->data, end));
 		buf_puts(out, "...");
 	}
 }
 
-void wording_json(struct buf *out, const cJSON *value)
+static void say_json_within(struct buf *out, const struct packed *value, size_t most)
+{
+	size_t end = out->length + most;
+
+	write_start(out, value, end);
+	cut_at(out, end);
+}
+
+static void say_json(struct buf *out, const struct packed *value)
 {
 	say_json_within(out, value, SHOWN_BYTES);
 }
 
 void wording_name(struct buf *out, const char *name)
 {
-	wording_json(out, &(cJSON){ .type = cJSON_String, .valuestring = (char *)name });
+	size_t end = out->length + SHOWN_BYTES;
+
+	write_scalar(out, cJSON_String, name);
+	cut_at(out, end);
 }
 
-static void say_found(struct buf *out, const cJSON *value)
+static void say_found(struct buf *out, const struct packed *value)
 {
 	enum type type = instance_type(value);
 
@@ -66,7 +74,7 @@ static void say_found(struct buf *out, const cJSON *value)
 		      type == TYPE_OBJECT ? "the object " :
 		      type == TYPE_ARRAY  ? "the array " :
 					    "");
-	wording_json(out, value);
+	say_json(out, value);
 }
 
 static void say_list(struct buf *out, const struct strings *words, bool has_more)
@@ -100,7 +108,7 @@ static void add_type_names(struct strings *words, unsigned types)
 	}
 }
 
-void wording_not_among(struct buf *out, const struct choices *choices, const cJSON *value)
+void wording_not_among(struct buf *out, const struct choices *choices, const struct packed *value)
 {
 	AUTO_STRINGS struct strings words = { 0 };
 	size_t shown = 0;
@@ -108,7 +116,7 @@ void wording_not_among(struct buf *out, const struct choices *choices, const cJS
 	for (; shown < choices->count && words.count < SHOWN_CHOICES; shown++) {
 		AUTO_BUF struct buf word = { 0 };
 
-		wording_json(&word, choices->values[shown]);
+		say_json(&word, choices->values[shown]);
 		if (!strings_contain(&words, word.data))
 			strings_add(&words, word.data);
 	}
@@ -118,14 +126,11 @@ void wording_not_among(struct buf *out, const struct choices *choices, const cJS
 	say_found(out, value);
 }
 
-static void say_not_listed(struct buf *out, const struct rule *rule, const cJSON *value)
+static void say_not_listed(struct buf *out, const struct rule *rule, const struct packed *value)
 {
 	struct choices choices = { 0 };
 
-	if (rule->kind == RULE_CONST)
-		*PUSH(choices.values, choices.count) = rule->keyword;
-	JSON_EACH(choice, rule->kind == RULE_ENUM ? rule->keyword : NULL)
-		*PUSH(choices.values, choices.count) = choice;
+	choices_add(&choices, rule);
 	wording_not_among(out, &choices, value);
 	free(choices.values);
 }
@@ -140,47 +145,53 @@ static void say_bound(struct buf *out, const struct rule *rule, size_t count, co
 		   bound == 1 ? one : many);
 }
 
-static void say_wrong_size(struct buf *out, const struct rule *rule, const cJSON *value)
+static void say_wrong_size(struct buf *out, const struct rule *rule, const struct packed *value)
 {
 	size_t size = instance_size(value);
 
-	if (cJSON_IsString(value))
+	if (value->type == cJSON_String)
 		say_bound(out, rule, size, "character", "characters");
-	else if (cJSON_IsArray(value))
+	else if (value->type == cJSON_Array)
 		say_bound(out, rule, size, "item", "items");
 	else
 		say_bound(out, rule, size, "property", "properties");
 	buf_printf(out, ", found %zu", size);
-	if (cJSON_IsString(value)) {
+	if (value->type == cJSON_String) {
 		buf_puts(out, " in ");
-		wording_json(out, value);
+		say_json(out, value);
 	}
 }
 
 static void say_not_contained(struct buf *out, struct validator *validator, const struct rule *rule,
-			      const cJSON *array)
+			      const struct packed *array)
 {
 	size_t count = 0;
 
-	JSON_EACH(item, array)
+	PACKED_EACH(item, array)
 		count += validate_node(validator, rule->node, item);
 	say_bound(out, rule, count, "item that matches ", "items that match ");
-	say_json_within(out, rule->keyword, SHOWN_SCHEMA_BYTES);
+	say_json_within(out, rule_value(rule), SHOWN_SCHEMA_BYTES);
 	buf_printf(out, ", found %zu", count);
 }
 
-static void say_repeated(struct buf *out, const cJSON *array)
+static void say_repeated(struct buf *out, const struct packed *array)
 {
-	struct repeat repeat;
+	const struct packed *repeat = instance_find_repeat(array, &(size_t){ 0 });
+	size_t first = 0, second = 0;
 
-	instance_find_repeat(array, &repeat);
+	for (const struct packed *item = packed_first(array); !instance_same(item, repeat);
+	     item = packed_next(item))
+		first++;
+	for (const struct packed *item = packed_first(array); item != repeat;
+	     item = packed_next(item))
+		second++;
 	buf_puts(out, "expected unique items");
-	say_found(out, repeat.item);
-	buf_printf(out, " at both %zu and %zu", repeat.first, repeat.second);
+	say_found(out, repeat);
+	buf_printf(out, " at both %zu and %zu", first, second);
 }
 
 static void say_ambiguous(struct buf *out, struct validator *validator, const struct rule *rule,
-			  const cJSON *value)
+			  const struct packed *value)
 {
 	buf_puts(out, "expected a match with exactly one branch of oneOf");
 	say_found(out, value);
@@ -210,7 +221,7 @@ static const char *expectation(const struct rule *rule)
 }
 
 void wording_failed(struct buf *out, struct validator *validator, const struct rule *rule,
-		    const cJSON *value)
+		    const struct packed *value)
 {
 	switch (rule->kind) {
 	case RULE_CONST:
@@ -226,13 +237,13 @@ void wording_failed(struct buf *out, struct validator *validator, const struct r
 		return say_ambiguous(out, validator, rule, value);
 	default:
 		buf_printf(out, "expected %s ", expectation(rule));
-		say_json_within(out, rule->keyword, SHOWN_SCHEMA_BYTES);
+		say_json_within(out, rule_value(rule), SHOWN_SCHEMA_BYTES);
 		say_found(out, value);
 	}
 }
 
 void wording_unexpected(struct buf *out, const struct node *node, const struct rule *rule,
-			const cJSON *member)
+			const struct packed *member)
 {
 	AUTO_STRINGS struct strings words = { 0 };
 	const cJSON *known = json_first(json_get(node->place->json, "properties"));
@@ -261,5 +272,5 @@ void wording_unexpected(struct buf *out, const struct node *node, const struct r
 				    "expected only properties that the schema describes");
 	say_list(out, &words, is_closed && known);
 	buf_puts(out, ", found the unexpected property ");
-	wording_name(out, member->string);
+	wording_name(out, packed_name(member)->text);
 }

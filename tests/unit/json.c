@@ -1,6 +1,7 @@
 #include "json/json.h"
 
 #include "base/text.h"
+#include "json/locate.h"
 #include "unit.h"
 
 static cJSON *parse(const char *text, enum json_flags flags)
@@ -35,6 +36,27 @@ TEST(values_come_out_as_they_went_in)
 		assert_prints(texts[i], texts[i]);
 }
 
+TEST(escapes_are_decoded_in_keys_and_values)
+{
+	assert_prints("{\"\\u0061\\/\":\"\\b\\f\\r\\u00e9\\u20ACz\"}",
+		      "{\"a/\":\"\\u0008\\u000c\\ré€z\"}");
+}
+
+TEST(a_packed_value_takes_at_most_six_times_its_text)
+{
+	static const char *const texts[] = { "[0,0,0,0]", "[[[[]]]]", "[10,\"\",{}]",
+					     "{\"\":{\"\":0}}" };
+	AUTO_BUF struct buf block = { 0 };
+	struct json_problem problem;
+
+	for (size_t i = 0; i < COUNT_OF(texts); i++) {
+		size_t length = strlen(texts[i]);
+
+		assert_non_null(json_parse_packed(&block, texts[i], length, JSON_STRICT, &problem));
+		assert_in_range(block.length, 1, 6 * (length + 1));
+	}
+}
+
 TEST(surrogates_pair_up_or_are_replaced)
 {
 	assert_prints("\"\\ud83d\\ude00\"", "\"😀\"");
@@ -65,6 +87,9 @@ TEST(what_is_not_json_is_refused_with_its_place)
 		{ "{\"a\":1,\"a\":2}", "\"a\" appears twice" },
 		{ "{1:2}", "the key 1 needs double quotes" },
 		{ "{\n\"a\":1,\n}", "line 3, column 1: JSON allows no comma" },
+		{ "{{\"a\":1}}", "column 2: unexpected" },
+		{ "[1 2] // note", "column 7: JSON has no comments" },
+		{ "{\"a\":1,\n\"a\":2}", "line 2: the key \"a\" appears twice" },
 		{ "[1,2,]", "column 6: JSON allows no comma" },
 		{ "{\n\"a\":1\n\"b\":2}", "line 3, column 1: unexpected" },
 		{ "{\"a\":[1", "ends before its brackets" },
@@ -159,6 +184,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(values_come_out_as_they_went_in),
+		cmocka_unit_test(escapes_are_decoded_in_keys_and_values),
+		cmocka_unit_test(a_packed_value_takes_at_most_six_times_its_text),
 		cmocka_unit_test(surrogates_pair_up_or_are_replaced),
 		cmocka_unit_test(what_is_not_json_is_refused_with_its_place),
 		cmocka_unit_test(a_repeated_key_is_found_among_many),

@@ -364,6 +364,20 @@ TEST(a_bundle_keeps_drafts_and_dynamic_scopes_apart)
 	assert_verdict(text, "{'next':{'m':1}}", false);
 }
 
+TEST(a_repeat_is_found_after_the_table_of_items_has_grown)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	for (int i = 0; i < 30000; i++)
+		buf_printf(&text, "%c%d", i ? ',' : '[', i);
+	buf_putc(&text, ']');
+	assert_verdict("{'uniqueItems':true}", text.data, true);
+	buf_truncate(&text, text.length - 1);
+	buf_puts(&text, ",7.0]");
+	assert_outcome("{'uniqueItems':true}", text.data,
+		       "(root): expected unique items, found the number 7.0 at both 7 and 30000");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -379,6 +393,7 @@ int main(void)
 		cmocka_unit_test(a_schema_that_stands_alone_is_its_own_bundle),
 		cmocka_unit_test(a_bundle_has_plain_pointers_and_names_no_file),
 		cmocka_unit_test(a_bundle_keeps_drafts_and_dynamic_scopes_apart),
+		cmocka_unit_test(a_repeat_is_found_after_the_table_of_items_has_grown),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
