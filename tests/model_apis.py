@@ -4,7 +4,7 @@ tests/interop/providers.bats holds these to the makers' own SDKs.
 """
 
 import json
-from base64 import b64encode
+from binascii import b2a_base64
 
 
 def pieces(text):
@@ -13,7 +13,7 @@ def pieces(text):
 
 
 def signature(step):
-    return b64encode(f"signed {step}".encode()).decode()
+    return b2a_base64(f"signed {step}".encode(), newline=False).decode()
 
 
 class Script:
@@ -24,6 +24,7 @@ class Script:
             (f"call_{step}_{index}", name, given if isinstance(given, str) else json.dumps(given))
             for index, (name, given) in enumerate(reply.get("calls", []))
         ]
+        self.phase = reply.get("phase", "commentary" if self.calls else "final_answer")
         self.finish = reply.get("finish", "tool_calls" if "calls" in reply else "stop")
         self.usage = reply.get("usage", {"prompt_tokens": 10, "completion_tokens": 5})
 
@@ -129,10 +130,9 @@ def responses_items(script):
         )
     if script.text:
         part, at = {"type": "output_text", "text": "", "annotations": []}, {"content_index": 0}
-        phase = "commentary" if script.calls else "final_answer"
         message = {"type": "message", "id": f"msg_{script.step}", "role": "assistant"}
         yield (
-            message | {"status": "in_progress", "phase": phase, "content": []},
+            message | {"status": "in_progress", "phase": script.phase, "content": []},
             [("content_part.added", at | {"part": part})]
             + [("output_text.delta", at | {"delta": piece}) for piece in pieces(script.text)],
             {"status": "completed", "content": [part | {"text": script.text}]},
@@ -199,6 +199,7 @@ def gemini(script):
     last = last or [{"text": ""}]
     if script.reasoning is not None:
         yield chunk([{"text": script.reasoning, "thought": True}])
+    if script.reasoning is not None or script.calls:
         last[0]["thoughtSignature"] = signature(script.step)
     for piece in pieces(script.text):
         yield chunk([{"text": piece}])
@@ -215,7 +216,41 @@ def frame(event):
     return f"{name}data: {json.dumps(event)}\n\n"
 
 
+def name_of(path):
+    ends = {
+        "/messages": "anthropic",
+        ":streamRawPredict": "anthropic",
+        "/responses": "responses",
+        ":streamGenerateContent": "gemini",
+    }
+    return next((name for end, name in ends.items() if path.split("?")[0].endswith(end)), "chat")
+
+
 def stream(reply, step, path):
-    apis = {"/messages": anthropic, "/responses": responses, ":streamGenerateContent": gemini}
-    api = next((api for end, api in apis.items() if path.split("?")[0].endswith(end)), chat)
+    api = globals()[name_of(path)]
     return "".join(map(frame, reply["events"] if "events" in reply else api(Script(reply, step))))
+
+
+# By status: the error's type at Anthropic, at OpenAI and at Google.
+ERROR_TYPES = {
+    400: ("invalid_request_error", "invalid_request_error", "INVALID_ARGUMENT"),
+    401: ("authentication_error", "invalid_request_error", "UNAUTHENTICATED"),
+    404: ("not_found_error", "invalid_request_error", "NOT_FOUND"),
+    413: ("request_too_large", "invalid_request_error", "INVALID_ARGUMENT"),
+    429: ("rate_limit_error", "tokens", "RESOURCE_EXHAUSTED"),
+    500: ("api_error", "server_error", "INTERNAL"),
+    503: ("overloaded_error", "server_error", "UNAVAILABLE"),
+    529: ("overloaded_error", "server_error", "UNAVAILABLE"),
+}
+
+
+def error(path, status, message, code=None):
+    """The reply that is this error, in the shape of the path's API."""
+    at_anthropic, at_openai, at_google = ERROR_TYPES[status]
+    if name_of(path) == "anthropic":
+        body = {"type": "error", "error": {"type": at_anthropic, "message": message}}
+    elif name_of(path) == "gemini":
+        body = {"error": {"code": status, "message": message, "status": at_google}}
+    else:
+        body = {"error": {"message": message, "type": at_openai, "param": None, "code": code}}
+    return {"status": status, "body": body}

@@ -1,6 +1,6 @@
 """A scripted model server for the tests.
 
-Usage: model_server.py FOLDER [--tls CERT KEY] REPLY...
+Usage: model_server.py FOLDER [--lenient] [--tls CERT KEY] REPLY...
 
 It listens on a free loopback port, writes that to FOLDER/port, and logs each request as one line
 of FOLDER/requests: {"path", "headers", "body", "connection", "time"}. The nth request gets the nth
@@ -9,6 +9,7 @@ A REPLY is a JSON object, or @FILE for one kept in a file:
 
   text, reasoning   what the model says
   calls             [[NAME, ARGUMENTS]...]; ARGUMENTS given as a string are sent as they are
+  phase             of the text, in the Responses API
   finish            the finish reason, or null for a stream that ends without one
   usage             the usage object, or null for none
                     (both as Chat Completions has them; what the others lack is sent as it is)
@@ -24,20 +25,25 @@ A REPLY is a JSON object, or @FILE for one kept in a file:
 agent-run asks a model that answers after an edit to test its work. By default that request gets
 the last answer again, uses up no REPLY, and is logged in FOLDER/test-requests instead. If any REPLY
 has "tests": true, it is a request like any other.
+
+Unless it is --lenient, it refuses what the real server would (see model_rules.py). Such a request
+uses up no REPLY, and its error is logged in FOLDER/refusals instead.
+
+The tests start it a thousand times, so it does without http.server, which is slow to import.
 """
 
 import itertools
 import json
 import os
 import socket
-import ssl
+import socketserver
 import sys
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import model_apis
+import model_rules
 
 TEST_REQUEST = "You have run nothing since your last edit."
 
@@ -55,35 +61,72 @@ def body_of(reply, step, path):
     return model_apis.stream(reply, step, path).encode()
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
+class Refused(Exception):
+    """Its argument is the reply."""
 
+
+class Handler(socketserver.StreamRequestHandler):
     def setup(self):
         super().setup()
         self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.connection_number = next(self.server.connections)
 
-    def log_message(self, *_):
-        pass
+    def handle(self):
+        self.close_connection = False
+        while not self.close_connection and (line := self.rfile.readline()):
+            self.request_line = line.decode("latin-1")
+            if not self.parse_request():
+                self.send_head(501, {"Content-Length": 0, "Connection": "close"})
+                return
+            self.do_POST()
+
+    def parse_request(self):
+        """Returns whether it is a POST, whose body is then next in rfile."""
+        self.headers = {}
+        while line := self.rfile.readline().decode("latin-1").strip():
+            name, _, value = line.partition(":")
+            self.headers[name.title()] = value.strip()
+        self.close_connection = self.headers.get("Connection") == "close"
+        method, _, rest = self.request_line.partition(" ")
+        self.path = rest.partition(" ")[0]
+        return method == "POST"
+
+    def log(self, name, entry):
+        with open(self.server.folder / name, "a") as log:
+            print(json.dumps(entry), file=log)
 
     def record(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        """Returns the number of the request's REPLY, or raises Refused."""
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         entry = {
             "path": self.path,
             "headers": {name.lower(): value for name, value in self.headers.items()},
-            "body": json.loads(body),
+            "body": body,
             "connection": self.connection_number,
             "time": time.monotonic(),
         }
         is_scripted = any(reply.get("tests") for reply in self.server.replies)
-        repeats = not is_scripted and asks_to_test(entry["body"])
-        name = "test-requests" if repeats else "requests"
-        with self.server.lock, open(self.server.folder / name, "a") as log:
-            print(json.dumps(entry), file=log)
+        repeats = not is_scripted and asks_to_test(body)
+        rules = self.server.rules
+        with self.server.lock:
+            if refusal := rules and rules.check(self.path, entry["headers"], body):
+                self.log("refusals", refusal)
+                raise Refused(refusal)
+            self.log("test-requests" if repeats else "requests", entry)
             if not repeats:
                 self.step = self.server.latest_step = next(self.server.steps)
             # Runs that share the server each have a connection of their own.
-            return getattr(self, "step", self.server.latest_step)
+            step = getattr(self, "step", self.server.latest_step)
+            if rules:
+                rules.remember(self.path, body, self.reply_at(step), step)
+            return step
+
+    def reply_at(self, step):
+        return self.server.replies[min(step, len(self.server.replies)) - 1]
+
+    def send_head(self, status, headers):
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        self.wfile.write(f"HTTP/1.1 {status} \r\n{lines}\r\n".encode("latin-1"))
 
     def send_body(self, body, bytewise):
         for piece in [body[i : i + 1] for i in range(len(body))] if bytewise else [body]:
@@ -91,15 +134,18 @@ class Handler(BaseHTTPRequestHandler):
                 self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
 
     def do_POST(self):
-        step = self.record()
-        reply = self.server.replies[min(step, len(self.server.replies)) - 1]
+        try:
+            step = self.record()
+        except Refused as refused:
+            self.send_reply(refused.args[0], 0)
+        else:
+            self.send_reply(self.reply_at(step), step)
+
+    def send_reply(self, reply, step):
         time.sleep(reply.get("delay", 0))
-        self.send_response(reply.get("status", 200))
         kind = "application/json" if "body" in reply else "text/event-stream"
         headers = {"Content-Type": kind, "Transfer-Encoding": "chunked"}
-        for name, value in (headers | reply.get("headers", {})).items():
-            self.send_header(name, value)
-        self.end_headers()
+        self.send_head(reply.get("status", 200), headers | reply.get("headers", {}))
         body, then = body_of(reply, step, self.path), reply.get("then")
         self.send_body(body, reply.get("bytewise"))
         while then == "repeat":
@@ -112,7 +158,8 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(b"0\r\n\r\n")
 
 
-class Server(ThreadingHTTPServer):
+class Server(socketserver.ThreadingTCPServer):
+    daemon_threads = True
     request_queue_size = 128
 
     def handle_error(self, request, client_address):
@@ -123,7 +170,12 @@ class Server(ThreadingHTTPServer):
 def main():
     folder, *arguments = sys.argv[1:]
     server = Server(("127.0.0.1", 0), Handler)
+    server.rules = model_rules.Rules()
+    if arguments[0] == "--lenient":
+        server.rules, arguments = None, arguments[1:]
     if arguments[0] == "--tls":
+        import ssl
+
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(arguments[1], arguments[2])
         server.socket = context.wrap_socket(server.socket, server_side=True)
