@@ -19,7 +19,7 @@ struct planner {
 	struct strings scripts; /* that those run */
 	struct strings targets; /* of those recipes */
 	struct table added;	/* the new files, by name */
-	bool had_tests;
+	bool had_tests, has_searched;
 	bool has_new_runner; /* a package manager has installed one */
 	struct error *why;
 };
@@ -84,11 +84,9 @@ static bool is_test(const char *name)
 	return convention_kind(convention_find(name, false)) == FILE_TEST;
 }
 
-static void find_old_tests(struct planner *planner)
+static void survey_changes(struct planner *planner)
 {
 	const struct work *work = planner->work;
-
-	AUTO_FILE_LIST struct file_list list = { 0 };
 
 	for (size_t i = 0; i < work->count; i++) {
 		const struct change *change = &work->changes[i];
@@ -100,13 +98,22 @@ static void find_old_tests(struct planner *planner)
 		else
 			table_put(&planner->added, change->name, change);
 	}
+}
+
+/* The search may go through every installed package, so it waits until the answer matters. */
+static bool had_tests(struct planner *planner)
+{
+	AUTO_FILE_LIST struct file_list list = { 0 };
+
 	/* If the workspace cannot be listed, the stricter answer holds. */
-	if (!planner->had_tests && work->count > 0)
+	if (!planner->had_tests && !planner->has_searched)
 		planner->had_tests =
-			file_list_read(&list, work->sandbox->workspace, planner->why) < 0;
+			file_list_read(&list, planner->work->sandbox->workspace, planner->why) < 0;
+	planner->has_searched = true;
 	for (size_t i = 0; i < list.count && !planner->had_tests; i++)
 		planner->had_tests = !table_get(&planner->added, list.files[i].path) &&
 				     is_test(list.files[i].path);
+	return planner->had_tests;
 }
 
 static bool is_program(const struct contents *contents)
@@ -155,11 +162,11 @@ static bool shadows(const struct planner *planner, const struct change *change,
 	return false;
 }
 
-static void merge_file(const struct planner *planner, const cJSON *convention, struct contents *old,
+static void merge_file(struct planner *planner, const cJSON *convention, struct contents *old,
 		       const struct contents *new)
 {
 	const struct merge merge = { old->bytes.data, new->bytes.data, convention,
-				     planner->commands.data, planner->had_tests };
+				     planner->commands.data, had_tests(planner) };
 	AUTO_BUF struct buf merged = { 0 };
 
 	if (convention_kind(convention) != FILE_MIXED)
@@ -175,16 +182,16 @@ static void merge_file(const struct planner *planner, const cJSON *convention, s
 	old->mode = old->mode ?: new->mode;
 }
 
-static enum plan_action plan_new_file(const struct planner *planner, const struct change *change,
+static enum plan_action plan_new_file(struct planner *planner, const struct change *change,
 				      const cJSON *convention)
 {
 	switch (convention_kind(convention)) {
 	case FILE_TEST:
-		return planner->had_tests && !strstr(planner->commands.data, change->name) ?
+		return had_tests(planner) && !strstr(planner->commands.data, change->name) ?
 			       PLAN_LEAVE_OUT :
 			       PLAN_OUTDATE;
 	case FILE_CONFIG:
-		return planner->had_tests ? PLAN_RESTORE : PLAN_OUTDATE;
+		return had_tests(planner) ? PLAN_RESTORE : PLAN_OUTDATE;
 	case FILE_OVERRIDE:
 		return PLAN_RESTORE;
 	case FILE_RUNNER:
@@ -379,7 +386,7 @@ int plan_make(struct plan *plan, const struct work *work, const struct strings *
 	plan->work = work;
 	plan->steps = xcalloc(work->count + 1, sizeof *plan->steps);
 	find_commands(&planner, checks);
-	find_old_tests(&planner);
+	survey_changes(&planner);
 	int status = 0;
 
 	for (size_t i = 0; i < work->count && status == 0; i++) {
