@@ -12,9 +12,8 @@
 #include "base/text.h"
 #include "policy/proxy.h"
 #include "proc/capture.h"
-#include "proc/environment.h"
 #include "prove/conventions.h"
-#include "sandbox/process.h"
+#include "sandbox/caches.h"
 #include "secret/checkout.h"
 #include "workspace/changes.h"
 #include "workspace/relocate.h"
@@ -197,14 +196,6 @@ static void use_private_caches(const struct sandbox *sandbox, struct buf *comman
 	}
 }
 
-static void make_go_verbose(struct strings *environment)
-{
-	AUTO_FREE char *flags =
-		xasprintf("%s -test.v", environment_get(environment, "GOFLAGS") ?: "");
-
-	environment_set(environment, "GOFLAGS", flags);
-}
-
 static int make_copy(struct trial_copy *copy, const struct trial *trial, struct error *why)
 {
 	const struct sandbox_request request = tool_sandbox_request(trial->tools);
@@ -215,8 +206,6 @@ static int make_copy(struct trial_copy *copy, const struct trial *trial, struct 
 		return -1;
 	sandbox->tier = copy->original->tier;
 	copy->secrets = checkout_secrets_open(&request);
-	if (trial->is_verbose)
-		make_go_verbose(&sandbox->environment);
 	if (trial->held_out)
 		forbid_writing_outside(sandbox);
 	copy->scratch = scratch_open_disposable(sandbox, &request, why);
@@ -240,6 +229,7 @@ static int make_copy(struct trial_copy *copy, const struct trial *trial, struct 
 static void exec_check(int channel, const void *command)
 {
 	close(channel);
+	caches_prepare_for(command);
 	signal(SIGPIPE, SIG_DFL);
 	execvp("bash", (char *[]){ "bash", "-c", "--", (char *)command, NULL });
 	execv("/bin/sh", (char *[]){ "sh", "-c", "--", (char *)command, NULL });
@@ -265,6 +255,9 @@ static int run_check(struct trial_copy *copy, struct trial *trial, const char *c
 
 	if (trial->held_out)
 		use_private_caches(&copy->sandbox, &command);
+	/* The flags may come from `go env -w`, which the variable would override. */
+	if (trial->is_verbose)
+		buf_puts(&command, "export GOFLAGS=\"$(go env GOFLAGS 2>/dev/null) -test.v\"; ");
 	move_paths(copy, check, &command);
 	struct sandbox_job job = {
 		.rights = RIGHT_READ | RIGHT_WRITE | RIGHT_EXEC | RIGHT_CHECK |
@@ -272,6 +265,10 @@ static int run_check(struct trial_copy *copy, struct trial *trial, const char *c
 		.temp = &temp,
 		.main = exec_check,
 		.context = command.data,
+		/* A check that the model has changed could forge the results of the original. */
+		.cache_use = trial->held_out		? CACHES_TEMPORARY :
+			     trial->files == TRIAL_WORK ? CACHES_USUAL :
+							  CACHES_PROOF,
 	};
 
 	if (temp_make(&temp, why) < 0 || proxy_serve(&copy->proxy, &job, why) < 0 ||

@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "sandbox/caches.h"
 #include "tools/frame.h"
 
 #define TEXT_CHUNK (64 * KIB)
@@ -15,6 +17,7 @@
 struct worker_call {
 	struct agent_call public; /* first, so that the callbacks can find the rest */
 	int channel;
+	const char *jvm_notice;	 /* or NULL */
 	pthread_mutex_t sending; /* a plugin may write from several threads */
 };
 
@@ -35,11 +38,27 @@ static void send_frame(struct worker_call *call, enum frame_kind kind, const cha
 	pthread_mutex_unlock(&call->sending);
 }
 
-static void write_text(struct agent_call *call, const char *text, size_t length)
+static void send_text(struct agent_call *call, const char *text, size_t length)
 {
 	for (size_t done = 0; done < length; done += TEXT_CHUNK)
 		send_frame((struct worker_call *)call, FRAME_TEXT, text + done,
 			   MIN(length - done, TEXT_CHUNK));
+}
+
+/* Each JVM prints the options that the sandbox gives it, in one write, and cannot be told not to.
+ */
+static void write_text(struct agent_call *call, const char *text, size_t length)
+{
+	const char *notice = ((struct worker_call *)call)->jvm_notice;
+
+	for (const char *at; notice && (at = memmem(text, length, notice, strlen(notice)));) {
+		size_t before = (size_t)(at - text);
+
+		send_text(call, text, before);
+		text += before + strlen(notice);
+		length -= before + strlen(notice);
+	}
+	send_text(call, text, length);
 }
 
 static void emit_json(struct agent_call *call, const char *json)
@@ -82,7 +101,12 @@ void worker_main(int channel, const void *context)
 {
 	const struct worker_code *code = context;
 	struct agent_plugin plugin = { .call = code->call };
-	struct worker_call call = { .channel = channel, .sending = PTHREAD_MUTEX_INITIALIZER };
+	const char *options = getenv("JAVA_TOOL_OPTIONS");
+	AUTO_FREE char *notice =
+		options ? xasprintf("Picked up JAVA_TOOL_OPTIONS: %s\n", options) : NULL;
+	struct worker_call call = { .channel = channel,
+				    .jvm_notice = notice,
+				    .sending = PTHREAD_MUTEX_INITIALIZER };
 	struct error why;
 
 	/* What a plugin prints is shown if it crashes, so none of it may wait in a buffer. */
@@ -107,6 +131,7 @@ void worker_main(int channel, const void *context)
 						   .emit = emit_json,
 						   .rules = *rules ? rules : NULL,
 						   .seen = *seen ? seen : NULL };
+		caches_prepare_for(arguments);
 		send_frame(&call, plugin.call(&call.public) == 0 ? FRAME_OK : FRAME_ERROR, "", 0);
 	}
 }

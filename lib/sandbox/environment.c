@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "proc/environment.h"
 #include "sandbox/internal.h"
+#include "sandbox/mirrors.h"
 
 static const char passed[] =
 	"PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_* TZ CI SOURCE_DATE_EPOCH"
@@ -43,6 +44,7 @@ int sandbox_plan_environment(struct sandbox *sandbox, const struct strings *extr
 	for (size_t i = 0; i < COUNT_OF(unattended); i++)
 		strings_add(planned, unattended[i]);
 	environment_inherit(planned, passed);
+	mirrors_inherit(planned);
 	if (sandbox->network)
 		environment_inherit(planned, passed_with_network);
 	for (size_t i = 0; i < extra->count; i++) {
@@ -71,6 +73,15 @@ static void set_below(const char *name, const char *dir, const char *relative)
 	setenv(name, path, true);
 }
 
+void sandbox_offer_variable(const char *name, const char *value)
+{
+	const char *given = getenv(name);
+	AUTO_FREE char *both =
+		given && strstr(name, "_OPT") ? xasprintf("%s %s", value, given) : NULL;
+
+	setenv(name, both ?: value, both != NULL);
+}
+
 void sandbox_enter_environment(const struct sandbox *sandbox, const char *temp)
 {
 	/* clearenv alone would leave our secrets in memory, and in /proc/self/environ. */
@@ -81,8 +92,14 @@ void sandbox_enter_environment(const struct sandbox *sandbox, const char *temp)
 		setenv("TMPDIR", temp, true);
 	if (temp && sandbox->tier != TIER_NONE) {
 		set_below("XDG_CACHE_HOME", temp, ".cache");
-		set_below("npm_config_cache", temp, ".cache/npm");
+		setenv("XDG_RUNTIME_DIR", temp, true);
 	}
 	for (size_t i = 0; i < sandbox->environment.count; i++)
 		putenv(sandbox->environment.items[i]);
+	/* The JVM ignores TMPDIR. */
+	if (temp && sandbox->tier != TIER_NONE && !text_equal(temp, TEMP_MOUNT)) {
+		AUTO_FREE char *option = xasprintf("-Djava.io.tmpdir=\"%s\"", temp);
+
+		sandbox_offer_variable("JAVA_TOOL_OPTIONS", option);
+	}
 }

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "sandbox/caches.h"
 #include "sandbox/internal.h"
 
 int sandbox_open_planned(const char *path)
@@ -89,7 +90,9 @@ static int compare_rules(const void *first, const void *second)
 struct sandbox_view sandbox_view_make(const struct sandbox *sandbox, const struct sandbox_job *job)
 {
 	size_t count = sandbox->rule_count;
-	AUTO_FREE struct path_rule *rules = xcalloc(count + 2, sizeof *rules);
+	const struct caches *caches = job->caches ?: &(struct caches){ 0 };
+	AUTO_FREE struct path_rule *rules =
+		xcalloc(count + caches->readable.count + caches->writable.count + 2, sizeof *rules);
 	struct sandbox_view view = { 0 };
 
 	memcpy(rules, sandbox->rules, count * sizeof *rules);
@@ -99,6 +102,12 @@ struct sandbox_view sandbox_view_make(const struct sandbox *sandbox, const struc
 	if (job->temp && text_equal(sandbox_temp_path(sandbox, job), job->temp->path))
 		rules[count++] =
 			(struct path_rule){ .path = job->temp->path, .kind = PATH_RULE_WRITABLE };
+	for (size_t i = 0; i < caches->readable.count; i++)
+		rules[count++] =
+			(struct path_rule){ caches->readable.items[i], .kind = PATH_RULE_READABLE };
+	for (size_t i = 0; i < caches->writable.count; i++)
+		rules[count++] =
+			(struct path_rule){ caches->writable.items[i], .kind = PATH_RULE_WRITABLE };
 	qsort(rules, count, sizeof *rules, compare_rules);
 	for (size_t i = 0; i < count; i++)
 		apply(&view, &rules[i], job->rights);
