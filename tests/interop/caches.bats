@@ -112,6 +112,23 @@ cargo_project() {
 	each_setting cell
 }
 
+@test "runs side by side seed and download into one cache" {
+	cell() {
+		local pids=() each
+		cargo_project
+		outside 'cargo fetch -q'
+		echo 'added = "1"' >>Cargo.toml
+		: >"$LOG"
+		for each in 1 2 3 4; do
+			works "cargo run -q --target-dir target/$each" "${FLAGS[@]}" "$ALLOW" 3>&- &
+			pids+=($!)
+		done
+		for each in "${pids[@]}"; do wait "$each"; done
+		equal "$(grep -c /download "$LOG")" 1
+	}
+	each_setting cell
+}
+
 @test "a dependency that the model alters does not reach its check" {
 	cell() {
 		cargo_project
