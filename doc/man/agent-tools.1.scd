@@ -240,6 +240,41 @@ The limits are checked 5 to 50 times a second, so a command can pass one for tha
 long. For hard limits, run in a cgroup, as with *systemd-run --scope -p MemoryMax=*.
 With *--sandbox none*, only a *--max-memory* that is given applies.
 
+# CACHES
+
+Go, Cargo, pip, uv, npm, pnpm, Maven, Gradle and ccache keep their caches in
+_$XDG_CACHE_HOME/agentpipe/builds_, which may be removed between runs. What you have
+downloaded yourself appears there as read-only links, from the first command in a
+project that has the tool's manifest, or the first that names the tool. So it
+builds without a network, except that pip always asks its index. Of a large npm,
+pnpm or uv cache, only what the project's lock files and requirements name is
+linked. Without a network, Cargo and pnpm from version 11 read your own cache in
+place, until they have downloaded something in the sandbox. When they change caches,
+Cargo compiles dependencies again, and *pnpm add* wants a *pnpm install* first.
+
+Caches belong to one repository, which is known by the path of its git directory
+and the address of _origin_. Its worktrees and copies share them. Runs with another
+*--sandbox* or *--hide* have their own.
+
+The model and the checks share none, so a check downloads a new dependency itself,
+and needs the network once for that. The runs of *agent-prove*(1) with the original
+checks have a third set, which without a network takes from the checks' any download
+that yours lack. Held-out tests get caches that last for one command. A check runs
+the model's code, which can write the checks' caches.
+
+*--env* with a variable such as *GOCACHE* chooses another cache, and your own is
+used in place if tools may write it. If they may write ours, or it cannot be made or
+has a blank in its path, caches last for one run.
+
+Your mirrors are taken from the usual variables, and from _pip.conf_, _uv.toml_,
+_.npmrc_, *go env -w*, Cargo's _config.toml_, Maven's _settings.xml_ and Gradle's
+init scripts. Commands get copies without tokens, passwords, or the user and query
+of a URL. A token in a URL's path is not recognised. An init script that computes a
+credential is left out. *--readable* with a file's name gives the whole file.
+
+Where _/tmp_ is not the sandbox's own, *JAVA_TOOL_OPTIONS* points the JVM to
+*$TMPDIR*. The line in which a JVM reports that is dropped from a tool's result.
+
 # PLUGINS
 
 A plugin is a directory with a _plugin.json_, which _schemas/plugin.json_ describes,
@@ -273,6 +308,11 @@ descriptions as *skills*, and the tool *skill* gives one's instructions. Tools
 may read each skill's directory, as _$TMPDIR/skills/NAME_.
 
 # ENVIRONMENT
+
+*AGENT_BUILD_CACHE_SIZE*
+	The size to which the caches are pruned, in the background of a run and at most
+	every ten minutes. The repository that was used longest ago goes first. The
+	default is 10G, and with 0 nothing is kept between runs.
 
 *AGENT_SANDBOX_TIER*
 	*namespaces* or *landlock*: use this tier or fail. By default the first that

@@ -19,6 +19,8 @@ static int try_lock(int fd, struct lock lock)
 
 	if (lock.kind == LOCK_DESCRIPTOR)
 		return flock(fd, waits ? LOCK_EX : LOCK_EX | LOCK_NB);
+	if (lock.kind == LOCK_RANGE)
+		return fcntl(fd, waits ? F_OFD_SETLKW : F_OFD_SETLK, &range);
 	return fcntl(fd, waits ? F_SETLKW : F_SETLK, &range);
 }
 

@@ -10,6 +10,7 @@ enum lock_kind {
 	LOCK_DESCRIPTOR, /* flock(2), exclusive: lasts as long as the descriptor and its copies */
 	LOCK_READER,	 /* a shared record lock of fcntl(2), which belongs to the process */
 	LOCK_WRITER,	 /* an exclusive one */
+	LOCK_RANGE,	 /* an exclusive one that lasts as long as the descriptor and its copies */
 };
 
 struct lock {

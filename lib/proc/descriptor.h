@@ -5,7 +5,7 @@
 int descriptor_send(int socket, int fd);
 int descriptor_receive(int socket);
 
-enum { DESCRIPTORS_MAX = 8 };
+enum { DESCRIPTORS_MAX = 16 };
 
 /* For a new process: makes descriptor i a copy of fds[i], unless that is -1. It leaves further
  * copies above `count`, which close on exec. Safe after vfork. */

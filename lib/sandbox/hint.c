@@ -59,7 +59,8 @@ static const char *network_hint(const struct sandbox *sandbox, const char *text)
 	    !mentions(
 		    text,
 		    "network is unreachable|ENETUNREACH|not resolve host|"
-		    "n't resolve host|name resolution|EAI_AGAIN|couldn't connect to server|ENOTFOUND"))
+		    "n't resolve host|name resolution|EAI_AGAIN|couldn't connect to server|ENOTFOUND|"
+		    "connectivity is disabled|network was disabled|you're using offline mode"))
 		return NULL;
 	if (landlock && !broker_is_available())
 		return "tools have no network, not even loopback; the user can allow it with --network";

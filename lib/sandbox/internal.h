@@ -95,3 +95,5 @@ int sandbox_enter_landlock(const struct sandbox *sandbox, const struct sandbox_j
 int sandbox_restrict_syscalls(const struct sandbox *sandbox, unsigned rights, struct error *why);
 /* Erases the environment, also from memory, and sets the planned one. */
 void sandbox_enter_environment(const struct sandbox *sandbox, const char *temp);
+/* After that: sets a variable unless the user has. A list of options gets ours before theirs. */
+void sandbox_offer_variable(const char *name, const char *value);

@@ -518,6 +518,7 @@ int sandbox_plan(struct sandbox *sandbox, const struct sandbox_request *request,
 {
 	sandbox->mode = request->mode;
 	sandbox->network = request->network || request->mode == SANDBOX_NONE;
+	sandbox->allows_hosts = request->allow_hosts && request->allow_hosts->count > 0;
 	sandbox->max_memory = request->max_memory;
 	sandbox->is_for_copy = request->is_for_copy;
 	sandbox->landlock_abi = sandbox_landlock_abi();
@@ -543,6 +544,7 @@ void sandbox_release(struct sandbox *sandbox)
 	free(sandbox->git_common);
 	free(sandbox->scratch_copy);
 	strings_release(&sandbox->git_configs);
+	free(sandbox->moved_from);
 	strings_release(&sandbox->controls);
 	strings_release(&sandbox->run_files);
 	strings_release(&sandbox->agent_files);

@@ -19,12 +19,13 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "sandbox/broker.h"
+#include "sandbox/caches.h"
 #include "sandbox/gateway.h"
 #include "sandbox/internal.h"
 #include "sandbox/job_limits.h"
 
 /* The supervisor's descriptors. The confined process has only those up to CHANNEL. */
-enum { CHANNEL = 3, TEMP_LIFELINE, READ_LOG, PROXY, FD_COUNT };
+enum { CHANNEL = 3, TEMP_LIFELINE, READ_LOG, PROXY, CACHE_LOCK, FD_COUNT };
 enum { START_TIMEOUT_MS = 30000 };
 /* Above the supervisor's limit, since only that tells the model what happened. */
 enum { PROCESS_MAX = RESOURCES_TASKS_MAX + 256 };
@@ -126,6 +127,7 @@ static _Noreturn void run_confined(const struct confined_plan *plan, int broker_
 	else if (sandbox->tier != TIER_NONE)
 		confine(sandbox, &plan->job, &plan->view, &why);
 	report(&why);
+	caches_enter(plan->job.caches);
 	plan->job.main(CHANNEL, plan->job.context);
 	_exit(EXIT_DONE);
 }
@@ -339,6 +341,8 @@ static int start_process(struct confined *process, struct confined_plan *plan, s
 		plan->fds[READ_LOG] = plan->sandbox->read_log;
 	if (plan->job.gateway && plan->job.gateway->address_count > 0)
 		plan->fds[PROXY] = plan->job.gateway->proxy;
+	if (plan->job.caches->lock >= 0)
+		plan->fds[CACHE_LOCK] = plan->job.caches->lock;
 	if (start_supervisor(plan, why) < 0)
 		return -1;
 	*process = (struct confined){ .supervisor = plan->supervisor.pid,
@@ -357,7 +361,10 @@ int confined_start(struct confined *process, const struct sandbox *sandbox,
 				      .uid = geteuid(),
 				      .gid = getegid(),
 				      .could_write = access(sandbox->workspace, W_OK) == 0 };
+	AUTO(caches_release) struct caches caches = { .lock = -1 };
 
+	caches_plan(&caches, sandbox, job);
+	plan.job.caches = &caches;
 	if (start_process(process, &plan, why) < 0)
 		return -1;
 	if (await_report(process->channel, why) == 0)

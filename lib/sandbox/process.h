@@ -8,6 +8,13 @@
 #include "proc/temp.h"
 #include "sandbox/sandbox.h"
 
+/* Which caches a job that runs commands gets. */
+enum cache_use {
+	CACHES_USUAL,	  /* the model's, or with RIGHT_CHECK the checks' */
+	CACHES_PROOF,	  /* those of checks whose own files the model has not changed */
+	CACHES_TEMPORARY, /* none that outlasts it */
+};
+
 struct sandbox_job {
 	unsigned rights;
 	const char *code;				/* one more directory to read, or NULL */
@@ -15,6 +22,8 @@ struct sandbox_job {
 	const struct gateway *gateway;			/* see gateway.h; may be NULL */
 	void (*main)(int channel, const void *context); /* runs confined, in the workspace */
 	const void *context;
+	enum cache_use cache_use;
+	struct caches *caches; /* set by confined_start */
 };
 
 /* Zeroed when there is no process. */

@@ -79,6 +79,7 @@ int sandbox_redirect(struct sandbox *sandbox, const char *copy, struct error *wh
 		return 0;
 	}
 	sandbox->is_moved = true;
+	sandbox->moved_from = xstrdup(original);
 	move_plan(sandbox, original, copy);
 	if (sandbox_may_write(sandbox, original))
 		return error_set(why, FAULT_BAD_INVOCATION,

@@ -65,13 +65,14 @@ struct sandbox {
 	enum sandbox_mode mode;
 	enum sandbox_tier tier;
 	int landlock_abi; /* 0 without Landlock */
-	bool network;
+	bool network, allows_hosts;
 	char *workspace;
 	char *repository; /* the top of the checkout that holds the workspace, else the workspace */
 	char *home;	  /* NULL if there is none */
 	char *git_dir, *git_common; /* the checkout's own, and what its worktrees share; or NULL */
 	char *scratch_copy;	    /* a copy that tools find at the repository's path, or NULL */
 	bool is_moved;		    /* instead, every path here has been moved into a copy */
+	char *moved_from;	    /* then, the original repository */
 	bool is_for_copy;	    /* as in the request */
 	struct strings git_configs; /* the user's and the system's, with those that they include */
 	bool git_depends_on_path;   /* one of them has an includeIf for some git directories */

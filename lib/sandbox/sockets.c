@@ -308,9 +308,12 @@ static int on_bind(struct request *request)
 	struct sockets *sockets = request->sockets;
 	struct copy *copy = &request->copy;
 
+	if (copy->fd < 0 && !is_internet(request->address.any.sa_family))
+		return REPLY_CONTINUE;
+	/* A UDP socket has no copy, and stays unbound. Gradle does not start if it is refused "any
+	 * port", though it sends nothing unless another Gradle holds its lock. */
 	if (copy->fd < 0)
-		return is_internet(request->address.any.sa_family) ? fail(ENETUNREACH) :
-								     REPLY_CONTINUE;
+		return request->address.ipv4.sin_port ? fail(ENETUNREACH) : 0;
 	if (copy->family == AF_UNIX || request->address.ipv4.sin_port)
 		release_addresses(sockets);
 	if (!sockets->is_expiring)

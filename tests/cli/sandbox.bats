@@ -356,7 +356,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 		mkdir -p "$T"/outside/{java,go/pkg,go/src}
 		echo found | tee "$T"/outside/{java,go/pkg}/file >"$T/outside/go/src/file"
 		own
-		GOPATH=$T/outside/go works 'cat "$JAVA_HOME/file" "$GOPATH/pkg/file" && ! cat "$GOPATH/src/file"' \
+		GOPATH=$T/outside/go works 'cd ../outside/go; cat "$JAVA_HOME/file" pkg/file && ! cat src/file' \
 			--env "JAVA_HOME=$T/outside/java"
 	}
 	in_each_tier toolchains
