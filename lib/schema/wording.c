@@ -177,14 +177,15 @@ static void say_not_contained(struct buf *out, struct validator *validator, cons
 static void say_repeated(struct buf *out, const struct packed *array)
 {
 	const struct packed *repeat = instance_find_repeat(array, &(size_t){ 0 });
-	size_t first = 0, second = 0;
+	size_t first = SIZE_MAX, second = 0;
 
-	for (const struct packed *item = packed_first(array); !instance_same(item, repeat);
-	     item = packed_next(item))
-		first++;
-	for (const struct packed *item = packed_first(array); item != repeat;
-	     item = packed_next(item))
+	PACKED_EACH(item, array) {
+		if (item == repeat)
+			break;
+		if (first == SIZE_MAX && instance_same(item, repeat))
+			first = second;
 		second++;
+	}
 	buf_puts(out, "expected unique items");
 	say_found(out, repeat);
 	buf_printf(out, " at both %zu and %zu", first, second);
