@@ -1,4 +1,4 @@
-# Agents as build steps, for GNU Make 4 and bash 5.1. doc/make.md is the manual.
+# Agents as build steps, for GNU Make 4 and bash 5.1. agentpipe-make(7) is the manual.
 #
 #	include agentpipe/agent.mk
 #	notes/%.md: src/%.c
@@ -23,7 +23,7 @@ AGENT_CACHE ?= $(AGENT_STATE)/cache
 AGENT_STATE ?= .agent-make
 
 ifneq ($(words $(AGENT_STATE)),1)
-$(error AGENT_STATE must name one folder, with no space in it)
+$(error AGENT_STATE must name one directory, with no space in it)
 endif
 
 %.md: %.prompt

@@ -1,6 +1,6 @@
 /*
  * The input of agent-run --duplex. It is read whenever the run waits for anything, and sorted here
- * until the run asks for it. doc/embedding.md has the protocol.
+ * until the run asks for it. agentpipe-duplex(7) has the protocol.
  */
 #pragma once
 

@@ -2,7 +2,7 @@ agent-chat(1) "agentpipe"
 
 # NAME
 
-agent-chat - talk with a model that works in this folder
+agent-chat - talk with a model that works in this directory
 
 # SYNOPSIS
 
@@ -10,33 +10,90 @@ agent-chat - talk with a model that works in this folder
 
 # DESCRIPTION
 
-*agent-chat* reads a message, shows the work as *agent-render --format pretty*
-does, and reads the next. It starts *agent-run --duplex*, so the tools, sandbox,
-config and stored sessions are those of the other programs. _PROMPT_ is the first
-message.
+*agent-chat* reads a message, shows the model's work as *agent-render --format pretty*
+does, and reads the next message. _PROMPT_ is the first message. It starts
+*agent-run --duplex*, so it has the same tools, sandbox, config and stored sessions as
+the other programs. It prints lines and redraws only the last few, so scrolling,
+searching and copying work as they do in a shell.
 
-Unless stdin and stdout are both terminals, it becomes *agent-exec*, with the
-prompt from stdin if there is no _PROMPT_. If there is one, piped input is attached
-to it, as in *git diff | agent-chat 'Review this'*. With a flag that only *agent-exec*
-has, the words are passed on as they are, and a prompt on stdin needs *--input -*.
+If stdin or stdout is not a terminal, *agent-chat* runs *agent-exec*(1) instead. Without
+a _PROMPT_, the prompt is then read from stdin. With one, piped input is attached to it,
+as in *git diff | agent-chat 'Review this'*. If you give a flag that only *agent-exec*
+has, all arguments are passed on unchanged, and a prompt on stdin needs *--input -*.
 
 # OPTIONS
 
 *--thinking*
-	Show the model's reasoning, and not only how long it took.
+	Show the model's reasoning. By default only its duration is shown.
 
-The other options are those of *agent-run*(1), but for *--journal*, *--replay*,
-*--scratch* and *--track-reads*. Limits and checks count for each turn.
-*--permission ask* asks before each call that does more than read.
+The other options are those of *agent-run*(1), except *--journal*, *--replay*,
+*--scratch* and *--track-reads*. Limits and checks apply to each turn separately. With
+*--permission ask*, you are asked before each call that does more than read.
 *--continue* and *--session* resume a session, and show its last three turns.
+
+# PROMPTS
+
+*you>*
+	Enter a message or a command.
+
+*...>*
+	Enter more of the message. This appears after a trailing backslash, and inside a
+	code fence.
+
+*steer>*
+	Enter a message for the model's next step, or a command. This appears when you type
+	during a turn.
+
+*allow?*
+	Decide on a tool call. See *APPROVALS*.
+
+*answer>*
+	Answer the model's question with the numbers of its options, or in your own words.
+	An empty answer lets the model decide.
+
+During a turn, a status line shows the time, the current activity, how much of the
+context window is used, the session's cost and the model. It disappears while you type,
+and the model's text then appears one row at a time.
+
+# APPROVALS
+
+A request shows the whole command, the diff of an edit or of a file that would be
+overwritten, or else all the arguments. A diff is cut after 40 lines.
+
+*y*
+	Run the call.
+
+*a*
+	Run the call, and add the allow rules that are shown until you exit.
+
+*d*
+	Show the whole diff.
+
+*n*, an empty line, or *Ctrl-D*
+	Refuse the call. The turn continues.
+
+Any other text refuses the call, and is passed to the model as your reason.
+
+Keys that you press before a request is on the screen do not answer it. If you are in
+the middle of a line, the request waits until you finish that line.
+
+To make a diff, *agent-chat* reads the old file itself, and shows it only to you. It does
+not read a file that is outside the workspace, binary, larger than 4 MiB, or behind a
+*--tool-server*.
+
+# TRUST
+
+The first time that *agent-chat* finds an _.agent/config.json_ in a checkout, it shows the
+settings and asks whether you trust them. If you agree, the directory is added to
+*trusted_workspaces* in your config, which all the programs obey. A refusal is remembered
+too. *agentpipe-config*(5) says what an untrusted checkout may set.
 
 # KEYS
 
-Editing is that of *editline*(7), with Emacs keys unless _~/.editrc_ says otherwise.
+Lines are edited with *editline*(7), which has Emacs keys unless _~/.editrc_ says otherwise.
 
 *Enter*
-	Send the message. After a backslash, or within a code fence, start another
-	line. During a turn, the message reaches the model at its next step.
+	Send the message. After a backslash, or inside a code fence, start another line.
 
 *Tab*
 	Complete a command.
@@ -45,15 +102,15 @@ Editing is that of *editline*(7), with Emacs keys unless _~/.editrc_ says otherw
 	Recall or search earlier messages.
 
 *Ctrl-C*
-	Cancel the turn, and drop what was typed. At an empty prompt, or twice in two
-	seconds, exit.
+	Cancel the turn, and drop what was typed. At an empty prompt, or when pressed
+	twice in two seconds, it exits.
 
 *Ctrl-D*
-	On an empty line: send the lines so far, or refuse the open request, or else
-	exit.
+	On an empty line, send the lines that you have entered so far. If there are none and
+	no request is open, exit.
 
-A paste is part of one message. One with several lines, a control character or more
-than 500 bytes is shown as a label. The limit is 16 MiB.
+Pasted text becomes part of one message, and may have up to 16 MiB. If it has several
+lines, a control character or more than 500 bytes, a label is shown in its place.
 
 # COMMANDS
 
@@ -83,9 +140,13 @@ than 500 bytes is shown as a label. The limit is 16 MiB.
 	patch of more than 256 KiB is shown as the list.
 
 */undo* [*--force*]
-	Revert the latest turn that changed files and is not undone, so a second one goes
-	further back. A file that has changed since is named and left, unless you add
-	*--force*. The model is told with your next message.
+	Revert the latest turn that changed files, even a cancelled one. A second */undo* goes
+	one turn further back. A file that has changed since is named and left as it is,
+	unless you add *--force*. See *agentpipe-undo*(7).
+
+	The conversation is kept. Your next message tells the model what was reverted, even
+	if you exit and resume first. A resumed session can undo its earlier turns. With
+	*--no-session*, you can undo until you exit.
 
 */redo* [*--force*]
 	Bring back what */undo* reverted last.
@@ -98,29 +159,40 @@ than 500 bytes is shown as a label. The limit is 16 MiB.
 
 */new*
 	Start a new session, with new tools and the model that */model* chose. The old
-	one stays stored. A *--trace* goes on in a file with a random suffix.
+	session stays stored. A *--trace* continues in a file with a random suffix.
 
 */exit*, */quit*
 	End the turn, if there is one, and exit.
 
-Other text that starts with a slash is a message, unless it is a single word of
-lower-case letters. A space before it makes that a message too.
+Other text that starts with a slash is sent as a message, unless it is a single word of
+lower-case letters. To send such a word, put a space before the slash.
+
+# LIMITS
+
+- To change the provider, the permission mode or the sandbox, exit and start again with
+  *--session*.
+- You cannot attach a file inside the chat. Start the session with *agent-exec --file*,
+  and then run *agent-chat --continue*.
+- Markdown headings, bold text, code and list indents are formatted. Tables and links are
+  shown as written, and long lines of code are wrapped.
+- A typed line that is taller than the window is not redrawn properly. Pasted text is not
+  affected.
 
 # FILES
 
 _$XDG_STATE_HOME/agentpipe/chat/history_
-	The last 1,000 messages that had no labelled paste. Not used under
-	*--no-session*.
+	Your last 1,000 messages, except those in which a paste was shown as a label. This file
+	is not used under *--no-session*.
 
 _$XDG_STATE_HOME/agentpipe/sessions/ID.jsonl.undone_
-	What the model has yet to be told of */undo* and */redo*.
+	The note about */undo* and */redo* that the model will get with your next message.
 
 _$XDG_STATE_HOME/agentpipe/chat/untrusted/_
 	A file for each workspace that you chose not to trust, which holds its path.
 	Remove it to be asked again.
 
 _$XDG_CONFIG_HOME/agentpipe/config.json_
-	Gains an entry in *trusted_workspaces* when you trust one.
+	Your config, to which a workspace is added when you trust it.
 
 # ENVIRONMENT
 
@@ -132,9 +204,9 @@ _$XDG_CONFIG_HOME/agentpipe/config.json_
 
 # EXIT STATUS
 
-0 after */exit* or Ctrl-D at the prompt, however the turns went. 130 after Ctrl-C,
-or if leaving cancelled a turn. If *agent-run* cannot start or go on, the code for
-that, as in *agentpipe*(7).
+The status is 0 after */exit*, or Ctrl-D at the prompt, even if turns failed. It is 130
+after Ctrl-C, or if leaving cancelled a turn. If *agent-run* cannot start or continue,
+the status is that of its failure; see *agentpipe*(7).
 
 # SEE ALSO
 

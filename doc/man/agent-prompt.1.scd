@@ -12,12 +12,12 @@ agent-prompt - turn a task, files and images into events for agent-run
 # DESCRIPTION
 
 *agent-prompt* is the first stage of a pipeline. It writes a prompt to stdout,
-one JSON event a line. The user's message comes last, once every file has been
-read, so that a part of a prompt is never run.
+one JSON event on each line. It writes the user's message last, after it has read
+every file, so that an incomplete prompt is never run.
 
 The task is each _FILE_ and each *-m* _TEXT_, in the order given, with a blank
-line between them. Stdin is read for *-*, or when there is no _FILE_ and no *-m*
-and no option names stdin. It can be named only once.
+line between them. *-* stands for stdin, which can be named only once. If there
+is no _FILE_ and no *-m*, and no option names stdin, the task is read from stdin.
 
 A task or a system prompt must be UTF-8. In an attachment, other bytes become
 U+FFFD, and a binary file is refused. A byte order mark is dropped, and CRLF
@@ -30,36 +30,37 @@ it, are dropped.
 	The task, or a paragraph of it. Repeatable.
 
 *--file* _PATH_
-	Attach a text file, or a PNG, JPEG, GIF or WebP image, which is known by its
-	contents. Repeatable. _PATH_ may be *-* or a pipe, such as *<(git diff)*.
+	Attach a text file, or a PNG, JPEG, GIF or WebP image. The type is detected from
+	the contents. Repeatable. _PATH_ may be *-* or a pipe, such as *<(git diff)*.
 	Attachments may be the whole prompt, with an empty task.
 
-	The model sees a name that is the same on every run: a relative path as
-	given; for an absolute path, its part below the current directory, or else its
-	last name; *stdin*; or, for a pipe, *attachment-* and its place in the list.
+	The model sees a name that is the same on every run. A relative path is shown as
+	given. An absolute path is shown relative to the current directory if it is below
+	that, and otherwise by its last component. Stdin is called *stdin*, and a pipe is
+	called *attachment-*_N_, where _N_ is its place in the list.
 
 *--system* _FILE_
-	Standing instructions, written as a system message. An empty file adds none.
-	In a later turn, they replace those of earlier turns.
+	Add the file's text as a system message. An empty file adds nothing. In a later
+	turn, this text replaces that of earlier turns.
 
 *--var* _NAME_=_VALUE_
-	Fill *{{*_NAME_*}}* in the task; spaces may stand inside the braces.
+	Replace *{{*_NAME_*}}* in the task with _VALUE_. Spaces are allowed inside the braces.
 	Repeatable, and the last value of a name wins. _NAME_ is a letter or \_, and
-	then letters, digits, \_ or -. Values, attachments and the system prompt are
-	never filled.
+	then letters, digits, \_ or -. Placeholders in values, attachments and the
+	system prompt are never replaced.
 
 	Once any *--var* is given, a placeholder without a value is an error. To keep
-	one as it is, give it itself: *--var 'x={{x}}'*.
+	a placeholder as it is, make it its own value: *--var 'x={{x}}'*.
 
 *--schema* _FILE_
-	A JSON Schema that the answer must match. It is checked now, before any
-	request, and goes into an *options* event with the files that it refers to.
+	A JSON Schema that the answer must match. The schema itself is validated before
+	any request. It is put in an *options* event, with the files that it refers to.
 
 *--after* _STREAM_|*-*
-	Continue a conversation. The earlier stream is forwarded as it arrives, all
-	but its *result*, which must be a success. The other files are read after it
-	ends, so the earlier run may write them. An earlier schema is withdrawn
-	unless *--schema* is given again.
+	Continue a conversation. The earlier stream is forwarded as it arrives, except
+	for its *result*, which must be a success. The other files are read after that
+	stream ends, so the earlier run may write them. The schema of an earlier turn no
+	longer applies, unless you give *--schema* again.
 
 *-h*, *--help*
 	Print a summary of the options.
@@ -81,8 +82,8 @@ pipeline exits with the same status.
 	The prompt was written.
 
 *2*
-	A bad option; a file that is missing, a directory, binary, not UTF-8 or too
-	large; an unfilled placeholder; a bad schema; or an empty prompt.
+	An option or the schema is wrong, a placeholder has no value, or the prompt is
+	empty. Or a file is missing, a directory, binary, not UTF-8 or too large.
 
 *4*
 	The earlier stream ends without a result, or stdout cannot be written.
@@ -90,8 +91,8 @@ pipeline exits with the same status.
 *130*, *141*
 	A signal came, or stdout was closed.
 
-If the earlier stream ends in a failed result, that is forwarded, and its exit
-code is the status.
+If the earlier stream ends in a failed result, *agent-prompt* forwards that result and
+exits with its code.
 
 # EXAMPLES
 

@@ -2,7 +2,7 @@ agent-session(1)
 
 # NAME
 
-agent-session - list, show, follow, fork, cancel, answer, undo and prune stored sessions
+agent-session - inspect and manage stored sessions, and undo their changes
 
 # SYNOPSIS
 
@@ -17,72 +17,93 @@ agent-session - list, show, follow, fork, cancel, answer, undo and prune stored 
 # DESCRIPTION
 
 *agent-run*(1) stores each run as a session, unless it has *--journal* or
-*--no-session*. A _SESSION_ is an id, or the path of a journal.
+*--no-session*. _SESSION_ is a session's id, or the path of a journal.
+*agentpipe-sessions*(7) describes the format.
+
+# COMMANDS
 
 *list*
-	One line a session, the latest first: its id, state, time of last change,
-	cost and title. The state is *running*, *interrupted* if its run was killed,
-	or the status of its last result. *--json* gives one object a line, and
-	*--cwd* only the sessions of that workspace.
+	Print one line for each session, the latest first, with its id, state, time of
+	last change, cost and title. The state is *running*, *interrupted* if the run was
+	killed, or else the status of the last result. *--json* prints one object on each
+	line. *--cwd* lists only the sessions of that workspace.
 
 *show*
 	Print the stored stream, for *agent-render*(1) or *agent-prompt --after*.
 
 *follow*
-	The same, and go on until the run ends. The exit code is the run's, or 4 if
-	it was killed.
+	Print the stored stream, and keep printing until the run ends. The exit code is
+	the run's, or 4 if the run was killed.
 
 *fork*
-	Copy a session, as far as it has got, with its work under *--scratch*, and
-	print the copy's id. With *--cwd* the copy belongs to that workspace.
+	Copy a session as far as it has got, and print the copy's id. Unfinished work under
+	*--scratch* is copied too. With *--cwd*, the copy belongs to that workspace.
 
 *cancel*
-	Send the run SIGTERM, and wait until it has stopped its commands and saved.
-	It is no error if none is running.
+	Send SIGTERM to the session's run, and wait until it has stopped its commands and
+	stored its result. It is not an error if no run is active.
 
 *answer*
-	Answer the questions at which a run stopped with exit 5, one _TEXT_ for each.
-	The run goes on when its command is given again.
+	Answer the questions at which a run stopped with exit 5. Give one _TEXT_ for each
+	question. The run continues when you give its command again.
+
+*prune*
+	Remove the sessions that have not changed for *--older-than*, except the latest
+	*--keep* sessions, and print their ids. Without either flag, the age is *30d*. A
+	running session is never removed. *--dry-run* only prints the ids.
+
+	Unless *--keep* or *--cwd* is given, snapshots and rejected versions of protected
+	files are removed at the same age.
+
+# DIFF, UNDO AND REDO
+
+These commands use the snapshots that *agentpipe-undo*(7) describes. By default they
+take the latest session of the current directory, or of *--cwd*. Here _SESSION_ may also
+be the id of a run or of a snapshot.
+
+They work on all the turns of the session. With *--turn* they take only the latest
+turn that changed something and is not undone, or for *redo* the earliest turn that
+is undone.
 
 *diff*
-	Print what the session changed in the workspace as a patch, with secrets
-	masked. *--stat* prints one line a file.
+	Print what the session changed in the workspace, with secrets masked. *git apply*
+	takes this patch, unless it has binary files or masked secrets. *--stat* prints
+	one line for each file instead.
 
 *undo*
-	Put back the files and the repository, as far as the session changed them. A
-	file that has changed since stays, unless *--force* is given. That is also
-	needed if another run overlapped this one, or its end was not recorded.
+	Restore the files and the repository, as far as the session changed them. With
+	*--force*, also restore the files that may hold someone else's changes.
 
 *redo*
 	Reverse an undo.
 
-	These three take the latest session of the current directory, or of *--cwd*,
-	unless one is named. _SESSION_ may also be the id of a run or a snapshot.
-	*--turn* takes one turn: the latest that changed something and is not undone,
-	or for *redo* the earliest that is. A turn that was resumed is one turn.
-
-*prune*
-	Remove the sessions that have not changed for *--older-than*, apart from the
-	latest *--keep*, and print their ids. With neither, the age is *30d*. A running
-	session always stays. *--dry-run* removes nothing. Without *--keep* and *--cwd*,
-	snapshots and rejected versions of protected files go at that age too.
-
 # FILES
 
-_$XDG_STATE_HOME/agentpipe/sessions/ID.jsonl_, by default in _~/.local/state_.
-Only *prune* removes them, or an editor's request to *agent-acp*(1).
+_$XDG_STATE_HOME_ is _~/.local/state_ by default.
 
-_$XDG_STATE_HOME/agentpipe/snapshots_. Runs remove those older than 30 days, and
-the oldest while there is more than 5 GiB.
+_$XDG_STATE_HOME/agentpipe/sessions/ID.jsonl_
+	A session. It is removed only by *prune*, or by an editor's request to
+	*agent-acp*(1).
 
-_$XDG_STATE_HOME/agentpipe/rejected_. A run that adds a rejected version of a
-protected file removes those older than 30 days.
+_$XDG_STATE_HOME/agentpipe/rejected_
+	The versions of protected files that tools wrote and agentpipe reverted. A run that
+	adds one removes those that are older than 30 days.
 
 # EXIT STATUS
 
-0; 1 if *undo* or *redo* left a file, or with *--turn* had nothing to do; 2 for a
-bad flag, an unknown session or one without a snapshot; 75 if a run cannot be
-cancelled from here, or still runs and so cannot be undone. See *agentpipe*(7) for the rest.
+*0*
+	The command succeeded.
+
+*1*
+	*undo* or *redo* left a file as it was, or with *--turn* had nothing to do.
+
+*2*
+	A flag is wrong, or the session is unknown or has no snapshot.
+
+*75*
+	The run cannot be cancelled from here, or is still running and so cannot be undone.
+
+*agentpipe*(7) has the other codes.
 
 # EXAMPLES
 
@@ -93,4 +114,5 @@ agent-session show nightly | agent-render --format markdown >nightly.md
 
 # SEE ALSO
 
-*agent-run*(1), *agent-render*(1), *agentpipe*(7)
+*agent-run*(1), *agent-render*(1), *agentpipe-sessions*(7), *agentpipe-undo*(7),
+*agentpipe*(7)

@@ -1,6 +1,6 @@
 /*
  * A child `agent-run --duplex`, for a poll loop, and what its events have told so far. The events
- * are those of doc/embedding.md.
+ * are those of agentpipe-duplex(7).
  *
  *	event_child_poll(&agent.child, fds);
  *	interrupt_poll(fds, EVENT_CHILD_FDS, NEVER, why);

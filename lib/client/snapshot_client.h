@@ -1,7 +1,7 @@
 /*
  * The snapshot that lets a turn be undone. A process of its own takes it (agent-session),
  * and records the end state when its stdin ends. If we are killed, it first waits until our other
- * children are gone. So start it from the process that starts the tools. doc/undo.md has the rules.
+ * children are gone. So start it from the process that starts the tools. See agentpipe-undo(7).
  *
  *	snapshot_client_start(&client, &request, why)	before the turn's first call that can write
  *	snapshot_client_finish(&client, result)		once no tool writes any more

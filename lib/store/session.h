@@ -1,6 +1,6 @@
 /*
  * A stored session or journal: the stream without its deltas, appended to a private file.
- * Each turn starts with a `turn` event, and then its prompt. doc/long-runs.md has the format.
+ * Each turn starts with a `turn` event, and then its prompt. See agentpipe-sessions(7).
  *
  * Its one writer holds a POSIX record lock, which dies with that process and which no child
  * inherits. It also goes when that process closes any descriptor of the file, so open no other.

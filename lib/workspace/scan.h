@@ -1,5 +1,5 @@
 /* Storing a directory as a tree (workspace/tree.h). It follows no link, and opens no special file.
- * doc/undo.md says what is left out. */
+ * agentpipe-undo(7) says what is left out. */
 #pragma once
 
 #include "base/table.h"

@@ -83,7 +83,7 @@ is_rejected() {
 is_cut() {
 	local cut='{"text": "po", "finish": null}'
 	if [[ $NAME == kimi ]]; then
-		# As doc/bridge.md warns. When this fails, the warning can go.
+		# As agent-bridge(1) warns. When this fails, the warning can go.
 		bridge 0 "$cut"
 		return
 	fi

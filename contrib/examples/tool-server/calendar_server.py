@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""A tool server with one tool. doc/plugins.md describes the protocol."""
+"""A tool server with one tool. agentpipe-tool-servers(7) describes the protocol."""
 
 import datetime
 import json
