@@ -76,7 +76,7 @@ static int read_settings(struct chat_settings *settings, char *const *argv, stru
 	struct run_settings *run = &settings->run;
 	const struct command command = {
 		.usage = "[OPTION]... [PROMPT]",
-		.summary = "Talks with a model, which works in this folder. "
+		.summary = "Talks with a model, which works in this directory. "
 			   "Without a terminal, it is agent-exec.",
 		.example = "agent-chat --permission ask --continue",
 		.groups = groups,

@@ -47,7 +47,7 @@ static int check_mode(struct graph_invocation *args, struct error *why)
 	if (args->jobs > JOBS_MAX)
 		return error_set(why, FAULT_BAD_INVOCATION, "-j can be %d at most", JOBS_MAX);
 	if (args->state && !*args->state)
-		return error_set(why, FAULT_BAD_INVOCATION, "--state needs a folder, not ''");
+		return error_set(why, FAULT_BAD_INVOCATION, "--state needs a directory, not ''");
 	if (is_stream && args->plan)
 		return error_set(why, FAULT_BAD_INVOCATION, "--plan needs the name of a new file");
 	if (is_stream && !args->state && !args->status && !args->dot)
@@ -64,7 +64,7 @@ static const char *refusal(const struct option_spec *spec)
 	if (!(spec->traits & TRAIT_SESSION))
 		return NULL;
 	if (spec->traits & TRAIT_PATH)
-		return "each milestone has its own, in the folder that --state names";
+		return "each milestone has its own, in the directory that --state names";
 	return spec->kind == OPTION_SWITCH ? "a graph always goes on where it stopped" :
 					     "each milestone has a conversation of its own";
 }

@@ -310,7 +310,8 @@ static int refuse_link(const char *path, struct error *why)
 	if (lstat(path, &file) < 0 || !S_ISLNK(file.st_mode))
 		return 0;
 	return error_set(why, FAULT_BAD_INPUT,
-			 "%s is a link; remove it, or name the state's folder with --state", path);
+			 "%s is a link; remove it, or name the state's directory with --state",
+			 path);
 }
 
 static int make_dir(struct graph_state *state, const char *dir, struct error *why)
@@ -382,7 +383,7 @@ static int claim_workspace(struct graph_state *state, const char *workspace, str
 
 	if (state->record_count == 0 && strcmp(state->dir, workspace) == 0)
 		return error_set(why, FAULT_BAD_INVOCATION,
-				 "--state is the workspace itself; name a folder of its own");
+				 "--state is the workspace itself; name a directory of its own");
 	if (state->record_count == 0) {
 		if (hide_from_git(state, why) < 0 || append(state, header, why) < 0)
 			return -1;

@@ -1,4 +1,4 @@
-# Has an agent describe each source file of the repository in the current folder, and joins the
+# Has an agent describe each source file of the repository in the current directory, and joins the
 # pages as notes/all.md. After an edit, only the agents that read the edited file run again.
 # Usage: make -f PATH/TO/Makefile -j4 [SOURCES='src/a.c src/b.c']
 here := $(dir $(lastword $(MAKEFILE_LIST)))

@@ -1,9 +1,9 @@
 /*
  * The agentpipe plugin ABI. A plugin is a shared object that defines `agent_plugin`, beside a
  * plugin.json that describes its tools. It is loaded into a worker process that is already
- * confined, whose current folder is the workspace, and is called for one tool call at a time.
+ * confined, whose current directory is the workspace, and is called for one tool call at a time.
  *
- * Both structs only ever grow at the end; `size` tells which members the other side has.
+ * Both structs only ever grow at the end; `size` tells which fields the other side has.
  */
 #ifndef AGENTPIPE_PLUGIN_H
 #define AGENTPIPE_PLUGIN_H
