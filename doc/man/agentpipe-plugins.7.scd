@@ -138,7 +138,7 @@ instead. Nothing prunes the cache, and you may remove it when no run is using it
 
 An archive is refused with exit 2, and leaves nothing behind, if it has:
 
-- an absolute path, or a path with _.._ in it;
+- an absolute path, or a path with a component "..";
 - a symbolic link, a hard link, a device or a FIFO;
 - more than 64 MiB packed, 256 MiB unpacked, or 10,000 entries;
 - a path of more than 1,024 bytes or 32 levels;
