@@ -447,7 +447,7 @@ load graph
 
 @test "the example in the manual is a graph" {
 	# shellcheck disable=SC2016 # Markdown's fences
-	sed -n '/^```json/,/^```$/{/```/!p}' "$ROOT/doc/graph.md" >graph.json
+	sed -n '/^```json/,/^```$/{/```/!p}' "$ROOT/doc/long-runs.md" >graph.json
 	equal "$(standings)" 'parse:ready print:ready cli:waiting'
 }
 

@@ -46,7 +46,6 @@ prepare() {
 	answer=$(says '{"total": 3}')
 	case $1 in
 	*'agent-exec review'*) serve "$(says '{"findings": []}')" ;;
-	*'--plugin ask_user'*) serve "$(calls ask_user '{"questions": [{"text": "Which port?"}]}')" "$answer" ;;
 	*'git apply'*) serve "$(runs 'echo a >a')" "$answer" "$(runs 'echo b >b')" "$answer" ;;
 	*'agent-session undo'*) serve "$(runs 'echo a >a')" "$answer" ;;
 	*--plan*) serve "$(says '{"milestones": [{"id": "a", "prompt": "Do it.", "check": "true"}]}')" ;;
@@ -56,10 +55,13 @@ prepare() {
 		prices: {"compat/scripted": {input: 1, output: 1}}}' >~/.config/agentpipe/config.json
 	case $1 in
 	*ANTHROPIC*) unset AGENT_BASE_URL ;;
-	*--status*) sed -n '/^```json/,/^```$/{/```/!p}' "$ROOT/doc/graph.md" >graph.json ;;
+	*--status*) sed -n '/^```json/,/^```$/{/```/!p}' "$ROOT/doc/long-runs.md" >graph.json ;;
 	*'--cwd ~/project'*) cp -a . ~/project ;;
 	*'agent-session undo'*) agent >/dev/null ;;
-	*.varies*) agent >run.jsonl ;;
+	*mcp__db__*)
+		printf '#!/bin/sh\nexec python3 -S "%s" "%s"\n' "$ROOT/tests/mcp_server.py" "$T" | install /dev/stdin "$T/bin/db-mcp"
+		sed -n '/^```json/,/^```$/{/```/!p}' "$ROOT/doc/extending.md" >.mcp.json
+		;;
 	esac
 }
 

@@ -16,8 +16,8 @@ OLD=$BATS_FILE_TMPDIR/abi1
 STORE=.cache/agentpipe/archives
 
 loads() { answer --plugin "$@" < <(call old_echo '{}') && equal "$TEXT" 'old_echo{}'; }
-# tutorial LANGUAGE: the first block of that language in the tutorial.
-tutorial() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`\$/q;/^\`\`\`/!p}" "$ROOT/doc/plugins.md"; }
+# tutorial N: the Nth block of the man page's example.
+tutorial() { awk -v n="$1" '/^```$/ { fences++; next } fences == 2 * n - 1' "$ROOT/doc/man/agentpipe-plugins.7.scd"; }
 
 # pack FILE PYTHON: makes an archive of the plugin, to which the statements add.
 pack() {
@@ -44,11 +44,12 @@ pack() {
 	mv "$T/stage/opt/agent" "$T/prefix"
 	export PATH=$T/prefix/bin:/usr/bin:/bin PKG_CONFIG_PATH=$T/prefix/share/pkgconfig
 	mkdir words
-	tutorial json >words/plugin.json
-	tutorial c >words/words.c
+	tutorial 1 >words/plugin.json
+	tutorial 2 >words/words.c
 	diff -r words "$ROOT/contrib/examples/plugin"
 	(($(cat words/* | wc -l) <= 30))
-	(cd words && eval "$(tutorial sh)")
+	contains "$(<"$ROOT/doc/extending.md")" "$(tutorial 3)"
+	(cd words && eval "$(tutorial 3)")
 	tar czf words.tar.gz words
 	zip -qr words.zip words
 	cp -r words "$(pkg-config --variable=plugindir agentpipe)"
