@@ -340,7 +340,7 @@ may read each skill's directory, as _$TMPDIR/skills/NAME_.
 |  2
 :  a bad option, event, plugin or _AGENTS.md_; a guard that cannot be given
 |  3
-:  no sandbox can be had, or no git for *--scratch*
+:  no sandbox is available, or no git for *--scratch*
 |  4
 :  a protected file cannot be restored, or the output, copy or whole patch cannot be written
 |  130

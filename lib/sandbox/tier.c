@@ -76,7 +76,7 @@ int sandbox_choose_tier(struct sandbox *sandbox,
 			"the sandbox needs; use another runtime, or --sandbox none if tools "
 			"may have all that is in the container");
 	return error_set(why, FAULT_SANDBOX_UNAVAILABLE,
-			 "no sandbox can be had (%s); see agent-tools --probe, "
+			 "no sandbox is available (%s); see agent-tools --probe, "
 			 "or run unconfined with --sandbox none",
 			 buf_text(&reasons));
 }

@@ -5,7 +5,7 @@
 # 203.0.113.0/24 stands for the internet, 10.0.0.0/8 for a company, and 198.51.100.7 is our own.
 HOSTS='127.0.0.1 localhost rebound.test
 ::1 localhost
-203.0.113.1 registry.test a.registry.test other.test proxy.test
+203.0.113.1 registry.test a.registry.test other.test proxy.test example.com
 10.1.2.3 mirror.test
 198.51.100.7 self.test'
 

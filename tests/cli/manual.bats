@@ -37,7 +37,8 @@ extract_examples() {
 		{ elsewhere = /^<!-- run by [^ ]+ -->$/ }
 		elsewhere && (getline line <(root $4)) <= 0 { print FILENAME ": no " $4; exit 1 }
 		elsewhere { close(root $4) }
-	' "$ROOT/README.md" "$ROOT"/doc/*.md
+	' "$ROOT"/{README,SECURITY}.md "$ROOT"/doc/*.md
+	rm "$T"/examples/tutorial.md:* # tutorial.bats runs those in their order
 }
 
 # prepare TEXT: gives an example the files and the model's replies that its page speaks of.
