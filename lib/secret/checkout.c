@@ -223,9 +223,14 @@ static void read_source(struct checkout_secrets *secrets, struct secret_source *
 /* The files that lie outside the walked tree, or may. */
 static void add_fixed_sources(struct checkout_secrets *secrets)
 {
-	static const char *const in_home[] = { ".gitconfig",	   ".config/git/config",
-					       ".git-credentials", ".config/git/credentials",
-					       ".npmrc",	   ".pypirc" };
+	static const char *const in_home[] = { ".gitconfig",
+					       ".config/git/config",
+					       ".git-credentials",
+					       ".config/git/credentials",
+					       ".npmrc",
+					       ".pypirc",
+					       ".cargo/config.toml",
+					       ".cargo/config" };
 	const struct sandbox *sandbox = secrets->sandbox;
 
 	add_source(secrets, "/etc", "gitconfig", SECRET_FORMAT_INI);

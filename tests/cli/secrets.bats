@@ -33,14 +33,17 @@ every_source() {
 	git config --global url.https://SECRET-instead-0123@example.com/.insteadOf https://example.com/
 	git config include.path more
 	git config -f .git/more http.extraHeader 'Authorization: Bearer SECRET-include'
+	mkdir -p ~/.cargo
+	printf '[registry]\ntoken = "SECRET-cargo"\n' >~/.cargo/config.toml
 	git init -q apps/inner
 	git -C apps/inner config remote.origin.url https://me:SECRET-inner@example.com/r.git
 	own
 	works 'cat .env apps/web/.env.local build/deep/prod.env .npmrc .pypirc apps/.netrc apps/id_rsa
-		git config -l; git -C apps/inner remote -v; echo "$DEPLOY_TOKEN $COLOUR"' \
+		cat ~/.cargo/config.toml; git config -l; git -C apps/inner remote -v; echo "$DEPLOY_TOKEN $COLOUR"' \
 		--env DEPLOY_TOKEN=SECRET-flag --env COLOUR=turquoise
 	leaks_nothing
 	contains "$TEXT" $'PORT=8080\n'"API_TOKEN=$MASK"$'\n'"DATABASE_URL=postgres://app:$MASK@db/app"
+	contains "$TEXT" "token = \"$MASK\""
 	contains "$TEXT" "$MASK turquoise"
 	works '. ./.env; printf %s "$API_TOKEN" | wc -c'
 	equal "$TEXT" 10
