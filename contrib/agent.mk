@@ -50,8 +50,11 @@ agent_export = $(if $(filter file override,$(origin $1)),$1=$(call agent_quote,$
 agent_files = $(if $(subst $<,,$1)$(subst $1,,$<), \
 	$(foreach name,$1,$(call agent_flag,file,$(name))),$(call agent_flag,file,$1))
 
+# A make in the sandbox must find this file too, but must not get our other flags.
+agent_include = $(patsubst %/agentpipe/agent.mk,-I%,$(filter %/agentpipe/agent.mk,$(abspath $(MAKEFILE_LIST))))
+
 # Make passes SIGTERM to its own child alone, so each shell hands it on, and waits.
-agent = @trap 'kill $$! 2>/dev/null; wait; exit 130' INT TERM HUP; \
+agent = @trap 'kill $$! 2>/dev/null; wait; exit 130' INT TERM HUP; GNUMAKEFLAGS=$(call agent_quote,$(agent_include)) \
 	$(call agent_export,AGENT_MODEL) $(call agent_export,AGENT_BASE_URL) bash -c "$$agent_script" agent.mk \
 	$(call agent_quote,$@) $(call agent_quote,$(AGENT_STATE)) $(call agent_quote,$(AGENT_FORMAT)) \
 	$(call agent_quote,$(AGENT_REPLAY)) '$(findstring s,$(firstword -$(MAKEFLAGS)))' \

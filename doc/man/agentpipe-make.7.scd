@@ -22,10 +22,9 @@ without _agent.mk_, and with ninja; see *DEPFILES*.
 
 _agent.mk_ needs GNU Make 4 and bash 5.1. It is installed in
 _PREFIX/include/agentpipe_. Make searches there if the prefix is _/usr_ or
-_/usr/local_. For another prefix, copy the file into your project as
-_agentpipe/agent.mk_. You can run make with *-I* _PREFIX/include_ instead, but a make
-that the model or a check starts in the sandbox does not inherit that flag, and then
-fails to read your Makefile.
+_/usr/local_. For another prefix, run make with *-I* _PREFIX/include_, or copy the
+file into your project as _agentpipe/agent.mk_. A make that the model or a check starts
+inherits that one flag, and runs outside your jobserver.
 
 # RULES
 

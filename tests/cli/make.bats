@@ -253,3 +253,12 @@ interrupted() {
 	grep -q agent-run script
 	shellcheck --shell bash script
 }
+
+@test "a check that runs make finds agent.mk where the outer make did" {
+	makefile 'test: ; true' 'AGENT_CHECK = make test'
+	echo ask >ask.prompt
+	mkdir "$T/bin"
+	serve "$(says answer)"
+	PATH=$PATH:$T/bin make -s ask.md
+	equal "$(<ask.md)" answer
+}
