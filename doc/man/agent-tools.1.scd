@@ -12,341 +12,316 @@ agent-tools - run tool calls in a sandbox
 
 # DESCRIPTION
 
-*agent-tools* is the tool server that *agent-run*(1) starts, and it works alone
-too. It writes a *tools* event, then answers each *tool_call* on stdin, in order,
-with the call's *file_read*, *file_change* and *file_restored* events and one *tool_result*.
+*agent-tools* is the tool server that *agent-run*(1) starts. You can also run it by
+itself. It writes a *tools* event, and then answers each *tool_call* event on stdin,
+in order.
 
-The tools are *read_file*, *write_file*, *edit_file*, *glob*, *grep* and
-*run_command*. Each is a plugin. A plugin runs in a worker process of its own,
-which starts on first use and is confined before the plugin is loaded.
+By default, tools can read the system, your toolchains and the workspace's
+repository. They can write the workspace and a private *$TMPDIR*. They have no
+network, and cannot see the rest of your home directory. *agentpipe-sandbox*(7) has
+the exact rules, and *agentpipe-tools*(7) describes the tools.
 
-By default tools read the system, toolchains and the workspace's repository, and
-write the workspace and a private *$TMPDIR*. They have no network, and do not
-see the rest of the home directory. Git's hooks and config, and _.agent_, are
-read-only. _doc/sandbox.md_ has the rules, the two tiers that enforce them, and
-what is not protected.
-
-Tools can read the secrets of a checkout, such as those in _.env_, private keys
-and git's config, but each value is *[hidden key]* in what *agent-tools* writes.
-A call that holds that mask is refused if its tool can write.
-
-However *agent-tools* ends, even by SIGKILL, every process that a tool started
-is killed and *$TMPDIR* is removed.
+However *agent-tools* ends, even by SIGKILL, every process that a tool started is
+killed and *$TMPDIR* is removed.
 
 # OPTIONS
 
-A relative _PATH_ starts at the workspace, except for *--plugin* and *--skill*,
-and *~/* stands for the home directory. Options that take a _PATH_ or _NAME_ are repeatable.
+A relative _PATH_ starts at the workspace, except for *--plugin* and *--skill*. *~/*
+stands for the home directory. Options that take a _PATH_, _HOST_ or _NAME_ may be
+repeated.
 
 *--cwd* _DIR_
-	The workspace; by default, the current directory. One that is or holds the home
-	directory is refused unless this option names it.
+	Use this directory as the workspace, in place of the current directory. A
+	workspace that is or contains the home directory is refused, unless this
+	option names it.
 
 *--sandbox* *readonly*|*workspace*|*none*
-	*workspace* is the default. With *readonly*, tools and checks write only
+	The default is *workspace*. With *readonly*, tools and checks can write only
 	*$TMPDIR*. With *none*, they are not confined.
 
 *--writable* _PATH_
-	Let tools write this directory or file, in place of the workspace. To add to
-	the workspace, give *--writable .* too. A check may still write the workspace.
-	If _PATH_ is protected by default, this lifts its protection.
+	Let tools write this directory or file, in place of the workspace. To keep
+	the workspace writable, give *--writable .* too.
 
-	A missing _PATH_ is made, with its parents, and removed again if nothing is
-	written to it. It is a file if its name has an extension and no final slash,
-	and otherwise a directory. Unless its directory is writable too, a file can be
-	written in place but not replaced, as by *sed -i*.
+	A missing _PATH_ is created with its parents, and is removed again if
+	nothing is written to it. It is created as a file if its name has an
+	extension and no final slash, and otherwise as a directory. Unless a file's
+	directory is writable too, the file can be written in place but not
+	replaced, as *sed -i* would do.
 
 *--protect* _PATH_|_GLOB_
-	Keep these files as they are, while the rest stays writable. The *landlock*
-	tier restores them after each call. A glob starts at the workspace, where
-	*\*\** stands for any directories, and must match something. A new file that
-	matches it is not protected. Refused with *--sandbox none*.
+	Keep these files as they are, while the rest stays writable. A path is
+	protected whether or not it exists, and nothing can be added to a protected
+	directory. This option is refused with *--sandbox none*.
+
+	A glob is expanded once, from the workspace, and must match something.
+	*\*\** in it stands for any directories. A new file that matches the glob is
+	not protected.
 
 *--readable* _PATH_
-	Let tools read this file or directory too. If it is a file of secrets, they are
-	not masked.
+	Let tools read this file or directory too. If it is a file of secrets, they
+	are not masked.
 
 *--hide* _PATH_
 	Keep this file or directory from every tool and check. A path that does not
-	exist at the start is passed over. The *landlock* tier refuses one that
-	tools or checks may write, so in the workspace it needs *--scratch* or
-	*--sandbox readonly*.
-
-*--hide-from-model* _PATH_
-	As *--hide*, but checks can still read it. That is how *agent-run* passes on the
-	*hide* setting of a checkout that is not trusted.
-
-*--run-file* _PATH_
-	How *agent-run* names its journal, trace, policy and config files, which are
-	among those protected by default. Inside a writable directory the *landlock*
-	tier cannot protect any, and declares the gap *protected-files*.
-
-*--settings-file* _PATH_
-	As *--run-file*, for a file that *agent-run* only reads. A change to it is
-	undone, and reported by a *file_restored* event, as for any protected file.
+	exist at the start is ignored. The *landlock* tier cannot hide a path that
+	tools or checks may write.
 
 *--allow-host* _HOST_[:_PORT_]
-	Let commands and checks reach this host. See *NETWORK*.
+	Let commands and checks reach this host. See NETWORK.
 
 *--network*
-	Let commands use the whole network, and pass them the proxy variables.
+	Let commands use the whole network, and pass them your proxy variables.
 
 *--env* _NAME_[=_VALUE_]
-	Give tools this variable, with our value if none is given. They otherwise get
-	only a short list, such as *PATH*, *HOME* and the locale. The value is masked
-	if the name suggests a secret.
+	Give tools this variable. Without _VALUE_, it has the value that it has for
+	*agent-tools*.
 
 *--plugin* _NAME_|_PATH_
-	Add the tools of an installed plugin (*todo*, *diff*, *shell*, *web_fetch*,
-	*web_search*), or of the directory, tar or zip _PATH_, which must hold a slash or
-	a dot. They replace tools of the same name. See *PLUGINS*.
+	Add the tools of an installed plugin (*todo*, *diff*, *shell*, *web_fetch*
+	or *web_search*), or of the plugin in a directory, tar or zip file. A _PATH_
+	must contain a slash or a dot. The new tools replace any of the same name.
+	See *agentpipe-plugins*(7).
 
 *--skill* _PATH_
-	Offer the skill in this directory, tar or zip, or those in its directories. See
-	*SKILLS*.
+	Offer the skill in this directory, tar or zip file, or the skills in its
+	subdirectories. See *agentpipe-skills*(7).
 
 *--no-skills*
 	Offer only the skills that *--skill* names.
 
 *--tool-timeout* _DURATION_
-	The most that a call or a check may take. The default is 10m. A command's own
-	*timeout* can only be shorter.
+	Stop a call or a check after this long. The default is 10m.
 
 *--max-memory* _SIZE_
-	The most memory that commands may use together, as in *4G*. See *LIMITS*.
+	Limit the memory that commands may use together, as in *4G*. See LIMITS.
 
 *--scratch*
-	Give tools a private copy of the repository, and write their changes as *patch*
-	events once stdin has ended. It needs git. See _doc/scratch.md_.
-
-*--keep-patch* _FILE_
-	With *--scratch*: apply this patch to the copy first, if it exists, and renew it
-	after each call that changes something. That is how *agent-run* resumes.
+	Give tools a private copy of the repository, and write their changes as
+	*patch* events once stdin has ended. See *agentpipe-scratch*(7).
 
 *--track-reads*
-	Write one *file_read* for each file of the repository, or of a *--readable* or
-	*--writable* path, that tools and their commands read. See _doc/depfiles.md_.
+	Write one *file_read* event for each file that tools and their commands read
+	in the repository, or in a *--readable* or *--writable* path. See
+	*agentpipe-make*(7).
 
 *--list*
-	Write the *tools* event, and end.
+	Write the *tools* event, and exit.
 
 *--probe*
-	Say which tiers work on this machine, their gaps, and what to change.
+	Report which sandbox tiers work on this machine, their gaps, and what to
+	change.
+
+## Options that agent-run passes
+
+*--hide-from-model* _PATH_
+	This is like *--hide*, but checks can still read the path. It carries the
+	*hide* setting of a checkout that is not trusted.
+
+*--run-file* _PATH_
+	Protect a file that the run writes, such as its journal or trace. Inside a
+	writable directory, the *landlock* tier cannot protect such a file.
+
+*--settings-file* _PATH_
+	Protect a file that the run only reads, such as its policy or config. A
+	change to it is undone, as for any protected file.
+
+*--keep-patch* _FILE_
+	With *--scratch*, first apply this patch to the copy, if the file exists.
+	Rewrite the file after each call that changes something, so that the run can
+	be resumed.
 
 # EVENTS
 
 *tools*
-	The workspace and a *survey* of it, the sandbox's mode, tier and gaps, the tools,
-	and as *instructions* each _AGENTS.md_, or else _CLAUDE.md_ or _GEMINI.md_, from
-	the top of the repository down to the workspace. These are read inside the sandbox. Each must be UTF-8, of at most
-	256 KiB; one that tools cannot read, or that is no regular file, is left out.
+	This is the first event on stdout. It has the workspace and a *survey* of
+	it, the tools, and the sandbox's mode, tier and gaps.
+
+	Its *instructions* field has each _AGENTS.md_ from the top of the repository
+	down to the workspace. These files are read inside the sandbox, so one that
+	tools cannot read is left out, as is one that is not a regular file. Each
+	may have at most 256 KiB.
 
 *tool_call*
-	An unknown tool, arguments that do not match its schema, a crash and a timeout
-	each give a result with the status *error*, and the next call runs.
+	The answer is the call's *file_read*, *file_change*, *file_restored* and
+	*host_refused* events, and then one *tool_result*. An unknown tool,
+	arguments that do not match the tool's schema, a crash and a timeout each
+	give a result with the status *error*, and the next call runs. After a
+	plugin has crashed three times in a row, its calls are refused.
 
-	The arguments are normalised first, here and in *agent-run*(1), so permission
-	rules and the tool see the same call. A value of the wrong type is converted
-	where its meaning is clear: *"2"* for a number, JSON inside a string or the
-	reverse, and an argv array for a command. An optional argument that is null is
-	left out. Other agents' names, such as *file_path* and *timeout_ms*, are
-	accepted as the *aliases* and *unlisted* fields of a tool's _plugin.json_ say.
-	A *timeout* of whole thousands, from 5000 up, is taken for milliseconds. A tool
-	that has *aliases*, as all of ours do, refuses any other argument but
-	*description*, *explanation* and *justification*, which are dropped.
-
-	Of more than 30,000 bytes of text, the result has the head and the tail, and
-	names a file such as _$TMPDIR/output-1.log_ that has it all. A call that writes
-	more than 256 MiB is stopped.
-
-*tool_call* of *run_command*, with *"check": true*
-	A check. The model's background jobs are killed first, and it runs in a fresh
-	worker with a fresh *$TMPDIR*.
+	A call of *run_command* with *"check": true* runs as a check; see CHECKS in
+	*agentpipe-sandbox*(7).
 
 *cancel*
-	Ends the call of that *id*, or without one all that have been read, with an
-	error result. If the call was running, its tool's background jobs end too.
+	This ends the call with that *id*, or without an *id* all calls that have
+	been read. Each gets an error result. If a call was running, its tool's
+	background jobs end too.
 
-Other events are ignored, but a failed *result* at the end is passed on.
-
-# COMMANDS
-
-*run_command* runs its *command* in a new *bash*(1), or *sh*(1) if there is none,
-with no stdin and no terminal. The result is its stdout and stderr together. The
-status is *ok* if it exited with 0; otherwise a last line says how it ended, and
-if the sandbox is the likely cause, which option would help.
-
-With *background*, the call returns at once. The job's output goes to
-_$TMPDIR/job-N.log_, and _$TMPDIR/job-N.pid_ holds its process group. A child that
-a command leaves behind on its output becomes such a job too.
+Other events are ignored, but a failed *result* at the end of the input is
+forwarded.
 
 # NETWORK
 
-Commands and checks reach other hosts only through a proxy outside the sandbox.
-It takes *CONNECT* and plain HTTP, and does not open TLS. They find it by
-*http_proxy*, *https_proxy* and *all_proxy*, and by *MAVEN_OPTS* and *GRADLE_OPTS*.
-A program that ignores those, such as *ssh*, has no network. A value that *--env*
-sets replaces ours.
+Without *--network*, commands and checks can reach other hosts only through a proxy
+that runs outside the sandbox. The proxy takes CONNECT and plain HTTP requests, and
+does not decrypt TLS. Programs find it through *http_proxy*, *https_proxy*,
+*all_proxy*, *MAVEN_OPTS* and *GRADLE_OPTS*, unless *--env* sets those. A program
+that ignores these variables, such as *ssh*, has no network.
 
-*--allow-host* takes a name, *\*.*_NAME_ for all below it, an address, a range such
-as *10.0.0.0/8*, or *\** for any public host. Without a port, it allows every port.
-Any other value is exit 2, and so is *--allow-host* with *--network* or
+*--allow-host* takes a name, *\*.NAME* for all hosts below a name, an address, a
+range such as *10.0.0.0/8*, or *\** for any public host. Without a port, it allows
+every port. Any other value is exit 2. So is *--allow-host* with *--network* or
 *--sandbox none*, under which it could not be enforced.
 
-A name is matched before it is looked up, and then each address is judged. A
-private or loopback address, or one of the machine's own, needs a rule that names
-the address; *localhost* stands for loopback. So a company's mirror needs two
-rules, one for its name and one for its address or range.
+The proxy matches a name against the rules before it looks the name up, and then
+checks each address. A private or loopback address, or one of the machine's own,
+needs a rule that names the address. *localhost* stands for the loopback addresses.
+So a company's mirror needs two rules: one for its name, and one for its address or
+range.
 
 A loopback port that a rule names, as in *localhost:5432*, also works as plain TCP.
-A loopback rule without a port works only through the proxy, and sends every HTTP
-request for that name to the machine's services, not to the sandbox's own.
+A loopback rule without a port works only through the proxy. Such a rule sends every
+HTTP request for that name to the machine's services, and none to servers inside the
+sandbox.
 
-Any other request gets status 403 at once. With no host allowed, the retries of
-pip, uv, npm, pnpm and Cargo are turned off. Each refused host and port is a
-*host_refused* event, and the result's *hint* names the flag. *agent-run*(1) lists the
-values in its result's *refused_hosts*, and ends a failure's message with the flags.
+Any other request gets status 403 at once. When no host is allowed, the retries of
+pip, uv, npm, pnpm and Cargo are turned off. Each refused host and port is reported
+in a *host_refused* event, and the tool result's *hint* names the flag that would
+allow it. *agent-run*(1) lists those values in its result's *refused_hosts*, and
+adds the flags to the message of a failure.
 
-The proxy and *web_fetch* obey your *https_proxy*, *http_proxy*, *all_proxy* and
-*no_proxy*, in either case. Your proxy then chooses the address, so a host that no
-rule names is refused only if our own look-up finds a private one. If your proxy
-has a password, a tool with the whole network gets our proxy's address instead.
+The proxy and *web_fetch* obey your own *https_proxy*, *http_proxy*, *all_proxy* and
+*no_proxy*, in upper or lower case. Your proxy then chooses the address, so the
+check for private addresses rests on our own look-up of the name. If your proxy has
+a password, a tool that has the whole network gets our proxy's address in its place.
 
 Tools get *SSL_CERT_FILE*, *SSL_CERT_DIR*, *CURL_CA_BUNDLE*, *REQUESTS_CA_BUNDLE*,
 *NODE_EXTRA_CA_CERTS*, *GIT_SSL_CAINFO*, *GIT_SSL_CAPATH*, *PIP_CERT*,
-*CARGO_HTTP_CAINFO* and *npm_config_cafile*, and can read what they name, unless it
-is hidden.
+*CARGO_HTTP_CAINFO* and *npm_config_cafile*. They can read the files that these
+name, unless those are hidden.
 
 # LIMITS
 
-These bound a tool's commands and background jobs together, and each check. At a
-limit they are all killed, the result names the limit, and the next call runs.
+A file may grow to 16 GiB, and a call that writes more than 256 MiB of output is
+stopped.
+
+The following limits apply to a tool's commands and background jobs together, and to
+each check. At a limit, all those processes are killed, the result names the limit,
+and the next call runs.
 
 Memory
-	*--max-memory*, or by default the lower of 75% of the machine's memory and 90%
-	of the cgroup's limit. Swapped pages count. Address space and the pages of
-	files do not, and a shared page counts once.
+	The limit is *--max-memory*. By default it is 75% of the machine's memory,
+	or 90% of the cgroup's limit if that is lower. Swapped pages count, and a
+	shared page counts once. Address space and the pages of files do not count.
 
 Processes
-	4,096 processes and threads, or *ulimit -u* or 90% of the cgroup's limit if that
-	is lower. This binds root too.
+	The limit is 4,096 processes and threads, or *ulimit -u* or 90% of the
+	cgroup's limit if one of those is lower. It applies to root too.
 
 Disk
-	Each file system that commands may write keeps a reserve: the least of 1 GiB,
-	a tenth of its size, and half of what was free when they began. They are stopped
-	when the free space is below that and falling, whoever is writing.
+	Each file system that commands may write keeps a reserve. The reserve is the
+	least of 1 GiB, a tenth of the file system's size, and half of what was free
+	when the commands began. Commands are stopped when the free space is below
+	the reserve and falling, whoever is writing.
 
-The limits are checked 5 to 50 times a second, so a command can pass one for that
-long. For hard limits, run in a cgroup, as with *systemd-run --scope -p MemoryMax=*.
-With *--sandbox none*, only a *--max-memory* that is given applies.
+These limits are checked 5 to 50 times a second, so a command can exceed one between
+two checks. For hard limits, run in a cgroup, as with
+*systemd-run --scope -p MemoryMax=*. With *--sandbox none*, only an explicit
+*--max-memory* applies.
 
 # CACHES
 
 Go, Cargo, pip, uv, npm, pnpm, Maven, Gradle and ccache keep their caches in
-_$XDG_CACHE_HOME/agentpipe/builds_, which may be removed between runs. What you have
-downloaded yourself appears there as read-only links, from the first command in a
-project that has the tool's manifest, or the first that names the tool. So it
-builds without a network, except that pip always asks its index. Of a large npm,
-pnpm or uv cache, only what the project's lock files and requirements name is
-linked. Without a network, Cargo and pnpm from version 11 read your own cache in
-place, until they have downloaded something in the sandbox. When they change caches,
-Cargo compiles dependencies again, and *pnpm add* wants a *pnpm install* first.
+_$XDG_CACHE_HOME/agentpipe/builds_. You may remove that directory between runs.
 
-Caches belong to one repository, which is known by the path of its git directory
-and the address of _origin_. Its worktrees and copies share them. Runs with another
-*--sandbox* or *--hide* have their own.
+## Your own downloads
 
-The model and the checks share none, so a check downloads a new dependency itself,
-and needs the network once for that. The runs of *agent-prove*(1) with the original
-checks have a third set, which without a network takes from the checks' any download
-that yours lack. Held-out tests get caches that last for one command. A check runs
-the model's code, which can write the checks' caches.
+Packages that you have already downloaded appear in those caches as read-only links.
+So a project builds without a network, except that pip always contacts its index.
+The links are made at the first command in a project that has the package manager's
+manifest, or at the first command that names the package manager. From a large npm,
+pnpm or uv cache, only the packages in the project's lock files and requirements are
+linked.
 
-*--env* with a variable such as *GOCACHE* chooses another cache, and your own is
-used in place if tools may write it. If they may write ours, or it cannot be made or
-has a blank in its path, caches last for one run.
+Without a network, Cargo and pnpm 11 or later read your own cache in place, until
+they have downloaded something in the sandbox. When they switch caches, Cargo
+compiles the dependencies again, and *pnpm add* needs a *pnpm install* first.
+
+## Who shares a cache
+
+Caches belong to one repository, which is identified by the path of its git
+directory and the address of _origin_. The repository's worktrees and copies share
+them. Runs with a different *--sandbox* or *--hide* have their own.
+
+The model's commands and the checks share no cache. So a check downloads a new
+dependency itself, and needs the network once for that. When *agent-prove*(1) runs
+the original checks, it uses a third set of caches. Without a network, that set
+takes any download that you lack from the checks' caches. Held-out tests get caches
+that last for one command.
+
+To choose another cache, give *--env* a variable such as *GOCACHE*. Your own cache
+is used in place if tools may write it. Caches last for only one run if tools may
+write agentpipe's cache directory, if it cannot be created, or if its path contains
+a space.
+
+## Mirrors
 
 Your mirrors are taken from the usual variables, and from _pip.conf_, _uv.toml_,
 _.npmrc_, *go env -w*, Cargo's _config.toml_, Maven's _settings.xml_ and Gradle's
-init scripts. Commands get copies without tokens, passwords, or the user and query
-of a URL. A token in a URL's path is not recognised. An init script that computes a
-credential is left out. *--readable* with a file's name gives the whole file.
+init scripts. Commands get copies of these settings without tokens and passwords,
+and without the user and query of a URL. A token in a URL's path is not recognised.
+An init script that computes a credential is left out. To give commands the whole of
+such a file, name it with *--readable*.
+
+## Java's temporary files
 
 Where _/tmp_ is not the sandbox's own, *JAVA_TOOL_OPTIONS* points the JVM to
-*$TMPDIR*. The line in which a JVM reports that is dropped from a tool's result.
-
-# PLUGINS
-
-A plugin is a directory with a _plugin.json_, which _schemas/plugin.json_ describes,
-and a shared object built against *<agentpipe/plugin.h>*. The manifest's *needs*
-says what its worker may do besides computing and reading the system's files:
-
-[[ *read*
-:[ read what tools may read
-|  *write*
-:  read that, and write what tools may write
-|  *exec*
-:  start programs
-|  *network*
-:  use the network, even without *--network*
-|  *sandbox_network*
-:  use as much of the network as commands may
-
-Anything else fails with an errno. What a plugin prints is dropped, or shown if
-it crashes. After three crashes in a row, its calls are refused.
-
-An archive is unpacked once, into _$XDG_CACHE_HOME/agentpipe/archives_. One with
-a link or a path that leads out of it is refused. _doc/plugins.md_ has a tutorial
-and the limits.
-
-# SKILLS
-
-A skill is a directory with a _SKILL.md_. Besides those of *--skill*, they are taken
-from _.agents/skills_, _.claude/skills_ and their like, in the repository and in
-the home directory, with up to three levels of category directories. If there are any, the *tools* event lists their names and
-descriptions as *skills*, and the tool *skill* gives one's instructions. Tools
-may read each skill's directory, as _$TMPDIR/skills/NAME_.
+*$TMPDIR*. The line in which the JVM reports that option is dropped from a tool's
+result.
 
 # ENVIRONMENT
 
 *AGENT_BUILD_CACHE_SIZE*
-	The size to which the caches are pruned, in the background of a run and at most
-	every ten minutes. The repository that was used longest ago goes first. The
-	default is 10G, and with 0 nothing is kept between runs.
+	The size to which the caches are pruned. Pruning happens in the background
+	of a run, at most every ten minutes, and starts with the repository that was
+	used longest ago. The default is 10G. With 0, nothing is kept between runs.
 
 *AGENT_SANDBOX_TIER*
-	*namespaces* or *landlock*: use this tier or fail. By default the first that
-	works is used.
+	Use this tier, *namespaces* or *landlock*, or fail.
 
 *AGENT_SANDBOX_ABI*
 	Use no Landlock feature newer than this version, to see how an older kernel
 	behaves.
 
 *AGENT_REPEATABLE*
-	When it is given with *--env*, no hint depends on a file that git ignores.
+	When this is given with *--env*, no hint depends on a file that git ignores.
 	*agent-run* gives it under *--cache* and *--track-reads*.
 
 *AGENT_SCRATCH*
-	*copy*: under *--scratch*, use no overlay, so that later changes to the
-	workspace do not show in the copy.
+	With the value *copy*, *--scratch* uses no overlay.
 
 *TMPDIR*
-	Where the private temporary directory and the copy of *--scratch* are made.
+	The directory in which the private temporary directory and the copy of
+	*--scratch* are created.
 
 # EXIT STATUS
 
-[[ 0
-:[ every call was answered, well or not
-|  2
-:  a bad option, event, plugin or _AGENTS.md_; a guard that cannot be given
-|  3
-:  no sandbox is available, or no git for *--scratch*
-|  4
-:  a protected file cannot be restored, or the output, copy or whole patch cannot be written
-|  130
-:  a signal
-|  141
-:  stdout was closed
+*0*
+	Every call was answered, even if with an error.
+
+*2*
+	An option, event, plugin or _AGENTS.md_ is invalid, or the sandbox cannot
+	give a protection that you asked for.
+
+*3*
+	No sandbox is available, or *--scratch* cannot find git.
+
+*4*
+	A protected file cannot be restored, or the output, the copy or the whole
+	patch cannot be written.
+
+*130*, *141*
+	A signal arrived, or stdout was closed.
 
 A failure also ends the stream with a *result*.
 
@@ -363,4 +338,5 @@ jq -nc '{type: "tool_call", id: "1", name: "run_command",
 
 # SEE ALSO
 
-*agent-run*(1), *agentpipe*(7)
+*agent-run*(1), *agentpipe-sandbox*(7), *agentpipe-tools*(7),
+*agentpipe-tool-servers*(7), *agentpipe*(7)
