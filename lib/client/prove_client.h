@@ -1,4 +1,4 @@
-/* Has agent-prove judge a run's work. doc/done.md has the rules. */
+/* Has agent-prove judge a run's work. agentpipe-checks(7) has the rules. */
 #pragma once
 
 #include "config/run_settings.h"

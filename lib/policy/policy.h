@@ -1,4 +1,4 @@
-/* Whether a call is authorised. doc/permissions.md has the rules. Nothing here waits or runs. */
+/* Whether a call is authorised, by agentpipe-permissions(7). Nothing here waits or runs. */
 #pragma once
 
 #include "json/json.h"

@@ -1,6 +1,6 @@
 /*
  * What the kernel lets a tool do. A sandbox is planned once from the flags, and each process
- * started in it is confined for life, with all its descendants. doc/sandbox.md has the rules.
+ * started in it is confined for life, with all its descendants. agentpipe-sandbox(7) has the rules.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Restores the protected files that the tier cannot make read-only. doc/sandbox.md has the rules.
+/* Restores the protected files that the tier cannot make read-only. See agentpipe-sandbox(7).
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * The secrets that tools can read in a checkout: the values in its secret files (secret/parse.h),
- * in git's config and in the tools' environment. doc/sandbox.md has the rules.
+ * in git's config and in the tools' environment. agentpipe-sandbox(7) has the rules.
  *
  *	AUTO_SECRETS struct checkout_secrets *secrets = checkout_secrets_open(&request);
  *

@@ -1,6 +1,6 @@
 /*
  * --scratch: tools work on a private copy of the repository, and what they change becomes a patch.
- * doc/scratch.md has the rules.
+ * agentpipe-scratch(7) has the rules.
  */
 #pragma once
 

@@ -24,14 +24,15 @@ key_file() {
 	(umask 077 && printf %b "$1" >"$KEYS")
 }
 
-@test "the built-in data and the manual's example fit the schema" {
+@test "the built-in data and the manual's examples fit the schema" {
 	agent-validate --document "$ROOT/schemas/providers.json" "$ROOT"/lib/provider/{presets,prices}.json
 	# shellcheck disable=SC2016 # no command is meant
 	sed -n '/^```json/,/^```$/{/^```/!p}' "$ROOT/doc/providers.md" | jq -c . >examples
 	test -s examples
+	sed -n '/^{$/,/^}$/p' "$ROOT/doc/man/agentpipe-config.5.scd" | jq -c . >>examples
 	agent-validate --lines "$ROOT/schemas/config.json" examples
 	for name in $(jq -r '.providers | keys[]' "$ROOT/lib/provider/presets.json"); do
-		grep -q "^| \`$name\` |" "$ROOT/doc/providers.md"
+		grep -qx "|  $name" "$ROOT/doc/man/agentpipe-providers.7.scd"
 	done
 }
 
