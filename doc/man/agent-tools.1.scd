@@ -269,9 +269,10 @@ a space.
 Your mirrors are taken from the usual variables, and from _pip.conf_, _uv.toml_,
 _.npmrc_, *go env -w*, Cargo's _config.toml_, Maven's _settings.xml_ and Gradle's
 init scripts. Commands get copies of these settings without tokens and passwords,
-and without the user and query of a URL. A token in a URL's path is not recognised.
-An init script that computes a credential is left out. To give commands the whole of
-such a file, name it with *--readable*.
+and without the user and query of a URL. Commands need the whole path of a URL, so a
+random-looking word of 16 or more characters there is kept, and is masked as a
+secret. An init script that computes a credential is left out. To give commands the
+whole of such a file, name it with *--readable*.
 
 ## Java's temporary files
 

@@ -309,6 +309,25 @@ void caches_plan(struct caches *caches, const struct sandbox *sandbox,
 		plan_ecosystem(caches, facts);
 }
 
+void caches_read_settings(const struct sandbox *sandbox, struct buf *text)
+{
+	AUTO(caches_release)
+	struct caches caches = { .sandbox = sandbox, .home = xstrdup(""), .lock = -1 };
+	AUTO_STRINGS struct strings variables = { 0 };
+
+	mirrors_inherit(&variables);
+	for (size_t i = 0; i < variables.count; i++)
+		buf_printf(text, "%s\n", variables.items[i]);
+	caches.facts = json_parse(ecosystems_json, strlen(ecosystems_json), JSON_STRICT,
+				  &(struct error){ 0 });
+	JSON_EACH(facts, json_get(caches.facts, "ecosystems")) {
+		struct ecosystem *ecosystem = PUSH(caches.ecosystems, caches.count);
+
+		JSON_EACH(file, json_get(facts, "settings"))
+			plan_copies(&caches, ecosystem, file, text);
+	}
+}
+
 void caches_release(struct caches *caches)
 {
 	for (size_t i = 0; i < caches->count; i++) {

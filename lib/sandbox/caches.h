@@ -44,6 +44,10 @@ void caches_plan(struct caches *caches, const struct sandbox *sandbox,
 		 const struct sandbox_job *job);
 void caches_release(struct caches *caches);
 
+/* Appends the user's own settings for package managers, from variables and from files. The caller
+ * releases the text with mirrors_erase. */
+void caches_read_settings(const struct sandbox *sandbox, struct buf *text);
+
 /* In the confined process: fills the home, sets the variables, and seeds the caches that the
  * project's files call for. It borrows `caches` for life. */
 void caches_enter(struct caches *caches);

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "sandbox/caches.h"
+#include "sandbox/mirrors.h"
 #include "secret/set.h"
 #include "secret/tracked.h"
 #include "secret/walk.h"
@@ -220,6 +222,16 @@ static void read_source(struct checkout_secrets *secrets, struct secret_source *
 		add_includes(secrets, source->path, buf_text(&text));
 }
 
+/* Commands need a mirror's whole path, so a token in it cannot be removed as a password is. */
+static void add_mirror_tokens(struct checkout_secrets *secrets)
+{
+	AUTO(mirrors_erase) struct buf settings = { 0 };
+
+	caches_read_settings(secrets->sandbox, &settings);
+	secret_parse_url_paths(buf_text(&settings),
+			       &(struct secret_sink){ add_secret, &secrets->set });
+}
+
 /* The files that lie outside the walked tree, or may. */
 static void add_fixed_sources(struct checkout_secrets *secrets)
 {
@@ -239,6 +251,7 @@ static void add_fixed_sources(struct checkout_secrets *secrets)
 	add_source(secrets, sandbox->home, ".netrc", SECRET_FORMAT_NETRC);
 	for (size_t i = 0; i < COUNT_OF(in_home); i++)
 		add_source(secrets, sandbox->home, in_home[i], SECRET_FORMAT_INI);
+	add_mirror_tokens(secrets);
 	for (size_t i = 0; i < sandbox->environment.count; i++)
 		secret_parse_variable(sandbox->environment.items[i],
 				      &(struct secret_sink){ add_secret, &secrets->set });

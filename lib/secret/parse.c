@@ -16,6 +16,7 @@
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define BASE64 LETTERS DIGITS "+/"
 #define NAME_CHARACTERS LETTERS DIGITS "_-"
+#define URL_ENDS " \t\r\n,|<" QUOTES
 
 enum { WORD_MAX = 12, RANDOM_LENGTH_MIN = 16, RANDOM_CHANGES_MIN = 5, PREFIX_MAX = 64 };
 
@@ -269,6 +270,18 @@ static void scan_fields(const struct secret_sink *sink, const char *value)
 	}
 }
 
+static void report_random_words(const struct secret_sink *sink, const char *text,
+				const char *characters)
+{
+	while (*text) {
+		AUTO_FREE char *word = xstrndup(text, strspn(text, characters));
+
+		if (looks_random(word))
+			report(sink, "", word);
+		text += MAX(strlen(word), 1);
+	}
+}
+
 /* Such as the token in the path of a webhook's URL. */
 static void scan_random_words(const struct secret_sink *sink, const char *name, const char *value)
 {
@@ -277,13 +290,7 @@ static void scan_random_words(const struct secret_sink *sink, const char *name, 
 
 	if (is_listed(" id sha commit rev version name host path dir file image ", last_word))
 		return;
-	while (*value) {
-		AUTO_FREE char *word = xstrndup(value, strspn(value, characters));
-
-		if (looks_random(word))
-			report(sink, "", word);
-		value += MAX(strlen(word), 1);
-	}
+	report_random_words(sink, value, characters);
 }
 
 /* "Authorization: basic TOKEN", or the part after the colon. */
@@ -523,6 +530,17 @@ void secret_parse(enum secret_format format, const char *bytes, size_t length,
 	} else {
 		scan_urls(sink, text);
 		scan_assignments(sink, format, text);
+	}
+}
+
+void secret_parse_url_paths(const char *text, const struct secret_sink *sink)
+{
+	while ((text = strstr(text, "://"))) {
+		text += strlen("://");
+		text += strcspn(text, "/" URL_ENDS);
+		AUTO_FREE char *path = xstrndup(text, strcspn(text, "?:" URL_ENDS));
+
+		report_random_words(sink, path, NAME_CHARACTERS);
 	}
 }
 

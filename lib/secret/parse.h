@@ -30,6 +30,8 @@ void secret_parse(enum secret_format format, const char *bytes, size_t length,
 		  const struct secret_sink *sink);
 /* The same for one NAME=VALUE of an environment. */
 void secret_parse_variable(const char *entry, const struct secret_sink *sink);
+/* The random-looking words in the paths of URLs, where some package registries put their token. */
+void secret_parse_url_paths(const char *text, const struct secret_sink *sink);
 /* Whether a value is a short word or number, as "postgres" is, and so may mean something else. */
 bool secret_is_plain_word(const char *value);
 

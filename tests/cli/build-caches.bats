@@ -118,6 +118,17 @@ put() {
 	grep _authToken=SECRET seen
 }
 
+@test "a token in the path of a mirror reaches commands, but not the model" {
+	local token=x7Kq2Lm9Zp4Rt8V
+	put .npmrc "registry=https://npm.test/${token}a/team/"
+	put .m2/settings.xml "<settings><mirrors><url>https://maven.test/${token}b</url></mirrors></settings>"
+	export PIP_INDEX_URL=https://pip.test/${token}c/python3-packages/simple
+	works '{ env; find "$CARGO_HOME/.." -type f -exec cat {} +; } | grep -F .test/ | tee seen'
+	equal "$(grep -o "$token." seen | sort -u | xargs)" "$(echo "$token"{a..c})"
+	refute grep "$token" <<<"$TEXT"
+	contains "$TEXT" 'https://pip.test/[hidden key]/python3-packages/simple'
+}
+
 @test "a checkout cannot choose which file is copied as settings" {
 	put private 'text = "private"'
 	mkdir cargo
