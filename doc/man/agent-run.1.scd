@@ -161,7 +161,8 @@ A reply that streams only white space
 A full context window
 	The conversation is compacted, at most four times in a row. A reply that is
 	cut far below the cap after a long prompt is taken as a sign of a full
-	window. So is a prompt that Ollama has cut.
+	window. So is a prompt that Ollama has cut. Steps that are too long to
+	summarise at once are summarised in parts.
 
 An image that the provider refuses
 	The latest step's images are replaced with a note, and then the older ones.
@@ -253,8 +254,8 @@ be combined with *--delegate-to*. A hook may take as long as *--tool-timeout*.
 
 These options are passed to *agent-tools*(1), and are described there: *--cwd*,
 *--sandbox*, *--writable*, *--readable*, *--hide*, *--protect*, *--allow-host*,
-*--network*, *--max-memory*, *--env*, *--plugin*, *--skill*, *--no-skills* and
-*--tool-timeout*.
+*--network*, *--max-memory*, *--keep-jobs*, *--env*, *--plugin*, *--skill*,
+*--no-skills* and *--tool-timeout*.
 
 *--scratch*
 	Work on a private copy, and leave the workspace as it is. The changes are

@@ -22,7 +22,7 @@ network, and cannot see the rest of your home directory. *agentpipe-sandbox*(7) 
 the exact rules, and *agentpipe-tools*(7) describes the tools.
 
 However *agent-tools* ends, even by SIGKILL, every process that a tool started is
-killed and *$TMPDIR* is removed.
+killed and *$TMPDIR* is removed. Only *--keep-jobs* changes that.
 
 # OPTIONS
 
@@ -95,6 +95,12 @@ repeated.
 
 *--max-memory* _SIZE_
 	Limit the memory that commands may use together, as in *4G*. See LIMITS.
+
+*--keep-jobs*
+	Leave background jobs and daemons running during a check and after the run,
+	and keep *$TMPDIR*, where their logs go on growing. This needs
+	*--sandbox none*. If a signal, a *cancel* or the run's timeout interrupts a
+	command, its tool's jobs still end.
 
 *--scratch*
 	Give tools a private copy of the repository, and write their changes as

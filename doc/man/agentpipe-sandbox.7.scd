@@ -159,6 +159,10 @@ git's config: yours, the repository's, its submodules', and what they include
 	*extraheader*, the token that it encodes, and credentials in URLs are
 	masked.
 
+The URLs of your package mirrors
+	Words in the path that look random are masked, because some registries put
+	their token there.
+
 The values of *--env*
 	Values with secret names, and credentials in URLs, are masked.
 
