@@ -183,6 +183,9 @@ def without_connect():
     expect("ENOTSUP", socket.socket().sendmsg, [b"x"], [], socket.MSG_FASTOPEN, their_address())
     expect("EPROTONOSUPPORT", socket.socket, proto=262)  # MPTCP
     udp = socket.socket(type=socket.SOCK_DGRAM)
+    expect("ENETUNREACH", udp.bind, their_address())
+    udp.bind(("", 0))  # as Gradle does, which must not open anything
+    assert udp.getsockname()[1] == 0
     expect("ENETUNREACH", udp.connect, their_address())
     expect("ENETUNREACH", udp.sendto, b"x", their_address())
     expect("EPIPE", udp.sendmsg, [b"x"], [], 0, their_address())

@@ -43,9 +43,9 @@ tools() {
 		agent-tools --readable "$CLIENTS" --readable "$SITE/trust" "$@"
 }
 
-# fetches COMMAND [TIER]: it fails by default, and prints "fetched" with the flag that the refusal names.
+# fetches COMMAND: it fails by default, and prints "fetched" with the flag that the refusal names.
 fetches() {
-	local command=$1 tier
+	local command=$1
 	refused_then_allowed() {
 		fails "mkdir refused && cd refused && $command"
 		contains "$(refusals)" registry.test
@@ -53,9 +53,7 @@ fetches() {
 		works "$command" --allow-host registry.test
 		contains "$TEXT" fetched
 	}
-	for tier in ${2:-namespaces landlock}; do
-		in_setting refused_then_allowed "$tier" self
-	done
+	in_each_tier refused_then_allowed
 }
 
 @test "curl" { fetches "curl -fsS $URL/page"; }
@@ -98,11 +96,10 @@ trust() { echo "-Djavax.net.ssl.trustStore=$SITE/trust -Djavax.net.ssl.trustStor
 	done
 }
 
-# Gradle binds a UDP socket as it starts, which the landlock tier refuses.
 @test "Gradle" {
 	local script="repositories { maven { url = \"$URL/maven\" } }
 		def demo = configurations.detachedConfiguration(dependencies.create(\"test:demo:1@pom\"))
 		println demo.singleFile.text"
 	fetches "touch settings.gradle && echo '$script' >build.gradle &&
-		$CLIENTS/gradle/bin/gradle -q -g \$TMPDIR/gradle $(trust) help" namespaces
+		$CLIENTS/gradle/bin/gradle -q -g \$TMPDIR/gradle $(trust) help"
 }
