@@ -206,6 +206,11 @@ static int check_operands(struct invocation *call, struct error *why)
 	return 0;
 }
 
+static bool prints_changes(const struct invocation *call)
+{
+	return call->format == OUTPUT_PATCH || call->format == OUTPUT_MBOX;
+}
+
 static int check_command(const struct invocation *call, struct error *why)
 {
 	bool reviews = call->command == EXEC_REVIEW;
@@ -213,9 +218,9 @@ static int check_command(const struct invocation *call, struct error *why)
 	if (!reviews && (call->groups[REVIEW_GROUP].given || call->format == OUTPUT_SARIF))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--base, --fail-on and sarif are only for agent-exec review");
-	if (call->command != EXEC_PROMPT && (call->depfile || call->format == OUTPUT_PATCH))
+	if (call->command != EXEC_PROMPT && (call->depfile || prints_changes(call)))
 		return error_set(why, FAULT_BAD_INVOCATION,
-				 "--depfile and patch are not for agent-exec %s",
+				 "--depfile, patch and mbox are not for agent-exec %s",
 				 commands[call->command]);
 	if (call->depfile && (!call->last_message || text_equal(call->last_message, "-")))
 		return error_set(why, FAULT_BAD_INVOCATION,
@@ -357,7 +362,7 @@ static int resolve_run(struct invocation *call, struct error *why)
 					  .origins = call->origins };
 
 	take_variant(call);
-	if (call->format == OUTPUT_PATCH)
+	if (prints_changes(call))
 		imply(call, "scratch", "true");
 	if (call->depfile)
 		imply(call, "track-reads", "true");

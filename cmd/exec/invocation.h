@@ -5,8 +5,15 @@
 
 enum exec_command { EXEC_PROMPT, EXEC_REVIEW, EXEC_STATUS, EXEC_LOGIN, EXEC_LOGOUT };
 
-#define OUTPUT_FORMATS "text|json|stream-json|sarif|patch"
-enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_STREAM_JSON, OUTPUT_SARIF, OUTPUT_PATCH };
+#define OUTPUT_FORMATS "text|json|stream-json|sarif|patch|mbox"
+enum output_format {
+	OUTPUT_TEXT,
+	OUTPUT_JSON,
+	OUTPUT_STREAM_JSON,
+	OUTPUT_SARIF,
+	OUTPUT_PATCH,
+	OUTPUT_MBOX
+};
 
 enum input_format { INPUT_TEXT, INPUT_JSON };
 

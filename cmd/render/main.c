@@ -15,14 +15,15 @@
 #include "render/patch.h"
 #include "ui/pretty.h"
 
-#define RENDER_FORMATS "text|json|stream-json|pretty|markdown|patch"
+#define RENDER_FORMATS "text|json|stream-json|pretty|markdown|patch|mbox"
 enum render_format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_STREAM_JSON,
 	FORMAT_PRETTY,
 	FORMAT_MARKDOWN,
-	FORMAT_PATCH
+	FORMAT_PATCH,
+	FORMAT_MBOX
 };
 
 struct render_settings {
@@ -82,6 +83,7 @@ static struct view *open_format(const struct render_settings *settings, struct o
 	case FORMAT_MARKDOWN:
 		return markdown_view(output);
 	case FORMAT_PATCH:
+	case FORMAT_MBOX:
 		/* The patch is written once the whole stream has been read. */
 		return view_new(sizeof(struct view), &no_hooks, output);
 	default:
@@ -100,7 +102,7 @@ static struct view *open_progress(const struct render_settings *settings, struct
 {
 	struct output *output = &render->output, *errors = &render->errors;
 	bool streams = settings->format != FORMAT_TEXT && settings->format != FORMAT_JSON &&
-		       settings->format != FORMAT_PATCH;
+		       !render->patch.is_wanted;
 	bool shares_terminal = streams && !output->is_spool && output->is_terminal;
 
 	/* A stream on the terminal is its own progress, and so is pretty through tee. */
@@ -126,7 +128,8 @@ static void render_open(struct render *render, const struct render_settings *set
 	render->output =
 		to_file ? output_to_file(settings->output) : output_to_fd(STDOUT_FILENO, "stdout");
 	render->errors = output_to_fd(STDERR_FILENO, "stderr");
-	render->patch.is_wanted = settings->format == FORMAT_PATCH;
+	render->patch.as_mbox = settings->format == FORMAT_MBOX;
+	render->patch.is_wanted = settings->format == FORMAT_PATCH || render->patch.as_mbox;
 	render->format = open_format(settings, &render->output);
 	render->progress = open_progress(settings, render);
 }
@@ -299,7 +302,7 @@ static int render_finish(struct render *render)
 	    (patch_check(&render->patch, &why) < 0 || depfile_write(&render->depfile, &why) < 0))
 		fail_result(render, &why);
 	if (result_exit_code(render->held) == EXIT_DONE)
-		patch_write(&render->patch, &render->output);
+		patch_write(&render->patch, render->held, &render->output);
 	finish_format(render);
 
 	int exit_code = result_exit_code(render->held);

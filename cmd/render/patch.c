@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "event/result.h"
+#include "render/mbox.h"
 
 void patch_note(struct patch *patch, const struct event *event)
 {
@@ -11,7 +12,10 @@ void patch_note(struct patch *patch, const struct event *event)
 		patch->earlier_is_lost |= patch->worked_in_place && patch->files > 0;
 		patch->files = 0;
 		buf_truncate(&patch->text, 0);
+		json_release(&patch->commits);
 	}
+	if (patch->as_mbox && event_is(event, "patch") && !patch->commits)
+		patch->commits = cJSON_Duplicate(json_get(event->json, "commits"), true);
 	const char *diff = event_is(event, "patch") ? json_get_string(event->json, "diff") : NULL;
 
 	if (!diff || !*diff)
@@ -26,15 +30,19 @@ int patch_check(const struct patch *patch, struct error *why)
 {
 	if (patch->is_wanted && patch->worked_in_place && patch->files == 0)
 		return error_set(why, FAULT_BAD_INVOCATION,
-				 "--format patch needs agent-run --scratch; "
-				 "any changes of this run are in the workspace");
+				 "--format %s needs agent-run --scratch; "
+				 "any changes of this run are in the workspace",
+				 patch->as_mbox ? "mbox" : "patch");
 	return 0;
 }
 
-void patch_write(const struct patch *patch, struct output *output)
+void patch_write(const struct patch *patch, const cJSON *result, struct output *output)
 {
-	const struct buf *text = &patch->text;
+	AUTO_BUF struct buf mbox = { 0 };
+	const struct buf *text = patch->as_mbox ? &mbox : &patch->text;
 
+	if (patch->as_mbox)
+		mbox_append(&mbox, &patch->text, patch->commits, result);
 	if (output->is_terminal)
 		text_append_visible(&output->pending, buf_text(text), text->length, TEXT_LINES);
 	else
@@ -62,4 +70,5 @@ void patch_warn(const struct patch *patch, const cJSON *result)
 void patch_release(struct patch *patch)
 {
 	buf_release(&patch->text);
+	json_release(&patch->commits);
 }

@@ -56,6 +56,38 @@ int scratch_find_patch(struct run *run, struct error *why)
 	return 0;
 }
 
+/* A masked diff would not apply, or would put the mask in the user's file. */
+static int check_diff(struct run *run, const cJSON *owner, struct error *why)
+{
+	const char *diff = json_get_string_or(owner, "diff", "");
+	AUTO_JSON cJSON *copy = cJSON_CreateString(diff);
+
+	models_mask_json(&run->models, copy);
+	const char *masked = json_string(copy);
+
+	if (text_equal(diff, masked))
+		return 0;
+	return error_set(why, FAULT_WRITE_FAILED,
+			 "the patch holds the provider's key, under '%.*s'; "
+			 "take the key out of the workspace",
+			 (int)strcspn(masked, "\n"), masked);
+}
+
+int scratch_mask_event(struct run *run, cJSON *event, struct error *why)
+{
+	if (check_diff(run, event, why) < 0)
+		return -1;
+	JSON_EACH(commit, json_get(event, "commits")) {
+		if (check_diff(run, commit, why) < 0) {
+			log_warn("--scratch: the model's commits are joined into one: "
+				 "one of them holds the provider's key");
+			return 0;
+		}
+	}
+	models_mask_json(&run->models, event);
+	return 1;
+}
+
 void scratch_save_patch(struct run *run, const struct error *failure)
 {
 	struct error ignored;

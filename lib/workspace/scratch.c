@@ -110,18 +110,15 @@ static void list_run_dirs(const struct scratch *scratch, struct strings *dirs)
 	}
 }
 
-/* Without mounts, a hidden path is hidden by its absence from the copy. */
-static void leave_out_hidden(struct scratch *scratch, struct strings *skipped)
+static void list_hidden(const struct scratch *scratch, struct strings *paths)
 {
 	const struct sandbox *source = &scratch->source;
 
 	for (size_t i = 0; i < source->rule_count; i++) {
 		const char *below = text_after(source->rules[i].path, source->repository);
 
-		if (source->rules[i].kind != PATH_RULE_HIDDEN || !below || below[0] != '/')
-			continue;
-		strings_add(skipped, below + 1);
-		strings_add(&scratch->excluded, below + 1);
+		if (source->rules[i].kind == PATH_RULE_HIDDEN && below && below[0] == '/')
+			strings_add(paths, below + 1);
 	}
 }
 
@@ -156,8 +153,11 @@ static int make_copy(struct scratch *scratch, struct sandbox *sandbox, struct er
 	AUTO_STRINGS struct strings skipped = { 0 };
 
 	list_run_dirs(scratch, &skipped);
-	if (sandbox->is_moved)
-		leave_out_hidden(scratch, &skipped);
+	/* Without mounts, a hidden path is hidden by its absence from the copy. */
+	if (sandbox->is_moved) {
+		list_hidden(scratch, &skipped);
+		list_hidden(scratch, &scratch->excluded);
+	}
 	if (borrows)
 		strings_add(&skipped, ".git/objects");
 	if (scratch->kept)
@@ -406,4 +406,15 @@ cJSON *scratch_finish(struct scratch *scratch, struct strings *originals, struct
 		json_add(parts, NULL, json_from_bytes(patch.data + at, length));
 	}
 	return parts;
+}
+
+cJSON *scratch_list_commits(const struct scratch *scratch, const struct strings *postponed,
+			    struct error *why)
+{
+	AUTO_STRINGS struct strings paths = { 0 };
+
+	/* The diff of a commit that removes a hidden file would show it. */
+	list_hidden(scratch, &paths);
+	strings_add_all(&paths, postponed);
+	return snapshot_list_commits(&scratch->snapshot, &paths, why);
 }

@@ -34,3 +34,6 @@ cJSON *scratch_describe(struct scratch *scratch, struct error *why);
 /* Saves, and returns the patch as an array of strings, one for each file. `originals` may be given,
  * and gets the files that it changes or deletes, by their paths from the top of the repository. */
 cJSON *scratch_finish(struct scratch *scratch, struct strings *originals, struct error *why);
+/* After scratch_finish has returned a patch that is not empty: as snapshot_list_commits. */
+cJSON *scratch_list_commits(const struct scratch *scratch, const struct strings *postponed,
+			    struct error *why);

@@ -17,7 +17,9 @@ EMBED(snapshot_script, "lib/workspace/snapshot.sh");
 
 #define STORE "agentpipe-snapshot" /* the script's directory, in the temporary one */
 #define TIMEOUT_MS (10 * MINUTE_MS)
-enum { EXIT_CONFLICT = 9 }; /* of the script */
+#define COMMITS_MAX "1000"
+#define COMMITS_BYTES_MAX (32 * MIB) /* so that one event holds them, however JSON escapes them */
+enum { EXIT_CONFLICT = 9 };	     /* of the script */
 
 static const char *const staged_files[] = { "paths", "old.tar", "new.tar" };
 
@@ -57,15 +59,16 @@ static int run_step(const struct snapshot *snapshot, const char *const *step,
 	return 0;
 }
 
-static int read_paths(const struct snapshot *snapshot, const char *step, struct strings *paths,
-		      struct error *why)
+/* Runs a step that ends each string of its output with a NUL. */
+static int read_strings(const struct snapshot *snapshot, const char *const *step,
+			const struct buf *input, struct strings *list, struct error *why)
 {
-	AUTO_BUF struct buf names = { 0 };
+	AUTO_BUF struct buf out = { 0 };
 
-	if (run_step(snapshot, GIT_WORDS(step), NULL, &names, why) != 0)
+	if (run_step(snapshot, step, input, &out, why) != 0)
 		return -1;
-	for (size_t at = 0; at < names.length; at += strlen(names.data + at) + 1)
-		strings_add(paths, names.data + at);
+	for (size_t at = 0; at < out.length; at += strlen(out.data + at) + 1)
+		strings_add(list, out.data + at);
 	return 0;
 }
 
@@ -75,14 +78,19 @@ static void append_path(struct buf *list, const char *prefix, const char *path)
 	buf_append(list, path, strlen(path) + 1);
 }
 
+static void append_exclusions(struct buf *pathspecs, const struct strings *paths)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		append_path(pathspecs, ":(exclude,literal)", paths->items[i]);
+}
+
 int snapshot_take(const struct snapshot *snapshot, const struct strings *excluded,
 		  struct error *why)
 {
 	AUTO_BUF struct buf pathspecs = { 0 };
 
 	append_path(&pathspecs, "", ".");
-	for (size_t i = 0; i < excluded->count; i++)
-		append_path(&pathspecs, ":(exclude,literal)", excluded->items[i]);
+	append_exclusions(&pathspecs, excluded);
 	return run_step(snapshot, GIT_WORDS("take"), &pathspecs, NULL, why) == 0 ? 0 : -1;
 }
 
@@ -95,13 +103,18 @@ size_t snapshot_part_length(const struct buf *patch, size_t offset)
 	return next ? (size_t)(next + 1 - start) : patch->length - offset;
 }
 
-/* Events hold UTF-8 alone, so a file in another encoding travels as a binary one does. */
-static int fix_encoding(const struct snapshot *snapshot, const struct buf *plain, struct buf *patch,
-			struct error *why)
+/* Events hold UTF-8 alone, so a file in another encoding travels as a binary one does.
+ * The two trees are those that `plain` compares; NULL for the record and the index. */
+static int append_as_utf8(const struct snapshot *snapshot, const char *old, const char *new,
+			  const struct buf *plain, struct buf *patch, struct error *why)
 {
 	AUTO_BUF struct buf binary = { 0 };
 
-	if (run_step(snapshot, GIT_WORDS("compare_as_binary"), NULL, &binary, why) != 0)
+	if (text_check(plain->data, plain->length, why) == 0) {
+		buf_append(patch, plain->data, plain->length);
+		return 0;
+	}
+	if (run_step(snapshot, GIT_WORDS("write_binary_patch", old, new), NULL, &binary, why) != 0)
 		return -1;
 	for (size_t p = 0, b = 0; p < plain->length;) {
 		size_t plain_length = snapshot_part_length(plain, p);
@@ -131,16 +144,59 @@ int snapshot_diff(const struct snapshot *snapshot, const struct file_list *chang
 		append_path(&names, changes->files[i].version ? "+" : "-", changes->files[i].path);
 	if (run_step(snapshot, GIT_WORDS("compare"), &names, &plain, why) != 0)
 		return -1;
-	if (text_check(plain.data, plain.length, why) < 0)
-		return fix_encoding(snapshot, &plain, patch, why);
-	buf_append(patch, plain.data, plain.length);
-	return 0;
+	return append_as_utf8(snapshot, NULL, NULL, &plain, patch, why);
+}
+
+static void add_text(cJSON *commit, const char *key, const char *text)
+{
+	json_add(commit, key, json_from_bytes(text, strlen(text)));
+}
+
+cJSON *snapshot_list_commits(const struct snapshot *snapshot, const struct strings *postponed,
+			     struct error *why)
+{
+	enum { OLD_TREE, NEW_TREE, AUTHOR, EMAIL, DATE, MESSAGE, FIELDS };
+	AUTO_JSON cJSON *commits = cJSON_CreateArray();
+	AUTO_STRINGS struct strings fields = { 0 };
+	AUTO_BUF struct buf pathspecs = { 0 };
+	size_t bytes = 0;
+
+	append_exclusions(&pathspecs, postponed);
+	if (read_strings(snapshot, GIT_WORDS("list_commits", COMMITS_MAX), &pathspecs, &fields,
+			 why) < 0)
+		return NULL;
+	for (size_t at = 0; at + FIELDS <= fields.count; at += FIELDS) {
+		char *const *field = fields.items + at;
+		const char *old = field[OLD_TREE], *new = field[NEW_TREE];
+		AUTO_BUF struct buf plain = { 0 }, diff = { 0 };
+		cJSON *commit = json_add_object(commits, NULL);
+
+		if (run_step(snapshot, GIT_WORDS("write_patch", old, new), NULL, &plain, why) !=
+			    0 ||
+		    append_as_utf8(snapshot, old, new, &plain, &diff, why) < 0)
+			return NULL;
+		bytes += diff.length + strlen(field[AUTHOR]) + strlen(field[EMAIL]) +
+			 strlen(field[MESSAGE]);
+		if (bytes > COMMITS_BYTES_MAX) {
+			error_set(why, FAULT_WRITE_FAILED, "they pass the limit of %zu MiB",
+				  COMMITS_BYTES_MAX / MIB);
+			return NULL;
+		}
+		json_add(commit, "diff", json_from_bytes(buf_text(&diff), diff.length));
+		if (at + FIELDS == fields.count)
+			break;
+		add_text(commit, "author", field[AUTHOR]);
+		add_text(commit, "email", field[EMAIL]);
+		add_text(commit, "date", field[DATE]);
+		add_text(commit, "message", field[MESSAGE]);
+	}
+	return TAKE(commits);
 }
 
 int snapshot_list_originals(const struct snapshot *snapshot, struct strings *paths,
 			    struct error *why)
 {
-	return read_paths(snapshot, "list_originals", paths, why);
+	return read_strings(snapshot, GIT_WORDS("list_originals"), NULL, paths, why);
 }
 
 int snapshot_apply(const struct snapshot *snapshot, const struct buf *patch, struct error *why)
@@ -151,7 +207,7 @@ int snapshot_apply(const struct snapshot *snapshot, const struct buf *patch, str
 int snapshot_copy_index(const struct snapshot *snapshot, struct strings *untracked,
 			struct error *why)
 {
-	return read_paths(snapshot, "copy_index", untracked, why);
+	return read_strings(snapshot, GIT_WORDS("copy_index"), NULL, untracked, why);
 }
 
 int snapshot_git(const struct snapshot *snapshot, const struct strings *arguments, struct buf *out,

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "json/json.h"
 #include "workspace/changes.h"
 #include "workspace/git.h"
 
@@ -34,6 +35,11 @@ int snapshot_diff(const struct snapshot *snapshot, const struct file_list *chang
 /* After snapshot_diff: adds the files that its patch changes or deletes. */
 int snapshot_list_originals(const struct snapshot *snapshot, struct strings *paths,
 			    struct error *why);
+/* After snapshot_diff: returns the same changes, divided by the commits that HEAD has gained since
+ * snapshot_take, as the `commits` of a patch event. The array is empty if there are none. The
+ * `postponed` paths change only in its last entry, which is for what is not committed. */
+cJSON *snapshot_list_commits(const struct snapshot *snapshot, const struct strings *postponed,
+			     struct error *why);
 /* After snapshot_take: applies a patch to a copy, unless that has its changes already.
  * Returns 0, SNAPSHOT_CONFLICT or -1. */
 int snapshot_apply(const struct snapshot *snapshot, const struct buf *patch, struct error *why);

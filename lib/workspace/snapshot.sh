@@ -109,6 +109,8 @@ add() {
 	return 1
 }
 
+head_commit() { [ ! -d .git ] || git --git-dir=.git rev-parse -q --verify HEAD 2>/dev/null || true; }
+
 take() {
 	make_repository
 	allow_lfs
@@ -122,6 +124,7 @@ take() {
 		add --force -- ":(literal)$workspace"
 	fi
 	git write-tree --missing-ok >"$store/base"
+	head_commit >"$store/head"
 }
 
 apply() {
@@ -134,8 +137,10 @@ list_ignored() {
 	sed -z 's|^|./|' "$store/present" | git check-ignore -z --stdin --no-index | cut -zb3-
 }
 
+# Compares the two trees that are given, or else the record and the index.
 write_patch() {
-	git -c core.quotePath=true "$@" diff-index --cached --patch --binary --full-index --no-renames "$(cat "$store/base")"
+	if [ $# = 2 ]; then set -- diff-tree -r "$@"; else set -- diff-index --cached "$(cat "$store/base")"; fi
+	git -c core.quotePath=true "$@" --patch --binary --full-index --no-renames
 }
 
 replace_pointers() {
@@ -160,9 +165,79 @@ compare() {
 	write_patch
 }
 
-# The last comparison again, with every file taken for binary.
-compare_as_binary() {
-	write_patch -c diff.default.binary=true -c core.bigFileThreshold=0
+write_binary_patch() {
+	GIT_CONFIG_PARAMETERS="$GIT_CONFIG_PARAMETERS 'diff.default.binary=true' 'core.bigFileThreshold=0'"
+	write_patch "$@"
+}
+
+# Runs git rev-list, without the history that the checkout had by itself.
+list_new() { git rev-list --reverse --topo-order "$@" --stdin <"$store/old-commits"; }
+
+# The model could store any content under an object's name. index-pack computes each name anew.
+import_commits() {
+	[ ! -r "$common/shallow" ] || cat "$common/shallow" >"$GIT_DIR/shallow"
+	git --git-dir="$own" rev-parse --branches --remotes --tags 2>/dev/null |
+		cat "$store/head" - | sed 's/^/^/' >"$store/old-commits"
+	echo "$1" | cat - "$store/old-commits" |
+		GIT_ALTERNATE_OBJECT_DIRECTORIES=.git/objects git pack-objects -q --revs --window=0 --stdout |
+		git index-pack --stdin >/dev/null
+}
+
+# Prints the name of a tree: the record, with those files of the tree $1 that differ from the first
+# HEAD. Like the patch, it has no new file that git ignores, and no submodule's commit.
+lay_over_record() (
+	export GIT_INDEX_FILE="$store/laid.index"
+	cp "$store/base.index" "$GIT_INDEX_FILE"
+	xargs -0x git diff-tree -r -z --no-renames "$start" "$1" -- <"$store/commit-pathspecs" >"$store/raw"
+	sed -zE 'N; s/^:\w+ (\w+) \w+ (\w+) .\x00/\1 \2\t/; /^160000/d' "$store/raw" | git update-index -z --index-info
+	if [ ! -e "$store/takes-all" ]; then
+		git diff-index --cached -z --name-only --no-renames --diff-filter=A "$base" >"$store/added"
+		git ls-files -z --cached --ignored --exclude-standard | comm -z -12 - "$store/added" |
+			git update-index -z --force-remove --stdin
+	fi
+	git write-tree --missing-ok
+)
+
+# Prints the fields of the commit $1, with $2 as its tree. git am would stop at an empty commit.
+print_commit() {
+	laid=$(lay_over_record "$2")
+	[ "$laid" = "$previous" ] ||
+		git log -1 -z --no-show-signature --encoding=UTF-8 --format="$previous%x00$laid%x00%an%x00%ae%x00%aD%x00%B" "$1" --
+	previous=$laid
+}
+
+# Mail cannot hold a merge, so the commits that $1 merges go on top of its first parent. What does
+# not apply there is left to the merge itself.
+print_merged_commits() {
+	git read-tree "$1^"
+	list_new --no-merges "$1" "^$1^" >"$store/merged"
+	while read -r merged; do
+		git diff-tree --root --patch --binary "$merged" | git apply --cached 2>/dev/null || continue
+		print_commit "$merged" "$(git write-tree --missing-ok)"
+	done <"$store/merged"
+}
+
+# After compare: prints six fields for each new commit, each ended by a NUL: the old and the new tree,
+# the author, address, date and message. The last record is for what is not committed.
+# Reads more pathspecs. $1 is the limit on commits.
+list_commits() {
+	cat "$store/pathspecs" - >"$store/commit-pathspecs"
+	start=$(cat "$store/head") end=$(head_commit) base=$(cat "$store/base")
+	[ -n "$end" ] && [ "$end" != "$start" ] || return 0
+	# A commit has only the pointer to such a file, and the object is lost with the copy.
+	[ ! -e "$store/has-lfs" ] || printf ':(exclude,attr:filter=lfs)\0' >>"$store/commit-pathspecs"
+	start=${start:-$(git mktree </dev/null)} previous=$base
+	final=$(git write-tree --missing-ok)
+	export GIT_INDEX_FILE="$store/merged.index"
+	import_commits "$end"
+	count=$(list_new --count "$end")
+	[ "$count" -le "$1" ] || { echo "there are more than $1" >&2 && exit 1; }
+	list_new --first-parent --parents "$end" >"$store/commits"
+	while read -r commit _ second_parent; do
+		[ -z "$second_parent" ] || print_merged_commits "$commit"
+		print_commit "$commit" "$commit"
+	done <"$store/commits"
+	[ "$previous" = "$base" ] || printf '%s\0' "$previous" "$final" '' '' '' ''
 }
 
 list_originals() {
