@@ -23,7 +23,7 @@ has already put it there.
 # OPTIONS
 
 *--format* _FORMAT_
-	*text* (the default), *json*, *stream-json*, *pretty*, *markdown* or *patch*.
+	*text* (the default), *json*, *stream-json*, *pretty*, *markdown*, *patch* or *mbox*.
 
 *-o*, *--output* _FILE_
 	Write to _FILE_ instead of stdout, by rename and only on success. After a
@@ -169,8 +169,37 @@ start at the top of the repository. With no change it is empty, which *git apply
 takes only with *--allow-empty*.
 
 If the stream has several runs, it is the patch of the last, which includes the
-work of those before it. Every other format warns on stderr that it drops a patch.
+work of those before it. Every other format but *mbox* warns that it drops a patch.
 _doc/scratch.md_ has the rules.
+
+## mbox
+
+The same changes as mail, which *git am* and *agent-prove*(1) take. Applied to the
+files as they were at the start, it gives the files that *patch* gives. With no
+change it is empty, which *git am* takes only on stdin.
+
+There is one mail for each commit that the model added to HEAD, with its author,
+date and message. What is left over is one more, by _agentpipe@localhost_, with the
+answer as its message.
+
+- Mail can only add commits in a line. The model's commits on a merged branch come
+  before the merge, which keeps only what they lack. What the model took from an
+  existing branch, or removed by amending or resetting your commits, becomes part
+  of the next mail. An empty commit is dropped.
+- What the patch leaves out is in no commit. A file that showed a secret in any
+  commit, or that Git LFS stores, changes only in the last mail. Secrets are
+  masked in messages.
+- More than 1,000 commits or 32 MiB of them, or commits that cannot be read or that
+  hold the provider's key, become a single mail, with a warning from the run. The
+  commits of an earlier turn are not kept, but their changes are.
+- *git am* cannot change a file in a submodule, and commits a file of Git LFS as its
+  contents. Use *patch* for those.
+
+No message can add a header, a mail or a diff. A line that *git am* would take for
+one gets a space before it, scissors such as *>8* get one between their characters,
+and control characters become escapes. A mail whose diff has a CR is encoded, so
+*--keep-cr* is not needed. *git am* drops a leading _[word]_ from a subject unless
+it has *--keep-non-patch*.
 
 # DEPFILES
 
@@ -228,7 +257,7 @@ That of the stream's result (see *agentpipe*(7)), or:
 
 *2*
 	A bad flag, a missing _STREAM_, or a line that is not an event. A line may be
-	256 MiB long, and nested 512 deep. Also *--format patch* for a run without
+	256 MiB long, and nested 512 deep. Also *patch* or *mbox* for a run without
 	*--scratch*, and *--depfile* for one without *--track-reads*.
 
 *4*

@@ -185,8 +185,8 @@ import_commits() {
 
 # Prints the name of a tree: the record, with those files of the tree $1 that differ from the first
 # HEAD. Like the patch, it has no new file that git ignores, and no submodule's commit.
-lay_over_record() (
-	export GIT_INDEX_FILE="$store/laid.index"
+lay_over_record() {
+	GIT_INDEX_FILE=$store/laid.index
 	cp "$store/base.index" "$GIT_INDEX_FILE"
 	xargs -0x git diff-tree -r -z --no-renames "$start" "$1" -- <"$store/commit-pathspecs" >"$store/raw"
 	sed -zE 'N; s/^:\w+ (\w+) \w+ (\w+) .\x00/\1 \2\t/; /^160000/d' "$store/raw" | git update-index -z --index-info
@@ -196,7 +196,7 @@ lay_over_record() (
 			git update-index -z --force-remove --stdin
 	fi
 	git write-tree --missing-ok
-)
+}
 
 # Prints the fields of the commit $1, with $2 as its tree. git am would stop at an empty commit.
 print_commit() {
@@ -228,7 +228,7 @@ list_commits() {
 	[ ! -e "$store/has-lfs" ] || printf ':(exclude,attr:filter=lfs)\0' >>"$store/commit-pathspecs"
 	start=${start:-$(git mktree </dev/null)} previous=$base
 	final=$(git write-tree --missing-ok)
-	export GIT_INDEX_FILE="$store/merged.index"
+	GIT_INDEX_FILE=$store/merged.index
 	import_commits "$end"
 	count=$(list_new --count "$end")
 	[ "$count" -le "$1" ] || { echo "there are more than $1" >&2 && exit 1; }
