@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Applies the patch on stdin to copies, in $TMPDIR/patched, of the files that it names in the tree $1.
+# Applies the patch or mbox on stdin to copies, in $TMPDIR/patched, of the files that it names in the tree $1.
 # $2 is the checkout's git directory, and $3 is --apply or --reverse.
 # Prints git's --numstat for the patch and for its reverse, since
 # each has only one of a moved file's names. Exits with 9 if the patch does not apply.
@@ -16,10 +16,26 @@ git init -q --template=
 git config core.autocrlf "$(git config -f "$2/config" core.autocrlf || git config core.autocrlf || echo false)"
 mkdir "$GIT_DIR/info"
 echo '* -filter' >"$GIT_DIR/info/attributes"
-{ git apply --numstat -z ../patch && git apply --numstat -z --reverse ../patch; } >../numstat || exit 9
+mkdir ../parts ../mails
+# An mbox is read as git am reads it. A CR belongs to the patch, unless it ends the first line too.
+if head -n 1 ../patch | grep -qE '^From [^ ]+ .*:[0-9]{2} [0-9]{4}'; then
+	keep_cr=$(head -n 1 ../patch | grep -q "$(printf '\r')" || echo --keep-cr)
+	git mailsplit -d9 ${keep_cr:+"$keep_cr"} -o../mails ../patch >/dev/null || exit 9
+	for mail in ../mails/*; do
+		git mailinfo ../message ../part <"$mail" >/dev/null || exit 9
+		[ ! -s ../part ] || mv ../part "../parts/${mail##*/}"
+	done
+else
+	mv ../patch ../parts
+fi
+for part in ../parts/*; do
+	git apply --numstat -z "$part" && git apply --numstat -z --reverse "$part" || exit 9
+done >../numstat
 # The .gitattributes above each file say whether it has CRLF where the patch has LF.
 cut -zf3- ../numstat | sed -zn 's|^|./|; p; :up; \|/|!d; s|/[^/]*$||; h; s|$|/.gitattributes|p; g; b up' |
 	sort -zu | (cd "$1" && existing | tar --null --no-recursion --hard-dereference --ignore-failed-read -T - -cf - 2>/dev/null) |
 	tar -xpmf - --no-same-owner || exit 9
-git apply "$3" ../patch || exit 9
+for part in ../parts/*; do
+	git apply "$3" "$part" || exit 9
+done
 cat ../numstat

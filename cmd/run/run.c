@@ -229,18 +229,9 @@ static int emit_final_event(void *context, cJSON *event, struct error *why)
 {
 	struct run *run = context;
 	AUTO_JSON cJSON *owned = event;
-	AUTO_FREE char *diff = xstrdup(json_get_string_or(event, "diff", ""));
+	int kept = scratch_mask_event(run, event, why);
 
-	models_mask_json(&run->models, event);
-	const char *masked = json_get_string_or(event, "diff", "");
-
-	/* A masked patch would not apply, or would put the mask in the user's file. */
-	if (!text_equal(diff, masked))
-		return error_set(why, FAULT_WRITE_FAILED,
-				 "the patch holds the provider's key, under '%.*s'; "
-				 "take the key out of the workspace",
-				 (int)strcspn(masked, "\n"), masked);
-	return run_emit(run, TAKE(owned), why);
+	return kept > 0 ? run_emit(run, TAKE(owned), why) : kept;
 }
 
 int run_finish_tools(struct run *run, struct error *why)

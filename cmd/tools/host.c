@@ -5,10 +5,10 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "tools/patch_events.h"
 #include "tools/refusals.h"
 #include "tools/startup.h"
 #include "tools/state.h"
-#include "workspace/diff_part.h"
 
 static int prepare(struct host *host, const struct strings *settings_files, struct error *why)
 {
@@ -133,17 +133,6 @@ static void stop_workers(struct host *host)
 		worker_stop(&host->slots[i].worker);
 }
 
-static bool patch_shows_secret(struct host *host, const char *part, const char *file)
-{
-	AUTO_BUF struct buf text = { 0 };
-
-	buf_puts(&text, part);
-	return (secret_is_file(file) && strstr(part, "\nGIT binary patch\n")) ||
-	       checkout_secrets_mask(host->secrets, &text);
-}
-
-/* A masked patch would put the mask in the secret's place, so a part with a secret is left out.
- * For a secret file that is expected, as it is for a file that git ignores. */
 static int write_patch(struct host *host, struct error *why)
 {
 	AUTO_STRINGS struct strings originals = { 0 };
@@ -152,30 +141,7 @@ static int write_patch(struct host *host, struct error *why)
 
 	if (!parts || reads_report_originals(&host->reads, &originals, host->output, why) < 0)
 		return -1;
-	AUTO_FREE char *missing = NULL;
-
-	JSON_EACH(part, parts) {
-		AUTO_FREE char *file = diff_part_path(json_string(part), "b/");
-
-		if (patch_shows_secret(host, json_string(part), file)) {
-			log_warn("--scratch: the patch leaves out %s, which holds a secret", file);
-			if (!missing && !secret_is_file(file))
-				missing = TAKE(file);
-			continue;
-		}
-		AUTO_JSON cJSON *event = event_new("patch");
-
-		json_add_borrowed(event, "diff", part);
-		if (event_write(host->output, event, why) < 0)
-			return -1;
-	}
-	if (missing)
-		return error_set(
-			why, FAULT_WRITE_FAILED,
-			"--scratch: the patch lacks %s, which holds a secret of the checkout; "
-			"to allow that, name the secret's file with --readable",
-			missing);
-	return 0;
+	return patch_events_write(parts, host->scratch, host->secrets, host->output, why);
 }
 
 static int emit_final_events(struct host *host, struct error *why)

@@ -20,7 +20,7 @@ make_project() {
 	cp -R "$ROOT/contrib/examples/plugin" words
 	# shellcheck disable=SC2046 # one word a flag
 	cc -shared -fPIC -o words/words.so words/words.c -I"$ROOT/plugins/include" $(pkg-config --cflags --libs libcjson)
-	git init -q -b main && git add . && git -c user.name=a -c user.email=a commit -qm first
+	git init -q -b main && git config user.name a && git config user.email a && git add . && git commit -qm first
 	git update-ref refs/remotes/origin/main HEAD
 	echo '/* changed */' >>src/main.c && git add src
 	prints codex "${CODEX_ANSWER[@]}"
