@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "run/limits.h"
+#include "run/recovery.h"
 #include "run/step.h"
 
 /* With less room than this, a model cannot work. */
@@ -87,11 +88,10 @@ static bool concerns_this_request(const struct error *failure)
 {
 	return (failure->fault == FAULT_PROVIDER_ERROR && !failure->retryable) ||
 	       failure->fault == FAULT_CONTEXT_OVERFLOW || failure->fault == FAULT_REFUSED ||
-	       failure->fault == FAULT_EMPTY_RESPONSE;
+	       failure->fault == FAULT_EMPTY_RESPONSE || failure->fault == FAULT_OUTPUT_TRUNCATED;
 }
 
-/* Leaves the summary empty if the model gives none that is of use. Returns 1 if that is because
- * the reply was empty or cut. */
+/* Appends the model's summary of the messages before `cut`. Fails as the request or reply did. */
 static int request_summary(struct run *run, size_t cut, const char *instruction,
 			   struct buf *summary, struct error *why)
 {
@@ -106,17 +106,20 @@ static int request_summary(struct run *run, size_t cut, const char *instruction,
 				   .tools = run->toolset.tools,
 				   .forbid_calls = true };
 
-	if (limits_check_spending(run, why) < 0)
+	if (limits_check_spending(run, why) < 0 ||
+	    step_request_summary(run, &request, &reply, why) < 0)
 		return -1;
-	if (step_request_summary(run, &request, &reply, why) < 0)
-		return concerns_this_request(why) ? 0 : -1;
 	const char *said = json_get_string(reply.state, STATE_ANSWER) ?:
 				   buf_text(&reply.channels[CHANNEL_TEXT].text);
 
-	if (reply.stop == STOP_BLOCKED || reply.call_count > 0)
-		return 0;
-	if (reply.stop == STOP_CAP || text_is_blank(said))
-		return 1;
+	if (reply.stop == STOP_BLOCKED)
+		return error_set(why, FAULT_REFUSED, "the summary for a compaction was refused");
+	if (reply.stop == STOP_CAP && recovery_has_filled_window(run, &reply.usage))
+		return error_set(why, FAULT_CONTEXT_OVERFLOW,
+				 "the summary was cut at the end of the model's window");
+	if (reply.stop == STOP_CAP || reply.call_count > 0 || text_is_blank(said))
+		return error_set(why, FAULT_OUTPUT_TRUNCATED,
+				 "the summary for a compaction was missing or cut");
 	buf_puts(summary, said);
 	return 0;
 }
@@ -125,41 +128,71 @@ static int summarise(struct run *run, size_t cut, size_t room, struct buf *summa
 		     struct error *why)
 {
 	AUTO_BUF struct buf text = { 0 };
-	struct error cause;
-	int status;
 
 	buf_printf(&text,
 		   "The steps above are about to be removed from your memory. Call no tool now. "
 		   "In at most %zu words, summarise what you need to go on: what is done, what you "
 		   "found out (with file names and exact values), what failed, and what is left.",
 		   MIN(room / BYTES_PER_WORD, 1000));
-	error_set(&cause, FAULT_EMPTY_RESPONSE, "the summary for a compaction was empty or cut");
-	for (int retry = 1; (status = request_summary(run, cut, text.data, summary, why)) > 0 &&
-			    retry <= SUMMARY_RETRIES_MAX;
-	     retry++) {
-		if (step_emit_retry(run, &cause, retry, 0, why) < 0)
+	for (int retries = 0; request_summary(run, cut, text.data, summary, why) < 0;) {
+		struct error cause = *why;
+
+		if (cause.fault != FAULT_OUTPUT_TRUNCATED) {
+			if (recovery_after_failed_summary(run, why) < 0)
+				return -1;
+			continue;
+		}
+		if (retries++ == SUMMARY_RETRIES_MAX ||
+		    step_emit_retry(run, &cause, retries, 0, why) < 0)
 			return -1;
 		/* Under --cache, the same request would get the same reply. */
 		buf_puts(&text, " Write the summary now, and keep it short.");
 	}
 	if (summary->length > room)
 		buf_truncate(summary, text_floor(summary->data, room));
-	return MIN(status, 0);
+	return 0;
+}
+
+/* If the steps are too long to summarise at once, the older half goes first. */
+static int summarise_steps(struct run *run, size_t kept_steps, size_t room, struct error *why)
+{
+	const struct conversation *conversation = &run->conversation;
+
+	for (size_t spared = kept_steps;;) {
+		size_t steps = steps_within(conversation, SIZE_MAX);
+		AUTO_BUF struct buf summary = { 0 };
+
+		if (summarise(run, history_last_steps(conversation, spared),
+			      MAX(room / 3, CLIP_MIN), &summary, why) < 0) {
+			struct error cause = *why;
+
+			if (cause.fault != FAULT_CONTEXT_OVERFLOW || steps < spared + 2 ||
+			    step_announce_retry(run, &cause, why) < 0)
+				return -1;
+			spared += (steps - spared) / 2;
+			continue;
+		}
+		cJSON *event = compaction_event("summary", spared, room);
+
+		json_add_string(event, "summary", summary.data);
+		if (apply(run, event, why) < 0)
+			return -1;
+		if (spared == kept_steps)
+			return 0;
+		spared = kept_steps;
+	}
 }
 
 static int fold_steps(struct run *run, size_t kept_steps, size_t room, struct error *why)
 {
 	size_t cut = history_last_steps(&run->conversation, kept_steps);
-	AUTO_BUF struct buf summary = { 0 };
 
-	if (!history_has_movable(&run->conversation, cut))
+	if (!history_has_movable(&run->conversation, cut) ||
+	    summarise_steps(run, kept_steps, room, why) == 0)
 		return 0;
-	if (summarise(run, cut, MAX(room / 3, CLIP_MIN), &summary, why) < 0)
+	if (!concerns_this_request(why))
 		return -1;
-	cJSON *event = compaction_event(summary.length ? "summary" : "drop", kept_steps, room);
-
-	json_add_string(event, "summary", summary.data);
-	return apply(run, event, why);
+	return apply(run, compaction_event("drop", kept_steps, room), why);
 }
 
 static int clip_last_step(struct run *run, size_t room, struct error *why)

@@ -90,8 +90,25 @@ int recovery_after_failure(struct run *run, const struct request *request, int *
 	return step_announce_retry(run, &cause, why) < 0 ? -1 : compact_if_needed(run, why);
 }
 
+int recovery_after_failed_summary(struct run *run, struct error *why)
+{
+	const struct conversation *conversation = &run->conversation;
+	enum blame blame = run->replies.client.blame;
+	struct error cause = *why;
+
+	if (choose_image_removal(conversation, blame) &&
+	    history_image_bytes(conversation, 0, history_last_steps(conversation, 1)) > 0) {
+		if (remove_images(run, "old_images", why) < 0)
+			return -1;
+	} else if (!(blame == BLAME_STATE && conversation_drop_state(&run->conversation)) &&
+		   !recovery_fall_back(run, &cause)) {
+		return -1;
+	}
+	return step_announce_retry(run, &cause, why);
+}
+
 /* Local servers give the same reason to stop for a full window as for the cap. */
-static bool has_filled_window(const struct run *run, const struct usage *usage)
+bool recovery_has_filled_window(const struct run *run, const struct usage *usage)
 {
 	const struct model *model = run->replies.client.model;
 	int64_t cap = model->max_output_tokens ?: model->provider->api->default_cap;
@@ -111,7 +128,7 @@ static bool has_filled_window(const struct run *run, const struct usage *usage)
 static int after_cut_reply(struct run *run, struct reply *reply, struct error *why)
 {
 	struct turn *turn = &run->turn;
-	bool is_full = has_filled_window(run, &reply->usage);
+	bool is_full = recovery_has_filled_window(run, &reply->usage);
 	/* Without a step to spare, the cut is a better reason to give than the limit. */
 	bool has_step = turn->steps < run->settings->max_steps;
 	bool may_compact = has_step && is_full && turn->full_windows < OVERFLOWS_MAX;

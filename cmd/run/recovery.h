@@ -10,6 +10,10 @@
  * request is worth making again. `overflows` counts the compactions for one step. */
 int recovery_after_failure(struct run *run, const struct request *request, int *overflows,
 			   struct error *why);
+/* The same for a request for a summary, but it leaves a full window to the caller. */
+int recovery_after_failed_summary(struct run *run, struct error *why);
+/* Whether a reply that was cut has met the end of the window, and not the cap. */
+bool recovery_has_filled_window(const struct run *run, const struct usage *usage);
 /* For a reply that was cut or refused: writes its usage, and returns 0 if another step may do
  * better. */
 int recovery_after_partial_reply(struct run *run, struct reply *reply, struct error *why);

@@ -197,8 +197,6 @@ int step_request_summary(struct run *run, const struct request *request, struct 
 	run->replies.client.on_delta = NULL;
 	int status = fetch(run, request, reply, why);
 
-	if (status < 0 && recovery_fall_back(run, why) && step_announce_retry(run, why, why) == 0)
-		status = fetch(run, request, reply, why);
 	run->replies.client.on_delta = run->settings->no_deltas ? NULL : on_delta;
 	return status < 0 ? -1 : step_emit_usage(run, reply, why);
 }

@@ -184,6 +184,8 @@ const cJSON *reply_fail(struct reply *reply, int status, const char *reason, con
 	AUTO_FREE char *text =
 		xasprintf("it ended with %s%s%s", reason, message ? ": " : "", message ?: "");
 
+	/* The reason comes with the final usage, so none of that is missing. */
+	reply->closed = true;
 	json_release(&reply->failure);
 	reply->failure = cJSON_CreateObject();
 	json_add_integer(reply->failure, "code", status);

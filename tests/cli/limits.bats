@@ -140,14 +140,16 @@ OVERFLOW='{"status": 400, "body": {"error": {"code": "context_length_exceeded", 
 	equal "$(events tool_call .id j | wc -l)" 8
 }
 
-@test "if the summary fails or calls a tool, the oldest whole steps are dropped" {
+@test "if the summary fails or keeps calling a tool, the oldest whole steps are dropped" {
 	steps 8 true
 	for summary in "$OVERFLOW" "$(runs 'touch ran')"; do
-		serve "${REPLIES[@]}" "$OVERFLOW" "$summary" '{"text": "done"}'
+		tries=("$summary" "$summary" "$summary")
+		[[ $summary != "$OVERFLOW" ]] || tries+=("$summary")
+		serve "${REPLIES[@]}" "$OVERFLOW" "${tries[@]}" '{"text": "done"}'
 		run -0 agent
 		equal "$(events compaction .method)" drop
-		equal "$(request 11 '[.messages[] | .tool_calls[]?.id, .tool_call_id // empty] | .[-2:]')" '["call_8_0","call_8_0"]'
-		equal "$(request 11 '.messages[2].role')" assistant
+		equal "$(request '$' '[.messages[] | .tool_calls[]?.id, .tool_call_id // empty] | .[-2:]')" '["call_8_0","call_8_0"]'
+		equal "$(request '$' '.messages[2].role')" assistant
 	done
 	[[ ! -e ran ]]
 }
