@@ -82,7 +82,7 @@ class Rules:
     """One server's rules, with its memory of what it has signed."""
 
     def __init__(self):
-        self.contexts = {}
+        self.contexts, self.accepted_settings = {}, None
         self.has_paused = self.has_left_unsigned = False
 
     def check(self, path, headers, body):
@@ -90,8 +90,12 @@ class Rules:
         api = model_apis.name_of(path)
         self.path, self.headers = path, headers
         self.label = f"{path} {body.get('model', '')}".lower()
+        # Schemas take most of the time, and are the same at each step of a run.
+        settings = path, {key: body[key] for key in body.keys() - {"messages", "input", "contents"}}
+        self.has_new_schemas = settings != self.accepted_settings
         try:
             getattr(self, api)(body)
+            self.accepted_settings = settings
         except Refusal as refusal:
             if api == "chat" and self.is_mistral():
                 error = {"object": "error", "message": str(refusal)} | refusal.details
@@ -141,7 +145,8 @@ class Rules:
             (budget or 0) < body["max_tokens"],
             "`max_tokens` must be greater than `thinking.budget_tokens`",
         )
-        self.anthropic_schemas(body)
+        if self.has_new_schemas:
+            self.anthropic_schemas(body)
         self.anthropic_turns(body["messages"])
         blocks = []
         for block, prefix in self.anthropic_blocks(body):
@@ -411,7 +416,8 @@ class Rules:
 
     def responses(self, body):
         functions = [tool for tool in body.get("tools", []) if tool["type"] == "function"]
-        self.openai_schemas(body, functions, body.get("text", {}).get("format", {}))
+        if self.has_new_schemas:
+            self.openai_schemas(body, functions, body.get("text", {}).get("format", {}))
         need(
             body.get("max_output_tokens", 16) >= 16,
             "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16.",
@@ -486,7 +492,8 @@ class Rules:
             "Invalid 'tools': array too long. Expected an array with maximum length 128.",
             code="array_above_max_length",
         )
-        self.openai_schemas(body, [tool["function"] for tool in tools], output)
+        if self.has_new_schemas:
+            self.openai_schemas(body, [tool["function"] for tool in tools], output)
         parts = [p for m in messages if isinstance(m.get("content"), list) for p in m["content"]]
         urls = [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
         replies = [message for message in messages if message["role"] == "assistant"]
@@ -592,7 +599,7 @@ class Rules:
         functions = [
             f for tool in body.get("tools", []) for f in tool.get("functionDeclarations", [])
         ]
-        for function in functions:
+        for function in functions if self.has_new_schemas else []:
             need(
                 is_name(function["name"], r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}"),
                 "* GenerateContentRequest.tools[0].function_declarations.name: Invalid function name. Must start with a letter or an underscore.",
