@@ -10,44 +10,48 @@ agent-render - turn a run's events into its answer, JSON, a patch or a transcrip
 
 # DESCRIPTION
 
-*agent-render* is the last stage of a pipeline. It reads events from _STREAM_,
-or from stdin, and exits with the code of the *result* that ends them. So the
-pipeline's status is true even under plain *sh*(1).
+*agent-render* is the last stage of a pipeline. It reads events from _STREAM_ or
+from stdin, and exits with the code of the *result* that ends them. So the
+pipeline's status is right even in a shell without *pipefail*.
 
-A result counts only if the input ends after it. A stream that ends in anything
-else, or is empty, is *INCOMPLETE_STREAM*: an earlier stage was killed.
+A result counts only if the input ends after it. A stream that is empty or ends in
+anything else is the error INCOMPLETE_STREAM, which usually means that an earlier
+stage was killed.
 
-The reason for a failure goes to stderr as one line, unless the stage that failed
-has already put it there.
+The reason for a failure is written to stderr as one line, unless the stage that
+failed has already written it there.
 
 # OPTIONS
 
 *--format* _FORMAT_
-	*text* (the default), *json*, *stream-json*, *pretty*, *markdown*, *patch* or *mbox*.
+	Print *text* (the default), *json*, *stream-json*, *pretty*, *markdown*,
+	*patch* or *mbox*.
 
 *-o*, *--output* _FILE_
-	Write to _FILE_ instead of stdout, by rename and only on success. After a
+	Write to _FILE_ in place of stdout, by renaming and only on success. After a
 	failure or a signal, _FILE_ is as it was, and the two JSON formats write the
-	failed result to stdout. A _FILE_ that plainly cannot be written fails before
-	any input is read, which stops the earlier stages too.
+	failed result to stdout. If _FILE_ clearly cannot be written, *agent-render*
+	fails before it reads any input, which stops the earlier stages too.
 
-	Symbolic links are followed, unless they appeared during the run, which a tool
-	could have done. The mode is kept. A device or pipe is written
-	in place, also only on success. *-* is stdout.
+	The file's mode is kept. Symbolic links are followed, unless they appeared
+	during the run, since a tool could have made them. A device or pipe is
+	written in place, also only on success. *-* means stdout.
 
 *--depfile* _FILE_
 	On success, also write a rule that makes the target depend on each file that
-	the run read. It needs *agent-run --track-reads*. See *DEPFILES*.
+	the run read. This needs *agent-run --track-reads*. *agentpipe-make*(7) says
+	what the rule lists.
 
 *--depfile-target* _NAME_
-	The rule's target; by default, the file of *-o*.
+	Use this as the rule's target. The default is the file of *-o*.
 
 *--depfile-format* *auto*|*make*|*ninja*
-	Who will read the rule. *auto*, the default, is *ninja* if that is the nearest
-	of the two among the processes that started us, and otherwise *make*.
+	Write the rule for this program. *auto*, the default, chooses whichever of
+	the two is the nearer ancestor of this process, or *make* if neither is one.
 
 *--progress*
-	Show the work on stderr in plain lines, wherever stderr goes. See *PROGRESS*.
+	Show the work on stderr in plain lines, even if stderr is not a terminal.
+	See PROGRESS.
 
 *--include-tool-io*
 	Give each entry of *toolCalls* its *input*, and its *output* or *error*.
@@ -56,57 +60,58 @@ has already put it there.
 
 ## text
 
-The answer, on success only, with a newline added if it lacks one. Under a
-schema, or if it is not a string, the answer is compact JSON with its numbers as
-they were written; a string then keeps its quotes.
+This format prints the answer, only on success, and adds a newline if it lacks one.
+If the run had a schema, or the answer is not a string, the answer is printed as
+compact JSON with its numbers as they were written. A string then keeps its quotes.
 
-A pipe or file gets the bytes unchanged. On a terminal, control characters are
-shown as escapes such as *\\x1b*.
+A pipe or file gets the bytes unchanged. On a terminal, control characters are shown
+as escapes such as *\\x1b*. For CI runners, see CI LOGS in *agentpipe*(7).
 
 ## json
 
-One line in the format of *mcode exec*, also on failure, and also for a bad
-flag. Its schema is _exec-result.json_.
+This format prints one line of JSON, even after a failure or a bad flag. Its schema
+is _exec-result.json_. If the stream has several turns, as after
+*agent-prompt --after*, the fields describe the last turn.
 
 *status*
-	*succeeded*, *failed*, *timeout*, *cancelled* or *limit_exceeded*.
+	One of *succeeded*, *failed*, *timeout*, *cancelled* and *limit_exceeded*.
 
 *output*, *error*
-	The first on success; otherwise the second, with *category*, *code*, *message*
-	and *retryable*.
+	*output* is present on success. Otherwise *error* is, with the fields
+	*category*, *code*, *message* and *retryable*.
 
 *runId*, *sessionId*, *turnId*, *model*, *durationMs*
 	The first two are *none* if no run had started.
 
 *usage*, *usageSource*, *usageIncomplete*
-	If the provider gave no counts, *usage* is absent, not zero.
+	If the provider gave no token counts, *usage* is absent.
 
 *toolCalls*
-	*toolCallId*, *toolName* and *status*: *ok*, *error*, *denied* or *unfinished*.
+	Each call's *toolCallId*, *toolName* and *status*, which is *ok*, *error*,
+	*denied* or *unfinished*.
 
 *fileChanges*
-	One entry for each file that the turn changed, by a tool or a command, on failure
-	too: *path*, *type* (*create*, *modify* or *delete*), *linesAdded* and
-	*linesDeleted*. Under *--scratch* these are the files of the patch, with its
-	paths. Without a snapshot or a patch, they are only those that the file tools
-	reported.
+	One entry for each file that the turn changed through a tool or a command,
+	even if the turn failed. An entry has *path*, *type* (*create*, *modify* or
+	*delete*), *linesAdded* and *linesDeleted*. Under *--scratch*, these are the
+	files of the patch, with its paths. If there is neither a snapshot nor a
+	patch, they are only the files that the file tools reported.
 
 *snapshotId*, *leftOutDeleted*
-	The snapshot for *agent-session undo*, if one was made; and any paths that the
-	run deleted and that it does not hold.
+	The snapshot for *agent-session undo*, if one was made, and any paths that
+	the run deleted and that the snapshot does not hold.
 
 *verified*
-	The schemas and checks that passed, and what was proved, if there were any.
+	The schemas and checks that passed, if there were any, and what was proved
+	about them.
 
 *models*
-	After a fallback or an escalation, the *model* and *usage* of each.
-
-If the stream has several turns, as after *agent-prompt --after*, all of this is
-about the last.
+	After a fallback or an escalation, each model's name (*model*) and *usage*.
 
 ## stream-json
 
-The events of *mcode exec*, as the run goes. Their schema is _exec-event.json_.
+This format prints a line of JSON for each of the following events, as the run goes
+on. Their schema is _exec-event.json_.
 
 ```
 exec.started
@@ -117,22 +122,18 @@ turn.completed | turn.failed
 exec.completed                                  with the json object as result
 ```
 
-An item is an *agent_message*, *reasoning* or *tool_call*. Text comes as
-*contentDelta* and then whole as *content*; with *agent-run --no-deltas*, only
-whole. If a reply is retried or breaks off, its items get a last *item.updated*
-with *"discarded": true*, and never complete. Tool calls always carry their input
-and output.
+An item is an *agent_message*, *reasoning* or *tool_call*. Text arrives in pieces as
+*contentDelta*, and then whole as *content*. With *agent-run --no-deltas*, it
+arrives only whole. If a reply is retried or breaks off, its items get a last
+*item.updated* with *"discarded": true*, and never complete. Tool calls always carry
+their input and output.
 
 ## pretty
 
-The model's text as it arrives, tool calls, the last lines of each that failed,
-changed files, retries, compaction, checks, approvals, questions, steering and a
-summary. The lines of a child run start with its id.
-
-Before the summary come the first ten files that changed in other ways, as by a
-command. A line each tells of a snapshot that could not be made, a protected file
-that was restored, work that was discarded, an escalation, what was proved about the
-checks, and each model's usage.
+This format is for a person who watches the run. It shows the model's text as it
+arrives, each tool call, and the last lines of each call that failed. It also shows
+changed files, retries, compaction, checks, approvals, questions and steering. The
+lines of a child run start with its id.
 
 ```
 > run_command make test
@@ -147,122 +148,109 @@ check passed: make test
 done in 5.9s, 3 steps, 3.2k tokens, 1 file changed (+1 -1)
 ```
 
-On a terminal it adds colour and light Markdown, wraps words, and keeps one status
-line with the time, activity, step, tokens, context used, cost and model. A
-background job draws no status line.
+Before the summary line come the first ten files that changed in other ways, such as
+by a command. There is also a line for a snapshot that could not be made, a
+protected file that was restored, work that was discarded, an escalation, what was
+proved about the checks, and each model's usage.
+
+On a terminal, this format adds colour and simple Markdown, and wraps words. It also
+keeps one status line with the time, activity, step, tokens, context used, cost and
+model, unless it runs as a background job.
 
 ## markdown
 
-A transcript of every turn: prompts, replies, tool calls with their whole output,
-checks and results, with the first 50 changed files and the same remarks as
-*pretty*. It leaves out reasoning and the system prompt of *agent-run*.
+This format is a transcript of every turn. It has the prompts, the replies, the tool
+calls with their whole output, the checks and the results. It lists the first 50
+changed files, and has the same closing remarks as *pretty*. It leaves out the
+model's reasoning and the system prompt of *agent-run*.
 
-Messages are block quotes. They keep their emphasis, lists, tables and code; HTML,
+Messages are block quotes, which keep their emphasis, lists, tables and code. HTML,
 links and images in them are shown as written, so opening a transcript loads
-nothing. Everything from a tool is code.
+nothing. Everything from a tool is shown as code.
 
 ## patch
 
-What a run under *agent-run --scratch* changed, on success only, as *git apply*
-takes it: new, deleted, binary and executable files and symbolic links too. Paths
-start at the top of the repository. With no change it is empty, which *git apply*
-takes only with *--allow-empty*.
+This format prints what a run under *--scratch* changed, only on success, in the
+form that *git apply* takes. *agentpipe-scratch*(7) says what the patch holds. If
+nothing changed, the output is empty, which *git apply* takes only with
+*--allow-empty*.
 
-If the stream has several runs, it is the patch of the last, which includes the
-work of those before it. Every other format but *mbox* warns that it drops a patch.
-_doc/scratch.md_ has the rules.
+If the stream has several runs, the patch is that of the last, which includes the
+work of the earlier ones. Every format but *patch* and *mbox* warns on stderr that
+it drops a patch.
 
 ## mbox
 
-The same changes as mail, which *git am* and *agent-prove*(1) take. Applied to the
-files as they were at the start, it gives the files that *patch* gives. With no
-change it is empty, which *git am* takes only on stdin.
+This format prints the same changes as mail, which *git am* and *agent-prove*(1)
+take. Applied to the files as they were at the start, it gives the same files as
+*patch*. If nothing changed, the output is empty, which *git am* takes only on
+stdin.
 
 There is one mail for each commit that the model added to HEAD, with its author,
-date and message. What is left over is one more, by _agentpipe@localhost_, with the
-answer as its message.
+date and message. Any remaining changes form one more mail, from
+_agentpipe@localhost_, with the answer as its message.
 
-- Mail can only add commits in a line. The model's commits on a merged branch come
-  before the merge, which keeps only what they lack. What the model took from an
-  existing branch, or removed by amending or resetting your commits, becomes part
-  of the next mail. An empty commit is dropped.
+- Your own uncommitted changes are not included, even if the model committed them.
+  If the run changed the same files, commit your changes before *git am*.
+- Mail can only add commits in a line. So the model's commits on a merged branch
+  come before the merge, which keeps only the changes that they lack. Changes that
+  the model took from an existing branch, or made by amending or resetting your
+  commits, become part of the next mail. An empty commit is dropped.
 - What the patch leaves out is in no commit. A file that showed a secret in any
-  commit, or that Git LFS stores, changes only in the last mail. Secrets are
-  masked in messages.
-- More than 1,000 commits or 32 MiB of them, or commits that cannot be read or that
-  hold the provider's key, become a single mail, with a warning from the run. The
-  commits of an earlier turn are not kept, but their changes are.
-- *git am* cannot change a file in a submodule, and commits a file of Git LFS as its
-  contents. Use *patch* for those.
+  commit, or that Git LFS stores, changes only in the last mail. Secrets are masked
+  in messages.
+- The changes become a single mail, with a warning from the run, if there are more
+  than 1,000 commits or 32 MiB of them, if the commits cannot be read, or if they
+  hold the provider's key. The commits of an earlier turn are not kept, but their
+  changes are.
+- *git am* cannot change a file in a submodule, and it commits a file of Git LFS as
+  its contents. Use *patch* for those.
 
-No message can add a header, a mail or a diff. A line that *git am* would take for
-one gets a space before it, scissors such as *>8* get one between their characters,
-and control characters become escapes. A mail whose diff has a CR is encoded, so
-*--keep-cr* is not needed. *git am* drops a leading _[word]_ from a subject unless
-it has *--keep-non-patch*.
-
-# DEPFILES
-
-The rule lists the files of *agent-prompt*, _AGENTS.md_, the run's settings, and
-what tools and their commands opened in the repository. Names start at the current
-directory. For make each file also gets an empty rule, so that deleting it remakes
-the target and is no error.
-
-If a name cannot be written, or some reads could not be tracked, there is a warning
-and the target is always out of date. _doc/depfiles.md_ has the rules.
+A commit message cannot add a header, a mail or a diff. A line that *git am* would
+take for one of those gets a space before it. A scissors mark such as *>8* gets a
+space between its characters, and control characters become escapes. A mail whose
+diff has a CR is encoded, so *--keep-cr* is not needed. *git am* drops a leading
+word in square brackets from a subject, unless you give it *--keep-non-patch*.
 
 # PROGRESS
 
-Progress is *pretty* without the answer. It appears unasked when stderr is a
-terminal, unless that terminal is already showing *pretty*, *markdown* or
-*stream-json*. *--progress* writes it anywhere, without colour or status line.
-
-# CI LOGS
-
-In progress, in *pretty* and in every program's messages on stderr, control
-characters are shown as escapes. A backslash is put into *::* at the start of a
-line, and into *##[* or *##*_word_*[* anywhere, which GitHub Actions and Azure
-Pipelines would take for a command.
-
-Stdout keeps its bytes. When *GITHUB_ACTIONS* is *true* and any of our programs is
-about to print such text, it writes *::stop-commands::* and a random token to
-stderr, prints the text, and switches commands on again. It pauses for 0.3 seconds
-or more, to keep the two streams in order. Output to a file, or to another of our
-programs, needs no markers and gets none.
-
-Azure Pipelines has no such markers, and they do not cover what a program such as
-*jq* prints later. In those cases, redirect the answer to a file.
+Progress is the *pretty* format without the answer, on stderr. It appears by default
+when stderr is a terminal, unless that terminal is already showing *pretty*,
+*markdown* or *stream-json*. *--progress* writes it wherever stderr goes, without
+colour or a status line.
 
 # SIGNALS
 
-After SIGINT, SIGTERM or SIGHUP, *agent-render* reads on for at most a second, so
-that the run's own account of itself can arrive. It then ends the format with a
-cancelled result and dies by the signal.
+After SIGINT, SIGTERM or SIGHUP, *agent-render* keeps reading for at most a second,
+so that the run's own result can arrive. It then ends its output with a cancelled
+result, and dies by the signal.
 
 # ENVIRONMENT
 
 *NO_COLOR*
-	If set and not empty, no colour is used.
+	If this is set and not empty, no colour is used.
 
 *TERM*
-	If unset or *dumb*, a terminal gets plain lines.
+	If this is unset or *dumb*, a terminal gets plain lines.
 
 *TMPDIR*
-	Holds long lists of tool calls, and output meant for a device or pipe, in files
-	that have no name.
+	Long lists of tool calls, and output that is meant for a device or pipe, are
+	held here in files that have no name.
 
 # EXIT STATUS
 
-That of the stream's result (see *agentpipe*(7)), or:
+The status is that of the stream's result, as listed in *agentpipe*(7), or one of
+these:
 
 *2*
-	A bad flag, a missing _STREAM_, or a line that is not an event. A line may be
-	256 MiB long, and nested 512 deep. Also *patch* or *mbox* for a run without
-	*--scratch*, and *--depfile* for one without *--track-reads*.
+	A flag is invalid, _STREAM_ is missing, or a line is not an event. It is
+	also an error to ask for *patch* or *mbox* from a run without *--scratch*,
+	or for *--depfile* from a run without *--track-reads*.
 
 *4*
-	*INCOMPLETE_STREAM*; *WRITE_FAILED*, for stdout or the depfile; or
-	*OUTPUT_LAST_MESSAGE_WRITE_FAILED*, for *-o*.
+	The stream is incomplete (INCOMPLETE_STREAM), stdout or the depfile cannot
+	be written (WRITE_FAILED), or the file of *-o* cannot be written
+	(OUTPUT_LAST_MESSAGE_WRITE_FAILED).
 
 *141*
 	Stdout was closed. Nothing is printed, and the earlier stages stop.
@@ -276,7 +264,7 @@ notes.md: task.txt
 	agent-prompt $< | agent-run | agent-render --progress -o $@
 ```
 
-A patch that is made again only when a file that the agent read has changed:
+A patch that is made again only when a file that the model read has changed:
 
 ```
 fix.patch: task.txt
