@@ -228,7 +228,7 @@ int depfile_write(struct depfile *depfile, struct error *why)
 	AUTO_FREE char *here = getcwd(NULL, 0);
 
 	if (!here)
-		return error_sys(why, FAULT_WRITE_FAILED, "--depfile: the current folder");
+		return error_sys(why, FAULT_WRITE_FAILED, "--depfile: the current directory");
 	if (paths->count > 0)
 		qsort(paths->items, paths->count, sizeof *paths->items, compare_items);
 	choose_names(depfile, here, &names);

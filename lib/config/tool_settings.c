@@ -3,7 +3,7 @@
 #define AT(field) offsetof(struct tool_settings, field)
 
 const struct option_spec tool_options[] = {
-	{ "cwd", "DIR", OPTION_TEXT, AT(cwd), "the workspace (default: the current folder)",
+	{ "cwd", "DIR", OPTION_TEXT, AT(cwd), "the workspace (default: the current directory)",
 	  SCOPE_FLAG, TRAIT_PATH },
 	{ "sandbox", SANDBOX_MODE_NAMES, OPTION_CHOICE, AT(mode),
 	  "what tools may touch (default: workspace)", SCOPE_LOWER },
@@ -21,10 +21,10 @@ const struct option_spec tool_options[] = {
 	{ "env", "NAME[=VALUE]", OPTION_LIST, AT(env), "give tools this variable" },
 	{ "plugin", "NAME|PATH", OPTION_LIST, AT(plugins), "add the tools of a plugin",
 	  SCOPE_TRUSTED, TRAIT_PATH },
-	{ "skill", "PATH", OPTION_LIST, AT(skills), "offer the skills in a folder or archive",
+	{ "skill", "PATH", OPTION_LIST, AT(skills), "offer the skills in a directory or archive",
 	  SCOPE_TRUSTED, TRAIT_PATH },
-	{ "no-skills", NULL, OPTION_SWITCH, AT(no_skills), "do not search the usual skill folders",
-	  SCOPE_TIGHTEN },
+	{ "no-skills", NULL, OPTION_SWITCH, AT(no_skills),
+	  "do not search the usual skill directories", SCOPE_TIGHTEN },
 	{ "tool-timeout", "D", OPTION_DURATION, AT(tool_timeout),
 	  "the most a call or check may take (default: 10m)", SCOPE_LOWER },
 	{ "max-memory", "SIZE", OPTION_SIZE, AT(max_memory),

@@ -67,7 +67,7 @@ static int read_field(struct policy *policy, struct option_group *groups, const 
 	if (strcasestr(key, "allow") || strcasestr(key, "deny") || strcasestr(key, "list") ||
 	    strcasestr(key, "permission"))
 		return error_set(why, FAULT_BAD_INPUT,
-				 "no such member; rules go in \"allowlist\", or in --deny");
+				 "no such field; rules go in \"allowlist\", or in --deny");
 	if (!text_equal(key, "$schema"))
 		log_warn("%s: ignoring \"%s\", which is not part of a policy", policy->file, key);
 	return 0;

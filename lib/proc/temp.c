@@ -51,7 +51,7 @@ static int make(struct temp *temp, const char *parent, const char *prefix, bool 
 
 	if (!mkdtemp(path))
 		return error_sys(why, FAULT_BAD_CONFIG,
-				 "cannot make a folder in %s (set TMPDIR to a writable one)",
+				 "cannot make a directory in %s (set TMPDIR to a writable one)",
 				 parent);
 	AUTO_FREE char *short_path =
 		shortens && strlen(path) > LONG_PATH ? make_short_path(parent, path) : NULL;

@@ -56,7 +56,7 @@ int sandbox_plan_environment(struct sandbox *sandbox, const struct strings *extr
 					 "--env needs NAME or NAME=VALUE, and the name is missing");
 		if (length == strlen("TMPDIR") && text_after(given, "TMPDIR"))
 			return error_set(why, FAULT_BAD_INVOCATION,
-					 "--env cannot set TMPDIR, the tools' private folder; "
+					 "--env cannot set TMPDIR, the tools' private directory; "
 					 "set it for this program to choose where that is made");
 		if (given[length])
 			strings_add(planned, given);

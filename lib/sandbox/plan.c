@@ -230,12 +230,13 @@ static int find_workspace(struct sandbox *sandbox, const char *cwd, struct error
 	if (!sandbox->workspace)
 		return error_sys(why, FAULT_BAD_INVOCATION, "--cwd %s", cwd ?: ".");
 	if (!is_dir(sandbox->workspace))
-		return error_set(why, FAULT_BAD_INVOCATION, "--cwd %s: not a folder", cwd);
+		return error_set(why, FAULT_BAD_INVOCATION, "--cwd %s: not a directory", cwd);
 	if (!cwd && path_is_within(sandbox->home ?: "/", sandbox->workspace))
-		return error_set(why, FAULT_BAD_INVOCATION,
-				 "the workspace %s is or holds the home folder; "
-				 "change to a project's folder, or name the workspace with --cwd",
-				 sandbox->workspace);
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"the workspace %s is or holds the home directory; "
+			"change to a project's directory, or name the workspace with --cwd",
+			sandbox->workspace);
 	return 0;
 }
 

@@ -83,7 +83,7 @@ int sandbox_redirect(struct sandbox *sandbox, const char *copy, struct error *wh
 	move_plan(sandbox, original, copy);
 	if (sandbox_may_write(sandbox, original))
 		return error_set(why, FAULT_BAD_INVOCATION,
-				 "--writable names a folder that holds %s, so the landlock tier "
+				 "--writable names a directory that holds %s, so the landlock tier "
 				 "cannot keep tools out of that; name a narrower one",
 				 original);
 	return 0;

@@ -106,7 +106,7 @@ enum {
 static const struct sandbox_gap gaps[GAP_COUNT] = {
 	[PROTECTED] = { "protected-files",
 			"protected files can be written, and are restored only after the call" },
-	[CREDENTIALS] = { "credentials", "credentials inside a writable folder can be read" },
+	[CREDENTIALS] = { "credentials", "credentials inside a writable directory can be read" },
 	[METADATA] = { "outside-metadata",
 		       "modes, owners and times of files outside the workspace can be changed" },
 	[MEMORY] = { "shared-memory", "/dev/shm is shared with other programs" },
@@ -114,7 +114,7 @@ static const struct sandbox_gap gaps[GAP_COUNT] = {
 		       "the machine's other programs can connect to a tool's server" },
 	[LIST] = { "process-list", "other processes and their command lines can be seen" },
 	[SIGNALS] = { "signals", "the user's other processes can be signalled" },
-	[SOCKETS] = { "unix-sockets", "a Unix socket in a readable folder can be connected to" },
+	[SOCKETS] = { "unix-sockets", "a Unix socket in a readable directory can be connected to" },
 	[NAMES] = { "hidden-names", "a hidden directory of the repository can be listed" },
 };
 

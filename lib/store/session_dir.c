@@ -21,7 +21,7 @@ char *store_dir(struct error *why)
 
 	if (!state)
 		error_set(why, FAULT_BAD_CONFIG,
-			  "there is no folder for sessions; set HOME or XDG_STATE_HOME");
+			  "there is no directory for sessions; set HOME or XDG_STATE_HOME");
 	return state ? xasprintf("%s/sessions", state) : NULL;
 }
 

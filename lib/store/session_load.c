@@ -72,7 +72,7 @@ static int mend_end(const struct session *session, off_t whole_size, struct erro
 	char last = '\n';
 
 	if (lseek(fd, 0, SEEK_END) > whole_size && ftruncate(fd, whole_size) < 0)
-		return error_sys(why, FAULT_WRITE_FAILED, "cannot mend the end of %s",
+		return error_sys(why, FAULT_WRITE_FAILED, "cannot repair the end of %s",
 				 session->path);
 	if (whole_size > 0 && pread(fd, &last, 1, whole_size - 1) == 1 && last != '\n' &&
 	    io_write(fd, "\n", 1, why) < 0)

@@ -157,7 +157,7 @@ rejected() {
 		rejected 'p: "allowlist": "run_command": expected "AlwaysThisSession"' --policy p
 		run -1 agent-validate --document "$ROOT/schemas/policy.json" p
 	done
-	rejected 'no such member' --policy <(echo '{"allow_list": {}}')
+	rejected 'no such field' --policy <(echo '{"allow_list": {}}')
 	rejected '"bg_circuit_k": expected a whole number from 1' --policy <(echo '{"bg_circuit_k": 0}')
 	rejected 'expected an object' --policy <(echo '[]')
 	rejected '/dev/null: ' --policy /dev/null
@@ -174,7 +174,7 @@ rejected() {
 	rejected 'did you mean run_command?' --deny 'run-command:git tag'
 	rejected 'U+00A0' --config <(echo '{"deny": "run_command:git\u00a0tag"}')
 	rejected 'did you mean web_fetch?' --policy <(echo '{"allowlist": ["web-fetch:a.example"]}')
-	rejected 'no such member' --policy <(echo '{"permissions": {"deny": ["Bash"]}}')
+	rejected 'no such field' --policy <(echo '{"permissions": {"deny": ["Bash"]}}')
 	mkdir .agent
 	echo '{"deny": ["execute"]}' >.agent/config.json
 	rejected 'no tool is named execute'

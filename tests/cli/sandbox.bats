@@ -268,9 +268,9 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 
 @test "the home folder is a workspace only if --cwd says so" {
 	cd "$HOME"
-	refused 2 "holds the home folder"
+	refused 2 "holds the home directory"
 	cd "$T"
-	refused 2 "holds the home folder"
+	refused 2 "holds the home directory"
 	mkdir "$HOME/.ssh"
 	echo SECRET >"$HOME/.ssh/id"
 	works 'touch made; cat .ssh/id; true' --cwd "$HOME"
