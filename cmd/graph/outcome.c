@@ -8,7 +8,7 @@ enum { OTHERS_NAMED_MAX = 5, FAILURE_TAIL = 600 };
 char *outcome_describe_failed_check(const char *command, const char *output)
 {
 	return xasprintf("the check `%s` fails in the workspace: %s", command,
-			 text_tail(output, FAILURE_TAIL));
+			 text_last_lines(output, FAILURE_TAIL));
 }
 
 /* The answers of the milestones that no other needs, under their ids if there are several. */

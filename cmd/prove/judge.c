@@ -38,7 +38,7 @@ static const char *last_output(const struct trial *trial)
 
 static int reject(struct proof *proof, enum proof_verdict verdict, const struct trial *trial)
 {
-	const char *output = text_tail(last_output(trial), OUTPUT_SHOWN);
+	const char *output = text_last_lines(last_output(trial), OUTPUT_SHOWN);
 	size_t length = strlen(output);
 
 	while (length > 0 && output[length - 1] == '\n')

@@ -34,6 +34,14 @@ const char *text_tail(const char *text, size_t max)
 	return text;
 }
 
+const char *text_last_lines(const char *text, size_t max)
+{
+	const char *tail = text_tail(text, max);
+	const char *newline = tail > text ? strchr(tail - 1, '\n') : NULL;
+
+	return newline && !text_is_blank(newline) ? newline + 1 : tail;
+}
+
 int text_check(const char *bytes, size_t length, struct error *why)
 {
 	const char *bad = (const char *)u8_check((const uint8_t *)bytes, length);

@@ -29,6 +29,8 @@ size_t text_floor(const char *text, size_t offset);
 
 /* The last `max` bytes at most, from the start of a character. */
 const char *text_tail(const char *text, size_t max);
+/* The same for people to read: from the start of a line, if one starts within it. */
+const char *text_last_lines(const char *text, size_t max);
 
 /* FAULT_BAD_INPUT, with the line, unless the bytes are UTF-8. */
 int text_check(const char *bytes, size_t length, struct error *why);

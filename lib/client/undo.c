@@ -153,12 +153,10 @@ static void append_all(struct buf *to, const struct buf *text)
 /* Thousands of files would fill the screen, or the model's context. Totals come last. */
 static void append_short(struct buf *to, const struct buf *text)
 {
-	const char *start = buf_text(text), *tail = text_tail(start, REPORT_MAX);
+	const char *start = buf_text(text), *tail = text_last_lines(start, REPORT_MAX);
 
-	if (tail > start) {
+	if (tail > start)
 		buf_puts(to, "...\n");
-		tail = strchr(tail, '\n') ? strchr(tail, '\n') + 1 : tail;
-	}
 	text_append_visible(to, tail, strlen(tail), TEXT_LINES);
 }
 

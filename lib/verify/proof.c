@@ -37,7 +37,7 @@ void proof_append_files(struct buf *text, const struct proof *proof)
 void proof_explain(const struct proof *proof, struct error *why)
 {
 	const char *command = proof->command ?: "",
-		   *tail = text_tail(proof->output ?: "", OUTPUT_SHOWN);
+		   *tail = text_last_lines(proof->output ?: "", OUTPUT_SHOWN);
 	AUTO_BUF struct buf files = { 0 };
 
 	proof_append_files(&files, proof);

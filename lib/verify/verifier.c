@@ -219,10 +219,10 @@ static int run_checks(struct verifier *verifier, int64_t step, struct buf *fix, 
 		}
 		if (fix->length == 0)
 			error_set(&failure, FAULT_CHECK_FAILED, "the check `%s` fails: %s", command,
-				  text_tail(output.data, ERROR_TAIL));
+				  text_last_lines(output.data, ERROR_TAIL));
 		buf_printf(fix, "This check fails:\n$ %s\n%s\n\n", command, output.data);
 		buf_printf(&summary, "Attempt %" PRId64 ":\n$ %s\n%s\n\n", record->rejections + 1,
-			   command, text_tail(output.data, HISTORY_TAIL));
+			   command, text_last_lines(output.data, HISTORY_TAIL));
 	}
 	if (is_trusted)
 		verifier->trusted_ns = file_time_ns();

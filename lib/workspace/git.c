@@ -120,7 +120,7 @@ int git_run(const struct sandbox *sandbox, const struct git_command *command,
 
 int git_check(const struct capture *capture, enum fault fault, struct error *why)
 {
-	const char *complaint = text_tail(buf_text(&capture->err), COMPLAINT_MAX);
+	const char *complaint = text_last_lines(buf_text(&capture->err), COMPLAINT_MAX);
 	size_t length = strlen(complaint);
 	const char *missing = length > 0 ? complaint : "git is not installed";
 
