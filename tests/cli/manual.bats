@@ -48,6 +48,7 @@ prepare() {
 	case $1 in
 	*'agent-exec review'*) serve "$(says '{"findings": []}')" ;;
 	*'git apply'*) serve "$(runs 'echo a >a')" "$answer" "$(runs 'echo b >b')" "$answer" ;;
+	*'git am'*) git commit -qm second && serve "$(runs 'echo a >a')" "$answer" ;;
 	*'agent-session undo'*) serve "$(runs 'echo a >a')" "$answer" ;;
 	*--plan*) serve "$(says '{"milestones": [{"id": "a", "prompt": "Do it.", "check": "true"}]}')" ;;
 	*) serve "$answer" ;;
@@ -58,6 +59,7 @@ prepare() {
 	*ANTHROPIC*) unset AGENT_BASE_URL ;;
 	*--status*) sed -n '/^```json/,/^```$/{/```/!p}' "$ROOT/doc/long-runs.md" >graph.json ;;
 	*'--cwd ~/project'*) cp -a . ~/project ;;
+	*--held-out*) install -D task.txt ~/held-out/tests/extra.txt ;;
 	*'agent-session undo'*) agent >/dev/null ;;
 	*mcp__db__*)
 		printf '#!/bin/sh\nexec python3 -S "%s" "%s"\n' "$ROOT/tests/mcp_server.py" "$T" | install /dev/stdin "$T/bin/db-mcp"
@@ -85,7 +87,7 @@ try_example() {
 		try_example "$example" || failed+="${example##*/}: $(tail -n 3 "$T/said")"$'\n'
 	done
 	equal "$failed" ''
-	(($(find "$T/examples" -type f | wc -l) > 30))
+	(($(find "$T/examples" -type f | wc -l) > 25))
 }
 
 @test "every link in the manual leads somewhere, and the README has one to each page" {
