@@ -16,6 +16,7 @@ $(PROGRAMS): private override LDFLAGS += -pie -Wl,--no-dynamic-linker,--entry=bu
 	-Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/agentpipe/runtime' \
 	-Wl,--export-dynamic-symbol=agentpipe_runtime,--wrap=setlocale,--wrap=newlocale
 $(PROGRAMS): $(call objects,$(HERE)/start.c $(HERE)/locale.c)
+$(filter %.so,$(PLUGINS)): private LIBS := $(filter %/libunistring.a,$(ARCHIVES)) $(LIBS)
 $(BUILD)/$(PLUGIN_DIR)/web_fetch/web_fetch.so: $(call objects,$(HERE)/charsets.c)
 $(PROGRAMS) $(filter %.so,$(PLUGINS)) $(BUILD)/bench/instant-server: \
 	private .EXTRA_PREREQS = $(BUILD)/contents $(HERE)/bundle.mk
