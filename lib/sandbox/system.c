@@ -186,6 +186,19 @@ static void add_system(struct sandbox *sandbox)
 			sandbox_add_rule(sandbox, path, PATH_RULE_SYSTEM);
 }
 
+/* A confined worker still loads libraries, which the loader finds as bin/../lib. Unconfined
+ * programs run the same code, so no tool may change it. */
+static void add_bundle(struct sandbox *sandbox)
+{
+	AUTO_FREE char *runtime = path_bundled("");
+	AUTO_FREE char *programs = runtime ? path_from_relative(runtime, "../../../bin") : NULL;
+
+	if (!runtime)
+		return;
+	sandbox_guard_code(sandbox, runtime);
+	sandbox_guard_code(sandbox, programs);
+}
+
 void sandbox_plan_system(struct sandbox *sandbox)
 {
 	const char *home = sandbox_named_home(sandbox);
@@ -198,6 +211,7 @@ void sandbox_plan_system(struct sandbox *sandbox)
 	add_toolchains(sandbox);
 	add_go_path(sandbox);
 	add_browsers(sandbox, home);
+	add_bundle(sandbox);
 	sandbox_plan_programs(sandbox, system_rules);
 	sandbox_plan_git_settings(sandbox);
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/path.h"
 #include "base/repository.h"
 #include "base/text.h"
 #include "common/hint.h"
@@ -164,24 +165,31 @@ static void add_ignore_flags(struct strings *argv, const char *root)
 		strings_add(argv, "--no-ignore-parent");
 }
 
+/* The bundle's ripgrep is a distribution's build, so the bundle's loader has to start it. */
+static void add_program(struct strings *argv)
+{
+	AUTO_FREE char *loader = path_bundled("ld.so"), *bundled = path_bundled("rg");
+
+	if (loader) {
+		strings_add(argv, loader);
+		strings_add(argv, "--library-path");
+		strings_add(argv, "$ORIGIN");
+	}
+	strings_add(argv, bundled ?: "rg");
+}
+
 /* `more` has further flags, and ends in NULL. */
 static int run_ripgrep(struct collector *collector, const char *const *more,
 		       struct capture *capture, struct error *why)
 {
 	static const char *const always[] = {
-		"rg",
-		"--no-config",
-		"--no-ignore-global",
-		"--hidden",
-		"--glob=!.git",
-		"--sort=path",
-		"--no-messages",
-		"--no-ignore-messages",
-		"--color=never",
-		"--null",
+		"--no-config",		"--no-ignore-global", "--hidden",
+		"--glob=!.git",		"--sort=path",	      "--no-messages",
+		"--no-ignore-messages", "--color=never",      "--null",
 	};
 	AUTO_STRINGS struct strings argv = { 0 };
 
+	add_program(&argv);
 	for (size_t i = 0; i < COUNT_OF(always); i++)
 		strings_add(&argv, always[i]);
 	add_ignore_flags(&argv, collector->root);
