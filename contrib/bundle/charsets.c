@@ -1,5 +1,5 @@
-/* Linked into web_fetch, whose iconv must load the modules of the bundle's glibc. The worker of that
- * plugin cannot start a program, so nothing inherits the variable. */
+/* Linked into web_fetch, whose iconv must load the modules of the bundle's glibc. The worker of
+ * that plugin cannot start a program, so nothing inherits the variable. */
 #include <stdlib.h>
 
 #include "search_path.h"

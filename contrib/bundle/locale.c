@@ -1,6 +1,6 @@
 /* The linker sends the programs' calls here. A system of another libc has no C.UTF-8 that glibc can
- * load, so a failed call is repeated with the bundle's. LOCPATH is set only meanwhile, since a child
- * must not inherit it. */
+ * load, so a failed call is repeated with the bundle's. LOCPATH is set only meanwhile, since a
+ * child must not inherit it. */
 #include <locale.h>
 #include <stdlib.h>
 

@@ -33,12 +33,6 @@ void buf_puts(struct buf *buf, const char *text)
 	buf_append(buf, text, strlen(text));
 }
 
-void buf_putc(struct buf *buf, char byte)
-{
-	*buf_reserve(buf, 1) = byte;
-	buf_advance(buf, 1);
-}
-
 void buf_printf(struct buf *buf, const char *format, ...)
 {
 	va_list arguments;

@@ -18,7 +18,6 @@ struct buf {
 
 void buf_append(struct buf *buf, const void *bytes, size_t length);
 void buf_puts(struct buf *buf, const char *text);
-void buf_putc(struct buf *buf, char byte);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);
 /* Makes room for `extra` bytes and returns the place; buf_advance then claims those written. */
 char *buf_reserve(struct buf *buf, size_t extra);
@@ -31,6 +30,16 @@ const char *buf_text(const struct buf *buf);
 /* Hands the contents to the caller, never NULL, and leaves the buffer empty. */
 char *buf_detach(struct buf *buf);
 void buf_release(struct buf *buf);
+
+/* Inline, since every request is printed through it. */
+static inline void buf_putc(struct buf *buf, char byte)
+{
+	char *end = buf->capacity - buf->length > 1 ? buf->data + buf->length : buf_reserve(buf, 1);
+
+	buf->length++;
+	end[0] = byte;
+	end[1] = '\0';
+}
 
 /* Owns copies of its strings. Once not empty, items ends in NULL and so serves as an argv. */
 struct strings {

@@ -72,13 +72,13 @@ int io_write_file(int fd, int source, struct error *why)
 	return got < 0 ? error_set(why, FAULT_WRITE_FAILED, "%s", strerror(errno)) : 0;
 }
 
-ssize_t io_read_some(int fd, struct buf *into, struct error *why)
+static ssize_t read_up_to(int fd, struct buf *into, size_t size, struct error *why)
 {
 	for (;;) {
 		if (interrupt_poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, NEVER, why) <
 		    0)
 			return -1;
-		ssize_t got = read(fd, buf_reserve(into, READ_SIZE), READ_SIZE);
+		ssize_t got = read(fd, buf_reserve(into, size), size);
 
 		if (got >= 0) {
 			buf_advance(into, (size_t)got);
@@ -87,6 +87,11 @@ ssize_t io_read_some(int fd, struct buf *into, struct error *why)
 		if (errno != EINTR && errno != EAGAIN)
 			return error_set(why, FAULT_BAD_INPUT, "%s", strerror(errno));
 	}
+}
+
+ssize_t io_read_some(int fd, struct buf *into, struct error *why)
+{
+	return read_up_to(fd, into, READ_SIZE, why);
 }
 
 static int too_large(const char *what, size_t max, struct error *why)
@@ -102,9 +107,14 @@ int io_read_all(int fd, struct buf *into, size_t max, struct error *why)
 	size_t before = into->length;
 	ssize_t got;
 
-	while ((got = io_read_some(fd, into, why)) > 0)
+	/* Most files are small, so the reads grow with what has been read. */
+	do {
+		size_t size = MIN(MAX(into->length, 2 * KIB), READ_SIZE);
+
+		got = read_up_to(fd, into, size, why);
 		if (into->length - before > max)
 			return too_large("larger", max, why);
+	} while (got > 0);
 	return (int)got;
 }
 

@@ -1,6 +1,8 @@
 #include "base/path.h"
 
+#include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -58,9 +60,9 @@ char *path_with_home(const char *path)
 
 char *path_installed(const char *relative, struct error *why)
 {
-	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+	char program[PATH_MAX] = "";
 
-	if (!program) {
+	if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) {
 		error_sys(why, FAULT_BAD_CONFIG, "cannot find this program through /proc/self/exe");
 		return NULL;
 	}

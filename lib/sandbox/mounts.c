@@ -150,6 +150,8 @@ static int add_devices(struct new_root *root, unsigned rights, struct error *why
 	};
 	unsigned usable = MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY;
 
+	if (rights & RIGHT_OWN_CODE)
+		return 0;
 	if (attach(root, new_skeleton(root), "/dev", why) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(devices); i++)

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/capability.h>
+#include <malloc.h>
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
@@ -13,6 +15,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
@@ -41,6 +44,7 @@ struct confined_plan {
 	unsigned duties; /* of the broker */
 	uid_t uid;
 	gid_t gid;
+	bool is_unsupervised;
 	bool could_write; /* the workspace, before any namespace was made */
 };
 
@@ -107,6 +111,15 @@ static void report(const struct error *outcome)
 		_exit(EXIT_CONFIG);
 }
 
+/* Our own code has no devices, and uses neither stdin nor a terminal. */
+static int detach(unsigned rights)
+{
+	if (rights & RIGHT_OWN_CODE)
+		return 0;
+	close(STDIN_FILENO);
+	return setsid() < 0 ? -1 : open("/dev/null", O_RDONLY);
+}
+
 static _Noreturn void run_confined(const struct confined_plan *plan, int broker_socket)
 {
 	const struct sandbox *sandbox = plan->sandbox;
@@ -116,17 +129,20 @@ static _Noreturn void run_confined(const struct confined_plan *plan, int broker_
 	prctl(PR_SET_NAME, WORKER_NAME);
 	if (plan->duties && broker_attach(plan->duties, broker_socket, &why) < 0)
 		report(&why);
-	closefrom(CHANNEL + 1);
-	close(STDIN_FILENO);
+	/* Without a supervisor, the process holds the lifeline itself. */
+	close_range(CHANNEL + 1, plan->is_unsupervised ? FD_COUNT - 1 : UINT_MAX, 0);
 	for (int number = 1; number < NSIG; number++)
 		signal(number, number == SIGPIPE || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	if (setsid() < 0 || open("/dev/null", O_RDONLY) < 0 || chdir(sandbox->workspace) < 0)
+	if (detach(plan->job.rights) < 0 || chdir(sandbox->workspace) < 0)
 		error_sys(&why, FAULT_SANDBOX_UNAVAILABLE, "cannot enter the workspace");
 	else if (sandbox->tier != TIER_NONE)
 		confine(sandbox, &plan->job, &plan->view, &why);
 	report(&why);
+	/* Building the seccomp filters leaves more garbage than most workers ever allocate. */
+	if (!plan->is_unsupervised)
+		malloc_trim(0);
 	caches_enter(plan->job.caches);
 	plan->job.main(CHANNEL, plan->job.context);
 	_exit(EXIT_DONE);
@@ -230,6 +246,10 @@ static _Noreturn void run_supervisor(const struct confined_plan *plan)
 	if (plan->job.gateway &&
 	    gateway_enter(plan->job.gateway, PROXY, plan->namespaces & CLONE_NEWNET, &why) < 0)
 		report(&why);
+	if (plan->is_unsupervised) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		run_confined(plan, -1);
+	}
 	bool failed = plan->duties && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0;
 	pid_t process = failed ? -1 : fork();
 
@@ -347,6 +367,7 @@ static int start_process(struct confined *process, struct confined_plan *plan, s
 		return -1;
 	*process = (struct confined){ .supervisor = plan->supervisor.pid,
 				      .lifeline = plan->supervisor.lifeline,
+				      .is_unsupervised = plan->is_unsupervised,
 				      .channel = TAKE_FD(channel),
 				      .output = TAKE_FD(output) };
 	return 0;
@@ -365,6 +386,7 @@ int confined_start(struct confined *process, const struct sandbox *sandbox,
 
 	caches_plan(&caches, sandbox, job);
 	plan.job.caches = &caches;
+	plan.is_unsupervised = job->rights == (RIGHT_READ | RIGHT_OWN_CODE) && !plan.duties;
 	if (start_process(process, &plan, why) < 0)
 		return -1;
 	if (await_report(process->channel, why) == 0)
@@ -375,12 +397,26 @@ int confined_start(struct confined *process, const struct sandbox *sandbox,
 
 void confined_terminate(const struct confined *process)
 {
+	if (process->is_unsupervised)
+		kill(process->supervisor, SIGKILL);
 	supervisor_terminate(&(struct supervisor){ process->supervisor, process->lifeline });
 }
 
 void confined_dismiss(const struct confined *process)
 {
+	if (process->is_unsupervised)
+		kill(process->supervisor, SIGKILL);
 	supervisor_dismiss(&(struct supervisor){ process->supervisor, process->lifeline });
+}
+
+static struct supervisor_report stop_unsupervised(const struct confined *process)
+{
+	struct supervisor_report ending = { SUPERVISED_STOPPED };
+
+	kill(process->supervisor, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(process->supervisor, &ending.status, 0));
+	close(process->lifeline);
+	return ending;
 }
 
 int confined_stop(struct confined *process)
@@ -389,7 +425,8 @@ int confined_stop(struct confined *process)
 
 	if (!supervisor.pid)
 		return 0;
-	struct supervisor_report ending = supervisor_stop(&supervisor);
+	struct supervisor_report ending = process->is_unsupervised ? stop_unsupervised(process) :
+								     supervisor_stop(&supervisor);
 
 	close(process->channel);
 	close(process->output);

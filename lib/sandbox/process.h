@@ -2,6 +2,7 @@
  * A confined process under a supervisor (see proc/supervisor.h), which is its unconfined parent.
  * The supervisor builds the mounts, and serves the calls of broker.h. When the process
  * ends, or we stop it, or we die, the supervisor kills everything that the process started.
+ * Our own code that only reads can start nothing, so it does without a supervisor.
  */
 #pragma once
 
@@ -29,9 +30,10 @@ struct sandbox_job {
 /* Zeroed when there is no process. */
 struct confined {
 	pid_t supervisor;
-	int channel;  /* a socket to main */
-	int output;   /* a pipe from its stdout and stderr */
-	int lifeline; /* a socket to the supervisor: readable once the process has ended */
+	int channel;	      /* a socket to main */
+	int output;	      /* a pipe from its stdout and stderr */
+	int lifeline;	      /* a socket to the supervisor: readable once the process has ended */
+	bool is_unsupervised; /* then `supervisor` is the process itself */
 	struct limit_reached limit; /* set by confined_stop */
 };
 

@@ -182,12 +182,14 @@ static void follow_program(struct search *search, const char *path, int steps)
 
 static void follow_programs(struct search *search, const char *dir, bool links_only)
 {
+	AUTO_FREE char *ours = path_installed("bin", &(struct error){ 0 });
 	DIR *entries = opendir(dir);
 
 	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
 		AUTO_FREE char *path = path_join(dir, entry->d_name);
+		bool is_ours = text_equal(dir, ours) && text_after(entry->d_name, "agent-");
 
-		if (entry->d_type != DT_DIR && !(links_only && entry->d_type == DT_REG))
+		if (entry->d_type != DT_DIR && !is_ours && !(links_only && entry->d_type == DT_REG))
 			follow_program(search, path, 0);
 	}
 	if (entries)

@@ -80,6 +80,17 @@ static void apply(struct sandbox_view *view, const struct path_rule *rule, unsig
 	region->link = rule->link;
 }
 
+/* Every run starts a process of our own code, which reads the workspace and looks for programs. It
+ * is spared the directories that take longest to grant: /sys holds many mounts, and under Landlock
+ * a secret in /etc takes a rule for each of its neighbours. Only with namespaces is /etc needed, to
+ * follow a link to a program. */
+static bool is_only_for_tools(const struct sandbox *sandbox, const struct path_rule *rule)
+{
+	return rule->kind == PATH_RULE_SYSTEM &&
+	       (text_equal(rule->path, "/sys") || text_equal(rule->path, "/var/lib/dpkg") ||
+		(text_equal(rule->path, "/etc") && sandbox->tier == TIER_LANDLOCK));
+}
+
 static int compare_rules(const void *first, const void *second)
 {
 	const struct path_rule *a = first, *b = second;
@@ -110,7 +121,8 @@ struct sandbox_view sandbox_view_make(const struct sandbox *sandbox, const struc
 			(struct path_rule){ caches->writable.items[i], .kind = PATH_RULE_WRITABLE };
 	qsort(rules, count, sizeof *rules, compare_rules);
 	for (size_t i = 0; i < count; i++)
-		apply(&view, &rules[i], job->rights);
+		if (!(job->rights & RIGHT_OWN_CODE && is_only_for_tools(sandbox, &rules[i])))
+			apply(&view, &rules[i], job->rights);
 	return view;
 }
 

@@ -127,7 +127,7 @@ static int start_shell(struct shell_run *run, const char *command, struct error 
 /* Returns how much it passed on, and closes the pipe at its end. */
 static size_t relay(struct shell_run *run)
 {
-	char bytes[READ_SIZE];
+	static char bytes[READ_SIZE]; /* on the stack, every page of it would be touched */
 	ssize_t got = TEMP_FAILURE_RETRY(read(run->shell.out_fd, bytes, sizeof bytes));
 
 	if (got <= 0) {
