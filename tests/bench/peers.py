@@ -165,6 +165,7 @@ def main(workspace, chart):
 
     report("one answer: the fastest coding agent / ours", best("answer_ms"), least=10)
     report("one answer: ours / aichat", ours.answer_ms / toolless.answer_ms, most=1)
+    report("summed PSS, MiB", ours.pss, most=7)
     report("PSS: the lightest coding agent / ours", best("pss"), least=10)
     report("a shell step: the fastest coding agent / ours", best("step_ms"), least=5)
     return bool(misses)
