@@ -168,7 +168,7 @@ install: all
 	done
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include/agentpipe" plugins/include/agentpipe/*.h contrib/agent.mk
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/agentpipe/schemas" schemas/*.json
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/agentpipe" README.md
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/agentpipe" README.md SECURITY.md CHANGELOG.md
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/agentpipe/doc" doc/*.*
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/pkgconfig" $(BUILD)/agentpipe.pc
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/bash-completion/completions" $(BUILD)/completions/bash/*

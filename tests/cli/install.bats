@@ -7,7 +7,7 @@ manual() { tr -d "*\\\\" <"$ROOT/doc/man/$1.scd"; }
 @test "an installed tree runs from anywhere, with the checkout gone" {
 	[[ $BUILD == "$ROOT/build" ]] || skip 'the sanitized build is not for installing'
 	mkdir "$T/checkout"
-	cp -a "$ROOT"/{GNUmakefile,README.md,cmd,lib,plugins,schemas,doc,contrib} "$T/checkout"
+	cp -a "$ROOT"/{GNUmakefile,README.md,SECURITY.md,CHANGELOG.md,cmd,lib,plugins,schemas,doc,contrib} "$T/checkout"
 	tar -C "$ROOT" -cf - --exclude={sanitized,venv,tidy,interop,bench,unit} build | tar -C "$T/checkout" -xf -
 	make -s -C "$T/checkout" install DESTDIR="$T/stage" PREFIX=/opt/agent
 	rm -r "$T/checkout"
