@@ -63,6 +63,7 @@ class Relay(HTTPServer):
         self.transcript = (directory / "transcript").open("w", buffering=1)
         self.listener = socket.create_server(str(directory / "socket"), family=socket.AF_UNIX)
         self.previous: Json = {}
+        self.reply = ""
         self.replies = 0
 
     def await_reply(self) -> str:
@@ -76,12 +77,14 @@ class Relay(HTTPServer):
             self.terminal.sendall(text.encode())
 
     def ask(self, request: Json) -> str:
-        self.show(describe(request, self.previous))
-        self.previous = request
-        self.replies += 1
-        reply = self.await_reply()
-        self.transcript.write(f"=== reply {self.replies}\n{reply}\n")
-        return reply
+        """An agent that tires of waiting repeats its request, and gets the reply that it missed."""
+        if request != self.previous:
+            self.show(describe(request, self.previous))
+            self.previous = request
+            self.replies += 1
+            self.reply = self.await_reply()
+            self.transcript.write(f"=== reply {self.replies}\n{self.reply}\n")
+        return self.reply
 
     def run(self, command: list[str], output: Path) -> None:
         url = f"http://127.0.0.1:{self.server_port}/v1"

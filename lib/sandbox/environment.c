@@ -20,7 +20,7 @@ static const char passed_with_network[] =
 	"http_proxy https_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY"
 	" SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS";
 
-/* Nobody is there to page, edit or answer. */
+/* Nobody is there to page, edit or answer, or to read of a new version. */
 static const char *const unattended[] = {
 	"TERM=dumb",
 	"NO_COLOR=1",
@@ -30,6 +30,8 @@ static const char *const unattended[] = {
 	"GIT_EDITOR=true",
 	"GIT_TERMINAL_PROMPT=0",
 	"DEBIAN_FRONTEND=noninteractive",
+	"npm_config_update_notifier=false",
+	"PIP_DISABLE_PIP_VERSION_CHECK=1",
 };
 
 int sandbox_plan_environment(struct sandbox *sandbox, const struct strings *extra,

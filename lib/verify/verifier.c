@@ -281,8 +281,10 @@ void verifier_describe_proof(struct buf *text, const struct strings *checks,
 	if (checks->count == 0)
 		return;
 	buf_puts(text, text->length > 0 ? "\n\n" : "");
-	buf_puts(text, "You may add tests, but your work must also pass with the existing tests "
-		       "and their scripts and configuration as they are now");
+	buf_puts(
+		text,
+		"You may add tests, to any file, but your work must also pass with the existing tests "
+		"and their scripts and configuration as they are now");
 	for (size_t i = 0; i < may_change->count; i++)
 		buf_printf(text, "%s%s", i == 0 ? ", except for " : ", ", may_change->items[i]);
 	buf_puts(text, has_held_out ? ". Tests that you cannot see must pass too." : ".");

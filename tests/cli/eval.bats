@@ -26,3 +26,9 @@ evaluate() { "$ROOT/contrib/eval/run.py" --out "$T/out" --max-steps 3 --max-repl
 	equal "$(xargs <<<"$output")" '=== tool 1 === tool 2'
 	equal "$(relay reply "$T/relay" <<<Two.) $(<"$T/relay/output")" '=== the run ended with exit 0 after 2 replies Two.'
 }
+
+@test "the relay keeps a reply for an agent that stopped waiting and asks again" {
+	"$ROOT/contrib/eval/relay.py" start "$T/relay" agent-exec --progress --idle-timeout 1s Count.
+	eventually grep -qi retry "$T/relay/output"
+	contains "$("$ROOT/contrib/eval/relay.py" reply "$T/relay" <<<Two.)" 'exit 0 after 1 replies'
+}
