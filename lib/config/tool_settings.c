@@ -29,6 +29,8 @@ const struct option_spec tool_options[] = {
 	  "the most a call or check may take (default: 10m)", SCOPE_LOWER },
 	{ "max-memory", "SIZE", OPTION_SIZE, AT(max_memory),
 	  "the most memory that commands may use, as in 4G" },
+	{ "keep-jobs", NULL, OPTION_SWITCH, AT(keep_jobs),
+	  "with --sandbox none: leave background jobs running at the end", SCOPE_FLAG },
 	{ "scratch", NULL, OPTION_SWITCH, AT(scratch),
 	  "work on a private copy, and give the changes as a patch", SCOPE_FLAG,
 	  TRAIT_ONE_TURN | TRAIT_NO_DELEGATE | TRAIT_NO_GRAPH },
@@ -47,6 +49,17 @@ const struct option_spec run_file_options[] = {
 	  "with --scratch: start from this patch, and keep it current" },
 	{ 0 },
 };
+
+int tool_settings_check(const struct tool_settings *settings, struct error *why)
+{
+	if (settings->keep_jobs && settings->mode != SANDBOX_NONE)
+		return error_set(
+			why, FAULT_BAD_INVOCATION,
+			"--keep-jobs needs --sandbox none, since a sandbox ends with the run");
+	if (settings->kept_patch && !settings->scratch)
+		return error_set(why, FAULT_BAD_INVOCATION, "--keep-patch needs --scratch");
+	return 0;
+}
 
 struct sandbox_request tool_sandbox_request(const struct tool_settings *settings)
 {

@@ -15,7 +15,7 @@ struct tool_settings {
 	bool network;
 	struct strings allow_hosts, env;
 	struct strings plugins, skills;
-	bool no_skills, scratch, track_reads;
+	bool no_skills, scratch, track_reads, keep_jobs;
 	char *kept_patch;
 	int64_t tool_timeout;
 	int64_t max_memory; /* 0 for the default, which depends on the machine */
@@ -27,6 +27,9 @@ struct tool_settings {
 extern const struct option_spec tool_options[];
 /* For agent-tools alone. A tier may lack this guard, so it is not one for users to ask for. */
 extern const struct option_spec run_file_options[];
+
+/* Refuses flags that do not go together. */
+int tool_settings_check(const struct tool_settings *settings, struct error *why);
 
 /* Borrows from the settings. */
 struct sandbox_request tool_sandbox_request(const struct tool_settings *settings);

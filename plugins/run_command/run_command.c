@@ -28,7 +28,8 @@ struct shell_run {
 	bool mid_line; /* the output so far does not end in a newline */
 };
 
-/* A process that goes on after its call has returned. It ends with the worker at the latest. */
+/* A process that goes on after its call has returned. It ends with the worker, unless the user
+ * gave --keep-jobs: then the worker lives until the last of these has closed its pipe. */
 struct background_job {
 	pid_t shell; /* 0 once it is reaped */
 	int pipe, log;

@@ -122,3 +122,45 @@ cleaned_up() {
 		[[ ! -e cleaned ]]
 	done
 }
+
+# A job that prints once it is told to, and then says that it has survived that.
+# shellcheck disable=SC2016 # for the job's shell
+LATE_JOB='echo $TMPDIR >temp; echo $PPID >worker; for _ in $(seq 400); do [ -e go ] && break; sleep 0.05; done; seq 99999 && touch survived'
+
+has_live_thread() { ps -L -o stat= -p "$1" | grep -qv Z; }
+
+@test "--keep-jobs leaves jobs, their logs and TMPDIR, through a check and past the pipeline" {
+	serve "$(calls run_command "$(jq -cn --arg job "$LATE_JOB" '{command: $job, background: true}')" \
+		run_command "$(jq -cn --arg job "mkdir d; cd d; ($LATE_JOB) &" '{command: $job}')")" "$(says finished)"
+	run -0 sh -c 'agent-run --sandbox none --permission off --keep-jobs --check "$0" <"$1" 2>&1 | cat' \
+		'kill -0 $(cat $(cat temp)/job-1.pid)' "$T/prompt"
+	equal "$(grep '^{' <<<"$output" | jq -r 'select(.type == "result").status')" succeeded
+	[[ ! -e survived ]]
+	touch go d/go
+	eventually test -e survived -a -e d/survived
+	eventually grep -q 'the job exited with status 0' "$(<temp)/job-1.log"
+	eventually grep -qx 99999 "$(<temp)/job-2.log"
+	eventually refute has_live_thread "$(<worker)"
+	rm -r "$(<temp)"
+}
+
+@test "--keep-jobs holds when the run fails, but an interrupted command ends" {
+	serve "$(runs "($LATE_JOB) &")"
+	run -7 agent-run --sandbox none --permission off --keep-jobs --max-steps 1 <"$T/prompt"
+	touch go
+	eventually test -e survived
+	serve "$(runs "$TIDY")"
+	start agent-run --sandbox none --permission off --keep-jobs
+	kill "$PID"
+	ends_with 143
+	cleaned_up
+}
+
+@test "--keep-jobs needs --sandbox none" {
+	serve "$(says unused)"
+	for program in agent-run 'agent-run --no-tools' agent-tools 'agent-exec --sandbox readonly hi'; do
+		# shellcheck disable=SC2086 # several words
+		run -2 $program --keep-jobs <"$T/prompt"
+		contains "$output" '--keep-jobs needs --sandbox none'
+	done
+}
