@@ -7,6 +7,9 @@ from pathlib import Path
 
 from harbor.environments.base import BaseEnvironment, ExecResult
 
+# What a Dockerfile's ENV would set.
+IMAGE_VARIABLES = {"PATH": "/usr/sbin:/usr/bin", "HOME": "/root", "GREETING": "hello there"}
+
 
 def outside(path):
     return Path(os.environ["SYSTEM"], str(path).lstrip("/"))
@@ -21,8 +24,8 @@ class System(BaseEnvironment):
         pass
 
     async def start(self, force_build):
-        for folder in "app", "logs/agent", "logs/verifier", "logs/artifacts":
-            outside(folder).mkdir(parents=True, exist_ok=True)
+        for directory in "app", "logs/agent", "logs/verifier", "logs/artifacts":
+            outside(directory).mkdir(parents=True, exist_ok=True)
 
     async def stop(self, delete):
         pass
@@ -40,8 +43,23 @@ class System(BaseEnvironment):
         shutil.copytree(outside(source_dir), target_dir, dirs_exist_ok=True)
 
     async def exec(self, command, cwd=None, env=None, timeout_sec=None, user=None):
-        settings = [f"{name}={value}" for name, value in (env or {}).items()]
-        inside = ["bash", "-c", '. "$0" && inside "$@"', Path(__file__).with_name("packages.bash")]
-        line = [*inside, "env", f"--chdir={cwd or '/app'}", *settings, "bash", "-c", command]
-        ran = subprocess.run(line, capture_output=True, text=True, timeout=timeout_sec)
+        """As in a container, what a command leaves running stays until the trial ends."""
+        variables = IMAGE_VARIABLES | (self._merge_env(env) or {})
+        line = [
+            shutil.which("chroot"),
+            outside("/"),
+            "env",
+            f"--chdir={cwd or '/app'}",
+            "bash",
+            "-c",
+            command,
+        ]
+        ran = subprocess.run(
+            line,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=timeout_sec,
+        )
         return ExecResult(stdout=ran.stdout, stderr=ran.stderr, return_code=ran.returncode)
