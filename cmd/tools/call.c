@@ -115,6 +115,9 @@ static int run_for_model(struct hosted_call *call, struct error *why)
 			     slot->worker.process.limit.text);
 	int status = run_in(call, &slot->worker, &call->host->temp, 0, why);
 
+	/* A command that is interrupted ends, even with --keep-jobs. */
+	if (status < 0)
+		worker_dismiss(&slot->worker);
 	slot->crashes = call->outcome.crashed ? slot->crashes + 1 : 0;
 	call->disables_plugin = slot->crashes == CRASHES_MAX;
 	return status;
@@ -187,7 +190,7 @@ static int start_watching(struct host *host, struct error *why)
 }
 
 /* The model's processes are stopped, and the check gets a temporary directory of its own. So the
- * model can influence a check only through the files of the workspace. */
+ * model can influence a check only through the files of the workspace, or with --keep-jobs. */
 static int run_check(struct hosted_call *call, struct error *why)
 {
 	struct host *host = call->host;
@@ -195,7 +198,7 @@ static int run_check(struct hosted_call *call, struct error *why)
 	struct temp temp = { 0 };
 
 	for (size_t i = 0; i < host->catalog.plugin_count; i++)
-		if (host->catalog.plugins[i].rights & RIGHT_EXEC)
+		if (host->catalog.plugins[i].rights & RIGHT_EXEC && !host->settings->keep_jobs)
 			worker_stop(&host->slots[i].worker);
 	/* A background job may have changed a protected test since the last call. */
 	if (restore_protected(call, true, false, why) < 0)

@@ -15,8 +15,8 @@ static int prepare(struct host *host, const struct strings *settings_files, stru
 	struct sandbox_request request = tool_sandbox_request(host->settings);
 	const struct catalog *catalog = &host->catalog;
 
-	if (host->settings->kept_patch && !host->settings->scratch)
-		return error_set(why, FAULT_BAD_INVOCATION, "--keep-patch needs --scratch");
+	if (tool_settings_check(host->settings, why) < 0)
+		return -1;
 	host->dirs.sandbox = &host->sandbox;
 	if (sandbox_plan(&host->sandbox, &request, why) < 0 ||
 	    proxy_plan(&host->proxy, &host->sandbox, &request, why) < 0 ||
@@ -127,6 +127,9 @@ static void stop_workers(struct host *host)
 {
 	size_t count = host->slots ? host->catalog.plugin_count : 0;
 
+	for (size_t i = 0; host->settings->keep_jobs && i < count; i++)
+		if (host->catalog.plugins[i].rights & RIGHT_EXEC)
+			worker_detach(&host->slots[i].worker);
 	for (size_t i = 0; i < count; i++)
 		worker_dismiss(&host->slots[i].worker);
 	for (size_t i = 0; i < count; i++)
@@ -201,6 +204,8 @@ int host_serve(struct filter *filter, const struct tool_settings *settings,
 	/* A background job may have changed a protected file since the last call. A failure
 	 * to restore it replaces any other error. */
 	failed |= host_restore(&host, NULL, true, &restored, &why) < 0;
+	if (settings->keep_jobs)
+		temp_keep(&host.temp);
 	temp_remove(&host.temp);
 	if (failed)
 		return fail(filter, &why);

@@ -51,6 +51,12 @@ void worker_dismiss(struct worker *worker)
 		confined_dismiss(&worker->process);
 }
 
+void worker_detach(struct worker *worker)
+{
+	if (!worker->kill_at)
+		confined_detach(&worker->process);
+}
+
 /* Output is dropped meanwhile, or a command that prints as it cleans up could block. Our stdout
  * loses its reader when agent-run dies, as it does at a second signal. */
 static void await_termination(const struct worker *worker)

@@ -35,6 +35,8 @@ bool worker_is_running(const struct worker *worker);
 void worker_terminate(struct worker *worker);
 /* Begins worker_stop without waiting, so that several can end at once. */
 void worker_dismiss(struct worker *worker);
+/* Leaves all that it started running, unless it has been dismissed. */
+void worker_detach(struct worker *worker);
 /* Kills it and all that it started, and returns its wait status. After worker_terminate or a signal
  * to us, they first get SWEEP_GRACE_MS to end, but only while our stdout has a reader. */
 int worker_stop(struct worker *worker);

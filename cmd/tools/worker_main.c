@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -134,4 +135,7 @@ void worker_main(int channel, const void *context)
 		caches_prepare_for(arguments);
 		send_frame(&call, plugin.call(&call.public) == 0 ? FRAME_OK : FRAME_ERROR, "", 0);
 	}
+	/* Only this thread ends, since a plugin's threads read the output of jobs that are kept.
+	 * pthread_exit would have to load libgcc_s. */
+	syscall(SYS_exit, EXIT_DONE);
 }

@@ -272,7 +272,7 @@ int run_settings_configure(struct run_settings *settings, struct config_request 
 		strings_release(&tools->writable);
 	if (checks_nothing)
 		strings_release(&settings->checks);
-	return 0;
+	return tool_settings_check(tools, why);
 }
 
 static int read_prompt(struct prompt_text *prompt, const char *flag, struct error *why)

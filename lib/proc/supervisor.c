@@ -18,6 +18,9 @@
 #include "proc/sweep.h"
 
 enum { AFTER_SIGTERM_MS = 500, STOP_TIMEOUT_MS = 5000, STOP_SLICE_MS = 100 };
+/* What the owner may send on the lifeline. */
+#define REQUEST_TERMINATE "t"
+#define REQUEST_DETACH "d"
 
 static void become_supervisor(int lifeline, const int *fds, int count)
 {
@@ -154,12 +157,14 @@ static struct supervisor_report wait_or_stop(const struct supervised *process, i
 	};
 	int status = 0;
 	struct limit_reached limit = { "" };
-	char request;
+	char request = 0;
 
 	if (sigchld >= 0 && wait_within_limits(process, fds, &status, &limit))
 		return (struct supervisor_report){ SUPERVISED_ENDED, status };
-	if (recv(lifeline, &request, 1, MSG_DONTWAIT) > 0 &&
-	    terminate_descendants(process, fds, &status))
+	recv(lifeline, &request, 1, MSG_DONTWAIT);
+	if (request == *REQUEST_DETACH)
+		return (struct supervisor_report){ SUPERVISED_DETACHED };
+	if (request && terminate_descendants(process, fds, &status))
 		return (struct supervisor_report){ SUPERVISED_STOPPED, status };
 	fds[POLL_LIFELINE].fd = -1;
 	if (process->grace_ms && !limit.text[0]) {
@@ -187,7 +192,7 @@ int supervisor_run(const struct supervisor *self, const struct supervised *proce
 	if (getpid() == 1)
 		while (kill(-1, SIGKILL) == 0 && waitpid(-1, NULL, __WALL) > 0)
 			;
-	else
+	else if (report.outcome != SUPERVISED_DETACHED)
 		sweep_orphans();
 	if (report.limit.text[0] &&
 	    poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, STOP_SLICE_MS) > 0)
@@ -212,7 +217,13 @@ static bool adopts_orphans(void)
 void supervisor_terminate(const struct supervisor *supervisor)
 {
 	if (supervisor->pid)
-		send(supervisor->lifeline, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+		send(supervisor->lifeline, REQUEST_TERMINATE, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void supervisor_detach(const struct supervisor *supervisor)
+{
+	if (supervisor->pid)
+		send(supervisor->lifeline, REQUEST_DETACH, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void supervisor_dismiss(const struct supervisor *supervisor)

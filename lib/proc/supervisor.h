@@ -51,9 +51,10 @@ int supervisor_run(const struct supervisor *self, const struct supervised *proce
 
 struct supervisor_report {
 	enum {
-		SUPERVISED_ENDED,   /* by itself */
-		SUPERVISED_STOPPED, /* by the supervisor's signals */
-		SUPERVISOR_LOST,    /* the supervisor died or hung, and the status says SIGKILL */
+		SUPERVISED_ENDED,    /* by itself */
+		SUPERVISED_STOPPED,  /* by the supervisor's signals */
+		SUPERVISED_DETACHED, /* it still runs */
+		SUPERVISOR_LOST,     /* the supervisor died or hung, and the status says SIGKILL */
 	} outcome;
 	int status; /* as waitpid gives it */
 	struct limit_reached limit;
@@ -69,6 +70,8 @@ void supervisor_adopt_orphans(void);
  */
 void supervisor_terminate(const struct supervisor *supervisor);
 #define SUPERVISOR_NOTICE SIGURG
+/* Has the supervisor end without cleaning up, unless it has been dismissed. Does not wait. */
+void supervisor_detach(const struct supervisor *supervisor);
 /* Ends the lifeline without waiting, so that several supervisors can clean up at once. */
 void supervisor_dismiss(const struct supervisor *supervisor);
 /* Dismisses the supervisor, waits for it, and releases it. */

@@ -102,3 +102,16 @@ void temp_remove(struct temp *temp)
 	free(temp->path);
 	*temp = (struct temp){ 0 };
 }
+
+void temp_keep(struct temp *temp)
+{
+	if (!temp->path)
+		return;
+	kill(temp->cleaner.pid, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(temp->cleaner.pid, NULL, 0));
+	close(temp->cleaner.lifeline);
+	close(temp->fd);
+	free(temp->short_path);
+	free(temp->path);
+	*temp = (struct temp){ 0 };
+}

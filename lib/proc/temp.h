@@ -19,3 +19,5 @@ int temp_make(struct temp *temp, struct error *why);
 int temp_make_in(struct temp *temp, const char *parent, const char *prefix, struct error *why);
 /* Waits until the directory is gone. Stop the processes that use it first. */
 void temp_remove(struct temp *temp);
+/* Leaves the directory in place for good, and zeroes `temp`. */
+void temp_keep(struct temp *temp);

@@ -419,6 +419,12 @@ static struct supervisor_report stop_unsupervised(const struct confined *process
 	return ending;
 }
 
+void confined_detach(struct confined *process)
+{
+	supervisor_detach(&(struct supervisor){ process->supervisor, process->lifeline });
+	confined_stop(process);
+}
+
 int confined_stop(struct confined *process)
 {
 	struct supervisor supervisor = { process->supervisor, process->lifeline };

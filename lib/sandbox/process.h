@@ -45,6 +45,8 @@ int confined_start(struct confined *process, const struct sandbox *sandbox,
 void confined_terminate(const struct confined *process);
 /* Asks for the end without waiting, so that several can end at once. */
 void confined_dismiss(const struct confined *process);
+/* As supervisor_detach, and releases the process. Only for the tier that confines nothing. */
+void confined_detach(struct confined *process);
 /* Returns its wait status, when nothing that it started is left. Does nothing without a process. */
 int confined_stop(struct confined *process);
 
