@@ -1,3 +1,4 @@
+#include "exec/doctor.h"
 #include "exec/exec.h"
 #include "exec/stage.h"
 
@@ -6,6 +7,8 @@ static int dispatch(struct invocation *call, struct error *why)
 	switch (call->command) {
 	case EXEC_STATUS:
 		return exec_status(call, why);
+	case EXEC_DOCTOR:
+		return exec_doctor(call, why);
 	case EXEC_LOGIN:
 		return exec_login(call, why);
 	case EXEC_LOGOUT:
