@@ -143,6 +143,7 @@ soak: programs
 	env -i PATH="$(abspath $(BUILD))/bin:/usr/bin:/bin" HOME=/nonexistent \
 		unshare --map-root-user --mount python3 tests/soak.py 1 1000
 	env -i PATH="$(abspath $(BUILD))/bin:/usr/bin:/bin" python3 -B tests/undo_property.py 1 1000
+	env -i PATH="$(abspath $(BUILD))/bin:/usr/bin:/bin" python3 -B tests/provider_soak.py 1 200
 	CUT_STRIDE=1 bats -f 'cut at any byte' tests/cli/crash.bats
 
 demo: programs

@@ -12,3 +12,6 @@ int exec_logout(const struct invocation *call, struct error *why);
 /* Returns the exit code, having shown all that it could and reported why a run would not start; or
  * -1 if it has shown nothing. */
 int exec_status(struct invocation *call, struct error *why);
+/* Appends the rows of `status` for the model, its server and its key. Fails if a run could not use
+ * that model. */
+int exec_status_of_model(const struct invocation *call, struct buf *out, struct error *why);

@@ -58,6 +58,7 @@ static const struct option_spec alias_options[] = {
 
 static const char *const commands[] = { [EXEC_REVIEW] = "review",
 					[EXEC_STATUS] = "status",
+					[EXEC_DOCTOR] = "doctor",
 					[EXEC_LOGIN] = "login",
 					[EXEC_LOGOUT] = "logout" };
 
@@ -158,7 +159,7 @@ static int parse(struct invocation *call, char *const *argv, struct error *why)
 	struct prescan scan = { 0 };
 	const struct command command = {
 		.usage = "[OPTION]... PROMPT\n"
-			 "       agent-exec review|status [OPTION]...\n"
+			 "       agent-exec review|status|doctor [OPTION]...\n"
 			 "       agent-exec login|logout PROVIDER",
 		.summary = "Runs agent-prompt, agent-run and agent-render as one command.",
 		.example = "agent-exec --check 'make test' --timeout 20m 'Make the tests pass.'",
@@ -193,7 +194,7 @@ static int check_operands(struct invocation *call, struct error *why)
 	if (call->command == EXEC_PROMPT && count > 1)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "there is more than one prompt; put it in quotes");
-	if ((call->command == EXEC_REVIEW || call->command == EXEC_STATUS) && count > 0)
+	if (first && call->command != EXEC_LOGIN && call->command != EXEC_LOGOUT && count > 0)
 		return error_set(
 			why, FAULT_BAD_INVOCATION,
 			"%s takes no prompt; if it is a prompt's first word, put that in quotes",
@@ -373,8 +374,9 @@ static int resolve_run(struct invocation *call, struct error *why)
 
 		run->config = invocation_path(call, given);
 	}
-	/* status reads the policy file itself, to see which settings come from there. */
-	if (call->command == EXEC_STATUS)
+	/* status reads the policy file itself, to see which settings come from there. doctor
+	 * uses no such file. */
+	if (call->command == EXEC_STATUS || call->command == EXEC_DOCTOR)
 		return run_settings_configure(run, request, why);
 	return run_settings_resolve(run, request, why);
 }

@@ -3,7 +3,7 @@
 
 #include "config/run_settings.h"
 
-enum exec_command { EXEC_PROMPT, EXEC_REVIEW, EXEC_STATUS, EXEC_LOGIN, EXEC_LOGOUT };
+enum exec_command { EXEC_PROMPT, EXEC_REVIEW, EXEC_STATUS, EXEC_DOCTOR, EXEC_LOGIN, EXEC_LOGOUT };
 
 #define OUTPUT_FORMATS "text|json|stream-json|sarif|patch|mbox"
 enum output_format {

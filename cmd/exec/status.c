@@ -205,6 +205,24 @@ static void write_json(struct buf *out, const cJSON *settings, const struct erro
 	buf_putc(out, '\n');
 }
 
+int exec_status_of_model(const struct invocation *call, struct buf *out, struct error *why)
+{
+	static const char *const keys[] = { "model", "base_url", "effort", "context_window",
+					    "key" };
+	AUTO(status_release) struct status status = { masker_new(), cJSON_CreateObject() };
+
+	add_options(&status, call);
+	int resolved = add_model(&status, &call->run, why);
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		const cJSON *entry = json_get(status.settings, keys[i]);
+
+		if (entry)
+			write_row(out, entry, json_get_string(entry, "value"));
+	}
+	return resolved;
+}
+
 int exec_status(struct invocation *call, struct error *why)
 {
 	AUTO(status_release) struct status status = { masker_new(), cJSON_CreateObject() };

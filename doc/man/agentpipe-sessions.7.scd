@@ -91,6 +91,7 @@ name of each is the *method* of a *compaction* event.
 	Old steps are removed without a summary. This happens only if the request for a
 	summary is refused, or gives none in three tries. A spent quota or a failing
 	server ends the run instead, so that an outage does not cost the history.
+	Steps that are too long to summarise at once are summarised in parts.
 
 *clip*
 	The middle of the latest step's output is removed, if that step alone is too

@@ -39,6 +39,8 @@ check_events() {
 common_teardown() {
 	stop_server
 	check_events || return
+	# A run may recover from a request that a real server would refuse, but should not send one.
+	! grep -s . "$T/server/refusals" || return
 	# That line alone comes from a process that was killed during its leak check.
 	! grep -rhv 'Unable to get registers from thread' "$T/sanitizer"
 }
