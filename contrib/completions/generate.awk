@@ -8,12 +8,12 @@ function quoted(text) {
 	return "'" text "'"
 }
 
-# What completes a value, by its name in --help: "folder", "file", "words" or "nothing".
+# What completes a value, by its name in --help: "directory", "file", "words" or "nothing".
 function kind_of(name) {
 	if (name ~ /^[-a-z0-9|]+$/)
 		return "words"
 	if (name == "DIR")
-		return "folder"
+		return "directory"
 	return name ~ /FILE|PATH|STREAM|SCHEMA/ ? "file" : "nothing"
 }
 
@@ -23,7 +23,7 @@ function words_of(name) {
 }
 
 function write_bash(    i, names, flags, reply) {
-	reply["folder"] = "_filedir -d"
+	reply["directory"] = "_filedir -d"
 	reply["file"] = "_filedir"
 	reply["nothing"] = ":"
 	print "_" program "() {"
@@ -48,7 +48,7 @@ function write_bash(    i, names, flags, reply) {
 }
 
 function write_zsh(    i, action, text, tail) {
-	action["folder"] = "_files -/"
+	action["directory"] = "_files -/"
 	action["file"] = "_files"
 	action["nothing"] = " "
 	print "#compdef " program
@@ -69,7 +69,7 @@ function write_zsh(    i, action, text, tail) {
 }
 
 function write_fish(    i, how) {
-	how["folder"] = " -x -a '(__fish_complete_directories)'"
+	how["directory"] = " -x -a '(__fish_complete_directories)'"
 	how["file"] = " -r -F"
 	how["nothing"] = " -x"
 	if (verbs)

@@ -169,19 +169,33 @@ static void describe_option(struct buf *out, const struct option_spec *spec)
 	buf_printf(out, "%*s%s\n", (int)(HELP_COLUMN - (out->length - start)), "", spec->help);
 }
 
+/* Lists a group's common options, or the others. Its title goes before the first, if there is one.
+ */
+static void describe_group(struct buf *out, const struct command *command,
+			   const struct option_group *group, bool is_common, const char **title)
+{
+	for (const struct option_spec *spec = group->specs; spec->name; spec++) {
+		if (spec->traits & command->unlisted_traits ||
+		    !(spec->traits & TRAIT_COMMON) == is_common)
+			continue;
+		if (*title)
+			buf_printf(out, "\n%s:\n", *title);
+		*title = NULL;
+		describe_option(out, spec);
+	}
+}
+
 static void describe_command(struct buf *out, const struct command *command)
 {
-	const char *program = program_invocation_short_name;
+	const char *program = program_invocation_short_name, *common = "Most used";
 
 	buf_printf(out, "Usage: %s %s\n%s\n", program, command->usage, command->summary);
-	for (const struct option_group *group = command->groups; group->specs; group++) {
-		if (!group->title)
-			continue;
-		buf_printf(out, "\n%s:\n", group->title);
-		for (const struct option_spec *spec = group->specs; spec->name; spec++)
-			if (!(spec->traits & command->unlisted_traits))
-				describe_option(out, spec);
-	}
+	for (const struct option_group *group = command->groups; group->specs; group++)
+		if (group->title)
+			describe_group(out, command, group, true, &common);
+	for (const struct option_group *group = command->groups; group->specs; group++)
+		if (group->title)
+			describe_group(out, command, group, false, &(const char *){ group->title });
 	buf_printf(out, "\nExample:\n  %s\n\nSee %s(1) and agentpipe(7).\n", command->example,
 		   program);
 }

@@ -46,7 +46,8 @@ enum option_trait {
 	TRAIT_NO_DELEGATE = 1 << 7, /* no delegate can be held to it */
 	TRAIT_NO_BRIDGE = 1 << 8,   /* an agent of --delegate-to cannot be held to it */
 	TRAIT_NO_GRAPH =
-		1 << 9, /* it keeps the work out of the workspace, where a graph needs it */
+		1 << 9,		/* it keeps the work out of the workspace, where a graph needs it */
+	TRAIT_COMMON = 1 << 10, /* most people need it, so --help shows it first */
 };
 
 struct option_spec {

@@ -17,19 +17,21 @@ enum {
 };
 
 static const struct option_spec model_options[] = {
-	{ "model", "PROVIDER/NAME", OPTION_TEXT, AT(model), "the model (or AGENT_MODEL)" },
+	{ "model", "PROVIDER/NAME", OPTION_TEXT, AT(model), "the model (or AGENT_MODEL)",
+	  .traits = TRAIT_COMMON },
 	{ "base-url", "URL", OPTION_TEXT, AT(base_url),
 	  "its server, up to the API's version (or AGENT_BASE_URL)" },
 	{ "effort", "LEVEL", OPTION_TEXT, AT(effort), "how much it reasons: low, medium, high..." },
 	{ "fallback-model", "PROVIDER/NAME", OPTION_TEXT, AT(fallback_model),
-	  "go on with this if the model is not to be had" },
+	  "go on with this if the model is unavailable or refuses" },
 	{ "escalate-to", "PROVIDER/NAME", OPTION_TEXT, AT(escalate_to),
 	  "go on with this if the model cannot do the job", SCOPE_TRUSTED, TRAIT_OWN },
 	{ "price", "[MODEL=]IN,OUT", OPTION_LIST, AT(prices),
 	  "its price, in dollars for a million tokens", SCOPE_FLAG },
 	{ "config", "FILE", OPTION_TEXT, AT(config), "read settings from this file too", SCOPE_FLAG,
 	  SETTINGS_FILE },
-	{ "profile", "NAME", OPTION_TEXT, AT(profile), "be this agent of the config", SCOPE_FLAG },
+	{ "profile", "NAME", OPTION_TEXT, AT(profile), "use this profile of the config",
+	  SCOPE_FLAG },
 	{ 0 },
 };
 
@@ -49,15 +51,15 @@ static const struct option_spec system_options[] = {
  * follow would raise the bill. */
 static const struct option_spec limit_options[] = {
 	{ "timeout", "D", OPTION_DURATION, AT(timeout_ms), "end the run after this long, as in 10m",
-	  SCOPE_LOWER },
+	  SCOPE_LOWER, TRAIT_COMMON },
 	{ "idle-timeout", "D", OPTION_DURATION, AT(idle_ms),
 	  "give up on a silent request (default: 10m)" },
 	{ "max-steps", "N", OPTION_POSITIVE, AT(max_steps),
-	  "make at most N requests (default: 200)", SCOPE_LOWER },
+	  "make at most N requests (default: 200)", SCOPE_LOWER, TRAIT_COMMON },
 	{ "max-total-tokens", "N", OPTION_POSITIVE, AT(max_total_tokens),
 	  "make no request after N tokens", SCOPE_LOWER, TRAIT_NO_BRIDGE },
 	{ "max-cost", "USD", OPTION_MONEY, AT(max_cost), "make no request after spending this",
-	  SCOPE_LOWER, TRAIT_NO_BRIDGE },
+	  SCOPE_LOWER, TRAIT_NO_BRIDGE | TRAIT_COMMON },
 	{ "budget", "FILE", OPTION_TEXT, AT(budget),
 	  "share the limits in this file with other runs", SCOPE_TRUSTED,
 	  RUN_FILE | TRAIT_WATCHED | TRAIT_NO_BRIDGE },
@@ -71,8 +73,9 @@ static const struct option_spec limit_options[] = {
 };
 
 static const struct option_spec done_options[] = {
-	{ "check", "COMMAND", OPTION_LIST, AT(checks), "must pass before the run succeeds",
-	  SCOPE_TRUSTED, TRAIT_OWN },
+	{ "check", "COMMAND", OPTION_LIST, AT(checks),
+	  "a command that must pass before the run succeeds", SCOPE_TRUSTED,
+	  TRAIT_OWN | TRAIT_COMMON },
 	{ "may-change", "PATH|GLOB", OPTION_LIST, AT(may_change),
 	  "the job may change this test or script of the check", SCOPE_TRUSTED, TRAIT_OWN },
 	{ "held-out", "DIR", OPTION_TEXT, AT(held_out),
@@ -111,7 +114,7 @@ static const struct option_spec tool_server_options[] = {
 	{ "tool-server", "COMMAND", OPTION_LIST, AT(tool_servers),
 	  "take tools from this, not from agent-tools", SCOPE_TRUSTED, TRAIT_NO_BRIDGE },
 	{ "mcp-config", "FILE", OPTION_LIST, AT(mcp_configs), "add the tools of these MCP servers",
-	  SCOPE_TRUSTED, SETTINGS_FILE },
+	  SCOPE_TRUSTED, SETTINGS_FILE | TRAIT_COMMON },
 	{ "delegate-to", "NAME", OPTION_LIST, AT(delegates),
 	  "let the model hand tasks to this agent of agent-bridge" },
 	{ "delegate-depth", "N", OPTION_COUNT, AT(delegate_depth),
@@ -129,7 +132,7 @@ static const struct option_spec session_options[] = {
 	{ "session", "ID", OPTION_TEXT, AT(session), "continue this session, or start it",
 	  SCOPE_FLAG, TRAIT_SESSION | TRAIT_OWN },
 	{ "continue", NULL, OPTION_SWITCH, AT(continues), "continue the workspace's latest session",
-	  SCOPE_FLAG, TRAIT_SESSION | TRAIT_OWN },
+	  SCOPE_FLAG, TRAIT_SESSION | TRAIT_OWN | TRAIT_COMMON },
 	{ "no-session", NULL, OPTION_SWITCH, AT(no_session), "store nothing" },
 	{ "no-snapshot", NULL, OPTION_SWITCH, AT(no_snapshot),
 	  "keep nothing to undo the run from" },
@@ -196,7 +199,7 @@ void run_settings_groups(const struct run_settings *values,
 		{ "Permission", permission_options, settings },
 		{ "Hooks", hook_options, settings },
 		{ "Tools", tool_server_options, settings },
-		{ "Memory", session_options, settings },
+		{ "Sessions", session_options, settings },
 		{ "Builds", build_options, settings },
 		{ "Stream", stream_options, settings },
 	};

@@ -14,7 +14,7 @@ from harness import MIB, Model, curl, medians, memory_below, misses, pipeline, r
 
 AGENTS, STEPS = 500, 10
 ROLES = ["user", "assistant"]
-# A copy of the system's CA folder and bundle, with our certificate in both, is laid over them.
+# A copy of the system's CA directory and bundle, with our certificate in both, is laid over them.
 TRUST = """
 cd ~ && openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out certificate -days 1 \
     -subj /CN=bench -addext subjectAltName=IP:127.0.0.1 2>/dev/null

@@ -48,7 +48,7 @@ load acp
 	done
 }
 
-@test "a workspace must be a folder, named in full, and within --cwd" {
+@test "a workspace must be a directory, named in full, and within --cwd" {
 	serve "$(says ok)"
 	mkdir -p inside/deeper
 	touch inside/file

@@ -54,7 +54,7 @@ updates() { jq -cr ".params.update | select(.sessionUpdate == \"$1\") | $2" "$OU
 requests() { jq -cr "select(.method == \"$1\") | .params | $2" "$OUT" | paste -sd ' '; }
 said() { jq -j '.params.update | select(.sessionUpdate == "agent_message_chunk") | .content.text' "$OUT"; }
 
-# open METHOD [MEMBERS]: in this folder. A new session becomes $SESSION.
+# open METHOD [MEMBERS]: in this directory. A new session becomes $SESSION.
 open() {
 	[[ $1 != new ]] || SESSION=
 	call "session/$1" "\"cwd\": \"$PWD\", ${2:-\"mcpServers\": []}"

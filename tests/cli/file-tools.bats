@@ -127,7 +127,7 @@ edits() {
 	fails 'symbolic links' read_file '{path: "loop"}'
 }
 
-@test "no tool waits on a FIFO or a device, or takes a folder for a file" {
+@test "no tool waits on a FIFO or a device, or takes a directory for a file" {
 	local tool rest
 	local -A more=([write_file]='content: "x"' [edit_file]='old: "a", new: "b"' [glob]='pattern: "a"' [grep]='pattern: "a"')
 	mkfifo fifo
@@ -155,7 +155,7 @@ edits() {
 	fails 'cannot read src/new/b:' read_file "{path: \"$PWD/src/new/b\"}"
 }
 
-@test "\$TMPDIR/ is the run's temporary folder, whose real name is never shown" {
+@test "\$TMPDIR/ is the run's temporary directory, whose real name is never shown" {
 	run -0 agent-tools < <(jq -cn '
 		["write_file", {path: "$TMPDIR/d/log", content: "kept"}],
 		["read_file", {path: "$TMPDIR/d/log"}],
@@ -169,7 +169,7 @@ cannot write $TMPDIR/d/log/x: Not a directory; a part of the path is a file'
 	equal "$(ls -A)" ''
 }
 
-@test "write_file creates folders, and writes the bytes it is given" {
+@test "write_file creates directories, and writes the bytes it is given" {
 	umask 027
 	works write_file '{path: "a/b/-c", content: "one\r\n\u0000✓"}'
 	holds a/b/-c 'one\r\n\0✓'
@@ -227,7 +227,7 @@ cannot write $TMPDIR/d/log/x: Not a directory; a part of the path is a file'
 	equal "$(ls -A)" file
 }
 
-@test "a file that is writable in a folder that is not is written in place" {
+@test "a file that is writable in a directory that is not is written in place" {
 	echo 'old text' >file
 	chmod 555 .
 	obey_modes

@@ -127,7 +127,7 @@ steps_of() { events milestone "select(.id == \"$1\") | .status" | paste -sd ' ';
 	equal "$(standings)" 'a:done b:stuck'
 }
 
-@test "odd names, links, binary files, modes and folders all arrive" {
+@test "odd names, links, binary files, modes and directories all arrive" {
 	mkdir -p was-folder/deep gone/deep
 	touch was-file was-folder/deep/x gone/deep/x
 	cat >change <<-'EOF'

@@ -1,4 +1,4 @@
-# Loaded by every test file. Each test starts in an empty workspace, with a home folder of its own
+# Loaded by every test file. Each test starts in an empty workspace, with a home directory of its own
 # and none of the machine's environment. To run one file: make test-programs && bats tests/cli/FILE
 bats_require_minimum_version 1.5.0
 

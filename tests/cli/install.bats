@@ -56,3 +56,9 @@ manual() { tr -d "*\\\\" <"$ROOT/doc/man/$1.scd"; }
 		refute grep -E 'libcurl|libarchive' <(ldd "$BUILD/bin/agent-$program")
 	done
 }
+
+@test "--help shows the most used flags first, and each flag once" {
+	run -0 agent-run --help
+	equal "$(sed -n '/^Most used:/,/^$/p' <<<"$output" | grep -c '^  --') ${lines[2]}" '12 Most used:'
+	equal "$(grep -o '^  --[a-z-]*' <<<"$output" | sort | uniq -d)" ''
+}

@@ -59,7 +59,7 @@ changes() { grep -E '^([-+][^-+]|\+\+\+ )' <<<"$1" | tr -d '\t' | paste -sd ' ';
 	equal "$(changes "$TEXT")" '+++ b/added +one +++ b/new +one'
 }
 
-@test "diff compares two files, without the temporary folder's name" {
+@test "diff compares two files, without the temporary directory's name" {
 	compares() {
 		echo new >file
 		answer --plugin diff < <(shell 'echo old >$TMPDIR/saved'

@@ -38,7 +38,7 @@ pack() {
 	END
 }
 
-@test "the tutorial's plugin builds against an installed tree, and loads from a folder, a tar and a zip" {
+@test "the tutorial's plugin builds against an installed tree, and loads from a directory, a tar and a zip" {
 	[[ $BUILD == "$ROOT/build" ]] || skip 'the sanitized build is not for installing'
 	make -s -C "$ROOT" -o all install DESTDIR="$T/stage" PREFIX=/opt/agent
 	mv "$T/stage/opt/agent" "$T/prefix"

@@ -98,7 +98,7 @@ departs() {
 	differs 'this run has the prompt "second' task
 }
 
-@test "the paths of the workspace and of the temporary folder may differ" {
+@test "the paths of the workspace and of the temporary directory may differ" {
 	mkdir one 'the other'
 	cd one
 	# shellcheck disable=SC2016 # for the tool's shell

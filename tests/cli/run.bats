@@ -160,7 +160,7 @@ load helpers
 	[[ ! -e ran ]]
 }
 
-@test "with tools, the home folder is refused unless --cwd names it" {
+@test "with tools, the home directory is refused unless --cwd names it" {
 	serve '{"text": "done"}'
 	cd "$HOME"
 	run -2 --separate-stderr sh -c 'agent-prompt -m hi | agent-run | agent-render'

@@ -68,7 +68,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	widely network
 }
 
-@test "the home folder is out of sight, but for toolchains and git's settings" {
+@test "the home directory is out of sight, but for toolchains and git's settings" {
 	home() {
 		mkdir -p "$HOME"/{.ssh,.cargo/bin,.config/agentpipe,tools/bin,tools/lib}
 		local secret secrets=(.ssh/id .cargo/credentials.toml .config/agentpipe/config.json)
@@ -213,7 +213,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	widely protect
 }
 
-@test "a checkout cannot gain another folder through its .git or its PATH" {
+@test "a checkout cannot gain another directory through its .git or its PATH" {
 	forged() {
 		make_repository "$T/outside"
 		echo "gitdir: $T/outside/.git" >.git
@@ -266,7 +266,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	in_each_tier hints
 }
 
-@test "the home folder is a workspace only if --cwd says so" {
+@test "the home directory is a workspace only if --cwd says so" {
 	cd "$HOME"
 	refused 2 "holds the home directory"
 	cd "$T"
@@ -331,7 +331,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	in_each_tier holds
 }
 
-@test "emptying the temporary folder spares a workspace that lies in /tmp" {
+@test "emptying the temporary directory spares a workspace that lies in /tmp" {
 	spared() {
 		touch precious
 		works 'touch "$TMPDIR/scratch"; rm -rf "${TMPDIR:?}"/* 2>/dev/null; [ ! -e "$TMPDIR/scratch" ]'
@@ -340,7 +340,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	in_each_tier spared
 }
 
-@test "in the namespaces tier, /tmp is the temporary folder for every tool" {
+@test "in the namespaces tier, /tmp is the temporary directory for every tool" {
 	shared() {
 		local name=agentpipe-test-$RANDOM$RANDOM
 		answer < <(shell "echo text >/tmp/$name && cat \$TMPDIR/$name"

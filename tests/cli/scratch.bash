@@ -1,7 +1,7 @@
 # For the tests of --scratch and --track-reads. Load it after helpers and tools.
 # shellcheck disable=SC2016,SC2034,SC2154 # variables are shared with bats, the helpers and the tests
 
-# A repository with a committed file of each kind, some work that is not, and an ignored folder.
+# A repository with a committed file of each kind, some work that is not, and an ignored directory.
 make_project() {
 	make_repository .
 	mkdir -p src/deep old build

@@ -4,7 +4,7 @@
 load helpers
 load tools
 
-# skill FOLDER [DESCRIPTION]: makes one, named as its folder is.
+# skill FOLDER [DESCRIPTION]: makes one, named as its directory is.
 skill() {
 	mkdir -p "$1"
 	printf -- '---\nname: %s\ndescription: %s\n---\n\nThe body.\n' "${1##*/}" "${2:-Does it.}" >"$1/SKILL.md"

@@ -10,7 +10,7 @@ setup_file() {
 		-o "$BATS_FILE_TMPDIR/unruly.so" "$source/unruly.c"
 }
 
-# plugin [FILTER]: makes the folder $PLUGIN, with its manifest changed by a jq filter.
+# plugin [FILTER]: makes the directory $PLUGIN, with its manifest changed by a jq filter.
 plugin() {
 	PLUGIN=$T/unruly
 	mkdir -p "$PLUGIN"

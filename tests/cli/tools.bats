@@ -169,7 +169,7 @@ load tools
 	in_each_tier cancels
 }
 
-# Starts agent-tools with a daemon, a background job and an awkward temporary folder, on pipes.
+# Starts agent-tools with a daemon, a background job and an awkward temporary directory, on pipes.
 start_busy() {
 	rm -f ./*.up "$T/in" "$T/out"
 	mkfifo "$T/in" "$T/out"

@@ -141,7 +141,7 @@ doc.json:7: /2: expected an object, found the number 7'
 	done
 }
 
-@test "--resolve maps the longest prefix to a folder, which a reference cannot leave" {
+@test "--resolve maps the longest prefix to a directory, which a reference cannot leave" {
 	mkdir wide narrow
 	echo true >wide/n.json
 	echo false >narrow/n.json

@@ -26,7 +26,7 @@ inside() {
 		exec "$@"' "$SYSTEM" "$@"
 }
 
-# The scripted model has a file written and a command run, in a folder of the ordinary user's.
+# The scripted model has a file written and a command run, in a directory of the ordinary user's.
 does_its_job() {
 	serve "$(calls write_file '{"path": "a", "content": "by "}' grep '{"pattern": "by"}' \
 		run_command '{"command": "id -un >>a"}')" "$(says finished)"

@@ -58,7 +58,7 @@ resumes() {
 	equal "$(jq -r .headers.authorization "$T/server/requests" | uniq)" "Bearer $KEY"
 }
 
-@test "agent-remote tools takes any folder name as text" {
+@test "agent-remote tools takes any directory name as text" {
 	local folder=$'a b\'c"$(touch made)`touch made`;\n*'
 	mkdir "$T/node1/$folder"
 	serve_all "$(runs 'touch here')" "$(says finished)"
@@ -93,7 +93,7 @@ resumes() {
 	resumes
 }
 
-@test "a host that is down, or lacks the folder, costs no request" {
+@test "a host that is down, or lacks the directory, costs no request" {
 	serve_all "$(says finished)"
 	run -2 job --tool-server 'ssh node1 agent-tools --cwd absent'
 	contains "$output" absent

@@ -1,5 +1,5 @@
 # A small network for one test, after ../cli/helpers.bash: the machines desk, node1 and node2, each
-# with its own processes, addresses, /etc and home folder ($T/NAME), and sharing the rest of $T.
+# with its own processes, addresses, /etc and home directory ($T/NAME), and sharing the rest of $T.
 # They reach one another and the scripted model, and nothing else. Each is a PID namespace that
 # ends with the test, so no daemon outlives it.
 
@@ -30,7 +30,7 @@ KEY=sk-dummy-0123456789abcdef
 declare -gA ADDRESS=([desk]=10.99.0.1 [node1]=10.99.0.11 [node2]=10.99.0.12) INIT=()
 SBIN=/usr/sbin:/sbin
 
-# on MACHINE COMMAND...: runs it there, in the current folder.
+# on MACHINE COMMAND...: runs it there, in the current directory.
 on() {
 	HOME=$T/$1 PATH=$PATH:$SBIN nsenter --target "${INIT[$1]}" --net --mount --pid --uts --ipc \
 		env --chdir="$PWD" "${@:2}"
