@@ -166,7 +166,10 @@ static void append_event(struct buf *out, const cJSON *event, const char *text, 
 	if (!event)
 		return;
 	buf_putc(out, ' ');
-	append_excerpt(out, text, offset);
+	if (!text[offset] && (offset == 0 || text[offset - 1] == '\n'))
+		buf_puts(out, "ending there");
+	else
+		append_excerpt(out, text, offset);
 }
 
 /* `near` gives the line if the recording has nothing there. */

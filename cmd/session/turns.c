@@ -127,7 +127,7 @@ static int check_unchanged(const char *name, struct error *why)
 		if (json_member_is(event, "type", "tool_call"))
 			return error_set(why, FAULT_BAD_INPUT,
 					 "%s has no snapshot: it called no tool that can write, "
-					 "ran without a snapshot, or is too old",
+					 "worked on a copy, ran without a snapshot, or is too old",
 					 name);
 	return events ? 0 : -1;
 }

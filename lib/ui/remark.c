@@ -97,7 +97,8 @@ static void say_proof(const struct remarks *to, const cJSON *verified)
 	while (entry && !json_get(entry, "proof"))
 		entry = entry->next;
 	if (json_member_is(entry, "proof", "unchanged"))
-		say(to, (struct remark){ "proved", "no file that defines the check has changed" });
+		say(to, (struct remark){ "proved",
+					 "the run did not change the tests or their scripts" });
 	if (json_member_is(entry, "proof", "unproved"))
 		say(to,
 		    (struct remark){ "not proved", "the check's files as they were are not known",

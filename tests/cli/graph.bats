@@ -407,7 +407,7 @@ load graph
 	milestone b a false 'say done'
 	run -1 sh -c 'agent-graph graph.json --max-fixes 0 2>/dev/null | agent-render --progress'
 	equal "$(head -n 7 <<<"$output")" "$(printf '%s\n' 'started a' '[a] > run_command echo a >>a.txt' \
-		'[a] check passed: test -e a.txt' '[a] proved: no file that defines the check has changed' \
+		'[a] check passed: test -e a.txt' '[a] proved: the run did not change the tests or their scripts' \
 		'done a (1 of 2)' 'started b' '[b] check failed: false')"
 }
 
