@@ -10,7 +10,7 @@ load acp
 	connect --context-window 9000
 	call initialize '"protocolVersion": 2'
 	equal "$(reply '.result | [.protocolVersion, .agentInfo.name, (.agentCapabilities.sessionCapabilities | keys)]')" \
-		'[1,"agentpipe",["close","delete","fork","list","resume"]]'
+		'[1,"agentpipe",["additionalDirectories","close","delete","fork","list","resume"]]'
 	open new
 	turn 'Say hello'
 	equal "$(said)" 'Héllo there.'

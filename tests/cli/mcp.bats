@@ -253,7 +253,7 @@ names() { events tools '[.tools[].name] | join(" ")'; }
 
 @test "a run gives the model a server's instructions, and warns above 128 tools" {
 	stdio_server s 'instructions="Call zebra first."' "tools=$(jq -cn '[range(129) | "t\(.)"]')"
-	serve "$(says ok)"
+	serve --lenient "$(says ok)"
 	run -0 --separate-stderr agent-exec --mcp-config mcp.json --allow 'mcp__s__*' hi
 	contains "$(request 1 '.messages[0].content')" $'MCP server s says about using its tools:\nCall zebra first.'
 	contains "$stderr" 'some providers take only 128'
