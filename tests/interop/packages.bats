@@ -8,8 +8,8 @@ BATS_TEST_TIMEOUT=1200
 
 setup_file() {
 	((EUID == 0)) || [[ -n $IN_CI ]] || skip 'making a fresh system needs root'
-	install_missing debhelper lintian mmdebstrap clang
-	make -s -C "$ROOT" deb BUILD="$BATS_FILE_TMPDIR"
+	install_missing lintian mmdebstrap clang
+	BUILD=$BATS_FILE_TMPDIR "$ROOT/contrib/setup" deb
 }
 
 @test "lintian accepts the package, with no warning" {
@@ -21,6 +21,9 @@ setup_file() {
 	make_system --customize-hook="copy-in $(echo "$BATS_FILE_TMPDIR"/deb/agentpipe_*.deb) /tmp" \
 		--customize-hook='chroot "$1" sh -c "apt-get -qq install /tmp/*.deb >/dev/null"'
 	does_its_job
+	# The system's updates must reach it.
+	run -0 inside ldd /usr/bin/agent-run
+	for library in cjson seccomp pcre2-8 md unistring uriparser; do contains "$output" "lib$library.so"; done
 }
 
 @test "installed from a clone by the README's command, it works with the checkout gone" {
