@@ -44,11 +44,11 @@ __asm__(".pushsection .text\n"
 #error "the bundle has no entry point for this architecture"
 #endif
 
-/* What path_bundled reads, in programs and in plugins. */
-__attribute__((visibility("protected"))) char agentpipe_runtime[PATH_MAX];
-
-static char loader_path[PATH_MAX];
+static char runtime[PATH_MAX], loader_path[PATH_MAX];
 static Elf64_Phdr program_segments[SEGMENTS_MAX];
+
+/* What path_bundled reads, in programs and in plugins. Using this name would take a relocation. */
+extern char agentpipe_runtime[PATH_MAX] __attribute__((alias("runtime"), visibility("default")));
 
 /* Returns the end of the copy. */
 static char *copy_text(char *to, const char *from)
@@ -80,15 +80,15 @@ static _Noreturn void fail_to_load(void)
 static void find_runtime(void)
 {
 	long room = PATH_MAX - sizeof(RUNTIME LOADER);
-	long end = raw_syscall(AT_FDCWD, (long)"/proc/self/exe", (long)agentpipe_runtime, room, 0,
-			       0, SYS_readlinkat);
+	long end = raw_syscall(AT_FDCWD, (long)"/proc/self/exe", (long)runtime, room, 0, 0,
+			       SYS_readlinkat);
 
 	if (end <= 0 || end == room)
 		fail("/proc must be mounted; cannot find this program through ", "/proc/self/exe");
 	for (int slashes = 0; end > 0 && slashes < 2;)
-		slashes += agentpipe_runtime[--end] == '/';
-	copy_text(agentpipe_runtime + end, RUNTIME);
-	copy_text(copy_text(loader_path, agentpipe_runtime), LOADER);
+		slashes += runtime[--end] == '/';
+	copy_text(runtime + end, RUNTIME);
+	copy_text(copy_text(loader_path, runtime), LOADER);
 }
 
 static Elf64_Addr map(Elf64_Addr at, size_t size, int access, int flags, long fd, size_t offset)
