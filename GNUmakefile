@@ -53,7 +53,7 @@ WITH_PROGRAMS = PATH="$(abspath $(BUILD))/bin:$$PATH"
 IN_BUNDLE = +@$(MAKE) --no-print-directory -f contrib/bundle/bundle.mk BUILD=$(BUILD)/bundle OUT=$(BUILD)
 
 .PHONY: all programs test-programs check check-fast check-live check-interop demo bench
-.PHONY: fuzz fuzz-targets soak eval install dist deb bundle wheel bench-build clean
+.PHONY: fuzz fuzz-targets soak eval install dist deb bundle-runtime bundle wheel bench-build clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -150,7 +150,7 @@ demo: programs
 	$(WITH_PROGRAMS) contrib/with-model contrib/demo/run
 
 # The figures are the bundle's. `make bench-build` measures a build on the system's libraries.
-bench:
+bench: bundle-runtime
 	$(IN_BUNDLE) bench-build
 
 bench-build: programs $(BUILD)/bench/instant-server
@@ -191,10 +191,13 @@ deb: dist
 	tar -C $(BUILD)/deb -xf $(BUILD)/$(RELEASE).tar.gz
 	cd $(BUILD)/deb/$(RELEASE) && cp -R contrib/debian . && env -u MAKEFLAGS -u BUILD dpkg-buildpackage -b -uc
 
-bundle:
+bundle-runtime:
+	$(IN_BUNDLE) runtime
+
+bundle: bundle-runtime
 	$(IN_BUNDLE) archive
 
-wheel:
+wheel: bundle-runtime
 	$(IN_BUNDLE) archive-wheel
 
 clean:

@@ -6,6 +6,8 @@ HERE = contrib/bundle
 RUNTIME = $(BUILD)/lib/agentpipe/runtime
 LIBRARIES ?= $(BUILD)/libraries
 ARCHIVE = $(OUT)/$(RELEASE)-linux-$(shell uname -m).tar.gz
+override PREFIX = $(BUILD)/$(RELEASE)
+override DESTDIR =
 export SOURCE_DATE_EPOCH ?= $(shell dpkg-parsechangelog -l contrib/debian/changelog -S Timestamp)
 
 # A build ID would cover the debugging information, which names the checkout's directory.
@@ -22,15 +24,18 @@ $(PROGRAMS) $(filter %.so,$(PLUGINS)) $(BUILD)/bench/instant-server: \
 	private .EXTRA_PREREQS = $(BUILD)/contents $(HERE)/bundle.mk
 $(call objects,$(HERE)/start.c): override CFLAGS += -ffreestanding -fno-stack-protector
 
-# Each script does nothing if its work is up to date.
-$(BUILD)/contents: FORCE
+.PHONY: runtime unstage archive archive-wheel
+# Comes first, in a run of its own. Each script does nothing if its work is up to date.
+runtime:
 	@$(HERE)/libraries $(LIBRARIES)
-	@CC='$(CC)' $(HERE)/runtime $(LIBRARIES) $(RUNTIME) $@
+	@CC='$(CC)' $(HERE)/runtime $(LIBRARIES) $(RUNTIME) $(BUILD)/contents
 
-.PHONY: FORCE archive archive-wheel
-archive: all
-	@rm -rf $(BUILD)/$(RELEASE)
-	@$(MAKE) -s -f $(HERE)/bundle.mk -o $(BUILD)/contents install DESTDIR= PREFIX=$(BUILD)/$(RELEASE)
+unstage:
+	@rm -rf $(PREFIX)
+install: unstage
+.SILENT: install
+
+archive: install
 	@LIBRARIES=$(LIBRARIES) $(HERE)/pack $(BUILD) $(RELEASE) $(ARCHIVE)
 
 archive-wheel: archive

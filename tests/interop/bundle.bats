@@ -121,7 +121,8 @@ serve_tls() {
 	git -C "$ROOT" ls-files -z --cached --others --exclude-standard | tar -C "$ROOT" --null -T - -c | tar -C copy -x
 	chown -R nobody copy
 	unshare --mount sh -ec 'mount --bind copy /mnt && cd /mnt && umask 077
-		exec setpriv --reuid=nobody --clear-groups env -i PATH=/usr/bin:/bin TZ=Asia/Tokyo nice contrib/setup wheel'
+		exec setpriv --reuid=nobody --clear-groups env -i PATH=/usr/bin:/bin TZ=Asia/Tokyo nice contrib/setup wheel' >/dev/null
+	diff -r "$SYSTEM$TOP" copy/build/bundle/agentpipe-*
 	cmp "$ARCHIVE" "copy/build/${ARCHIVE##*/}"
 	cmp "$WHEEL" "copy/build/${WHEEL##*/}"
 }
