@@ -102,6 +102,23 @@ cJSON *instructions_request_outer(const struct sandbox *sandbox)
 	return request;
 }
 
+bool instructions_outer_have_link(const struct sandbox *sandbox)
+{
+	AUTO_JSON cJSON *request = instructions_request_outer(sandbox);
+
+	JSON_EACH(dir, json_get(request, "dirs")) {
+		for (size_t i = 0; i < COUNT_OF(file_names); i++) {
+			AUTO_FREE char *path = xasprintf("%s/%s%s", sandbox->workspace,
+							 json_string(dir), file_names[i]);
+			struct stat status;
+
+			if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode))
+				return true;
+		}
+	}
+	return false;
+}
+
 struct nested_search {
 	const char *workspace; /* as tools know it */
 	const char *top;       /* where we find it */

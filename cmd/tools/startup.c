@@ -22,12 +22,19 @@ static int answer_request(struct agent_call *call)
 	return 0;
 }
 
-int startup_try_tier(struct worker *probe_worker, const struct sandbox *sandbox, struct error *why)
+static int start_reader(struct worker *worker, const struct sandbox *sandbox, bool follows_links,
+			struct error *why)
 {
 	static const struct worker_code reader = { .call = answer_request };
-	struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_OWN_CODE };
+	struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_OWN_CODE,
+				   .follows_links = follows_links };
 
-	return worker_start(probe_worker, sandbox, job, &reader, why);
+	return worker_start(worker, sandbox, job, &reader, why);
+}
+
+int startup_try_tier(struct worker *probe_worker, const struct sandbox *sandbox, struct error *why)
+{
+	return start_reader(probe_worker, sandbox, instructions_outer_have_link(sandbox), why);
 }
 
 static int try_tier(void *probe_worker, const struct sandbox *sandbox, struct error *why)
@@ -91,7 +98,7 @@ cJSON *startup_read_nested_instructions(const struct sandbox *sandbox, const cJS
 
 	if (!request)
 		return cJSON_CreateArray();
-	return startup_try_tier(&reader, sandbox, why) < 0 ? NULL : ask(&reader, request, why);
+	return start_reader(&reader, sandbox, true, why) < 0 ? NULL : ask(&reader, request, why);
 }
 
 cJSON *startup_survey(struct worker *probe_worker, const struct sandbox *sandbox)

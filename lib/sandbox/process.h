@@ -18,8 +18,9 @@ enum cache_use {
 
 struct sandbox_job {
 	unsigned rights;
-	const char *code;				/* one more directory to read, or NULL */
-	const struct temp *temp;			/* NULL for none */
+	bool follows_links;	 /* with RIGHT_OWN_CODE: it may be led to all that tools can read */
+	const char *code;	 /* one more directory to read, or NULL */
+	const struct temp *temp; /* NULL for none */
 	const struct gateway *gateway;			/* see gateway.h; may be NULL */
 	void (*main)(int channel, const void *context); /* runs confined, in the workspace */
 	const void *context;

@@ -121,7 +121,8 @@ struct sandbox_view sandbox_view_make(const struct sandbox *sandbox, const struc
 			(struct path_rule){ caches->writable.items[i], .kind = PATH_RULE_WRITABLE };
 	qsort(rules, count, sizeof *rules, compare_rules);
 	for (size_t i = 0; i < count; i++)
-		if (!(job->rights & RIGHT_OWN_CODE && is_only_for_tools(sandbox, &rules[i])))
+		if (!(job->rights & RIGHT_OWN_CODE) || job->follows_links ||
+		    !is_only_for_tools(sandbox, &rules[i]))
 			apply(&view, &rules[i], job->rights);
 	return view;
 }

@@ -4,11 +4,20 @@ load helpers
 
 manual() { tr -d "*\\\\" <"$ROOT/doc/man/$1.scd"; }
 
+@test "instructions that an administrator installed in /etc are read through a link" {
+	ln -s /etc/passwd AGENTS.md
+	for tier in namespaces landlock; do
+		AGENT_SANDBOX_TIER=$tier run -0 agent-tools --list
+		contains "$(events tools '.instructions[0].text')" root:
+	done
+}
+
 @test "an installed tree runs from anywhere, with the checkout gone" {
 	[[ $BUILD == "$ROOT/build" ]] || skip 'the sanitized build is not for installing'
 	mkdir "$T/checkout"
 	cp -a "$ROOT"/{GNUmakefile,README.md,SECURITY.md,CHANGELOG.md,cmd,lib,plugins,schemas,doc,contrib} "$T/checkout"
-	tar -C "$ROOT" -cf - --exclude={sanitized,venv,tidy,interop,bench,unit} build | tar -C "$T/checkout" -xf -
+	tar -C "$ROOT" -cf - --exclude={sanitized,venv,tidy,interop,bench,unit} \
+		--exclude=build/{bundle,deb,agentpipe-\*} build | tar -C "$T/checkout" -xf -
 	make -s -C "$T/checkout" install DESTDIR="$T/stage" PREFIX=/opt/agent
 	rm -r "$T/checkout"
 	mv "$T/stage/opt/agent" "$T/moved here"
