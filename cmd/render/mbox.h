@@ -1,4 +1,4 @@
-/* A run's changes as mail, for git am. No text of the model's can add a header, a mail or a diff. */
+/* A run's changes as mail, for git am. The model's text cannot add a header, a mail or a diff. */
 #pragma once
 
 #include "json/json.h"

@@ -31,8 +31,8 @@ class Task:
 
 
 def box(workspace: Path, *more: str | Path) -> list[str]:
-    """A command line for bubblewrap: no network but loopback, no environment, no home directory, and
-    nothing of the machine's to write but the workspace."""
+    """A command line for bubblewrap: no network but loopback, no environment, no home directory,
+    and nothing of the machine's to write but the workspace."""
     return [
         *"bwrap --unshare-all --die-with-parent --new-session --clearenv".split(),
         *(word for folder in SYSTEM_FOLDERS for word in ("--ro-bind-try", folder, folder)),

@@ -289,7 +289,7 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 	refute test -e out.d
 	run -0 agent-render --depfile out.d --depfile-target stamp stream
 	equal "$(<out.d)" stamp:
-	run -2 agent --track-reads --tool-server agent-tools
+	run -2 agent --track-reads --tool-server 'agent-tools --no-skills'
 }
 
 @test "agent-exec does not write the depfile over the answer" {

@@ -26,7 +26,8 @@ def follow(messages):
     before, _, script = task.rpartition("# Your task\n\n")
     scripts = script.split("\n\n")[0].split("\nagain\n")
     left = sum(message["role"] == "assistant" for message in messages)
-    for line in scripts[-1 if "tried in a copy" in before or "done once" in before else 0].splitlines():
+    is_again = "tried in a copy" in before or "done once" in before
+    for line in scripts[-1 if is_again else 0].splitlines():
         verb, _, rest = line.partition(" ")
         if verb == "touch" and left == 0:
             Path(rest).touch()

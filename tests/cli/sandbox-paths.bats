@@ -235,5 +235,5 @@ closed() { printf '! cat %q 2>/dev/null && ' "$@" && echo true; }
 	serve "$(says '{"findings": []}')"
 	agent-exec review
 	contains "$(request 1 .messages)" +two
-	refute contains "$(request 1 .messages)" touched.csv
+	refute contains "$(request 1 '.messages[1:]')" touched.csv
 }

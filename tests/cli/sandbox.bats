@@ -260,7 +260,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 			shell 'cat /no/such/file; python3 -S -c "import no_such_module"')
 		contains "${TEXT[0]}" --readable
 		contains "${TEXT[1]}" --writable
-		contains "${TEXT[2]}" --network
+		contains "${TEXT[2]}" --allow-host
 		refute contains "${TEXT[3]}" sandbox
 	}
 	in_each_tier hints

@@ -36,6 +36,7 @@ without_times() { sed -E 's/[0-9.]+ ?m?s\b/TIME/g'; }
 	git config --global user.name Test
 	git config --global user.email test@example.org
 	in_network setpriv --pdeathsig TERM python3 -S "$ROOT/tests/model_server.py" "$T/server" "${replies[@]}" 3>&- &
+	# shellcheck disable=SC2034 # read by stop_server
 	SERVER_PID=$!
 	eventually test -e "$T/server/port"
 	AGENT_BASE_URL=http://127.0.0.1:$(<"$T/server/port")/v1
