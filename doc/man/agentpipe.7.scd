@@ -209,7 +209,8 @@ The programs are *agent-exec*(1), *agent-prompt*(1), *agent-run*(1),
 *agent-budget*(1), *agent-batch*(1), *agent-remote*(1), *agent-bridge*(1),
 *agent-acp*(1) and *agent-chat*(1).
 
-The topics are *agentpipe-config*(5), *agentpipe-providers*(7),
+The topics are *agentpipe-bundle*(7), *agentpipe-config*(5),
+*agentpipe-providers*(7),
 *agentpipe-tools*(7), *agentpipe-sandbox*(7), *agentpipe-permissions*(7),
 *agentpipe-checks*(7), *agentpipe-scratch*(7), *agentpipe-sessions*(7),
 *agentpipe-undo*(7), *agentpipe-make*(7), *agentpipe-replay*(7),

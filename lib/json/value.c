@@ -21,7 +21,12 @@ void json_release(cJSON **value)
 
 const cJSON *json_get(const cJSON *object, const char *key)
 {
-	return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+	const cJSON *field = key && cJSON_IsObject(object) ? object->child : NULL;
+
+	/* The first byte rules out most keys, and each request looks up thousands. */
+	while (field && !(field->string[0] == key[0] && strcmp(field->string, key) == 0))
+		field = field->next;
+	return field;
 }
 
 const char *json_string(const cJSON *value)
