@@ -55,6 +55,10 @@ static cJSON *value_of(const struct status *status, const struct option_group *g
 	AUTO_STRINGS struct strings flags = { 0 };
 
 	options_to_argv((struct option_spec[]){ *spec, { 0 } }, group->settings, &flags);
+	/* A count that nobody has set is not passed on, but it has a default. */
+	if (flags.count == 0 && spec->kind == OPTION_COUNT)
+		strings_addf(&flags, "=%" PRId64,
+			     -*(const int64_t *)((const char *)group->settings + spec->offset));
 	if (flags.count == 0)
 		return NULL;
 	if (spec->kind == OPTION_SWITCH)
