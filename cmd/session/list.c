@@ -211,7 +211,7 @@ static void prune_snapshots(enum tree_store_place place, int64_t age_ms)
 {
 	AUTO_TREE_STORE struct tree_store store = { 0 };
 
-	if (tree_store_open_in(&store, place, &(struct error){ 0 }) == 0)
+	if (tree_store_open(&store, place, &(struct error){ 0 }) == 0)
 		record_prune(&store, age_ms);
 }
 

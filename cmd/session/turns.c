@@ -167,7 +167,7 @@ static char *choose_in(struct turns *turns, enum tree_store_place place,
 {
 	const char *given = settings->operands.items[1];
 
-	if (tree_store_open_in(&turns->store, place, why) < 0 ||
+	if (tree_store_open(&turns->store, place, why) < 0 ||
 	    tree_store_lock(&turns->store, TREE_LOCK_PACKS, LOCK_READER, NEVER, why) < 0)
 		return NULL;
 	record_list_read(&turns->store, &turns->all);
@@ -210,18 +210,11 @@ int turns_list_changes(struct turns *turns, struct record *record, struct tree_c
 		       struct error *why)
 {
 	struct scan scan = { .store = &turns->store, .is_durable = true };
+	bool is_end_known = record->ended_ms || record->state != RECORD_DONE;
 
-	for (size_t i = 0; i < record->root_count; i++) {
-		struct record_root *root = &record->roots[i];
-
-		if (!record->ended_ms && record->state == RECORD_DONE &&
-		    record_scan(record, root, &scan, &root->after, why) < 0)
-			return -1;
-		if (tree_compare(&turns->store, root->path, &root->before, &root->after, changes,
-				 why) < 0)
-			return -1;
-	}
-	return 0;
+	if (!is_end_known && record_scan_after(record, &scan, why) < 0)
+		return -1;
+	return record_compare(&turns->store, record, changes, why);
 }
 
 static bool touches(const struct record *other, const struct tree_changes *changes)

@@ -51,13 +51,12 @@ static void list_flags(const struct snapshot_request *request, struct strings *f
 		strings_addf(flags, "--resumes=%s", request->resumes);
 }
 
-/* Hands over the event that was just read, if it has this type. */
-static cJSON *take_answer(struct snapshot_client *client, int got, const char *type,
-			  struct error *why)
+static cJSON *read_snapshot_event(struct snapshot_client *client, struct error *why)
 {
+	int got = event_child_read(&client->child, NEVER, why);
 	struct event *event = &client->child.output.current;
 
-	if (got > 0 && event_is(event, type)) {
+	if (got > 0 && event_is(event, "snapshot")) {
 		json_remove(event->json, "v");
 		json_remove(event->json, "seq");
 		json_remove(event->json, "ts");
@@ -80,8 +79,7 @@ cJSON *snapshot_client_start(struct snapshot_client *client, const struct snapsh
 	client->child.process = (struct child){ .environment = request->environment->items };
 	if (event_child_start(&client->child, "agent-session", &flags, why) < 0)
 		return NULL;
-	cJSON *event =
-		take_answer(client, event_child_read(&client->child, NEVER, why), "snapshot", why);
+	cJSON *event = read_snapshot_event(client, why);
 
 	if (!event) {
 		event_child_stop(&client->child, 0);
@@ -89,19 +87,6 @@ cJSON *snapshot_client_start(struct snapshot_client *client, const struct snapsh
 	}
 	client->id = xstrdup(json_get_string_or(event, "id", ""));
 	return event;
-}
-
-cJSON *snapshot_client_changes(struct snapshot_client *client, struct error *why)
-{
-	AUTO_JSON cJSON *request = event_new("changes");
-
-	if (!client->id)
-		return cJSON_CreateArray();
-	event_child_send(&client->child, request);
-	AUTO_JSON cJSON *answer =
-		take_answer(client, event_child_read(&client->child, NEVER, why), "changes", why);
-
-	return answer ? json_take(answer, "changes") : NULL;
 }
 
 /* Reads to the end of the output, in spite of an interruption. Returns the last event. */

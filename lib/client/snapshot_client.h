@@ -62,10 +62,6 @@ struct snapshot_request {
 cJSON *snapshot_client_start(struct snapshot_client *client, const struct snapshot_request *request,
 			     struct error *why);
 
-/* The changes so far, as an array like the result's, which the caller frees. It is empty if there
- * is no snapshot. Each call looks at every file. */
-cJSON *snapshot_client_changes(struct snapshot_client *client, struct error *why);
-
 /* Records the end state, and adds the fields above to the result, which may be NULL. Says on stderr
  * what the run discarded, and how to get it back. It ignores a first signal and the timeout. If
  * the end cannot be recorded, it warns and adds nothing. Does nothing without a snapshot. */

@@ -30,11 +30,6 @@ void checkpoint_release(struct checkpoint **checkpoint)
 	free(TAKE(*checkpoint));
 }
 
-const char *checkpoint_workspace(const struct checkpoint *checkpoint)
-{
-	return checkpoint->record.workspace;
-}
-
 void checkpoint_changes_release(struct checkpoint_changes *changes)
 {
 	for (size_t i = 0; i < changes->count; i++)

@@ -21,9 +21,6 @@ struct checkpoint *checkpoint_open(const char *id, struct error *why);
 #define AUTO_CHECKPOINT AUTO(checkpoint_release)
 void checkpoint_release(struct checkpoint **checkpoint);
 
-/* Absolute, and without links. */
-const char *checkpoint_workspace(const struct checkpoint *checkpoint);
-
 /* A file, link or FIFO that differs in its bytes or its mode. Directories are not listed. */
 struct checkpoint_change {
 	char *path;		   /* from the workspace if inside it, else absolute */

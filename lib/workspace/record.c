@@ -195,7 +195,7 @@ static int open_in(struct tree_store *store, enum tree_store_place place, const 
 		   struct record *record, struct error *why)
 {
 	tree_store_close(store);
-	if (tree_store_open_in(store, place, why) < 0 ||
+	if (tree_store_open(store, place, why) < 0 ||
 	    tree_store_lock(store, TREE_LOCK_PACKS, LOCK_READER, NEVER, why) < 0)
 		return -1;
 	return record_load(store, id, record, why);
@@ -330,6 +330,26 @@ int record_scan(const struct record *record, const struct record_root *root, str
 	scan->is_repository = root->is_repository;
 	scan->follows_base = true;
 	return scan_tree(scan, root->path, &root->before, now, why);
+}
+
+int record_scan_after(struct record *record, struct scan *scan, struct error *why)
+{
+	for (size_t i = 0; i < record->root_count; i++)
+		if (record_scan(record, &record->roots[i], scan, &record->roots[i].after, why) < 0)
+			return -1;
+	return 0;
+}
+
+int record_compare(struct tree_store *store, const struct record *record,
+		   struct tree_changes *changes, struct error *why)
+{
+	for (size_t i = 0; i < record->root_count; i++) {
+		const struct record_root *root = &record->roots[i];
+
+		if (tree_compare(store, root->path, &root->before, &root->after, changes, why) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 char *record_running_lock(const struct record *record)

@@ -61,6 +61,11 @@ int record_take(struct record *record, struct scan *scan, struct error *why);
 /* Stores a root as it is now, for comparison with `before`. */
 int record_scan(const struct record *record, const struct record_root *root, struct scan *scan,
 		struct tree_node *now, struct error *why);
+/* Does that for each root, and sets its `after`. */
+int record_scan_after(struct record *record, struct scan *scan, struct error *why);
+/* Adds what differs between `before` and `after` in each root. */
+int record_compare(struct tree_store *store, const struct record *record,
+		   struct tree_changes *changes, struct error *why);
 
 /* The length of the start of the path that is git's directory; 0 if the path lies in none. */
 size_t record_repository_length(const struct record *record, const char *path);

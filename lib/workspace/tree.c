@@ -34,7 +34,7 @@ static char *find_dir_apart(const char *state, bool creates, struct error *why)
 	return NULL;
 }
 
-int tree_store_open_in(struct tree_store *store, enum tree_store_place place, struct error *why)
+int tree_store_open(struct tree_store *store, enum tree_store_place place, struct error *why)
 {
 	AUTO_FREE char *state = path_user_dir(USER_STATE);
 
@@ -56,14 +56,6 @@ int tree_store_open_in(struct tree_store *store, enum tree_store_place place, st
 	if (store->packs_fd < 0 || store->lock_fd < 0)
 		return error_sys(why, FAULT_WRITE_FAILED, "cannot open %s", store->dir);
 	return 0;
-}
-
-int tree_store_open(struct tree_store *store, struct error *why)
-{
-	if (tree_store_open_in(store, STORE_APART_IF_PRESENT, &(struct error){ 0 }) == 0)
-		return 0;
-	tree_store_close(store);
-	return tree_store_open_in(store, STORE_IN_STATE, why);
 }
 
 void tree_store_close(struct tree_store *store)

@@ -45,9 +45,7 @@ struct tree_store {
 enum tree_store_place { STORE_IN_STATE, STORE_APART, STORE_APART_IF_PRESENT };
 
 #define AUTO_TREE_STORE AUTO(tree_store_close)
-int tree_store_open_in(struct tree_store *store, enum tree_store_place place, struct error *why);
-/* The store apart if there is one, else that in the state directory. */
-int tree_store_open(struct tree_store *store, struct error *why);
+int tree_store_open(struct tree_store *store, enum tree_store_place place, struct error *why);
 void tree_store_close(struct tree_store *store);
 
 /* Locks by name, as lock_take does. The locks last until they are dropped or the store is closed.
