@@ -21,6 +21,7 @@ struct model {
 	/* Set by model_resolve, as far as it got. */
 	struct provider *provider;
 	const char *name;	     /* NAME */
+	bool is_of_default_provider; /* that of the model that runs if no flag chooses another */
 	const char *base_url_source; /* "--base-url", a variable, a file or "the preset" */
 	/* It is AGENT_BASE_URL or a config's top-level base_url, which name no provider. Such a
 	 * server gets AGENT_API_KEY, and never the provider's own key or headers. */
