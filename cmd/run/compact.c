@@ -103,7 +103,7 @@ static int request_summary(struct run *run, size_t cut, const char *instruction,
 	messages[cut] = (struct message){ .role = ROLE_USER, .event = event };
 	struct conversation older = { .messages = messages, .count = cut + 1 };
 	struct request request = { .conversation = &older,
-				   .tools = run->toolset.tools,
+				   .tools = run->toolset.described,
 				   .forbid_calls = true };
 
 	if (limits_check_spending(run, why) < 0 ||

@@ -100,7 +100,7 @@ static int request_reply(struct run *run, struct reply *reply, struct error *why
 {
 	for (int overflows = 0;;) {
 		struct request request = { .conversation = &run->conversation,
-					   .tools = run->toolset.tools,
+					   .tools = run->toolset.described,
 					   .schema = schema_to_enforce(run) };
 
 		if (fetch(run, &request, reply, why) == 0)

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "client/tool_flags.h"
 #include "proc/environment.h"
-#include "provider/items.h"
+#include "provider/tool_schema.h"
 #include "run/builtin_tools.h"
 
 /* The flags of agent-tools. --plugin also names built-in tools, which no server knows. */
@@ -227,11 +227,8 @@ static void offer_tools(struct toolset *toolset)
 	}
 	JSON_EACH(tool, toolset->builtins)
 		json_add_borrowed(toolset->tools, NULL, tool);
-	AUTO_JSON cJSON *shown = cJSON_CreateArray();
-
-	JSON_EACH(tool, toolset->tools)
-		items_describe_tool(json_add_object(shown, NULL), tool, "parameters");
-	AUTO_FREE char *printed = json_print(shown);
+	toolset->described = tool_schema_describe(toolset->tools);
+	AUTO_FREE char *printed = json_print(toolset->described);
 
 	toolset->size = strlen(printed);
 	if (cJSON_GetArraySize(toolset->tools) > USUAL_TOOLS_MAX)
@@ -285,6 +282,7 @@ void toolset_stop(struct toolset *toolset)
 		tool_server_release(&toolset->servers[i]);
 	if (toolset->running_call)
 		interrupt_renew_grace();
+	json_release(&toolset->described);
 	json_release(&toolset->tools);
 	json_release(&toolset->builtins);
 	json_release(&toolset->running_call);

@@ -17,9 +17,10 @@ struct toolset {
 	cJSON *running_call; /* which its server has not answered yet */
 
 	/* Set by toolset_list. */
-	cJSON *tools;	 /* those that the model is offered */
-	cJSON *builtins; /* those among them that agent-run carries out itself */
-	size_t size;	 /* of `tools`, in bytes of JSON */
+	cJSON *tools;	  /* those that the model is offered */
+	cJSON *builtins;  /* those among them that agent-run carries out itself */
+	cJSON *described; /* all of them, as a request has them */
+	size_t size;	  /* of that, in bytes of JSON */
 };
 
 /* Starts the servers, and does not wait for them. `kept_patch` is for --keep-patch, or NULL. */

@@ -18,7 +18,7 @@ enum feature {
 
 struct request {
 	const struct conversation *conversation;
-	const cJSON *tools; /* a list of {name, description, parameters}; may be empty */
+	const cJSON *tools; /* from tool_schema_describe; may be empty */
 	/* Asks for an answer in this shape, with no call. Only one that api->can_enforce. */
 	const cJSON *schema;
 	bool forbid_calls; /* the tools stay listed, for the cache's sake, but none may be called */

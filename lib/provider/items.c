@@ -5,7 +5,6 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "provider/tool_schema.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 enum { NAME_LENGTH_MAX = 64 };
@@ -285,7 +284,7 @@ void items_describe_tool(cJSON *to, const cJSON *tool, const char *key)
 {
 	json_add_borrowed(to, "name", json_get(tool, "name"));
 	json_add_borrowed(to, "description", json_get(tool, "description"));
-	json_add(to, key, tool_schema_portable(json_get(tool, "parameters")));
+	json_add_borrowed(to, key, json_get(tool, "parameters"));
 }
 
 bool items_call_failed(const struct call *call)

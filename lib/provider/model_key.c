@@ -84,8 +84,7 @@ static int withhold_provider_key(struct model *model, struct error *why)
  * follow a flag or a profile to another provider's own server. */
 static bool may_use_general_key(const struct model *model)
 {
-	return !model->is_fallback &&
-	       (model->base_url_is_general || model->is_of_default_provider);
+	return !model->is_fallback && (model->base_url_is_general || model->is_of_default_provider);
 }
 
 /* How to make the provider's own key usable, where the base URL is a general one. */

@@ -115,3 +115,17 @@ cJSON *tool_schema_portable(const cJSON *parameters)
 	modernise(schema);
 	return schema;
 }
+
+cJSON *tool_schema_describe(const cJSON *tools)
+{
+	cJSON *list = cJSON_CreateArray();
+
+	JSON_EACH(tool, tools) {
+		cJSON *entry = json_add_object(list, NULL);
+
+		json_add_borrowed(entry, "name", json_get(tool, "name"));
+		json_add_borrowed(entry, "description", json_get(tool, "description"));
+		json_add(entry, "parameters", tool_schema_portable(json_get(tool, "parameters")));
+	}
+	return list;
+}
