@@ -23,36 +23,36 @@ BACKGROUND, FOREGROUND = "#14171c", "#e3e6ea"
 COLOURS = {31: "#ff7b72", 32: "#7ee787", 33: "#e3b341", 36: "#79c0ff"}
 
 
-def tmux(folder: Path, *words: str) -> str:
-    command = ["tmux", "-u", "-S", str(folder / "tmux"), "-f", os.devnull, *words]
+def tmux(directory: Path, *words: str) -> str:
+    command = ["tmux", "-u", "-S", str(directory / "tmux"), "-f", os.devnull, *words]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def next_prompt(folder: Path, before: str) -> str:
+def next_prompt(directory: Path, before: str) -> str:
     """Waits until the screen has changed and ends in a prompt, and returns it."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline:
         time.sleep(0.5)
-        screen = tmux(folder, "capture-pane", "-p", "-S", "-").rstrip()
+        screen = tmux(directory, "capture-pane", "-p", "-S", "-").rstrip()
         if screen != before and screen.endswith(("you>", "...>", "N]")):
             return screen
     sys.exit("chat-picture: no prompt came")
 
 
-def converse(folder: Path) -> str:
-    workspace = shutil.copytree(WORKSPACE, folder / "workspace")
+def converse(directory: Path) -> str:
+    workspace = shutil.copytree(WORKSPACE, directory / "workspace")
     lines = (workspace / "task.txt").read_text().splitlines()
     chat = ["agent-chat", "--permission=ask", "--no-session", "--max-steps=8", *sys.argv[2:]]
-    tmux(folder, "new-session", "-d", f"-x{COLUMNS}", "-y60", "-c", str(workspace), *chat)
+    tmux(directory, "new-session", "-d", f"-x{COLUMNS}", "-y60", "-c", str(workspace), *chat)
     try:
-        screen = next_prompt(folder, "")
+        screen = next_prompt(directory, "")
         typed = [line + "\\" for line in lines[:-1]] + lines[-1:]
         while typed or not screen.endswith("you>"):
-            tmux(folder, "send-keys", "-l", (typed.pop(0) if typed else "y") + "\r")
-            screen = next_prompt(folder, screen)
-        return tmux(folder, "capture-pane", "-p", "-e", "-S", "-")
+            tmux(directory, "send-keys", "-l", (typed.pop(0) if typed else "y") + "\r")
+            screen = next_prompt(directory, screen)
+        return tmux(directory, "capture-pane", "-p", "-e", "-S", "-")
     finally:
-        tmux(folder, "kill-server")
+        tmux(directory, "kill-server")
 
 
 def pieces(screen: str) -> Iterator[tuple[int, int, str, str]]:
@@ -91,10 +91,10 @@ def draw(screen: str) -> str:
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as folder:
-        screen = converse(Path(folder))
+    with tempfile.TemporaryDirectory() as directory:
+        screen = converse(Path(directory))
     print(screen.rstrip())
-    if Path(folder).name in screen:
+    if Path(directory).name in screen:
         sys.exit("chat-picture: the screen shows a path of this machine")
     Path(sys.argv[1]).write_text(draw(screen))
 
