@@ -96,7 +96,8 @@ static struct run_settings plain_settings(const struct doctor *doctor)
 	settings.idle_ms = users->idle_ms;
 	settings.timeout_ms = users->timeout_ms ?: RUN_TIMEOUT_MS;
 	settings.max_output_tokens = users->max_output_tokens ?: OUTPUT_TOKENS_MAX;
-	settings.retries = json_get(doctor->call->origins, "retries") ? users->retries : 0;
+	settings.retries = users->has_set_retries ? users->retries : 0;
+	settings.has_set_retries = true;
 	settings.max_steps = 1;
 	settings.max_fixes = 0;
 	settings.system_prompt.text = "Be brief.";

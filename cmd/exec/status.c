@@ -52,25 +52,19 @@ static void set_entry(struct status *status, const char *key, cJSON *value, cons
 static cJSON *value_of(const struct status *status, const struct option_group *group,
 		       const struct option_spec *spec)
 {
-	AUTO_STRINGS struct strings flags = { 0 };
+	AUTO_STRINGS struct strings values = { 0 };
 
-	options_to_argv((struct option_spec[]){ *spec, { 0 } }, group->settings, &flags);
-	/* A count that nobody has set is not passed on, but it has a default. */
-	if (flags.count == 0 && spec->kind == OPTION_COUNT)
-		strings_addf(&flags, "=%" PRId64,
-			     -*(const int64_t *)((const char *)group->settings + spec->offset));
-	if (flags.count == 0)
+	option_values(spec, group->settings, &values);
+	if (values.count == 0)
 		return NULL;
-	if (spec->kind == OPTION_SWITCH)
-		return masked(status, "true");
 	if (text_equal(spec->name, "base-url"))
-		return masked_url(status, strchr(flags.items[0], '=') + 1);
+		return masked_url(status, values.items[0]);
 	if (spec->kind != OPTION_LIST)
-		return masked(status, strchr(flags.items[0], '=') + 1);
+		return masked(status, values.items[0]);
 	cJSON *list = cJSON_CreateArray();
 
-	for (size_t i = 0; i < flags.count; i++)
-		json_add(list, NULL, masked(status, strchr(flags.items[i], '=') + 1));
+	for (size_t i = 0; i < values.count; i++)
+		json_add(list, NULL, masked(status, values.items[i]));
 	return list;
 }
 

@@ -89,8 +89,8 @@ static int fetch(struct run *run, const struct request *request, struct reply *r
 
 	/* A model that is ready to take over is better than a long wait. */
 	run->replies.client.retry = (struct retry_policy){
-		.retries = llabs(settings->retries),
-		.is_patient = settings->retries < 0 && !recovery_has_fallback(run),
+		.retries = settings->retries,
+		.is_patient = !settings->has_set_retries && !recovery_has_fallback(run),
 		.deadline = settings->timeout_ms ? run->turn.started_at + settings->timeout_ms : 0,
 	};
 	return replies_fetch(&run->replies, request, reply, why);

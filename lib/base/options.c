@@ -55,20 +55,24 @@ static int set_count(int64_t *field, int least, const char *text, struct error *
 
 static int set_duration(int64_t *field, const char *text, struct error *why)
 {
-	if (duration_parse(text) <= 0)
+	int64_t ms = duration_parse(text);
+
+	if (ms <= 0)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "expected a duration such as 500ms, 30s, 10m or 2h, not '%s'",
 				 text);
-	*field = duration_parse(text);
+	*field = ms;
 	return 0;
 }
 
 static int set_size(int64_t *field, const char *text, struct error *why)
 {
-	if (size_parse(text) < 0)
+	int64_t size = size_parse(text);
+
+	if (size < 0)
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "expected a size such as 500M or 2G, not '%s'", text);
-	*field = size_parse(text);
+	*field = size;
 	return 0;
 }
 

@@ -16,7 +16,7 @@ enum option_kind {
 	OPTION_SWITCH,	 /* bool */
 	OPTION_TEXT,	 /* char *, owned; the last one given wins */
 	OPTION_LIST,	 /* struct strings; repeatable */
-	OPTION_COUNT,	 /* int64_t, from 0; -N stands for a default of N that nobody has set */
+	OPTION_COUNT,	 /* int64_t, from 0 */
 	OPTION_POSITIVE, /* int64_t, from 1 */
 	OPTION_DURATION, /* int64_t milliseconds, from 1 */
 	OPTION_SIZE,	 /* int64_t bytes, from 0 */

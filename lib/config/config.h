@@ -16,7 +16,7 @@ struct config_request {
 	/* An array or NULL. It gets {"source": PATH, "settings": {...}} for each trusted file, from
 	 * the lowest precedence up. A profile's layer also has "profile", its name. */
 	cJSON *layers;
-	/* An object or NULL. It gets where each option that was set came from, by its long name. */
+	/* An object. It gets where each option that was set came from, by its long name. */
 	cJSON *origins;
 };
 

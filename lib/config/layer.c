@@ -10,8 +10,6 @@
 void note_origin(const struct config_request *request, const struct option_spec *spec,
 		 const char *source, bool is_added)
 {
-	if (!request->origins)
-		return;
 	AUTO_JSON cJSON *earlier = json_take(request->origins, spec->name);
 	AUTO_FREE char *text = is_added && earlier ?
 				       xasprintf("%s and %s", json_string(earlier), source) :
@@ -89,7 +87,7 @@ static bool is_not_higher(const struct option_spec *spec, const void *field, con
 		return true;
 	if (spec->kind == OPTION_CHOICE)
 		return wanted.choice <= *(const int *)field;
-	int64_t current = llabs(*(const int64_t *)field);
+	int64_t current = *(const int64_t *)field;
 
 	return wanted.number <= current ||
 	       (current == 0 && spec->kind != OPTION_COUNT && spec->scope == SCOPE_LOWER);

@@ -176,6 +176,7 @@ static const struct option_spec resolved_options[] = {
 	{ "model-by-flag", NULL, OPTION_SWITCH, AT(model_by_flag) },
 	{ "effort-by-flag", NULL, OPTION_SWITCH, AT(effort_by_flag) },
 	{ "sandbox-by-flag", NULL, OPTION_SWITCH, AT(sandbox_by_flag) },
+	{ "retries-set", NULL, OPTION_SWITCH, AT(has_set_retries) },
 	{ "replay-name", "NAME", OPTION_TEXT, AT(replay_name) },
 	{ "snapshot", "ID", OPTION_TEXT, AT(snapshot), .traits = TRAIT_OWN },
 	{ "no-instructions", NULL, OPTION_SWITCH, AT(no_instructions) },
@@ -225,7 +226,7 @@ void run_settings_init(struct run_settings *settings, struct option_group groups
 					   .ask_timeout_ms = 60 * MINUTE_MS,
 					   .delegate_depth = 1,
 					   .max_steps = MAX_STEPS_DEFAULT,
-					   .retries = -4,
+					   .retries = 4,
 					   .max_fixes = 3,
 					   .policy = POLICY_DEFAULT,
 					   .tools = TOOL_SETTINGS_DEFAULT };
@@ -237,6 +238,14 @@ static int check_forms(const struct prompt_text *prompt, const char *flag, struc
 		return error_set(why, FAULT_BAD_INVOCATION, "give only one of --%s and --%s-file",
 				 flag, flag);
 	return 0;
+}
+
+static bool has_flag(struct option_group *groups, const char *name)
+{
+	struct option_group *group;
+	const struct option_spec *spec = option_find(groups, name, &group);
+
+	return spec && option_was_given(group, spec);
 }
 
 int run_settings_configure(struct run_settings *settings, struct config_request request,
@@ -256,10 +265,7 @@ int run_settings_configure(struct run_settings *settings, struct config_request 
 		return -1;
 	settings->model_by_flag = settings->model != NULL;
 	settings->effort_by_flag = settings->effort != NULL;
-	struct option_group *group;
-	const struct option_spec *sandbox = option_find(request.groups, "sandbox", &group);
-
-	settings->sandbox_by_flag = sandbox && option_was_given(group, sandbox);
+	settings->sandbox_by_flag = has_flag(request.groups, "sandbox");
 	settings->providers =
 		(struct provider_config){ cJSON_CreateArray(), settings->base_url != NULL };
 	request.workspace = tools->cwd ?: ".";
@@ -267,8 +273,12 @@ int run_settings_configure(struct run_settings *settings, struct config_request 
 	request.named = settings->config;
 	request.profile = settings->profile;
 	request.layers = settings->providers.layers;
+	AUTO_JSON cJSON *origins = cJSON_CreateObject();
+
+	request.origins = request.origins ?: origins;
 	if (config_apply(&request, why) < 0)
 		return -1;
+	settings->has_set_retries = json_get(request.origins, "retries") != NULL;
 	/* These flags outrank another key of the config, too. */
 	settings->no_session = settings->no_session && memories == 0;
 	if (writes_nothing)
@@ -330,6 +340,8 @@ static int resolve_model_only(struct run_settings *settings, struct option_group
 	mixed[0] = groups[0];
 	if (run_settings_configure(settings, (struct config_request){ .groups = mixed }, why) < 0)
 		return -1;
+	settings->sandbox_by_flag = has_flag(groups, "sandbox");
+	settings->has_set_retries = has_flag(groups, "retries");
 	return run_settings_read_files(settings, groups, why);
 }
 

@@ -32,6 +32,7 @@ struct run_settings {
 	struct prompt_text system_prompt, appended_prompt;
 
 	int64_t timeout_ms, idle_ms, max_steps, max_output_tokens, retries;
+	bool has_set_retries; /* by a flag or a config; then overloads count against it too */
 	int64_t max_total_tokens, context_window;
 	int64_t max_cost; /* in millionths of a dollar */
 
