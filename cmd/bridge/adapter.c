@@ -215,13 +215,23 @@ static int check_prompt(const cJSON *adapter, const char *prompt, struct error *
 	return 0;
 }
 
+static int save_prompt(const struct template_values *values, struct error *why)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	json_unpack(&text, values->prompt);
+	return file_replace_private(values->prompt_file, buf_text(&text), text.length, why);
+}
+
 int cli_request_make(struct cli_request *request, const cJSON *adapter,
 		     const struct template_values *values, struct error *why)
 {
 	if (check_prompt(adapter, values->prompt, why) < 0 ||
 	    template_expand(&request->argv, json_get(adapter, "argv"), values, why) < 0)
 		return error_prefix(why, "%s", adapter->string);
-	if (!adapter_takes(adapter, "{prompt}"))
+	if (values->prompt_file && save_prompt(values, why) < 0)
+		return -1;
+	if (!values->prompt_file && !adapter_takes(adapter, "{prompt}"))
 		json_unpack(&request->input, values->prompt);
 	JSON_EACH(entry, json_get(adapter, "env")) {
 		AUTO_BUF struct buf variable = { 0 };

@@ -199,6 +199,7 @@ static int make_request(struct bridge *bridge, const char *prompt, const char *s
 	int64_t limit = bridge->settings->max_steps, left = limit - bridge->totals.steps;
 	AUTO_FREE char *steps = limit ? xasprintf("%" PRId64, left) : NULL;
 	struct template_values values = { .prompt = prompt,
+					  .prompt_file = bridge->env.prompt_file,
 					  .model = bridge->settings->model,
 					  .session = session,
 					  .max_steps = steps,
@@ -308,7 +309,8 @@ static int prepare(struct bridge *bridge, struct buf *requirements, struct error
 	task_write(&bridge->prompt, &bridge->task, settings->session);
 	if (requirements->length > 0)
 		buf_printf(&bridge->prompt, "\n\n%s", requirements->data);
-	if (make_request(bridge, bridge->prompt.data, settings->session, why) < 0 ||
+	if (cli_env_place_prompt(&bridge->env, bridge->adapter, why) < 0 ||
+	    make_request(bridge, bridge->prompt.data, settings->session, why) < 0 ||
 	    open_for_append(&bridge->trace, settings->trace, O_TRUNC, why) < 0 ||
 	    cli_env_prepare(&bridge->env, bridge->adapter, settings, bridge->guards.confinement,
 			    why) < 0 ||

@@ -1,8 +1,13 @@
 /* Claude Code's stream-json, which Qwen Code prints too. */
 #include "bridge/decoder.h"
 
+/* Qwen Code asks this often for the rest of a cut reply. Then it reports success, whether or not
+ * the last part was cut too. */
+enum { QWEN_CONTINUATIONS_MAX = 3 };
+
 static void on_system(struct transcript *transcript, const cJSON *event)
 {
+	transcript->continuations += json_get_bool(json_get(event, "data"), "preserveText");
 	if (json_member_is(event, "subtype", "init"))
 		transcript_model(transcript, json_get_string(event, "model"));
 	else if (json_member_is(event, "subtype", "api_retry") ||
@@ -17,6 +22,8 @@ static void on_piece(struct transcript *transcript, const cJSON *piece)
 {
 	const cJSON *delta = json_get(piece, "delta");
 
+	if (json_member_is(piece, "type", "message_start"))
+		transcript->continuations = 0;
 	if (json_member_is(json_get(piece, "content_block"), "type", "text"))
 		transcript_remark(transcript);
 	transcript_delta(transcript, CLI_TEXT, json_get_string(delta, "text"));
@@ -111,6 +118,9 @@ static void on_result(struct transcript *transcript, const cJSON *result)
 					FAULT_AGENT_FAILED,
 				json_get_integer(result, "api_error_status", 0),
 				text ?: json_get_string(result, "subtype"));
+	} else if (transcript->continuations >= QWEN_CONTINUATIONS_MAX) {
+		transcript_fail(transcript, FAULT_OUTPUT_TRUNCATED, 0,
+				"the answer was cut again and again, and may still lack its end");
 	} else {
 		transcript_replace(transcript, CLI_TEXT, text);
 		decode_stop_reason(transcript, json_get_string_or(result, "stop_reason", "stop"));

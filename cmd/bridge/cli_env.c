@@ -53,6 +53,11 @@ static char *locate(const struct sandbox *sandbox, const char *choices)
 	return NULL;
 }
 
+char *cli_env_state_dir(const struct cli_env *env, const cJSON *adapter)
+{
+	return locate(&env->sandbox, json_string(json_first(json_get(adapter, "state"))) ?: "");
+}
+
 static int refuse_hidden(const char *path, struct error *why)
 {
 	return error_set(why, FAULT_BAD_INVOCATION, "--hide covers %s, which the CLI needs", path);
@@ -121,6 +126,8 @@ static int grant_needs(struct cli_env *env, const cJSON *adapter, struct error *
 		if (path)
 			sandbox_add_readable(sandbox, path);
 	}
+	if (env->prompt_file && !sandbox_add_readable(sandbox, env->prompt_dir.path))
+		return refuse_hidden(env->prompt_file, why);
 	return grant_program(sandbox, env->program, why);
 }
 
@@ -165,6 +172,16 @@ static int plan(struct cli_env *env, const cJSON *adapter, const struct bridge_s
 	for (size_t i = 0; i < environment->count; i++)
 		if (cli_env_key_of(environment->items[i]))
 			strings_add(&env->mask.keys, cli_env_key_of(environment->items[i]));
+	return 0;
+}
+
+int cli_env_place_prompt(struct cli_env *env, const cJSON *adapter, struct error *why)
+{
+	if (!adapter_takes(adapter, "{prompt_file}"))
+		return 0;
+	if (temp_make(&env->prompt_dir, why) < 0)
+		return -1;
+	env->prompt_file = path_join(env->prompt_dir.path, "prompt.md");
 	return 0;
 }
 
@@ -217,6 +234,8 @@ void cli_env_release(struct cli_env *env)
 	control_watch_release(&env->watch);
 	branch_switch_release(&env->branches);
 	temp_remove(&env->temp);
+	temp_remove(&env->prompt_dir);
+	free(env->prompt_file);
 	sandbox_release(&env->sandbox);
 	mask_release(&env->mask);
 	free(env->program);

@@ -11,6 +11,10 @@ decoder decode_claude, decode_codex, decode_dsh, decode_gemini, decode_kimi, dec
 /* {"text", "sessionID", "tokens"} */
 decoder decode_summary;
 
+/* Fails a finished answer if kimi's record of the session, below `state_dir`, shows that it was
+ * cut. Without a record, or with NULL, the answer stands. */
+void kimi_check_session(struct transcript *transcript, const char *state_dir);
+
 /* The text of an error that is a string, or an object with a `message`; else NULL. */
 const char *decode_error_text(const cJSON *error);
 /* Finishes or fails a reply by the reason why the model stopped, in any family's words. */

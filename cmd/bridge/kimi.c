@@ -1,4 +1,10 @@
 /* Kimi Code's stream-json: messages as in Chat Completions. Its errors go to stderr alone. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/path.h"
 #include "bridge/decoder.h"
 
 static void on_assistant(struct transcript *transcript, const cJSON *message)
@@ -33,4 +39,43 @@ void decode_kimi(struct transcript *transcript, const cJSON *event)
 		transcript_finish(transcript);
 		transcript->is_closed = true;
 	}
+}
+
+/* The last line of a file that holds `text`, parsed; else NULL. Only the file's end is read. */
+static cJSON *last_record(const char *dir, const char *name, const char *text)
+{
+	AUTO_FREE char *path = dir ? path_join(dir, name) : NULL;
+	AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1;
+	AUTO_BUF struct buf tail = { 0 };
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+		return NULL;
+	size_t size = MIN((size_t)status.st_size, 2 * TRANSCRIPT_MAX);
+	ssize_t got = pread(fd, buf_reserve(&tail, size), size, status.st_size - (off_t)size);
+	const char *last = NULL;
+
+	buf_advance(&tail, (size_t)MAX(got, 0));
+	for (char *rest = tail.data, *line; (line = strsep(&rest, "\n"));)
+		last = strstr(line, text) ? line : last;
+	return last ? json_parse(last, strlen(last), JSON_FRAGMENTS, &(struct error){ 0 }) : NULL;
+}
+
+void kimi_check_session(struct transcript *transcript, const char *state_dir)
+{
+	const char *id = transcript->totals->session;
+
+	if (!transcript->is_finished || transcript->has_failed || !id)
+		return;
+	AUTO_JSON cJSON *session = last_record(state_dir, "session_index.jsonl", id);
+	AUTO_JSON cJSON *reply = last_record(json_get_string(session, "sessionDir"),
+					     "agents/main/wire.jsonl", "\"finish\":{");
+	const cJSON *finish = json_get(json_get(json_get(reply, "message"), "meta"), "finish");
+
+	if (json_member_is(finish, "finishReason", "truncated"))
+		decode_stop_reason(transcript, "length");
+	else if (json_member_is(finish, "finishReason", "filtered"))
+		decode_stop_reason(transcript, "content-filter");
+	else if (cJSON_IsNull(json_get(finish, "finishReason")))
+		decode_stop_reason(transcript, NULL);
 }

@@ -23,7 +23,9 @@ static void add_row(struct buf *table, int width, const cJSON *adapter, const ch
 		   yes_or_no(adapter_takes(adapter, "{max_steps}")),
 		   yes_or_no(adapter_right(adapter, "allow")),
 		   adapter_right(adapter, "sandbox") ? "own" : "ours",
-		   adapter_takes(adapter, "{prompt}") ? "argv" : "stdin");
+		   adapter_takes(adapter, "{prompt}")	   ? "argv" :
+		   adapter_takes(adapter, "{prompt_file}") ? "file" :
+							     "stdin");
 	text_append_visible(table, shown, strlen(shown), TEXT_ONE_LINE);
 	buf_putc(table, '\n');
 }

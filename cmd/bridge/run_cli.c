@@ -358,6 +358,11 @@ int cli_run(struct cli *cli, const cJSON *adapter, int trace, struct transcript 
 	if (ended < 0)
 		return exit_status_annotate(transcript, ending.errors, why);
 	cli_reader_finish(&output.reader, status == 0);
+	if (output.reader.decode == decode_kimi) {
+		AUTO_FREE char *state = cli_env_state_dir(env, adapter);
+
+		kimi_check_session(transcript, state);
+	}
 	if (!transcript->has_emit_failed)
 		return exit_status_check(adapter, transcript, &ending, why);
 	*why = transcript->emit_error;

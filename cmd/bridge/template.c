@@ -15,6 +15,7 @@ static struct template_placeholder placeholder_at(const char *text,
 {
 	const struct template_placeholder known[] = {
 		{ "{prompt}", values->prompt, "the prompt" },
+		{ "{prompt_file}", values->prompt_file, "the prompt's file" },
 		{ "{model}", values->model, "--model" },
 		{ "{session}", values->session, "--session" },
 		{ "{max_steps}", values->max_steps, "--max-steps" },

@@ -8,7 +8,7 @@
 
 /* Each but `rights` is NULL if it has no value. */
 struct template_values {
-	const char *prompt, *model, *session, *max_steps, *tools;
+	const char *prompt, *prompt_file, *model, *session, *max_steps, *tools;
 	const struct strings *rights;
 };
 

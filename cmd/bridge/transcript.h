@@ -47,6 +47,7 @@ struct transcript {
 	bool marks_requests;
 	int64_t retries; /* since the last progress */
 	int rejected_keys;
+	int continuations; /* how often the CLI has asked for the rest of this reply */
 
 	bool is_finished;  /* the reply is a whole answer, as the CLI reports */
 	bool is_closed;	   /* the CLI has no more to say, and should now exit */

@@ -235,10 +235,11 @@ _share/agentpipe/schemas/bridges.json_ describes every field. The built-in adapt
 the same form, and are in _cmd/bridge/adapters.json_ in the source.
 
 No shell reads *argv*, so a value always stays inside its argument. The placeholders are
-*{prompt}*, *{model}*, *{session}* and *{max_steps}*, and an adapter honours the options
-whose placeholders it has. If a placeholder has no value, it is removed from the command
-line, along with the flag before it or the inner list that holds it. Without *{prompt}*,
-the program gets the prompt on stdin.
+*{prompt}*, *{prompt_file}*, *{model}*, *{session}* and *{max_steps}*, and an adapter
+honours the options whose placeholders it has. If a placeholder has no value, it is removed from the command
+line, along with the flag before it or the inner list that holds it. *{prompt_file}*
+is the path of a file that holds the prompt, that only you can read, and that is removed
+after the run. Without that or *{prompt}*, the program gets the prompt on stdin.
 
 The program may print plain text, which is the answer if it exits with 0. Or it may
 print this object, with a string *error* added if it failed:
@@ -255,14 +256,16 @@ An event or answer of the CLI may have 16 MiB. A prompt for gemini or qwen may h
 8 MiB. Images are refused. A CLI may interpret its own syntax in a prompt, such as
 */command* or *@file*.
 
-Where *--list* says *argv*, the prompt is passed as an argument. It may then have 128 KiB,
-and other users can see it with *ps*(1). For dsh and mimo, it cannot begin with a hyphen.
+kimi, and dsh before 0.1.6, take a prompt only as an argument. It may then have 128 KiB,
+and other users can see it with *ps*(1). For dsh, it cannot begin with a hyphen. For a
+later dsh, use the entry under *YOUR OWN ADAPTERS*, which passes it on stdin.
 
 *agent-bridge* knows only what a CLI reports, and some CLIs leave things out:
 
-- kimi reports a reply whose stream was cut as a finished answer. Use *--schema* or
-  *--check* with it.
-- gemini, kimi and qwen do not report that an answer was cut at the output cap.
+- gemini does not report that an answer was cut at the output cap. Nor does qwen, if you
+  have set that cap yourself. Use *--schema* or *--check* with them.
+- qwen asks three times for the rest of a cut answer, and does not report how the third
+  attempt ended. Such an answer counts as cut.
 - When a stream is cut, gemini prints its text and then the text of the retry, with
   nothing between them. The answer then begins with the fragment.
 - opencode, gemini and qwen retry a server's error silently, so the run may end as a

@@ -14,7 +14,7 @@ replay() {
 
 verdict_for() {
 	case $1 in
-	kimi/cut) echo 'succeeded po' ;; # cannot be seen from outside
+	kimi/cut) echo 'succeeded po' ;; # only its session file tells, and that is not recorded
 	opencode/maxturns) echo 'succeeded pong' ;; # its limit did not hold
 	*/*text | */tool | */resume* | */stdin | */denied) echo 'succeeded pong' ;;
 	*/*http401*) echo 'failed AUTH_FAILED' ;;
@@ -118,6 +118,29 @@ verdict_for() {
 	equal "$(events result '[.output, .steps]') $(events message .content | tail -n 1)" '["one, two",2] one, two'
 }
 
+@test "kimi's session file tells whether its answer was cut" {
+	local session=$HOME/.kimi-code/sessions/s1 reason
+	mkdir -p "$session/agents/main"
+	jq -cn --arg sessionDir "$session" '{sessionId: "s1", $sessionDir}' >"$HOME/.kimi-code/session_index.jsonl"
+	prints kimi '{"role":"assistant","content":"po"}' '{"type":"session.resume_hint","session_id":"s1"}'
+	for reason in '4 OUTPUT_TRUNCATED "truncated"' '4 AGENT_FAILED null' '0 null "completed"'; do
+		printf '{"message":{"meta":{"finish":{"finishReason":%s}}}}\n{"type":"turn.ended"}\n' "${reason##* }" \
+			>>"$session/agents/main/wire.jsonl"
+		outcome "${reason%% *}" kimi
+		contains "$reason" " $code "
+	done
+}
+
+@test "an answer that qwen has given up continuing is cut" {
+	local again='{"type":"system","subtype":"retry","data":{"preserveText":true}}'
+	prints qwen "$again" "$again" '{"type":"stream_event","event":{"type":"message_start"}}' \
+		"$again" "$again" "$(claude_result whole)"
+	outcome 0 qwen
+	prints qwen "$again" "$again" "$again" "$(claude_result part)"
+	outcome 4 qwen
+	equal "$code" OUTPUT_TRUNCATED
+}
+
 @test "a rate limit is exit 75" {
 	prints opencode '{"type":"error","error":{"name":"APIError","data":{"message":"slow down","statusCode":429}}}'
 	outcome 75 opencode
@@ -138,8 +161,8 @@ verdict_for() {
 	prints mimo '{"type":"text","part":{"text":"pong"}}' \
 		'{"type":"step_finish","sessionID":"m1","part":{"reason":"stop","tokens":{"input":3,"output":1},"cost":0.5}}'
 	outcome 0 mimo --model xiaomi/m
-	equal "$(argv) $(events result '[.output, .session_id, .usage.cost_usd]')" \
-		'<run> <--format> <json> <-m> <xiaomi/m> <hi> ["pong","m1",0.5]'
+	equal "$(argv) $(<stdin) $(events result '[.output, .session_id, .usage.cost_usd]')" \
+		'<run> <--format> <json> <-m> <xiaomi/m> hi ["pong","m1",0.5]'
 	prints mimo '{"type":"error","error":{"message":"no such model"}}'
 	outcome 4 mimo
 	local line

@@ -105,12 +105,28 @@ KEY=sk-dummy-0123456789abcdef
 	equal "$(md5sum <<<"$(<stdin)")" "$(md5sum <"$T/long")"
 	rm runs
 	fake kimi </dev/null
-	fake mimo </dev/null
+	fake dsh </dev/null
 	run -2 sh -c "agent-prompt '$T/long' | agent-bridge kimi | agent-render"
 	contains "$output" 'kimi: the prompt is too long for an argument'
-	run -2 sh -c 'agent-prompt -m --yolo | agent-bridge mimo | agent-render'
-	contains "$output" "mimo: the prompt begins with '-'"
+	run -2 sh -c 'agent-prompt -m --yolo | agent-bridge dsh | agent-render'
+	contains "$output" "dsh: the prompt begins with '-'"
 	refute test -e runs
+}
+
+@test "a prompt's file is private, can be read but not replaced in the sandbox, and is removed" {
+	fake zcode <<-'END'
+		while [[ $1 != --attach ]]; do shift; done
+		echo "$2" >path
+		[[ -e runs && $(wc -l <runs) == 1 ]] || ! rm "$2" 2>/dev/null || exit
+		printf '{"type":"result","response":"%s %s"}\n' "$(stat -c %a "$2")" "$(<"$2")"
+	END
+	local flags
+	for flags in none workspace; do
+		outcome 0 zcode --sandbox "$flags"
+		equal "$(events result .output)" '600 hi'
+		refute grep -qzx '.*\bhi' argv stdin
+		refute test -e "$(<path)"
+	done
 }
 
 @test "the system prompt, files and earlier turns become one text; a session gets only what is new" {

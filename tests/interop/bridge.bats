@@ -81,13 +81,7 @@ is_rejected() {
 @test "a 401" { each is_rejected; }
 
 is_cut() {
-	local cut='{"text": "po", "finish": null}'
-	if [[ $NAME == kimi ]]; then
-		# As agent-bridge(1) warns. When this fails, the warning can go.
-		bridge 0 "$cut"
-		return
-	fi
-	bridge 4 "$cut" -- --env CLAUDE_CODE_MAX_RETRIES=1
+	bridge 4 '{"text": "po", "finish": null}' -- --env CLAUDE_CODE_MAX_RETRIES=1
 	equal "$(events result '[.status, .output]')" '["failed",null]'
 }
 @test "a cut stream" { each is_cut; }
@@ -140,7 +134,7 @@ is_truncated() {
 	bridge 4 '{"text": "half an ans", "finish": "length"}'
 	equal "$(events result .error.code)" OUTPUT_TRUNCATED
 }
-@test "an answer cut at the output cap, where the CLI tells" { each is_truncated claude codex opencode pi; }
+@test "an answer cut at the output cap, where the CLI tells" { each is_truncated claude codex kimi opencode pi qwen; }
 
 is_continued() {
 	bridge 0 '{"text": "first half", "finish": "length"}' "$(says ', second half')"
