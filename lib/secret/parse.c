@@ -26,9 +26,9 @@ static const struct {
 	const char *pattern;
 	enum secret_format format;
 } file_names[] = {
-	{ ".env", SECRET_FORMAT_ENV },		{ ".env[._-]*", SECRET_FORMAT_ENV },
+	{ ".env", SECRET_FORMAT_ENV },		{ ".env[!a-z]*", SECRET_FORMAT_ENV },
 	{ "*.env", SECRET_FORMAT_ENV },		{ "*.env.local", SECRET_FORMAT_ENV },
-	{ ".envrc*", SECRET_FORMAT_ENV },	{ ".env~", SECRET_FORMAT_ENV },
+	{ ".envrc*", SECRET_FORMAT_ENV },	{ "#.env*#", SECRET_FORMAT_ENV },
 	{ ".flaskenv", SECRET_FORMAT_ENV },	{ ".dev.vars*", SECRET_FORMAT_ENV },
 	{ ".npmrc", SECRET_FORMAT_INI },	{ ".yarnrc.yml", SECRET_FORMAT_INI },
 	{ ".pypirc", SECRET_FORMAT_INI },	{ ".git-credentials", SECRET_FORMAT_INI },
@@ -63,15 +63,31 @@ static bool may_be_listed(const char *name)
 {
 	const char *extension = strrchr(name, '.');
 
-	return name[0] == '.' || !extension || text_after(name, "service") ||
+	return name[0] == '.' || name[0] == '#' || !extension || text_after(name, "service") ||
 	       (extension[1] && extension[2] && strchr("eklpEKLP", extension[1]) &&
 		strcasestr(".env.local.pem.key.p8.ppk", extension));
+}
+
+/* The length of a file's name without the suffix that marks a backup of it. */
+static size_t original_length(const char *name)
+{
+	static const char *const suffixes[] = { ".bak", ".backup", ".old", ".orig", ".save" };
+	const char *extension = strrchr(name, '.');
+	size_t length = strlen(name);
+
+	for (size_t i = 0; extension && i < COUNT_OF(suffixes); i++)
+		if (strcmp(extension, suffixes[i]) == 0)
+			return (size_t)(extension - name);
+	return length - (length > 0 && name[length - 1] == '~');
 }
 
 enum secret_format secret_format_of(const char *path)
 {
 	const char *name = basename(path);
+	size_t length = original_length(name);
+	AUTO_FREE char *original = name[length] ? xstrndup(name, length) : NULL;
 
+	name = original ?: name;
 	if (!may_be_listed(name))
 		return SECRET_FORMAT_NONE;
 	for (size_t i = 0; i < COUNT_OF(file_names); i++) {
@@ -239,8 +255,9 @@ static void scan_private_keys(const struct secret_sink *sink, const char *text)
 /* A switch, a count or a path is no secret, even under a name such as TOKEN_TTL or SSL_KEY. */
 static bool is_setting(const char *name, const char *value)
 {
-	static const char words[] = " true false yes no on off null none nil always never ";
-	bool is_password = strcasestr(name, "pass") || strcasestr(name, "pwd");
+	static const char words[] =
+		" true false yes no on off null none nil always never basic bearer ";
+	bool is_password = strcasestr(name, "pass") || strcasestr(name, "pw");
 
 	if (is_listed(words, value))
 		return true;
@@ -251,22 +268,67 @@ static bool is_setting(const char *name, const char *value)
 	return value[0] == '/' && !is_password && !looks_random(value);
 }
 
-/* The fields of a query or a connection string: "?token=..." or "Host=db;Password=...". */
-static void scan_fields(const struct secret_sink *sink, const char *value)
+/* Whether the name makes the whole value a secret. Of a URL or a private key, only parts are. */
+static bool is_secret_by_name(const char *name, const char *value)
 {
-	AUTO_FREE char *copy = xstrdup(value);
+	bool is_url =
+		strstr(value, "://") && !strcasestr(name, "pass") && !strcasestr(name, "secret");
 
-	for (char *rest = copy; rest;) {
-		char *field = strsep(&rest, "?&;, \t\n" QUOTES);
-		size_t length = strspn(field, NAME_CHARACTERS);
+	return name_suggests_secret(name) && !is_url && !text_after(value, "-----BEGIN") &&
+	       !is_setting(name, value);
+}
 
-		if (field[length] != '=')
+/* The length of a quoted value, which may span lines. Without a closing quote it is one line. */
+static size_t quoted_length(const char *value, char quote)
+{
+	size_t length = 0;
+
+	while (value[length] && value[length] != quote)
+		length += value[length] == '\\' && value[length + 1] ? 2 : 1;
+	/* A quote that opens the value of a later line does not close this one. */
+	bool is_closed = value[length] &&
+			 (!memchr(value, '\n', length) || strchr(BLANKS "\n#", value[length + 1]));
+
+	return is_closed ? length : strcspn(value, (char[]){ quote, '\n', 0 });
+}
+
+/* The name before a sign, whatever precedes it: "export", a comment's "#", or npm's
+ * "//registry/:". Returns its start. The "?" or ":" of make's "?=" and ":=" is no part of it. */
+static const char *name_before(const char *sign, const char *start, size_t *length)
+{
+	const char *end = sign;
+
+	while (end > start && strchr(BLANKS QUOTES "?:\\", end[-1]))
+		end--;
+	const char *name = end;
+
+	while (name > start && strchr(NAME_CHARACTERS ".", name[-1]))
+		name--;
+	*length = (size_t)(end - name);
+	return name;
+}
+
+/* Assignments within a line: a query's "?token=...", a connection string's ";Password=...", JSON's
+ * "password": "...", or the second of a shell's "export A=1 B=2". */
+static void scan_fields(const struct secret_sink *sink, const char *text)
+{
+	for (const char *sign = text; (sign = strpbrk(sign, "=:")); sign++) {
+		const char *opening = sign + 1 + strspn(sign + 1, BLANKS);
+		bool is_quoted = *opening && strchr(QUOTES, *opening);
+		const char *start = is_quoted ? opening + 1 : sign + 1;
+		size_t length;
+		const char *named = name_before(sign, text, &length);
+		AUTO_FREE char *name = xstrndup(named, length);
+
+		if ((*sign == ':' && !is_quoted) || !name_suggests_secret(name))
 			continue;
-		AUTO_FREE char *name = xstrndup(field, length);
-		AUTO_FREE char *prefix = xstrndup(field, length + 1);
+		length = is_quoted ? MIN(quoted_length(start, *opening), strcspn(start, "\n")) :
+				     strcspn(start, "?&;, \t\n" QUOTES);
+		AUTO_FREE char *prefix = xstrndup(named, (size_t)(start - named));
+		AUTO_FREE char *value = xstrndup(start, length);
 
-		if (name_suggests_secret(name) && !is_setting(name, field + length + 1))
-			report_percent_encoded(sink, prefix, field + length + 1);
+		if (is_secret_by_name(name, value) && !text_equal(value, "\\"))
+			report_percent_encoded(sink, prefix, value);
 	}
 }
 
@@ -318,16 +380,22 @@ static void report_lines(const struct secret_sink *sink, const char *prefix, con
 static void scan_value(const struct secret_sink *sink, enum secret_format format, const char *name,
 		       const char *prefix, const char *value)
 {
-	bool is_url =
-		strstr(value, "://") && !strcasestr(name, "pass") && !strcasestr(name, "secret");
+	const char *fallback = text_after(value, "${") ? strstr(value, ":-") : NULL;
+	AUTO_FREE char *given =
+		fallback ? xstrndup(fallback + 2, strcspn(fallback + 2, "}")) : NULL;
 
+	/* Of ${NAME:-DEFAULT}, the default is what the file gives away. */
+	if (given) {
+		value = given;
+		prefix = ":-";
+	}
 	/* A key's first and last lines are the same in every key, and stay. */
 	if (strstr(value, "PRIVATE KEY-----"))
 		return;
 	if (strcasecmp(name, "extraheader") == 0 || strncasecmp(value, "bearer ", 7) == 0 ||
 	    strncasecmp(value, "basic ", 6) == 0) {
 		report_header(sink, value);
-	} else if (name_suggests_secret(name) && !is_url && !is_setting(name, value)) {
+	} else if (is_secret_by_name(name, value)) {
 		report_lines(sink, prefix, value);
 		report_base64_login(sink, value);
 		return;
@@ -346,26 +414,13 @@ static char *trimmed(const char *text, size_t length)
 	return xstrndup(text, length);
 }
 
-/* The length of a quoted value, which may span lines. Without a closing quote it is one line. */
-static size_t quoted_length(const char *value, char quote)
-{
-	size_t length = 0;
-
-	while (value[length] && value[length] != quote)
-		length += value[length] == '\\' && value[length + 1] ? 2 : 1;
-	/* A quote that opens the value of a later line does not close this one. */
-	bool is_closed = value[length] &&
-			 (!memchr(value, '\n', length) || strchr(BLANKS "\n#", value[length + 1]));
-
-	return is_closed ? length : strcspn(value, (char[]){ quote, '\n', 0 });
-}
-
 static char *unescaped(const char *value)
 {
 	AUTO_BUF struct buf plain = { 0 };
 
 	for (; *value; value++) {
-		bool is_escape = value[0] == '\\' && value[1] && strchr("n\\$" QUOTES, value[1]);
+		bool is_escape =
+			value[0] == '\\' && value[1] && strchr("n\\$!#& " QUOTES, value[1]);
 
 		value += is_escape;
 		buf_putc(&plain, (char)(is_escape && *value == 'n' ? '\n' : *value));
@@ -395,24 +450,47 @@ static void assignment_release(struct secret_assignment *assignment)
 	free(assignment->value);
 }
 
-/* Reads NAME=VALUE or "NAME: VALUE". The name is the word before the sign, whatever precedes it:
- * "export", a comment's "#", or npm's "//registry/:". */
+/* The line's first "=", or an earlier colon that a blank follows or a lone name precedes. */
+static const char *find_sign(const char *line)
+{
+	const char *name_end = line + strspn(line, BLANKS NAME_CHARACTERS);
+
+	for (const char *at = line; !strchr("\n", *at); at++)
+		if (*at == '=' || (*at == ':' && (isblank((unsigned char)at[1]) ||
+						  (at == name_end && !strchr("=/", at[1])))))
+			return at;
+	return NULL;
+}
+
+/* A value may start on the next line: after a backslash, or indented, as in .pypirc. */
+static const char *find_value(const char *sign)
+{
+	const char *value = sign + 1 + strspn(sign + 1, BLANKS);
+	bool is_continued = text_after(value, "\\\n");
+
+	if (is_continued || *value == '\n') {
+		const char *line = value + is_continued + strspn(value + is_continued, "\n");
+		size_t indent = strspn(line, BLANKS);
+
+		if (is_continued || (indent > 0 && line[indent] != '#' && !find_sign(line)))
+			value = line + indent;
+	}
+	/* bash has $'...', and some loaders have three quotes. */
+	if (text_after(value, "$'"))
+		return value + 1;
+	return text_after(value, "\"\"\"") || text_after(value, "'''") ? value + 2 : value;
+}
+
+/* Reads NAME=VALUE or "NAME: VALUE". */
 static bool read_assignment(const char *line, struct secret_assignment *assignment)
 {
-	const char *sign = line;
+	const char *sign = find_sign(line);
+	size_t name_length;
 
-	while (!strchr("=\n", *sign) && !(sign[0] == ':' && sign[1] == ' '))
-		sign++;
-	if (*sign != '=' && *sign != ':')
+	if (!sign)
 		return false;
-	const char *name_end = sign, *value = sign + 1 + strspn(sign + 1, BLANKS);
+	const char *name = name_before(sign, line, &name_length), *value = find_value(sign);
 
-	while (name_end > line && strchr(BLANKS QUOTES, name_end[-1]))
-		name_end--;
-	const char *name = name_end;
-
-	while (name > line && strchr(NAME_CHARACTERS ".", name[-1]))
-		name--;
 	if (*value && strchr(QUOTES, *value)) {
 		value++;
 		assignment->value = xstrndup(value, quoted_length(value, value[-1]));
@@ -421,7 +499,7 @@ static bool read_assignment(const char *line, struct secret_assignment *assignme
 
 		assignment->value = trimmed(value, is_comment ? 0 : unquoted_length(value));
 	}
-	assignment->name = xstrndup(name, (size_t)(name_end - name));
+	assignment->name = xstrndup(name, name_length);
 	assignment->prefix = xstrndup(name, (size_t)(value - name));
 	return true;
 }
@@ -471,7 +549,7 @@ static void scan_netrc(const struct secret_sink *sink, const char *text)
 {
 	static const char spaces[] = BLANKS "\n";
 
-	for (const char *at = text; (at = strstr(at, "password"));) {
+	for (const char *at = text; (at = strcasestr(at, "password"));) {
 		const char *keyword = at;
 
 		at += strlen("password");
@@ -511,6 +589,41 @@ static void scan_bare_key(const struct secret_sink *sink, const char *text)
 	}
 }
 
+static void scan_file(const struct secret_sink *sink, enum secret_format format, const char *text)
+{
+	scan_private_keys(sink, text);
+	if (format == SECRET_FORMAT_KEY) {
+		scan_bare_key(sink, text);
+	} else if (format == SECRET_FORMAT_NETRC) {
+		scan_netrc(sink, text);
+	} else {
+		scan_urls(sink, text);
+		scan_assignments(sink, format, text);
+		scan_fields(sink, text);
+	}
+}
+
+/* Text that was pasted from a web page or a chat has no-break spaces and curly quotes. */
+static char *with_ascii_punctuation(const char *text)
+{
+	static const char *const forms[][2] = { { "\u00A0", " " },
+						{ "\u2018", "'" },
+						{ "\u2019", "'" },
+						{ "\u201C", "\"" },
+						{ "\u201D", "\"" } };
+	AUTO_BUF struct buf plain = { 0 };
+
+	while (*text) {
+		size_t i = 0;
+
+		while (i < COUNT_OF(forms) && !text_after(text, forms[i][0]))
+			i++;
+		buf_append(&plain, i < COUNT_OF(forms) ? forms[i][1] : text, 1);
+		text += i < COUNT_OF(forms) ? strlen(forms[i][0]) : 1;
+	}
+	return buf_detach(&plain);
+}
+
 void secret_parse(enum secret_format format, const char *bytes, size_t length,
 		  const struct secret_sink *sink)
 {
@@ -521,16 +634,11 @@ void secret_parse(enum secret_format format, const char *bytes, size_t length,
 		if (bytes[i])
 			buf_putc(&saved, (char)(bytes[i] == '\r' ? '\n' : bytes[i]));
 	const char *text = text_after(buf_text(&saved), UTF8_BOM) ?: buf_text(&saved);
+	AUTO_FREE char *plain = with_ascii_punctuation(text);
 
-	scan_private_keys(sink, text);
-	if (format == SECRET_FORMAT_KEY) {
-		scan_bare_key(sink, text);
-	} else if (format == SECRET_FORMAT_NETRC) {
-		scan_netrc(sink, text);
-	} else {
-		scan_urls(sink, text);
-		scan_assignments(sink, format, text);
-	}
+	scan_file(sink, format, text);
+	if (!text_equal(plain, text))
+		scan_file(sink, format, plain);
 }
 
 void secret_parse_url_paths(const char *text, const struct secret_sink *sink)

@@ -127,7 +127,8 @@ bool name_suggests_secret(const char *name)
 		"*passw*", "*passphrase*", "*credential*", "*authorization*", "*cookie*",
 		NULL
 	};
-	static const char *const at_end[] = { "pass", "pat", "pwd", "auth", "salt", NULL };
+	static const char *const at_end[] = { "pass",  "pat",  "pw",   "pwd",
+					      "creds", "auth", "salt", NULL };
 	/* TOKEN_FILE says where a secret is, and KEY_NAME which one. */
 	static const char *const never_at_end[] = { "file", "path", "dir", "name", "type", NULL };
 	const char *last = name;

@@ -144,6 +144,23 @@ static bool may_start_value(const struct secret_set *set, const char *text, size
 	return false;
 }
 
+/* A value with a prefix, such as "PIN=1234", may be only the start of a longer value. */
+static void extend_match(const struct secret_set *set, struct secret_match *match, const char *text,
+			 size_t length)
+{
+	const char *value = text + match->start;
+	size_t left = length - match->start;
+
+	if (left < SECRET_LENGTH_MIN) {
+		match->needs_more |= may_start_value(set, value, left);
+		return;
+	}
+	struct secret_match longer = match_at(set->buckets[bucket_of(value)], value, left);
+
+	match->needs_more |= longer.needs_more;
+	match->end = MAX(match->end, match->start + longer.end);
+}
+
 size_t secret_set_mask(const struct secret_set *set, struct buf *out, const char *text,
 		       size_t length, bool has_more)
 {
@@ -158,6 +175,8 @@ size_t secret_set_mask(const struct secret_set *set, struct buf *out, const char
 		}
 		struct secret_match match = match_at(bucket, text + at, length - at);
 
+		if (match.start > 0)
+			extend_match(set, &match, text + at, length - at);
 		if (has_more && match.needs_more)
 			break;
 		if (match.end > 0) {

@@ -114,8 +114,8 @@ static int scan_dir(struct tool *tool, const char *dir, int depth, int *entries_
 }
 
 /* By a call without a tool's name, the host has skills found and read inside the sandbox.
- * The argument `folder` is a skill, or holds skills. Emits {directory, in_category, name,
- * description} for each, or {directory, error}. `name` stands in for the name of the directory
+ * The argument `folder` is a skill, or holds skills. Emits {folder, in_category, name,
+ * description} for each, or {folder, error}. `name` stands in for the name of the directory
  * itself. With `named`, that directory's own skill counts even if it is not meant for a model to
  * choose. */
 static int scan_skills(struct tool *tool, struct error *why)

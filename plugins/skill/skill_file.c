@@ -97,16 +97,22 @@ int skill_file_read(struct skill_file *file, const char *dir, struct error *why)
 	return 0;
 }
 
+/* Text that was copied from a web page has no-break spaces among its blanks. */
 static char *one_line(const char *text, const char *end)
 {
 	struct buf line = { 0 };
+	bool follows_blank = false;
 
-	while ((text += strspn(text, BLANKS)) < end) {
-		size_t length = MIN(strcspn(text, BLANKS), (size_t)(end - text));
+	while (text < end) {
+		const char *after_blank =
+			strchr(BLANKS, *text) ? text + 1 : text_after(text, "\u00A0");
 
-		buf_puts(&line, line.length > 0 ? " " : "");
-		buf_append(&line, text, length);
-		text += length;
+		if (!after_blank) {
+			buf_puts(&line, follows_blank && line.length > 0 ? " " : "");
+			buf_putc(&line, *text);
+		}
+		follows_blank = after_blank != NULL;
+		text = after_blank ?: text + 1;
 	}
 	return buf_detach(&line);
 }

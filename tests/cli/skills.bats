@@ -129,6 +129,7 @@ reads() {
 	reads '---\nName: a\ndescription:\n  one\nand two\nlicense: MIT\n---\n' 'a=one and two'
 	reads '---\nmetadata:\n  name: no\n  description: no\ntools:\n- x\n---\n# Title\n\nFirst\nlines.\n\nMore.' 'folder=First lines.'
 	reads '---\rname: a\rdescription: b\r---\r\r' 'a=b'
+	reads '---\nname:\xc2\xa0a\ndescription: b\xc2\xa0c\n---\n' 'a=b c'
 	reads '# Only a title' 'folder=Only a title'
 	reads '---\nname: ../PDF $(tools)\ndescription: x\n---\n' '-.-PDF---tools-=x'
 	reads "---\ndescription: $(printf 'é%.0s' {1..2000})\n---\n" "folder=$(printf 'é%.0s' {1..1024})"

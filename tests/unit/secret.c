@@ -55,10 +55,14 @@ TEST(files_are_judged_by_their_names)
 					      "prod.env",	".envrc",
 					      ".npmrc",		"_netrc",
 					      "tls/server.key", "id_ed25519",
-					      "AuthKey.p8" };
+					      "AuthKey.p8",	".env copy",
+					      ".env2",		".env~",
+					      "#.env#",		"prod.env.bak",
+					      ".npmrc.orig" };
 	static const char *const other[] = { ".env.example", "sample.env", ".env.local.dist",
 					     "env.c",	     "id_rsa.pub", ".env/main.py",
-					     ".environment", "keys.h" };
+					     ".environment", "keys.h",	   "main.c.orig",
+					     "sample.env~",  "~" };
 
 	for (size_t i = 0; i < COUNT_OF(secret); i++)
 		assert_true(secret_is_file(secret[i]));
@@ -90,6 +94,21 @@ TEST(an_env_file_is_read_as_people_write_it)
 		{ "HOOK=https://example.com/services/a1B2c3D4e5F6g7H8",
 		  "HOOK=https://example.com/services/*" },
 		{ "A_KEY=/aB3dE5fG7hI9jK1l", "A_KEY=*" },
+		{ "A_KEY=abc def ghi\nB_KEY=ab;cd&efgh\nC_KEY=words and more",
+		  "A_KEY=*\nB_KEY=*\nC_KEY=*" },
+		{ "#A_KEY=postgres\nA_KEY=postgres-in-earnest", "#A_KEY=*\nA_KEY=*" },
+		{ "A_KEY:value-1\nB_KEY:\tvalue-2", "A_KEY:*\nB_KEY:\t*" },
+		{ "A_KEY ?= value-1\nB_KEY := value-2", "A_KEY ?= *\nB_KEY := *" },
+		{ "A_KEY\u00A0=\u00A0value-1", "A_KEY\u00A0=\u00A0*" },
+		{ "export A=\"a\" B_KEY=\"value 1\" C_PW=value-2",
+		  "export A=\"a\" B_KEY=\"*\" C_PW=*" },
+		{ "DB='{\"user\":\"someone\",\"password\":\"value-1\"}'",
+		  "DB='{\"user\":\"someone\",\"password\":\"*\"}'" },
+		{ "A_KEY=${A_KEY:-value-1}\nUSE_KEY=${B:-always}",
+		  "A_KEY=${A_KEY:-*}\nUSE_KEY=${B:-always}" },
+		{ "A_KEY=\"\"\"value-1\"\"\"", "A_KEY=\"\"\"*\"\"\"" },
+		{ "A_KEY=\\\nvalue-1\nB_KEY=\n  value-2\nC_KEY=\n  HOST=localhost",
+		  "A_KEY=\\\n*\nB_KEY=\n  *\nC_KEY=\n  HOST=localhost" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -100,7 +119,7 @@ TEST(settings_stay)
 {
 	static const char file[] =
 		"PORT=8080\nMAX_TOKENS=128000\nUSE_TOKEN=false\nA_KEY=${OTHER_KEY}\n"
-		"SSL_KEY=/etc/ssl/site.key\nMODEL=claude-3-5-sonnet-20241022\n"
+		"TOKEN_URL=https://example.com/token\nSSL_KEY=/etc/ssl/site.key\nMODEL=claude-3-5-sonnet-20241022\n"
 		"GIT_SHA=1a2b3c4d5e6f1a2b3c4d\nREPO=ssh://git@example.com/a.git\n";
 
 	assert_masked(".env", file, file, file);
@@ -108,6 +127,9 @@ TEST(settings_stay)
 
 TEST(a_value_is_masked_as_programs_print_it)
 {
+	assert_masked(".env",
+		      "A_KEY=value-1; export A_KEY\nB_KEY=\u201Cvalue-2\u201D\nC_KEY=value\\!3",
+		      "value-1 value-2 value!3", "* * *");
 	assert_masked(".env", "A_KEY=\"say \\\"it\\\"\"", "say \"it\"", "*");
 	assert_masked(".env", "URL=db://me:p%40ssword@host", "p@ssword", "*");
 	assert_masked(".npmrc", "_auth=bWU6cGFzcy13b3Jk", "me:pass-word", "me:*");
