@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "json/locate.h"
+#include "json/saved.h"
 #include "schema/schema.h"
 
 #define GRAPH_FILE_MAX (64 * MIB)
@@ -179,6 +180,8 @@ static int put_in_order(struct graph *graph, struct error *why)
 static int build(struct graph *graph, struct error *why)
 {
 	graph->json = json_parse(graph->text.data, graph->text.length, JSON_STRICT, why);
+	if (!graph->json && json_is_yaml(graph->name, graph->text.data))
+		error_set(why, FAULT_BAD_INPUT, JSON_NOT_YAML);
 	if (!graph->json)
 		return error_prefix(why, "%s", graph->name);
 	if (check_shape(graph, why) < 0)

@@ -145,6 +145,7 @@ load graph
 	}
 	refused 'graph.json:1: the graph is empty' '{"milestones": []}'
 	refused 'graph.json: ' ''
+	refused 'graph.json: YAML is not supported' 'milestones:' '  - id: a'
 	refused 'graph.json:1: (root): ' '[]'
 	refused "graph.json:3: 'b' needs 'z'" '{"milestones": [{"id": "a", "prompt": "p"},' \
 		'{"id": "b", "prompt": "p", "needs": ["a",' '"z"]}]}'
