@@ -153,6 +153,7 @@ void acp_settings_add_root(struct acp_settings *settings, const char *dir)
 	if (!settings->has_writable_roots)
 		strings_add(&tools->writable, tools->cwd);
 	settings->has_writable_roots = true;
+	/* As it is in both lists, the snapshot covers it. */
 	strings_add(&tools->writable, dir);
 	/* The workspace's own files are protected already, in a way that lets git work. */
 	AUTO_FREE char *top = repository_top(tools->cwd, NULL);

@@ -14,7 +14,7 @@
 #define LABEL_START "[paste "
 #define PASTE_MAX (16 * MIB)
 
-enum { POUR_MS = 3, SEQUENCE_MS = 50, PASTE_SILENCE_MS = 2000, PLAIN_PASTE_MAX = 500 };
+enum { BURST_MS = 3, SEQUENCE_MS = 50, PASTE_SILENCE_MS = 2000, PLAIN_PASTE_MAX = 500 };
 
 void keyboard_release(struct keyboard *keyboard)
 {
@@ -155,7 +155,7 @@ bool keyboard_has_burst(struct keyboard *keyboard)
 {
 	do
 		skip_line_feed(keyboard);
-	while (unread_length(keyboard) == 0 && fill_within(keyboard, POUR_MS));
+	while (unread_length(keyboard) == 0 && fill_within(keyboard, BURST_MS));
 	return unread_length(keyboard) > 0;
 }
 

@@ -24,5 +24,6 @@ int checkout_ignores(void *context, const char *path);
 /* Adds the files among these changes that held uncommitted work which is now gone. */
 void checkout_list_discarded(struct checkout *checkout, const struct tree_changes *changes,
 			     struct strings *paths);
-/* Whether a repository, or a commit that a branch, tag or stash had, is now gone. */
+/* Whether a repository, the objects of Git LFS, or a commit that a branch, tag or stash had, is now
+ * gone. Submodules count too. */
 bool checkout_lost_history(struct checkout *checkout, const struct tree_changes *changes);

@@ -13,8 +13,8 @@ struct session_settings {
 
 	/* From client/snapshot_client.c alone. */
 	bool record, unconfined;
-	struct strings hide, writable, own_files;
-	char *session_id, *run_id, *journal, *resumes;
+	struct strings hide, writable, roots, own_files;
+	char *program, *session_id, *run_id, *journal, *resumes;
 };
 
 int session_list(const struct session_settings *settings, struct error *why);

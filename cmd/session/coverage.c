@@ -16,16 +16,43 @@ static void exclude(struct record *record, const char *path)
 {
 	AUTO_FREE char *real = path ? path_destination(path) : NULL;
 
-	for (size_t i = 0; real && i < record->root_count; i++)
-		if (path_is_within(real, record->roots[i].path) &&
-		    !path_is_within(record->workspace, real))
-			strings_add(&record->excluded, real);
+	if (real && record_root_of(record, real) && !path_is_within(record->workspace, real))
+		strings_add(&record->excluded, real);
+}
+
+/* Takes the place of the roots that it holds. */
+static void add_root(struct record *record, const char *path, bool is_repository)
+{
+	size_t kept = 0;
+
+	if (!path || text_equal(path, "/") || record_root_of(record, path))
+		return;
+	for (size_t i = 0; i < record->root_count; i++)
+		if (path_is_within(record->roots[i].path, path))
+			free(record->roots[i].path);
+		else
+			record->roots[kept++] = record->roots[i];
+	record->root_count = kept;
+	*PUSH(record->roots, record->root_count) =
+		(struct record_root){ xstrdup(path), is_repository };
+}
+
+static void resolve_dirs(const char *workspace, const struct strings *given, struct strings *dirs)
+{
+	for (size_t i = 0; i < given->count; i++) {
+		AUTO_FREE char *expanded = path_with_home(given->items[i]);
+		AUTO_FREE char *path = path_join(workspace, expanded), *real = realpath(path, NULL);
+
+		if (real)
+			strings_add(dirs, real);
+	}
 }
 
 int coverage_plan(struct record *record, struct sandbox *sandbox,
 		  const struct session_settings *settings, struct error *why)
 {
 	static const struct strings none;
+	AUTO_STRINGS struct strings roots = { 0 };
 	const struct sandbox_request request = {
 		.cwd = settings->cwd,
 		.mode = settings->unconfined ? SANDBOX_NONE : SANDBOX_READONLY,
@@ -47,12 +74,17 @@ int coverage_plan(struct record *record, struct sandbox *sandbox,
 				   .session_id = copy_or_null(settings->session_id),
 				   .run_id = copy_or_null(settings->run_id),
 				   .journal = copy_or_null(settings->journal),
+				   .program = copy_or_null(settings->program),
+				   .git_dir = copy_or_null(sandbox->git_dir),
+				   .git_common = copy_or_null(sandbox->git_common),
 				   .started_ms = clock_unix_ms() };
 	record->turn_id = xstrdup(settings->resumes ?: record->id);
-	record->roots[record->root_count++].path = xstrdup(top);
-	if (sandbox->git_common && !path_is_within(sandbox->git_common, top))
-		record->roots[record->root_count++] =
-			(struct record_root){ xstrdup(sandbox->git_common), true };
+	add_root(record, top, false);
+	resolve_dirs(record->workspace, &settings->roots, &roots);
+	for (size_t i = 0; i < roots.count; i++)
+		if (sandbox_add_readable(sandbox, roots.items[i]))
+			add_root(record, roots.items[i], false);
+	add_root(record, sandbox->git_common, true);
 	AUTO_FREE char *state = path_user_dir(USER_STATE), *cache = path_user_dir(USER_CACHE);
 
 	/* A directory that cannot be made is reported when the store is opened. */
@@ -68,26 +100,13 @@ int coverage_plan(struct record *record, struct sandbox *sandbox,
 	return 0;
 }
 
-static void list_writable(const struct record *record, const struct session_settings *settings,
-			  struct strings *dirs)
-{
-	for (size_t i = 0; i < settings->writable.count; i++) {
-		AUTO_FREE char *given = path_with_home(settings->writable.items[i]);
-		AUTO_FREE char *path = path_join(record->workspace, given);
-		AUTO_FREE char *real = realpath(path, NULL);
-
-		if (real)
-			strings_add(dirs, real);
-	}
-}
-
 bool coverage_has_gap(const struct record *record, const struct session_settings *settings)
 {
 	AUTO_STRINGS struct strings dirs = { 0 };
 
-	list_writable(record, settings, &dirs);
+	resolve_dirs(record->workspace, &settings->writable, &dirs);
 	for (size_t i = 0; i < dirs.count; i++)
-		if (!path_is_within(dirs.items[i], record->workspace))
+		if (!record_root_of(record, dirs.items[i]))
 			return true;
 	return settings->unconfined;
 }
@@ -98,7 +117,7 @@ enum tree_store_place coverage_choose_store(const struct record *record,
 	AUTO_FREE char *state = path_user_dir(USER_STATE), *real = realpath(state ?: "", NULL);
 	AUTO_STRINGS struct strings dirs = { 0 };
 
-	list_writable(record, settings, &dirs);
+	resolve_dirs(record->workspace, &settings->writable, &dirs);
 	for (size_t i = 0; i < record->root_count; i++)
 		strings_add(&dirs, record->roots[i].path);
 	return real && (path_is_within_any(real, &dirs) || path_is_within_any(state, &dirs)) ?

@@ -8,6 +8,7 @@
 #include "secret/set.h"
 #include "session/patch.h"
 #include "session/turns.h"
+#include "session/worktrees.h"
 
 #define SECRET_FILE_MAX ((int64_t)MIB)
 
@@ -30,6 +31,7 @@ static int collect(struct turns *turns, bool is_one_turn, struct tree_changes *m
 			continue;
 		if (turns_list_changes(turns, record, &changes, why) < 0)
 			return -1;
+		worktrees_drop_others(&turns->store, record, &changes, NULL);
 		if (changes.count > 0 && !record->ended_ms)
 			log_warn("the run's end is not recorded, so this shows all changes since");
 		else if (turns_find_overlap(turns, record, &changes))

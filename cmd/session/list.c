@@ -165,33 +165,109 @@ static void append_row(struct buf *out, const cJSON *summary, int id_width)
 			  json_get_string(summary, "state"), when, money, title);
 
 	text_append_visible(out, row, strlen(row), TEXT_ONE_LINE);
+	buf_putc(out, '\n');
+}
+
+struct summaries {
+	cJSON **items;
+	size_t count;
+};
+
+static void summaries_release(struct summaries *all)
+{
+	for (size_t i = 0; i < all->count; i++)
+		cJSON_Delete(all->items[i]);
+	free(all->items);
+}
+
+/* agent-graph and agent-bridge store no session, but their snapshots can be undone as one. */
+static bool stores_no_session(const struct record *record)
+{
+	return record->is_taken && (text_equal(record->program, "agent-graph") ||
+				    text_equal(record->program, "agent-bridge"));
+}
+
+/* Adds a summary for each such run, from its latest record. */
+static void summarise_snapshots(enum tree_store_place place, const char *workspace,
+				struct summaries *all)
+{
+	AUTO_TREE_STORE struct tree_store store = { 0 };
+	AUTO_RECORD_LIST struct record_list list = { 0 };
+	AUTO(table_release) struct table seen = { 0 };
+
+	if (tree_store_open(&store, place, &(struct error){ 0 }) == 0)
+		record_list_read(&store, &list);
+	for (size_t i = 0; i < list.count; i++) {
+		const struct record *record = &list.items[i];
+		const char *id = record_name(record);
+
+		if (!stores_no_session(record) || table_get(&seen, id) ||
+		    (workspace && !text_equal(record->workspace, workspace)))
+			continue;
+		table_put(&seen, id, record);
+		AUTO_FREE char *title = xasprintf("%s in %s (for diff and undo)", record->program,
+						  record->workspace);
+		cJSON *summary = *PUSH(all->items, all->count) = cJSON_CreateObject();
+
+		json_add_string(summary, "id", id);
+		json_add(summary, "title", json_from_bytes(title, strlen(title)));
+		json_add_integer(summary, "changed", record->ended_ms ?: record->started_ms);
+		json_add_string(summary, "state",
+				record->state == RECORD_UNDONE		    ? "undone" :
+				record->ended_ms			    ? "ended" :
+				tree_store_is_locked(&store, record->id, 0) ? "running" :
+									      "interrupted");
+	}
+}
+
+static int latest_first(const void *a, const void *b)
+{
+	int64_t one = json_get_integer(*(cJSON *const *)a, "changed", 0);
+	int64_t other = json_get_integer(*(cJSON *const *)b, "changed", 0);
+
+	return (one < other) - (one > other);
+}
+
+static void append_table(struct buf *out, struct summaries *all)
+{
+	int id_width = 2;
+
+	if (all->count == 0)
+		return;
+	qsort(all->items, all->count, sizeof(cJSON *), latest_first);
+	for (size_t i = 0; i < all->count; i++)
+		id_width = MAX(id_width, (int)strlen(json_get_string(all->items[i], "id")));
+	buf_printf(out, "%-*s  %-14s  %-16s  %9s  TITLE\n", id_width, "ID", "STATE", "CHANGED",
+		   "COST");
+	for (size_t i = 0; i < all->count; i++)
+		append_row(out, all->items[i], id_width);
 }
 
 int session_list(const struct session_settings *settings, struct error *why)
 {
 	AUTO(store_listing_release) struct store_listing listing = { 0 };
+	AUTO(summaries_release) struct summaries all = { 0 };
 	AUTO_FREE char *workspace = NULL;
 	AUTO_BUF struct buf out = { 0 };
-	int id_width = 2;
 
 	if (session_chosen_workspace(settings, &workspace, why) < 0 ||
 	    store_list(&listing, why) < 0)
 		return -1;
-	for (size_t i = 0; i < listing.count; i++)
-		id_width = MAX(id_width, (int)strlen(listing.entries[i].id));
 	for (size_t i = 0; i < listing.count; i++) {
 		AUTO_JSON cJSON *summary = summary_within(&listing.entries[i], workspace);
 
-		if (!summary)
-			continue;
-		if (!settings->json && out.length == 0)
-			buf_printf(&out, "%-*s  %-14s  %-16s  %9s  TITLE\n", id_width, "ID",
-				   "STATE", "CHANGED", "COST");
-		if (settings->json)
+		if (summary && settings->json) {
 			json_write(&out, summary);
-		else
-			append_row(&out, summary, id_width);
-		buf_putc(&out, '\n');
+			buf_putc(&out, '\n');
+		} else if (summary) {
+			*PUSH(all.items, all.count) = TAKE(summary);
+		}
+	}
+	/* Programs that read the JSON rely on each session's file. */
+	if (!settings->json) {
+		summarise_snapshots(STORE_IN_STATE_IF_PRESENT, workspace, &all);
+		summarise_snapshots(STORE_APART_IF_PRESENT, workspace, &all);
+		append_table(&out, &all);
 	}
 	return io_print(&out, why);
 }
@@ -240,7 +316,7 @@ int session_prune(const struct session_settings *settings, struct error *why)
 			buf_printf(&out, "%s\n", listing.entries[i].id);
 	}
 	if (age > 0 && !workspace && settings->keep < 0 && !settings->dry_run) {
-		prune_snapshots(STORE_IN_STATE, age);
+		prune_snapshots(STORE_IN_STATE_IF_PRESENT, age);
 		prune_snapshots(STORE_APART_IF_PRESENT, age);
 		saved_prune_rejected(age);
 	}

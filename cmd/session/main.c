@@ -277,6 +277,8 @@ static const struct option_spec record_specs[] = {
 	{ "unconfined", NULL, OPTION_SWITCH, AT(unconfined), "the run has --sandbox none" },
 	{ "hide", "PATH", OPTION_LIST, AT(hide), "the run's" },
 	{ "writable", "PATH", OPTION_LIST, AT(writable), "the run's" },
+	{ "root", "DIR", OPTION_LIST, AT(roots), "a directory to cover besides the workspace" },
+	{ "program", "NAME", OPTION_TEXT, AT(program), "the one that makes the run" },
 	{ "own-file", "PATH", OPTION_LIST, AT(own_files), "a file that the run itself writes" },
 	{ "session-id", "ID", OPTION_TEXT, AT(session_id), "the run's" },
 	{ "run-id", "ID", OPTION_TEXT, AT(run_id), "the run's" },

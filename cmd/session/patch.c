@@ -70,7 +70,7 @@ static int append_part(struct tree_store *store, const struct tree_node *old,
 		counts->added += lines.added;
 		counts->removed += lines.removed;
 	}
-	bool same_mode = old->mode && new->mode &&git_mode(old) == git_mode(new);
+	bool same_mode = git_mode(old) == git_mode(new) && old->mode && new->mode;
 
 	if (!patch || (is_text && hunks.length == 0 && same_mode))
 		return 0;

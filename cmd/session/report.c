@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "session/patch.h"
+#include "session/worktrees.h"
 
 cJSON *report_path(const struct record *record, const char *path)
 {
@@ -14,7 +15,7 @@ cJSON *report_path(const struct record *record, const char *path)
 
 /* Lists the attempts that a turn resumes, the latest first. One that was undone has left no
  * changes. One whose end is not known ends where the next begins. */
-static void find_earlier_attempts(const struct tree_store *store, const struct record *last,
+static void find_earlier_attempts(struct tree_store *store, const struct record *last,
 				  struct record_list *earlier)
 {
 	AUTO_RECORD_LIST struct record_list all = { 0 };
@@ -29,8 +30,14 @@ static void find_earlier_attempts(const struct tree_store *store, const struct r
 		    record->state == RECORD_UNDONE ||
 		    !text_equal(record->workspace, last->workspace))
 			continue;
-		for (size_t k = 0; !record->ended_ms && k < record->root_count; k++)
-			record->roots[k].after = next->roots[k].before;
+		for (size_t k = 0; !record->ended_ms && k < record->root_count; k++) {
+			struct record_root *root = &record->roots[k];
+
+			if (!record_root_of(next, root->path) ||
+			    record_find(store, next, root->path, &root->after,
+					&(struct error){ 0 }) < 0)
+				root->after = root->before;
+		}
 		*PUSH(earlier->items, earlier->count) = *record;
 		*record = (struct record){ 0 };
 		next = &earlier->items[earlier->count - 1];
@@ -40,9 +47,9 @@ static void find_earlier_attempts(const struct tree_store *store, const struct r
 /* The outermost dependency or build directory at or above a change. The caller frees it. */
 static char *find_generated_dir(const struct checkout *checkout, const char *path)
 {
-	const struct record_root *root = &checkout->record->roots[0];
+	const struct record_root *root = record_root_of(checkout->record, path);
 
-	for (const char *end = path + strlen(root->path); *end;) {
+	for (const char *end = root ? path + strlen(root->path) : ""; *end;) {
 		end = strchrnul(end + 1, '/');
 		AUTO_FREE char *dir = xstrndup(path, (size_t)(end - path));
 		const char *inner = dir + strlen(root->path);
@@ -136,6 +143,7 @@ int report_turn(struct checkout *checkout, cJSON *fields, struct error *why)
 
 	if (record_compare(checkout->store, last, &changes, why) < 0)
 		return -1;
+	worktrees_drop_others(checkout->store, last, &changes, NULL);
 	if (!text_equal(last->turn_id, last->id))
 		find_earlier_attempts(checkout->store, last, &earlier);
 	for (size_t i = 0; i < earlier.count; i++) {
@@ -143,6 +151,7 @@ int report_turn(struct checkout *checkout, cJSON *fields, struct error *why)
 
 		if (record_compare(checkout->store, &earlier.items[i], &attempt, why) < 0)
 			return -1;
+		worktrees_drop_others(checkout->store, &earlier.items[i], &attempt, NULL);
 		tree_changes_merge(checkout->store, &changes, &attempt);
 	}
 	describe_changes(checkout, &changes, fields);

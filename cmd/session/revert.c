@@ -155,7 +155,7 @@ static int remove_old(struct tree_store *store, const struct tree_change *step,
 	bool is_dir = S_ISDIR(step->old.mode);
 
 	(void)store;
-	if (!step->old.mode || (step->new.mode &&is_dir == S_ISDIR(step->new.mode)))
+	if (!step->old.mode || (is_dir == S_ISDIR(step->new.mode) && step->new.mode))
 		return 0;
 	if (is_dir) {
 		AUTO_CLOSE int inside = tree_open_dir(step->path);

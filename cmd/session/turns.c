@@ -51,11 +51,6 @@ static void choose_named(struct turns *turns, const char *name)
 	}
 }
 
-static const char *name_of(const struct record *record)
-{
-	return record->journal ?: record->session_id ?: record->run_id ?: record->id;
-}
-
 static int64_t changed_ms(const char *session)
 {
 	AUTO_CLOSE int fd = open_session(session);
@@ -80,13 +75,12 @@ static char *find_latest_in(const struct turns *turns, const char *dir)
 				     changed_ms(session) > record->ended_ms &&
 				     !text_equal(session, record->session_id);
 
-		return is_superseded ? TAKE(session) : xstrdup(name_of(record));
+		return is_superseded ? TAKE(session) : xstrdup(record_name(record));
 	}
 	return TAKE(session);
 }
 
-/* It also looks in the directories above, up to the top of the checkout. The caller frees the name.
- */
+/* Also looks in the directories above, up to the top of the checkout. The caller frees the name. */
 static char *find_latest(const struct turns *turns, const struct session_settings *settings,
 			 struct error *why)
 {
@@ -132,25 +126,17 @@ static int check_unchanged(const char *name, struct error *why)
 	return events ? 0 : -1;
 }
 
-static bool is_locked(struct turns *turns, const char *name, int64_t deadline)
-{
-	int got = tree_store_lock(&turns->store, name, LOCK_READER, deadline, &(struct error){ 0 });
-
-	tree_store_unlock(&turns->store, name);
-	return got <= 0;
-}
-
 /* Takes the record's lock, and reads the record again. */
 static int claim(struct turns *turns, struct record *record, bool allows_running, struct error *why)
 {
 	AUTO_FREE char *running = record_running_lock(record);
 	AUTO_RECORD struct record fresh = { 0 };
 
-	if (is_locked(turns, running, clock_ms() + NOTICE_MS))
+	if (tree_store_is_locked(&turns->store, running, clock_ms() + NOTICE_MS))
 		return allows_running ? 0 :
 					error_set(why, FAULT_SESSION_BUSY,
 						  "%s still runs; wait for it, or cancel it",
-						  name_of(record));
+						  record_name(record));
 	if (tree_store_lock(&turns->store, record->id, LOCK_WRITER, NEVER, why) < 0 ||
 	    record_load(&turns->store, record->id, &fresh, why) < 0)
 		return -1;
@@ -238,7 +224,7 @@ const struct record *turns_find_overlap(struct turns *turns, const struct record
 		if (is_ours || other->started_ms >= record->ended_ms || !touches(other, changes))
 			continue;
 		if (MAX(other->started_ms, other->ended_ms) > record->started_ms ||
-		    (!other->ended_ms && is_locked(turns, other->id, 0)))
+		    (!other->ended_ms && tree_store_is_locked(&turns->store, other->id, 0)))
 			return other;
 	}
 	return NULL;

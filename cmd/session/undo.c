@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "session/revert.h"
 #include "session/turns.h"
+#include "session/worktrees.h"
 
 enum { NAMED_MAX = 50 };
 
@@ -20,7 +21,8 @@ struct undo {
 	bool is_redo, is_forced;
 	bool was_cut_short;	      /* an earlier one may have left paths half done */
 	struct tree_changes run;      /* what the turn changed */
-	struct tree_node now[2];      /* for each root */
+	struct strings shared;	      /* among those, what another worktree may have changed */
+	struct tree_node *now;	      /* for each root */
 	struct tree_changes since;    /* from `before` to `now` */
 	struct tree_changes *earlier; /* the same, as each earlier undo found it */
 	size_t earlier_count;
@@ -39,17 +41,20 @@ static void undo_release(struct undo *undo)
 	for (size_t i = 0; i < undo->earlier_count; i++)
 		tree_changes_release(&undo->earlier[i]);
 	free(undo->earlier);
+	free(undo->now);
+	strings_release(&undo->shared);
 	strings_release(&undo->busy_repositories);
 	strings_release(&undo->frozen_repositories);
 }
 
 /* Stores the workspace, with every file that may be replaced, and compares it with the snapshot. */
-static int look(struct undo *undo, struct error *why)
+static int scan_now(struct undo *undo, struct error *why)
 {
 	struct record *record = undo->record;
 	AUTO(table_release) struct table wanted = { 0 };
 	struct scan scan = { .store = undo->store, .is_durable = true, .wanted = &wanted };
 
+	undo->now = xcalloc(record->root_count, sizeof *undo->now);
 	for (size_t i = 0; i < undo->run.count; i++)
 		if (!(undo->run.items[i].old.flags & NODE_LEFT_OUT))
 			table_put(&wanted, undo->run.items[i].path, undo);
@@ -132,7 +137,7 @@ static bool has_changed_since(const struct undo *undo, const struct tree_change 
 	    tree_same(undo->store, change->path, now, &change->new))
 		return false;
 	/* A file without stored bytes is known by its inode, which a redo does not keep. */
-	return !undone || !(undo->is_redo || change->new.flags &NODE_LEFT_OUT) ||
+	return !undone || !(undo->is_redo || NODE_LEFT_OUT & change->new.flags) ||
 	       !tree_same(undo->store, change->path, now, undone);
 }
 
@@ -174,13 +179,6 @@ static void judge_repositories(struct undo *undo)
 	}
 }
 
-static bool is_object(const struct undo *undo, const char *path)
-{
-	size_t length = record_repository_length(undo->record, path);
-
-	return length > 0 && strstr(path + length, "/objects");
-}
-
 static void plan_step(struct undo *undo, const struct tree_change *change)
 {
 	const struct tree_node *now = find_now(undo, change);
@@ -204,7 +202,14 @@ static void plan_step(struct undo *undo, const struct tree_change *change)
 			log_warn("%s has changed since, and stays as it is", shown);
 		return;
 	}
-	if (is_object(undo, path) ?
+	if (!undo->is_forced && !undo->is_redo && strings_contain(&undo->shared, path)) {
+		if (undo->conflicts++ < NAMED_MAX)
+			log_warn(
+				"%s may have been changed from another worktree, and stays as it is",
+				shown);
+		return;
+	}
+	if (record_is_object(undo->record, path) ?
 		    !target->mode && path_is_within_any(path, &undo->busy_repositories) :
 		    path_is_within_any(path, &undo->frozen_repositories))
 		return;
@@ -250,7 +255,7 @@ static int apply(struct undo *undo, struct outcome *outcome, struct error *why)
 {
 	struct record *record = undo->record;
 
-	if (look(undo, why) < 0)
+	if (scan_now(undo, why) < 0)
 		return -1;
 	recover_moved_files(undo);
 	judge_repositories(undo);
@@ -285,26 +290,23 @@ static int apply(struct undo *undo, struct outcome *outcome, struct error *why)
 	return record_save(undo->store, record, why);
 }
 
-/* Returns 1, after listing the files, if some of a turn's changes may be someone else's. */
-static int is_in_doubt(struct turns *turns, struct record *record, struct error *why)
+/* Whether some of a turn's changes may be someone else's. If so, it lists the files. */
+static bool is_in_doubt(struct turns *turns, const struct record *record,
+			const struct tree_changes *changes)
 {
-	AUTO_TREE_CHANGES struct tree_changes changes = { 0 };
 	AUTO_STRINGS struct strings wholes = { 0 };
+	const struct record *other = turns_find_overlap(turns, record, changes);
 
-	if (turns_list_changes(turns, record, &changes, why) < 0)
-		return -1;
-	const struct record *other = turns_find_overlap(turns, record, &changes);
-
-	if (changes.count == 0 || record->state != RECORD_DONE || (record->ended_ms && !other))
-		return 0;
+	if (record->state != RECORD_DONE || (record->ended_ms && !other))
+		return false;
 	if (other)
 		log_warn(
 			"the run %s worked here at the same time, and may have made some of these:",
 			other->session_id ?: other->id);
 	else
 		log_warn("the run's end was not recorded, so some of these may be later changes:");
-	for (size_t i = 0; i < changes.count; i++) {
-		const struct tree_change *change = &changes.items[i];
+	for (size_t i = 0; i < changes->count; i++) {
+		const struct tree_change *change = &changes->items[i];
 		size_t length = record_repository_length(record, change->path);
 		AUTO_FREE char *path = xstrndup(change->path, length ?: SIZE_MAX);
 
@@ -314,7 +316,7 @@ static int is_in_doubt(struct turns *turns, struct record *record, struct error 
 			strings_add(&wholes, path);
 		log_warn("  %s", record_show_path(record, path));
 	}
-	return 1;
+	return true;
 }
 
 static int run_turns(const struct session_settings *settings, bool is_redo, struct error *why)
@@ -336,17 +338,21 @@ static int run_turns(const struct session_settings *settings, bool is_redo, stru
 		if (record->state == (is_redo ? RECORD_DONE : RECORD_UNDONE) ||
 		    (settings->turn && done && !text_equal(done, record->turn_id)))
 			continue;
-		int doubt = is_redo || settings->force ? 0 : is_in_doubt(&turns, record, why);
-
-		if (doubt < 0 || turns_list_changes(&turns, record, &undo.run, why) < 0)
+		if (turns_list_changes(&turns, record, &undo.run, why) < 0)
 			return -1;
-		outcome.needs_force |= doubt > 0;
-		if (doubt > 0)
+		if (worktrees_drop_others(&turns.store, record, &undo.run, &undo.shared) &&
+		    !is_redo)
+			log_warn(
+				"another worktree was used during the run; its branch and index stay as they are");
+		if (undo.run.count == 0)
+			continue;
+		if (!is_redo && !settings->force && is_in_doubt(&turns, record, &undo.run)) {
+			outcome.needs_force = true;
 			break;
-		if (undo.run.count > 0 && apply(&undo, &outcome, why) < 0)
+		}
+		if (apply(&undo, &outcome, why) < 0)
 			return -1;
-		if (undo.run.count > 0)
-			done = record->turn_id;
+		done = record->turn_id;
 	}
 	if (outcome.files > 0 || outcome.has_repository)
 		log_warn("restored %zu file%s%s; agent-session %s reverses this", outcome.files,

@@ -125,8 +125,8 @@ rule.
 A request may name up to 100 *additionalDirectories*. Tools can read and write them, and
 the model is told about them. They are read-only in *plan* mode, or if you have narrowed
 *--writable* or *--sandbox*. With *--cwd*, they must lie below that directory. Their git
-hooks and config are protected, but those of their submodules are not. */undo* does not
-cover them.
+hooks and config are protected, but those of their submodules are not. The snapshot covers
+them, and so do */diff* and */undo*, except with *--sandbox none*.
 
 # PROMPTS
 

@@ -28,6 +28,10 @@ agent-session - inspect and manage stored sessions, and undo their changes
 	killed, or else the status of the last result. *--json* prints one object on each
 	line. *--cwd* lists only the sessions of that workspace.
 
+	Without *--json*, it also lists the runs of *agent-graph*(1) and *agent-bridge*(1)
+	that have a snapshot. They have no stored stream, so only *diff*, *undo* and *redo*
+	take their ids. Their state is *running*, *interrupted*, *ended* or *undone*.
+
 *show*
 	Print the stored stream, for *agent-render*(1) or *agent-prompt --after*.
 
@@ -67,8 +71,8 @@ is undone.
 
 *diff*
 	Print what the session changed in the workspace, with secrets masked. *git apply*
-	takes this patch, unless it has binary files or masked secrets. *--stat* prints
-	one line for each file instead.
+	takes this patch, unless it has binary files, masked secrets or files outside the
+	workspace. *--stat* prints one line for each file instead.
 
 *undo*
 	Restore the files and the repository, as far as the session changed them. With

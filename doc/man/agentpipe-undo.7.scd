@@ -23,6 +23,10 @@ It also holds the git repository: the objects, refs, index, stash and config,
 those of submodules, and the main repository of a linked worktree. Snapshots work
 without a repository too, and do not need git.
 
+A directory outside the workspace is in the snapshot if *--readable* and
+*--writable* both name it, in the same words. That is how *agent-acp*(1) grants an
+editor's additional directories.
+
 The run's own files, such as its journal, and the paths of *--hide* are neither
 stored nor compared. The *snapshot* event lists everything else that was left out
 in *left_out*, with one of these reasons:
@@ -51,7 +55,7 @@ The event's *gaps* say what else an undo may not restore:
 	deletion, but not truncation.
 
 *outside_workspace*
-	Tools can also write outside the workspace, because of *--writable* or
+	Tools can also write outside the snapshot, because of *--writable* or
 	*--sandbox none*.
 
 # WHAT A RUN REPORTS
@@ -62,8 +66,9 @@ At the end of a turn, the files are compared with the snapshot. The result's
 left out. *repository_changed* says that files in _.git_ changed.
 
 *discarded*, and a line on stderr, report work that the run destroyed. That is a
-deleted repository, a commit that no branch, tag or stash reaches any more, or a
-file whose uncommitted contents were deleted, reverted, emptied or wholly replaced.
+deleted repository or store of LFS objects, a commit that no branch, tag or stash
+reaches any more, or a file whose uncommitted contents were deleted, reverted,
+emptied or wholly replaced. The same holds in submodules.
 
 A resumed run takes a new snapshot, but its turn still counts as one turn, both
 here and for an undo. What you changed between the invocations is not part of it.
@@ -79,6 +84,9 @@ come back as separate copies.
 - If both you and the run changed the same file in _.git_, for example by committing
   on the same branch, the repository's refs and index are left as they are. The
   objects that the run added are kept whenever the repository has changed since.
+- If another worktree of the repository was used during the run, its branch, index
+  and submodules are left as they are, even with *--force*. Other refs that changed,
+  such as the stash, may then be anyone's, and need *--force*.
 - In a directory that the snapshot left out, the run's new files are removed. To get
   back the other files, install or build them again.
 - If another run worked on the same files at the same time, the changes of the two

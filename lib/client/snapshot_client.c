@@ -25,13 +25,22 @@ static void list_flags(const struct snapshot_request *request, struct strings *f
 	AUTO_FREE char *journal = request->journal ? path_destination(request->journal) : NULL;
 
 	strings_add(flags, "--record");
+	strings_addf(flags, "--program=%s", program_invocation_short_name);
 	strings_addf(flags, "--cwd=%s", tools->cwd ?: ".");
 	if (tools->mode == SANDBOX_NONE)
 		strings_add(flags, "--unconfined");
 	for (size_t i = 0; i < tools->hide.count; i++)
 		strings_addf(flags, "--hide=%s", tools->hide.items[i]);
-	for (size_t i = 0; i < tools->writable.count; i++)
-		strings_addf(flags, "--writable=%s", tools->writable.items[i]);
+	for (size_t i = 0; i < tools->writable.count; i++) {
+		const char *path = tools->writable.items[i];
+
+		strings_addf(flags, "--writable=%s", path);
+		/* agent-acp names the project's other directories in both lists. A path that is
+		 * only writable may be a cache or a shared disk, which is not ours to copy or
+		 * revert. */
+		if (strings_contain(&tools->readable, path))
+			strings_addf(flags, "--root=%s", path);
+	}
 	for (size_t i = 0; request->own_files && i < request->own_files->count; i++)
 		add_own_file(flags, request->own_files->items[i]);
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {

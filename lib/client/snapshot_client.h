@@ -9,10 +9,8 @@
  * The `snapshot` event has:
  *	id		for checkpoint_open (workspace/checkpoint.h)
  *	files		how many files and links it holds
- *	left_out	[{path, reason}]; the reason is "generated" (a dependency or build
- *directory), "size" or "unreadable"
- *	gaps		names: "linked_objects" (large git objects are hard links, and do not
- *survive truncation), "outside_workspace" (tools may write elsewhere too)
+ *	left_out	[{path, reason}]; the reason is "generated", "size" or "unreadable"
+ *	gaps		"linked_objects" or "outside_workspace"
  *
  * The result gets the first of these, and the others unless they are empty or false:
  *	changes		   [{path, change: create|modify|delete, added, removed}], as in file_change

@@ -90,7 +90,7 @@ static int close_abandoned_claims(struct ledger *ledger, struct error *why)
 	return 0;
 }
 
-static void strike_balance(struct budget *budget)
+static void sum_balance(struct budget *budget)
 {
 	struct balance *balance = &budget->balance;
 
@@ -134,7 +134,7 @@ static int open_one(struct budget *budget, const char *path, enum ledger_access 
 		budget_close(budget);
 		return -1;
 	}
-	strike_balance(budget);
+	sum_balance(budget);
 	ledger_end(ledger);
 	return 0;
 }
@@ -232,10 +232,10 @@ static bool has_room(const struct budget *budget, const struct claim *claim)
 {
 	struct spending reserved = budget->balance.reserved;
 	/* With no idea of what a request costs, the first must show it. */
-	bool is_blind = budget->caps.cost_usd >= 0 && claim->most.cost_usd == 0 &&
-			budget->balance.spent.tokens == 0;
+	bool cost_is_unknown = budget->caps.cost_usd >= 0 && claim->most.cost_usd == 0 &&
+			       budget->balance.spent.tokens == 0;
 
-	if (is_blind && reserved.steps > 0)
+	if (cost_is_unknown && reserved.steps > 0)
 		return false;
 	reserved.steps = 0; /* they are spent already */
 	return !cap_in_the_way(budget, reserved);
@@ -246,12 +246,12 @@ static int try_to_claim(struct budget *budget, const struct claim *claim, struct
 {
 	struct ledger *ledger = &budget->ledger;
 
-	strike_balance(budget);
+	sum_balance(budget);
 	/* On a shared file system each look at a lock is a round trip, so only when it may help. */
 	if (!has_room(budget, claim) || first_free_slot(ledger) == ledger->count) {
 		if (close_abandoned_claims(ledger, why) < 0)
 			return -1;
-		strike_balance(budget);
+		sum_balance(budget);
 	}
 	if (!has_room(budget, claim))
 		return 0;
@@ -334,7 +334,7 @@ static int settle_one(struct budget *budget, const struct spending *spent, struc
 	slot->is_claimed = false;
 	int status = ledger_write(ledger, budget->slot, why);
 
-	strike_balance(budget);
+	sum_balance(budget);
 	ledger_end(ledger);
 	return status;
 }

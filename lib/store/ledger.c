@@ -14,10 +14,10 @@
 
 #define FORMAT "agentpipe-budget-spent"
 #define LEDGER_VERSION 1
-/* It divides a sector, so no crash can tear a line. */
+/* A line's size divides a sector, so no crash can tear a line. */
 #define LINE_SIZE ((size_t)256)
 #define LEDGER_MAX (64 * MIB)
-/* The lock is held for a read and a write. Who keeps it this long has been stopped. */
+/* The lock is held for a read and a write. A process that keeps it this long has been stopped. */
 #define LOCK_TIMEOUT_MS MINUTE_MS
 
 void spending_add(struct spending *sum, const struct spending *part)

@@ -42,9 +42,11 @@ void session_withdraw(struct session *session);
 char *session_patch_path(const char *session_path);
 void session_remove_patch(const char *session_path);
 
-/* And agent-acp the rights that the user took away. The caller frees the path. */
+/* Beside a session, agent-acp keeps the rights that the user took away. The caller frees the path.
+ */
 char *session_rights_path(const char *session_path);
-/* And the front ends what the model has yet to be told of an undo. The caller frees the path. */
+/* Beside a session, the front ends keep what the model has yet to be told of an undo. The caller
+ * frees the path. */
 char *session_undo_note_path(const char *session_path);
 /* Removes the file, and those beside it. It may be gone already. */
 int session_remove(const char *path, struct error *why);

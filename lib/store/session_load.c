@@ -66,7 +66,7 @@ static void take_event(struct loader *loader)
 		lseek(lines->fd, 0, SEEK_CUR) - (off_t)(lines->pending.length - lines->start);
 }
 
-static int mend_end(const struct session *session, off_t whole_size, struct error *why)
+static int repair_end(const struct session *session, off_t whole_size, struct error *why)
 {
 	int fd = session->writer.fd;
 	char last = '\n';
@@ -107,7 +107,7 @@ cJSON *session_load(struct session *session, struct error *why)
 	off_t whole_size;
 	AUTO_JSON cJSON *events = session_read(session->writer.fd, session->path, &whole_size, why);
 
-	if (!events || mend_end(session, whole_size, why) < 0)
+	if (!events || repair_end(session, whole_size, why) < 0)
 		return NULL;
 	session->loaded_size = lseek(session->writer.fd, 0, SEEK_END);
 	/* It may have been made by touch or mktemp. Only its owner can tighten it. */

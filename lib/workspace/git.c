@@ -13,7 +13,7 @@
 #include "proc/environment.h"
 #include "sandbox/process.h"
 
-#define COMPLAINT_MAX ((size_t)500)
+#define MESSAGE_MAX ((size_t)500)
 enum { EXIT_NOT_FOUND = 127 }; /* as the shell has it */
 
 static const char settings[] =
@@ -120,9 +120,9 @@ int git_run(const struct sandbox *sandbox, const struct git_command *command,
 
 int git_check(const struct capture *capture, enum fault fault, struct error *why)
 {
-	const char *complaint = text_last_lines(buf_text(&capture->err), COMPLAINT_MAX);
-	size_t length = strlen(complaint);
-	const char *missing = length > 0 ? complaint : "git is not installed";
+	const char *message = text_last_lines(buf_text(&capture->err), MESSAGE_MAX);
+	size_t length = strlen(message);
+	const char *missing = length > 0 ? message : "git is not installed";
 
 	if (capture->ending == CAPTURE_TIMED_OUT)
 		return error_set(why, fault, "git does not end");
@@ -136,8 +136,7 @@ int git_check(const struct capture *capture, enum fault fault, struct error *why
 				 missing);
 	if (length == 0)
 		return error_set(why, fault, "git %s", child_ending(capture->status).text);
-	return error_set(why, fault, "%.*s", (int)length - (complaint[length - 1] == '\n'),
-			 complaint);
+	return error_set(why, fault, "%.*s", (int)length - (message[length - 1] == '\n'), message);
 }
 
 static void do_nothing(int channel, const void *context)

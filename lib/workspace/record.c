@@ -13,7 +13,7 @@
 #include "base/text.h"
 
 #define STORE_MAX (INT64_C(5) << 30)
-#define MUCH ((int64_t)(64 * MIB))
+#define PRUNE_AFTER_BYTES ((int64_t)(64 * MIB))
 #define SUFFIX ".json"
 enum { FORMAT = 1 };
 
@@ -72,8 +72,7 @@ static struct tree_node parse_node(const cJSON *array)
 				   .attributes_size = (uint16_t)fields[7] };
 }
 
-/* A run does not wait for the disk, so this is file_replace_private unless `is_durable` is false.
- */
+/* As file_replace_private, but it waits for the disk only if `is_durable`. */
 static int write_json(const char *path, const cJSON *value, bool is_durable, struct error *why)
 {
 	AUTO_FREE char *dir = xstrndup(path, (size_t)(basename(path) - path - 1));
@@ -110,6 +109,9 @@ int record_save(const struct tree_store *store, const struct record *record, str
 	if (!text_equal(record->turn_id, record->id))
 		json_add_string(json, "resumes", record->turn_id);
 	json_add_string(json, "run_id", record->run_id);
+	json_add_string(json, "program", record->program);
+	add_path(json, "git_dir", record->git_dir);
+	add_path(json, "git_common", record->git_common);
 	add_path(json, "journal", record->journal);
 	json_add_integer(json, "started", record->started_ms);
 	json_add_integer(json, "ended", record->ended_ms);
@@ -144,7 +146,7 @@ static char *copy_field(const cJSON *json, const char *key)
 
 static void parse_root(const cJSON *entry, struct record_root *root)
 {
-	root->path = parse_path(json_get(entry, "path"));
+	*root = (struct record_root){ .path = parse_path(json_get(entry, "path")) };
 	root->is_repository = json_get_bool(entry, "repository");
 	root->before = parse_node(json_get(entry, "before"));
 	root->after = parse_node(json_get(entry, "after"));
@@ -168,6 +170,9 @@ int record_load(const struct tree_store *store, const char *id, struct record *r
 				   .workspace = parse_path(json_get(json, "workspace")),
 				   .session_id = copy_field(json, "session_id"),
 				   .run_id = copy_field(json, "run_id"),
+				   .program = copy_field(json, "program"),
+				   .git_dir = parse_path(json_get(json, "git_dir")),
+				   .git_common = parse_path(json_get(json, "git_common")),
 				   .journal = parse_path(json_get(json, "journal")),
 				   .started_ms = json_get_integer(json, "started", 0),
 				   .ended_ms = json_get_integer(json, "ended", 0),
@@ -181,11 +186,10 @@ int record_load(const struct tree_store *store, const char *id, struct record *r
 		strings_add(&record->excluded, excluded ?: "");
 	}
 	JSON_EACH(entry, json_get(json, "roots"))
-		if (record->root_count < COUNT_OF(record->roots) &&
-		    json_get_string_or(entry, "path", "")[0] == '/')
-			parse_root(entry, &record->roots[record->root_count++]);
+		if (json_get_string_or(entry, "path", "")[0] == '/')
+			parse_root(entry, PUSH(record->roots, record->root_count));
 	if (json_get_integer(json, "format", 0) == FORMAT && record->workspace &&
-	    record->root_count > 0)
+	    record->root_count > 0 && !record->git_dir == !record->git_common)
 		return 0;
 	record_release(record);
 	return error_set(why, FAULT_BAD_INPUT, "%s is damaged, or from a later version", path);
@@ -223,11 +227,15 @@ void record_release(struct record *record)
 	free(record->session_id);
 	free(record->run_id);
 	free(record->journal);
+	free(record->program);
+	free(record->git_dir);
+	free(record->git_common);
 	strings_release(&record->excluded);
 	for (size_t i = 0; i < record->root_count; i++) {
 		free(record->roots[i].path);
 		free(record->roots[i].undone);
 	}
+	free(record->roots);
 	*record = (struct record){ 0 };
 }
 
@@ -352,6 +360,11 @@ int record_compare(struct tree_store *store, const struct record *record,
 	return 0;
 }
 
+const char *record_name(const struct record *record)
+{
+	return record->journal ?: record->session_id ?: record->run_id ?: record->id;
+}
+
 char *record_running_lock(const struct record *record)
 {
 	return xasprintf("%s runs", record->id);
@@ -359,7 +372,7 @@ char *record_running_lock(const struct record *record)
 
 /* Paths. */
 
-static const struct record_root *root_of(const struct record *record, const char *path)
+const struct record_root *record_root_of(const struct record *record, const char *path)
 {
 	for (size_t i = 0; i < record->root_count; i++)
 		if (path_is_within(path, record->roots[i].path))
@@ -369,7 +382,7 @@ static const struct record_root *root_of(const struct record *record, const char
 
 size_t record_repository_length(const struct record *record, const char *path)
 {
-	const struct record_root *root = root_of(record, path);
+	const struct record_root *root = record_root_of(record, path);
 
 	if (!root || root->is_repository)
 		return root ? strlen(root->path) : 0;
@@ -379,6 +392,14 @@ size_t record_repository_length(const struct record *record, const char *path)
 			return (size_t)(at - path);
 	}
 	return 0;
+}
+
+bool record_is_object(const struct record *record, const char *path)
+{
+	size_t length = record_repository_length(record, path);
+	AUTO_FREE char *name = xasprintf("%s/", length > 0 ? path + length : "");
+
+	return strstr(name, "/objects/") && !strstr(name, "/refs/");
 }
 
 const char *record_show_path(const struct record *record, const char *path)
@@ -391,7 +412,7 @@ const char *record_show_path(const struct record *record, const char *path)
 int record_find(struct tree_store *store, const struct record *record, const char *path,
 		struct tree_node *found, struct error *why)
 {
-	const struct record_root *root = root_of(record, path);
+	const struct record_root *root = record_root_of(record, path);
 
 	*found = (struct tree_node){ 0 };
 	return root ? tree_find(store, &root->before, path + strlen(root->path), found, why) : 0;
@@ -510,7 +531,8 @@ void record_prune_if_due(struct tree_store *store, int64_t bytes_stored)
 {
 	struct stat status;
 
-	if (bytes_stored > MUCH || (fstat(store->lock_fd, &status) == 0 &&
-				    clock_unix_ms() - status.st_mtime * SECOND_MS > HOUR_MS))
+	if (bytes_stored > PRUNE_AFTER_BYTES ||
+	    (fstat(store->lock_fd, &status) == 0 &&
+	     clock_unix_ms() - status.st_mtime * SECOND_MS > HOUR_MS))
 		record_prune(store, RECORD_AGE_MAX_MS);
 }

@@ -8,7 +8,8 @@
 
 enum record_state { RECORD_DONE, RECORD_UNDOING, RECORD_UNDONE, RECORD_REDOING };
 
-/* The workspace, or git's directory where that lies outside it. */
+/* The workspace, another directory of the project, or git's directory where that lies outside
+ * them. No root holds another. */
 struct record_root {
 	char *path;
 	bool is_repository;
@@ -20,14 +21,16 @@ struct record_root {
 /* Starts as { 0 }. Paths are absolute, and without links. */
 struct record {
 	char *id, *workspace;
-	char *turn_id; /* a resumed turn has a record for each attempt; this is the first one's id
-			*/
+	/* A resumed turn has a record for each attempt. This is the first one's id. */
+	char *turn_id;
+	char *program;			     /* that made the run; may be NULL */
+	char *git_dir, *git_common;	     /* as in struct sandbox; both or neither may be NULL */
 	char *session_id, *run_id, *journal; /* each may be NULL */
 	int64_t started_ms, ended_ms;	     /* Unix time; 0 while `after` is not known */
 	bool is_taken;			     /* `before` is known */
 	enum record_state state;
 	struct strings excluded;
-	struct record_root roots[2];
+	struct record_root *roots;
 	size_t root_count;
 };
 
@@ -67,13 +70,21 @@ int record_scan_after(struct record *record, struct scan *scan, struct error *wh
 int record_compare(struct tree_store *store, const struct record *record,
 		   struct tree_changes *changes, struct error *why);
 
+/* The root that holds a path; or NULL. */
+const struct record_root *record_root_of(const struct record *record, const char *path);
 /* The length of the start of the path that is git's directory; 0 if the path lies in none. */
 size_t record_repository_length(const struct record *record, const char *path);
+/* Whether a path is, or lies in, a directory of objects: git's, a submodule's or that of Git LFS.
+ */
+bool record_is_object(const struct record *record, const char *path);
 /* The path from the workspace if it lies inside, else the path itself. */
 const char *record_show_path(const struct record *record, const char *path);
 /* Finds an absolute path in the `before` trees, as tree_find does. */
 int record_find(struct tree_store *store, const struct record *record, const char *path,
 		struct tree_node *found, struct error *why);
+
+/* What agent-session takes as the name of the session or run that made a record. */
+const char *record_name(const struct record *record);
 
 /* The process that makes a record holds the lock named by its id, and this one too for as long as
  * the turn runs. The caller frees the name. */
@@ -84,5 +95,5 @@ char *record_running_lock(const struct record *record);
 /* Removes records that are older than that, then the oldest while the store is above its size, and
  * then the packs that nothing needs. Does nothing while another process makes a tree. */
 void record_prune(struct tree_store *store, int64_t age_max_ms);
-/* The same, if it was not done in the last hour or the caller has stored much. */
+/* The same, if it was not done in the last hour or the caller has stored over 64 MiB. */
 void record_prune_if_due(struct tree_store *store, int64_t bytes_stored);

@@ -37,19 +37,21 @@ static char *find_dir_apart(const char *state, bool creates, struct error *why)
 int tree_store_open(struct tree_store *store, enum tree_store_place place, struct error *why)
 {
 	AUTO_FREE char *state = path_user_dir(USER_STATE);
+	bool is_in_state = place == STORE_IN_STATE || place == STORE_IN_STATE_IF_PRESENT;
+	bool creates = place == STORE_IN_STATE || place == STORE_APART;
 
 	if (!state)
 		return error_set(why, FAULT_BAD_CONFIG,
 				 "there is no directory for snapshots; set HOME or XDG_STATE_HOME");
 	*store = (struct tree_store){ .lock_fd = -1, .packs_fd = -1 };
-	store->dir = place == STORE_IN_STATE ? path_join(state, "snapshots") :
-					       find_dir_apart(state, place == STORE_APART, why);
+	store->dir =
+		is_in_state ? path_join(state, "snapshots") : find_dir_apart(state, creates, why);
 	if (!store->dir)
 		return -1;
 	AUTO_FREE char *packs = path_join(store->dir, "packs");
 	AUTO_FREE char *lock = path_join(store->dir, "lock");
 
-	if (file_make_dirs(packs, 0700, why) < 0)
+	if (creates && file_make_dirs(packs, 0700, why) < 0)
 		return -1;
 	store->packs_fd = open(packs, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	store->lock_fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -92,6 +94,14 @@ void tree_store_unlock(const struct tree_store *store, const char *name)
 {
 	fcntl(store->lock_fd, F_SETLK,
 	      &(struct flock){ .l_type = F_UNLCK, .l_start = byte_of(name), .l_len = 1 });
+}
+
+bool tree_store_is_locked(const struct tree_store *store, const char *name, int64_t deadline)
+{
+	int got = tree_store_lock(store, name, LOCK_READER, deadline, &(struct error){ 0 });
+
+	tree_store_unlock(store, name);
+	return got <= 0;
 }
 
 struct pack_name tree_pack_name(int64_t pack)
@@ -333,8 +343,7 @@ bool tree_same(struct tree_store *store, const char *path, const struct tree_nod
 	if (!S_ISREG(a->mode) && !S_ISLNK(a->mode))
 		return true;
 	return same_bytes(store, a, b) ||
-	       (strstr(path, ".git/") && text_equal(basename(path), "index") &&
-		stage_the_same(store, a, b));
+	       (text_equal(basename(path), "index") && stage_the_same(store, a, b));
 }
 
 void tree_changes_release(struct tree_changes *changes)

@@ -42,7 +42,12 @@ struct tree_store {
 
 /* Landlock cannot keep tools from a state directory that lies where they write. Such a run's store
  * is a private directory in /var/tmp instead, whose name follows from the state directory. */
-enum tree_store_place { STORE_IN_STATE, STORE_APART, STORE_APART_IF_PRESENT };
+enum tree_store_place {
+	STORE_IN_STATE,
+	STORE_IN_STATE_IF_PRESENT,
+	STORE_APART,
+	STORE_APART_IF_PRESENT
+};
 
 #define AUTO_TREE_STORE AUTO(tree_store_close)
 int tree_store_open(struct tree_store *store, enum tree_store_place place, struct error *why);
@@ -54,6 +59,8 @@ void tree_store_close(struct tree_store *store);
 int tree_store_lock(const struct tree_store *store, const char *name, enum lock_kind kind,
 		    int64_t deadline, struct error *why);
 void tree_store_unlock(const struct tree_store *store, const char *name);
+/* Whether another process still holds a lock as its writer at the deadline. */
+bool tree_store_is_locked(const struct tree_store *store, const char *name, int64_t deadline);
 
 struct pack_name {
 	char text[17];

@@ -37,6 +37,23 @@ undoes_after_restart() {
 	undoes_after_restart 'turn /exit' --no-session
 }
 
+@test "the snapshot covers additional directories, even one that holds the workspace" {
+	mkdir -p project/main notes
+	git init -q lib
+	echo mine | tee project/a notes/b lib/c
+	top=$PWD
+	cd project/main
+	serve "$(runs 'rm ../a ../../notes/b ../../lib/c; touch d')" "$(says ok)"
+	connect --permission full
+	open new "\"mcpServers\": [], \"additionalDirectories\": [\"$top/project\", \"$top/notes\", \"$top/lib\"]"
+	turn tidy
+	run -0 agent-session show "$SESSION"
+	equal "$(events snapshot .gaps)" '[]'
+	equal "$(events result '[.changes[].path], .discarded.files' | xargs)" "[$top/project/a,d,$top/notes/b,$top/lib/c] [$top/lib/c]"
+	turn /undo
+	equal "$(cat ../a ../../notes/b ../../lib/c | xargs)$(ls)" 'mine mine mine'
+}
+
 @test "a run of the command line is undone and redone, and a replay hides the note to the model" {
 	serve "$(runs 'touch made')" "$(says one)" "$(says two)"
 	agent-prompt -m make | agent-run --session shared >/dev/null

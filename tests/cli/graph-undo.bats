@@ -20,7 +20,12 @@ changes() { events result '.changes[] | "\(.path):\(.change):+\(.added)-\(.remov
 	equal "$(changes)" 'a.txt:create:+1-0 b.txt:create:+1-0'
 	run -0 --separate-stderr graph
 	equal "$(changes)" 'd.txt:create:+0-0 notes:delete:+0-1'
+	local id
+	id=$(events result .session_id)
+	equal "$(agent-session list | awk 'NR > 1 { print $1, $2, $6 }')" "$id ended agent-graph"
+	equal "$(agent-session list --cwd "$T")" ''
 	agent-session undo
+	equal "$(agent-session list | awk 'NR > 1 { print $2 }')" undone
 	equal "$(files)" "$before"
 	equal "$(standings)" 'a:ready b:ready c:waiting d:waiting'
 	agent-session redo

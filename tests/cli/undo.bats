@@ -82,6 +82,79 @@ records() { find "$HOME" -path '*/snapshots/records/*.json'; }
 	equal "$(state)" "$before"
 }
 
+@test "losses in a submodule or in Git LFS are reported, and its moves are none" {
+	command -v git-lfs >/dev/null || skip 'git-lfs is not installed'
+	git init -q ../lib
+	repository
+	git lfs install >/dev/null
+	git lfs track '*.bin' >/dev/null
+	echo large >a.bin
+	for name in one two; do
+		echo "$name" | tee ../lib/one >"../lib/$name"
+		git -C ../lib add .
+		git -C ../lib commit -qm "$name"
+	done
+	git -c protocol.file.allow=always submodule -q add ../lib vendor/lib
+	git add -A
+	git commit -qm lib
+	git -C vendor/lib switch -qc mine
+	git -C vendor/lib commit -q --allow-empty -m unpushed
+	turn 'git -C vendor/lib checkout -q HEAD~2'
+	equal "$(changes) $stderr" 'modify vendor/lib/one 1 1,delete vendor/lib/two 0 1 '
+	for command in 'git -C vendor/lib branch -D mine' 'rm -r .git/lfs'; do
+		turn "$command"
+		equal "$(events result .discarded)" '{"files":[],"history":true}'
+		agent-session undo
+	done
+	echo draft >vendor/lib/notes
+	for command in 'git submodule deinit -f --all' 'rm -r vendor'; do
+		turn "$command"
+		equal "$(events result .discarded)" '{"files":["vendor/lib/notes"],"history":false}'
+		agent-session undo
+	done
+	equal "$(git -C vendor/lib log -1 --format=%s mine) $(<vendor/lib/notes)" 'unpushed draft'
+	git lfs fsck
+}
+
+# meanwhile DIR COMMAND: the run makes a commit, while the user runs a command in another worktree.
+meanwhile() {
+	serve "$(runs 'git commit -q --allow-empty -m run; touch started; until rm go; do sleep 0.02; done')" "$(says Done.)"
+	agent >"$T/run.jsonl" 3>&- &
+	eventually test -e started
+	(cd "$1" && eval "$2")
+	touch go
+	wait $!
+}
+
+@test "what the user does in another worktree during a run is not undone" {
+	repository
+	git commit -q --allow-empty -m second
+	git worktree add -q ../linked
+	meanwhile ../linked 'echo mine >b; git add b; git commit -q --amend -m mine'
+	agent-session undo
+	equal "$(git log --format=%s main -1) $(git log --format=%s linked -1) $(git -C ../linked status -s)" 'second mine '
+	cd ../linked
+	meanwhile ../work 'echo 1 >>src/a; git commit -qa --amend -m again; echo 2 >>src/a; git stash -q; echo 3 >c; git add c'
+	equal "$(events result .discarded "$T/run.jsonl")" null
+	run -1 agent-session undo
+	contains "$output" 'refs/stash may have been changed from another worktree'
+	equal "$(git log --format=%s -1) $(git stash list | wc -l)" 'mine 1'
+	agent-session undo --force
+	equal "$(git log --format=%s main -1) $(git -C ../work status -s) $(git stash list)" 'again A  c '
+	git fsck --no-dangling
+}
+
+@test "the names of a branch and of git's directory make no difference to an undo" {
+	repository
+	git init -q --separate-git-dir ../bare
+	turn 'git switch -qc objects; echo more >>src/a; git commit -qam second'
+	touch -d 2001-02-03 src/a
+	git status
+	git tag later main
+	agent-session undo
+	equal "$(git branch) $(git status -s)" '* main '
+}
+
 @test "what is left out is named, and so is its deletion" {
 	repository
 	mkdir -p build node_modules/p
