@@ -66,6 +66,17 @@ Do not use *--hide* on a path that git tracks, because its contents remain reada
 in _.git_. A hidden directory also looks deleted, which *git commit -a* would
 record, and a hidden file makes *git add -A* and *git diff* fail.
 
+## Hard links
+
+pnpm and uv fill a project with hard links into your store. Before a command opens a
+file with other links for writing, truncates it or changes its mode by name, the
+supervisor replaces it with a copy, so the other links keep the old contents. If the
+copy cannot be made, the call fails. Links that commands of the same worker made
+stay links, and so does a file that *--writable* names by itself.
+
+This stops accidents, and not a program that sets out to evade it. A change of owner,
+times or extended attributes still reaches every link.
+
 # VARIABLES
 
 Tools get *PATH*, *HOME*, *USER*, *SHELL* (_/bin/sh_ if you have none), the locale,
@@ -193,6 +204,12 @@ a later kernel adds. So *sudo*, containers and 32-bit programs do not run in the
 sandbox. Root keeps its power to override file modes and owners, because a
 container's checkout often belongs to another user.
 
+Both tiers use seccomp's user notification, which makes some system calls wait for
+the supervisor. One is an open for writing without *O_EXCL*. A signal whose handler
+lacks *SA_RESTART* can make such a call fail with EINTR. User notification is not
+available in a nested run, under a container runtime that uses it itself, or when
+Yama's *ptrace_scope* is above 1.
+
 ## namespaces
 
 This tier needs Linux 5.12, and either user namespaces or *CAP_SYS_ADMIN*. It is the
@@ -216,18 +233,14 @@ Ubuntu 24.04. It differs from *namespaces* in these ways:
 - *--hide* of a path in the workspace needs *--scratch* or *--sandbox readonly*.
 
 Landlock cannot restrict some system calls, so the supervisor carries them out for
-the command, through seccomp's user notification. The supervisor connects a socket
+the command. The supervisor connects a socket
 only to a server that a command of the same worker started. It changes modes,
 owners, times and extended attributes only where the command may write. It opens
 only the terminals that the command created.
 
-Such a call takes about 50 microseconds longer, and a connection 200. A signal whose
-handler lacks *SA_RESTART* can make the call fail with EINTR. A process that is not
-dumpable cannot make these calls, unless root runs it with *CAP_SYS_PTRACE*.
-
-User notification is not available in a nested run, under a container runtime that
-uses it itself, or when Yama's *ptrace_scope* is above 1. Commands then have no
-loopback and no pseudo-terminals.
+Such a call takes about 50 microseconds longer, and a connection 200. A process that
+is not dumpable cannot make these calls, unless root runs it with *CAP_SYS_PTRACE*.
+Without user notification, commands have no loopback and no pseudo-terminals.
 
 # GAPS
 
@@ -246,6 +259,9 @@ events list a run's gaps by these names.
 	Tools can change the mode, owner, times and attributes of outside files, as
 	far as the user can. For root, that is any file. They cannot make a file
 	set-user-ID.
+
+*hard-links* (without user notification)
+	A command that writes to a hard link changes the outside file too.
 
 *shared-memory* (landlock)
 	Tools can read and write _/dev/shm_, which checks and other programs share.

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "proc/descriptor.h"
+#include "sandbox/hard_links.h"
 #include "sandbox/metadata.h"
 #include "sandbox/sockets.h"
 #include "sandbox/track.h"
@@ -78,7 +79,11 @@ unsigned broker_duties(const struct sandbox *sandbox, unsigned rights)
 		duties |= BROKER_SOCKETS;
 	if (rights & RIGHT_WRITE)
 		duties |= BROKER_METADATA | (rights & RIGHT_EXEC ? BROKER_PTYS : 0);
-	if (sandbox->tier != TIER_LANDLOCK || (duties && !broker_is_available()))
+	if (sandbox->tier != TIER_LANDLOCK)
+		duties = 0;
+	if (rights & RIGHT_EXEC && rights & RIGHT_WRITE)
+		duties |= BROKER_HARD_LINKS;
+	if (sandbox->tier == TIER_NONE || (duties && !broker_is_available()))
 		duties = 0;
 	return duties | (sandbox->tracks_reads ? BROKER_READS : 0);
 }
@@ -90,6 +95,8 @@ static int export_filter(unsigned duties, int file)
 
 	if (duties & BROKER_READS)
 		status = status ?: tracker_add_rules(filter);
+	if (duties & BROKER_HARD_LINKS)
+		status = status ?: hard_links_add_rules(filter);
 	if (duties & BROKER_SOCKETS)
 		status = status ?: sockets_add_rules(filter);
 	if (duties & BROKER_METADATA)
@@ -102,7 +109,7 @@ static int export_filter(unsigned duties, int file)
 }
 
 /* seccomp_load cannot pass FILTER_WAIT_KILLABLE before libseccomp 2.6. */
-static int open_listener(unsigned duties)
+static int open_listener(unsigned duties, unsigned flags)
 {
 	AUTO_CLOSE int file = memfd_create("filter", 0);
 	struct sock_filter code[BPF_MAXINSNS];
@@ -111,18 +118,19 @@ static int open_listener(unsigned duties)
 		return -1;
 	ssize_t size = pread(file, code, sizeof code, 0);
 
-	return load_listener(code, (size_t)MAX(size, 0) / sizeof *code,
-			     duties == BROKER_READS ? 0 : FILTER_WAIT_KILLABLE);
+	return load_listener(code, (size_t)MAX(size, 0) / sizeof *code, flags);
 }
 
-int broker_attach(unsigned duties, int socket, struct error *why)
+int broker_attach(const struct sandbox *sandbox, unsigned duties, int socket, struct error *why)
 {
-	AUTO_CLOSE int listener = open_listener(duties);
+	/* That ABI came with Linux 5.19 too. */
+	AUTO_CLOSE int listener = open_listener(
+		duties, sandbox->landlock_abi >= ABI_RENAME ? FILTER_WAIT_KILLABLE : 0);
 
 	if (listener < 0 || descriptor_send(socket, listener) < 0)
 		return error_sys(why, FAULT_SANDBOX_UNAVAILABLE,
 				 "%s needs seccomp's user notification to itself",
-				 duties & BROKER_READS ? "--track-reads" : "the landlock tier");
+				 duties & BROKER_READS ? "--track-reads" : "the sandbox");
 	return 0;
 }
 
@@ -151,7 +159,9 @@ static int handle(struct broker *broker, const struct caller *caller)
 	/* A 32-bit call has another number. In a sandbox, the other filters kill its caller. */
 	if (caller->call.data.arch != seccomp_arch_native())
 		return reply;
-	if (broker->duties & BROKER_SOCKETS)
+	if (broker->duties & BROKER_HARD_LINKS)
+		reply = hard_links_handle(broker, caller);
+	if (broker->duties & BROKER_SOCKETS && reply == REPLY_CONTINUE)
 		reply = sockets_handle(broker->sockets, caller);
 	if (broker->duties & BROKER_METADATA && reply == REPLY_CONTINUE)
 		reply = metadata_handle(broker, caller);

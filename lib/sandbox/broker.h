@@ -10,16 +10,18 @@
 
 #include <seccomp.h>
 
+#include "base/table.h"
 #include "sandbox/caller.h"
 #include "sandbox/internal.h"
 #include "sandbox/pty.h"
 
-/* All but the first are for the Landlock tier, in place of a namespace. */
 enum broker_duty {
-	BROKER_READS = 1 << 0,	  /* track.h */
-	BROKER_SOCKETS = 1 << 1,  /* sockets.h */
-	BROKER_METADATA = 1 << 2, /* metadata.h */
-	BROKER_PTYS = 1 << 3,	  /* pty.h */
+	BROKER_READS = 1 << 0,	    /* track.h */
+	BROKER_HARD_LINKS = 1 << 1, /* hard_links.h */
+	/* These are for the Landlock tier, in place of a namespace. */
+	BROKER_SOCKETS = 1 << 2,  /* sockets.h */
+	BROKER_METADATA = 1 << 3, /* metadata.h */
+	BROKER_PTYS = 1 << 4,	  /* pty.h */
 };
 
 /* False if we already run under a listener, or may not read our children's memory. */
@@ -28,7 +30,7 @@ bool broker_is_available(void);
 unsigned broker_duties(const struct sandbox *sandbox, unsigned rights);
 
 /* In the process, before it is confined: sends the supervisor what it needs to listen. */
-int broker_attach(unsigned duties, int socket, struct error *why);
+int broker_attach(const struct sandbox *sandbox, unsigned duties, int socket, struct error *why);
 
 /* In the supervisor, which keeps it until it exits. */
 struct broker {
@@ -39,6 +41,7 @@ struct broker {
 	struct tracker *tracker;
 	struct sockets *sockets;
 	struct ptys ptys;
+	struct table linked_inside; /* the files whose hard links were all made by our processes */
 };
 
 /* Waits for broker_attach. `log` is for the tracker. */

@@ -71,6 +71,9 @@ struct sandbox_view {
 struct sandbox_view sandbox_view_make(const struct sandbox *sandbox, const struct sandbox_job *job);
 /* The innermost region that holds the path, or NULL. */
 const struct sandbox_region *sandbox_view_find(const struct sandbox_view *view, const char *path);
+/* Whether any writable region holds the path. That is all that Landlock asks, so in its tier a
+ * protected file is writable until it is restored. */
+bool sandbox_view_grants_write(const struct sandbox_view *view, const char *path);
 void sandbox_view_release(struct sandbox_view *view);
 /* An O_PATH descriptor. A planned path has no links, so a link is refused: a tool may have made it
  * to redirect a grant. */

@@ -9,7 +9,6 @@
 #include <unistd.h>
 #include <utime.h>
 
-#include "base/path.h"
 #include "base/text.h"
 #include "sandbox/pty.h"
 
@@ -147,18 +146,16 @@ static int open_target(const struct caller *caller, const struct metadata_syscal
 	return caller_open(caller, fd, path, flags & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
 }
 
-/* This follows Landlock's grants, in which a protected file is writable until it is restored. No
- * confined process can move or link a file across their border, so the answer stays true. */
+/* No confined process can move or link a file across the border of Landlock's grants, so the answer
+ * stays true. */
 static bool may_change(const struct broker *broker, const struct change *change)
 {
 	char path[PATH_MAX] = "";
 
 	if (readlink(caller_own_link(change->file).path, path, sizeof path - 1) < 0)
 		return false;
-	for (size_t i = 0; i < broker->view->count; i++)
-		if (broker->view->regions[i].access == ACCESS_WRITE &&
-		    path_is_within(path, broker->view->regions[i].path))
-			return true;
+	if (sandbox_view_grants_write(broker->view, path))
+		return true;
 	if (text_after(path, "/dev/shm/"))
 		return sandbox_grants_shared_memory(broker->sandbox, broker->rights);
 	return text_after(path, "/memfd:") || text_after(path, "pipe:") ||

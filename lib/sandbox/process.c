@@ -127,7 +127,7 @@ static _Noreturn void run_confined(const struct confined_plan *plan, int broker_
 	sigset_t none;
 
 	prctl(PR_SET_NAME, WORKER_NAME);
-	if (plan->duties && broker_attach(plan->duties, broker_socket, &why) < 0)
+	if (plan->duties && broker_attach(sandbox, plan->duties, broker_socket, &why) < 0)
 		report(&why);
 	/* Without a supervisor, the process holds the lifeline itself. */
 	close_range(CHANNEL + 1, plan->is_unsupervised ? FD_COUNT - 1 : UINT_MAX, 0);
@@ -220,10 +220,11 @@ static int serve_broker(void *broker)
 	return broker_serve(broker);
 }
 
-/* What the supervisor does for the process, it does with no more privilege than the process has. */
+/* In the Landlock tier the supervisor acts on the machine's own files and network, and so with no
+ * more privilege than the process has. */
 static struct broker start_broker(const struct confined_plan *plan, int socket)
 {
-	if (plan->duties & ~(unsigned)BROKER_READS &&
+	if (plan->sandbox->tier == TIER_LANDLOCK && plan->duties & ~(unsigned)BROKER_READS &&
 	    drop_capabilities(plan->job.rights, 1U << CAP_SYS_PTRACE) < 0)
 		_exit(EXIT_INTERNAL);
 	return broker_start(plan->sandbox, &plan->view, plan->job.rights, socket, READ_LOG);

@@ -25,6 +25,15 @@ const struct sandbox_region *sandbox_view_find(const struct sandbox_view *view, 
 	return NULL;
 }
 
+bool sandbox_view_grants_write(const struct sandbox_view *view, const char *path)
+{
+	for (size_t i = 0; i < view->count; i++)
+		if (view->regions[i].access == ACCESS_WRITE &&
+		    path_is_within(path, view->regions[i].path))
+			return true;
+	return false;
+}
+
 static struct sandbox_region *add_region(struct sandbox_view *view, const char *path, size_t length,
 					 enum sandbox_access access)
 {

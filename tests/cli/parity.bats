@@ -151,6 +151,7 @@ make_victim() {
 		shell "touch made && chmod 600 made && python3 -S -c 'import socket; socket.socket()'" >calls
 		works "AGENT_SANDBOX_TIER=landlock agent-tools <calls >inner" --readable "$BUILD"
 		contains "$(events tools .sandbox.gaps inner)" outside-metadata
+		contains "$(events tools .sandbox.gaps inner)" hard-links
 		contains "$(events tool_result .content inner)" "Network is unreachable"
 	}
 	in_setting nested landlock self

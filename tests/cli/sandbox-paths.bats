@@ -237,3 +237,26 @@ closed() { printf '! cat %q 2>/dev/null && ' "$@" && echo true; }
 	contains "$(request 1 .messages)" +two
 	refute contains "$(request 1 '.messages[1:]')" touched.csv
 }
+
+@test "a change to a hard link stays in the workspace, but a command's own links stay links" {
+	linked() {
+		local name
+		mkdir modules
+		for name in append write update truncate mode read; do
+			put "$T/outside/$name" old 755 && ln "$T/outside/$name" modules
+		done
+		touch -d 2001-01-01 modules/mode
+		ln -s modules/update alias
+		own
+		works 'cd modules && echo new >>append && echo new >write && echo n 1<>../alias &&
+			perl -e "truncate q(truncate), 2" && truncate -s1 truncate && chmod 600 mode && cat read >/dev/null &&
+			! (echo new >>../../outside/read) 2>/dev/null &&
+			echo one >a && ln a b && echo two >>a && cat b' --readable "$T/outside"
+		equal "$TEXT" $'one\ntwo'
+		equal "$(cat modules/{append,write,update,truncate} | xargs)" 'old new new n d o'
+		equal "$(stat -c '%a %.4y' modules/mode) $(stat -c %a modules/append)" '600 2001 755'
+		equal "$(cat "$T"/outside/* | uniq) $(stat -c %a "$T"/outside/* | uniq)" 'old 755'
+		equal "$(find "$T/outside" -type f -links 2 -printf %f)" read
+	}
+	widely linked
+}
