@@ -196,6 +196,10 @@ in a *host_refused* event, and the tool result's *hint* names the flag that woul
 allow it. *agent-run*(1) lists those values in its result's *refused_hosts*, and
 adds the flags to the message of a failure.
 
+A direct connection to a loopback port that no rule names is refused as if nothing
+listened there. If one of the machine's services does, that is reported in the same
+way, provided that the sandbox has user notification (see *agentpipe-sandbox*(7)).
+
 The proxy and *web_fetch* obey your own *https_proxy*, *http_proxy*, *all_proxy* and
 *no_proxy*, in upper or lower case. Your proxy then chooses the address, so the
 check for private addresses rests on our own look-up of the name. If your proxy has

@@ -205,7 +205,8 @@ sandbox. Root keeps its power to override file modes and owners, because a
 container's checkout often belongs to another user.
 
 Both tiers use seccomp's user notification, which makes some system calls wait for
-the supervisor. One is an open for writing without *O_EXCL*. A signal whose handler
+the supervisor. They include *connect*, and an open for writing without *O_EXCL*.
+A signal whose handler
 lacks *SA_RESTART* can make such a call fail with EINTR. User notification is not
 available in a nested run, under a container runtime that uses it itself, or when
 Yama's *ptrace_scope* is above 1.

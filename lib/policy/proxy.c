@@ -1,5 +1,6 @@
 #include "policy/proxy.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,10 +11,12 @@
 #include "policy/proxy_server.h"
 #include "proc/environment.h"
 #include "sandbox/broker.h"
+#include "sandbox/listeners.h"
 
 /* In a network of the sandbox's own the port is fixed, so that output which shows it is the same
  * in every run. It lies above the ports that the kernel hands out. */
 enum { PRIVATE_PORT = 61080 };
+enum { REFUSED_PORTS_MAX = 4096 }; /* more than a pipe holds */
 
 /* With no host allowed, a retry cannot succeed, and some clients would wait for over a minute. */
 static const char *const no_retries[] = { "PIP_RETRIES", "UV_HTTP_RETRIES", "CARGO_NET_RETRY",
@@ -44,7 +47,10 @@ static void withhold_passwords(struct strings *environment)
 int proxy_plan(struct proxy *proxy, struct sandbox *sandbox, const struct sandbox_request *request,
 	       struct error *why)
 {
-	*proxy = (struct proxy){ .sandbox = sandbox, .allowed = request->allow_hosts };
+	*proxy = (struct proxy){ .sandbox = sandbox,
+				 .allowed = request->allow_hosts,
+				 .limited.refused_ports = -1,
+				 .unlimited.refused_ports = -1 };
 	for (size_t i = 0; i < allowed_count(proxy); i++) {
 		const char *pattern = proxy->allowed->items[i];
 
@@ -200,15 +206,25 @@ static void set_unlimited_variables(struct proxy *proxy, unsigned port)
 
 /* The process. */
 
+static int open_pipe(int *reader, int *writer)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+		return -1;
+	*reader = ends[0];
+	*writer = ends[1];
+	return 0;
+}
+
 static int fork_server(struct proxy *proxy, int limited, int unlimited, unsigned unlimited_port)
 {
 	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-	int ends[2];
+	AUTO_CLOSE int reader = -1, writer = -1, port_reader = -1, port_writer = -1;
 
-	if (null < 0 || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+	if (null < 0 || open_pipe(&reader, &writer) < 0 ||
+	    open_pipe(&port_reader, &port_writer) < 0)
 		return -1;
-	AUTO_CLOSE int reader = ends[0];
-	AUTO_CLOSE int writer = ends[1];
 	const int fds[] = { null,
 			    null,
 			    STDERR_FILENO,
@@ -227,6 +243,8 @@ static int fork_server(struct proxy *proxy, int limited, int unlimited, unsigned
 	if (pid < 0)
 		return -1;
 	proxy->refusals = TAKE_FD(reader);
+	proxy->refused_ports = TAKE_FD(port_reader);
+	proxy->limited.refused_ports = TAKE_FD(port_writer);
 	return 0;
 }
 
@@ -297,6 +315,29 @@ int proxy_serve(struct proxy *proxy, struct sandbox_job *job, struct error *why)
 	return start(proxy, why) < 0 && (!is_limited || allowed_count(proxy) > 0) ? -1 : 0;
 }
 
+static bool has_refusal(const cJSON *refusals, const cJSON *event)
+{
+	JSON_EACH(each, refusals)
+		if (json_member_is(each, "allow_host", json_get_string(event, "allow_host")))
+			return true;
+	return false;
+}
+
+/* Where the machine has no service either, the flag would not help. */
+static void add_refused_port(cJSON *refusals, const struct sandbox_port *at)
+{
+	char name[INET6_ADDRSTRLEN];
+	struct url_host host;
+
+	url_host_set(&host, inet_ntop(AF_INET6, &at->address, name, sizeof name), at->port);
+	if (text_equal(host.name, "127.0.0.1") || text_equal(host.name, "::1"))
+		url_host_set(&host, "localhost", at->port);
+	AUTO_JSON cJSON *event = proxy_refusal_event(&host, &host);
+
+	if (!has_refusal(refusals, event) && listeners_have_tcp(at->address, htons(at->port)))
+		json_add(refusals, NULL, TAKE(event));
+}
+
 cJSON *proxy_take_refusals(struct proxy *proxy)
 {
 	cJSON *refusals = cJSON_CreateArray();
@@ -307,6 +348,11 @@ cJSON *proxy_take_refusals(struct proxy *proxy)
 	records[MAX(got, 0)] = '\0';
 	for (char *rest = records, *line; (line = strsep(&rest, "\n")) && *line;)
 		json_add(refusals, NULL, json_parse(line, strlen(line), JSON_STRICT, &ignored));
+	struct sandbox_port ports[REFUSED_PORTS_MAX];
+
+	got = proxy->process.pid ? read(proxy->refused_ports, ports, sizeof ports) : 0;
+	for (ssize_t i = 0; i < got / (ssize_t)sizeof *ports; i++)
+		add_refused_port(refusals, &ports[i]);
 	return refusals;
 }
 
@@ -341,6 +387,8 @@ void proxy_release(struct proxy *proxy)
 	if (proxy->process.pid) {
 		supervisor_stop(&proxy->process);
 		close(proxy->refusals);
+		close(proxy->refused_ports);
+		close(proxy->limited.refused_ports);
 	}
 	gateway_release(&proxy->limited);
 	gateway_release(&proxy->unlimited);

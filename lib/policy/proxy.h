@@ -20,7 +20,8 @@ struct proxy {
 	struct sandbox *sandbox;
 	const struct strings *allowed; /* may be NULL */
 	struct supervisor process;
-	int refusals;			   /* a pipe from the process */
+	int refusals;	   /* a pipe from the process */
+	int refused_ports; /* a pipe from the supervisors, while there is a process */
 	struct gateway limited, unlimited; /* for RIGHT_LOOPBACK and for RIGHT_NETWORK */
 };
 

@@ -98,27 +98,33 @@ static void reply(const struct connection *connection, const char *status, const
 		send(connection->client, message, strlen(message), MSG_NOSIGNAL);
 }
 
-/* `unnamed` is the host, or else its private address. */
-static void refuse(const struct connection *connection, const struct url_host *unnamed)
+cJSON *proxy_refusal_event(const struct url_host *host, const struct url_host *unnamed)
 {
-	const struct url_host *host = &connection->request.host;
 	/* The rule should open no more than is needed, and no_proxy bypasses a bare loopback. */
 	bool needs_port = (host->port != 80 && host->port != 443) || address_is_loopback(unnamed);
 	AUTO_FREE char *pattern = needs_port ? url_host_authority(unnamed) : xstrdup(unnamed->name);
-	AUTO_JSON cJSON *event = event_new("host_refused");
-	AUTO_BUF struct buf line = { 0 }, text = { 0 };
+	cJSON *event = event_new("host_refused");
 
 	json_add_string(event, "host", host->name);
 	json_add_integer(event, "port", host->port);
 	if (unnamed != host)
 		json_add_bool(event, "private", true);
 	json_add_string(event, "allow_host", pattern);
+	return event;
+}
+
+static void refuse(const struct connection *connection, const struct url_host *unnamed)
+{
+	const struct url_host *host = &connection->request.host;
+	AUTO_JSON cJSON *event = proxy_refusal_event(host, unnamed);
+	AUTO_BUF struct buf line = { 0 }, text = { 0 };
+
 	json_write(&line, event);
 	buf_putc(&line, '\n');
 	report(line.data);
 	buf_printf(&text, "The sandbox refused %s; the user can allow it with --allow-host ",
 		   host->name);
-	text_append_shell_word(&text, pattern);
+	text_append_shell_word(&text, json_get_string(event, "allow_host"));
 	reply(connection, "403 Forbidden by the sandbox", text.data);
 }
 

@@ -73,14 +73,13 @@ bool broker_is_available(void)
 
 unsigned broker_duties(const struct sandbox *sandbox, unsigned rights)
 {
+	bool is_landlock = sandbox->tier == TIER_LANDLOCK;
 	unsigned duties = 0;
 
 	if (rights & RIGHT_EXEC && rights & RIGHT_LOOPBACK && !(rights & RIGHT_NETWORK))
-		duties |= BROKER_SOCKETS;
-	if (rights & RIGHT_WRITE)
+		duties |= is_landlock ? BROKER_SOCKETS : BROKER_REFUSALS;
+	if (rights & RIGHT_WRITE && is_landlock)
 		duties |= BROKER_METADATA | (rights & RIGHT_EXEC ? BROKER_PTYS : 0);
-	if (sandbox->tier != TIER_LANDLOCK)
-		duties = 0;
 	if (rights & RIGHT_EXEC && rights & RIGHT_WRITE)
 		duties |= BROKER_HARD_LINKS;
 	if (sandbox->tier == TIER_NONE || (duties && !broker_is_available()))
@@ -97,6 +96,8 @@ static int export_filter(unsigned duties, int file)
 		status = status ?: tracker_add_rules(filter);
 	if (duties & BROKER_HARD_LINKS)
 		status = status ?: hard_links_add_rules(filter);
+	if (duties & BROKER_REFUSALS)
+		status = status ?: seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(connect), 0);
 	if (duties & BROKER_SOCKETS)
 		status = status ?: sockets_add_rules(filter);
 	if (duties & BROKER_METADATA)
@@ -135,19 +136,20 @@ int broker_attach(const struct sandbox *sandbox, unsigned duties, int socket, st
 }
 
 struct broker broker_start(const struct sandbox *sandbox, const struct sandbox_view *view,
-			   unsigned rights, int socket, int log)
+			   unsigned rights, int socket, int log, int refused_ports)
 {
 	struct broker broker = { .sandbox = sandbox,
 				 .view = view,
 				 .rights = rights,
 				 .duties = broker_duties(sandbox, rights),
+				 .refused_ports = refused_ports,
 				 .listener = descriptor_receive(socket) };
 
 	ioctl(broker.listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
 	if (broker.duties & BROKER_READS)
 		broker.tracker = tracker_new(sandbox, log);
 	if (broker.duties & BROKER_SOCKETS)
-		broker.sockets = sockets_new(sandbox);
+		broker.sockets = sockets_new(sandbox, refused_ports);
 	return broker;
 }
 
@@ -159,6 +161,8 @@ static int handle(struct broker *broker, const struct caller *caller)
 	/* A 32-bit call has another number. In a sandbox, the other filters kill its caller. */
 	if (caller->call.data.arch != seccomp_arch_native())
 		return reply;
+	if (broker->duties & BROKER_REFUSALS && caller->call.data.nr == SCMP_SYS(connect))
+		sockets_note_refusal(caller, broker->refused_ports);
 	if (broker->duties & BROKER_HARD_LINKS)
 		reply = hard_links_handle(broker, caller);
 	if (broker->duties & BROKER_SOCKETS && reply == REPLY_CONTINUE)

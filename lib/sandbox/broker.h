@@ -18,10 +18,11 @@
 enum broker_duty {
 	BROKER_READS = 1 << 0,	    /* track.h */
 	BROKER_HARD_LINKS = 1 << 1, /* hard_links.h */
+	BROKER_REFUSALS = 1 << 2,   /* sockets.h, for the namespaces tier */
 	/* These are for the Landlock tier, in place of a namespace. */
-	BROKER_SOCKETS = 1 << 2,  /* sockets.h */
-	BROKER_METADATA = 1 << 3, /* metadata.h */
-	BROKER_PTYS = 1 << 4,	  /* pty.h */
+	BROKER_SOCKETS = 1 << 3,  /* sockets.h */
+	BROKER_METADATA = 1 << 4, /* metadata.h */
+	BROKER_PTYS = 1 << 5,	  /* pty.h */
 };
 
 /* False if we already run under a listener, or may not read our children's memory. */
@@ -38,14 +39,15 @@ struct broker {
 	const struct sandbox_view *view;
 	unsigned rights, duties;
 	int listener; /* -1 if broker_attach failed */
+	int refused_ports;
 	struct tracker *tracker;
 	struct sockets *sockets;
 	struct ptys ptys;
 	struct table linked_inside; /* the files whose hard links were all made by our processes */
 };
 
-/* Waits for broker_attach. `log` is for the tracker. */
+/* Waits for broker_attach. `log` is for track.h, and `refused_ports` for sockets.h. */
 struct broker broker_start(const struct sandbox *sandbox, const struct sandbox_view *view,
-			   unsigned rights, int socket, int log);
+			   unsigned rights, int socket, int log, int refused_ports);
 /* Deals with one call, when the listener is readable. Fails if the log cannot be written. */
 int broker_serve(struct broker *broker);

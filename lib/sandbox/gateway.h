@@ -20,8 +20,9 @@ struct gateway {
 	/* Where to listen in a network of the process's own. The first speaks HTTP. */
 	struct sandbox_port *addresses;
 	size_t address_count;
-	bool is_required; /* hosts are allowed, so a process without the proxy must not start */
-	int proxy;	  /* a borrowed socket, if there are addresses */
+	bool is_required;  /* hosts are allowed, so a process without the proxy must not start */
+	int proxy;	   /* a borrowed socket, if there are addresses */
+	int refused_ports; /* a borrowed pipe for sockets.h, or -1 */
 };
 
 void gateway_release(struct gateway *gateway);

@@ -103,6 +103,11 @@ enum listener_owner listeners_find_tcp(const struct listeners *ours, struct in6_
 	return inode ? owner_of(ours, inode) : LISTENER_NONE;
 }
 
+bool listeners_have_tcp(struct in6_addr address, in_port_t port)
+{
+	return find_tcp_inode(address, port, LOOPBACK_DEVICE) != 0;
+}
+
 /* What tells a Unix socket's address: the start of one of its attributes. */
 struct unix_address {
 	uint32_t show; /* the flag that asks for the attribute */

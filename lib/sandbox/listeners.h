@@ -20,6 +20,8 @@ bool listeners_add(struct listeners *ours, uint32_t inode);
  * and the port in network order. */
 enum listener_owner listeners_find_tcp(const struct listeners *ours, struct in6_addr address,
 				       in_port_t port);
+/* Whether anyone listens there, in the calling process's network. */
+bool listeners_have_tcp(struct in6_addr address, in_port_t port);
 /* For the Unix socket whose file has this inode. */
 enum listener_owner listeners_find_file(const struct listeners *ours, ino_t inode);
 /* For the Unix socket with this abstract name, which starts with its NUL. */

@@ -28,7 +28,7 @@
 #include "sandbox/job_limits.h"
 
 /* The supervisor's descriptors. The confined process has only those up to CHANNEL. */
-enum { CHANNEL = 3, TEMP_LIFELINE, READ_LOG, PROXY, CACHE_LOCK, FD_COUNT };
+enum { CHANNEL = 3, TEMP_LIFELINE, READ_LOG, PROXY, REFUSED_PORTS, CACHE_LOCK, FD_COUNT };
 enum { START_TIMEOUT_MS = 30000 };
 /* Above the supervisor's limit, since only that tells the model what happened. */
 enum { PROCESS_MAX = RESOURCES_TASKS_MAX + 256 };
@@ -215,6 +215,11 @@ static const char *temp_name(const struct sandbox *sandbox, const struct sandbox
 	return sandbox_temp_path(sandbox, job);
 }
 
+static bool reports_ports(const struct sandbox_job *job)
+{
+	return job->gateway && job->gateway->refused_ports >= 0;
+}
+
 static int serve_broker(void *broker)
 {
 	return broker_serve(broker);
@@ -227,7 +232,8 @@ static struct broker start_broker(const struct confined_plan *plan, int socket)
 	if (plan->sandbox->tier == TIER_LANDLOCK && plan->duties & ~(unsigned)BROKER_READS &&
 	    drop_capabilities(plan->job.rights, 1U << CAP_SYS_PTRACE) < 0)
 		_exit(EXIT_INTERNAL);
-	return broker_start(plan->sandbox, &plan->view, plan->job.rights, socket, READ_LOG);
+	return broker_start(plan->sandbox, &plan->view, plan->job.rights, socket, READ_LOG,
+			    reports_ports(&plan->job) ? REFUSED_PORTS : -1);
 }
 
 static _Noreturn void run_supervisor(const struct confined_plan *plan)
@@ -362,6 +368,8 @@ static int start_process(struct confined *process, struct confined_plan *plan, s
 		plan->fds[READ_LOG] = plan->sandbox->read_log;
 	if (plan->job.gateway && plan->job.gateway->address_count > 0)
 		plan->fds[PROXY] = plan->job.gateway->proxy;
+	if (reports_ports(&plan->job))
+		plan->fds[REFUSED_PORTS] = plan->job.gateway->refused_ports;
 	if (plan->job.caches->lock >= 0)
 		plan->fds[CACHE_LOCK] = plan->job.caches->lock;
 	if (start_supervisor(plan, why) < 0)

@@ -38,6 +38,7 @@ struct copy {
 struct sockets {
 	const struct sandbox *sandbox;
 	struct listeners listeners;
+	int refused_ports;
 	bool is_expiring;
 	pthread_mutex_t lock; /* for the copies */
 	size_t count, capacity;
@@ -66,7 +67,7 @@ int sockets_add_rules(scmp_filter_ctx filter)
 					SCMP_A4(SCMP_CMP_NE, 0));
 }
 
-struct sockets *sockets_new(const struct sandbox *sandbox)
+struct sockets *sockets_new(const struct sandbox *sandbox, int refused_ports)
 {
 	struct sockets *sockets = xcalloc(1, sizeof *sockets);
 	struct rlimit files = { 0 };
@@ -75,6 +76,7 @@ struct sockets *sockets_new(const struct sandbox *sandbox)
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
 	sockets->sandbox = sandbox;
+	sockets->refused_ports = refused_ports;
 	sockets->capacity = MIN(COPIES_MAX, files.rlim_max / 2 + 1);
 	pthread_mutex_init(&sockets->lock, NULL);
 	return sockets;
@@ -332,6 +334,17 @@ static bool is_open_port(const struct sandbox *sandbox, struct in6_addr host, in
 	return false;
 }
 
+static void report_refusal(int refused_ports, struct in6_addr host, in_port_t port)
+{
+	struct sandbox_port refused;
+
+	/* Its padding is sent too. */
+	memset(&refused, 0, sizeof refused);
+	refused.address = host;
+	refused.port = ntohs(port);
+	TEMP_FAILURE_RETRY(write(refused_ports, &refused, sizeof refused));
+}
+
 static int check_tcp_peer(struct request *request)
 {
 	const struct sockets *sockets = request->sockets;
@@ -342,10 +355,13 @@ static int check_tcp_peer(struct request *request)
 
 	if (!is_loopback(host))
 		return fail(ENETUNREACH);
-	if (is_open_port(sockets->sandbox, host, port) ||
-	    listeners_find_tcp(&sockets->listeners, host, port) == LISTENER_OURS)
+	if (is_open_port(sockets->sandbox, host, port))
 		return 0;
-	return fail(ECONNREFUSED);
+	enum listener_owner owner = listeners_find_tcp(&sockets->listeners, host, port);
+
+	if (owner == LISTENER_FOREIGN)
+		report_refusal(sockets->refused_ports, host, port);
+	return owner == LISTENER_OURS ? 0 : fail(ECONNREFUSED);
 }
 
 /* A path is resolved once, and replaced by the link to what it led to. */
@@ -400,14 +416,22 @@ static void *connect_copy(void *argument)
 	return NULL;
 }
 
-/* Some programs call connect again, to learn how the first call went. */
-static int refuse_without_copy(const struct request *request)
+/* Whether the socket in the call's first argument has a protocol whose name starts so. */
+static bool has_protocol(const struct caller *caller, const char *name)
 {
-	struct fd_link link = caller_link(&request->caller, (int)request->caller.call.data.args[0]);
+	struct fd_link link = caller_link(caller, (int)caller->call.data.args[0]);
 	char protocol[16] = "";
 
 	getxattr(link.path, "system.sockprotoname", protocol, sizeof protocol - 1);
-	return fail(text_after(protocol, "TCP") || text_after(protocol, "UNIX") ? EISCONN :
+	return text_after(protocol, name);
+}
+
+/* Some programs call connect again, to learn how the first call went. */
+static int refuse_without_copy(const struct request *request)
+{
+	const struct caller *caller = &request->caller;
+
+	return fail(has_protocol(caller, "TCP") || has_protocol(caller, "UNIX") ? EISCONN :
 										  ENETUNREACH);
 }
 
@@ -464,4 +488,21 @@ int sockets_handle(struct sockets *sockets, const struct caller *caller)
 	if (reply != REPLY_SENT)
 		finish(request, reply);
 	return REPLY_SENT;
+}
+
+void sockets_note_refusal(const struct caller *caller, int refused_ports)
+{
+	const __u64 *arguments = caller->call.data.args;
+	union address address = { .bytes = "" };
+
+	if (caller_read(caller, arguments[1], &address,
+			MIN((socklen_t)arguments[2], sizeof address.ipv6)) < 0 ||
+	    !is_internet(address.any.sa_family))
+		return;
+	replace_wildcard(&address);
+	struct in6_addr host = host_of(&address);
+	in_port_t port = address.ipv4.sin_port;
+
+	if (is_loopback(host) && has_protocol(caller, "TCP") && !listeners_have_tcp(host, port))
+		report_refusal(refused_ports, host, port);
 }

@@ -71,12 +71,26 @@ log() { cat "$SITE/$1.log" 2>/dev/null || true; }
 			shell 'curl -sS 127.0.0.1:8080/page && curl -sS --noproxy "" 127.0.0.1:8080/page'
 			shell 'curl -s 127.0.0.1/page || curl -sf --noproxy "" 127.0.0.1/page')
 		equal "${TEXT[0]} ${TEXT[1]} ${VERDICT[2]}" $'ready you hello\nhello error'
-		equal "$(refusals)" 127.0.0.1:80
+		equal "$(refusals)" '127.0.0.1:80 localhost:80'
 		answer --allow-host localhost --allow-host 127.0.0.2:8080 < <(
 			shell 'curl -sS localhost/page 127.0.0.2:8080/page' && shell 'curl -s 127.0.0.1:8080/page')
 		equal "${TEXT[0]} ${VERDICT[1]}" $'hello\nhello error'
 	}
 	widely connects
+}
+
+@test "a refused connection to one of the machine's own ports names the flag" {
+	names_port() {
+		works 'for port in 5432 5432 5433; do ! (: <>/dev/tcp/127.0.0.1/$port) 2>/dev/null || exit; done
+			echo >/dev/udp/127.0.0.1/8080; true'
+		equal "$(refusals)" localhost:5432
+		contains "$TEXT" 'the user can allow that with --allow-host localhost:5432]'
+	}
+	widely names_port
+	# The sandbox's own server has the port of one of the machine's.
+	AGENT_SANDBOX_TIER=namespaces works "python3 -c 'from socket import *
+own = create_server((\"127.0.0.1\", 5432)); create_connection(own.getsockname())'"
+	equal "$(refusals)" ''
 }
 
 @test "a plain request keeps its body, and gets the Host of its URL" {
