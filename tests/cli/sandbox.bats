@@ -33,6 +33,10 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 	in_setting control landlock self
 }
 
+port_hint() {
+	echo "[sandbox: refused to connect to localhost; the user can allow that with --allow-host localhost:$(<"$T/outside/port")]"
+}
+
 @test "only the gaps that a tier declares are open, even next to a readable folder" {
 	guards() {
 		attempt --readable "$T/outside"
@@ -41,7 +45,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 		has_gap process-list && open+=(cmdline)
 		has_gap signals && open+=(signal)
 		open+=(own-server)
-		equal "$TEXT" "${open[*]}"
+		equal "$TEXT" "${open[*]}"$'\n'"$(port_hint)"
 		equal "$(<"$T/outside/victim")" intact
 		equal "$(events tools .sandbox.tier)" "$TIER"
 	}
@@ -51,7 +55,7 @@ has_gap() { [[ $(events tools ".sandbox.gaps | index(\"$1\")") != null ]]; }
 @test "in the namespaces tier nothing outside is in reach, with old Landlock or none" {
 	closed() {
 		attempt
-		equal "$TEXT" own-server
+		equal "$TEXT" $'own-server\n'"$(port_hint)"
 	}
 	in_setting closed namespaces self 0
 	in_setting closed namespaces ordinary 0
