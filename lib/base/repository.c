@@ -3,28 +3,23 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/file_status.h"
 #include "base/path.h"
 #include "base/text.h"
-
-/* Zeroed if there is no such file. */
-static struct stat status_of(const char *dir, const char *name)
-{
-	AUTO_FREE char *path = path_join(dir, name);
-	struct stat status;
-
-	return stat(path, &status) == 0 ? status : (struct stat){ 0 };
-}
 
 /* git passes over a directory that is no repository, but stops at any file named .git. */
 static bool has_git(const char *dir)
 {
-	mode_t mode = status_of(dir, ".git").st_mode;
+	AUTO_FREE char *path = path_join(dir, ".git");
+	struct stat status;
+	mode_t mode = stat(path, &status) == 0 ? status.st_mode : 0;
 
 	if (!S_ISDIR(mode))
 		return S_ISREG(mode);
-	return status_of(dir, ".git/HEAD").st_size > 0 &&
-	       (status_of(dir, ".git/commondir").st_mode ||
-		(status_of(dir, ".git/objects").st_mode && status_of(dir, ".git/refs").st_mode));
+	return file_status_in(dir, ".git/HEAD").st_size > 0 &&
+	       (file_status_in(dir, ".git/commondir").st_mode ||
+		(file_status_in(dir, ".git/objects").st_mode &&
+		 file_status_in(dir, ".git/refs").st_mode));
 }
 
 static bool is_ceiling(const char *dir)
@@ -51,7 +46,7 @@ static bool may_cross_file_systems(void)
 char *repository_top(const char *dir, const char *home)
 {
 	AUTO_FREE char *top = xstrdup(dir);
-	struct stat status = status_of(top, ".");
+	struct stat status = file_status_in(top, ".");
 
 	while (!has_git(top)) {
 		struct stat inner = status;
@@ -59,7 +54,7 @@ char *repository_top(const char *dir, const char *home)
 		*strrchr(top, '/') = '\0';
 		if (!top[0] || path_is_within(home ?: "/", top) || is_ceiling(top))
 			return NULL;
-		status = status_of(top, ".");
+		status = file_status_in(top, ".");
 		if (inner.st_mode && status.st_dev != inner.st_dev && !may_cross_file_systems())
 			return NULL;
 	}

@@ -14,6 +14,7 @@
 
 #include "base/digest.h"
 #include "base/file.h"
+#include "base/file_status.h"
 #include "base/lock.h"
 #include "base/size.h"
 #include "base/text.h"
@@ -32,15 +33,6 @@ static int64_t size_limit(void)
 	if (size < 0)
 		log_warn("AGENT_BUILD_CACHE_SIZE is not a size such as 500M; using " SIZE_DEFAULT);
 	return size < 0 ? size_parse(SIZE_DEFAULT) : size;
-}
-
-/* All zero for a file that is not there. */
-static struct stat status_of(const char *dir, const char *name)
-{
-	AUTO_FREE char *path = path_join(dir, name);
-	struct stat status;
-
-	return lstat(path, &status) == 0 ? status : (struct stat){ 0 };
 }
 
 static int open_file(const char *dir, const char *name)
@@ -116,7 +108,7 @@ static int64_t recorded_size(const char *scope)
 /* A scope that is in use may still grow, so it counts as used after it was measured. */
 static int64_t current_size(const char *store, const char *scope)
 {
-	if (status_of(scope, "size").st_mtime > status_of(scope, "used").st_mtime)
+	if (file_status_in(scope, "size").st_mtime > file_status_in(scope, "used").st_mtime)
 		return MAX(recorded_size(scope), 0);
 	int lock = open_file(store, "lock");
 	bool is_idle = lock_homes(lock, scope, 0, HOMES_MAX);
@@ -134,8 +126,8 @@ static int64_t current_size(const char *store, const char *scope)
 
 static int most_recent_first(const void *first, const void *second)
 {
-	time_t a = status_of(*(char *const *)first, "used").st_mtime;
-	time_t b = status_of(*(char *const *)second, "used").st_mtime;
+	time_t a = file_status_in(*(char *const *)first, "used").st_mtime;
+	time_t b = file_status_in(*(char *const *)second, "used").st_mtime;
 
 	return (a < b) - (a > b);
 }
@@ -181,7 +173,7 @@ static void start_pruning(const char *store, int64_t limit)
 
 static void prune_if_due(const char *store, int64_t limit)
 {
-	time_t pruned = status_of(store, "pruned").st_mtime;
+	time_t pruned = file_status_in(store, "pruned").st_mtime;
 
 	if (!pruned)
 		touch(store, "pruned");

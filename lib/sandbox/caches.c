@@ -1,98 +1,19 @@
+/* Plans the caches, before the fork. */
 #include "sandbox/caches.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/embed.h"
 #include "base/file.h"
-#include "base/io.h"
 #include "base/text.h"
-#include "proc/environment.h"
 #include "sandbox/cache_seed.h"
 #include "sandbox/cache_store.h"
+#include "sandbox/ecosystem.h"
 #include "sandbox/internal.h"
 #include "sandbox/mirrors.h"
 
 EMBED(ecosystems_json, "lib/sandbox/ecosystems.json");
-
-/* The search for a project's manifests goes breadth first, and ends after so many directories. */
-enum { SEARCHED_DIRS_MAX = 64 };
-static const char unsearched[] = ".* node_modules target vendor venv testdata";
-
-struct settings_copy {
-	const cJSON *facts;
-	char *path;
-	struct buf text;
-};
-
-struct ecosystem {
-	const cJSON *facts;
-	char *user;	    /* NULL if there is no such path, or it is hidden */
-	char *data, *cache; /* as in the templates */
-	struct settings_copy *copies;
-	size_t copy_count;
-	bool is_in_place; /* `cache` is the user's */
-	bool is_prepared;
-	struct strings downloads; /* in `user` */
-};
-
-/* What the names in a template stand for. */
-struct names {
-	const struct caches *caches;
-	const struct ecosystem *ecosystem;
-	const struct buf *settings;
-	const char *file;
-};
-
-static struct caches *entered;
-
-static char *expand(const struct names *names, const char *template);
-
-static char *look_up(const struct names *names, const char *name)
-{
-	const struct caches *caches = names->caches;
-	const char *const ours[][2] = { { "home", caches->home },
-					{ "data", names->ecosystem->data },
-					{ "cache", names->ecosystem->cache },
-					{ "file", names->file } };
-	const char *value = environment_get(&caches->sandbox->environment, name) ?: getenv(name);
-	const char *otherwise = json_get_string(json_get(caches->facts, "defaults"), name);
-
-	for (size_t i = 0; i < COUNT_OF(ours); i++)
-		if (text_equal(name, ours[i][0]))
-			return xstrdup(ours[i][1]);
-	if (name[0] == '=')
-		return mirrors_setting(names->settings, name + 1);
-	if (value && value[0])
-		return xstrndup(value, strcspn(value, ":"));
-	return otherwise ? expand(names, otherwise) : NULL;
-}
-
-/* NULL if one of the template's names is not set. */
-static char *expand(const struct names *names, const char *template)
-{
-	AUTO_BUF struct buf text = { 0 };
-
-	for (const char *open; (open = strchr(template, '{')); template = strchr(open, '}') + 1) {
-		AUTO_FREE char *name = xstrndup(open + 1, strcspn(open + 1, "}"));
-		AUTO_FREE char *value = look_up(names, name);
-
-		if (!value)
-			return NULL;
-		buf_printf(&text, "%.*s%s", (int)(open - template), template, value);
-	}
-	buf_puts(&text, template);
-	return path_with_home(text.data);
-}
-
-/* Planning. */
-
-static bool is_offline(const struct sandbox *sandbox)
-{
-	return !sandbox->network && !sandbox->allows_hosts;
-}
 
 /* The real path of something of the user's, or NULL if it is missing or hidden. We are not
  * confined, so the checkout must have no say in where it leads. */
@@ -150,8 +71,8 @@ static void plan_copies(const struct caches *caches, struct ecosystem *ecosystem
 			struct buf *settings)
 {
 	JSON_EACH(choice, json_get(file, "from")) {
-		AUTO_FREE char *path =
-			expand(&(struct names){ caches, ecosystem }, json_string(choice));
+		AUTO_FREE char *path = ecosystem_expand(
+			&(struct template_names){ caches, ecosystem }, json_string(choice));
 		AUTO_STRINGS struct strings matches = { 0 };
 
 		if (path && strchr(json_string(choice), '*')) {
@@ -167,22 +88,15 @@ static void plan_copies(const struct caches *caches, struct ecosystem *ecosystem
 	}
 }
 
-static char *find_users_cache(const struct names *names)
+static char *find_users_cache(const struct template_names *names)
 {
 	JSON_EACH(choice, json_get(names->ecosystem->facts, "user")) {
-		AUTO_FREE char *path = expand(names, json_string(choice));
+		AUTO_FREE char *path = ecosystem_expand(names, json_string(choice));
 
 		if (path && path[0] == '/' && !strstr(path, "${"))
 			return TAKE(path);
 	}
 	return NULL;
-}
-
-static char *data_path(const struct caches *caches, const char *role, const cJSON *facts)
-{
-	return json_get_bool(facts, "exclusive") ?
-		       xasprintf("%s/%s-%d", role, facts->string, caches->home_number) :
-		       path_join(role, facts->string);
 }
 
 /* Whether the tool has downloaded anything there: what we have seeded is links. */
@@ -202,11 +116,11 @@ static bool serves_as_it_is(const struct caches *caches, const struct ecosystem 
 {
 	const char *name = json_get_string(ecosystem->facts, "unpacked");
 
-	if (!name || !ecosystem->user || !is_offline(caches->sandbox))
+	if (!name || !ecosystem->user || !sandbox_is_offline(caches->sandbox))
 		return false;
 	AUTO_FREE char *unpacked = path_join(ecosystem->user, name);
 	AUTO_FREE char *other =
-		data_path(caches, caches->fallback ?: caches->data, ecosystem->facts);
+		ecosystem_data_path(caches, caches->fallback ?: caches->data, ecosystem->facts);
 
 	return access(unpacked, F_OK) == 0 &&
 	       !has_own_downloads(ecosystem->data, ecosystem->facts) &&
@@ -230,10 +144,10 @@ static void plan_ecosystem(struct caches *caches, const cJSON *facts)
 {
 	struct ecosystem *ecosystem = PUSH(caches->ecosystems, caches->count);
 	AUTO(mirrors_erase) struct buf settings = { 0 };
-	const struct names names = { caches, ecosystem, &settings };
+	const struct template_names names = { caches, ecosystem, &settings };
 
 	ecosystem->facts = facts;
-	ecosystem->data = data_path(caches, caches->data, facts);
+	ecosystem->data = ecosystem_data_path(caches, caches->data, facts);
 	JSON_EACH(file, json_get(facts, "settings"))
 		plan_copies(caches, ecosystem, file, &settings);
 	AUTO_FREE char *user = find_users_cache(&names);
@@ -247,9 +161,10 @@ static void plan_ecosystem(struct caches *caches, const cJSON *facts)
 	ecosystem->is_in_place =
 		user && (sandbox_may_write(caches->sandbox, ecosystem->user ?: user) ||
 			 serves_as_it_is(caches, ecosystem));
-	ecosystem->cache = ecosystem->is_in_place ?
-				   TAKE(user) :
-				   expand(&names, json_get_string_or(facts, "cache", "{data}"));
+	ecosystem->cache =
+		ecosystem->is_in_place ?
+			TAKE(user) :
+			ecosystem_expand(&names, json_get_string_or(facts, "cache", "{data}"));
 }
 
 /* Nothing may be left in the home: the last process to use it may have had another role. A tool may
@@ -274,7 +189,7 @@ static void plan_places(struct caches *caches, const struct sandbox_job *job)
 
 		caches->lock = scope.lock;
 		caches->home_number = scope.home;
-		if (job->cache_use != CACHES_USUAL && is_offline(sandbox)) {
+		if (job->cache_use != CACHES_USUAL && sandbox_is_offline(sandbox)) {
 			caches->fallback = path_join(dir, "check");
 			strings_add(&caches->readable, caches->fallback);
 		}
@@ -352,185 +267,4 @@ void caches_release(struct caches *caches)
 	strings_release(&caches->writable);
 	strings_release(&caches->project_files);
 	json_release(&caches->facts);
-}
-
-/* Entering. All that follows runs confined. A step that fails shows in the tool's own error. */
-
-static void set_variables(const struct names *names, const cJSON *variables)
-{
-	JSON_EACH(variable, variables) {
-		const char *name = variable->string;
-		AUTO_FREE char *value = expand(names, json_string(variable));
-
-		if (json_member_is(names->ecosystem->facts, "replaces", name))
-			unsetenv(name);
-		sandbox_offer_variable(name, value);
-	}
-}
-
-static void make_parent(const char *path)
-{
-	AUTO_FREE char *dir = xstrndup(path, (size_t)(strrchr(path, '/') - path));
-
-	file_make_dirs(dir, 0700, &(struct error){ 0 });
-}
-
-/* A name that ends in a slash is a directory, and "." is the whole. */
-static void link_data(const struct ecosystem *ecosystem, const char *names)
-{
-	AUTO_FREE char *copy = xstrdup(names);
-	bool is_whole = text_equal(names, ".");
-
-	if (is_whole ? symlink(ecosystem->data, ecosystem->cache) : mkdir(ecosystem->cache, 0700))
-		return;
-	mkdir(ecosystem->data, 0700);
-	for (char *rest = copy, *name; !is_whole && (name = strsep(&rest, " "));) {
-		AUTO_FREE char *target = path_join(ecosystem->data, name);
-		AUTO_FREE char *link =
-			xasprintf("%s/%.*s", ecosystem->cache, (int)strcspn(name, "/"), name);
-
-		if (symlink(target, link) == 0 && strchr(name, '/'))
-			mkdir(target, 0700);
-	}
-}
-
-static void enter_ecosystem(const struct caches *caches, const struct ecosystem *ecosystem)
-{
-	const char *links = json_get_string(ecosystem->facts, "links");
-	struct names names = { caches, ecosystem };
-
-	if (links && !ecosystem->is_in_place)
-		link_data(ecosystem, links);
-	set_variables(&names, json_get(ecosystem->facts, "variables"));
-	if (ecosystem->is_in_place &&
-	    !sandbox_may_write(caches->sandbox, ecosystem->user ?: ecosystem->cache))
-		set_variables(&names, json_get(ecosystem->facts, "read_only"));
-	for (size_t i = 0; i < ecosystem->copy_count; i++) {
-		const struct settings_copy *copy = &ecosystem->copies[i];
-
-		make_parent(copy->path);
-		AUTO_CLOSE int fd = open(copy->path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-
-		io_write(fd, copy->text.data, copy->text.length, &(struct error){ 0 });
-		names.file = copy->path;
-		set_variables(&names, json_get(copy->facts, "variables"));
-	}
-}
-
-static bool is_listed(const struct ecosystem *ecosystem, const char *list, const char *name)
-{
-	return environment_is_listed(json_get_string_or(ecosystem->facts, list, ""), name);
-}
-
-static void search_dir(struct caches *caches, const char *path, const char *wanted,
-		       struct strings *dirs)
-{
-	DIR *dir = opendir(path);
-
-	if (!dir)
-		return;
-	for (const struct dirent *entry; (entry = readdir(dir));) {
-		const char *name = entry->d_name;
-
-		if (entry->d_type != DT_DIR && strstr(wanted, name) &&
-		    environment_is_listed(wanted, name))
-			strings_addf(&caches->project_files, "%s/%s", path, name);
-		else if (entry->d_type == DT_DIR && dirs->count < SEARCHED_DIRS_MAX &&
-			 !environment_is_listed(unsearched, name))
-			strings_addf(dirs, "%s/%s", path, name);
-	}
-	closedir(dir);
-}
-
-static void find_project_files(struct caches *caches)
-{
-	AUTO_STRINGS struct strings dirs = { 0 };
-	AUTO_BUF struct buf wanted = { 0 };
-
-	for (size_t i = 0; i < caches->count; i++)
-		buf_printf(&wanted, " %s %s",
-			   json_get_string_or(caches->ecosystems[i].facts, "manifests", ""),
-			   json_get_string_or(caches->ecosystems[i].facts, "locks", ""));
-	strings_add(&dirs, caches->sandbox->workspace);
-	if (!text_equal(caches->sandbox->workspace, caches->sandbox->repository))
-		strings_add(&dirs, caches->sandbox->repository);
-	for (size_t i = 0; i < dirs.count; i++)
-		search_dir(caches, dirs.items[i], buf_text(&wanted), &dirs);
-}
-
-static void seed(const struct caches *caches, const struct ecosystem *ecosystem,
-		 const struct strings *locks)
-{
-	const cJSON *facts = ecosystem->facts;
-	AUTO_FREE char *stamp = xasprintf("%s.seeded", ecosystem->data);
-
-	cache_seed(&(struct cache_seed){ facts, ecosystem->user, ecosystem->data,
-					 &ecosystem->downloads, stamp, locks });
-	if (!caches->fallback)
-		return;
-	AUTO_FREE char *other = data_path(caches, caches->fallback, facts);
-	AUTO_FREE char *other_stamp = xasprintf("%s-again", stamp);
-	AUTO_STRINGS struct strings downloads = { 0 };
-
-	cache_glob(&downloads, other, json_get_string(facts, "downloads"));
-	cache_seed(&(struct cache_seed){ facts, other, ecosystem->data, &downloads, other_stamp,
-					 locks, .only_adds = true });
-}
-
-static void prepare(const struct caches *caches, struct ecosystem *ecosystem)
-{
-	const struct names names = { caches, ecosystem };
-	AUTO_STRINGS struct strings locks = { 0 };
-
-	ecosystem->is_prepared = true;
-	for (size_t i = 0; i < caches->project_files.count; i++)
-		if (is_listed(ecosystem, "locks", basename(caches->project_files.items[i])))
-			strings_add(&locks, caches->project_files.items[i]);
-	set_variables(&names, json_get(ecosystem->facts, "when_used"));
-	/* A tool that is told to stay offline does not say which host it needs. */
-	if (is_offline(caches->sandbox) && ecosystem->downloads.count > 0) {
-		set_variables(&names, json_get(ecosystem->facts, "offline"));
-		if (locks.count == 0)
-			set_variables(&names, json_get(ecosystem->facts, "offline_unlocked"));
-	}
-	if (!ecosystem->is_in_place)
-		seed(caches, ecosystem, &locks);
-}
-
-static void prepare_listed(struct caches *caches, const char *list, const char *name)
-{
-	for (size_t i = 0; i < caches->count; i++)
-		if (!caches->ecosystems[i].is_prepared &&
-		    is_listed(&caches->ecosystems[i], list, name))
-			prepare(caches, &caches->ecosystems[i]);
-}
-
-void caches_enter(struct caches *caches)
-{
-	struct error ignored;
-
-	if (!caches->sandbox)
-		return;
-	entered = caches;
-	file_make_dirs(caches->home, 0700, &ignored);
-	file_make_dirs(caches->data, 0700, &ignored);
-	for (size_t i = 0; i < caches->count; i++)
-		enter_ecosystem(caches, &caches->ecosystems[i]);
-	find_project_files(caches);
-	for (size_t i = 0; i < caches->project_files.count; i++)
-		prepare_listed(caches, "manifests", basename(caches->project_files.items[i]));
-}
-
-void caches_prepare_for(const char *command)
-{
-	static const char letters[] = "abcdefghijklmnopqrstuvwxyz0123456789";
-
-	for (const char *at = command; entered && *(at += strcspn(at, letters));) {
-		/* In JSON, a word may follow the escape of a newline. */
-		at += at > command && at[-1] == '\\';
-		AUTO_FREE char *word = xstrndup(at, strspn(at, letters));
-
-		prepare_listed(entered, "commands", word);
-		at += strlen(word);
-	}
 }

@@ -36,6 +36,8 @@ void sandbox_add_rule(struct sandbox *sandbox, const char *path, enum path_rule_
 bool sandbox_rules_cover(const struct sandbox *sandbox, const char *path, enum path_rule_kind first,
 			 enum path_rule_kind last);
 
+/* Whether commands can reach no host at all. */
+bool sandbox_is_offline(const struct sandbox *sandbox);
 /* Whether --writable names the path, or something below it. */
 bool sandbox_lifts_within(const struct sandbox *sandbox, const char *path);
 /* Drops the rules that make exactly this path read-only. */

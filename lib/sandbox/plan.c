@@ -104,6 +104,11 @@ bool sandbox_may_write(const struct sandbox *sandbox, const char *path)
 	return sandbox_rules_cover(sandbox, path, PATH_RULE_PRODUCTS, PATH_RULE_WRITABLE);
 }
 
+bool sandbox_is_offline(const struct sandbox *sandbox)
+{
+	return !sandbox->network && !sandbox->allows_hosts;
+}
+
 void sandbox_add_control(struct sandbox *sandbox, const char *path)
 {
 	strings_add(&sandbox->controls, path);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_status.h"
 #include "base/repository.h"
 #include "base/text.h"
 #include "sandbox/git_evidence.h"
@@ -12,21 +13,13 @@
 
 enum { ALTERNATES_DEPTH_MAX = 5 }; /* as in git */
 
-static mode_t type_of(const char *dir, const char *name)
-{
-	AUTO_FREE char *path = path_join(dir, name);
-	struct stat status;
-
-	return lstat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
-}
-
 char *sandbox_follow_pointer(const char *dir, const char *name, const char *prefix)
 {
 	AUTO_FREE char *path = path_join(dir, name);
 	AUTO_BUF struct buf line = { 0 };
 	struct error ignored;
 
-	if (type_of(dir, name) != S_IFREG || file_read(path, &line, PATH_MAX, &ignored) < 0)
+	if (!S_ISREG(file_status(path).st_mode) || file_read(path, &line, PATH_MAX, &ignored) < 0)
 		return NULL;
 	buf_truncate(&line, strcspn(line.data, "\r\n"));
 	const char *target = text_after(line.data, prefix);
@@ -57,7 +50,7 @@ static char *find_common_dir(const char *top, const char *own)
 		if (!text_equal(name, "/worktrees"))
 			return NULL;
 		*name = '\0';
-		return type_of(common, "objects") ? TAKE(common) : NULL;
+		return file_status_in(common, "objects").st_mode ? TAKE(common) : NULL;
 	}
 	AUTO_FREE char *above = modules ? xstrndup(own, (size_t)(modules - own)) : NULL;
 
@@ -86,7 +79,7 @@ static void grant_alternates(struct sandbox *sandbox, const char *objects, int d
 	AUTO_FREE char *list = path_join(objects, "info/alternates");
 	AUTO_BUF struct buf lines = { 0 };
 
-	if (depth > ALTERNATES_DEPTH_MAX || type_of("/", list) != S_IFREG ||
+	if (depth > ALTERNATES_DEPTH_MAX || !S_ISREG(file_status(list).st_mode) ||
 	    file_read(list, &lines, PATH_MAX, &(struct error){ 0 }) < 0)
 		return;
 	for (char *rest = lines.data, *line; (line = strsep(&rest, "\n"));) {
@@ -123,7 +116,7 @@ void sandbox_plan_repository(struct sandbox *sandbox, enum path_rule_kind kind)
 		return;
 	grant(sandbox, top, PATH_RULE_READABLE);
 
-	mode_t type = type_of(top, ".git");
+	mode_t type = file_status_in(top, ".git").st_mode & S_IFMT;
 	AUTO_FREE char *own = find_own_dir(top, type);
 	AUTO_FREE char *common = own ? find_common_dir(top, own) : NULL;
 

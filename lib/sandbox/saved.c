@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_status.h"
 #include "base/interrupt.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -23,13 +24,6 @@
 enum { DEPTH_MAX = 64, CLOCK_TICK_MS = 20, COARSE_TICK_MS = 2000 };
 
 /* Reading. */
-
-static struct stat status_of(const char *path)
-{
-	struct stat status;
-
-	return lstat(path, &status) == 0 ? status : (struct stat){ 0 };
-}
 
 static bool is_as_seen(const struct saved_file *file, const struct stat *now)
 {
@@ -157,7 +151,7 @@ static void add_entries(struct saved_tree *tree, struct saved_file *dir)
 
 static void save(struct saved_tree *tree, struct saved_file *file)
 {
-	struct stat status = status_of(file->path);
+	struct stat status = file_status(file->path);
 
 	buf_release(&file->state.bytes);
 	file->state = read_state(file, &status, tree->size < TREE_MAX ? FILE_MAX : 0);
@@ -183,7 +177,7 @@ struct saved_file *saved_tree_add(struct saved_tree *tree, const char *top, cons
 			continue;
 		file->role = MAX(file->role, SAVED_PARENT);
 		if (file->role == SAVED_PARENT && !file->state.mode) {
-			mark_seen(file, (struct stat[]){ status_of(file->path) });
+			mark_seen(file, (struct stat[]){ file_status(file->path) });
 			file->state.mode = file->seen.st_mode;
 		}
 		file = find_or_add(tree, file, name,
@@ -247,7 +241,7 @@ void saved_prune_rejected(int64_t age_max_ms)
 	list_names(dir, ".", &names);
 	for (size_t i = 0; i < names.count; i++) {
 		AUTO_FREE char *entry = xasprintf("/proc/self/fd/%d/%s", dir, names.items[i]);
-		struct stat status = status_of(entry);
+		struct stat status = file_status(entry);
 
 		if (S_ISDIR(status.st_mode) && strlen(names.items[i]) == strlen("XXXXXX") &&
 		    clock_unix_ms() - status.st_mtime * SECOND_MS > age_max_ms)
@@ -378,7 +372,7 @@ static bool is_in_removed_git_dir(const struct saved_file *file)
 		;
 	AUTO_FREE char *head = file ? path_join(file->path, "HEAD") : NULL;
 
-	return head && !status_of(head).st_mode;
+	return head && !file_status(head).st_mode;
 }
 
 static void restore_file(struct pass *pass, struct saved_file *file, const struct stat *status)
@@ -456,7 +450,7 @@ static void restore_dir(struct pass *pass, struct saved_file *dir, const struct 
 
 static void visit(struct pass *pass, struct saved_file *file, bool may_exist, int depth)
 {
-	struct stat status = may_exist ? status_of(file->path) : (struct stat){ 0 };
+	struct stat status = may_exist ? file_status(file->path) : (struct stat){ 0 };
 	mode_t saved = file->state.mode;
 	bool may_become_dir = !saved && depth < DEPTH_MAX &&
 			      (file->role == SAVED_TRACKED || file->role == SAVED_HOOKS);
@@ -482,7 +476,7 @@ int saved_tree_restore(struct saved_tree *tree, bool is_thorough, struct restore
 
 	/* A top that is gone is a scratch copy or a temporary directory, and needs nothing. */
 	for (size_t i = 0; i < tree->top_count; i++)
-		if (S_ISDIR(status_of(tree->tops[i]->path).st_mode))
+		if (S_ISDIR(file_status(tree->tops[i]->path).st_mode))
 			visit(&pass, tree->tops[i], true, 0);
 	return pass.has_failed ? -1 : 0;
 }

@@ -1,5 +1,4 @@
-/* Restores the protected files that the tier cannot make read-only. See agentpipe-sandbox(7).
- */
+/* Restores the protected files that the tier cannot make read-only. See agentpipe-sandbox(7). */
 #pragma once
 
 #include "proc/temp.h"
@@ -40,9 +39,6 @@ int control_watch_supervise(struct control_watch *watch, const struct temp *temp
  * if they are in the checkout. Does nothing before the start. */
 int control_watch_restore(struct control_watch *watch, bool is_thorough,
 			  struct restored_files *restored, struct error *why);
-/* A thorough restore, for a caller that has nobody to tell. */
-int control_watch_check(const struct control_watch *watch, const struct sandbox *sandbox,
-			struct error *why);
 /* A mount stops protecting a file when a program outside the sandbox replaces the file, as editors
  * do on saving. Returns whether that has happened since the last call. If so, the processes that
  * are running are no longer confined as planned, and must be replaced. Call it before
