@@ -7,11 +7,11 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/shell.h"
 
 #define SCRIPT_MAX (32 * MIB)
 #define BLANKS " \t"
 #define SEPARATORS ";&|()`\n"
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /* Patterns of the words that a command follows, that a script follows, and that take one by -f. */
 #define WRAPPERS \
@@ -60,45 +60,11 @@ bool hook_scripts_is_exposed(const struct run_settings *settings, const char *pa
 	return false;
 }
 
-/* Appends the value of the $NAME or ${NAME} at `at`, and returns what follows it. */
-static const char *expand_variable(const struct script_search *search, const char *at,
-				   struct buf *word)
+static const char *value_of(const void *workspace, const char *name)
 {
-	bool has_brace = at[1] == '{';
-	const char *start = at + 1 + has_brace;
-	AUTO_FREE char *name = xstrndup(start, strspn(start, NAME_CHARACTERS));
-	const char *end = start + strlen(name);
-
-	buf_puts(word, text_equal(name, "PWD") || text_equal(name, "AGENT_WORKSPACE") ?
-			       search->workspace :
-		       getenv(name) ?:
-				      "");
-	return end + (has_brace && *end == '}');
-}
-
-/* Reads a word much as sh will, and returns its end. Variables are expanded even between single
- * quotes, where an inner shell may do it. */
-static const char *read_word(const struct script_search *search, const char *at, struct buf *word)
-{
-	char quote = 0;
-
-	buf_puts(word, "");
-	if (text_after(at, "~/")) {
-		buf_puts(word, getenv("HOME") ?: "");
-		at++;
-	}
-	while (*at && (quote || !strchr(BLANKS SEPARATORS "<>", *at))) {
-		if (quote ? *at == quote : *at == '"' || *at == '\'') {
-			quote = (char)(quote ? 0 : *at);
-			at++;
-		} else if (*at == '$') {
-			at = expand_variable(search, at, word);
-		} else {
-			at += *at == '\\' && at[1] && quote != '\'';
-			buf_putc(word, *at++);
-		}
-	}
-	return at;
+	if (text_equal(name, "PWD") || text_equal(name, "AGENT_WORKSPACE"))
+		return workspace;
+	return getenv(name) ?: "";
 }
 
 static bool is_file(const char *path)
@@ -220,6 +186,7 @@ static int search_command(const struct script_search *search, const char *comman
 			  struct error *why)
 {
 	AUTO_FREE char *base = xstrdup(search->workspace);
+	const struct shell_variables variables = { value_of, search->workspace };
 	enum position position = AT_COMMAND;
 	bool is_output = false;
 
@@ -232,7 +199,7 @@ static int search_command(const struct script_search *search, const char *comman
 			continue;
 		}
 		AUTO_BUF struct buf word = { 0 };
-		const char *end = read_word(search, at, &word);
+		const char *end = shell_read_word(at, &variables, &word);
 		AUTO_FREE char *path = path_join(base, word.data);
 
 		if (!is_output && names_script(position, word.data, path) &&
@@ -248,7 +215,9 @@ static int search_command(const struct script_search *search, const char *comman
 			free(base);
 			base = TAKE(path);
 		}
-		position = is_output ? position : position_after(position, word.data);
+		/* A backslash at the end of a line leaves an empty word. */
+		position = is_output || word.length == 0 ? position :
+							   position_after(position, word.data);
 		is_output = false;
 		at = end;
 	}

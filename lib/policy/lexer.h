@@ -29,6 +29,7 @@ struct lexer {
 	struct here_document *pending;
 	size_t pending_count, pending_from; /* those before pending_from wait for an outer line */
 	struct shell_function function;
+	const struct shell_variables *variables; /* only for shell_read_word */
 };
 
 struct shell_word {

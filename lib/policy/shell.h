@@ -38,6 +38,18 @@ struct shell_command {
 void shell_read(struct shell_line *line, const char *text);
 void shell_line_release(struct shell_line *line);
 
+/* Gives the values of variables, for text that our own shell is to run. */
+struct shell_variables {
+	const char *(*value_of)(const void *context, const char *name);
+	const void *context;
+};
+
+/* Appends the word that the text starts with, and returns its end. Variables and ~ are replaced,
+ * even between single quotes, where an inner shell may do it. Wildcards are not marked. A
+ * substitution is not read: outside quotes, its parenthesis or backquote ends the word. */
+const char *shell_read_word(const char *text, const struct shell_variables *variables,
+			    struct buf *word);
+
 /* Whether the word is one argument whose text is known, but for the two directories. */
 bool shell_word_is_fixed(const char *word);
 /* For people, and for paths: without the marks, and with $HOME, $TMPDIR and $... in their place. */

@@ -65,8 +65,13 @@ static void close_with(struct lexer *lexer, char closer)
 static void read_single_quoted(struct lexer *lexer, struct buf *out)
 {
 	size_t length = strcspn(lexer->at, "'");
+	AUTO_FREE char *text = xstrndup(lexer->at, length);
+	struct lexer inside = { text, lexer->line, lexer->depth, .variables = lexer->variables };
 
-	buf_append(out, lexer->at, length);
+	if (lexer->variables)
+		lexer_read_expanding(&inside, out, '\0');
+	else
+		buf_puts(out, text);
 	lexer->at += length;
 	close_with(lexer, '\'');
 }
@@ -181,6 +186,16 @@ bool lexer_read_arithmetic(struct lexer *lexer)
 	return true;
 }
 
+/* What stands for a variable in a word. */
+static const char *variable_text(const struct lexer *lexer, const char *name)
+{
+	if (lexer->variables)
+		return lexer->variables->value_of(lexer->variables->context, name);
+	return text_equal(name, "HOME")	  ? SHELL_HOME :
+	       text_equal(name, "TMPDIR") ? SHELL_TEMP :
+					    SHELL_UNKNOWN;
+}
+
 /* After a dollar sign. Returns what stands for it in the word. */
 static const char *read_variable(struct lexer *lexer, bool in_quotes)
 {
@@ -198,9 +213,7 @@ static const char *read_variable(struct lexer *lexer, bool in_quotes)
 	}
 	if (!is_braced && name.length == 0)
 		return "$";
-	return text_equal(name.data, "HOME")   ? SHELL_HOME :
-	       text_equal(name.data, "TMPDIR") ? SHELL_TEMP :
-						 SHELL_UNKNOWN;
+	return variable_text(lexer, buf_text(&name));
 }
 
 /* Reads what starts with $ or a backquote, if that comes next. */
@@ -208,6 +221,8 @@ static bool read_expansion(struct lexer *lexer, struct buf *out, bool in_quotes)
 {
 	const char *mark = SHELL_UNKNOWN;
 
+	if (lexer->variables && (lexer_sees(lexer, "`") || lexer_sees(lexer, "$(")))
+		return false;
 	if (lexer_take(lexer, "`")) {
 		read_backquoted(lexer, in_quotes ? "$`\\\"" : "$`\\");
 	} else if (!lexer_take(lexer, "$")) {
@@ -258,6 +273,8 @@ static bool read_quoted(struct lexer *lexer, struct buf *out)
 
 bool lexer_at_word(struct lexer *lexer)
 {
+	if (lexer->variables)
+		return !strchr(WORD_ENDS "`", lexer_peek(lexer));
 	return !strchr(WORD_ENDS, lexer_peek(lexer)) || lexer_sees(lexer, "<(") ||
 	       lexer_sees(lexer, ">(");
 }
@@ -274,8 +291,9 @@ static bool is_assignable(const char *text)
 static void read_tilde(struct lexer *lexer, struct shell_word *word)
 {
 	if (lexer_take(lexer, "~"))
-		buf_puts(&word->text,
-			 !lexer_at_word(lexer) || *lexer->at == '/' ? SHELL_HOME : SHELL_UNKNOWN);
+		buf_puts(&word->text, !lexer_at_word(lexer) || *lexer->at == '/' ?
+					      variable_text(lexer, "HOME") :
+					      SHELL_UNKNOWN);
 }
 
 static void read_assigned(struct lexer *lexer, struct shell_word *word)
@@ -300,7 +318,7 @@ static void read_plain(struct lexer *lexer, struct buf *out)
 		     (byte == '[' &&
 		      (lexer_at_word(&ahead) || !(out->length == 0 || text_equal(out->data, "["))));
 
-	if (opens || byte == '*' || byte == '?')
+	if (!lexer->variables && (opens || byte == '*' || byte == '?'))
 		buf_puts(out, SHELL_WILD);
 	buf_putc(out, byte);
 }
@@ -329,6 +347,18 @@ void lexer_read_word(struct lexer *lexer, struct shell_word *word)
 			read_plain(lexer, &word->text);
 		}
 	}
+}
+
+const char *shell_read_word(const char *text, const struct shell_variables *variables,
+			    struct buf *word)
+{
+	AUTO_SHELL_LINE struct shell_line line = { 0 };
+	AUTO_WORD struct shell_word read = { 0 };
+	struct lexer lexer = { text, &line, .variables = variables };
+
+	lexer_read_word(&lexer, &read);
+	buf_puts(word, read.text.data);
+	return lexer.at;
 }
 
 void shell_word_release(struct shell_word *word)

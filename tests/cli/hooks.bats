@@ -43,8 +43,9 @@ script() {
 		serve "$(runs 'echo "exit 9" >>hooks/guard.sh; echo "exit 9" >lib.sh')" "$(runs true)" "$(says ok)"
 		AGENT_SANDBOX_TIER=$tier run -0 --separate-stderr agent --before-call ./hooks/guard.sh --before-call 'sh -e hooks/guard.sh' \
 			--before-call "env A=/b timeout 9 '$PWD/hooks/guard.sh' 2>&1" --before-call '"$AGENT_WORKSPACE"/hooks/guard.sh' \
-			--before-call 'cd "$AGENT_WORKSPACE/hooks" && sh guard.sh' --before-call 'test ! -e lib.sh'
-		equal "$(events result .denials) $(grep -c "^$TMPDIR/" "$HOME/$tier")" '0 10'
+			--before-call 'cd "$AGENT_WORKSPACE/hooks" && sh guard.sh' --before-call 'test ! -e lib.sh' \
+			--before-call $'env \\\n "${PWD:?}"/hooks/guard.sh' --before-call 'a=$(hooks/guard.sh) b=`hooks/guard.sh`'
+		equal "$(events result .denials) $(grep -c "^$TMPDIR/" "$HOME/$tier")" '0 16'
 		refute grep 'exit 9' hooks/guard.sh
 	done
 }
@@ -55,7 +56,7 @@ script() {
 	PATH=$PWD/bin:$PATH run -5 --separate-stderr agent --max-denials 1 --before-call mine
 	printf '#!%s\n' "$PWD/bin/mine" >indirect
 	local hook
-	for hook in "sh -c '$PWD/bin/mine now'" ./indirect; do
+	for hook in "sh -c '$PWD/bin/mine now'" "sh -c '\${AGENT_WORKSPACE:?}/bin/mine now'" 'echo "$($PWD/bin/mine)"' ./indirect; do
 		run -2 agent --before-call "$hook"
 		contains "$output" 'which the model can change'
 	done
