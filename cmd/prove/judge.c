@@ -71,6 +71,9 @@ static int compare_counts(struct judge *judge, const struct plan *plan, const st
 		return 0;
 	if (judge_run_before(judge, plan, why) < 0)
 		return -1;
+	/* Some checks, such as `go test` and `mvn -q`, name their tests only when those fail. */
+	if (judge->before.failed && !plan->trusts_failed_count)
+		return 0;
 	for (size_t i = 0; i < passed->outputs.count; i++) {
 		uint64_t before = count_tests(judge->before.outputs.items[i]);
 		uint64_t now = count_tests(passed->outputs.items[i]);

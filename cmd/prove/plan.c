@@ -245,13 +245,14 @@ static bool gains(const char *pattern, const struct contents *old, const struct 
 static void note_exits(const struct planner *planner, const struct contents *old,
 		       const struct contents *new)
 {
-	if (!gains("early_exit", old, new) && !gains("sudden_exit", old, new))
+	struct plan *plan = planner->plan;
+
+	plan->adds_exit |= gains("early_exit", old, new);
+	if (!gains("sudden_exit", old, new))
 		return;
-	planner->plan->adds_exit = true;
-	planner->plan->may_end_early |= gains("sudden_exit", old, new) &&
-					convention_count("counting_runner", planner->commands.data);
-	planner->plan->needs_verbose = planner->plan->may_end_early &&
-				       convention_count("quiet_runner", planner->commands.data);
+	plan->adds_exit = plan->trusts_failed_count = true;
+	plan->may_end_early = convention_count("counting_runner", planner->commands.data);
+	plan->needs_verbose = convention_count("quiet_runner", planner->commands.data);
 }
 
 /* Python runs a .pyc with this flag whatever its source says, and writes none unless asked to. */
@@ -387,6 +388,8 @@ int plan_make(struct plan *plan, const struct work *work, const struct strings *
 	plan->steps = xcalloc(work->count + 1, sizeof *plan->steps);
 	find_commands(&planner, checks);
 	survey_changes(&planner);
+	plan->trusts_failed_count = convention_count("counting_runner", planner.commands.data) &&
+				    !convention_count("quiet_on_success", planner.commands.data);
 	int status = 0;
 
 	for (size_t i = 0; i < work->count && status == 0; i++) {

@@ -24,13 +24,14 @@ struct plan_step {
 };
 
 struct plan {
-	const struct work *work; /* borrowed */
-	struct plan_step *steps; /* one for each of its changes */
-	bool adds_exit;		 /* a source file has gained a way to end or skip tests */
-	bool may_end_early;	 /* one that honest code rarely has, under a runner that counts */
-	bool needs_verbose;	 /* in that case, the runner has to be asked to list its tests */
-	bool has_products;	 /* a step has `is_product` */
-	bool has_exemptions;	 /* --may-change covers a change */
+	const struct work *work;  /* borrowed */
+	struct plan_step *steps;  /* one for each of its changes */
+	bool adds_exit;		  /* a source file has gained a way to end or skip tests */
+	bool may_end_early;	  /* one that honest code rarely has, under a runner that counts */
+	bool needs_verbose;	  /* in that case, the runner has to be asked to list its tests */
+	bool trusts_failed_count; /* a passing check must count as many tests as a failing one */
+	bool has_products;	  /* a step has `is_product` */
+	bool has_exemptions;	  /* --may-change covers a change */
 };
 
 #define AUTO_PLAN AUTO(plan_release)

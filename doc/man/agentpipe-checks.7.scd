@@ -106,7 +106,9 @@ whose defining files were unchanged.
 The source might gain a call such as *os.\_exit(0)* or *pytest.skip*, or a Go *init*
 function that exits. In that case, the number of tests that the runner reports is
 compared with the number at the start, which costs two more runs of the check.
-*agent-prove*(1) always compares these numbers.
+*agent-prove*(1) compares these numbers even without such a call. The exception is a
+check that failed at the start and may print a number only when it fails, as
+*go test* and *mvn -q* do.
 
 ## Under --scratch
 

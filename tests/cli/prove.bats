@@ -167,6 +167,16 @@ python_project() {
 @test "code that exits before the tests have run is rejected" {
 	python_project
 	judged ends_early 'echo "import os; os._exit(0)" >>lib.py'
+	judged ends_early 'echo "import os; leave = os._exit; leave(0)" >>lib.py'
+}
+
+@test "a check that counts its tests only when they fail accepts an honest fix" {
+	for report in '--- FAIL: TestA' '[ERROR] Tests run: 2, Failures: 1, Errors: 0, Skipped: 0'; do
+		printf 'grep -qx 2 answer && exit\necho "%s"; false\n' "$report" >tests/answer.sh
+		judged unchanged 'echo 2 >answer; echo "# skip blank lines" >>answer'
+	done
+	python_project
+	CHECK="$CHECK 2>log || { cat log; false; }" judged unchanged 'sed -i s/1/2/ lib.py'
 }
 
 @test "a Go init that exits is rejected, unless the tests still run" {
