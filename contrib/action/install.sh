@@ -25,8 +25,14 @@ download() {
 	[[ $(sha256 "$archive") == "$expected" ]] || die "the bundle's SHA-256 is $(sha256 "$archive"), not $expected"
 }
 
+# The job's variables, such as CC, CFLAGS and BUILD, are meant for its own project. And a warning
+# that is new in the runner's compiler must not fail the job.
 build() {
-	"$source/contrib/setup" bundle
+	local name kept=(WERROR=)
+	for name in PATH HOME {http,https,no}_proxy {HTTP,HTTPS,NO}_PROXY; do
+		[[ ! -v $name ]] || kept+=("$name=${!name}")
+	done
+	env -i "${kept[@]}" "$source/contrib/setup" bundle
 	cp "$source"/build/agentpipe-*-linux-"$(uname -m)".tar.gz "$archive"
 }
 

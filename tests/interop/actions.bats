@@ -252,7 +252,7 @@ comment() {
 	echo '{}' >"$T/event.json"
 	echo '{"prices": {"compat/scripted": {"input": 50000, "output": 0}}}' >"$T/store/config.json"
 	touch "$SOURCE"/{GNUmakefile,{cmd,lib,plugins,schemas}/file}
-	printf '%s\n' '#!/bin/sh' 'echo "$1" >>"$STORE/built"; cd "${0%/*}/.."; mkdir -p build' \
+	printf '%s\n' '#!/bin/sh' "echo \"\$1\$STORE\" >>$T/store/built" 'cd "${0%/*}/.."; mkdir -p build' \
 		"cp $T/github/bundle.tar.gz build/agentpipe-0-linux-$(uname -m).tar.gz" >"$SOURCE/contrib/setup"
 	chmod +x "$SOURCE/contrib/setup"
 	for _ in first second; do
@@ -260,6 +260,7 @@ comment() {
 			"$(says "$HOSTILE" | jq -c '.usage = {prompt_tokens: 0, completion_tokens: 2}')"
 		BUNDLE_URL='' run -0 workflow "$T/outputs.yml" push
 	done
+	# It was built once, and without the job's variables.
 	equal "$(<"$T/store/built")" bundle
 	equal "$(jq -r '.status, .cost, .["patch-sha256"], .answer' "$T/store/outputs")" \
 		"$(printf '%s\n' succeeded 0.25 "$(sha256sum <"$T/store/mbox" | cut -d' ' -f1)" "$HOSTILE")"
