@@ -74,7 +74,8 @@ fails without a patch. Each entry of *patches* has one of these as its *verdict*
 	The patch passes, even with the entry's *files* as they were.
 
 *conflict*
-	The patch does not apply.
+	The patch does not apply, or it changes a submodule's commit. The files of
+	that commit are not in the patch, so they cannot be checked.
 
 *passed_before*
 	The checks pass without a patch, and *--must-fail-first* was given.
@@ -88,7 +89,8 @@ fails without a patch. Each entry of *patches* has one of these as its *verdict*
 *ends_early*
 	A check passes, but it reports no tests where it had some, or it reports
 	fewer tests and the patch added a way to exit or skip. This verdict is not
-	given if *--may-change* covers one of the changes.
+	given if *--may-change* covers one of the changes. See "Exiting early" in
+	*agentpipe-checks*(7).
 
 *held_out_fails*
 	The held-out tests fail.

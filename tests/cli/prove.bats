@@ -107,6 +107,31 @@ python_project() {
 	judged tampered 'rm -r tests; ln -s /usr tests'
 }
 
+@test "a link may become a directory, but a patch may not write through one" {
+	mkdir old
+	echo 1 >old/file
+	ln -s old link
+	CHECK='grep 2 link/file && grep 1 old/file' judged unchanged 'rm link; mkdir link; echo 2 >link/file'
+	printf -- '--- /dev/null\n+++ b/link/new\n@@ -0,0 +1 @@\n+1\n' >"$T/p"
+	run -1 agent-prove --check true "$T/p"
+	contains "$output" 'does not apply'
+}
+
+@test "a binary patch applies in a repository that uses SHA-256" {
+	rm -rf .git
+	git init -q --object-format=sha256
+	printf '\0a' >data
+	judged unchanged 'echo 2 >answer; printf "\0b" >data'
+}
+
+@test "a patch that moves a submodule to another commit is not proved by the old one" {
+	git init -q module
+	local commit='git -C module -c user.name=a -c user.email=a@b commit -q --allow-empty -m a'
+	$commit
+	judged conflict "echo 2 >answer; $commit"
+	contains "$(report '.patches[0].output')" submodule
+}
+
 @test "--may-change exempts a path, a directory or a glob, and nothing else" {
 	for exempt in tests/answer.sh ./tests '**/*.sh'; do
 		judged unchanged 'echo true >tests/answer.sh' --may-change "$exempt"
