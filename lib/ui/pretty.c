@@ -494,6 +494,8 @@ static void on_call_end(struct view *view, const cJSON *call, const cJSON *outco
 		return;
 	buf_truncate(&text, 0);
 	content_append_text(&text, json_get(outcome, "content"));
+	if (text.length > 0 && text.data[text.length - 1] != '\n')
+		buf_putc(&text, '\n');
 	buf_puts(&text, json_get_string_or(outcome, "hint", ""));
 	show_tail(screen, text.data);
 }

@@ -61,6 +61,12 @@ finish() {
 	equal "$output" ''
 }
 
+@test "a failed call's hint has a line of its own" {
+	stream '{"type":"tool_result","id":"1","status":"error","content":"denied","hint":"[sandbox: why]\n"}' "$OK"
+	run -0 agent-render --format pretty in
+	contains "$output" $'  | denied\n  | [sandbox: why]\n'
+}
+
 @test "a reason is one harmless line" {
 	stream '{"type":"result","status":"failed","error":{"message":"a\n::error::b\u001b[2J"}}'
 	run -4 agent-render in
