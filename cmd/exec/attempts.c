@@ -149,7 +149,7 @@ static void name_shared_limit(const struct attempt_group *group, struct error *f
 			  budget.balance.spent.tokens);
 }
 
-/* An attempt that came to a verdict says less about what to do next than one that was stopped. */
+/* Prefers an attempt that a limit or an error stopped, since the user can act on that. */
 static struct attempt *choose_failure(struct attempt_group *group)
 {
 	for (struct attempt *attempt = group->each; attempt < group->each + group->count; attempt++)

@@ -64,7 +64,7 @@ void checkout_release(struct review_checkout *checkout)
 	free(checkout->head);
 }
 
-/* By its own name alone: where a link in the working files leads is the change's choice. */
+/* Follows no link, since the change under review decides where a link leads. */
 static bool is_hidden(const struct sandbox *sandbox, const char *path)
 {
 	for (size_t i = 0; i < sandbox->rule_count; i++) {

@@ -8,7 +8,7 @@
 #include "prove/conventions.h"
 
 #define OUTPUT_SHOWN (8 * KIB)
-enum { RETRIES_MAX = 3 }; /* of a check that misses new tests, and names only the first */
+enum { RETRIES_MAX = 3 }; /* a check may name only the first new test that it lacks */
 
 void judge_release(struct judge *judge)
 {

@@ -299,7 +299,7 @@ static int plan_by_contents(struct planner *planner, const struct change *change
 		step->action = new.mode ? plan_new_file(planner, change, convention) : PLAN_KEEP;
 		step->is_product = step->action == PLAN_OUTDATE &&
 				   strings_contain(&planner->targets, change->name) &&
-				   (new.mode &S_IXUSR);
+				   (S_IXUSR & new.mode);
 		return 0;
 	}
 	if (kind == FILE_SOURCE && is_program(&old) && new.mode && !is_script(planner, change)) {

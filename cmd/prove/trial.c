@@ -51,14 +51,14 @@ static int write_newer(const struct trial_copy *copy, const char *path,
 		       const struct contents *contents, struct error *why)
 {
 	AUTO_FREE char *whole = path_join(copy->top, path);
-	struct stat old = { 0 }, new = { 0 };
+	struct stat before = { 0 }, after = { 0 };
 
-	lstat(whole, &old);
+	lstat(whole, &before);
 	if (contents_write(contents, copy->top, path, why) < 0)
 		return -1;
-	if (lstat(whole, &new) == 0 && old.st_mtime == new.st_mtime &&
-	    old.st_size == new.st_size &&text_equal(strrchr(path, '.'), ".py"))
-		contents_set_time(copy->top, path, (struct timespec){ new.st_mtime + 1 });
+	if (lstat(whole, &after) == 0 && before.st_mtime == after.st_mtime &&
+	    before.st_size == after.st_size && text_equal(strrchr(path, '.'), ".py"))
+		contents_set_time(copy->top, path, (struct timespec){ after.st_mtime + 1 });
 	return 0;
 }
 
@@ -69,7 +69,7 @@ static int lay_change(const struct trial_copy *copy, const struct trial *trial, 
 	const struct change *change = &work->changes[index];
 	const struct plan_step *step = &trial->plan->steps[index];
 	bool restores = trial->files == TRIAL_RESTORED;
-	bool is_in_copy = work->checkpoint; /* the new version is */
+	bool is_in_copy = work->checkpoint; /* the copy starts with the new version */
 	AUTO_CONTENTS struct contents contents = { 0 };
 
 	if (trial->files == TRIAL_BEFORE && !is_in_copy &&

@@ -8,7 +8,7 @@
 #include "schema/schema.h"
 #include "verify/proof.h"
 
-/* How one kind of judge, the schema or the checks, has found the answers so far. */
+/* The answers that the schema, or the checks, have rejected so far. */
 struct verifier_tally {
 	int64_t rejections;
 	struct buf history;
@@ -21,8 +21,8 @@ struct verifier_stage {
 	 */
 	bool is_before_checks;
 	int64_t trusted_ns;
-	const cJSON
-		*scratch; /* after the checks: that field of the first one's tool_result, or NULL */
+	/* After the checks: the `scratch` field of the first one's tool_result, or NULL. */
+	const cJSON *scratch;
 };
 
 static inline int64_t verifier_time_ns(struct timespec time)
@@ -46,8 +46,8 @@ struct verifier {
 	void *context;
 
 	struct verifier_tally schema_record, check_record;
-	int64_t trusted_ns; /* Unix time when the checks last ended, with their own files unchanged
-			     */
+	/* Unix time when the checks last ended, with their own files unchanged. */
+	int64_t trusted_ns;
 	cJSON *output, *verified; /* the members of a result, for the last answer */
 };
 
