@@ -94,7 +94,7 @@ static int run_in(struct hosted_call *call, struct worker *worker, const struct 
 	AUTO_FREE char *rules = cJSON_IsObject(given) ? json_print(given) : NULL;
 	AUTO_FREE char *seen = seen_for_plugin(call->host->seen, job.rights);
 
-	worker_ask_with_seen(worker, call->tool->name, arguments, rules, seen);
+	worker_ask(worker, call->tool->name, arguments, rules, seen);
 	return await_outcome(call, worker, why);
 }
 

@@ -53,7 +53,7 @@ cJSON *startup_ask(struct worker *worker, const char *arguments, const char *fil
 	AUTO_OUTCOME struct outcome outcome = { 0 };
 	int64_t deadline = clock_ms() + READING_TIMEOUT_MS;
 
-	worker_ask(worker, "", arguments, NULL);
+	worker_ask(worker, "", arguments, NULL, NULL);
 	while (outcome.state == OUTCOME_PENDING) {
 		struct pollfd fds[WORKER_FDS];
 

@@ -101,13 +101,8 @@ static void send_some(struct worker *worker)
 	worker->sent += (size_t)MAX(sent, 0);
 }
 
-void worker_ask(struct worker *worker, const char *tool, const char *arguments, const char *rules)
-{
-	worker_ask_with_seen(worker, tool, arguments, rules, NULL);
-}
-
-void worker_ask_with_seen(struct worker *worker, const char *tool, const char *arguments,
-			  const char *rules, const char *seen)
+void worker_ask(struct worker *worker, const char *tool, const char *arguments, const char *rules,
+		const char *seen)
 {
 	AUTO_BUF struct buf request = { 0 };
 

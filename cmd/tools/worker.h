@@ -1,7 +1,7 @@
 /*
  * The host's end of a worker. Nothing that a worker sends is trusted, and nothing here blocks:
  *
- *	worker_ask(worker, tool, arguments, rules);
+ *	worker_ask(worker, tool, arguments, rules, seen);
  *	while (outcome.state == OUTCOME_PENDING) {
  *		worker_poll_fds(worker, fds);
  *		poll(fds, ...);
@@ -41,11 +41,9 @@ void worker_detach(struct worker *worker);
  * to us, they first get SWEEP_GRACE_MS to end, but only while our stdout has a reader. */
 int worker_stop(struct worker *worker);
 
-/* The rules may be NULL. */
-void worker_ask(struct worker *worker, const char *tool, const char *arguments, const char *rules);
-/* The same, with the call's `seen`, which may be NULL too. */
-void worker_ask_with_seen(struct worker *worker, const char *tool, const char *arguments,
-			  const char *rules, const char *seen);
+/* The rules and `seen` may be NULL. */
+void worker_ask(struct worker *worker, const char *tool, const char *arguments, const char *rules,
+		const char *seen);
 void worker_poll_fds(const struct worker *worker, struct pollfd fds[WORKER_FDS]);
 /* A worker that dies or misbehaves is stopped, and the outcome says why. */
 void worker_pump(struct worker *worker, const struct pollfd fds[WORKER_FDS],
