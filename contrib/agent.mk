@@ -113,6 +113,12 @@ rm -f -- "$journal".[0-9]*
 endef
 export agent_script := $(value agent_script)
 
+# For the depfiles: what agents make is no new file in a directory that one of them has listed.
+agent_with_parents = $(if $1,$1 $(call agent_with_parents,$(filter-out .,$(patsubst %/,%,$(dir $1)))))
+agent_targets := $(subst +,/,$(basename $(notdir $(wildcard $(AGENT_STATE)/journals/*.jsonl))))
+agentpipe_outputs := $(call agent_with_parents,$(agent_targets)) \
+	$(foreach state,$(patsubst $(CURDIR)/%,%,$(abspath $(AGENT_STATE))),$(state) $(state)/%)
+
 # The depfiles' rules are not to become the default goal.
 agent_goal := $(.DEFAULT_GOAL)
 include $(wildcard $(AGENT_STATE)/*.d)

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "render/listing.h"
 
 /* The dialect of the nearest ancestor that is make or ninja. The environment cannot tell: ninja
  * sets nothing there, and passes on what make has set. */
@@ -120,9 +122,13 @@ int depfile_open(struct depfile *depfile, const char *path, const char *target,
 
 static int note_run(struct depfile *depfile, const cJSON *start, struct error *why)
 {
+	const cJSON *sandbox = json_get(start, "sandbox");
+
 	free(depfile->workspace);
 	depfile->workspace = xstrdup(json_get_string_or(start, "workspace", ""));
-	if (!json_get_bool(json_get(start, "sandbox"), "track_reads"))
+	depfile->may_write =
+		!json_member_is(sandbox, "mode", "readonly") && !json_get(sandbox, "scratch");
+	if (!json_get_bool(sandbox, "track_reads"))
 		return error_set(why, FAULT_BAD_INVOCATION,
 				 "--depfile needs agent-run --track-reads, "
 				 "or it would miss what commands read");
@@ -139,14 +145,24 @@ static bool is_build_state(const char *path)
 	       text_after(basename(path), ".ninja_");
 }
 
-static void note_path(struct depfile *depfile, const char *path)
+static void note_path(struct depfile *depfile, const char *path, int64_t listed_at)
 {
 	if (!path || (path[0] != '/' && !depfile->workspace))
 		return;
 	AUTO_FREE char *absolute = path_from_relative(depfile->workspace, path);
 
-	if (!is_build_state(absolute))
+	if (is_build_state(absolute))
+		return;
+	if (*basename(absolute)) {
 		strings_add(&depfile->paths, absolute);
+		return;
+	}
+	char *real = realpath(absolute, NULL);
+
+	/* If the run may write, a later file may be its own, and would be new after every run. */
+	if (real)
+		*PUSH(depfile->dirs, depfile->dir_count) =
+			(struct listed_dir){ real, depfile->may_write ? NEVER : listed_at };
 }
 
 int depfile_note(struct depfile *depfile, const struct event *event, struct error *why)
@@ -157,10 +173,11 @@ int depfile_note(struct depfile *depfile, const struct event *event, struct erro
 		return note_run(depfile, event->json, why);
 	if (event_is(event, "message"))
 		JSON_EACH(source, json_get(event->json, "sources"))
-			note_path(depfile, json_string(source));
+			note_path(depfile, json_string(source), NEVER);
 	if (event_is(event, "file_read")) {
 		depfile->has_gap |= json_get_bool(event->json, "untracked");
-		note_path(depfile, json_get_string(event->json, "path"));
+		note_path(depfile, json_get_string(event->json, "path"),
+			  json_get_integer(event->json, "listed_at", NEVER));
 	}
 	return 0;
 }
@@ -210,6 +227,56 @@ static void choose_names(const struct depfile *depfile, const char *here, struct
 		strings_add(names, ALWAYS);
 }
 
+/* ninja can only compare a directory's time, so a directory in which it writes is left out. */
+static void add_ninja_dirs(struct depfile *depfile, const char *here, struct strings *names)
+{
+	AUTO_FREE char *target = path_destination(depfile->target);
+	const char *const written[] = { target, depfile->output.destination };
+
+	for (size_t i = 0; i < depfile->dir_count; i++) {
+		const char *dir = depfile->dirs[i].path;
+		AUTO_FREE char *name = choose_name(dir, here);
+		bool is_written = text_equal(dir, here);
+
+		for (size_t j = 0; j < COUNT_OF(written); j++) {
+			AUTO_FREE char *beside = path_join(dir, basename(written[j] ?: ""));
+
+			is_written |= text_equal(beside, written[j]);
+		}
+		if (!is_written)
+			strings_add(names, dialect_can_name(DIALECT_NINJA, name) ? name : ALWAYS);
+	}
+}
+
+static void write_listings(struct depfile *depfile, const char *here)
+{
+	AUTO(listing_release) struct listing listing = { 0 };
+	AUTO_FREE char *target = path_destination(depfile->target);
+	const char *const written[] = { target, depfile->output.destination };
+	struct buf *out = &depfile->output.pending;
+	bool is_whole = true;
+
+	for (size_t i = 0; i < COUNT_OF(written); i++) {
+		AUTO_FREE char *name = choose_name(written[i] ?: here, here);
+
+		listing_add_own(&listing, name);
+	}
+	for (size_t i = 0; i < depfile->dir_count; i++) {
+		AUTO_FREE char *name = choose_name(depfile->dirs[i].path, here);
+
+		if (!listing_add_dir(&listing, name, depfile->dirs[i].until) && is_whole) {
+			log_warn(
+				"a depfile cannot name a file in '%s', so %s will always be remade",
+				name, depfile->target);
+			is_whole = false;
+		}
+	}
+	listing_write(&listing, out);
+	append_name(out, depfile->target, MAKE_TARGET);
+	buf_printf(out, ": %s\n" ALWAYS ":\n",
+		   is_whole ? "$(if $(agentpipe_changed)," ALWAYS ")" : ALWAYS);
+}
+
 static int compare_items(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);
@@ -232,7 +299,11 @@ int depfile_write(struct depfile *depfile, struct error *why)
 	if (paths->count > 0)
 		qsort(paths->items, paths->count, sizeof *paths->items, compare_items);
 	choose_names(depfile, here, &names);
+	if (depfile->dialect == DIALECT_NINJA)
+		add_ninja_dirs(depfile, here, &names);
 	dialect_write_rules(depfile->dialect, &depfile->output.pending, depfile->target, &names);
+	if (depfile->dialect == DIALECT_MAKE && depfile->dir_count > 0)
+		write_listings(depfile, here);
 	output_commit(&depfile->output);
 	return output_check(&depfile->output, why) < 0 ? error_recast(why, FAULT_WRITE_FAILED) : 0;
 }
@@ -241,5 +312,8 @@ void depfile_release(struct depfile *depfile)
 {
 	output_release(&depfile->output);
 	strings_release(&depfile->paths);
+	for (size_t i = 0; i < depfile->dir_count; i++)
+		free(depfile->dirs[i].path);
+	free(depfile->dirs);
 	free(depfile->workspace);
 }

@@ -16,6 +16,13 @@ struct depfile {
 	char *workspace;      /* of the latest run */
 	struct strings paths; /* absolute */
 	bool has_gap;
+
+	struct listed_dir {
+		char *path;    /* absolute */
+		int64_t until; /* a file made after this time is not one that the run has seen */
+	} * dirs;
+	size_t dir_count;
+	bool may_write; /* the latest run, in the workspace itself */
 };
 
 /* Fails if the file plainly cannot be written, or the target cannot be named in it. */

@@ -19,9 +19,12 @@ void reads_recall(struct run *run, const cJSON *stored, const cJSON *open_turn)
 		if (json_member_is(event, "type", "run_start") &&
 		    !json_get_bool(json_get(event, "sandbox"), "track_reads"))
 			json_add_bool(add_read(run, "."), "untracked", true);
-		if (json_member_is(event, "type", "file_read") && !is_resumed)
-			json_add_copy(add_read(run, json_get_string_or(event, "path", ".")),
-				      "untracked", json_get(event, "untracked"));
+		if (json_member_is(event, "type", "file_read") && !is_resumed) {
+			cJSON *read = add_read(run, json_get_string_or(event, "path", "."));
+
+			json_add_copy(read, "untracked", json_get(event, "untracked"));
+			json_add_copy(read, "listed_at", json_get(event, "listed_at"));
+		}
 		JSON_EACH(source, is_resumed ? NULL : json_get(event, "sources"))
 			add_read(run, json_string(source) ?: ".");
 	}

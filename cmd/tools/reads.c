@@ -82,6 +82,9 @@ static cJSON *event_for_record(struct reads *reads, char *record)
 {
 	char *path = record + 1;
 	const char *version = strsep(&path, " ");
+	AUTO_FREE char *dir = record[0] == TRACK_LIST ? xasprintf("%s/", path) : NULL;
+
+	path = dir ?: path;
 	struct tracked_file *file = find_file(reads, path) ?: add_file(reads, path);
 
 	if (record[0] == TRACK_REPLACE && !file->replaced)
@@ -97,6 +100,8 @@ static cJSON *event_for_record(struct reads *reads, char *record)
 	file->is_reported = true;
 	cJSON *event = event_new_read(*path ? path : ".");
 
+	if (dir)
+		json_add_integer(event, "listed_at", strtoll(version, NULL, 10));
 	if (record[0] == TRACK_UNSEEN)
 		json_add_bool(event, "untracked", true);
 	return event;

@@ -57,7 +57,7 @@ half-written target, and the next make resumes the run.
 Each line of progress starts with the name of its target, and lines are never
 mixed under *-j*. *make -s* shows only failures.
 
-A target gets the time at which its run began. So if you edit a file during the
+A target gets the time at which its run began. So if you edit or add a file during the
 run, or between an interruption and the resumption, the next make runs the agent
 again.
 
@@ -150,6 +150,20 @@ A depfile leaves out system files, toolchains, _.git_, ninja's logs, and the run
 journal and cache. It also leaves out a file that the run wrote before reading it,
 and one that no longer exists when the run ends.
 
+## Directories
+
+A depfile also records each directory that a tool, command or check listed or
+searched. The target is out of date once a file has been added to such a directory,
+or removed from it. These files do not count:
+
+- the target and its depfile, and under _agent.mk_ the targets of all agents;
+- editors' temporary files, such as _.a.c.swp_, _a.c~_ and _.#a.c_;
+- a new file that git ignores, unless it ignores the whole directory that was listed.
+
+Ninja can only compare the time of a directory. So with ninja, every new file counts,
+even a temporary one, and three directories are left out: the one in which ninja runs,
+and those of the target and the depfile. Build in a directory of its own.
+
 ## File names
 
 Names are relative to the directory in which *agent-render* runs. Spaces and the
@@ -172,13 +186,14 @@ the target always out of date.
 
 ## How reads are tracked
 
-A seccomp filter pauses each system call that opens, executes or renames a file,
+A seccomp filter pauses each system call that opens, executes or renames a file, or lists a directory,
 until a supervisor process has recorded the path. Nothing is loaded into the
 program, so static programs are tracked too. This needs Linux 5.5, and works in
 both sandbox tiers and with *--sandbox none*. The filter refuses nothing: the
 sandbox decides on the call afterwards.
 
-Each file gives one *file_read* event. The supervisor cannot inspect a 32-bit
+Each file gives one *file_read* event. So does each directory, whose path ends in a
+slash. The supervisor cannot inspect a 32-bit
 program, or a process that has made itself undumpable. The event then has
 *"untracked": true*, and the target is always out of date.
 
@@ -198,10 +213,9 @@ it, the run exits with 3.
 	As with CFLAGS, a change to them remakes nothing, unless the Makefile is a
 	prerequisite of the target.
 
-*New files and commits*
-	Only opening a file counts as a read. Listing a directory, or looking for a
-	file that does not exist, does not count. If a new file should remake the
-	target, add a prerequisite such as *$(wildcard src/\*.c)*.
+*Missing files and commits*
+	A command that asks for one file by name, and does not find it, does not make the
+	target depend on that name. Nor does a new commit remake a target.
 
 *A missing depfile*
 	A target that has no depfile, as in a fresh clone, depends only on what its

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/table.h"
@@ -37,6 +39,9 @@ static const struct path_syscall {
 	{ SCMP_SYS(renameat2), .dir = 3, .path = 4, .fixed_flags = O_TRUNC },
 };
 
+/* These take the descriptor of a directory. Opening one does not yet list it. */
+static const int listing_syscalls[] = { SCMP_SYS(getdents), SCMP_SYS(getdents64) };
+
 static int add_rule(scmp_filter_ctx filter, const struct path_syscall *use)
 {
 	if (use->call < 0)
@@ -54,6 +59,8 @@ int tracker_add_rules(scmp_filter_ctx filter)
 
 	for (size_t i = 0; i < COUNT_OF(path_syscalls); i++)
 		status = status ?: add_rule(filter, &path_syscalls[i]);
+	for (size_t i = 0; i < COUNT_OF(listing_syscalls); i++)
+		status = status ?: add_rule(filter, &(struct path_syscall){ listing_syscalls[i] });
 	return status;
 }
 
@@ -90,7 +97,9 @@ static int log_file(struct tracker *tracker, enum track_kind kind, const char *p
 
 	if (!is_ours && !path_is_within_any(path, &sandbox->granted))
 		return 0;
-	AUTO_FREE char *version = status ? file_version(status) : xstrdup("");
+	AUTO_FREE char *version = kind == TRACK_LIST ? xasprintf("%" PRId64, clock_unix_ms()) :
+				  status	     ? file_version(status) :
+						       xstrdup("");
 	AUTO_FREE char *name = is_ours ? path_relative(path, sandbox->workspace) : xstrdup(path);
 
 	return log_record(tracker, kind, version, name);
@@ -195,6 +204,18 @@ static int log_use(struct tracker *tracker, const struct caller *caller,
 	return log_record(tracker, TRACK_UNSEEN, "", "");
 }
 
+/* A worker lists the project to set up its sandbox, which the model never sees. A process that we
+ * cannot look into has been logged as unseen, for the files that it opened. */
+static int log_listing(struct tracker *tracker, const struct caller *caller)
+{
+	char dir[PATH_MAX];
+
+	if (is_worker(caller->call.pid) ||
+	    !read_link(caller_link(caller, (int)caller->call.data.args[0]).path, dir))
+		return 0;
+	return log_file(tracker, TRACK_LIST, dir, NULL);
+}
+
 int tracker_log(struct tracker *tracker, const struct caller *caller)
 {
 	const struct seccomp_notif *call = &caller->call;
@@ -206,5 +227,8 @@ int tracker_log(struct tracker *tracker, const struct caller *caller)
 		if (path_syscalls[i].call == call->data.nr &&
 		    log_use(tracker, caller, &path_syscalls[i]) < 0)
 			return -1;
+	for (size_t i = 0; i < COUNT_OF(listing_syscalls); i++)
+		if (listing_syscalls[i] == call->data.nr)
+			return log_listing(tracker, caller);
 	return 0;
 }

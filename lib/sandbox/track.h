@@ -12,6 +12,7 @@
 
 enum track_kind {
 	TRACK_READ = 'r',
+	TRACK_LIST = 'l',    /* a directory was listed; its version is the time, in Unix ms */
 	TRACK_REPLACE = 'w', /* an attempt to make the file, or to empty it */
 	TRACK_UNSEEN = '?',  /* a process could not be looked into; there is no path */
 };

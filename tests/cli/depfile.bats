@@ -66,7 +66,7 @@ listed() { sed -n 's/^  \([^ ]*\).*/\1/p' "$1" | xargs; }
 			shell 'cc -fsyntax-only by-cc.c && ./by-exec && python3 -S -c "open(\"by-python\")"'
 			check 'cat by-check')
 		equal "${VERDICT[*]}" "ok ok ok ok ok ok"
-		equal "$(reads)" "by-cat by-cc.c by-cc.h by-check by-edit by-exec by-python by-redirect by-tool only/by-grep sub/by-cd"
+		equal "$(reads)" "by-cat by-cc.c by-cc.h by-check by-edit by-exec by-python by-redirect by-tool only/ only/by-grep sub/by-cd"
 	}
 	widely sees
 	in_setting sees landlock ordinary
@@ -107,7 +107,7 @@ listed() { sed -n 's/^  \([^ ]*\).*/\1/p' "$1" | xargs; }
 @test "a process that cannot be looked into is reported, and has the target always remade" {
 	hidden() {
 		touch file
-		works 'python3 -S -c "import ctypes; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); open(\"file\")"' --track-reads
+		works 'python3 -IS -c "import ctypes; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); open(\"file\")"' --track-reads
 		equal "$(events file_read .untracked)" true
 	}
 	in_setting hidden landlock ordinary
@@ -190,6 +190,28 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 		equal "$(make -s 2>&1)" ""
 	done
 	refute test -e ran
+}
+
+@test "make notices a new file among odd names, in a directory with an odd name" {
+	printf 'out:\n\t@agent-render -o out --depfile out.d stream && echo made\n-include out.d\n' >Makefile
+	local dirs=('a b' '[id]' '(group)' '#1' '50%' 'cost$x' '~x') dir
+	mkdir -- "${dirs[@]}"
+	(cd '[id]' && touch -- "${NAMES[@]:0:26}" 'lib(a)' && ln -s nowhere dangling)
+	run_that_read ./ "${dirs[@]/%//}" >stream
+	equal "$(make -s 2>&1)" made
+	for dir in . "${dirs[@]}"; do
+		equal "$dir: $(make -s 2>&1)" "$dir: "
+		touch -- "$dir/.new"
+		equal "$dir: $(make -s 2>&1)" "$dir: made"
+	done
+	refute test -e ran
+}
+
+@test "ninja depends on a listed directory, unless it writes there" {
+	mkdir src made
+	run_that_read ./ src/ made/ >stream
+	agent-render -o made/out --depfile made/out.d --depfile-format ninja stream
+	equal "$(listed made/out.d)" src
 }
 
 @test "ninja takes odd names, also when make started it" {

@@ -89,6 +89,45 @@ setup() {
 	equal "$output" "make: Nothing to be done for 'all'."
 }
 
+@test "a new file reruns the agents that listed its directory, past the cache; an editor's or an ignored one does not" {
+	makefile 'all: src/a.md src/b.md' 'src/%.md: src/%.c' "${RULE[1]}"
+	echo '*.o' >.gitignore
+	serve "$(calls glob '{"pattern": "*.c", "path": "src"}')" "$(says a1)" "$(says b1)" "$(says a2)" "$(says a3)"
+	make
+	make -q
+	touch src/.a.c.swp src/a.c~ 'src/#a.c#' src/a.o elsewhere.c
+	ln -s nobody@nowhere src/.#a.c
+	make -q
+	touch -d 2001-01-01 src/new.c
+	make
+	equal "$(cat src/*.md | xargs) $(request_count)" 'a2 b1 4'
+	make -q
+	rm src/new.c
+	make
+	equal "$(cat src/*.md | xargs) $(request_count)" 'a1 b1 4'
+}
+
+@test "a file made while the agent runs leaves the target out of date" {
+	serve "$(runs 'ls src')" "$(runs 'until [ -e go ]; do sleep 0.02; done')" "$(says stale)"
+	start_make notes/a.md
+	eventually is_running 'until .* go'
+	touch "$T/before"
+	until [[ src/new.c -nt $T/before ]]; do rm -f src/new.c && touch src/new.c; done
+	touch go
+	wait "$MAKE_PID"
+	run -1 make -q notes/a.md
+}
+
+@test "so does one made between a failure and the resumption" {
+	serve "$(runs 'ls src')" '{"status": 400, "body": {}}' "$(says stale)"
+	run -2 make notes/a.md AGENT_CACHE=
+	touch "$T/before"
+	until [[ src/new.c -nt $T/before ]]; do rm -f src/new.c && touch src/new.c; done
+	make notes/a.md AGENT_CACHE=
+	equal "$(<notes/a.md) $(request_count)" 'stale 3'
+	run -1 make -q notes/a.md
+}
+
 @test "a failure is make's, with its reason and status, and the old target stays" {
 	serve "$(says old)" '{"text": "half an ans", "finish": "content_filter"}' "$(calls give_up '{"reason": "too hard"}')" "$(says new)"
 	make notes/a.md
