@@ -127,11 +127,11 @@ static void inspect_wipe(struct inspection *inspection, const char *word, enum p
 	AUTO_FREE char *path = locate_word(inspection, is_contents ? tree : word, links);
 
 	if (path && word_is_listed(path, "/ /bin /boot /lib /sbin /usr /var"))
-		note(inspection, "wipe the root directory or the system");
+		note(inspection, "wipe the root folder or the system");
 	else if (path &&
 		 (path_is_within(context->home, path) || (home && path_is_within(home, path)) ||
 		  word_is_listed(path, "/home /root")))
-		note(inspection, "wipe the home directory");
+		note(inspection, "wipe the home folder");
 }
 
 static void find_targets(struct strings *targets, const struct strings *words,

@@ -1,5 +1,5 @@
-/* The built-in deny list. Each function returns what would be done, as in "wipe the home
- * directory", or NULL if that is not on the list. */
+/* The built-in deny list. Each function returns what would be done, as in "wipe the home folder",
+ * or NULL if that is not on the list. Replays compare these words, so they must not change. */
 #pragma once
 
 #include "policy/path.h"
