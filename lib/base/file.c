@@ -166,8 +166,7 @@ static bool copy_attributes(int fd, const char *path)
 	return is_complete;
 }
 
-/* Returns 1 if the draft has all of the old file's metadata, 0 if it lacks some, or -1. */
-static int copy_metadata(int fd, const char *path, const struct stat *old)
+int file_copy_metadata(int fd, const char *path, const struct stat *old)
 {
 	bool has_attributes = copy_attributes(fd, path);
 	bool has_group = fchown(fd, (uid_t)-1, old->st_gid) == 0;
@@ -188,7 +187,7 @@ static int copy_metadata(int fd, const char *path, const struct stat *old)
 
 static int keep_metadata(int fd, const char *path, const struct stat *old, bool is_update)
 {
-	int copied = copy_metadata(fd, path, old);
+	int copied = file_copy_metadata(fd, path, old);
 
 	if (copied == 0 && is_update && old->st_nlink == 1) {
 		errno = EPERM;

@@ -26,6 +26,9 @@ int file_replace_private(const char *path, const void *bytes, size_t length, str
  * metadata would be lost that writing in place would keep, unless the file has other hard links. */
 int file_update(const char *path, const struct stat *expected, const void *bytes, size_t length,
 		struct error *why);
+/* Gives a new file the owner, mode, ACL and attributes of the one at `path`, whose status is `old`.
+ * Returns 1 if it has them all, 0 if it lacks some, or -1 with errno. */
+int file_copy_metadata(int fd, const char *path, const struct stat *old);
 /* As file_replace, with the contents of an open regular file. */
 int file_replace_from(const char *path, int source, struct error *why);
 /* The absolute path, free of links, of what file_replace would write; NULL if its directory is

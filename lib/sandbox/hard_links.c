@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/limits.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
 #include <sys/statvfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -75,21 +75,6 @@ static int open_target(const struct caller *caller, const struct changing_syscal
 	return caller_open(caller, use->dir ? (int)arguments[use->dir - 1] : AT_FDCWD, path, 0);
 }
 
-/* They include the ACL. One that takes a privilege to set, such as a security label, is left out.
- */
-static void copy_attributes(int copy, int source)
-{
-	char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
-	ssize_t length = flistxattr(source, names, sizeof names);
-
-	for (const char *name = names; name - names < length; name += strlen(name) + 1) {
-		ssize_t size = fgetxattr(source, name, value, sizeof value);
-
-		if (size >= 0)
-			fsetxattr(copy, name, value, (size_t)size, 0);
-	}
-}
-
 static int fill_copy(int copy, int file, const struct stat *status)
 {
 	AUTO_CLOSE int source = open(caller_own_link(file).path, O_RDONLY);
@@ -99,12 +84,13 @@ static int fill_copy(int copy, int file, const struct stat *status)
 		sent = sendfile(copy, source, NULL, INT_MAX);
 	if (sent < 0)
 		return -1;
-	copy_attributes(copy, source);
-	/* Only root can give a file away, and only it needs to. */
-	if (fchown(copy, status->st_uid, status->st_gid) < 0 && errno != EPERM && errno != EINVAL)
+	struct stat kept = *status;
+
+	/* A tool is about to write to the copy, so it must not be set-user-ID. */
+	kept.st_mode &= ACCESSPERMS;
+	if (file_copy_metadata(copy, caller_own_link(file).path, &kept) < 0)
 		return -1;
-	return fchmod(copy, status->st_mode & ACCESSPERMS) ?:
-		       futimens(copy, (struct timespec[]){ status->st_atim, status->st_mtim });
+	return futimens(copy, (struct timespec[]){ status->st_atim, status->st_mtim });
 }
 
 /* We are not confined, so unlike file_replace this follows no link that a tool may have made. */
