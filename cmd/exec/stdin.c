@@ -12,13 +12,14 @@
 #include "base/interrupt.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "proc/procfs.h"
 
 /* With no command known to feed the pipe: the wait for its first byte, and for each later one. */
 #define IDLE_MS SECOND_MS
 #define STALL_MS (10 * SECOND_MS)
 /* With one: the silence after which we say what we are waiting for. */
 #define NOTICE_MS (10 * SECOND_MS)
-#define PROC_FILE_MAX (8 * MIB)
+#define COMMAND_LINE_MAX (8 * MIB)
 /* While a shell has a descriptor redirected, it keeps the original at this number or above. */
 enum { SHELL_SAVED_FD = 10, SHELL_SAVED_FD_END = 32 };
 
@@ -45,23 +46,11 @@ static bool is_named(const char *path, const char *const *names)
 	return false;
 }
 
-/* Leaves the text empty if the process is gone, or hidden from us. */
-static void read_proc(pid_t pid, const char *name, struct buf *text)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
-	struct error ignored;
-
-	file_read(path, text, PROC_FILE_MAX, &ignored);
-}
-
 static pid_t parent_of(pid_t pid)
 {
-	AUTO_BUF struct buf status = { 0 };
+	struct proc_file status = procfs_read(pid, "status");
 
-	read_proc(pid, "status", &status);
-	const char *field = strstr(buf_text(&status), "\nPPid:");
-
-	return field ? (pid_t)strtol(field + strlen("\nPPid:"), NULL, 10) : 0;
+	return (pid_t)procfs_field(&status, "\nPPid:");
 }
 
 static int stat_descriptor(pid_t pid, int fd, struct stat *file)
@@ -115,9 +104,10 @@ static enum stdin_origin find_origin(const struct stat *input)
 {
 	for (pid_t pid = getppid(); pid > 0; pid = parent_of(pid)) {
 		AUTO_BUF struct buf command_line = { 0 };
+		AUTO_FREE char *path = xasprintf("/proc/%d/cmdline", pid);
 		struct stat theirs;
 
-		read_proc(pid, "cmdline", &command_line);
+		file_read(path, &command_line, COMMAND_LINE_MAX, &(struct error){ 0 });
 		bool is_shell = is_named(buf_text(&command_line), shells);
 		bool is_visible = stat_descriptor(pid, STDIN_FILENO, &theirs) == 0;
 		bool is_hidden = !is_visible && errno != ENOENT;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "proc/procfs.h"
 
 #define END_MS (30 * SECOND_MS)
 #define PARENT_EXIT_MS 100
@@ -20,14 +20,10 @@ void siblings_release(struct siblings *siblings)
 
 static void add_children_of(struct siblings *siblings, pid_t parent)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/children", parent, parent);
-	AUTO_BUF struct buf list = { 0 };
+	struct proc_file children = procfs_children(parent);
+	char *rest = children.text;
 
-	if (file_read(path, &list, MIB, &(struct error){ 0 }) < 0)
-		return;
-	char *rest = list.data;
-
-	for (pid_t pid; rest && (pid = (pid_t)strtol(rest, &rest, 10)) > 0;) {
+	for (pid_t pid; (pid = (pid_t)strtol(rest, &rest, 10)) > 0;) {
 		bool is_known = pid == getpid();
 
 		for (size_t i = 0; i < siblings->count; i++)

@@ -14,6 +14,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "proc/cgroup.h"
+#include "proc/procfs.h"
 
 enum {
 	INTERVAL_MIN_MS = 20,
@@ -41,29 +42,6 @@ struct usage {
 	int64_t tasks, memory;
 	bool has_commands; /* more than a worker that waits for its next call */
 };
-
-struct proc_file {
-	char text[4 * KIB];
-};
-
-/* Empty if the process has gone, or may not be read. */
-static struct proc_file read_proc(pid_t pid, const char *name)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct proc_file file = { "" };
-
-	if (fd < 0 || read(fd, file.text, sizeof file.text - 1) < 0)
-		file.text[0] = '\0';
-	return file;
-}
-
-static int64_t field(const struct proc_file *file, const char *label)
-{
-	const char *at = strstr(file->text, label);
-
-	return at ? strtoll(at + strlen(label), NULL, 10) : 0;
-}
 
 /* Processes. */
 
@@ -114,11 +92,11 @@ static void list_processes(struct resource_limits *limits)
 		if (known && known->inode == entry->d_ino && known->kind != PROCESS_NEW) {
 			*PUSH(list, count) = *known;
 		} else if (pid > 0) {
-			struct proc_file status = read_proc(pid, "status");
+			struct proc_file status = procfs_read(pid, "status");
 
-			*PUSH(list, count) =
-				(struct known_process){ pid, (pid_t)field(&status, "\nPPid:"),
-							entry->d_ino };
+			*PUSH(list, count) = (struct known_process){
+				pid, (pid_t)procfs_field(&status, "\nPPid:"), entry->d_ino
+			};
 		}
 	}
 	if (proc)
@@ -136,7 +114,7 @@ static void list_processes(struct resource_limits *limits)
  * page once, and it takes milliseconds for each GiB. */
 static struct usage measure(const struct resource_limits *limits, bool is_exact)
 {
-	struct proc_file own = read_proc(getpid(), "status");
+	struct proc_file own = procfs_read(getpid(), "status");
 	struct usage usage = { 0 };
 
 	for (size_t i = 0; i < limits->known_count; i++) {
@@ -144,18 +122,20 @@ static struct usage measure(const struct resource_limits *limits, bool is_exact)
 
 		if (limits->known[i].kind != PROCESS_OURS)
 			continue;
-		struct proc_file status = read_proc(pid, "status");
-		struct proc_file pages = is_exact ? read_proc(pid, "smaps_rollup") : status;
+		struct proc_file status = procfs_read(pid, "status");
+		struct proc_file pages = is_exact ? procfs_read(pid, "smaps_rollup") : status;
 		int64_t kib = strstr(pages.text, "\nPss_Anon:") ?
-				      field(&pages, "\nPss_Anon:") + field(&pages, "\nPss_Shmem:") +
-					      field(&pages, "\nSwapPss:") :
-				      field(&status, "\nRssAnon:") + field(&status, "\nRssShmem:") +
-					      field(&status, "\nVmSwap:");
+				      procfs_field(&pages, "\nPss_Anon:") +
+					      procfs_field(&pages, "\nPss_Shmem:") +
+					      procfs_field(&pages, "\nSwapPss:") :
+				      procfs_field(&status, "\nRssAnon:") +
+					      procfs_field(&status, "\nRssShmem:") +
+					      procfs_field(&status, "\nVmSwap:");
 
 		/* A worker is a fork of ours, and so has our code. */
-		usage.has_commands |=
-			usage.tasks > 0 || field(&status, "\nVmExe:") != field(&own, "\nVmExe:");
-		usage.tasks += field(&status, "\nThreads:");
+		usage.has_commands |= usage.tasks > 0 || procfs_field(&status, "\nVmExe:") !=
+								 procfs_field(&own, "\nVmExe:");
+		usage.tasks += procfs_field(&status, "\nThreads:");
 		usage.memory += kib * (int64_t)KIB;
 	}
 	return usage;
