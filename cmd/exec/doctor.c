@@ -143,7 +143,8 @@ static bool answer_has(const struct doctor *doctor, const char *word)
 static const char *refusal_from(const cJSON *event)
 {
 	for (; (event = find_from(event, "retry")); event = event->next)
-		if (strstr(json_get_string_or(event, "reason", ""), "refused the request"))
+		if (json_member_is(event, "code", fault_name(FAULT_PROVIDER_ERROR)) &&
+		    !json_get_bool(event, "retryable"))
 			return json_get_string(event, "reason");
 	return NULL;
 }

@@ -27,6 +27,8 @@ int step_emit_retry(struct run *run, const struct error *cause, int64_t attempt,
 	AUTO_FREE char *reason = error_cause(cause);
 
 	json_add_string(retry, "reason", reason);
+	json_add_string(retry, "code", fault_name(cause->fault));
+	json_add_bool(retry, "retryable", cause->retryable);
 	json_add_integer(retry, "attempt", attempt);
 	json_add_integer(retry, "delay_ms", delay_ms);
 	if (run->replies.client.model == &run->models.of[MODEL_FALLBACK])
