@@ -167,6 +167,7 @@ int judge_work(struct judge *judge, const struct work *work, bool has_passed, st
 	if (plan_make(&plan, work, judge->checks, judge->may_change, why) < 0 ||
 	    (judge->must_fail_first && judge_run_before(judge, &plan, why) < 0))
 		return -1;
+	proof->has_exemptions = plan.has_exemptions;
 	if (judge->must_fail_first && !judge->before.failed) {
 		proof->verdict = PROOF_PASSED_BEFORE;
 		return 0;

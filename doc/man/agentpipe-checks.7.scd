@@ -124,6 +124,7 @@ Each check in *verified* has a *proof* field with one of these values:
 
 *unchanged*
 	No file that defines the check changed, apart from those of *--may-change*.
+	If one of those did, the entry has *"exemptions": true*, as it may with *restored*.
 
 *restored*
 	The check also passed with the files in its *restored* field as they were.

@@ -97,8 +97,12 @@ static void say_proof(const struct remarks *to, const cJSON *verified)
 	while (entry && !json_get(entry, "proof"))
 		entry = entry->next;
 	if (json_member_is(entry, "proof", "unchanged"))
-		say(to, (struct remark){ "proved",
-					 "the run did not change the tests or their scripts" });
+		say(to,
+		    (struct remark){
+			    "proved",
+			    json_get_bool(entry, "exemptions") ?
+				    "the run changed no tests or scripts beyond those of --may-change" :
+				    "the run did not change the tests or their scripts" });
 	if (json_member_is(entry, "proof", "unproved"))
 		say(to,
 		    (struct remark){ "not proved", "the check's files as they were are not known",

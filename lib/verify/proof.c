@@ -92,6 +92,8 @@ void proof_to_json(const struct proof *proof, cJSON *object)
 	json_add_string(object, "output", proof->output);
 	if (proof->held_out_passed)
 		json_add_bool(object, "held_out", true);
+	if (proof->has_exemptions)
+		json_add_bool(object, "exemptions", true);
 }
 
 static char *copy_field(const cJSON *object, const char *key)
@@ -108,6 +110,7 @@ bool proof_from_json(struct proof *proof, const cJSON *object)
 	proof->command = copy_field(object, "command");
 	proof->output = copy_field(object, "output");
 	proof->held_out_passed = json_get_bool(object, "held_out");
+	proof->has_exemptions = json_get_bool(object, "exemptions");
 	for (size_t i = 0; i < COUNT_OF(verdict_names); i++)
 		if (json_member_is(object, "verdict", verdict_names[i])) {
 			proof->verdict = (enum proof_verdict)i;
@@ -123,4 +126,6 @@ void proof_describe(const struct proof *proof, cJSON *entry)
 		add_files(proof, entry, "restored");
 	if (proof->held_out_passed)
 		json_add_bool(entry, "held_out", true);
+	if (proof->has_exemptions)
+		json_add_bool(entry, "exemptions", true);
 }

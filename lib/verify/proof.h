@@ -23,6 +23,7 @@ struct proof {
 	struct strings files;	/* that define the checks and have changed, from the workspace */
 	char *command, *output; /* of the check that rejects the work; never of held-out tests */
 	bool held_out_passed;
+	bool has_exemptions; /* --may-change covers a change, which the verdict leaves out */
 };
 
 #define AUTO_PROOF AUTO(proof_release)

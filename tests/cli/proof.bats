@@ -41,7 +41,8 @@ proved() { events result '.verified[0] | del(.kind, .command)'; }
 	run -0 agent "${CHECK[@]}"
 	equal "$(proved) $(check_runs)" '{"proof":"unchanged"} 1'
 	run -0 agent "${CHECK[@]}" --may-change 'tests/*.sh'
-	equal "$(check_runs)" 2
+	equal "$(proved) $(check_runs)" '{"proof":"unchanged","exemptions":true} 2'
+	contains "$(agent-render --format pretty <<<"$output" 2>&1)" 'beyond those of --may-change'
 }
 
 @test "a shadowing file that git ignores is removed too" {
