@@ -1,4 +1,5 @@
 /* Grants the directories that git needs to commit, and protects the files in them that run code. */
+#include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -31,9 +32,26 @@ char *sandbox_follow_pointer(const char *dir, const char *name, const char *pref
 	return realpath(full, NULL);
 }
 
+/* Whether `own` lies among the submodules of a linked worktree that holds the checkout. */
+static bool is_module_of_worktree(const char *top, const char *own)
+{
+	const char *worktrees = strstr(own, "/worktrees/");
+	const char *modules = worktrees ? strchr(worktrees + strlen("/worktrees/"), '/') : NULL;
+
+	if (!modules || !text_after(modules, "/modules/"))
+		return false;
+	AUTO_FREE char *state = xstrndup(own, (size_t)(modules - own));
+	AUTO_FREE char *pointer = sandbox_follow_pointer(state, "gitdir", "");
+
+	if (!pointer)
+		return false;
+	*strrchr(pointer, '/') = '\0';
+	return path_is_within(top, pointer);
+}
+
 /* A checkout can name any directory in its .git file, and tools would get to write there. So we
  * accept `own` only if it points back to the checkout (a linked worktree), belongs to a repository
- * above the checkout (a submodule), or has the checkout's files in its index. */
+ * or worktree above the checkout (a submodule), or has the checkout's files in its index. */
 static char *find_common_dir(const char *top, const char *own)
 {
 	AUTO_FREE char *pointer = path_join(top, ".git");
@@ -54,7 +72,7 @@ static char *find_common_dir(const char *top, const char *own)
 	}
 	AUTO_FREE char *above = modules ? xstrndup(own, (size_t)(modules - own)) : NULL;
 
-	if (above && path_is_within(top, above))
+	if ((above && path_is_within(top, above)) || is_module_of_worktree(top, own))
 		return TAKE(common);
 	return !back && !path_is_within(top, own) && git_dir_tracks(own, top) ? TAKE(common) : NULL;
 }
@@ -96,6 +114,27 @@ static void grant_alternates(struct sandbox *sandbox, const char *objects, int d
 			grant_alternates(sandbox, real, depth + 1);
 		}
 	}
+}
+
+/* `git worktree prune`, which gc runs too, deletes the state of a worktree whose .git file it
+ * cannot see. So that file is granted, if it agrees that it belongs to this repository. */
+static void grant_worktree_pointers(struct sandbox *sandbox, const char *common)
+{
+	AUTO_FREE char *worktrees = path_join(common, "worktrees");
+	DIR *dir = opendir(worktrees);
+
+	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+		AUTO_FREE char *state = path_join(worktrees, entry->d_name);
+		AUTO_FREE char *pointer = sandbox_follow_pointer(state, "gitdir", "");
+		AUTO_FREE char *back =
+			pointer ? sandbox_follow_pointer("/", pointer + 1, "gitdir: ") : NULL;
+
+		if (text_equal(back, state) &&
+		    !sandbox_rules_cover(sandbox, pointer, PATH_RULE_READABLE, PATH_RULE_HIDDEN))
+			grant(sandbox, pointer, PATH_RULE_READABLE);
+	}
+	if (dir)
+		closedir(dir);
 }
 
 static char *find_own_dir(const char *top, mode_t type)
@@ -142,4 +181,5 @@ void sandbox_plan_repository(struct sandbox *sandbox, enum path_rule_kind kind)
 	AUTO_FREE char *objects = path_join(common, "objects");
 
 	grant_alternates(sandbox, objects, 0);
+	grant_worktree_pointers(sandbox, common);
 }

@@ -22,6 +22,34 @@ load tools
 	widely commits
 }
 
+@test "git keeps the state of the other worktrees, whose files stay out of reach" {
+	prunes() {
+		make_repository .
+		git worktree add -q "$T/outside/tree"
+		echo private >"$T/outside/tree/notes"
+		own
+		works 'git worktree prune'
+		[[ -e .git/worktrees/tree/HEAD ]]
+		fails "cat $T/outside/tree/notes"
+	}
+	widely prunes
+}
+
+@test "git works in a submodule of a linked worktree, also after its files were replaced" {
+	commits() {
+		make_repository .
+		make_repository "$T/outside/library"
+		git -c protocol.file.allow=always submodule -q add "$T/outside/library" library
+		git commit -qm library
+		git worktree add -q "$T/outside/tree"
+		git -C "$T/outside/tree" -c protocol.file.allow=always submodule -q update --init
+		find "$T/outside/tree/library" -type f ! -name .git -exec cp {} {}.new \; -exec mv {}.new {} \;
+		own
+		works 'git commit -q --allow-empty -m inside' --cwd "$T/outside/tree/library"
+	}
+	in_each_tier commits
+}
+
 @test "git starts a repository, and never waits for an editor" {
 	fresh() {
 		make_repository "$T/outside"
