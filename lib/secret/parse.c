@@ -278,13 +278,26 @@ static bool is_secret_by_name(const char *name, const char *value)
 	       !is_setting(name, value);
 }
 
+/* A shell's two ways to write a quote inside single quotes. Returns 0 for any other text. */
+static size_t inner_quote_length(const char *text)
+{
+	const char *end = text_after(text, "'\\''") ?: text_after(text, "'\"'\"'");
+
+	return end ? (size_t)(end - text) : 0;
+}
+
 /* The length of a quoted value, which may span lines. Without a closing quote it is one line. */
 static size_t quoted_length(const char *value, char quote)
 {
 	size_t length = 0;
 
-	while (value[length] && value[length] != quote)
-		length += value[length] == '\\' && value[length + 1] ? 2 : 1;
+	for (;;) {
+		size_t inner = quote == '\'' ? inner_quote_length(value + length) : 0;
+
+		if (!inner && (!value[length] || value[length] == quote))
+			break;
+		length += inner ?: value[length] == '\\' && value[length + 1] ? 2 : 1;
+	}
 	/* A quote that opens the value of a later line does not close this one. */
 	bool is_closed = value[length] &&
 			 (!memchr(value, '\n', length) || strchr(BLANKS "\n#", value[length + 1]));
@@ -422,7 +435,11 @@ static char *unescaped(const char *value)
 		bool is_escape =
 			value[0] == '\\' && value[1] && strchr("n\\$!#& " QUOTES, value[1]);
 
-		value += is_escape;
+		/* Compose and make write a dollar sign twice. */
+		if (inner_quote_length(value) > 0)
+			value += inner_quote_length(value) - 1;
+		else
+			value += is_escape || text_after(value, "$$");
 		buf_putc(&plain, (char)(is_escape && *value == 'n' ? '\n' : *value));
 	}
 	return buf_detach(&plain);
@@ -524,6 +541,11 @@ static void scan_assignments(const struct secret_sink *sink, enum secret_format 
 		/* As the file shows it, and as `env` does. */
 		scan_value(sink, format, found.name, found.prefix, found.value);
 		scan_value(sink, format, found.name, loaded, plain);
+		/* Some loaders end an unquoted value at any "#". */
+		if (strchr(plain, '#') && !strpbrk(found.prefix, QUOTES)) {
+			*strchr(plain, '#') = '\0';
+			scan_value(sink, format, found.name, loaded, plain);
+		}
 	}
 }
 

@@ -130,6 +130,9 @@ TEST(a_value_is_masked_as_programs_print_it)
 	assert_masked(".env",
 		      "A_KEY=value-1; export A_KEY\nB_KEY=\u201Cvalue-2\u201D\nC_KEY=value\\!3",
 		      "value-1 value-2 value!3", "* * *");
+	assert_masked(".env", "A_KEY='value'\\''one1'\nB_KEY='value'\"'\"'two2'",
+		      "value'\\''one1 value'one1 value'two2", "* * *");
+	assert_masked(".env", "A_KEY=value-1#more\nB_KEY=value$$2", "value-1 value$2", "* *");
 	assert_masked(".env", "A_KEY=\"say \\\"it\\\"\"", "say \"it\"", "*");
 	assert_masked(".env", "URL=db://me:p%40ssword@host", "p@ssword", "*");
 	assert_masked(".npmrc", "_auth=bWU6cGFzcy13b3Jk", "me:pass-word", "me:*");
