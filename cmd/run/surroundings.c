@@ -95,7 +95,17 @@ static void describe_files(const struct run *run, struct buf *text)
 	buf_putc(text, '\n');
 }
 
-static void describe_network(const struct tool_settings *tools, struct buf *text)
+/* In the Landlock tier, loopback needs user notification, and this gap says that there is none. */
+static bool has_loopback(const cJSON *sandbox)
+{
+	JSON_EACH(gap, json_get(sandbox, "gaps"))
+		if (text_equal(json_string(gap), "outside-metadata"))
+			return false;
+	return true;
+}
+
+static void describe_network(const struct tool_settings *tools, const cJSON *sandbox,
+			     struct buf *text)
 {
 	if (tools->network) {
 		buf_puts(text, "Commands can reach any host.");
@@ -104,6 +114,8 @@ static void describe_network(const struct tool_settings *tools, struct buf *text
 			       "these hosts, through the proxy that is set:");
 		append_names(text, &tools->allow_hosts, LIST_ROOM, 0);
 		buf_putc(text, '\n');
+	} else if (!has_loopback(sandbox)) {
+		buf_puts(text, "Commands have no network, not even loopback.");
 	} else {
 		buf_puts(text, "Commands have no network, except to servers that they start on "
 			       "loopback.");
@@ -134,7 +146,7 @@ void surroundings_describe_rights(const struct run *run, struct buf *text)
 			       "$TMPDIR (not /tmp).\n");
 	else
 		describe_files(run, text);
-	describe_network(&run->settings->tools, text);
+	describe_network(&run->settings->tools, sandbox, text);
 }
 
 /* A parent passes on the time that it has left, which is no round number. */

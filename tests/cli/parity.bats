@@ -153,6 +153,9 @@ make_victim() {
 		contains "$(events tools .sandbox.gaps inner)" outside-metadata
 		contains "$(events tools .sandbox.gaps inner)" hard-links
 		contains "$(events tool_result .content inner)" "Network is unreachable"
+		works "AGENT_SANDBOX_TIER=landlock agent-exec --model compat/m --base-url http://127.0.0.1:9 \
+			--retries 0 --no-session --trace trace Hello; cat trace" --readable "$BUILD"
+		contains "$TEXT" 'no network, not even loopback'
 	}
 	in_setting nested landlock self
 }
