@@ -341,8 +341,8 @@ static void add_refused_port(cJSON *refusals, const struct sandbox_port *at)
 cJSON *proxy_take_refusals(struct proxy *proxy)
 {
 	cJSON *refusals = cJSON_CreateArray();
-	char records[PROXY_REFUSALS_SIZE + 1];
-	ssize_t got = proxy->process.pid ? read(proxy->refusals, records, sizeof records - 1) : 0;
+	AUTO_FREE char *records = xmalloc(PROXY_REFUSALS_SIZE + 1);
+	ssize_t got = proxy->process.pid ? read(proxy->refusals, records, PROXY_REFUSALS_SIZE) : 0;
 	struct error ignored;
 
 	records[MAX(got, 0)] = '\0';
