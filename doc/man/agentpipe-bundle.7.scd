@@ -15,6 +15,10 @@ The archive has one top directory. Unpack it anywhere, as any user, and put its
 _bin_ on *PATH* or make symbolic links to the programs. A program that is copied
 out of the directory does not run.
 
+*agent-run*, *agent-tools*, *agent-session* and *agent-render* are hard links to one
+file, which saves a run about 1 MiB of memory. The file acts by its name, so do not
+rename it. A wheel cannot hold links, and has four copies.
+
 The bundle has its own glibc, libraries and ripgrep, in _lib/agentpipe/runtime_.
 From the system it needs a kernel that can run the sandbox, _/proc_, _/dev_ and a
 temporary directory. Commands still use the system's shell, git and toolchains,
