@@ -272,10 +272,8 @@ int compact_remove_images(struct run *run, const char *method, struct error *why
 
 int compact_everything(struct run *run, bool *has_changed, struct error *why)
 {
-	size_t before = measure(run).movable;
+	const struct conversation *conversation = &run->conversation;
 
-	if (fold_steps(run, 0, before, why) < 0)
-		return -1;
-	*has_changed = measure(run).movable != before;
-	return 0;
+	*has_changed = history_has_movable(conversation, history_last_steps(conversation, 0));
+	return *has_changed ? summarise_steps(run, 0, measure(run).movable, why) : 0;
 }

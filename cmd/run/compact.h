@@ -14,7 +14,7 @@ int compact_if_needed(struct run *run, struct error *why);
 int compact_after_overflow(struct run *run, struct error *why);
 /* Puts notes in place of the last step's "images", or of the "old_images" before it. */
 int compact_remove_images(struct run *run, const char *method, struct error *why);
-/* Puts a summary in place of all that can go. */
+/* Puts a summary in place of all that can go. Without a summary it fails, and drops nothing. */
 int compact_everything(struct run *run, bool *has_changed, struct error *why);
 
 /* Of a request for this conversation, with the run's tools. */

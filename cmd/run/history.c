@@ -72,8 +72,9 @@ static bool is_fixed(const struct message *message, struct tasks tasks)
 {
 	if (is_task(message))
 		return message == tasks.first || message >= tasks.prompt_start;
-	return message->role == ROLE_SYSTEM ||
-	       (history_has_purpose(message, "terms") && tasks.latest && message > tasks.latest);
+	if (history_has_purpose(message, "terms") || history_has_purpose(message, "steer"))
+		return tasks.latest && message > tasks.latest;
+	return message->role == ROLE_SYSTEM;
 }
 
 static size_t value_size(const cJSON *value)
@@ -108,8 +109,9 @@ struct history_size history_measure(const struct conversation *conversation)
 	for (size_t i = 0; i < conversation->count; i++) {
 		const struct message *message = &conversation->messages[i];
 
-		*(is_fixed(message, tasks) ? &size.fixed : &size.movable) +=
-			history_message_size(message);
+		if (!conversation_has_replaced(conversation, message))
+			*(is_fixed(message, tasks) ? &size.fixed : &size.movable) +=
+				history_message_size(message);
 	}
 	return size;
 }
@@ -167,7 +169,8 @@ static bool shorten(cJSON *event, size_t room)
 	return true;
 }
 
-/* The newest skills are spared, as far as they fit in `retained`. */
+/* The newest skills are spared, as far as they fit in `retained`. A person's answer is never
+ * dropped, since no tool can give it again. */
 static bool shorten_outputs(struct conversation *conversation, size_t from, size_t to, size_t room,
 			    size_t retained)
 {
@@ -182,7 +185,7 @@ static bool shorten_outputs(struct conversation *conversation, size_t from, size
 
 			if (retained_is_skill(call) && size <= retained)
 				retained -= size;
-			else
+			else if (room > 0 || !json_member_is(call->event, "name", "ask_user"))
 				changed |= shorten(call->result, room);
 		}
 		if (history_has_purpose(message, "hook") ||

@@ -57,7 +57,8 @@ The client may send these events:
 	*id*, it ends only that turn. The request or command in progress is stopped.
 
 *compact*
-	Is a turn that only replaces the earlier steps with a summary.
+	Is a turn that only replaces the earlier steps with a summary. If the model
+	gives none, the turn fails and the steps stay.
 
 A failed turn does not affect later turns. Background jobs keep running between
 turns. Checks and a schema apply to every turn. *--timeout* and the other limits

@@ -81,7 +81,7 @@ task and the tools alone take half of that size.
 name of each is the *method* of a *compaction* event.
 
 *trim*
-	The output of old tool calls is removed.
+	The output of old tool calls is removed, except the answers to *ask_user*.
 
 *summary*
 	Old steps are replaced with the model's own summary of them. The request for the
@@ -100,8 +100,8 @@ name of each is the *method* of a *compaction* event.
 Two more methods are used only when a provider refuses an image. *images* and
 *old_images* replace the images of the latest step, or of the earlier steps, with a note.
 
-The system prompt and the latest prompt are always kept word for word. So is the
-first message of a session, if it has at most 4 KB. A call is never separated from
+The system prompt, the latest prompt and any *steer* since are always kept word for
+word. So is the first message of a session, if it has at most 4 KB. A call is never separated from
 its result. If the request still does not fit, or the provider refuses one request
 five times, the run exits with 4 (CONTEXT_OVERFLOW).
 

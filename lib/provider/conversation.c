@@ -204,25 +204,34 @@ const struct message *conversation_our_system_prompt(const struct conversation *
 	return NULL;
 }
 
-static bool is_users_system_prompt(const struct message *message)
+bool conversation_has_replaced(const struct conversation *conversation,
+			       const struct message *message)
 {
-	return message->role == ROLE_SYSTEM && !message_is_ours(message);
+	if (message->role != ROLE_SYSTEM)
+		return false;
+	bool is_ours = message_is_ours(message);
+
+	for (const struct message *later = message + 1; later <= conversation_last(conversation);
+	     later++)
+		if (later->role == ROLE_SYSTEM && message_is_ours(later) == is_ours &&
+		    (is_ours || later->turn != message->turn))
+			return true;
+	return false;
 }
 
 void conversation_append_system(struct buf *out, const struct conversation *conversation)
 {
 	const struct message *ours = conversation_our_system_prompt(conversation);
-	const struct message *messages = conversation->messages;
-	size_t latest_turn = 0;
 
 	if (ours)
 		content_append_paragraphs(out, message_content(ours));
-	for (size_t i = 0; i < conversation->count; i++)
-		if (is_users_system_prompt(&messages[i]))
-			latest_turn = messages[i].turn;
-	for (size_t i = 0; i < conversation->count; i++)
-		if (is_users_system_prompt(&messages[i]) && messages[i].turn == latest_turn)
-			content_append_paragraphs(out, message_content(&messages[i]));
+	for (size_t i = 0; i < conversation->count; i++) {
+		const struct message *message = &conversation->messages[i];
+
+		if (message->role == ROLE_SYSTEM && !message_is_ours(message) &&
+		    !conversation_has_replaced(conversation, message))
+			content_append_paragraphs(out, message_content(message));
+	}
 }
 
 void call_append_result(struct buf *out, const struct call *call)

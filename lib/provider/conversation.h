@@ -43,8 +43,11 @@ void conversation_release(struct conversation *conversation);
 
 /* The latest system message of agent-run's own, which replaces any before it; or NULL. */
 const struct message *conversation_our_system_prompt(const struct conversation *conversation);
-/* Appends the text of that, and then of the user's system messages in the latest prompt that has
- * any. */
+/* Whether it is a system message that is no longer sent. Those of the user's are replaced by a
+ * later prompt that has any. */
+bool conversation_has_replaced(const struct conversation *conversation,
+			       const struct message *message);
+/* Appends the text of our system message, and then of the user's, but for those replaced. */
 void conversation_append_system(struct buf *out, const struct conversation *conversation);
 
 /* Whether it is a message that the user wrote. */

@@ -301,9 +301,11 @@ QUESTION='{"questions": [{"text": "Which?", "options": ["a", "b"], "multiple": t
 		'2:compat/a-name-that-is-long 0:compat/another-long-name 2:compat/another-long-name'
 }
 
-@test "a server that is down during a summary does not cost the history" {
-	serve "$(says zebra)" '{"status": 500}' "$(says 2)"
-	run -4 --separate-stderr agent-run --duplex --no-tools --retries 0 --session s <<<"$(user a)"$'\n{"type":"compact"}'
-	run -0 agent --no-tools --session s
-	contains "$(request 3 .messages)" zebra
+@test "a compact that gets no summary fails, and does not cost the history" {
+	for code in 500 400; do
+		serve "$(says zebra)" "{\"status\": $code}" "$(says 2)"
+		run -4 --separate-stderr agent-run --duplex --no-tools --retries 0 --session "s$code" <<<"$(user a)"$'\n{"type":"compact"}'
+		run -0 agent --no-tools --session "s$code"
+		contains "$(request '$' .messages)" zebra
+	done
 }

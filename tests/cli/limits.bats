@@ -183,6 +183,41 @@ OVERFLOW='{"status": 400, "body": {"error": {"code": "context_length_exceeded", 
 	[[ $(request 11 '.messages[1].content') == $'one\n\ntwo\n\nthree\n\n'*notes ]]
 }
 
+@test "what the user said during the turn outlasts a compaction" {
+	local answer
+	answer=$(printf 'choose%.0s' {1..100})
+	serve "$(says ok)"
+	run -0 agent-run <<-END
+		{"type":"message","role":"user","content":"task"}
+		{"type":"tool_call","id":"a","name":"ask_user","arguments":{}}
+		{"type":"tool_result","id":"a","status":"ok","content":"$answer"}
+		{"type":"message","role":"user","origin":"agent-run","purpose":"steer","content":"spare main.c"}
+		{"type":"message","role":"assistant","content":"one"}
+		{"type":"compaction","method":"trim","kept_steps":1}
+		{"type":"message","role":"user","content":"more"}
+	END
+	equal "$(request 1 '.messages[] | select(.role == "tool").content')" "$answer"
+	run -0 agent-run <<-END
+		{"type":"message","role":"user","content":"task"}
+		{"type":"message","role":"assistant","content":"one"}
+		{"type":"message","role":"user","origin":"agent-run","purpose":"steer","content":"spare main.c"}
+		{"type":"message","role":"assistant","content":"two"}
+		{"type":"compaction","method":"drop","kept_steps":1}
+		{"type":"message","role":"user","content":"more"}
+	END
+	[[ $(request 2 '.messages[1].content') == $'task\n\nspare main.c\n\n'*dropped. ]]
+}
+
+@test "system messages that later ones replaced take no room" {
+	serve "$(says ok)"
+	seq 3000 >"$T/rules"
+	for turn in 1 2 3; do
+		agent-prompt --system "$T/rules" -m "turn $turn" >"$T/prompt"
+		run -0 agent-run --no-tools --session s --context-window 8000 <"$T/prompt"
+		equal "$(events compaction .)" ''
+	done
+}
+
 @test "failed attempts count against a limit, and a usage of zero is none" {
 	serve '{"raw": "data: {\"usage\": {\"prompt_tokens\": 99}}\n\n"}'
 	run -7 agent --max-total-tokens 50
