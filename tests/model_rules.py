@@ -514,6 +514,11 @@ class Rules:
                 not any("reasoning_content" in reply for reply in replies),
                 "'messages': for 'role:assistant', property 'reasoning_content' is unsupported",
             )
+        for call in (call for reply in replies for call in reply.get("tool_calls") or []):
+            need(
+                is_name(call["function"]["name"]),
+                "Invalid 'messages.tool_calls.function.name': string does not match pattern '^[a-zA-Z0-9_-]+$'.",
+            )
         self.chat_turns(messages)
         self.openai_images(urls)
         self.cache_marks(parts)

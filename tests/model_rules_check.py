@@ -150,11 +150,12 @@ RESPONSES_CASES = [
 ]
 
 FUNCTION = {"function": {"name": "f", "parameters": OBJECT}}
+CHAT_CALL = {"id": "abcdefghi", "function": {"name": "f"}}
 CHAT = {
     "tools": [FUNCTION],
     "messages": [
         USER,
-        {"role": "assistant", "tool_calls": [{"id": "abcdefghi"}], "reasoning_content": "hm"},
+        {"role": "assistant", "tool_calls": [CHAT_CALL], "reasoning_content": "hm"},
         {"role": "tool", "tool_call_id": "abcdefghi", "content": "ok"},
     ],
 }
@@ -168,6 +169,7 @@ CHAT_CASES = [
     ("must be followed", {"messages.2": USER}),
     ("must be followed", {"messages.2": GONE}),
     ("only allowed for", {"messages.2.content": [linked()]}),
+    ("function.name", {"messages.1.tool_calls.0.function.name": "no.such"}),
     ("tool_calls': empty", {"messages.1.tool_calls": []}),
     ("got null", {"messages.0.content": None}),
     ("Found 5", {"messages.0.content": [text(cache_control=MARK)] * 5}),

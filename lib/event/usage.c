@@ -120,3 +120,9 @@ void usage_take_prompt(struct usage *usage, const cJSON *object, const char *key
 	usage->cost_known = cost >= 0 && cost < 1e9;
 	usage->cost_usd = usage->cost_known ? cost : 0;
 }
+
+void usage_take_total(struct usage *usage, const cJSON *object, const char *key)
+{
+	if (usage_count(object, key) == usage_tokens(usage) + usage->reasoning)
+		usage->output += usage->reasoning;
+}

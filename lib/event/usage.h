@@ -57,3 +57,6 @@ void usage_update(int64_t *count, const cJSON *object, const char *key);
 void usage_take_tier(struct usage *usage, const char *name);
 /* Sets `input` from a count that includes the cached tokens, and the cost if one is stated. */
 void usage_take_prompt(struct usage *usage, const cJSON *object, const char *key);
+/* Adds `reasoning` to `output` if the total shows that the server counts them apart, as xAI does.
+ */
+void usage_take_total(struct usage *usage, const cJSON *object, const char *key);

@@ -89,6 +89,7 @@ static void decode_usage(struct usage *usage, const cJSON *from)
 					 "reasoning_tokens"),
 	};
 	usage_take_prompt(usage, from, "prompt_tokens");
+	usage_take_total(usage, from, "total_tokens");
 }
 
 /* By the book the index says which call a delta belongs to. But some servers leave it out, some

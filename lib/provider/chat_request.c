@@ -77,18 +77,19 @@ static void end_turn(cJSON *messages, struct user_turn *turn)
 	buf_release(&turn->text);
 }
 
-static void add_call(cJSON *calls, const cJSON *event, const cJSON *state)
+static void add_call(cJSON *calls, const struct call *from, const cJSON *tools, const cJSON *state)
 {
 	cJSON *call = json_add_object(calls, NULL);
-	const char *id = json_get_string(event, "id");
+	const char *id = json_get_string(from->event, "id");
+	AUTO_FREE char *name = items_call_name(from, tools);
 	struct buf arguments = { 0 };
 
 	json_add_string(call, "id", id);
 	json_add_string(call, "type", "function");
 	cJSON *function = json_add_object(call, "function");
 
-	json_write(&arguments, call_sent_arguments(event));
-	json_add_borrowed(function, "name", json_get(event, "name"));
+	json_write(&arguments, call_sent_arguments(from->event));
+	json_add_string(function, "name", name);
 	json_add_buf(function, "arguments", &arguments);
 	items_add_missing_fields(call, json_get(json_get(state, CHAT_STATE_CALLS), id));
 }
@@ -101,7 +102,7 @@ static bool is_bound_to_prefix(const cJSON *fields)
 	return text_after(json_get_string_or(detail, "format", ""), "anthropic") != NULL;
 }
 
-static void add_assistant(cJSON *messages, const struct provider *provider,
+static void add_assistant(cJSON *messages, const struct provider *provider, const cJSON *tools,
 			  const struct message *from)
 {
 	const cJSON *state = message_state(from, provider->name);
@@ -116,7 +117,7 @@ static void add_assistant(cJSON *messages, const struct provider *provider,
 	cJSON *calls = from->call_count ? json_add_array(message, "tool_calls") : NULL;
 
 	for (size_t i = 0; i < from->call_count; i++)
-		add_call(calls, from->calls[i].event, state);
+		add_call(calls, &from->calls[i], tools, state);
 	if (!from->prefix_changed || !is_bound_to_prefix(fields))
 		items_add_missing_fields(message, fields);
 	if (json_get_bool(provider->settings, "reasoning_required") &&
@@ -142,9 +143,9 @@ static void add_result(cJSON *messages, const struct call *call, struct user_tur
 	}
 }
 
-static void add_history(cJSON *messages, const struct model *model,
-			const struct conversation *conversation)
+static void add_history(cJSON *messages, const struct model *model, const struct request *request)
 {
+	const struct conversation *conversation = request->conversation;
 	AUTO_BUF struct buf system = { 0 };
 	struct user_turn turn = { 0 };
 
@@ -159,7 +160,7 @@ static void add_history(cJSON *messages, const struct model *model,
 		if (message->role != ROLE_ASSISTANT || message_is_empty(message))
 			continue;
 		end_turn(messages, &turn);
-		add_assistant(messages, model->provider, message);
+		add_assistant(messages, model->provider, request->tools, message);
 		for (size_t j = 0; j < message->call_count; j++)
 			add_result(messages, &message->calls[j], &turn);
 	}
@@ -278,7 +279,7 @@ static cJSON *encode(const struct model *model, const struct request *request)
 		add_schema(body, model, request->schema);
 	cJSON *messages = json_add_array(body, "messages");
 
-	add_history(messages, model, request->conversation);
+	add_history(messages, model, request);
 	if (lacks(model, "user_after_tool") || !request_may_use(request, FEATURE_USER_AFTER_TOOL))
 		separate_user_from_tools(messages);
 	if (lacks(model, "long_call_ids") || !request_may_use(request, FEATURE_ANY_CALL_ID))

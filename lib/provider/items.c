@@ -72,12 +72,11 @@ static void choose_id(struct item_encoder *encoder, const struct call *call)
 	table_put(&encoder->taken, encoder->ids.items[encoder->ids.count - 1], call);
 }
 
-/* A model may have called a tool that does not exist, by a name that this API refuses. */
-static char *choose_name(const struct item_encoder *encoder, const struct call *call)
+char *items_call_name(const struct call *call, const cJSON *tools)
 {
 	const char *name = json_get_string(call->event, "name");
 
-	JSON_EACH(tool, encoder->tools)
+	JSON_EACH(tool, tools)
 		if (json_member_is(tool, "name", name))
 			return xstrdup(name);
 	return portable(name);
@@ -113,7 +112,7 @@ static void put_call(struct item_encoder *encoder, const struct speech *speech, 
 		     size_t i)
 {
 	const struct call *call = &speech->message->calls[i];
-	AUTO_FREE char *name = choose_name(encoder, call);
+	AUTO_FREE char *name = items_call_name(call, encoder->tools);
 	struct item item = { kind,	   speech->message,
 			     .call = call, .id = speech->ids[i],
 			     .name = name, .fields = speech->call_members[i] };

@@ -59,6 +59,9 @@ void items_mark_last_turns(const cJSON *list, const struct request *request);
 void items_add_task_key(cJSON *to, const char *key, const struct conversation *conversation);
 /* Adds a tool's name, its description and, under `key`, its parameters. */
 void items_describe_tool(cJSON *to, const cJSON *tool, const char *key);
+/* The name to send back. A model may have called a tool that does not exist, by a name that its own
+ * server refuses. The caller frees it. */
+char *items_call_name(const struct call *call, const cJSON *tools);
 /* Whether the call failed, was denied or has no result. */
 bool items_call_failed(const struct call *call);
 bool items_call_has_image(const struct call *call);

@@ -178,6 +178,7 @@ static void decode_usage(struct usage *usage, const cJSON *from)
 			usage_count(json_get(from, "output_tokens_details"), "reasoning_tokens"),
 	};
 	usage_take_prompt(usage, from, "input_tokens");
+	usage_take_total(usage, from, "total_tokens");
 }
 
 /* Not every server numbers its items; one that does not sends those of a kind in order. */

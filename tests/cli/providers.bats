@@ -123,6 +123,7 @@ two_steps() {
 		'["skip_thought_signature_validator",null,"skip_thought_signature_validator"]'
 	equal "$(request 4 '[.messages[] | select(.role == "assistant").reasoning_content]')" \
 		'["(none)","(none)","(none)"]'
+	equal "$(request 4 '[.messages[].tool_calls[]?.function.name]')" '["glob","no_such_tool","glob"]'
 }
 
 @test "a state that was edited or is malformed loses no text and no call" {
@@ -174,6 +175,19 @@ two_steps() {
 		run -0 agent --no-tools
 		equal "$(events result '[.usage, .usage_incomplete]')" '[null,true]'
 	done
+}
+
+@test "reasoning that only the total counts is paid for as output" {
+	serve_as compat/m '{"text": "hi", "usage": {"prompt_tokens": 100, "completion_tokens": 20,
+		"completion_tokens_details": {"reasoning_tokens": 300}, "total_tokens": 420}}'
+	run -0 agent --no-tools --price 1000,1000
+	equal "$(events result '[.usage[]]')" '[100,320,0,0,300,0.42]'
+	serve_as xai/m '{"body": {"object": "response", "status": "completed",
+		"output": [{"type": "message", "content": [{"type": "output_text", "text": "hi"}]}],
+		"usage": {"input_tokens": 100, "output_tokens": 20,
+			"output_tokens_details": {"reasoning_tokens": 300}, "total_tokens": 420}}}'
+	run -0 agent --no-tools --price 1000,1000
+	equal "$(events result '[.usage[]]')" '[100,320,0,0,300,0.42]'
 }
 
 @test "a reply that is capped, blocked, cut or ends for an unknown reason runs no call" {
