@@ -61,8 +61,7 @@ static void add_call(cJSON *block, const struct item *item)
 
 static void add_item(cJSON *messages, struct item *item)
 {
-	/* A thinking block is signed over all that precedes it, so it is dropped once that changes.
-	 */
+	/* A thinking block's signature covers all before it, and is void once that changes. */
 	if (item->kind == ITEM_OPAQUE && item->message->prefix_changed &&
 	    strstr(json_get_string_or(item->fields, "type", ""), "thinking"))
 		return;
@@ -89,7 +88,7 @@ static void add_item(cJSON *messages, struct item *item)
 	}
 }
 
-/* From version 5 on, Claude thinks unasked, and by default in silence. */
+/* From version 5 on, Claude thinks by default, and shows none of it unless asked to. */
 static bool thinks_by_default(const struct model *model)
 {
 	const char *name = strstr(model->name, "claude-");

@@ -92,7 +92,7 @@ static void decode_usage(struct usage *usage, const cJSON *from)
 	usage_take_total(usage, from, "total_tokens");
 }
 
-/* By the book the index says which call a delta belongs to. But some servers leave it out, some
+/* The index should say which call a delta belongs to. But some servers leave it out, some
  * give every call the same one, and some repeat the id or the name on every delta. */
 static struct reply_call *find_call(struct reply *reply, int64_t index, const char *id,
 				    const char *name)

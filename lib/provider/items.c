@@ -82,47 +82,47 @@ char *items_call_name(const struct call *call, const cJSON *tools)
 	return portable(name);
 }
 
-/* An assistant's message on its way out. */
-struct speech {
+/* A message of the model's, and how much of it has been encoded. */
+struct outgoing_reply {
 	const struct message *message;
 	struct buf text;
 	size_t text_done, calls_done;
 	char *const *ids;
-	const cJSON **call_members;
+	const cJSON **call_fields;
 };
 
-static void put_text(struct item_encoder *encoder, struct speech *speech, int64_t end,
+static void put_text(struct item_encoder *encoder, struct outgoing_reply *reply, int64_t end,
 		     const cJSON *fields)
 {
-	size_t from = speech->text_done, length = speech->text.length;
+	size_t from = reply->text_done, length = reply->text.length;
 	struct buf text = { 0 };
 
 	/* Someone may have edited the stream since the offset was taken. */
 	if (end >= 0 && (size_t)end < length)
-		length = MAX(from, text_floor(speech->text.data, (size_t)end));
-	buf_append(&text, buf_text(&speech->text) + from, length - from);
-	speech->text_done = length;
+		length = MAX(from, text_floor(reply->text.data, (size_t)end));
+	buf_append(&text, buf_text(&reply->text) + from, length - from);
+	reply->text_done = length;
 	if (fields || !text_is_blank(text.data))
-		put(encoder, (struct item){ ITEM_TEXT, speech->message, text, .fields = fields });
+		put(encoder, (struct item){ ITEM_TEXT, reply->message, text, .fields = fields });
 	else
 		buf_release(&text);
 }
 
-static void put_call(struct item_encoder *encoder, const struct speech *speech, enum item_kind kind,
-		     size_t i)
+static void put_call(struct item_encoder *encoder, const struct outgoing_reply *reply,
+		     enum item_kind kind, size_t i)
 {
-	const struct call *call = &speech->message->calls[i];
+	const struct call *call = &reply->message->calls[i];
 	AUTO_FREE char *name = items_call_name(call, encoder->tools);
-	struct item item = { kind,	   speech->message,
-			     .call = call, .id = speech->ids[i],
-			     .name = name, .fields = speech->call_members[i] };
+	struct item item = { kind,	   reply->message,
+			     .call = call, .id = reply->ids[i],
+			     .name = name, .fields = reply->call_fields[i] };
 
 	if (kind == ITEM_RESULT)
 		call_append_result(&item.text, call);
 	put(encoder, item);
 }
 
-static void put_part(struct item_encoder *encoder, struct speech *speech, const cJSON *part)
+static void put_part(struct item_encoder *encoder, struct outgoing_reply *reply, const cJSON *part)
 {
 	const char *kind = json_get_string(part, "kind");
 	const cJSON *fields = json_get(part, "members");
@@ -130,20 +130,20 @@ static void put_part(struct item_encoder *encoder, struct speech *speech, const 
 	if (!cJSON_IsObject(fields))
 		fields = NULL;
 	if (text_equal(kind, "text")) {
-		put_text(encoder, speech, json_get_integer(part, "end", -1), fields);
+		put_text(encoder, reply, json_get_integer(part, "end", -1), fields);
 	} else if (text_equal(kind, "opaque") && fields) {
-		put(encoder, (struct item){ ITEM_OPAQUE, speech->message, .fields = fields });
-	} else if (text_equal(kind, "call") && speech->calls_done < speech->message->call_count) {
-		speech->call_members[speech->calls_done] = fields;
-		put_call(encoder, speech, ITEM_CALL, speech->calls_done++);
+		put(encoder, (struct item){ ITEM_OPAQUE, reply->message, .fields = fields });
+	} else if (text_equal(kind, "call") && reply->calls_done < reply->message->call_count) {
+		reply->call_fields[reply->calls_done] = fields;
+		put_call(encoder, reply, ITEM_CALL, reply->calls_done++);
 	}
 }
 
 static void put_assistant(struct item_encoder *encoder, const struct message *message,
 			  const cJSON *state)
 {
-	AUTO_FREE const cJSON **call_members = xcalloc(message->call_count + 1, sizeof(void *));
-	struct speech speech = { .message = message, .call_members = call_members };
+	AUTO_FREE const cJSON **call_fields = xcalloc(message->call_count + 1, sizeof(void *));
+	struct outgoing_reply reply = { .message = message, .call_fields = call_fields };
 
 	if (!json_first(encoder->list)) {
 		struct buf opening = { 0 };
@@ -154,17 +154,17 @@ static void put_assistant(struct item_encoder *encoder, const struct message *me
 	for (size_t i = 0; i < message->call_count; i++)
 		choose_id(encoder, &message->calls[i]);
 	if (message->call_count > 0)
-		speech.ids = encoder->ids.items + encoder->ids.count - message->call_count;
-	content_append_paragraphs(&speech.text, message_content(message));
+		reply.ids = encoder->ids.items + encoder->ids.count - message->call_count;
+	content_append_paragraphs(&reply.text, message_content(message));
 	JSON_EACH(part, json_get(state, "parts"))
-		put_part(encoder, &speech, part);
+		put_part(encoder, &reply, part);
 	/* Adds what provider_state does not cover, which is all of another provider's message. */
-	put_text(encoder, &speech, -1, NULL);
-	while (speech.calls_done < message->call_count)
-		put_call(encoder, &speech, ITEM_CALL, speech.calls_done++);
+	put_text(encoder, &reply, -1, NULL);
+	while (reply.calls_done < message->call_count)
+		put_call(encoder, &reply, ITEM_CALL, reply.calls_done++);
 	for (size_t i = 0; i < message->call_count; i++)
-		put_call(encoder, &speech, ITEM_RESULT, i);
-	buf_release(&speech.text);
+		put_call(encoder, &reply, ITEM_RESULT, i);
+	buf_release(&reply.text);
 }
 
 void items_encode(cJSON *list, const struct model *model, const struct request *request,

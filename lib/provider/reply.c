@@ -7,10 +7,10 @@
 /* What a part, and each event that adds to one, counts against REPLY_MAX at the least. */
 enum { PART_OVERHEAD = 4096, MEMBER_OVERHEAD = 256 };
 
-void streamed_text_release(struct streamed_text *pieced)
+void streamed_text_release(struct streamed_text *streamed)
 {
-	buf_release(&pieced->text);
-	buf_release(&pieced->cut_character);
+	buf_release(&streamed->text);
+	buf_release(&streamed->cut_character);
 }
 
 void reply_release(struct reply *reply)
@@ -193,9 +193,9 @@ const cJSON *reply_fail(struct reply *reply, int status, const char *reason, con
 	return reply->failure;
 }
 
-static void pieced_flush(struct streamed_text *pieced)
+static void streamed_text_flush(struct streamed_text *streamed)
 {
-	json_join_fragment(&pieced->text, &pieced->cut_character, NULL);
+	json_join_fragment(&streamed->text, &streamed->cut_character, NULL);
 }
 
 static bool id_is_taken(const struct reply *reply, size_t position)
@@ -218,13 +218,13 @@ static void make_valid(char **name)
 void reply_complete(struct reply *reply, size_t ordinal)
 {
 	for (size_t i = 0; i < COUNT_OF(reply->channels); i++)
-		pieced_flush(&reply->channels[i]);
+		streamed_text_flush(&reply->channels[i]);
 	for (size_t i = 0; i < reply->part_count; i++)
-		pieced_flush(&reply->parts[i].text);
+		streamed_text_flush(&reply->parts[i].text);
 	for (size_t i = 0; i < reply->call_count; i++) {
 		struct reply_call *call = &reply->calls[i];
 
-		pieced_flush(&call->arguments);
+		streamed_text_flush(&call->arguments);
 		if (!call->name)
 			call->name = xstrdup("unnamed");
 		if (!call->id || id_is_taken(reply, i)) {

@@ -87,7 +87,7 @@ void reply_add_fragment(struct reply *reply, struct streamed_text *to, const cha
 struct reply_call *reply_add_call(struct reply *reply, int64_t index);
 /* Neither replaces one that the call has. Either may be NULL or empty. */
 void reply_name_call(struct reply_call *call, const char *id, const char *name);
-void streamed_text_release(struct streamed_text *pieced);
+void streamed_text_release(struct streamed_text *streamed);
 /* The state object, made on first use. */
 cJSON *reply_state(struct reply *reply);
 

@@ -35,7 +35,7 @@ static bool is_among(const char *word, const char *words)
 	return false;
 }
 
-static bool has_type(const cJSON *schema, const char *type)
+bool strict_has_type(const cJSON *schema, const char *type)
 {
 	JSON_EACH(each, json_get(schema, "type"))
 		if (text_equal(json_string(each), type))
@@ -104,7 +104,7 @@ static bool node_fits(const cJSON *schema, int level, struct subset_check *check
 	if (cJSON_IsObject(others) && !fits(others, level + 1, check))
 		return false;
 	if (!items)
-		return !has_type(schema, "array") || json_get(schema, "prefixItems");
+		return !strict_has_type(schema, "array") || json_get(schema, "prefixItems");
 	return fits(items, level + 1, check);
 }
 
@@ -128,7 +128,7 @@ static bool is_within(const cJSON *schema, const struct subset *subset)
 
 static bool is_closed(const cJSON *schema)
 {
-	return !has_type(schema, "object") ||
+	return !strict_has_type(schema, "object") ||
 	       cJSON_IsFalse(json_get(schema, "additionalProperties"));
 }
 

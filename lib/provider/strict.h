@@ -11,3 +11,5 @@ bool strict_fits_gemini(const cJSON *schema);
 
 /* What a "$ref" to the root or to one of its definitions stands for; else NULL. */
 const cJSON *strict_resolve(const cJSON *root, const char *reference);
+/* Whether "type" is that type, or a list that has it. */
+bool strict_has_type(const cJSON *schema, const char *type);

@@ -56,14 +56,6 @@ static void merge_branch(struct merge *merge, const cJSON *branch, bool always)
 			merge_branch(merge, each, always && text_equal(combiners[i], "allOf"));
 }
 
-static bool allows_array(const cJSON *schema)
-{
-	JSON_EACH(type, json_get(schema, "type"))
-		if (text_equal(json_string(type), "array"))
-			return true;
-	return json_member_is(schema, "type", "array");
-}
-
 /* OpenAI and Gemini want the items of each array, and Anthropic takes only draft 2020-12. */
 static void modernise(cJSON *schema)
 {
@@ -79,7 +71,7 @@ static void modernise(cJSON *schema)
 			json_remove(schema, once_boolean[i]);
 	if (cJSON_IsArray(json_get(schema, "items")))
 		json_set(schema, "prefixItems", json_take(schema, "items"));
-	if (allows_array(schema) && !json_get(schema, "items"))
+	if (strict_has_type(schema, "array") && !json_get(schema, "items"))
 		json_add_object(schema, "items");
 	modernise((cJSON *)json_get(schema, "items"));
 	modernise((cJSON *)json_get(schema, "additionalProperties"));
