@@ -82,6 +82,7 @@ fi
 journal=$state/journals/$name.jsonl depfile=$state/$name.d
 mkdir -p -- "$state/journals" "$(dirname -- "$target")"
 [[ -e $state/.gitignore ]] || echo '*' >"$state/.gitignore"
+realpath -m --relative-to=. -- "$target" | sed 's|\\|\\b|g; s| |\\s|g; s|%|\\p|g' >"$state/$name.target"
 
 [[ $format != patch ]] || run_flags=(--scratch)
 [[ -z $replay ]] || run_flags+=(--replay "$replay/$name.jsonl")
@@ -114,8 +115,10 @@ endef
 export agent_script := $(value agent_script)
 
 # For the depfiles: what agents make is no new file in a directory that one of them has listed.
+# Each NAME.target holds a target's name, with the escapes that a depfile's lists use.
+unexport agent_targets agentpipe_outputs
 agent_with_parents = $(if $1,$1 $(call agent_with_parents,$(filter-out .,$(patsubst %/,%,$(dir $1)))))
-agent_targets := $(subst +,/,$(basename $(notdir $(wildcard $(AGENT_STATE)/journals/*.jsonl))))
+agent_targets := $(shell cat -- $(call agent_quote,$(AGENT_STATE))/*.target 2>/dev/null || true)
 agentpipe_outputs := $(call agent_with_parents,$(agent_targets)) \
 	$(foreach state,$(patsubst $(CURDIR)/%,%,$(abspath $(AGENT_STATE))),$(state) $(state)/%)
 

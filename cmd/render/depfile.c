@@ -86,18 +86,27 @@ static void append_name(struct buf *out, const char *name, enum place place)
 	}
 }
 
+/* At each name with a parenthesis, make searches the rest of the rule for the closing one. */
+#define RULE_NAMES_MAX ((size_t)200)
+
 static void dialect_write_rules(enum dialect dialect, struct buf *out, const char *target,
 				const struct strings *names)
 {
 	bool is_make = dialect != DIALECT_NINJA;
+	size_t done = 0;
 
-	append_name(out, target, is_make ? MAKE_TARGET : NINJA_ANYWHERE);
-	buf_putc(out, ':');
-	for (size_t i = 0; i < names->count; i++) {
-		buf_puts(out, " \\\n  ");
-		append_name(out, names->items[i], is_make ? MAKE_PREREQUISITE : NINJA_ANYWHERE);
-	}
-	buf_putc(out, '\n');
+	do {
+		size_t end = is_make ? MIN(done + RULE_NAMES_MAX, names->count) : names->count;
+
+		append_name(out, target, is_make ? MAKE_TARGET : NINJA_ANYWHERE);
+		buf_putc(out, ':');
+		for (; done < end; done++) {
+			buf_puts(out, " \\\n  ");
+			append_name(out, names->items[done],
+				    is_make ? MAKE_PREREQUISITE : NINJA_ANYWHERE);
+		}
+		buf_putc(out, '\n');
+	} while (done < names->count);
 	/* With a rule of its own, a file that has been deleted counts as changed. */
 	for (size_t i = 0; is_make && i < names->count; i++) {
 		append_name(out, names->items[i], MAKE_TARGET);
@@ -265,9 +274,8 @@ static void write_listings(struct depfile *depfile, const char *here)
 		AUTO_FREE char *name = choose_name(depfile->dirs[i].path, here);
 
 		if (!listing_add_dir(&listing, name, depfile->dirs[i].until) && is_whole) {
-			log_warn(
-				"a depfile cannot name a file in '%s', so %s will always be remade",
-				name, depfile->target);
+			log_warn("a depfile cannot name '%s', so %s will always be remade", name,
+				 depfile->target);
 			is_whole = false;
 		}
 	}

@@ -11,22 +11,43 @@
 
 EMBED(comparison, "cmd/render/listing.mk");
 
-/* As a variable's value needs it. The characters in `special` get a backslash too. */
-static void append_word(struct buf *out, const char *name, const char *special)
+/* Writes a variable's value that equals what agentpipe_escape in listing.mk makes of the name.
+ * White space other than a space splits the name into several words, there as here. */
+static void append_name(struct buf *out, const char *name)
 {
+	static const char special[] = "\\ %$#";
+	static const char *const escapes[] = { "\\b", "\\s", "\\p", "$$", "\\#" };
+
 	buf_puts(out, " \\\n\t");
 	for (const char *at = name; *at; at++) {
-		if (*at == '$')
-			buf_putc(out, '$');
-		else if (*at == '#' || strchr(special, *at))
-			buf_putc(out, '\\');
-		buf_putc(out, *at);
+		const char *found = strchr(special, *at);
+
+		if (found)
+			buf_puts(out, escapes[found - special]);
+		else if (strchr("\t\n\v\f\r", *at))
+			buf_putc(out, ' ');
+		else
+			buf_putc(out, *at);
 	}
 }
 
-static bool can_compare(const char *name)
+/* $(wildcard) keeps the "././", by which listing.mk finds the start of each name. */
+static void append_pattern(struct buf *out, const char *prefix, const char *wildcard)
 {
-	for (const char *at = name; *at; at++)
+	buf_printf(out, " \\\n\t%s././", *prefix == '/' ? "/" : "");
+	for (const char *at = prefix + (*prefix == '/'); *at; at++) {
+		if (*at == '$')
+			buf_putc(out, '$');
+		else if (strchr("# *?[", *at))
+			buf_putc(out, '\\');
+		buf_putc(out, *at);
+	}
+	buf_puts(out, wildcard);
+}
+
+static bool fits_in_pattern(const char *dir)
+{
+	for (const char *at = dir; *at; at++)
 		if ((unsigned char)*at < ' ' || *at == '\\')
 			return false;
 	return true;
@@ -44,34 +65,32 @@ static bool was_made_after(const char *path, int64_t time)
 
 bool listing_add_dir(struct listing *listing, const char *dir, int64_t until)
 {
-	AUTO_FREE char *prefix = text_equal(dir, ".") ? xstrdup("") : xasprintf("%s/", dir);
+	if (!fits_in_pattern(dir))
+		return false;
+	AUTO_FREE char *prefix = text_equal(dir, ".") ?
+					 xstrdup("") :
+					 xasprintf("%s/", text_equal(dir, "/") ? "" : dir);
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = scandir(dir, &entries, NULL, alphasort);
-	bool is_whole = true;
 
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE struct dirent *entry = entries[i];
 		AUTO_FREE char *path = xasprintf("%s%s", prefix, entry->d_name);
 
-		if (!can_compare(path))
-			is_whole = false;
-		else if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..") &&
-			 !was_made_after(path, until))
-			append_word(&listing->names, path, "");
+		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..") &&
+		    !was_made_after(path, until))
+			append_name(&listing->names, path);
 	}
-	if (count < 0 || !can_compare(prefix))
-		return is_whole;
-	append_word(&listing->patterns, prefix, " *?[~");
-	buf_puts(&listing->patterns, "*");
-	append_word(&listing->patterns, prefix, " *?[~");
-	buf_puts(&listing->patterns, ".*");
-	return is_whole;
+	if (count >= 0) {
+		append_pattern(&listing->patterns, prefix, "*");
+		append_pattern(&listing->patterns, prefix, ".*");
+	}
+	return true;
 }
 
 void listing_add_own(struct listing *listing, const char *name)
 {
-	if (can_compare(name))
-		append_word(&listing->own, name, "");
+	append_name(&listing->own, name);
 }
 
 void listing_write(const struct listing *listing, struct buf *out)

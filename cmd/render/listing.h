@@ -5,6 +5,9 @@
  * there, and with each temporary file of an editor. So the depfile holds the names, and listing.mk
  * compares them with the present ones. It passes over editors' files, what git ignores, and the
  * patterns in $(agentpipe_outputs), which agent.mk sets.
+ *
+ * To make, a name must be one word and no pattern. So in all these lists a backslash is written as
+ * \b, a space as \s, and a percent sign as \p.
  */
 #pragma once
 
@@ -16,7 +19,7 @@ struct listing {
 };
 
 /* Adds what the directory holds, but for files made after `until`, in Unix milliseconds. Returns
- * false if there is a name that make cannot compare. */
+ * false if make cannot name the directory. */
 bool listing_add_dir(struct listing *listing, const char *dir, int64_t until);
 /* Adds a file that the build itself writes, whose coming and going is no change. */
 void listing_add_own(struct listing *listing, const char *name);

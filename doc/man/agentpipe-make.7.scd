@@ -175,7 +175,7 @@ started it, and for make if neither did. If a container or *ssh* hides the calle
 pass *--depfile-format*.
 
 Some names cannot be written in a depfile. *agent-render* then warns, and makes
-the target always out of date.
+the target always out of date. A file that was only listed may have any name.
 
 - Neither program takes a name with a control character, a backslash, a semicolon
   or a vertical bar.

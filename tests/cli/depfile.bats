@@ -194,9 +194,9 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 
 @test "make notices a new file among odd names, in a directory with an odd name" {
 	printf 'out:\n\t@agent-render -o out --depfile out.d stream && echo made\n-include out.d\n' >Makefile
-	local dirs=('a b' '[id]' '(group)' '#1' '50%' 'cost$x' '~x') dir
+	local dirs=('a b' 'a b/c d' '[id]' '(group)' '#1' '50%' 'cost$x' '~x' "it's;a:b=\"c\"" '-n') dir
 	mkdir -- "${dirs[@]}"
-	(cd '[id]' && touch -- "${NAMES[@]:0:26}" 'lib(a)' && ln -s nowhere dangling)
+	(cd '[id]' && touch -- "${NAMES[@]}" $'Icon\r' $'a\tb\nc' && ln -s nowhere dangling)
 	run_that_read ./ "${dirs[@]/%//}" >stream
 	equal "$(make -s 2>&1)" made
 	for dir in . "${dirs[@]}"; do
@@ -205,6 +205,20 @@ NAMES=('a b' 'cost$x' '$(shell touch ran)x' '#1' '50%' 'a:b' 'a=b' 'café' "it's
 		equal "$dir: $(make -s 2>&1)" "$dir: made"
 	done
 	refute test -e ran
+}
+
+@test "make compares a listed directory's names whole, and exports none of them" {
+	make_repository .
+	printf 'export\nout:\n\t@agent-render -o out --depfile out.d stream && echo made\n-include out.d\n' >Makefile
+	printf '%s\n' '*.o' % >.gitignore
+	mkdir docs
+	touch docs/{'2024 plan','2024 notes','2025 plan'} docs/"$(printf %0240d 0)"{1..600}
+	run_that_read docs/ >stream
+	equal "$(make -s 2>&1)" made
+	touch docs/{'my notes~','.my notes.swp','a "b".o',%}
+	equal "$(make -s 2>&1)" ""
+	touch 'docs/2025 notes'
+	equal "$(make -s 2>&1)" made
 }
 
 @test "ninja depends on a listed directory, unless it writes there" {

@@ -107,6 +107,13 @@ setup() {
 	equal "$(cat src/*.md | xargs) $(request_count)" 'a1 b1 4'
 }
 
+@test "another agent's target is no new file, whatever its name" {
+	makefile 'all: src/a.md src/50%\ b+c.md' 'src/%.md: src/a.c' "${RULE[1]}"
+	serve "$(runs 'ls src')" "$(says a)" "$(says b)"
+	make
+	make -q
+}
+
 @test "a file made while the agent runs leaves the target out of date" {
 	serve "$(runs 'ls src')" "$(runs 'until [ -e go ]; do sleep 0.02; done')" "$(says stale)"
 	start_make notes/a.md
