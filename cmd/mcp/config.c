@@ -38,8 +38,38 @@ static const cJSON *any_field(const cJSON *entry, const char *const *keys)
 	return field(entry, *keys);
 }
 
+static void add_once(struct strings *list, const char *value)
+{
+	if (!strings_contain(list, value))
+		strings_add(list, value);
+}
+
+static void add_credential(void *credentials, const char *prefix, const char *value)
+{
+	if (!*prefix)
+		add_once(credentials, value);
+}
+
+/* Takes NAME=VALUE. A server may repeat its variables and arguments in a result or a log. */
+static void note_secrets(struct server_config *server, const char *variable)
+{
+	secret_parse_variable(variable,
+			      &(struct secret_sink){ add_credential, &server->credentials });
+}
+
+static int expand_text(struct server_config *server, struct buf *out, const char *text,
+		       struct error *why)
+{
+	AUTO_STRINGS struct strings used = { 0 };
+	int status = expand_variables(out, text, server->workspace, &used, why);
+
+	for (size_t i = 0; i < used.count; i++)
+		note_secrets(server, used.items[i]);
+	return status;
+}
+
 /* A port or a switch is often written without quotes. The caller frees it. */
-static char *read_text(const struct server_config *server, const cJSON *value, const char *place,
+static char *read_text(struct server_config *server, const cJSON *value, const char *place,
 		       struct error *why)
 {
 	AUTO_BUF struct buf text = { 0 };
@@ -51,17 +81,11 @@ static char *read_text(const struct server_config *server, const cJSON *value, c
 		refuse(why, "must be a string%s", written ? " without NUL" : "");
 	else if (server->is_literal)
 		return xstrdup(written);
-	else if (expand_variables(&text, written, server->workspace, why) == 0)
+	else if (expand_text(server, &text, written, why) == 0)
 		return *written == '~' && !server->url ? path_with_home(text.data) :
 							 buf_detach(&text);
 	error_prefix(why, "\"%s\"", place);
 	return NULL;
-}
-
-static void add_once(struct strings *list, const char *value)
-{
-	if (!strings_contain(list, value))
-		strings_add(list, value);
 }
 
 /* The token is also noted without the "Bearer" before it. */
@@ -86,12 +110,6 @@ static bool is_inherited(const void *unused, const char *variable)
 	       !text_after(variable + strcspn(variable, "="), "=()");
 }
 
-static void note_secret(void *credentials, const char *prefix, const char *value)
-{
-	if (!*prefix)
-		strings_add(credentials, value);
-}
-
 static int read_env_file(struct server_config *server, const cJSON *given, const cJSON *env,
 			 struct error *why)
 {
@@ -111,8 +129,7 @@ static int read_env_file(struct server_config *server, const cJSON *given, const
 	for (size_t i = 0; i < variables.count; i++) {
 		char *value = variables.items[i];
 
-		secret_parse_variable(value,
-				      &(struct secret_sink){ note_secret, &server->credentials });
+		note_secrets(server, value);
 		const char *variable = strsep(&value, "=");
 
 		if (!json_get(env, variable))
@@ -145,8 +162,29 @@ static int read_environment(struct server_config *server, const cJSON *entry, st
 			return -1;
 		environment_set(&server->environment, name, value);
 		note_if_credential(server, name, value);
+		AUTO_FREE char *assignment = xasprintf("%s=%s", name, value);
+
+		note_secrets(server, assignment);
 	}
 	return 0;
+}
+
+/* In "--api-key=VALUE" and "--api-key VALUE" the flag serves as a variable's name, and in
+ * "--header NAME:VALUE" the header does. */
+static void note_secret_argument(struct server_config *server, const char *before, const char *word)
+{
+	bool follows_flag = *before == '-' && !strchr(before, '=');
+	AUTO_FREE char *variable =
+		*word == '-' ? xstrdup(word) : xasprintf("%s=%s", follows_flag ? before : "", word);
+	char *value = variable + strspn(variable, "-");
+
+	note_secrets(server, value);
+	if (!text_equal(strsep(&value, "="), "header") || !value)
+		return;
+	const char *header = strsep(&value, ":");
+
+	if (value)
+		note_if_credential(server, header, value);
 }
 
 static int add_argument(struct server_config *server, const cJSON *value, const char *place,
@@ -172,6 +210,8 @@ static int read_local(struct server_config *server, const cJSON *entry, struct e
 	JSON_EACH(argument, arguments)
 		if (add_argument(server, argument, "args", why) < 0)
 			return -1;
+	for (size_t i = 1; i < server->argv.count; i++)
+		note_secret_argument(server, server->argv.items[i - 1], server->argv.items[i]);
 	AUTO_FREE char *dir = cwd ? read_text(server, cwd, "cwd", why) : xstrdup(server->workspace);
 
 	if (!dir)

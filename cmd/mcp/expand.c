@@ -41,6 +41,7 @@ bool expand_is_provider_key(const char *variable)
 struct expansion {
 	struct buf *out;
 	const char *workspace;
+	struct strings *used;
 	struct error *why;
 };
 
@@ -91,8 +92,8 @@ static int substitute(const struct expansion *expansion, const char *name, const
 	const char *value = predefined_value(name, expansion->workspace);
 	bool is_key = !value && expand_is_provider_key(name);
 
-	if (!value && !is_key)
-		value = getenv(name);
+	if (!value && !is_key && (value = getenv(name)))
+		strings_addf(expansion->used, "%s=%s", name, value);
 	if (fallback && (!value || !*value))
 		return expand(expansion, fallback, depth + 1);
 	if (is_key)
@@ -148,7 +149,8 @@ static int expand(const struct expansion *expansion, const char *text, int depth
 	return 0;
 }
 
-int expand_variables(struct buf *out, const char *text, const char *workspace, struct error *why)
+int expand_variables(struct buf *out, const char *text, const char *workspace, struct strings *used,
+		     struct error *why)
 {
-	return expand(&(struct expansion){ out, workspace, why }, text, 0);
+	return expand(&(struct expansion){ out, workspace, used, why }, text, 0);
 }

@@ -141,7 +141,9 @@ can fill in are refused: *${input:*, *${command:*, *${config:*, *${workspaceFold
 
 No error message shows a header's value or the URL. A header or variable is treated as
 a credential if its name holds a word such as key, token, secret, password or
-authorization. A credential of 16 bytes or more is also masked in results.
+authorization. So are a variable of such a name that *${...}* brings in, the value of
+such a flag or *--header* in *args*, and the password of a URL in *args* or *env*.
+A credential of 16 bytes or more is also masked in results.
 
 # TOOLS
 

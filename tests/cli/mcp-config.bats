@@ -50,6 +50,17 @@ load mcp
 	contains "$(content 2)" 'bad [hidden key]'
 }
 
+@test "so is one in args, in a URL or from a variable, and other arguments are not" {
+	export SERVICE_TOKEN=t0k3n-abcdef123456 TEAM=a-rather-long-team-name
+	jq -n '{mcpServers: {s: {command: "sh", args: $ARGS.positional, env: {DB: "pg://u:pw12345678zz5678@db"}}}}' --args -- \
+		-c 'echo "$@" "$DB" >&2' sh 'x:${SERVICE_TOKEN}' --api-key=k9f8e7d6c5b4a3z2 --token z2k9f8e7d6c5b4a3 \
+		pg://u:Hq20xLw4TnV81sb7@db --header 'Authorization: Bearer 85RtLp0Qz71Mvw3Jk' \
+		'${TEAM}' --token-file /run/secrets/the-token @scope/server-of-secrets >mcp.json
+	local mask='[hidden key]'
+	mcp_refused 4 "x:$mask --api-key=$mask --token $mask pg://u:$mask@db --header Authorization: Bearer $mask $TEAM"
+	contains "$output" "--token-file /run/secrets/the-token @scope/server-of-secrets pg://u:$mask@db"
+}
+
 @test "a later file replaces or disables a server of the same name" {
 	stdio_server a
 	stdio_server s
