@@ -39,7 +39,7 @@ original as *sent_arguments*.
 - A value of the wrong type is converted where its meaning is clear. Examples are
   *"2"* for a number, JSON inside a string or the reverse, and an argv array for a
   command.
-- An optional argument that is null is left out.
+- An optional argument that is null is left out, unless its schema allows null.
 - The names that other agents use, such as *file_path* and *timeout_ms*, are
   accepted. The *aliases* and *unlisted* fields of the tool's _plugin.json_ list
   them.

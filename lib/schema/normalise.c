@@ -81,6 +81,9 @@ static bool type_fits(const cJSON *schema, const cJSON *value)
 	/* Whether a number is whole is for the validation to say. */
 	if (json_is_number(value))
 		return has_type(schema, "number") || has_type(schema, "integer");
+	/* OpenAPI's keyword, which some MCP SDKs write. */
+	if (cJSON_IsNull(value) && json_get_bool(schema, "nullable"))
+		return true;
 	return has_type(schema, cJSON_IsString(value) ? "string" :
 				cJSON_IsBool(value)   ? "boolean" :
 				cJSON_IsArray(value)  ? "array" :

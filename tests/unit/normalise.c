@@ -152,11 +152,12 @@ TEST(another_tool_keeps_what_it_does_not_declare)
 		"{'parameters':{'$defs':{'P':{'type':'object','properties':{'x':{'type':'number'}}}},"
 		"'properties':{'n':{'anyOf':[{'type':'integer'},{'type':'null'}]},"
 		"'id':{'type':['string','integer']},'any':{},'p':{'$ref':'#/$defs/P'},"
+		"'owner':{'type':'string','nullable':true},"
 		"'tags':{'type':'array','items':{'type':'string'}}}}}",
 		ROWS({ "{'n':'12345678901234567890','p':'{\\'x\\':\\'1\\'}','tags':'a'}",
 		       "{'n':12345678901234567890,'p':{'x':1},'tags':['a']}" },
 		     { "{'n':null,'id':'7','any':'1','description':'d','more':null}" },
-		     { "{'tags':'[\\'a\\''}" }, { "{'p':null}", "{}" }));
+		     { "{'tags':'[\\'a\\''}" }, { "{'p':null}", "{}" }, { "{'owner':null}" }));
 }
 
 TEST(a_recursive_schema_ends)
