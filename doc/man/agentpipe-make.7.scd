@@ -184,6 +184,9 @@ the target always out of date. A file that was only listed may have any name.
 - Ninja does not take a name that ends in a colon, or that has any of
   " & ' \* < > ? ^ \`.
 
+Make searches the directory for each name with \*, ? or [. So it starts slowly if a run
+has read a thousand such files in one directory.
+
 ## How reads are tracked
 
 A seccomp filter pauses each system call that opens, executes or renames a file, or lists a directory,
