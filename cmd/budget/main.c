@@ -76,9 +76,7 @@ static int budget_command(const struct budget_settings *settings, struct error *
 	if (resets)
 		return budget_reset(&budget, why);
 	(settings->json ? append_json : append_table)(&out, &budget);
-	if (io_write(STDOUT_FILENO, out.data, out.length, why) < 0)
-		return error_prefix(why, "cannot write stdout");
-	return 0;
+	return io_print(&out, why);
 }
 
 static const struct option_spec specs[] = {

@@ -133,8 +133,7 @@ int main(int argc, char **argv)
 	interrupt_catch();
 	int status = options_parse(&command, argv, &why) ?: cache_command(&settings, &out, &why);
 
-	if (status == 0 && io_write(STDOUT_FILENO, out.data, out.length, &why) < 0)
-		status = error_prefix(&why, "cannot write stdout");
+	status = status ?: io_print(&out, &why);
 	options_release(specs, &settings);
 	strings_release(&settings.operands);
 	return interrupt_exit(status < 0 ? error_report(&why) : EXIT_DONE);

@@ -111,9 +111,9 @@ char *attempt_trace_path(const struct run_settings *run, const struct milestone 
 }
 
 /*
- * Sets what a run is judged by; the settings borrow the lists. A redo must also pass the checks of
- * those that it conflicted with, or that broke it, or it could succeed by overwriting their work.
- * One that the graph's proof rejected is held to that same proof.
+ * Sets a run's checks; the settings borrow the lists. A redo must also pass the checks of the
+ * milestones that it conflicted with or that broke it, or it could succeed by overwriting their
+ * work. A repair after the graph's proof failed must pass that same proof.
  */
 static void set_checks(const struct scheduler *scheduler, const struct milestone *milestone,
 		       struct run_settings *run, struct strings *checks, struct strings *may_change)

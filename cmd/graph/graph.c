@@ -108,8 +108,8 @@ static int compare_ids(const void *a, const void *b)
 	return strcmp((*(struct milestone *const *)a)->id, (*(struct milestone *const *)b)->id);
 }
 
-/* The layout of the file, and the order of `needs`, are no part of it. */
-static void fix_definition(struct milestone *milestone)
+/* The digest does not depend on the layout of the file, or on the order of `needs`. */
+static void compute_definition(struct milestone *milestone)
 {
 	AUTO_BUF struct buf text = { 0 };
 
@@ -124,7 +124,7 @@ static void fix_definition(struct milestone *milestone)
 	milestone->definition = digest_of(text.data, text.length);
 }
 
-/* What could not be ordered needs another such, so following those must lead round in a circle. */
+/* Each milestone that could not be ordered needs another one, so these needs lead to a cycle. */
 static const struct milestone *unordered_need(const struct milestone *milestone,
 					      const size_t *unmet)
 {
@@ -195,7 +195,7 @@ static int build(struct graph *graph, struct error *why)
 	for (size_t i = 0; i < graph->count; i++) {
 		if (link_needs(graph, &graph->milestones[i], why) < 0)
 			return -1;
-		fix_definition(&graph->milestones[i]);
+		compute_definition(&graph->milestones[i]);
 	}
 	return put_in_order(graph, why);
 }

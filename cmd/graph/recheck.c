@@ -173,8 +173,7 @@ static void list_commands(struct recheck *recheck)
 			strings_add(&recheck->commands, common->items[i]);
 }
 
-/* Later work, or the user's own changes, are no longer held to the files that the graph began with.
- */
+/* After a success, later proofs no longer compare with the files that the graph began with. */
 static int record_if_succeeded(struct graph_state *state, struct error *why)
 {
 	AUTO_JSON cJSON *record = event_new("graph_succeeded");

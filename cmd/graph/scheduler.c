@@ -300,7 +300,7 @@ static void recheck(struct scheduler *scheduler)
 		scheduler_halt(scheduler, &why);
 }
 
-/* Such work may rightly make any check fail. */
+/* Unfinished work may make any check fail, so a recheck would mean nothing. */
 static bool has_unfinished_work_in_workspace(const struct graph_state *state)
 {
 	for (size_t i = 0; i < state->graph->count; i++) {

@@ -1,5 +1,4 @@
 /* Plain JSON: a document a file, or a document a line. */
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/ci_log.h"
@@ -176,14 +175,13 @@ static int check_document(struct file_checker *checker, const char *path, struct
 
 static int check_lines(struct file_checker *checker, const char *path, struct error *why)
 {
-	AUTO_CLOSE int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
-						    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	AUTO_CLOSE int fd = file_open_input(path, why);
 	AUTO(lines_release) struct lines lines = { .fd = fd, .max = JSON_FILE_MAX };
 	struct line line;
 	int got;
 
 	if (fd < 0)
-		return error_sys(why, FAULT_BAD_INPUT, "%s", checker->file);
+		return -1;
 	while ((got = lines_next(&lines, &line, why)) > 0) {
 		struct source source = { line.text, line.length, lines.number };
 
