@@ -98,7 +98,7 @@ conform() { node_inside "$CLIENTS/conform.js" "$T"/logs/??????; }
 	run -0 conform
 	equal "$(paste -sd ' ' <<<"$output")" "$(echo '$/cancel_request' _agentpipe/{queue/{add,done,list,remove},steer} \
 		agent_{message,thought}_chunk authenticate available_commands_update {compaction,config_option,current_mode}_update \
-		elicitation/create error initialize notice plan \
+		elicitation/create error initialize mcode/session/{queue/{delete,enqueue,list,steer,update},steer} notice plan \
 		session/{close,delete,fork,list,load,new,prompt,request_permission,resume,set_config_option,set_mode} \
 		session_info_update tool_call{,_update} usage_update user_message_chunk)"
 }

@@ -24,6 +24,11 @@ function read(path) {
   return readFileSync(path, "utf8").split("\n").filter(Boolean).map((line) => JSON.parse(line));
 }
 
+// The protocol's own have a leading underscore, and mcode's do not.
+function isExtension(method) {
+  return method.startsWith("_") || method.startsWith("mcode/");
+}
+
 function hold(definition, value, place) {
   if (definition && ajv.validate(definition, value)) return;
   console.error(`${place}: ${definition ? ajv.errorsText().slice(0, 400) : "no such method"}`);
@@ -38,7 +43,7 @@ for (const log of process.argv.slice(2)) {
     const member = message.method ? "params" : "result";
     hold("schema.json", message, place);
     if (message.error) hold("schema.json#/$defs/Error", message.error, place);
-    else if (method && !method.startsWith("_")) hold(definitions.get(`${method} ${member}`), message[member], place);
+    else if (method && !isExtension(method)) hold(definitions.get(`${method} ${member}`), message[member], place);
     seen.add(message.error ? "error" : (message.params?.update?.sessionUpdate ?? method));
   }
 }

@@ -28,6 +28,11 @@ function textOf(kind) {
   return updates.filter((update) => update.sessionUpdate === kind).map((update) => update.content.text).join("");
 }
 
+function messagesOf(kind) {
+  const messages = Map.groupBy(updates.filter((update) => update.sessionUpdate === kind), (update) => update.messageId);
+  return [...messages.values()].map((chunks) => chunks.map((chunk) => chunk.content.text).join(""));
+}
+
 async function live(editor) {
   const greeting = await editor.request(serves.initialize, {
     protocolVersion: acp.PROTOCOL_VERSION,
@@ -39,7 +44,8 @@ async function live(editor) {
     (await editor.request(serves.session.prompt, { sessionId, prompt: [{ type: "text", text }] })).stopReason;
 
   assert.equal(await say("Write a file"), "end_turn");
-  assert.equal(textOf("agent_message_chunk"), "Written.");
+  // The model answers again once it has been asked to test its edit.
+  assert.deepEqual(messagesOf("agent_message_chunk"), ["Written.", "Written."]);
   assert.equal(updates.find((update) => update.kind === "edit").content[0].newText, "hello");
 
   onPermission = async () => {
