@@ -26,16 +26,19 @@ git config core.autocrlf "$(git config -f "$2/config" core.autocrlf || git confi
 mkdir "$GIT_DIR/info"
 echo '* -filter' >"$GIT_DIR/info/attributes"
 mkdir ../parts ../mails
-# An mbox is read as git am reads it. A CR belongs to the patch, unless it ends the first line too.
+# A CR belongs to the patch, unless it ends the first line too.
+keep_cr=$(head -n 1 ../patch | grep -q "$(printf '\r')" || echo --keep-cr)
+# An mbox is read as git am reads it.
 if head -n 1 ../patch | grep -qE '^From [^ ]+ .*:[0-9]{2} [0-9]{4}'; then
-	keep_cr=$(head -n 1 ../patch | grep -q "$(printf '\r')" || echo --keep-cr)
 	git mailsplit -d9 ${keep_cr:+"$keep_cr"} -o../mails ../patch >/dev/null || exit 9
 	for mail in ../mails/*; do
 		git mailinfo ../message ../part <"$mail" >/dev/null || exit 9
 		[ ! -s ../part ] || mv ../part "../parts/${mail##*/}"
 	done
-else
+elif [ "$keep_cr" ]; then
 	mv ../patch ../parts
+else
+	sed 's/\r$//' ../patch >../parts/patch
 fi
 # git apply would skip such a change, and the checks would pass on the old commit.
 if grep -qsE '^(index [0-9a-f.]+|[a-z ]+ mode) 160000[[:space:]]*$' ../parts/*; then

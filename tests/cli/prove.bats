@@ -337,3 +337,10 @@ python_project() {
 	CHECK='grep ignore lib.rs' judged tampered 'sed -i 1s/$/ignore/ lib.rs; rm gone.rs'
 	equal "$(report '.patches[0].files')" '["lib.rs"]'
 }
+
+@test "a patch that was saved with CRLF is judged as the original is" {
+	patch p 'echo 2 >answer'
+	sed -i 's/$/\r/' "$T/p"
+	agent-prove --json --check 'make test' "$T/p" >"$T/report.json"
+	equal "$(report '.patches[0].verdict')" unchanged
+}
