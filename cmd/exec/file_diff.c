@@ -11,16 +11,16 @@ enum { CHECKSUM_MIN = 28, CHECKSUM_MAX = 140, PASSAGE_SCORE = 12, SMALL_BINARY_M
 
 /* Bytes are no guide, since a NUL in a comment makes any source look binary. */
 static const char binary_extensions[] =
-	" png jpg jpeg gif webp avif heic bmp ico icns tif tiff psd pdf ttf otf ttc woff woff2 eot"
+	"png jpg jpeg gif webp avif heic bmp ico icns tif tiff psd pdf ttf otf ttc woff woff2 eot"
 	" mp3 mp4 m4a mov avi mkv webm ogg opus wav flac doc docx xls xlsx ppt pptx odt ods odp"
 	" zip gz tgz bz2 xz zst 7z rar tar jar war aar apk whl deb rpm iso dmg"
 	" a o so dll dylib exe lib class pyc wasm mo bin db sqlite sqlite3 parquet npy npz pkl pt"
-	" onnx safetensors gguf der p12 jks ";
+	" onnx safetensors gguf der p12 jks";
 
 static const char lockfiles[] =
-	" package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock deno.lock Cargo.lock"
+	"package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock deno.lock Cargo.lock"
 	" go.sum poetry.lock uv.lock pdm.lock Pipfile.lock Gemfile.lock composer.lock flake.lock"
-	" mix.lock pubspec.lock packages.lock.json Package.resolved ";
+	" mix.lock pubspec.lock packages.lock.json Package.resolved";
 
 static void read_header_line(struct file_diff *diff, const char *line, size_t length)
 {
@@ -148,16 +148,9 @@ static const char *extension_of(const char *path)
 	return dot ? dot + 1 : "";
 }
 
-static bool is_among(const char *words, const char *name)
-{
-	AUTO_FREE char *word = xasprintf(" %s ", name);
-
-	return !strchr(name, ' ') && strcasestr(words, word);
-}
-
 bool file_diff_has_binary_name(const struct file_diff *diff)
 {
-	return is_among(binary_extensions, extension_of(diff->path));
+	return word_is_listed_caseless(extension_of(diff->path), binary_extensions);
 }
 
 bool file_diff_changes_kind(const struct file_diff *diff)
@@ -233,7 +226,7 @@ void file_diff_shorten_lockfile(struct file_diff *diff)
 {
 	struct buf out = { 0 };
 
-	if (!is_among(lockfiles, basename(diff->path)))
+	if (!word_is_listed_caseless(basename(diff->path), lockfiles))
 		return;
 	buf_append(&out, diff->text.data, diff->header_length);
 	buf_puts(&out, "HASH stands for a checksum.\n");

@@ -9,23 +9,20 @@
 /* How far before a number its label may start, as in "Time elapsed: 0.3". */
 enum { LABEL_REACH = 16 };
 
-/* Whether the first `length` bytes are one of the words, each of which stands between spaces. */
-static bool is_among(const char *words, const char *text, size_t length)
+/* The length of the word that starts the text if the list has it; else 0. */
+static size_t listed_length(const char *text, const char *list)
 {
-	AUTO_FREE char *word = xasprintf(" %.*s ", (int)length, text);
+	AUTO_FREE char *word = xstrndup(text, strspn(text, LETTERS));
 
-	return strcasestr(words, word) != NULL;
+	return word_is_listed_caseless(word, list) ? strlen(word) : 0;
 }
 
 static size_t unit_length(const char *text)
 {
-	size_t length = text_after(text, "µs") ? strlen("µs") : strspn(text, LETTERS);
-
-	return is_among(
-		       " ns us µs ms s m h sec secs second seconds millis milliseconds min minutes ",
-		       text, length) ?
-		       length :
-		       0;
+	if (text_after(text, "µs"))
+		return strlen("µs");
+	return listed_length(
+		text, "ns us ms s m h sec secs second seconds millis milliseconds min minutes");
 }
 
 static bool has_time_label(const char *text, const char *number)
@@ -101,8 +98,9 @@ static bool only_looks(const struct call *call)
 		return !toolset_is_file_writer(name);
 	command += strspn(command, " \t\n([");
 	return strstr(command, "sleep") || strstr(command, "job-") || command[0] == '-' ||
-	       is_among(" cat tail head grep rg wc ls stat test ps pgrep kill wait curl wget nc ",
-			command, strspn(command, LETTERS));
+	       listed_length(
+		       command,
+		       "cat tail head grep rg wc ls stat test ps pgrep kill wait curl wget nc") > 0;
 }
 
 static bool polls_job(const struct message *step)

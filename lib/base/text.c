@@ -155,3 +155,23 @@ void text_append_shell_word(struct buf *out, const char *text)
 	}
 	buf_putc(out, '\'');
 }
+
+static bool find_word(const char *word, const char *list, __typeof__(strncmp) *compare)
+{
+	for (size_t length; list && *list; list += length + (list[length] == ' ')) {
+		length = strcspn(list, " ");
+		if (length > 0 && compare(word, list, length) == 0 && !word[length])
+			return true;
+	}
+	return false;
+}
+
+bool word_is_listed(const char *word, const char *list)
+{
+	return find_word(word, list, strncmp);
+}
+
+bool word_is_listed_caseless(const char *word, const char *list)
+{
+	return find_word(word, list, strncasecmp);
+}

@@ -24,6 +24,10 @@ static inline const char *text_after(const char *text, const char *prefix)
 }
 
 bool text_is_blank(const char *text);
+/* Whether a list of words with spaces between them has this one. The list may be NULL. */
+bool word_is_listed(const char *word, const char *list);
+/* The same, whatever the case of its ASCII letters. */
+bool word_is_listed_caseless(const char *word, const char *list);
 /* The start of the character that holds text[offset]: a place where the text may be cut. */
 size_t text_floor(const char *text, size_t offset);
 

@@ -4,18 +4,6 @@
 
 #include "base/text.h"
 
-bool word_is_listed(const char *word, const char *list)
-{
-	while (list && *list) {
-		size_t length = strcspn(list, " ");
-
-		if (strncmp(word, list, length) == 0 && !word[length])
-			return true;
-		list += length + (list[length] == ' ');
-	}
-	return false;
-}
-
 static const char *next_word(struct arguments *arguments)
 {
 	if (arguments->at + 1 >= arguments->words->count)

@@ -3,9 +3,6 @@
 
 #include "base/buf.h"
 
-/* Whether the word is in a list that is separated by spaces. */
-bool word_is_listed(const char *word, const char *list);
-
 /* Set the first two, and leave the rest zero. */
 struct arguments {
 	const struct strings *words;

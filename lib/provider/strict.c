@@ -25,16 +25,6 @@ struct subset_check {
 
 static bool fits(const cJSON *schema, int level, struct subset_check *check);
 
-static bool is_among(const char *word, const char *words)
-{
-	for (size_t length; *words; words += length + (words[length] == ' ')) {
-		length = strcspn(words, " ");
-		if (strncmp(word, words, length) == 0 && !word[length])
-			return true;
-	}
-	return false;
-}
-
 bool strict_has_type(const cJSON *schema, const char *type)
 {
 	JSON_EACH(each, json_get(schema, "type"))
@@ -76,7 +66,7 @@ static bool reference_fits(const cJSON *schema, int level, struct subset_check *
 static bool says_what_it_is(const cJSON *schema)
 {
 	JSON_EACH(keyword, schema)
-		if (is_among(keyword->string, "type anyOf oneOf allOf enum"))
+		if (word_is_listed(keyword->string, "type anyOf oneOf allOf enum"))
 			return true;
 	return false;
 }
@@ -87,12 +77,12 @@ static bool node_fits(const cJSON *schema, int level, struct subset_check *check
 	const cJSON *others = json_get(schema, "additionalProperties");
 
 	JSON_EACH(keyword, schema) {
-		if (!is_among(keyword->string, check->subset->keywords))
+		if (!word_is_listed(keyword->string, check->subset->keywords))
 			return false;
-		if (is_among(keyword->string, "anyOf oneOf allOf $defs definitions") &&
+		if (word_is_listed(keyword->string, "anyOf oneOf allOf $defs definitions") &&
 		    !all_fit(keyword, level, check))
 			return false;
-		if (is_among(keyword->string, "properties prefixItems") &&
+		if (word_is_listed(keyword->string, "properties prefixItems") &&
 		    !all_fit(keyword, level + 1, check))
 			return false;
 	}
@@ -166,8 +156,8 @@ static bool anthropic_allows(const cJSON *schema)
 
 	return is_closed(schema) && !cJSON_IsObject(constant) && !cJSON_IsArray(constant) &&
 	       json_get_integer(schema, "minItems", 0) <= 1 &&
-	       is_among(json_get_string_or(schema, "format", "date"),
-			"date-time time date duration email hostname uri ipv4 ipv6 uuid");
+	       word_is_listed(json_get_string_or(schema, "format", "date"),
+			      "date-time time date duration email hostname uri ipv4 ipv6 uuid");
 }
 
 bool strict_fits_anthropic(const cJSON *schema)

@@ -40,20 +40,13 @@ static const struct {
 	{ "deploy[_-]key", SECRET_FORMAT_KEY }, { "service*account*.json", SECRET_FORMAT_KEY },
 };
 
-static bool is_listed(const char *list, const char *word)
-{
-	AUTO_FREE char *spaced = xasprintf(" %s ", word);
-
-	return strcasestr(list, spaced);
-}
-
 static bool is_template(const char *name)
 {
-	static const char words[] = " example sample template tmpl tpl dist defaults schema ";
+	static const char words[] = "example sample template tmpl tpl dist defaults schema";
 	AUTO_FREE char *copy = xstrdup(name);
 
 	for (char *rest = copy; rest;)
-		if (is_listed(words, strsep(&rest, "._-")))
+		if (word_is_listed_caseless(strsep(&rest, "._-"), words))
 			return true;
 	return false;
 }
@@ -256,10 +249,10 @@ static void scan_private_keys(const struct secret_sink *sink, const char *text)
 static bool is_setting(const char *name, const char *value)
 {
 	static const char words[] =
-		" true false yes no on off null none nil always never basic bearer ";
+		"true false yes no on off null none nil always never basic bearer";
 	bool is_password = strcasestr(name, "pass") || strcasestr(name, "pw");
 
-	if (is_listed(words, value))
+	if (word_is_listed_caseless(value, words))
 		return true;
 	if (consists_of(value, DIGITS "."))
 		return !is_password && strlen(value) < SECRET_LENGTH_MIN + 2;
@@ -363,7 +356,8 @@ static void scan_random_words(const struct secret_sink *sink, const char *name, 
 	const char *last_word = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
 	const char *characters = strstr(value, "://") ? NAME_CHARACTERS : BASE64 "_-=";
 
-	if (is_listed(" id sha commit rev version name host path dir file image ", last_word))
+	if (word_is_listed_caseless(last_word,
+				    "id sha commit rev version name host path dir file image"))
 		return;
 	report_random_words(sink, value, characters);
 }

@@ -9,10 +9,10 @@
 /* libxml2 stops at 256 levels, which also bounds the recursion here. */
 enum { DEPTH_MAX = 255, INDENT_MAX = 8, LINK_MAX = 500 };
 
-static const char unseen[] = " script style noscript template svg canvas iframe object select ";
-static const char paragraphs[] = " title p table blockquote dl hr figure section article main "
-				 "header footer nav aside form details address ";
-static const char lines[] = " div tr dt dd caption figcaption summary fieldset ";
+static const char unseen[] = "script style noscript template svg canvas iframe object select";
+static const char paragraphs[] = "title p table blockquote dl hr figure section article main "
+				 "header footer nav aside form details address";
+static const char lines[] = "div tr dt dd caption figcaption summary fieldset";
 
 struct writer {
 	struct buf *out;
@@ -36,9 +36,7 @@ static bool is(const xmlNode *node, const char *name)
 
 static bool is_among(const xmlNode *node, const char *names)
 {
-	AUTO_FREE char *word = xasprintf(" %s ", (const char *)node->name);
-
-	return strstr(names, word);
+	return word_is_listed((const char *)node->name, names);
 }
 
 static const char *attribute(const xmlNode *node, const char *name)
