@@ -33,6 +33,12 @@ static inline const cJSON *json_first(const cJSON *container)
 	return container ? container->child : NULL;
 }
 
+/* cJSON_Invalid for NULL. Unlike cJSON's own tests, this costs no call. */
+static inline int json_type(const cJSON *value)
+{
+	return value ? value->type & 0xFF : cJSON_Invalid;
+}
+
 /* Parsing. Failure is FAULT_BAD_INPUT, and the text gives the place. */
 
 enum json_flags {

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "json/pool.h"
+
 size_t packed_count_members(const struct packed *value)
 {
 	size_t count = 0;
@@ -86,7 +88,7 @@ cJSON *packed_to_tree(const struct packed *value)
 
 	tree->type = value->type;
 	if (value->type & (cJSON_String | cJSON_Raw))
-		tree->valuestring = xstrdup(value->text);
+		tree->valuestring = json_pool_adopt(xstrdup(value->text));
 	PACKED_EACH(member, value)
 		json_add(tree, member->is_named ? packed_name(member)->text : NULL,
 			 packed_to_tree(member));

@@ -7,12 +7,7 @@
 
 #include "base/text.h"
 #include "json/json.h"
-
-/* With these hooks no cJSON call fails for want of memory. */
-__attribute__((constructor)) static void use_our_allocator(void)
-{
-	cJSON_InitHooks(&(cJSON_Hooks){ .malloc_fn = xmalloc, .free_fn = free });
-}
+#include "json/pool.h"
 
 void json_release(cJSON **value)
 {
@@ -21,7 +16,7 @@ void json_release(cJSON **value)
 
 const cJSON *json_get(const cJSON *object, const char *key)
 {
-	const cJSON *field = key && cJSON_IsObject(object) ? object->child : NULL;
+	const cJSON *field = key && json_type(object) == cJSON_Object ? object->child : NULL;
 
 	/* The first byte rules out most keys, and each request looks up thousands. */
 	while (field && !(field->string[0] == key[0] && strcmp(field->string, key) == 0))
@@ -31,7 +26,7 @@ const cJSON *json_get(const cJSON *object, const char *key)
 
 const char *json_string(const cJSON *value)
 {
-	return cJSON_GetStringValue(value);
+	return json_type(value) == cJSON_String ? value->valuestring : NULL;
 }
 
 const char *json_get_string(const cJSON *object, const char *key)
@@ -107,7 +102,7 @@ static cJSON *adopt_string(struct buf *string)
 	cJSON *value = cJSON_CreateNull();
 
 	value->type = cJSON_String;
-	value->valuestring = buf_detach(string);
+	value->valuestring = json_pool_adopt(buf_detach(string));
 	return value;
 }
 
@@ -154,7 +149,7 @@ cJSON *json_add_borrowed(cJSON *to, const char *key, const cJSON *value)
 		return NULL;
 	cJSON *reference = cJSON_CreateNull();
 
-	reference->type = (value->type & 0xFF) | cJSON_IsReference;
+	reference->type = json_type(value) | cJSON_IsReference;
 	reference->child = value->child;
 	reference->valuestring = value->valuestring;
 	return json_add(to, key, reference);

@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "json/json.h"
 
-static bool is_plain(unsigned char byte)
-{
-	return byte >= 0x20 && byte < 0x7F && byte != '"' && byte != '\\';
-}
+/* Printable ASCII, less the quote and the backslash. */
+static const bool is_plain[256] = { [' ' ... '!'] = true,
+				    ['#' ... '['] = true,
+				    [']' ... '~'] = true };
 
 /* Writes the character at `at`, which is not plain, and returns its size. */
 static size_t write_special(struct buf *out, const char *at)
@@ -40,7 +40,7 @@ void json_write_string(struct buf *out, const char *string)
 	while (*string) {
 		size_t run = 0;
 
-		while (is_plain((unsigned char)string[run]))
+		while (is_plain[(unsigned char)string[run]])
 			run++;
 		buf_append(out, string, run);
 		string += run;
@@ -52,7 +52,7 @@ void json_write_string(struct buf *out, const char *string)
 
 static void write_container(struct buf *out, const cJSON *container)
 {
-	bool is_object = cJSON_IsObject(container);
+	bool is_object = json_type(container) == cJSON_Object;
 
 	buf_putc(out, is_object ? '{' : '[');
 	JSON_EACH(member, container) {
@@ -69,16 +69,26 @@ static void write_container(struct buf *out, const cJSON *container)
 
 void json_write(struct buf *out, const cJSON *value)
 {
-	if (cJSON_IsString(value))
+	switch (json_type(value)) {
+	case cJSON_String:
 		json_write_string(out, value->valuestring);
-	else if (json_is_number(value))
+		break;
+	case cJSON_Raw:
 		buf_puts(out, value->valuestring);
-	else if (cJSON_IsObject(value) || cJSON_IsArray(value))
+		break;
+	case cJSON_Object:
+	case cJSON_Array:
 		write_container(out, value);
-	else if (cJSON_IsBool(value))
-		buf_puts(out, cJSON_IsTrue(value) ? "true" : "false");
-	else
+		break;
+	case cJSON_True:
+		buf_puts(out, "true");
+		break;
+	case cJSON_False:
+		buf_puts(out, "false");
+		break;
+	default:
 		buf_puts(out, "null");
+	}
 }
 
 char *json_print(const cJSON *value)

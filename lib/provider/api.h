@@ -47,7 +47,7 @@ struct api {
 	int64_t default_cap;	    /* on output tokens, if the API demands one */
 	/* Appends what follows the base URL. */
 	void (*locate)(const struct model *, struct buf *path);
-	/* The body may borrow from the request. */
+	/* The body may borrow from the request. It is built under json_pool_open. */
 	cJSON *(*encode)(const struct model *, const struct request *);
 	/* Adds one event of the stream to the reply, or a whole reply from a server that did not
 	 * stream. Returns the object that describes an error, if the event is one; else NULL. */

@@ -5,6 +5,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "json/pool.h"
 #include "provider/attempt.h"
 
 /* How long Claude's cache lasts, unless a request pays for an hour. */
@@ -117,10 +118,13 @@ static void apply_patch(cJSON *to, const cJSON *patch)
 struct wire_request wire_encode(const struct model *model, const struct request *request)
 {
 	struct wire_request wire = { .model = model, .request = request };
-	AUTO_JSON cJSON *body = model->provider->api->encode(model, request);
+
+	json_pool_open();
+	cJSON *body = model->provider->api->encode(model, request);
 
 	apply_patch(body, json_get(model->provider->settings, "body"));
 	json_write(&wire.body, body);
+	json_pool_close();
 	model->provider->api->locate(model, &wire.path);
 	return wire;
 }

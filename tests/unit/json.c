@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "json/locate.h"
+#include "json/pool.h"
 #include "unit.h"
 
 static cJSON *parse(const char *text, enum json_flags flags)
@@ -180,6 +181,27 @@ TEST(fragments_join_into_whole_characters)
 	assert_string_equal(text.data, "a😀€" JSON_NUL UTF8_REPLACEMENT);
 }
 
+/* The sanitizers see a leak or a second free. */
+TEST(a_pool_frees_what_is_made_in_it_and_nothing_else)
+{
+	struct error why;
+	AUTO_JSON cJSON *older = cJSON_CreateString("older");
+	AUTO_FREE char *large = xasprintf("%100000s", "");
+	AUTO_BUF struct buf taken = { 0 }, text = { 0 };
+
+	buf_puts(&taken, "taken");
+	json_pool_open();
+	cJSON *list = json_parse("[1,\"parsed\"]", strlen("[1,\"parsed\"]"), JSON_STRICT, &why);
+
+	json_add_borrowed(list, NULL, older);
+	json_add_buf(list, NULL, &taken);
+	cJSON_Delete(cJSON_CreateString(large));
+	json_write(&text, list);
+	json_pool_close();
+	assert_string_equal(text.data, "[1,\"parsed\",\"older\",\"taken\"]");
+	assert_string_equal(json_string(older), "older");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -193,6 +215,7 @@ int main(void)
 		cmocka_unit_test(integers_are_exact_or_absent),
 		cmocka_unit_test(any_bytes_make_a_string),
 		cmocka_unit_test(fragments_join_into_whole_characters),
+		cmocka_unit_test(a_pool_frees_what_is_made_in_it_and_nothing_else),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
