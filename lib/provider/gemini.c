@@ -156,7 +156,8 @@ static cJSON *encode(const struct model *model, const struct request *request)
 
 	add_generation(json_add_object(body, "generationConfig"), model, request);
 	json_add_string(body, "continuationToken", request->continuation);
-	if (json_first(request->tools))
+	/* Gemini 2 refuses a schema beside tools, even if none may be called. */
+	if (json_first(request->tools) && !(request->schema && strstr(model->name, "gemini-2")))
 		add_tools(body, request);
 	conversation_append_system(&system, request->conversation);
 	if (system.length > 0) {

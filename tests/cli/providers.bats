@@ -219,7 +219,7 @@ two_steps() {
 	echo '{"type": "object", "additionalProperties": false, "properties": {}}' >schema.json
 	local choice='.tool_choice // .toolConfig.functionCallingConfig.mode'
 	for case in 'openai/m ["none",true]' 'anthropic/m [{"type":"none"},true]' 'gemini/m ["NONE",true]' \
-		'ollama/m [null,false]' 'deepseek/m ["none",true]'; do
+		'gemini/gemini-2.5-flash [null,false]' 'ollama/m [null,false]' 'deepseek/m ["none",true]'; do
 		serve_as "${case% *}" "$(says prose)" "$(says '{}')"
 		agent-prompt -m n --schema schema.json | agent-run >/dev/null
 		equal "$(request 1 "$choice")" null
