@@ -29,7 +29,7 @@ TEST(a_refreshed_key_replaces_the_old_one_and_both_are_masked)
 {
 	struct provider_config config =
 		config_of("{\"providers\": {\"openai\": {\"key_command\": \"echo $NEXT\"}}}");
-	AUTO_JSON cJSON *layers = config.layers;
+	AUTO_JSON cJSON *layers __attribute__((unused)) = config.layers;
 	AUTO(model_release) struct model model = { .id = "openai/m", .config = &config };
 	AUTO_JSON cJSON *text =
 		cJSON_CreateString("first-0123456789abcdef second-0123456789abcdef");
@@ -156,7 +156,7 @@ TEST(a_key_command_may_print_aws_credentials)
 {
 	struct provider_config config =
 		config_of("{\"providers\": {\"bedrock\": {\"key_command\": \"echo $NEXT\"}}}");
-	AUTO_JSON cJSON *layers = config.layers;
+	AUTO_JSON cJSON *layers __attribute__((unused)) = config.layers;
 	AUTO(model_release) struct model model = { .id = "bedrock/m", .config = &config };
 
 	set_environment(
@@ -211,7 +211,7 @@ TEST(the_working_window_ends_at_a_price_step_that_leaves_room)
 {
 	struct provider_config config = config_of(
 		"{\"prices\": {\"anthropic/claude-haiku-5-5\": {\"context_window\": 500000}}}");
-	AUTO_JSON cJSON *layers = config.layers;
+	AUTO_JSON cJSON *layers __attribute__((unused)) = config.layers;
 	AUTO(model_release) struct model model = { .id = "anthropic/claude-haiku-5-5" };
 	AUTO(model_release) struct model configured = { .id = model.id, .config = &config };
 
