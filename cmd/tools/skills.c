@@ -105,13 +105,24 @@ static int add_named(struct skills *skills, const char *given, struct plugin_dir
 	return 0;
 }
 
+/* Reading skills takes a worker. Codex leaves a directory that holds only a hidden one. */
+static bool has_visible_entry(const char *dir)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(dir, &entries, is_visible, NULL);
+
+	for (int i = 0; i < count; i++)
+		free(entries[i]);
+	return count > 0;
+}
+
 static void add_usual(struct skills *skills, struct sandbox *sandbox, const char *parent,
 		      const char *name, bool is_users)
 {
 	AUTO_FREE char *dir =
 		name ? xasprintf("%s/%s/skills", parent, name) : path_join(parent, "skills");
 
-	if (access(dir, F_OK) < 0 || sandbox_hides(sandbox, dir))
+	if (!has_visible_entry(dir) || sandbox_hides(sandbox, dir))
 		return;
 	if (is_users)
 		make_readable(sandbox, dir);
