@@ -61,16 +61,37 @@ static void become_cli(int channel, const void *context)
 	_exit(write(channel, &cause, sizeof cause) < 0 ? EXIT_INTERNAL : EXIT_CONFIG);
 }
 
-static int try_tier(void *context, const struct sandbox *sandbox, struct error *why)
+static int confine_cli(struct cli *cli, struct error *why)
 {
-	struct cli *cli = context;
 	const struct temp *temp = &cli->env->temp;
 	struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_WRITE | RIGHT_EXEC | RIGHT_NETWORK,
 				   .temp = temp->path ? temp : NULL,
 				   .main = become_cli,
 				   .context = cli };
 
-	return confined_start(&cli->process, sandbox, &job, why);
+	return confined_begin(&cli->process, &cli->env->sandbox, &job, why);
+}
+
+static void do_nothing(int channel, const void *context)
+{
+	(void)channel;
+	(void)context;
+}
+
+/* A process with these rights is the quickest to confine. */
+static int try_tier(void *context, const struct sandbox *sandbox, struct error *why)
+{
+	const struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_OWN_CODE,
+					 .main = do_nothing };
+	struct confined probe;
+
+	(void)context;
+	if (sandbox->tier == TIER_NONE)
+		return 0;
+	if (confined_start(&probe, sandbox, &job, why) < 0)
+		return -1;
+	confined_stop(&probe);
+	return 0;
 }
 
 static int start_watch(struct cli_env *env, struct error *why)
@@ -87,16 +108,12 @@ int cli_prepare(struct cli *cli, struct error *why)
 {
 	struct cli_env *env = cli->env;
 
-	if (env->has_tier)
-		return try_tier(cli, &env->sandbox, why);
-	if (sandbox_choose_tier(&env->sandbox, try_tier, cli, why) < 0)
+	/* The watch needs the tier, and changes the mounts that the CLI gets. */
+	if (!env->has_tier && (sandbox_choose_tier(&env->sandbox, try_tier, NULL, why) < 0 ||
+			       (env->sandbox.tier != TIER_NONE && start_watch(env, why) < 0)))
 		return -1;
 	env->has_tier = true;
-	if (env->sandbox.tier == TIER_NONE)
-		return 0;
-	/* The watch needs the tier, and changes the mounts, so the process is confined again. */
-	cli_stop(cli);
-	return start_watch(env, why) < 0 ? -1 : try_tier(cli, &env->sandbox, why);
+	return confine_cli(cli, why);
 }
 
 static int restore_protected(struct cli_env *env, const struct transcript *transcript,
@@ -142,7 +159,8 @@ static int cli_start(struct cli *cli, struct error *why)
 	const struct cli_env *env = cli->env;
 	int cause;
 
-	if (send_streams(cli, &cli->request->input, why) < 0 ||
+	if (confined_await(&cli->process, why) < 0 ||
+	    send_streams(cli, &cli->request->input, why) < 0 ||
 	    interrupt_poll(&(struct pollfd){ cli->process.channel, POLLIN }, 1, NEVER, why) < 0)
 		return -1;
 	if (read(cli->process.channel, &cause, sizeof cause) != sizeof cause)

@@ -15,7 +15,7 @@ struct cli {
 	int out;
 };
 
-/* Confines a process that waits to become the CLI, so that the tier is known before that runs. */
+/* Chooses the tier, and starts a process that confines itself and waits to become the CLI. */
 int cli_prepare(struct cli *cli, struct error *why);
 /* Runs a CLI that is prepared. `trace` is a descriptor, or -1. Returns 0 if the transcript holds a
  * finished answer. Fails with FAULT_BAD_CONFIG if the program cannot be run. */

@@ -382,7 +382,7 @@ static int start_process(struct confined *process, struct confined_plan *plan, s
 	return 0;
 }
 
-int confined_start(struct confined *process, const struct sandbox *sandbox,
+int confined_begin(struct confined *process, const struct sandbox *sandbox,
 		   const struct sandbox_job *job, struct error *why)
 {
 	struct confined_plan plan = { .sandbox = sandbox,
@@ -396,12 +396,21 @@ int confined_start(struct confined *process, const struct sandbox *sandbox,
 	caches_plan(&caches, sandbox, job);
 	plan.job.caches = &caches;
 	plan.is_unsupervised = job->rights == (RIGHT_READ | RIGHT_OWN_CODE) && !plan.duties;
-	if (start_process(process, &plan, why) < 0)
-		return -1;
+	return start_process(process, &plan, why);
+}
+
+int confined_await(struct confined *process, struct error *why)
+{
 	if (await_report(process->channel, why) == 0)
 		return 0;
 	confined_stop(process);
 	return -1;
+}
+
+int confined_start(struct confined *process, const struct sandbox *sandbox,
+		   const struct sandbox_job *job, struct error *why)
+{
+	return confined_begin(process, sandbox, job, why) < 0 ? -1 : confined_await(process, why);
 }
 
 void confined_terminate(const struct confined *process)

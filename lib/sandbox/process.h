@@ -25,7 +25,7 @@ struct sandbox_job {
 	void (*main)(int channel, const void *context); /* runs confined, in the workspace */
 	const void *context;
 	enum cache_use cache_use;
-	struct caches *caches; /* set by confined_start */
+	struct caches *caches; /* set by confined_begin */
 };
 
 /* Zeroed when there is no process. */
@@ -41,6 +41,10 @@ struct confined {
 /* Returns once the process is confined, or fails with FAULT_SANDBOX_UNAVAILABLE. */
 int confined_start(struct confined *process, const struct sandbox *sandbox,
 		   const struct sandbox_job *job, struct error *why);
+/* The same in two steps, for a caller that has other work while the process confines itself. */
+int confined_begin(struct confined *process, const struct sandbox *sandbox,
+		   const struct sandbox_job *job, struct error *why);
+int confined_await(struct confined *process, struct error *why);
 /* As supervisor_terminate. To wait, poll the lifeline and drain the rest; then call confined_stop.
  */
 void confined_terminate(const struct confined *process);
