@@ -76,6 +76,8 @@ static const char ipc_calls[] =
 	"shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl "
 	"mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr";
 
+enum { BINARY_TREE = 2 };
+
 struct syscall_filter {
 	scmp_filter_ctx context;
 	int failure; /* the first, as a negative errno */
@@ -107,6 +109,10 @@ static void list_calls(struct syscall_filter *filter, const struct sandbox *sand
 	const uint32_t allow = SCMP_ACT_ALLOW, forbid = SCMP_ACT_ERRNO(EPERM);
 	bool runs = rights & RIGHT_EXEC;
 
+	/* On loading, the kernel runs a filter once for each call, which is slow for a linear one.
+	 */
+	keep_failure(filter,
+		     seccomp_attr_set(filter->context, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE));
 	add_calls(filter, basic_calls, allow);
 	add_calls(filter, writing_calls, rights & RIGHT_WRITE ? allow : forbid);
 	add_call(filter, CALL_FCHMODAT2, rights & RIGHT_WRITE ? allow : forbid);
