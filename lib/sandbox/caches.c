@@ -1,6 +1,7 @@
 /* Plans the caches, before the fork. */
 #include "sandbox/caches.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -169,9 +170,12 @@ static void plan_ecosystem(struct caches *caches, const cJSON *facts)
 
 /* Nothing may be left in the home: the last process to use it may have had another role. A tool may
  * also have taken its own rights to the data away. */
-static bool make_places(const struct caches *caches)
+static bool make_places(struct caches *caches)
 {
-	file_remove_tree(caches->home);
+	caches->old_home = xasprintf("%s.old", caches->home);
+	/* An old home is still there only after a crash. */
+	if (rename(caches->home, caches->old_home) < 0)
+		file_remove_tree(caches->home);
 	return mkdir(caches->home, 0700) == 0 &&
 	       (mkdir(caches->data, 0700) == 0 || chmod(caches->data, 0700) == 0);
 }
@@ -245,6 +249,9 @@ void caches_read_settings(const struct sandbox *sandbox, struct buf *text)
 
 void caches_release(struct caches *caches)
 {
+	if (caches->old_home)
+		file_remove_tree(caches->old_home);
+	free(caches->old_home);
 	for (size_t i = 0; i < caches->count; i++) {
 		struct ecosystem *ecosystem = &caches->ecosystems[i];
 

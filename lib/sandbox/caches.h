@@ -31,6 +31,7 @@ struct caches {
 	struct ecosystem *ecosystems;
 	size_t count;
 	char *home, *data;
+	char *old_home; /* caches_release removes it, while the new process confines itself */
 	char *fallback; /* the data of another role, for what the user has not downloaded either */
 	int lock;	/* to hold until all that the process started has ended */
 	int home_number;
