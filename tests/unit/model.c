@@ -19,10 +19,8 @@ static struct provider_config config_of(const char *settings)
 
 static int empty_environment(void **state __attribute__((unused)))
 {
-	/* cmocka looks for its format in the environment again after each test. */
-	if (text_equal(getenv("CMOCKA_MESSAGE_OUTPUT"), "TAP"))
-		cmocka_set_message_output(CM_OUTPUT_TAP);
-	return clearenv() < 0 ? -1 : setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
+	clear_environment();
+	return setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
 }
 
 TEST(a_refreshed_key_replaces_the_old_one_and_both_are_masked)

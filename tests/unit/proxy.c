@@ -105,7 +105,7 @@ TEST(no_proxy_is_read_as_curl_reads_it)
 		{ "10.0.0.0/8", "10.1.2.3", true },
 	};
 
-	clearenv();
+	clear_environment();
 	setenv("HTTPS_PROXY", "proxy.test", true);
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		struct url_host host;
