@@ -53,6 +53,7 @@ static void add_credential(void *credentials, const char *prefix, const char *va
 /* Takes NAME=VALUE. A server may repeat its variables and arguments in a result or a log. */
 static void note_secrets(struct server_config *server, const char *variable)
 {
+	strings_add(&server->variables, variable);
 	secret_parse_variable(variable,
 			      &(struct secret_sink){ add_credential, &server->credentials });
 }
@@ -487,6 +488,7 @@ void mcp_config_release(struct mcp_config *config)
 		strings_release(&server->argv);
 		strings_release(&server->environment);
 		strings_release(&server->headers);
+		strings_release(&server->variables);
 		strings_release(&server->credentials);
 		strings_release(&server->header_values);
 	}

@@ -29,6 +29,7 @@ struct server_config {
 	char *url, *headers_helper;
 	struct strings headers; /* as libcurl takes them */
 
+	struct strings variables;     /* NAME=VALUE, for each setting that may hold a secret */
 	struct strings credentials;   /* kept out of everything that we write */
 	struct strings header_values; /* kept out of errors */
 };

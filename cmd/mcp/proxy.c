@@ -142,17 +142,37 @@ static int await_servers(struct mcp_proxy *proxy, struct error *why)
 	return -1;
 }
 
+/* A short credential may also be an ordinary word, and only the checkout can tell. So the servers'
+ * own are searched for as those of --env are. */
+static struct checkout_secrets *open_secrets(const struct mcp_proxy *proxy)
+{
+	AUTO_STRINGS struct strings variables = { 0 };
+
+	strings_add_all(&variables, &proxy->settings->env);
+	for (size_t i = 0; i < proxy->config.count; i++) {
+		const struct server_config *server = &proxy->config.servers[i];
+
+		strings_add_all(&variables, &server->variables);
+		for (size_t j = 0; j < server->credentials.count; j++) {
+			AUTO_FREE char *named = xasprintf("TOKEN=%s", server->credentials.items[j]);
+
+			strings_add(&variables, named);
+		}
+	}
+	return checkout_secrets_open(&(struct sandbox_request){
+		.cwd = proxy->workspace,
+		.readable = &proxy->settings->readable,
+		.env = &variables,
+	});
+}
+
 static int start(struct mcp_proxy *proxy, struct error *why)
 {
 	if (find_workspace(proxy, why) < 0 ||
 	    mcp_config_load(&proxy->config, &proxy->settings->files, proxy->workspace,
 			    proxy->settings->keep_going, why) < 0)
 		return -1;
-	proxy->secrets = checkout_secrets_open(&(struct sandbox_request){
-		.cwd = proxy->workspace,
-		.readable = &proxy->settings->readable,
-		.env = &proxy->settings->env,
-	});
+	proxy->secrets = open_secrets(proxy);
 	proxy->servers = xcalloc(proxy->config.count + 1, sizeof *proxy->servers);
 	if (prepare_servers(proxy, why) < 0 || begin_servers(proxy, why) < 0 ||
 	    await_servers(proxy, why) < 0)

@@ -143,7 +143,8 @@ No error message shows a header's value or the URL. A header or variable is trea
 a credential if its name holds a word such as key, token, secret, password or
 authorization. So are a variable of such a name that *${...}* brings in, the value of
 such a flag or *--header* in *args*, and the password of a URL in *args* or *env*.
-A credential of 16 bytes or more is also masked in results.
+Credentials are also masked in results. One of fewer than 16 bytes follows the rules
+for the checkout's secrets, so it is shown if a tracked file holds it too.
 
 # TOOLS
 

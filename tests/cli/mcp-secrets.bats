@@ -74,3 +74,15 @@ make_checkout() {
 	equal "$(content 1)" '[hidden key]'
 	refute grep -q DEPLOY_TOKEN <<<"$(content 2)"
 }
+
+@test "a server's own short password is masked, unless a tracked file holds it" {
+	make_checkout
+	configure s '{"env": {"PGPASSWORD": "Tr0ub4dor3", "ADMIN_PASSWORD": "postgres", "URL": "pg://u:x7Kq2mZ9@db"}}'
+	echo 'driver = "postgres"' >db.py
+	git add db.py
+	git -c user.name=t -c user.email=t@example.com commit -qm db
+	mcp_calls '{"say": "Tr0ub4dor3 pg://u:x7Kq2mZ9@db postgres"}' \
+		'{"log": "denied: Tr0ub4dor3", "exit": 1}'
+	equal "$(content 1)" '[hidden key] pg://u:[hidden key]@db postgres'
+	contains "$(content 2)" 'denied: [hidden key]'
+}
