@@ -28,8 +28,9 @@ COMPILE = $(call show,CC)$(CC) $(PREPROCESS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) \
 	-fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
 LINK = $(call show,LINK)$(CC) $(CFLAGS) $(LDFLAGS)
 
-# Starts a recipe line: prints a short line in place of the command, unless V=1.
-show = $(if $(filter 1,$(V)),,@printf '  %-5s %s\n' $1 $(@:$(BUILD)/%=%);)
+# Starts a recipe line: prints a short line in place of the command, unless V=1 or make has -s.
+SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+show = $(if $(filter 1,$(V))$(SILENT),,@printf '  %-5s %s\n' $1 $(@:$(BUILD)/%=%);)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1))
 PLUGIN_DIR = lib/agentpipe/plugins
 PLUGIN_NAMES = $(patsubst plugins/%/plugin.json,%,$(wildcard plugins/*/plugin.json))
