@@ -362,14 +362,27 @@ static void scan_random_words(const struct secret_sink *sink, const char *name, 
 	report_random_words(sink, value, characters);
 }
 
-/* "Authorization: basic TOKEN", or the part after the colon. */
+static char *trimmed(const char *text, size_t length)
+{
+	while (length > 0 && strchr(BLANKS, text[length - 1]))
+		length--;
+	return xstrndup(text, length);
+}
+
+/* "Authorization: basic TOKEN", or the part after the colon. A pasted token often brings blanks or
+ * a line end with it. */
 static void report_header(const struct secret_sink *sink, const char *header)
 {
-	const char *token = strrchr(header, ' ') ?: strchr(header, ':');
+	AUTO_FREE char *copy = xstrdup(header);
 
-	if (token) {
-		report(sink, "", token + 1);
-		report_base64_login(sink, token + 1);
+	for (char *rest = copy; rest;) {
+		const char *start = strsep(&rest, "\n");
+		AUTO_FREE char *line = trimmed(start, strlen(start));
+		const char *before = strrchr(line, ' ') ?: strchr(line, ':');
+		const char *token = before ? before + 1 : start == copy ? "" : line;
+
+		report(sink, "", token);
+		report_base64_login(sink, token);
 	}
 }
 
@@ -413,13 +426,6 @@ static void scan_value(const struct secret_sink *sink, enum secret_format format
 }
 
 /* Assignments */
-
-static char *trimmed(const char *text, size_t length)
-{
-	while (length > 0 && strchr(BLANKS, text[length - 1]))
-		length--;
-	return xstrndup(text, length);
-}
 
 static char *unescaped(const char *value)
 {

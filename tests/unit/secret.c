@@ -141,6 +141,13 @@ TEST(a_value_is_masked_as_programs_print_it)
 	assert_masked(".env", "A_KEY=0123456789abcdefghij", "0123456789abcdefg [cut]", "* [cut]");
 }
 
+TEST(a_token_in_a_header_is_masked_without_what_surrounds_it)
+{
+	assert_masked(".env", "HEADER=\"Bearer opensesame\\n\"", "opensesame;", "*;");
+	assert_masked(".env", "HEADER='Bearer opensesame '", "opensesame;", "*;");
+	assert_masked(".env", "HEADER='Bearer \nopensesame'", "Bearer opensesame;", "Bearer *;");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -149,6 +156,7 @@ int main(void)
 		cmocka_unit_test(an_env_file_is_read_as_people_write_it),
 		cmocka_unit_test(settings_stay),
 		cmocka_unit_test(a_value_is_masked_as_programs_print_it),
+		cmocka_unit_test(a_token_in_a_header_is_masked_without_what_surrounds_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
