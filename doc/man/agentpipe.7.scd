@@ -82,7 +82,8 @@ _share/agentpipe/schemas/event.json_ describes every field of these events.
 	The tokens of a step, if the provider reports them.
 
 *check*
-	The schema or a *--check* passed or failed.
+	The schema or a *--check* passed or failed. If a check passed and the proof then
+	rejected the work, a second event says *failed* and has a *reason*.
 
 *compaction*
 	The model now sees a shorter conversation.

@@ -281,10 +281,14 @@ static void on_check(struct pretty *pretty, const cJSON *check)
 {
 	struct screen *screen = begin_line(pretty);
 	bool passed = json_member_is(check, "status", "passed");
+	const char *reason = json_get_string(check, "reason");
 
 	screen_write(screen, passed ? STYLE_GREEN : STYLE_RED,
-		     passed ? "check passed: " : "check failed: ");
-	end_line_with(screen, STYLE_PLAIN, json_get_string_or(check, "command", "the schema"));
+		     passed ? "check passed: " :
+		     reason ? "not proved: " :
+			      "check failed: ");
+	end_line_with(screen, STYLE_PLAIN,
+		      reason ?: json_get_string_or(check, "command", "the schema"));
 	if (!passed)
 		show_tail(screen, json_get_string_or(check, "output", ""));
 }

@@ -167,7 +167,9 @@ static int prove(struct verifier *verifier, const cJSON *scratch, struct buf *fi
 	request_honest_work(&proof, fix);
 	cJSON *event = check_event(proof.command ?: verifier->checks->items[0], false,
 				   &verifier->check_record);
+	AUTO_FREE char *reason = error_cause(failure);
 
+	json_add_string(event, "reason", reason);
 	json_add_string(event, "output", fix->data);
 	return verifier->emit(verifier->context, event, why);
 }

@@ -25,6 +25,7 @@ proved() { events result '.verified[0] | del(.kind, .command)'; }
 	equal "$(events result '[.error.code, .verified]')" '["CHECK_TAMPERED",[]]'
 	contains "$(events result .error.message)" 'tests/answer.sh (if the job is to change such a file, name it with --may-change)'
 	contains "$(request 1 .messages)" 'must also pass with the existing tests'
+	contains "$(agent-render --format pretty <<<"$output" 2>&1)" 'not proved: the check passes only with the changes to tests/answer.sh'
 }
 
 @test "the model is told what it changed, and may then do the work" {
