@@ -4,6 +4,7 @@
   relay.py start DIR COMMAND...   starts the agent, and prints its first request
   relay.py reply DIR <REPLY       answers, and prints what the next request adds
 
+COMMAND gets AGENT_MODEL=compat/relay and an AGENT_BASE_URL, whose port differs for each start.
 A reply is text, followed by any number of calls, each on a new line as: call NAME {JSON}
 DIR gets the agent's output in `output`, and all that was shown and replied in `transcript`.
 """
