@@ -77,12 +77,13 @@ make_checkout() {
 
 @test "a server's own short password is masked, unless a tracked file holds it" {
 	make_checkout
-	configure s '{"env": {"PGPASSWORD": "Tr0ub4dor3", "ADMIN_PASSWORD": "postgres", "URL": "pg://u:x7Kq2mZ9@db"}}'
+	configure s '{"env": {"PGPASSWORD": "Tr0ub4dor3", "ADMIN_PASSWORD": "postgres", "DB_PASS": "ab3de", "URL": "pg://u:x7Kq2mZ9@db"}}'
 	echo 'driver = "postgres"' >db.py
 	git add db.py
 	git -c user.name=t -c user.email=t@example.com commit -qm db
 	mcp_calls '{"say": "Tr0ub4dor3 pg://u:x7Kq2mZ9@db postgres"}' \
-		'{"log": "denied: Tr0ub4dor3", "exit": 1}'
+		'{"log": "denied: Tr0ub4dor3", "exit": 1}' '{"say": "DB_PASS=ab3de"}'
 	equal "$(content 1)" '[hidden key] pg://u:[hidden key]@db postgres'
 	contains "$(content 2)" 'denied: [hidden key]'
+	equal "$(content 3)" 'DB_PASS=[hidden key]'
 }
