@@ -72,28 +72,6 @@ static int confine_cli(struct cli *cli, struct error *why)
 	return confined_begin(&cli->process, &cli->env->sandbox, &job, why);
 }
 
-static void do_nothing(int channel, const void *context)
-{
-	(void)channel;
-	(void)context;
-}
-
-/* A process with these rights is the quickest to confine. */
-static int try_tier(void *context, const struct sandbox *sandbox, struct error *why)
-{
-	const struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_OWN_CODE,
-					 .main = do_nothing };
-	struct confined probe;
-
-	(void)context;
-	if (sandbox->tier == TIER_NONE)
-		return 0;
-	if (confined_start(&probe, sandbox, &job, why) < 0)
-		return -1;
-	confined_stop(&probe);
-	return 0;
-}
-
 static int start_watch(struct cli_env *env, struct error *why)
 {
 	env->watch.temp = &env->temp;
@@ -109,7 +87,7 @@ int cli_prepare(struct cli *cli, struct error *why)
 	struct cli_env *env = cli->env;
 
 	/* The watch needs the tier, and changes the mounts that the CLI gets. */
-	if (!env->has_tier && (sandbox_choose_tier(&env->sandbox, try_tier, NULL, why) < 0 ||
+	if (!env->has_tier && (confined_choose_tier(&env->sandbox, why) < 0 ||
 			       (env->sandbox.tier != TIER_NONE && start_watch(env, why) < 0)))
 		return -1;
 	env->has_tier = true;

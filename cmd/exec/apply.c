@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "client/snapshot_client.h"
 #include "proc/environment.h"
+#include "sandbox/process.h"
 #include "workspace/snapshot.h"
 
 /* What agent-session needs, and no key. */
@@ -36,7 +37,7 @@ static int open_sandbox(struct application *application, const struct run_settin
 	request.network = false;
 	if (sandbox_plan(&application->sandbox, &request, why) < 0)
 		return -1;
-	return git_sandbox_choose_tier(&application->sandbox, why);
+	return confined_choose_tier(&application->sandbox, why);
 }
 
 static int stage(struct application *application, const struct run_settings *settings,

@@ -21,6 +21,7 @@
 #include "base/file.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "sandbox/process.h"
 
 /* A step that works on files: staging if it has a patch, and else restoring one side. */
 struct file_step {
@@ -51,8 +52,7 @@ static int open_sandbox(const struct scheduler *scheduler, bool may_write, struc
 	request.network = false;
 	if (!may_write)
 		return git_sandbox_open(sandbox, &request, why);
-	return sandbox_plan(sandbox, &request, why) < 0 ? -1 :
-							  git_sandbox_choose_tier(sandbox, why);
+	return sandbox_plan(sandbox, &request, why) < 0 ? -1 : confined_choose_tier(sandbox, why);
 }
 
 static int do_file_step(const struct scheduler *scheduler, const struct file_step *step,

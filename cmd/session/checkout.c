@@ -10,6 +10,7 @@
 #include "base/line_diff.h"
 #include "base/repository.h"
 #include "base/text.h"
+#include "sandbox/process.h"
 
 #define GIT_MS (30 * SECOND_MS)
 #define COMPARED_MAX ((int64_t)(16 * MIB))
@@ -23,7 +24,7 @@ static int ask_git(struct checkout *checkout, const char *const *arguments, cons
 	AUTO_CAPTURE struct capture capture = { input, GIT_MS, 256 * MIB };
 	struct error why;
 
-	if (!checkout->has_tier && git_sandbox_choose_tier(checkout->sandbox, &why) < 0)
+	if (!checkout->has_tier && confined_choose_tier(checkout->sandbox, &why) < 0)
 		return -1;
 	checkout->has_tier = true;
 	if (git_run(checkout->sandbox, &(struct git_command){ arguments }, &capture, &why) < 0 ||

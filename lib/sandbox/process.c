@@ -457,3 +457,30 @@ int confined_stop(struct confined *process)
 	*process = (struct confined){ .limit = ending.limit };
 	return ending.status;
 }
+
+static void do_nothing(int channel, const void *context)
+{
+	(void)channel;
+	(void)context;
+}
+
+/* A process with these rights is the quickest to confine. */
+static int try_tier(void *context, const struct sandbox *sandbox, struct error *why)
+{
+	const struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_OWN_CODE,
+					 .main = do_nothing };
+	struct confined probe = { 0 };
+
+	(void)context;
+	if (sandbox->tier == TIER_NONE)
+		return 0;
+	if (confined_start(&probe, sandbox, &job, why) < 0)
+		return -1;
+	confined_stop(&probe);
+	return 0;
+}
+
+int confined_choose_tier(struct sandbox *sandbox, struct error *why)
+{
+	return sandbox_choose_tier(sandbox, try_tier, NULL, why);
+}

@@ -55,5 +55,8 @@ void confined_detach(struct confined *process);
 /* Returns its wait status, when nothing that it started is left. Does nothing without a process. */
 int confined_stop(struct confined *process);
 
+/* As sandbox_choose_tier, for a caller that has no process of its own to try each tier with. */
+int confined_choose_tier(struct sandbox *sandbox, struct error *why);
+
 /* Gives the caller mounts of its own, which the processes that it starts from then on inherit. */
 int sandbox_unshare_mounts(void);

@@ -139,30 +139,6 @@ int git_check(const struct capture *capture, enum fault fault, struct error *why
 	return error_set(why, fault, "%.*s", (int)length - (message[length - 1] == '\n'), message);
 }
 
-static void do_nothing(int channel, const void *context)
-{
-	(void)channel;
-	(void)context;
-}
-
-static int try_tier(void *context, const struct sandbox *sandbox, struct error *why)
-{
-	const struct sandbox_job job = { .rights = RIGHT_READ | RIGHT_OWN_CODE,
-					 .main = do_nothing };
-	struct confined process = { 0 };
-
-	(void)context;
-	if (confined_start(&process, sandbox, &job, why) < 0)
-		return -1;
-	confined_stop(&process);
-	return 0;
-}
-
-int git_sandbox_choose_tier(struct sandbox *sandbox, struct error *why)
-{
-	return sandbox_choose_tier(sandbox, try_tier, NULL, why);
-}
-
 int git_sandbox_open(struct sandbox *sandbox, const struct sandbox_request *request,
 		     struct error *why)
 {
@@ -179,5 +155,5 @@ int git_sandbox_open(struct sandbox *sandbox, const struct sandbox_request *requ
 
 	if (sandbox_plan(sandbox, &reading, why) < 0)
 		return -1;
-	return git_sandbox_choose_tier(sandbox, why);
+	return confined_choose_tier(sandbox, why);
 }

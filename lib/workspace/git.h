@@ -37,5 +37,3 @@ void git_add_settings(struct strings *environment);
  * confined. Release the sandbox even after a failure. */
 int git_sandbox_open(struct sandbox *sandbox, const struct sandbox_request *request,
 		     struct error *why);
-/* Settles the tier of a sandbox that the caller has planned. */
-int git_sandbox_choose_tier(struct sandbox *sandbox, struct error *why);
